@@ -1,0 +1,38 @@
+# Each target installs what it needs into .venv, so Python 3.11+ and make are enough.
+PYTHON ?= python3
+BIN := .venv/bin
+
+.PHONY: demo test lint format pins
+
+demo: .venv/base.installed
+	$(BIN)/metis demo
+
+test: .venv/dev.installed
+	$(BIN)/pytest -n auto --maxprocesses 4
+
+lint: .venv/dev.installed
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+	$(BIN)/metis makemigrations --check --dry-run
+
+format: .venv/dev.installed
+	$(BIN)/ruff format .
+	$(BIN)/ruff check --fix .
+
+# Rewrites the pinned requirements from pyproject.toml and requirements/dev.in.
+PIN := $(BIN)/uv pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate
+pins: .venv/dev.installed
+	$(PIN) pyproject.toml --extra production requirements/dev.in -o requirements/dev.txt
+	$(PIN) pyproject.toml -c requirements/dev.txt -o requirements/base.txt
+	$(PIN) pyproject.toml --extra production -c requirements/dev.txt -o requirements/production.txt
+
+$(BIN)/pip:
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Metis needs Python 3.11 or later; try: make PYTHON=python3.11")'
+	$(PYTHON) -m venv .venv
+
+.venv/%.installed: requirements/%.txt pyproject.toml | $(BIN)/pip
+	$(BIN)/pip install --quiet -r $<
+	$(BIN)/pip install --quiet --no-deps --editable .
+	touch $@

@@ -1,0 +1,1 @@
+"""The CHAP evidence chain: writing it, mirroring it, reading it and verifying it."""

@@ -1,0 +1,29 @@
+"""Salted digests: how the chain commits to words and identities without holding them."""
+
+import hmac
+import json
+import secrets
+from datetime import UTC, date, datetime
+from typing import Any
+
+
+def new_salt() -> str:
+    return secrets.token_hex(16)
+
+
+def salted_digest(salt: str, value: Any) -> str:
+    text = json.dumps(value, sort_keys=True, separators=(",", ":"), default=_moment)
+    return hmac.new(salt.encode(), text.encode(), "sha256").hexdigest()
+
+
+def timestamp(moment: datetime) -> str:
+    """A time as CHAP writes it."""
+    return moment.astimezone(UTC).isoformat(timespec="milliseconds").replace("+00:00", "Z")
+
+
+def _moment(value: object) -> str:
+    if isinstance(value, datetime):
+        return value.astimezone(UTC).isoformat(timespec="microseconds")
+    if isinstance(value, date):
+        return value.isoformat()
+    raise TypeError(f"A {type(value).__name__} has no agreed form in a digest.")

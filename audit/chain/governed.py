@@ -1,0 +1,158 @@
+"""Base classes for rows whose every change goes on the chain."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any, ClassVar, NoReturn, Self, TypeVar
+
+from django.db import models, transaction
+from simple_history.models import HistoricalRecords
+
+from audit.chain.actions import OUT_OF_BAND
+from audit.chain.digests import new_salt, salted_digest
+from audit.chain.models import Chain
+from audit.chain.recording import Recording, current, hold_chain
+from audit.chain.window import ChainError
+from audit.database import scrub_write_ahead_log
+
+Row = TypeVar("Row", bound=models.Model)
+
+
+class GovernedQuerySet(models.QuerySet[Row]):
+    """Refuses the bulk writes that send no signal."""
+
+    def _refuse(self, *args: Any, **kwargs: Any) -> NoReturn:
+        raise ChainError(f"Bulk writes to {self.model.__name__} would skip the chain; use a verb.")
+
+    update = bulk_create = bulk_update = _refuse
+
+    def delete(self) -> tuple[int, dict[str, int]]:
+        with transaction.atomic():
+            count = sum(row.delete()[0] for row in self)
+        return count, {self.model._meta.label: count}
+
+
+class Governed(models.Model):
+    # The fields in the digest, by version. Never edit a version: add one, so old entries hold.
+    recorded_fields: ClassVar[dict[int, str]]
+
+    salt = models.CharField(max_length=32, default=new_salt, editable=False)
+
+    objects = GovernedQuerySet.as_manager()
+
+    class Meta:
+        abstract = True
+
+    def save(self, *args: Any, **kwargs: Any) -> None:
+        with self._on_the_chain() as record:
+            if record.actor is None:
+                self.mark_out_of_band(kwargs)
+            super().save(*args, **kwargs)
+
+    def delete(self, *args: Any, **kwargs: Any) -> tuple[int, dict[str, int]]:
+        with self._on_the_chain():
+            return super().delete(*args, **kwargs)
+
+    @property
+    def chain_id(self) -> str:
+        """The workspace whose chain records this row."""
+        return str(self.serializable_value("workspace"))
+
+    @classmethod
+    def current_version(cls) -> int:
+        return max(cls.recorded_fields)
+
+    def digest(self, version: int | None = None) -> str:
+        names = self.recorded_fields[version or self.current_version()].split()
+        return salted_digest(self.salt, {name: self.serializable_value(name) for name in names})
+
+    def erase(self, *fields: str) -> None:
+        """Empty some fields for good. The salt goes too, so no old digest can confirm a guess."""
+        for name in fields:
+            field: Any = self._meta.get_field(name)
+            setattr(self, name, field.get_default())
+        self.salt = new_salt()
+        self.save()
+        transaction.on_commit(scrub_write_ahead_log, robust=True)
+
+    def mark_out_of_band(self, save_options: dict[str, Any]) -> None:
+        """Called before a save that no verb made."""
+
+    @contextmanager
+    def _on_the_chain(self) -> Iterator[Recording]:
+        # A bare save() would commit before post_save runs, so the transaction opens here.
+        if record := current(self.chain_id):
+            yield record
+            return
+        if not Chain.objects.filter(pk=self.chain_id).exists():
+            raise ChainError(f"{self.chain_id} has no chain; use workspaces.create_workspace.")
+        with hold_chain(self.chain_id, actor=None) as record:
+            yield record
+            record.event(OUT_OF_BAND)
+
+
+class Guarded(Governed):
+    """A row that grants something, and stops granting it once changed outside a verb."""
+
+    out_of_band = models.BooleanField(default=False, editable=False)
+
+    class Meta:
+        abstract = True
+
+    def mark_out_of_band(self, save_options: dict[str, Any]) -> None:
+        self.out_of_band = True
+        if save_options.get("update_fields") is not None:
+            save_options["update_fields"] = {*save_options["update_fields"], "out_of_band"}
+
+
+class Numbered(models.Model):
+    """A row that people know by a short id, counted within its workspace: TF-00001."""
+
+    prefix: ClassVar[str]
+
+    workspace = models.ForeignKey("audit.Workspace", models.PROTECT, db_index=False)
+    number = models.PositiveIntegerField(editable=False)
+
+    class Meta:
+        abstract = True
+        constraints: ClassVar[list[models.BaseConstraint]] = [
+            models.UniqueConstraint("workspace", "number", name="one_%(class)s_a_number")
+        ]
+
+    def __str__(self) -> str:
+        return self.ref
+
+    def save(self, *args: Any, **kwargs: Any) -> None:
+        """Subclasses list `Governed` first, so that this runs under the chain's lock."""
+        if self.number is None:
+            siblings = type(self)._default_manager.filter(workspace_id=self.workspace_id)
+            self.number = (siblings.aggregate(last=models.Max("number"))["last"] or 0) + 1
+        super().save(*args, **kwargs)
+
+    @property
+    def ref(self) -> str:
+        return f"{self.prefix}-{self.number:05d}"
+
+    @classmethod
+    def number_in(cls, ref: str) -> int:
+        """The number in an id as someone typed it, or else 0, which nothing has."""
+        prefix, _, digits = ref.upper().partition("-")
+        readable = prefix == cls.prefix and digits.isascii() and digits.isdigit()
+        return int(digits) if readable and len(digits) < 10 else 0
+
+    @classmethod
+    def with_ref(cls, workspace_id: str, ref: str) -> models.QuerySet[Self]:
+        return cls._default_manager.filter(workspace_id=workspace_id, number=cls.number_in(ref))
+
+
+class ChainedHistory(models.Model):
+    chain_seq = models.PositiveBigIntegerField(null=True, editable=False)
+
+    class Meta:
+        abstract = True
+
+
+def history(*, without: tuple[str, ...] = ()) -> Any:
+    """A readable before and after. Who acted is the chain's to say, so no user is stored."""
+    return HistoricalRecords(
+        bases=[ChainedHistory], excluded_fields=["salt", *without], get_user=lambda **_: None
+    )

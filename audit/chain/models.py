@@ -1,0 +1,110 @@
+"""The chain's rows."""
+
+import json
+from functools import cached_property
+from typing import Any
+
+from chap_coordinator import sha256_hex
+from django.db import models
+from django.utils.translation import gettext_lazy as _
+
+
+def link_hash(text: str, prev_hash: str) -> str:
+    """CHAP's link, taken over text that is already canonical."""
+    return str(sha256_hex((text + prev_hash).encode()))
+
+
+class Chain(models.Model):
+    """The head of one workspace's chain. Every writer locks this row before any other."""
+
+    workspace = models.OneToOneField(
+        "audit.Workspace", models.PROTECT, primary_key=True, related_name="chain"
+    )
+    length = models.PositiveBigIntegerField(default=0)
+    head = models.CharField(max_length=71)
+    meta = models.JSONField(default=dict, help_text="The Coordinator's own workspace fields.")
+
+    def __str__(self) -> str:
+        return f"{self.workspace_id} ({self.length} entries)"
+
+
+class Entry(models.Model):
+    """One CHAP call. `text` is what is hashed; the columns after it repeat it, for searching."""
+
+    workspace = models.ForeignKey("audit.Workspace", models.PROTECT, db_index=False)
+    seq = models.PositiveBigIntegerField(_("number"))
+    prev_hash = models.CharField(max_length=71)
+    text = models.TextField()
+    at = models.DateTimeField(_("time"))
+    method = models.CharField(max_length=32)
+    action = models.CharField(_("what happened"), max_length=64)
+    sender = models.CharField(_("by"), max_length=320)
+    subject = models.CharField(_("about"), max_length=32, blank=True)
+
+    class Meta:
+        verbose_name = _("chain entry")
+        verbose_name_plural = _("chain")
+        constraints = [models.UniqueConstraint("workspace", "seq", name="one_entry_a_seq")]
+        indexes = [
+            models.Index(
+                fields=["workspace", "subject", "seq"],
+                condition=models.Q(subject__gt=""),
+                name="entries_by_subject",
+            )
+        ]
+
+    def __str__(self) -> str:
+        return f"{self.workspace_id} #{self.seq}"
+
+    @cached_property
+    def envelope(self) -> dict[str, Any]:
+        return dict(json.loads(self.text))
+
+    @property
+    def facts(self) -> dict[str, Any]:
+        """What an event says, or the parameters of any other call."""
+        params = self.envelope["params"]
+        return dict(params.get("input", params))
+
+    @property
+    def task_id(self) -> str:
+        """The task that an event made. See `window.EntryIds`."""
+        return f"tsk_{self.envelope['id']}"
+
+    @property
+    def hash(self) -> str:
+        return link_hash(self.text, self.prev_hash)
+
+
+class ChapObject(models.Model):
+    """A member, whisper or review task, as the Coordinator last left it."""
+
+    workspace = models.ForeignKey("audit.Workspace", models.PROTECT, db_index=False)
+    key = models.CharField(max_length=320)
+    collection = models.CharField(max_length=16)
+    value = models.JSONField()
+
+    class Meta:
+        constraints = [models.UniqueConstraint("workspace", "key", name="one_chap_object_a_key")]
+
+    def __str__(self) -> str:
+        return self.key
+
+
+class Change(models.Model):
+    """An index from a governed row to each entry that recorded it."""
+
+    workspace = models.ForeignKey("audit.Workspace", models.PROTECT, db_index=False)
+    model = models.CharField(max_length=64)
+    row = models.CharField(max_length=128)
+    seq = models.PositiveBigIntegerField()
+    version = models.PositiveSmallIntegerField()
+    digest = models.CharField(max_length=64, blank=True, help_text="Blank for a deletion.")
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint("model", "row", "seq", name="one_change_a_row_an_entry")
+        ]
+
+    def __str__(self) -> str:
+        return f"{self.model} {self.row} at {self.seq}"

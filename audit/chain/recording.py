@@ -1,0 +1,122 @@
+"""The transaction in which a verb changes things and says so on the chain."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from functools import partial
+from typing import TYPE_CHECKING, Any
+
+from django.db import InterfaceError, OperationalError, models, transaction
+from django.dispatch import Signal
+from django.utils import timezone
+
+from audit.chain import ledger
+from audit.chain.actions import Action
+from audit.chain.models import Chain, Change, Entry
+from audit.chain.window import PROFILES, ChainError, Window
+from audit.database import writers_queue
+from audit.refusals import Unavailable
+
+if TYPE_CHECKING:
+    from audit.chain.governed import Governed
+    from audit.people.actors import Actor
+
+METIS = "service:metis"
+OUTSIDER = "service:out-of-band"
+
+# Sent inside the transaction. The sender is the `Action`; arguments are `record` and `entry`.
+event_recorded = Signal()
+
+_current: ContextVar["Recording | None"] = ContextVar("recording", default=None)
+
+
+class Recording:
+    """Holds one workspace's chain. Rows saved meanwhile are digested into the next event."""
+
+    def __init__(self, workspace_id: str, actor: "Actor | None") -> None:
+        self.workspace_id = workspace_id
+        self.actor = actor
+        self.window = Window(workspace_id)
+        self.now = timezone.now()  # read under the lock, so times rise along the chain
+        self.changes: dict[tuple[str, str], Change] = {}
+        self.history_rows: list[models.Model] = []
+
+    def event(
+        self, action: Action, subject: str = "", *, sender: str | None = None, **facts: Any
+    ) -> Entry:
+        """Append one event. Facts are ids, codes and digests: never free text or a worker."""
+        sender = sender or (self.actor.name_for(action) if self.actor else OUTSIDER)
+        changes = list(self.changes.values())
+        facts["subject"] = subject or None
+        facts["changes"] = [[c.model, c.row, c.version, c.digest] for c in changes] or None
+        payload = {name: value for name, value in facts.items() if value is not None}
+        self.call("task.create", sender, kind=action.name, assignee=sender, input=payload)
+        entry = self.window.written[-1]
+
+        for change in changes:
+            change.seq = entry.seq
+        Change.objects.bulk_create(changes)
+        for row in self.history_rows:
+            type(row)._default_manager.filter(pk=row.pk).update(chain_seq=entry.seq)
+        self.changes, self.history_rows = {}, []
+        event_recorded.send(action, record=self, entry=entry)
+        return entry
+
+    def call(self, method: str, sender: str, **params: Any) -> dict[str, Any]:
+        """Make a CHAP call. A sender joins the chain the first time it speaks."""
+        if self.window.find(sender) is None:
+            joining = {"from": sender, "type": sender.partition(":")[0]}
+            self.window.call("participant.join", joining, self.now)
+        return self.window.call(method, {"from": sender, **params}, self.now)
+
+    def note_change(self, row: "Governed", *, deleted: bool = False) -> None:
+        change = Change(
+            workspace_id=self.workspace_id,
+            model=row._meta.concrete_model._meta.label_lower,  # type: ignore[union-attr]
+            row=str(row.pk),
+            version=row.current_version(),
+            digest="" if deleted else row.digest(),
+        )
+        self.changes[change.model, change.row] = change
+
+
+def current(workspace_id: str) -> Recording | None:
+    record = _current.get()
+    return record if record and record.workspace_id == workspace_id else None
+
+
+@contextmanager
+def recording(actor: "Actor", *, founding: bool = False) -> Iterator[Recording]:
+    """Commit a verb's changes and its entries together, or neither. Recordings may nest."""
+    with hold_chain(actor.workspace.pk, actor, founding=founding) as record:
+        yield record
+
+
+@contextmanager
+def hold_chain(
+    workspace_id: str, actor: "Actor | None", *, founding: bool = False
+) -> Iterator[Recording]:
+    outer = current(workspace_id)
+    try:
+        with writers_queue(), transaction.atomic():
+            if founding:
+                Chain.objects.create(workspace_id=workspace_id)
+            record = Recording(workspace_id, actor)
+            if founding:
+                params = {"from": METIS, "profiles": PROFILES, "mode": "production"}
+                record.window.call("workspace.create", params, record.now)
+            token = _current.set(record)
+            try:
+                yield record
+            finally:
+                _current.reset(token)
+            if record.changes:
+                raise ChainError(f"No event recorded the changes to {list(record.changes)}.")
+            if record.window.written:
+                transaction.on_commit(partial(ledger.mirror, record.window.written))
+    except (OperationalError, InterfaceError) as error:
+        raise Unavailable(
+            "The record cannot be written just now, so nothing was served; try again shortly."
+        ) from error
+    if outer:
+        outer.window.reload()

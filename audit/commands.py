@@ -1,0 +1,78 @@
+"""The base of every `metis` command: verbs, `--workspace`, `--json`, and refusals as sentences."""
+
+import json
+import sys
+from argparse import ArgumentParser, Namespace
+from collections.abc import Callable, Sequence
+from functools import partial
+from typing import Any, NoReturn
+
+from django.core.management.base import BaseCommand
+from django.db import OperationalError
+
+from audit.database import prepare_database
+from audit.people.actors import Actor
+from audit.people.roles import Channel
+from audit.people.workspaces import find_workspace
+from audit.refusals import Refusal
+from audit.verbs import Result
+
+Handler = Callable[[Namespace], None]
+
+
+class Command(BaseCommand):
+    requires_system_checks: list[str] = []
+
+    def add_verb(self, parser: ArgumentParser, name: str, handler: Handler) -> ArgumentParser:
+        """Add `metis COMMAND name`. The handler's docstring is its help."""
+        if not hasattr(self, "_verbs"):
+            self._verbs = parser.add_subparsers(dest="verb", required=True)
+        verb_parser = self._verbs.add_parser(
+            name, help=handler.__doc__, description=handler.__doc__
+        )
+        return self.handle_with(verb_parser, handler)
+
+    def handle_with(self, parser: ArgumentParser, handler: Handler) -> ArgumentParser:
+        parser.add_argument("--workspace", metavar="ID", help="default: the active one")
+        parser.add_argument("--json", action="store_true", help="print JSON")
+        parser.set_defaults(handler=handler)
+        return self._refusing(parser)
+
+    def create_parser(self, prog_name: str, subcommand: str, **kwargs: Any) -> Any:
+        vars(self).pop("_verbs", None)
+        return self._refusing(super().create_parser(prog_name, subcommand, **kwargs))
+
+    def handle(self, *args: Any, **options: Any) -> None:
+        self.options = Namespace(**options)
+        try:
+            prepare_database()
+            options["handler"](self.options)
+        except Refusal as refusal:
+            self.fail(str(refusal))
+        except OperationalError as error:
+            self.fail(f"The database cannot be used: {str(error).splitlines()[0]}.")
+
+    def fail(self, sentence: str) -> NoReturn:
+        self.stderr.write(sentence)
+        sys.exit(1)
+
+    def operator(self) -> Actor:
+        workspace = find_workspace(workspace=self.options.workspace)
+        return Actor.operator(workspace, Channel.COMMAND_LINE)
+
+    def acting_as(self, uri: str) -> Actor:
+        workspace = find_workspace(workspace=self.options.workspace)
+        return Actor.named(workspace, uri, Channel.COMMAND_LINE)
+
+    def show(self, result: Result | Sequence[Result] | Any, text: str) -> None:
+        if self.options.json:
+            text = json.dumps(result, indent=2, default=Result.as_json)
+        self.stdout.write(text)
+
+    def _refusing(self, parser: ArgumentParser) -> ArgumentParser:
+        """Have a wrong command line refused like any other bad input."""
+        vars(parser)["error"] = partial(self._misused, parser.prog)
+        return parser
+
+    def _misused(self, program: str, message: str) -> NoReturn:
+        self.fail(f"{message[0].upper()}{message[1:]}; see `{program} --help`.")

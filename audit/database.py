@@ -1,0 +1,52 @@
+"""What the embedded SQLite database needs that a database server does for itself."""
+
+from contextlib import AbstractContextManager, nullcontext
+from pathlib import Path
+
+from django.conf import settings
+from django.core.management import call_command
+from django.db import connection
+from django.db.migrations.executor import MigrationExecutor
+
+from audit.locks import locked
+from audit.refusals import Unavailable
+
+
+def prepare_database() -> None:
+    """Create or upgrade the embedded database. Any other is its operator's to migrate."""
+    if not settings.METIS_EMBEDDED_DATABASE:
+        if _is_behind():
+            raise Unavailable("The database's tables are not up to date; run `metis migrate`.")
+        return
+    with locked(settings.METIS_HOME / "migrate.lock"):
+        if _is_behind():
+            call_command("migrate", verbosity=0, interactive=False, skip_checks=True)
+
+
+def _is_behind() -> bool:
+    executor = MigrationExecutor(connection)
+    return bool(executor.migration_plan(executor.loader.graph.leaf_nodes()))
+
+
+def writers_queue() -> AbstractContextManager[object]:
+    """Make SQLite's writers take turns: its own busy handler polls, and starves some of them.
+
+    A caller who is already in a transaction holds the database, and would deadlock in the queue.
+    """
+    if connection.vendor != "sqlite" or connection.in_atomic_block:
+        return nullcontext()
+    return locked(Path(f"{connection.settings_dict['NAME']}.lock"))
+
+
+def scrub_write_ahead_log() -> None:
+    """Drop old copies of erased words from SQLite's log, unless a long reader still needs it."""
+    if connection.vendor != "sqlite" or connection.in_atomic_block:
+        return
+    with connection.cursor() as cursor:
+        cursor.execute("PRAGMA busy_timeout")
+        (patience,) = cursor.fetchone()
+        cursor.execute("PRAGMA busy_timeout=250")
+        try:
+            cursor.execute("PRAGMA wal_checkpoint(TRUNCATE)")
+        finally:
+            cursor.execute(f"PRAGMA busy_timeout={patience}")

@@ -1,0 +1,46 @@
+"""`metis member`"""
+
+from argparse import ArgumentParser, Namespace
+
+from audit import commands, terminal
+from audit.people import members
+from audit.people.roles import Role
+
+
+class Command(commands.Command):
+    help = "Add, list and remove a workspace's members."
+
+    def add_arguments(self, parser: ArgumentParser) -> None:
+        add = self.add_verb(parser, "add", self.add)
+        add.add_argument("uri", metavar="URI", help="human:NAME, agent:NAME or service:NAME")
+        add.add_argument(
+            "--role", action="extend", nargs="+", required=True, help=", ".join(Role.values)
+        )
+        add.add_argument("--name")
+        add.add_argument("--email")
+        self.add_verb(parser, "list", self.list)
+        remove = self.add_verb(parser, "remove", self.remove)
+        remove.add_argument("uri", metavar="URI")
+        remove.add_argument("--reason")
+
+    def add(self, options: Namespace) -> None:
+        """Give a participant roles, beside any that they hold."""
+        member = members.add_member(
+            self.operator(),
+            uri=options.uri,
+            roles=options.role,
+            display_name=options.name,
+            email=options.email,
+        )
+        self.show(member, f"{member.uri} holds: {', '.join(member.roles)}.")
+
+    def list(self, options: Namespace) -> None:
+        """List the members and their roles."""
+        found = members.list_members(self.operator())
+        rows = ([m.uri, ", ".join(m.roles), m.display_name, m.email] for m in found)
+        self.show(found, terminal.table(["uri", "roles", "name", "email"], rows, "No members yet."))
+
+    def remove(self, options: Namespace) -> None:
+        """Take all of a member's roles."""
+        member = members.remove_member(self.operator(), uri=options.uri, reason=options.reason)
+        self.show(member, f"{member.uri} is no longer a member.")

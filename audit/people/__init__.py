@@ -1,0 +1,1 @@
+"""Participants, workspaces, roles and policy."""

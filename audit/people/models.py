@@ -1,0 +1,217 @@
+"""Participants, workspaces, and who holds which role where."""
+
+import secrets
+from typing import Any, ClassVar
+
+from django.contrib.auth.base_user import AbstractBaseUser, BaseUserManager
+from django.contrib.auth.hashers import make_password
+from django.contrib.auth.models import Permission, PermissionsMixin
+from django.core.validators import MaxValueValidator, MinValueValidator
+from django.db import models
+from django.utils.translation import gettext_lazy as _
+from guardian.managers import UserObjectPermissionManager
+from guardian.models import UserObjectPermissionBase
+
+from audit.chain.governed import Governed, GovernedQuerySet, Guarded, history
+from audit.people.roles import Role
+from audit.texts import ID_LIMIT, NAME_LIMIT, URI_LIMIT
+
+
+class ParticipantManager(BaseUserManager["Participant"]):
+    def find(self, uri: str) -> "Participant | None":
+        return self.filter(folded_uri=uri.lower()).first()
+
+    def ensure(self, uri: str) -> "Participant":
+        defaults = {"uri": uri, "password": make_password(None)}
+        return self.get_or_create(folded_uri=uri.lower(), defaults=defaults)[0]
+
+    def get_by_natural_key(self, username: str | None) -> "Participant":
+        return self.get(folded_uri=sign_in_name(username or ""))
+
+
+def sign_in_name(typed: str) -> str:
+    """People sign in with or without the `human:` of their URI."""
+    return "human:" + typed.strip().lower().removeprefix("human:")
+
+
+class Participant(AbstractBaseUser, PermissionsMixin):
+    """A person, an agent or a service. All that it may do comes from its roles."""
+
+    uri = models.CharField(_("sign-in name"), max_length=URI_LIMIT, unique=True)
+    # So that two spellings of one URI cannot be two reviewers.
+    folded_uri = models.TextField(unique=True, editable=False)
+    display_name = models.CharField(_("name"), max_length=NAME_LIMIT, blank=True)
+    email = models.EmailField(_("email"), blank=True)
+    is_active = models.BooleanField(default=True)
+
+    objects: ClassVar[ParticipantManager] = ParticipantManager()
+
+    USERNAME_FIELD = "uri"
+    EMAIL_FIELD = "email"
+
+    def __str__(self) -> str:
+        return self.display_name or self.uri
+
+    def save(self, *args: Any, **kwargs: Any) -> None:
+        if self.folded_uri and self.folded_uri != self.uri.lower():
+            raise ValueError("A participant's URI is on the chain, and cannot change.")
+        self.folded_uri = self.uri.lower()
+        super().save(*args, **kwargs)
+
+    @property
+    def is_human(self) -> bool:
+        return self.uri.startswith("human:")
+
+
+class Workspace(Governed):
+    recorded_fields = {1: "id name"}
+
+    id = models.CharField(primary_key=True, max_length=ID_LIMIT)
+    name = models.CharField(_("name"), max_length=NAME_LIMIT)
+
+    class Meta:
+        verbose_name = _("workspace")
+        ordering = ["name", "id"]
+        default_permissions = ()
+        permissions = [(role.value, f"Holds the {role.value} role") for role in Role]
+
+    def __str__(self) -> str:
+        return self.name
+
+    @property
+    def chain_id(self) -> str:
+        return self.pk
+
+
+def _setting(
+    label: Any, default: int, least: int, most: int, help_text: Any = ""
+) -> "models.PositiveIntegerField[int, int]":
+    bounds = [MinValueValidator(least), MaxValueValidator(most)]
+    return models.PositiveIntegerField(
+        label, default=default, validators=bounds, help_text=help_text
+    )
+
+
+class Policy(Governed):
+    recorded_fields = {
+        1: "workspace quorum signed_votes_only whisper_budget whisper_window_hours "
+        "whisper_lapse_hours advisory_review_days controlled_review_days "
+        "high_risk_review_percent renewal_notice_days decision_hours chase_minutes "
+        "critical_chase_minutes"
+    }
+
+    workspace = models.OneToOneField(Workspace, models.PROTECT, related_name="+", editable=False)
+    quorum = _setting(_("quorum"), 2, 1, 20, _("Approvals that a promotion needs."))
+    signed_votes_only = models.BooleanField(
+        _("signed votes only"),
+        default=False,
+        help_text=_("Refuse approvals from the command line and the API, which ask no password."),
+    )
+    whisper_budget = _setting(
+        _("whisper budget"), 5, 1, 100, _("The most whispers that a worker gets in one window.")
+    )
+    whisper_window_hours = _setting(_("whisper window, in hours"), 8, 1, 168)
+    whisper_lapse_hours = _setting(_("hours until a whisper lapses"), 72, 1, 720)
+    advisory_review_days = _setting(_("days until Advisory guidance is reviewed"), 180, 1, 1825)
+    controlled_review_days = _setting(_("days until Controlled guidance is reviewed"), 365, 1, 1825)
+    high_risk_review_percent = _setting(
+        _("share of those days at high risk, in percent"),
+        50,
+        1,
+        100,
+        _("For a fragment conditioned on high or critical risk."),
+    )
+    renewal_notice_days = _setting(_("days before the review date that renewal opens"), 14, 0, 365)
+    decision_hours = _setting(_("hours that an escalation's decision holds"), 8, 1, 168)
+    chase_minutes = _setting(
+        _("minutes until an escalation is chased"),
+        60,
+        1,
+        10_080,
+        _("After as long again, it goes to the admins too."),
+    )
+    critical_chase_minutes = _setting(_("minutes until a critical one is chased"), 15, 1, 10_080)
+
+    history = history()
+
+    class Meta:
+        verbose_name = _("policy")
+        verbose_name_plural = _("policy")
+
+    def __str__(self) -> str:
+        return str(self.workspace)
+
+    @classmethod
+    def of(cls, workspace_id: str) -> "Policy":
+        """Read afresh each time, so a long-lived process never acts on an old policy."""
+        return cls.objects.get(workspace_id=workspace_id)
+
+
+class Membership(Governed):
+    recorded_fields = {1: "workspace participant left_at reason"}
+
+    workspace = models.ForeignKey(Workspace, models.PROTECT, verbose_name=_("workspace"))
+    participant = models.ForeignKey(Participant, models.PROTECT)
+    left_at = models.DateTimeField(null=True, blank=True)
+    reason = models.TextField(_("reason for the last change"), blank=True)
+
+    history = history()
+
+    class Meta:
+        verbose_name = _("member")
+        constraints = [models.UniqueConstraint("workspace", "participant", name="one_membership")]
+
+    def __str__(self) -> str:
+        return str(self.participant)
+
+
+class GrantQuerySet(GovernedQuerySet):
+    def in_force(self) -> "GrantQuerySet":
+        return self.filter(out_of_band=False, user__is_active=True)
+
+
+GrantManager = UserObjectPermissionManager.from_queryset(GrantQuerySet)
+
+
+class Grant(Guarded, UserObjectPermissionBase):
+    """A guardian object permission that is on the chain."""
+
+    recorded_fields = {1: "content_object user codename out_of_band"}
+
+    user = models.ForeignKey(Participant, models.PROTECT)
+    permission = models.ForeignKey(Permission, models.PROTECT)
+
+    objects: ClassVar[Any] = GrantManager()
+
+    class Meta(UserObjectPermissionBase.Meta):
+        abstract = True
+
+    @property
+    def codename(self) -> str:
+        """Digested in place of the permission's id, which differs between databases."""
+        return self.permission.codename
+
+
+class RoleGrant(Grant):
+    content_object = models.ForeignKey(Workspace, models.PROTECT, related_name="grants")
+
+    @property
+    def chain_id(self) -> str:
+        return self.content_object_id
+
+
+def _new_pseudonym() -> str:
+    return f"human:pseudonym-{secrets.token_hex(12)}"
+
+
+class Pseudonym(Governed):
+    """The name that one contribution has on the chain. Only this row ties it to a person."""
+
+    recorded_fields = {1: "workspace uri participant"}
+
+    workspace = models.ForeignKey(Workspace, models.PROTECT, db_index=False)
+    uri = models.CharField(max_length=64, unique=True, default=_new_pseudonym)
+    participant = models.ForeignKey(Participant, models.PROTECT, null=True)
+
+    def __str__(self) -> str:
+        return self.uri

@@ -1,0 +1,77 @@
+"""Creating and finding workspaces, and which one the command line means."""
+
+import re
+from pathlib import Path
+from typing import Annotated
+
+from django.conf import settings
+from django.db import IntegrityError
+from django.utils.translation import gettext_lazy as _
+from pydantic import AfterValidator
+
+from audit.chain import ledger
+from audit.chain.actions import Action
+from audit.chain.recording import recording
+from audit.people.actors import Actor
+from audit.people.models import Policy, Workspace
+from audit.people.policy import settings_of
+from audit.refusals import Conflict, NotFound, quoted
+from audit.texts import Id, Name
+from audit.verbs import verb
+
+CREATED = Action("workspace.created", _("The workspace was created"), official=True)
+
+
+def _file_safe(text: str) -> str:
+    """The id names the ledger file and sits in URLs."""
+    if not re.fullmatch(r"[A-Za-z0-9][A-Za-z0-9_.-]*", text):
+        raise ValueError(f"is {quoted(text)}; use letters and digits, with . _ or - between them.")
+    return text
+
+
+@verb
+def create_workspace(
+    *, workspace_id: Annotated[Id, AfterValidator(_file_safe)], name: Name | None = None
+) -> Workspace:
+    taken = Conflict(f"The workspace {workspace_id} exists already; choose another id.")
+    if Workspace.objects.filter(pk__iexact=workspace_id).exists():
+        raise taken
+    if (leftover := ledger.path_for(workspace_id)).exists():
+        raise Conflict(f"An earlier workspace left the ledger {leftover}; choose another id.")
+    workspace = Workspace(id=workspace_id, name=name or workspace_id)
+    try:
+        with recording(Actor.operator(workspace), founding=True) as record:
+            workspace.save(force_insert=True)
+            record.event(CREATED, policy=settings_of(Policy.objects.create(workspace=workspace)))
+    except IntegrityError:
+        raise taken from None
+    return workspace
+
+
+@verb
+def find_workspace(*, workspace: Id | None = None) -> Workspace:
+    """The workspace named, or else the active one, or else the only one."""
+    if not workspace and _active_file().exists():
+        workspace = _active_file().read_text().strip()
+    found = Workspace.objects.filter(pk=workspace) if workspace else Workspace.objects.all()
+    match list(found[:2]):
+        case [only]:
+            return only
+        case [] if workspace:
+            raise NotFound(
+                f"There is no workspace {quoted(workspace)}; see `metis workspace list`."
+            )
+        case []:
+            raise NotFound("There is no workspace; run `metis workspace create` or `metis demo`.")
+        case _:
+            raise NotFound("No workspace is active; name one, or run `metis workspace use ID`.")
+
+
+def make_active(workspace: Workspace) -> None:
+    draft = _active_file().with_name(f"active_workspace.{workspace.pk}")
+    draft.write_text(workspace.pk)
+    draft.replace(_active_file())
+
+
+def _active_file() -> Path:
+    return Path(settings.METIS_HOME) / "active_workspace"

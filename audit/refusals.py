@@ -1,0 +1,46 @@
+"""The ways a verb says no. Each carries a sentence for the caller, and nothing was changed."""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+
+
+class Refusal(Exception):
+    status = 400
+
+
+class InvalidInput(Refusal):
+    status = 422
+
+
+class NotAllowed(Refusal):
+    status = 403
+
+
+class NotFound(Refusal):
+    status = 404
+
+
+class Conflict(Refusal):
+    """The request is sound, but not in the state that things are in."""
+
+    status = 409
+
+
+class Unavailable(Refusal):
+    """The record could not be written. The same request may succeed later."""
+
+    status = 503
+
+
+def quoted(value: object) -> str:
+    """A caller's value, short and printable enough to repeat in a refusal."""
+    text = str(value)
+    return repr(text if len(text) <= 60 else text[:60] + "…")
+
+
+def suggestion(word: object, known: Iterable[str]) -> str:
+    """The cure for a wrong name: the nearest right one, or else all of them."""
+    names = list(known)
+    for nearest in get_close_matches(str(word)[:60].lower(), names, n=1):
+        return f"did you mean {nearest}?"
+    return f"use one of {', '.join(names)}." if names else "leave it out."

@@ -1,0 +1,63 @@
+"""The kinds of text that verbs accept, with their limits."""
+
+import re
+from typing import Annotated, Any
+
+from pydantic import AfterValidator, BeforeValidator, Field
+
+from audit.refusals import quoted
+
+ID_LIMIT = 128
+NAME_LIMIT = 200
+URI_LIMIT = 320
+NOTE_LIMIT = 2_000
+ACCOUNT_LIMIT = 4_000
+DOCUMENT_LIMIT = 100_000
+LIST_LIMIT = 32
+
+_SURROGATE = re.compile("[\ud800-\udfff]")
+_INVISIBLE = re.compile(r"[\s\u00ad\u200b-\u200f\u2060\ufeff]*")
+_URI = re.compile(r"(human|agent|service):\S+")
+
+
+def check_characters(text: str) -> None:
+    """Refuse what the database or the chain cannot store."""
+    if "\x00" in text:
+        raise ValueError("holds a NUL character; remove it.")
+    if _SURROGATE.search(text):
+        raise ValueError("is not valid Unicode (a lone surrogate); send it as UTF-8.")
+
+
+def _plain(value: Any) -> Any:
+    if not isinstance(value, str):
+        raise ValueError("must be text.")
+    check_characters(value)
+    if _INVISIBLE.fullmatch(value):
+        raise ValueError("is blank; give it some text.")
+    return value.replace("\r\n", "\n").strip()
+
+
+def _one_line(text: str) -> str:
+    return " ".join(text.split())
+
+
+def _uri(text: str) -> str:
+    if not (_URI.fullmatch(text) and text.isprintable()):
+        raise ValueError(
+            f"is {quoted(text)}, but must be human:, agent: or service: and then a name "
+            "without spaces."
+        )
+    return text
+
+
+_PLAIN = BeforeValidator(_plain)
+
+Id = Annotated[str, Field(min_length=1, max_length=ID_LIMIT), _PLAIN]
+Name = Annotated[str, Field(min_length=1, max_length=NAME_LIMIT), _PLAIN, AfterValidator(_one_line)]
+Uri = Annotated[str, Field(min_length=1, max_length=URI_LIMIT), _PLAIN, AfterValidator(_uri)]
+Note = Annotated[str, Field(min_length=1, max_length=NOTE_LIMIT), _PLAIN]
+Account = Annotated[str, Field(min_length=1, max_length=ACCOUNT_LIMIT), _PLAIN]
+Document = Annotated[str, Field(min_length=1, max_length=DOCUMENT_LIMIT), _PLAIN]
+Notes = Annotated[list[Note], Field(max_length=LIST_LIMIT)]
+Offset = Annotated[int, Field(ge=0, le=10**12)]
+PageSize = Annotated[int, Field(ge=1, le=1_000)]

@@ -1,0 +1,110 @@
+"""What makes a function a verb: its signature is the one declaration of its input.
+
+Every door passes a caller's arguments straight to the verb, so all of them validate alike, and
+the same declaration gives MCP its schemas.
+"""
+
+import inspect
+from collections.abc import Callable, Mapping
+from functools import cache, wraps
+from typing import Any, ParamSpec, TypeVar, get_type_hints
+
+from pydantic import BaseModel, ConfigDict, ValidationError, create_model
+from pydantic_core import ErrorDetails
+
+from audit.refusals import InvalidInput, quoted, suggestion
+
+P = ParamSpec("P")
+R = TypeVar("R")
+
+_EXPECTED = {
+    "bool": "true or false",
+    "date": "a date such as 2027-03-31",
+    "dict": "an object",
+    "int": "a whole number",
+    "list": "a list",
+    "model": "an object",
+    "string": "text",
+}
+
+
+class Input(BaseModel):
+    """An argument that has parts."""
+
+    model_config = ConfigDict(extra="forbid")
+
+
+class Result(BaseModel):
+    """What a verb answers. A field with a default is left out where it does not apply."""
+
+    model_config = ConfigDict(defer_build=True, validate_by_name=True)
+
+    def as_json(self) -> dict[str, Any]:
+        return self.model_dump(mode="json", by_alias=True, exclude_defaults=True)
+
+
+def verb(function: Callable[P, R]) -> Callable[P, R]:
+    """Validate a function's keyword arguments against their annotations. None means left out."""
+
+    @wraps(function)
+    def validated(*positional: P.args, **arguments: P.kwargs) -> R:
+        call: Callable[..., R] = function
+        return call(*positional, **dict(_parse(declared_input(validated), arguments)))
+
+    return validated
+
+
+@cache
+def declared_input(function: Callable[..., Any]) -> type[Input]:
+    hints = get_type_hints(function, include_extras=True)
+    fields: dict[str, Any] = {
+        name: (hints[name], ... if parameter.default is parameter.empty else parameter.default)
+        for name, parameter in inspect.signature(function).parameters.items()
+        if parameter.kind is parameter.KEYWORD_ONLY
+    }
+    name = function.__name__.title().replace("_", "")
+    return create_model(f"{name}Input", __base__=Input, **fields)
+
+
+def declared_result(function: Callable[..., Any]) -> Any:
+    return get_type_hints(function)["return"]
+
+
+def _parse(declaration: type[Input], arguments: Mapping[str, Any]) -> Input:
+    # First, since a misspelt name explains the "missing" argument that it was meant to be.
+    for name in arguments:
+        if name not in declaration.model_fields:
+            cure = suggestion(name, declaration.model_fields)
+            raise InvalidInput(f"{quoted(name)} is not an argument; {cure}")
+    try:
+        return declaration.model_validate({k: v for k, v in arguments.items() if v is not None})
+    except ValidationError as error:
+        raise InvalidInput(_sentence(error.errors()[0])) from None
+
+
+def _sentence(error: ErrorDetails) -> str:
+    field = ".".join(str(part)[:60] for part in error["loc"] if part != "[key]")
+    kind, limits, given = error["type"], error.get("ctx", {}), error["input"]
+    if kind == "value_error":
+        return f"{field} {limits['error']}"
+    if kind == "missing":
+        return f"{field} is missing; it is required."
+    if kind == "extra_forbidden":
+        return f"{quoted(field)} is not a known field; leave it out."
+    if kind in ("enum", "literal_error"):
+        choices = limits["expected"].replace("'", "")
+        shown = f"is {quoted(given)}, but " if isinstance(given, str) else ""
+        return f"{field} {shown}must be {choices}."
+    if kind == "string_too_long":
+        return f"{field} has {len(given):,} characters; the limit is {limits['max_length']:,}."
+    if kind == "too_long":
+        return f"{field} has too many entries; the limit is {limits['max_length']:,}."
+    if kind == "too_short":
+        return f"{field} is empty; give at least one."
+    if kind == "greater_than_equal":
+        return f"{field} is too small; the least is {limits['ge']:,}."
+    if kind == "less_than_equal":
+        return f"{field} is too large; the limit is {limits['le']:,}."
+    if expected := _EXPECTED.get(kind.partition("_")[0]):
+        return f"{field} must be {expected}."
+    return f"{field} is not valid: {error['msg']}."

@@ -1,0 +1,15 @@
+"""The Django project, and what spans the apps."""
+
+import os
+
+
+def setup() -> None:
+    """Make the verbs usable from a script. Call it before importing them."""
+    import django
+
+    os.environ.setdefault("DJANGO_SETTINGS_MODULE", "metis_site.settings")
+    django.setup()
+
+    from audit.database import prepare_database
+
+    prepare_database()
