@@ -1,0 +1,47 @@
+"""Which fragments an actor may see outside the gate."""
+
+from django.db.models import QuerySet
+
+from audit.models import Participant
+from audit.people.actors import Actor
+from audit.people.roles import READERS
+from audit.refusals import NotAllowed, NotFound, quoted
+from fragments.models import ContributorGrant, Fragment
+
+
+def contributed_by(participant: Participant) -> QuerySet[Fragment]:
+    grants = ContributorGrant.objects.in_force().filter(user=participant)
+    return Fragment.objects.filter(pk__in=grants.values("content_object"))
+
+
+def is_contributor(participant: Participant, fragment: Fragment) -> bool:
+    return contributed_by(participant).filter(pk=fragment.pk).exists()
+
+
+def refuse_own(actor: Actor, fragment: Fragment) -> None:
+    """Nobody judges their own contribution. Either trace of it is enough to refuse."""
+    consent = fragment.given_consent
+    by_consent = consent is not None and consent.worker == actor.participant
+    if by_consent or is_contributor(actor.participant, fragment):
+        raise NotAllowed(f"You contributed {fragment.ref}, so other reviewers must judge it.")
+
+
+def readable(actor: Actor) -> QuerySet[Fragment]:
+    """Reviewers and auditors read all of a workspace. Anyone else reads their own."""
+    fragments = (
+        Fragment.objects.all() if actor.holds(*READERS) else contributed_by(actor.participant)
+    )
+    return fragments.filter(workspace=actor.workspace).select_related("revision", "consent")
+
+
+def find_fragment(actor: Actor, fragment_id: str) -> Fragment:
+    """One that the actor may not read is refused just like one that does not exist."""
+    for fragment in readable(actor).filter(number=Fragment.number_in(fragment_id)):
+        return fragment
+    raise no_such_fragment(actor, fragment_id)
+
+
+def no_such_fragment(actor: Actor, fragment_id: str) -> NotFound:
+    return NotFound(
+        f"There is no fragment {quoted(fragment_id)} for you in {actor.workspace.pk}; check the id."
+    )

@@ -1,0 +1,173 @@
+"""A worker's answer to a whisper: the only way that their words become a fragment."""
+
+from typing import Annotated, Literal
+
+from django.utils.translation import gettext_lazy as _
+from guardian.shortcuts import assign_perm
+from pydantic import Field
+
+from audit.chain.actions import Action
+from audit.chain.recording import Recording, recording
+from audit.people.actors import Actor, roles_of
+from audit.people.roles import Role
+from audit.refusals import Conflict, InvalidInput, NotAllowed, NotFound, quoted
+from audit.texts import Account, Id, Note, Uri
+from audit.verbs import Result, verb
+from fragments import revisions, signals, whispers
+from fragments.models import Consent, Evidence, Fragment, Observation, Whisper
+from fragments.models.capture import Purpose, Response, WhisperState
+from fragments.models.fragment import Attribution
+from fragments.states import Layer, State
+
+ANSWERED = Action("whisper.answered", _("A worker answered, and nothing was kept"))
+CONFIRMED = Action("fragment.confirmed", _("A worker confirmed their words, with consent"))
+
+
+class Answered(Result):
+    stored: bool
+    note: str
+    fragment_id: str | None = None
+    authority_layer: Layer | None = None
+    validation_state: str | None = None
+    consent: str | None = None
+
+
+@verb
+def answer_whisper(
+    actor: Actor,
+    /,
+    *,
+    whisper_id: Id,
+    response: Annotated[Response, Field(description="Every response closes the whisper.")],
+    consent: Annotated[
+        Literal["granted", "declined"], Field(description="As the worker gave it. Never assume.")
+    ],
+    answered_by: Annotated[Uri | None, Field(description="The worker who was asked.")] = None,
+    corrected_text: Annotated[
+        Account | None, Field(description="The worker's own words; only with correct.")
+    ] = None,
+    attribution: Annotated[
+        Attribution, Field(description="How reviewers see who contributed it.")
+    ] = Attribution.ROLE,
+    free_text: Annotated[Note | None, Field(description="A remark for the reviewers.")] = None,
+) -> Answered:
+    """Close a whisper. Only `confirm` or `correct`, with consent, keeps any words."""
+    if response == Response.CORRECT and not corrected_text:
+        raise InvalidInput("corrected_text is missing; correct needs the worker's own words.")
+    if response == Response.CONFIRM and corrected_text:
+        raise InvalidInput("corrected_text would be lost with confirm; answer correct instead.")
+    actor.require(Role.WORKER, Role.RELAY)
+    whispers.catch_up(actor.workspace)
+    with recording(actor) as record:
+        whisper = _addressed_to(record, actor, whisper_id, answered_by)
+        sender = whisper.pseudonym.uri
+        record.call("whisper.answer", sender, whisper_id=whisper.ref, answer_option=response.value)
+        whisper.response, whisper.consented = response, consent == "granted"
+        whisper.relayed_by = None if whisper.worker == actor.participant else actor.participant
+        agrees = whisper.consented and response in (Response.CONFIRM, Response.CORRECT)
+        agreed = (corrected_text or whisper.wording) if agrees else None
+
+        if agreed is None:
+            whispers.hold_if_unanswered(whisper)
+        else:
+            whisper.remark = free_text or ""
+            _keep(record, whisper, agreed, attribution)
+        close = whispers.close if agreed == whisper.wording else whispers.close_unagreed
+        close(record, whisper, WhisperState.ANSWERED)
+        record.event(
+            CONFIRMED if agreed else ANSWERED,
+            whisper.fragment.ref if whisper.fragment else "",
+            sender=sender,
+            whisper=whisper.ref,
+            response=response.value,
+            consent=consent,
+            relayed_by=actor.name_for(ANSWERED) if whisper.relayed_by else None,
+        )
+
+        if whisper.purpose == Purpose.REWORDING:
+            signals.rewording_settled.send(Whisper, record=record, whisper=whisper, agreed=agreed)
+        elif agreed:
+            signals.fragment_confirmed.send(Fragment, record=record, fragment=whisper.about)
+        return _stored(whisper.about) if agreed else _not_stored(whisper)
+
+
+def _addressed_to(record: Recording, actor: Actor, whisper_id: str, named: str | None) -> Whisper:
+    speaker = (named or actor.uri).lower()
+    if speaker != actor.uri.lower():
+        actor.require(Role.RELAY)
+    whisper = Whisper.with_ref(actor.workspace.pk, whisper_id).exclude(asked_at=None).first()
+    worker = whisper.worker if whisper else None
+    if whisper is None or (worker != actor.participant and not actor.holds(Role.RELAY)):
+        raise NotFound(f"There is no whisper {quoted(whisper_id)} for you; list the pending ones.")
+    if worker is None or worker.folded_uri != speaker:
+        raise NotAllowed(f"answered_by must be the worker to whom {whisper.ref} was put.")
+    if Role.WORKER not in roles_of(worker, actor.workspace.pk):
+        raise NotAllowed(f"{worker.uri} is no longer a worker in {actor.workspace.pk}.")
+    if not whispers.waiting(record.now).filter(pk=whisper.pk).exists():
+        state = WhisperState.LAPSED if whisper.state == WhisperState.WAITING else whisper.state
+        raise Conflict(f"{whisper.ref} is closed ({state}); submit a new observation instead.")
+    return whisper
+
+
+def _keep(record: Recording, whisper: Whisper, account: str, attribution: Attribution) -> None:
+    if whisper.observation:
+        whisper.fragment = _new_fragment(record, whisper, whisper.observation, account)
+        Consent.objects.create(
+            workspace_id=whisper.workspace_id,
+            fragment=whisper.fragment,
+            pseudonym=whisper.pseudonym,
+            attribution=attribution,
+            granted_at=record.now,
+        )
+    elif whisper.purpose == Purpose.RE_ELICITATION:
+        fragment = whisper.about
+        content = fragment.current.content | {"account": account, "layer": Layer.EVIDENCE}
+        fragment.revision = revisions.add_revision(record, fragment, content)
+        fragment.state = State.CONFIRMED
+        fragment.save()
+
+
+def _new_fragment(record: Recording, whisper: Whisper, seen: Observation, account: str) -> Fragment:
+    fragment = Fragment.objects.create(
+        workspace_id=whisper.workspace_id,
+        state=State.CONFIRMED,
+        observation=seen,
+        created_at=record.now,
+    )
+    # An observer's title may echo the very wording that the worker corrected.
+    keeps_title = account == whisper.wording and not revisions.repeats(seen.title, account)
+    title = seen.title if keeps_title else ""
+    content = {
+        "title": title or revisions.drafted_title(whisper.category, seen.context),
+        "account": account,
+        "work_as_imagined": seen.work_as_imagined,
+        "category": seen.category,
+        "conditions": seen.context,
+        "supersedes": seen.supersedes,
+    }
+    fragment.revision = revisions.add_revision(record, fragment, content)
+    evidence = Evidence.objects.create(workspace_id=whisper.workspace_id, fragment=fragment)
+    fragment.confidence = evidence.confidence
+    fragment.save()
+    assign_perm("contributor", whisper.worker, fragment)
+    return fragment
+
+
+def _stored(fragment: Fragment) -> Answered:
+    fragment.refresh_from_db()
+    return Answered(
+        stored=True,
+        note="Kept. Agents get these words only once reviewers have approved them, and the worker "
+        "can withdraw them at any time.",
+        fragment_id=fragment.ref,
+        authority_layer=fragment.layer,
+        validation_state=fragment.validation_state,
+        consent="granted",
+    )
+
+
+def _not_stored(whisper: Whisper) -> Answered:
+    note = "The answer is on record. Nothing was stored, and the observation's words are erased."
+    if whisper.fragment:
+        note = "The answer is on record. The fragment keeps the words that the worker agreed to."
+    return Answered(stored=False, note=note)

@@ -1,0 +1,37 @@
+"""Conditions as people read them."""
+
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+from fragments.conditions import fields
+from fragments.conditions.matching import flattened
+from fragments.conditions.values import as_list
+
+_LABELS = {"equipment_id": "equipment", "shift_pattern": "shift", "trigger_context": "trigger"}
+
+
+def label(name: str) -> str:
+    return _LABELS.get(name, name.replace("_", " "))
+
+
+def either(values: Iterable[str]) -> str:
+    return " or ".join(values)
+
+
+def clauses(flat: Mapping[str, Any]) -> list[str]:
+    return [f"{label(name)} is {either(as_list(value))}" for name, value in flat.items()]
+
+
+def sentences(conditions: Mapping[str, Any]) -> list[str]:
+    said = [f"Only when {clause}." for clause in clauses(flattened(conditions))]
+    for exclusion in conditions.get(fields.EXCLUSIONS, ()):
+        said.append(f"Never when {' and '.join(clauses(exclusion))}.")
+    for name, words in zip(fields.DATES, ("Not before", "Not after"), strict=True):
+        if name in conditions:
+            said.append(f"{words} {conditions[name][:10]} {conditions[name][11:16]} UTC.")
+    return said
+
+
+def summary(context: Mapping[str, Any]) -> str:
+    """A few words that tell one context from another."""
+    return ", ".join(either(as_list(value)) for value in flattened(context).values())

@@ -1,0 +1,51 @@
+"""Keeps the gate's index and the counts by state in step with every fragment's save."""
+
+from typing import Any
+
+from django.db.models import F
+from django.db.models.signals import post_save, pre_save
+
+from fragments import states
+from fragments.conditions.matching import Conditions
+from fragments.models import Fragment, GateKey, StateCount
+from fragments.states import State
+
+KEYS_A_FRAGMENT = 64
+
+
+def connect() -> None:
+    pre_save.connect(_leaving_state, sender=Fragment)
+    post_save.connect(_entering_state, sender=Fragment)
+
+
+def count_by_state(workspace_id: str) -> dict[State, int]:
+    stored = StateCount.objects.filter(workspace_id=workspace_id).values_list("state", "count")
+    counts = dict(stored)
+    return {state: counts.get(state, 0) for state in State}
+
+
+def _leaving_state(instance: Fragment, raw: bool, **_: Any) -> None:
+    if instance.pk and not raw:
+        _count(instance, -1)
+
+
+def _entering_state(instance: Fragment, raw: bool, **_: Any) -> None:
+    if raw:
+        return
+    _count(instance, +1)
+    if instance.promoted_at is None:
+        return
+    GateKey.objects.filter(fragment=instance).delete()
+    if instance.state not in states.UNAUTHORISED:
+        identity = Conditions.of(instance.current.conditions).identity
+        GateKey.objects.bulk_create(
+            GateKey(workspace_id=instance.workspace_id, fragment=instance, **keys)
+            for keys in GateKey.combinations(identity, most=KEYS_A_FRAGMENT)
+        )
+
+
+def _count(fragment: Fragment, step: int) -> None:
+    for state in Fragment.objects.filter(pk=fragment.pk).values_list("state", flat=True):
+        names = {"workspace_id": fragment.workspace_id, "state": state}
+        if not StateCount.objects.filter(**names).update(count=F("count") + step):
+            StateCount.objects.create(**names, count=step)

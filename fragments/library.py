@@ -1,0 +1,189 @@
+"""Reading fragments. Nothing here is recorded, and an agent gets no account from it."""
+
+from datetime import datetime
+from typing import Any
+
+from django.db.models import QuerySet
+from django.utils import timezone
+
+from audit.people.actors import Actor
+from audit.people.roles import Role
+from audit.texts import Id, Offset, PageSize
+from audit.verbs import Result, verb
+from fragments import access, states
+from fragments.confidence import Strength
+from fragments.models import Fragment
+from fragments.states import Layer, State
+from fragments.taxonomy import Category
+
+
+class TacitMemory(Result):
+    memory_id: str
+    fragment_id: str
+    title: str
+    category: Category
+    authority_layer: Layer
+    conditions: dict[str, Any]
+    review_due_at: datetime
+
+
+class FragmentSummary(Result):
+    fragment_id: str
+    title: str
+    category: Category
+    state: State
+    authority_layer: Layer
+    validation_state: str
+    contested: bool
+    confidence: float
+    review_due_at: datetime | None
+
+
+class UseConstraint(Result):
+    text: str
+    needs_human_check: bool
+
+
+class ConsentRecord(Result):
+    status: str
+    attribution: str
+    contributor: str
+    granted_at: datetime
+    withdrawn_at: datetime | None
+
+
+class Provenance(Result):
+    observed_by: str
+    observed_at: datetime
+    source: str
+    category_source: str
+
+
+class EvidenceRecord(Result):
+    strength: Strength
+    recurrence: int
+    supporting_cases: list[str]
+    counterexamples: list[str]
+    linked_outcome: str
+
+
+class FragmentDetail(FragmentSummary):
+    revision: int
+    account: str
+    work_as_imagined: str
+    conditions: dict[str, Any]
+    use_constraints: list[UseConstraint]
+    change_control: dict[str, str]
+    near_miss_escalates: bool
+    supersedes: str | None
+    procedures: list[str]
+    consent: ConsentRecord | None
+    provenance: Provenance | None
+    evidence: EvidenceRecord
+
+
+def in_use(workspace_id: str) -> QuerySet[Fragment]:
+    """By the clock, whether or not a sweep has recorded an expiry."""
+    return Fragment.objects.filter(
+        workspace_id=workspace_id,
+        state__in=states.IN_USE,
+        usable_until__gte=timezone.now(),
+        out_of_band=False,
+        revision__out_of_band=False,
+    )
+
+
+@verb
+def list_tacit_memory(actor: Actor, /) -> list[TacitMemory]:
+    actor.require(*Role)
+    return [
+        TacitMemory(
+            memory_id=fragment.memory_id,
+            fragment_id=fragment.ref,
+            title=fragment.current.title,
+            category=fragment.current.category,
+            authority_layer=fragment.layer,
+            conditions=fragment.current.conditions,
+            review_due_at=fragment.review_due_at,
+        )
+        for fragment in in_use(actor.workspace.pk).select_related("revision").order_by("number")
+    ]
+
+
+@verb
+def list_fragments(
+    actor: Actor,
+    /,
+    *,
+    state: State | None = None,
+    offset: Offset = 0,
+    limit: PageSize | None = None,
+) -> list[FragmentSummary]:
+    actor.require(Role.WORKER, Role.REVIEWER, Role.AUDITOR)
+    fragments = access.readable(actor).order_by("number")
+    if state:
+        fragments = fragments.filter(state=state)
+    page = fragments[offset : offset + limit if limit else None]
+    return [FragmentSummary(**_summary(fragment)) for fragment in page]
+
+
+@verb
+def show_fragment(actor: Actor, /, *, fragment_id: Id) -> FragmentDetail:
+    fragment = access.find_fragment(actor, fragment_id)
+    revision = fragment.current
+    return FragmentDetail(
+        **_summary(fragment),
+        revision=revision.number,
+        account=revision.account,
+        work_as_imagined=revision.work_as_imagined,
+        conditions=revision.conditions,
+        use_constraints=revision.use_constraints,
+        change_control=revision.change_control,
+        near_miss_escalates=revision.near_miss_escalates,
+        supersedes=revision.supersedes.ref if revision.supersedes else None,
+        procedures=list(fragment.procedure_links.values_list("procedure__source", flat=True)),
+        consent=_consent(fragment),
+        provenance=provenance(fragment),
+        evidence=EvidenceRecord.model_validate(fragment.evidence, from_attributes=True),
+    )
+
+
+def provenance(fragment: Fragment) -> Provenance | None:
+    seen, consent = fragment.observation, fragment.given_consent
+    if seen is None or consent is None:
+        return None
+    observer = (
+        "a person, under a pseudonym" if seen.observer.startswith("human:") else seen.observer
+    )
+    return Provenance(
+        observed_by="the worker" if seen.observer == consent.pseudonym.uri else observer,
+        observed_at=seen.observed_at,
+        source=seen.channel,
+        category_source=seen.category_source,
+    )
+
+
+def _summary(fragment: Fragment) -> dict[str, Any]:
+    return {
+        "fragment_id": fragment.ref,
+        "title": fragment.current.title,
+        "category": fragment.current.category,
+        "state": fragment.state,
+        "authority_layer": fragment.layer,
+        "validation_state": fragment.validation_state,
+        "contested": fragment.contested,
+        "confidence": fragment.confidence / 100,
+        "review_due_at": fragment.review_due_at,
+    }
+
+
+def _consent(fragment: Fragment) -> ConsentRecord | None:
+    if (consent := fragment.given_consent) is None:
+        return None
+    return ConsentRecord(
+        status=consent.status,
+        attribution=consent.attribution,
+        contributor=consent.credit,
+        granted_at=consent.granted_at,
+        withdrawn_at=consent.withdrawn_at,
+    )

@@ -1,0 +1,33 @@
+"""`metis memory`"""
+
+from argparse import ArgumentParser, Namespace
+
+from django.utils.text import Truncator
+
+from audit import commands, terminal
+from fragments import library, memory
+from fragments.conditions.sentences import summary
+from fragments.models.memory import Store
+
+
+class Command(commands.Command):
+    help = "List the memory that agents can draw on."
+
+    def add_arguments(self, parser: ArgumentParser) -> None:
+        self.add_verb(parser, "list", self.list).add_argument(
+            "--store", default="tacit", help=", ".join(["tacit (the default)", *Store.values])
+        )
+
+    def list(self, options: Namespace) -> None:
+        """List the tacit memory in use, or one of the plain stores."""
+        if options.store != "tacit":
+            items = memory.list_store(self.operator(), store=options.store)
+            cells = ([i.source, summary(i.context), Truncator(i.content).chars(80)] for i in items)
+            self.show(items, terminal.table(["source", "about", "content"], cells, "It is empty."))
+            return
+        found = library.list_tacit_memory(self.operator())
+        rows = (
+            [m.memory_id, m.fragment_id, m.authority_layer, m.review_due_at, m.title] for m in found
+        )
+        headings = ["memory", "fragment", "layer", "review date", "title"]
+        self.show(found, terminal.table(headings, rows, "No tacit memory is in use."))

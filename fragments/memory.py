@@ -1,0 +1,107 @@
+"""Keeping and reading the three plain stores: procedures, facts and past cases."""
+
+from typing import Any
+
+from django.db.models import QuerySet
+from django.utils.translation import gettext_lazy as _
+
+from audit.chain.actions import Action
+from audit.chain.recording import recording
+from audit.people.actors import Actor
+from audit.people.roles import READERS, Role
+from audit.refusals import Conflict, InvalidInput, NotFound, quoted
+from audit.texts import Document, Name
+from audit.verbs import Result, verb
+from fragments.conditions import fields
+from fragments.conditions.matching import Conditions, Match, Situation
+from fragments.conditions.validation import ConditionsInput
+from fragments.models import MemoryItem
+from fragments.models.memory import Store
+
+SAVED = Action("memory.saved", _("A procedure, fact or past case was saved"), official=True)
+REMOVED = Action("memory.removed", _("A procedure, fact or past case was removed"), official=True)
+
+
+class Memory(Result):
+    source: str
+    content: str
+    context: dict[str, Any]
+
+
+@verb
+def save_memory(
+    actor: Actor,
+    /,
+    *,
+    store: Store,
+    source: Name,
+    content: Document,
+    context: ConditionsInput | None = None,
+    replacing: int | None = None,
+) -> MemoryItem:
+    """Add an item to a store, or revise the one whose primary key is `replacing`."""
+    context = context or {}
+    if other := set(context) - set(() if store == Store.PROCEDURAL else fields.IDENTITY):
+        raise InvalidInput(
+            f"context has {min(other)}; a fact or a case takes only identity fields, and a "
+            "procedure none."
+        )
+    with recording(actor) as record:
+        _require_keeper(actor)
+        item = _find(actor, replacing) if replacing else MemoryItem(workspace=actor.workspace)
+        if item.pk and item.store != store:
+            raise InvalidInput(f"store must stay {item.store}; add a new item instead.")
+        namesakes = _items(actor, store).filter(source=source).exclude(pk=item.pk)
+        if store == Store.PROCEDURAL and namesakes.exists():
+            raise Conflict(f"source {quoted(source)} is a procedure already; revise that one.")
+        item.store, item.source, item.content, item.context = store, source, content, context
+        item.save()
+        record.event(SAVED, store=store.value)
+    return item
+
+
+@verb
+def remove_memory(actor: Actor, /, *, item_id: int) -> None:
+    with recording(actor) as record:
+        _require_keeper(actor)
+        item = _find(actor, item_id)
+        if link := item.links.first():
+            raise Conflict(f"{link.fragment.ref} links to this procedure; unlink it first.")
+        item.delete()
+        record.event(REMOVED, store=item.store)
+
+
+@verb
+def list_store(actor: Actor, /, *, store: Store) -> list[Memory]:
+    actor.require(*READERS)
+    return [_memory(item) for item in _items(actor, store).order_by("pk")]
+
+
+def recall(actor: Actor, store: Store, situation: Situation) -> list[Memory]:
+    """An item is left out only when it and the situation disagree on an identity field."""
+    given = tuple(name for name in fields.IDENTITY if name in situation.values)
+    items = _items(actor, store).filter(MemoryItem.fitting(situation, given))
+    return [
+        _memory(item)
+        for item in sorted(items, key=lambda item: item.pk)
+        if situation.match_all(Conditions.of(item.context).identity) is not Match.NO
+    ]
+
+
+def _require_keeper(actor: Actor) -> None:
+    if not actor.is_operator:
+        actor.require(Role.REVIEWER)
+
+
+def _items(actor: Actor, store: Store) -> QuerySet[MemoryItem]:
+    return MemoryItem.objects.filter(workspace=actor.workspace, store=store)
+
+
+def _find(actor: Actor, item_id: int) -> MemoryItem:
+    for item in MemoryItem.objects.filter(workspace=actor.workspace, pk=item_id):
+        return item
+    raise NotFound(f"There is no item {item_id} in {actor.workspace.pk}.")
+
+
+def _memory(item: MemoryItem) -> Memory:
+    return Memory(source=item.source, content=item.content, context=item.context)

@@ -1,0 +1,251 @@
+"""A fragment, its immutable revisions, its consent and its evidence."""
+
+from django.db import models
+from django.utils.translation import gettext_lazy as _
+
+from audit.chain.governed import Governed, Guarded, Numbered, history
+from audit.models import Participant, Pseudonym, Workspace
+from audit.people.models import Grant
+from audit.texts import NAME_LIMIT
+from fragments import confidence, states
+from fragments.confidence import Strength
+from fragments.states import Layer, State
+from fragments.taxonomy import Category
+
+STATE_LABELS = {
+    State.CONFIRMED.value: _("Awaiting review"),
+    State.HELD.value: _("Held"),
+    State.RE_ELICITING.value: _("Back with the worker"),
+    State.REJECTED.value: _("Rejected"),
+    State.ADVISORY.value: _("In use: Advisory"),
+    State.CONTROLLED.value: _("In use: Controlled"),
+    State.EXPIRED.value: _("Expired"),
+    State.RETIRED.value: _("Retired"),
+    State.SUPERSEDED.value: _("Superseded"),
+    State.WITHDRAWN.value: _("Withdrawn"),
+}
+LAYER_LABELS = {
+    Layer.EVIDENCE.value: _("Evidence"),
+    Layer.ADVISORY.value: _("Advisory"),
+    Layer.CONTROLLED.value: _("Controlled"),
+}
+
+
+class Attribution(models.TextChoices):
+    NAMED = "named", _("By name")
+    ROLE = "role", _("By job only")
+    GROUP = "group", _("As part of the team")
+    ANONYMOUS = "anonymous", _("Anonymously")
+
+
+class Fragment(Guarded, Numbered):
+    """Where one piece of know-how stands. What it says is in `revision`."""
+
+    prefix = "TF"
+    recorded_fields = {
+        1: "workspace number state revision endogenous observation contested confidence "
+        "created_at promoted_at review_due_at usable_until closing_note out_of_band"
+    }
+
+    state = models.CharField(_("standing"), max_length=16, choices=STATE_LABELS)
+    # Null only for a moment, while the first revision is being made.
+    revision = models.ForeignKey("Revision", models.PROTECT, null=True, related_name="+")
+    endogenous = models.BooleanField(_("reported by an agent"), default=False)
+    observation = models.OneToOneField("Observation", models.PROTECT, null=True, related_name="+")
+    contested = models.BooleanField(_("contested"), default=False)
+    confidence = models.PositiveSmallIntegerField(_("confidence, in hundredths"), default=0)
+    created_at = models.DateTimeField(_("captured"))
+    promoted_at = models.DateTimeField(_("last promoted"), null=True)
+    review_due_at = models.DateTimeField(_("review date"), null=True)
+    # The review date, or `valid_until` where that comes first.
+    usable_until = models.DateTimeField(_("usable until"), null=True)
+    closing_note = models.TextField(blank=True)
+
+    history = history(without=("closing_note",))
+
+    class Meta(Numbered.Meta):
+        verbose_name = _("fragment")
+        default_permissions = ()
+        permissions = [("contributor", "Contributed this fragment, and may withdraw it")]
+        indexes = [
+            models.Index(fields=["workspace", "state", "usable_until"], name="fragments_by_state")
+        ]
+        constraints = [
+            *Numbered.Meta.constraints,
+            models.CheckConstraint(
+                condition=~models.Q(state__in=["advisory", "controlled"])
+                | models.Q(review_due_at__isnull=False, revision__isnull=False),
+                name="in_use_only_with_a_review_date",
+            ),
+        ]
+
+    @property
+    def current(self) -> "Revision":
+        if self.revision is None:
+            raise Revision.DoesNotExist(f"{self.ref} has no revision.")
+        return self.revision
+
+    @property
+    def in_use(self) -> bool:
+        return self.state in states.IN_USE
+
+    @property
+    def is_final(self) -> bool:
+        return self.state in states.FINAL
+
+    @property
+    def layer(self) -> Layer:
+        return Layer(self.state) if self.in_use else Layer.EVIDENCE
+
+    @property
+    def validation_state(self) -> str:
+        return states.validation_state(State(self.state))
+
+    @property
+    def memory_id(self) -> str:
+        """The memory object is the approved revision, so each promotion makes a new one."""
+        return f"TM-{self.number:05d}-{self.current.number}"
+
+    @property
+    def given_consent(self) -> "Consent | None":
+        """None for an endogenous fragment, which has no worker."""
+        return getattr(self, "consent", None)
+
+    @property
+    def was_changed_out_of_band(self) -> bool:
+        rows = (self, self.revision, self.given_consent)
+        return any(row.out_of_band for row in rows if row)
+
+
+class Revision(Guarded):
+    """One wording of a fragment with its terms of use. Approvals bind to its digest."""
+
+    CONTENT = (
+        "title",
+        "account",
+        "work_as_imagined",
+        "category",
+        "conditions",
+        "use_constraints",
+        "layer",
+        "change_control",
+        "review_date",
+        "near_miss_escalates",
+        "supersedes",
+    )
+    recorded_fields = {
+        1: "workspace fragment number title account work_as_imagined category conditions "
+        "use_constraints layer change_control review_date near_miss_escalates supersedes "
+        "created_at out_of_band"
+    }
+
+    workspace = models.ForeignKey(Workspace, models.PROTECT, db_index=False)
+    fragment = models.ForeignKey(Fragment, models.PROTECT, related_name="revisions")
+    number = models.PositiveIntegerField()
+    title = models.CharField(_("title"), max_length=NAME_LIMIT)
+    account = models.TextField(_("account"))
+    work_as_imagined = models.TextField(_("what the procedure expects"), blank=True)
+    category = models.CharField(_("category"), max_length=32, choices=Category)
+    conditions = models.JSONField(_("conditions"), default=dict)
+    use_constraints = models.JSONField(_("use constraints"), default=list)
+    layer = models.CharField(_("layer"), max_length=16, choices=LAYER_LABELS, default="evidence")
+    change_control = models.JSONField(_("change control"), default=dict)
+    review_date = models.DateField(_("chosen review date"), null=True)
+    near_miss_escalates = models.BooleanField(_("a near miss goes to a person"), default=True)
+    supersedes = models.ForeignKey(
+        Fragment, models.PROTECT, null=True, related_name="+", verbose_name=_("supersedes")
+    )
+    created_at = models.DateTimeField()
+
+    class Meta:
+        constraints = [models.UniqueConstraint("fragment", "number", name="one_revision_a_number")]
+
+    def __str__(self) -> str:
+        return f"{self.fragment.ref} revision {self.number}"
+
+    @property
+    def content(self) -> dict[str, object]:
+        return {name: getattr(self, name) for name in self.CONTENT}
+
+    @property
+    def constraint_texts(self) -> list[str]:
+        return [constraint["text"] for constraint in self.use_constraints]
+
+
+class Consent(Guarded):
+    recorded_fields = {
+        1: "workspace fragment pseudonym attribution granted_at withdrawn_at out_of_band"
+    }
+
+    workspace = models.ForeignKey(Workspace, models.PROTECT, db_index=False)
+    fragment = models.OneToOneField(Fragment, models.PROTECT)
+    pseudonym = models.ForeignKey(Pseudonym, models.PROTECT, related_name="+")
+    attribution = models.CharField(_("attribution"), max_length=16, choices=Attribution)
+    granted_at = models.DateTimeField(_("granted"))
+    withdrawn_at = models.DateTimeField(_("withdrawn"), null=True)
+
+    def __str__(self) -> str:
+        return f"Consent to {self.fragment.ref}"
+
+    @property
+    def status(self) -> str:
+        return "withdrawn" if self.withdrawn_at else "granted"
+
+    @property
+    def worker(self) -> Participant | None:
+        return self.pseudonym.participant
+
+    @property
+    def credit(self) -> str:
+        """How the contributor agreed to be shown. No page may say more than this."""
+        if self.attribution == Attribution.NAMED and self.worker:
+            return str(self.worker)
+        if self.attribution == Attribution.GROUP:
+            return str(_("The team"))
+        if self.attribution == Attribution.ROLE:
+            first = self.fragment.revisions.earliest("number")
+            job = first.conditions.get("role")
+            return f"{_('A worker')} ({job})" if isinstance(job, str) else str(_("A worker"))
+        return str(_("Anonymous"))
+
+
+class ContributorGrant(Grant):
+    content_object = models.ForeignKey(Fragment, models.PROTECT, related_name="grants")
+
+    @property
+    def chain_id(self) -> str:
+        return self.content_object.workspace_id
+
+
+class Evidence(Governed):
+    recorded_fields = {
+        1: "workspace fragment strength recurrence supporting_cases counterexamples linked_outcome"
+    }
+
+    workspace = models.ForeignKey(Workspace, models.PROTECT, db_index=False)
+    fragment = models.OneToOneField(Fragment, models.PROTECT)
+    strength = models.CharField(_("strength"), max_length=16, choices=Strength, default="weak")
+    recurrence = models.PositiveIntegerField(_("times seen"), default=1)
+    supporting_cases = models.JSONField(_("supporting cases"), default=list)
+    counterexamples = models.JSONField(_("counterexamples"), default=list)
+    linked_outcome = models.TextField(_("linked outcome"), blank=True)
+
+    def __str__(self) -> str:
+        return f"Evidence for {self.fragment.ref}"
+
+    @property
+    def cases(self) -> int:
+        return max(self.recurrence, len(self.supporting_cases))
+
+    @property
+    def terms(self) -> list[confidence.Term]:
+        return confidence.terms(
+            Strength(self.strength),
+            self.cases,
+            bool(self.linked_outcome),
+            len(self.counterexamples),
+        )
+
+    @property
+    def confidence(self) -> int:
+        return sum(term.points for term in self.terms)

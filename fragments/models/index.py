@@ -1,0 +1,77 @@
+"""Rows derived from fragments, so that the gate's cost does not grow with the workspace."""
+
+from collections.abc import Iterator
+from hashlib import blake2b
+from itertools import product
+from math import prod
+
+from django.db import models
+
+from audit.models import Workspace
+from fragments.conditions import fields
+from fragments.conditions.matching import Situation, Tests
+from fragments.models.fragment import Fragment
+
+ANY = 0
+
+
+def _key(value: str) -> int:
+    return int.from_bytes(blake2b(value.encode(), digest_size=8).digest(), signed=True) or 1
+
+
+class IdentityKeys(models.Model):
+    """A short hash for each identity field, or ANY. It may find too much, never too little."""
+
+    equipment_id = models.BigIntegerField(default=ANY, editable=False)
+    material_lot = models.BigIntegerField(default=ANY, editable=False)
+    equipment_family = models.BigIntegerField(default=ANY, editable=False)
+    product_family = models.BigIntegerField(default=ANY, editable=False)
+    line = models.BigIntegerField(default=ANY, editable=False)
+    area = models.BigIntegerField(default=ANY, editable=False)
+    site = models.BigIntegerField(default=ANY, editable=False)
+
+    class Meta:
+        abstract = True
+
+    @staticmethod
+    def combinations(identity: Tests, most: int) -> Iterator[dict[str, int]]:
+        """One set of keys for each combination of values. The widest lists give way to ANY."""
+        choices = {
+            name: sorted(map(_key, identity.get(name, ()))) or [ANY] for name in fields.IDENTITY
+        }
+        while prod(map(len, choices.values())) > most:
+            choices[max(choices, key=lambda name: len(choices[name]))] = [ANY]
+        return (dict(zip(choices, keys, strict=True)) for keys in product(*choices.values()))
+
+    @staticmethod
+    def fitting(situation: Situation, names: tuple[str, ...] = fields.IDENTITY) -> models.Q:
+        """Rows whose key for each of these fields is ANY or one of the situation's."""
+        wanted = {name: [ANY, *map(_key, situation.values.get(name, ()))] for name in names}
+        return models.Q(**{f"{name}__in": keys for name, keys in wanted.items()})
+
+
+class GateKey(IdentityKeys):
+    """Finds the once-promoted fragments that could be about a situation."""
+
+    workspace = models.ForeignKey(Workspace, models.PROTECT, db_index=False)
+    fragment = models.ForeignKey(Fragment, models.CASCADE, related_name="+")
+
+    class Meta:
+        indexes = [
+            models.Index(fields=["workspace", *fields.IDENTITY, "fragment"], name="gate_index")
+        ]
+
+    def __str__(self) -> str:
+        return f"A key of fragment {self.fragment_id}"
+
+
+class StateCount(models.Model):
+    workspace = models.ForeignKey(Workspace, models.PROTECT, db_index=False)
+    state = models.CharField(max_length=16)
+    count = models.IntegerField(default=0)
+
+    class Meta:
+        constraints = [models.UniqueConstraint("workspace", "state", name="one_count_a_state")]
+
+    def __str__(self) -> str:
+        return f"{self.count} {self.state}"

@@ -1,0 +1,69 @@
+"""The three plain stores: procedures, facts and past cases."""
+
+from typing import Any
+
+from django.db import models
+from django.utils.translation import gettext_lazy as _
+
+from audit.chain.governed import Governed, history
+from audit.models import Workspace
+from audit.texts import NAME_LIMIT
+from fragments.conditions import fields
+from fragments.conditions.matching import Conditions
+from fragments.models.fragment import Fragment
+from fragments.models.index import IdentityKeys
+
+
+class Store(models.TextChoices):
+    PROCEDURAL = "procedural", _("procedure")
+    SEMANTIC = "semantic", _("fact")
+    EPISODIC = "episodic", _("past case")
+
+
+class MemoryItem(Governed, IdentityKeys):
+    recorded_fields = {1: "workspace store source content context"}
+
+    workspace = models.ForeignKey(
+        Workspace, models.PROTECT, db_index=False, verbose_name=_("workspace")
+    )
+    store = models.CharField(max_length=16, choices=Store)
+    source = models.CharField(_("source"), max_length=NAME_LIMIT)
+    content = models.TextField(_("content"))
+    context = models.JSONField(_("applies to"), default=dict, blank=True)
+
+    history = history(without=fields.IDENTITY)
+
+    class Meta:
+        indexes = [
+            models.Index(fields=["workspace", "store", *fields.IDENTITY], name="memory_index"),
+            models.Index(fields=["workspace", "store", "source"], name="memory_by_source"),
+        ]
+        constraints = [
+            models.UniqueConstraint(
+                "workspace",
+                "source",
+                condition=models.Q(store="procedural"),
+                name="one_procedure_a_source",
+            )
+        ]
+
+    def __str__(self) -> str:
+        return self.source
+
+    def save(self, *args: Any, **kwargs: Any) -> None:
+        vars(self).update(next(self.combinations(Conditions.of(self.context).identity, most=1)))
+        super().save(*args, **kwargs)
+
+
+class ProcedureLink(Governed):
+    recorded_fields = {1: "workspace fragment procedure"}
+
+    workspace = models.ForeignKey(Workspace, models.PROTECT, db_index=False)
+    fragment = models.ForeignKey(Fragment, models.PROTECT, related_name="procedure_links")
+    procedure = models.ForeignKey(MemoryItem, models.PROTECT, related_name="links")
+
+    class Meta:
+        constraints = [models.UniqueConstraint("fragment", "procedure", name="one_procedure_link")]
+
+    def __str__(self) -> str:
+        return f"{self.fragment} and {self.procedure}"

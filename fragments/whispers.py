@@ -1,0 +1,150 @@
+"""A whisper's life: asked within the worker's budget, then closed once, whatever closes it."""
+
+from datetime import datetime, timedelta
+
+from django.db.models import QuerySet
+from django.utils import timezone
+from django.utils.translation import gettext_lazy as _
+
+from audit.chain.actions import Action
+from audit.chain.recording import METIS, Recording, recording
+from audit.models import Participant, Policy, Pseudonym, Workspace
+from audit.people.actors import Actor
+from fragments import signals
+from fragments.models import Fragment, Observation, Whisper
+from fragments.models.capture import OPEN, Purpose, Response, WhisperState
+from fragments.states import State
+
+QUEUED = Action("whisper.queued", _("A whisper waits for room in the worker's budget"))
+ASKED = Action("whisper.asked", _("A whisper was prepared"))
+LAPSED = Action("whisper.lapsed", _("A whisper lapsed, and its words were erased"))
+CANCELLED = Action("whisper.cancelled", _("A whisper was no longer needed"))
+
+
+def waiting(now: datetime) -> QuerySet[Whisper]:
+    """Read from the clock, whether or not a sweep has run."""
+    whispers = Whisper.objects.filter(state=WhisperState.WAITING, lapses_at__gt=now)
+    related = ("pseudonym__participant", "observation", "fragment__revision")
+    return whispers.select_related(*related).order_by("asked_at", "number")
+
+
+def has_room(record: Recording, worker: Participant | None) -> bool:
+    policy = Policy.of(record.workspace_id)
+    recent = Whisper.objects.filter(
+        pseudonym__participant=worker,
+        pseudonym__workspace_id=record.workspace_id,
+        asked_at__gt=record.now - timedelta(hours=policy.whisper_window_hours),
+    )
+    return recent.count() < policy.whisper_budget
+
+
+def ask(record: Recording, whisper: Whisper) -> None:
+    patience = timedelta(hours=Policy.of(record.workspace_id).whisper_lapse_hours)
+    whisper.state, whisper.asked_at = WhisperState.WAITING, record.now
+    whisper.lapses_at = record.now + patience
+    whisper.save()
+    entry = record.event(ASKED, _subject(whisper), sender=METIS, whisper=whisper.ref)
+    record.call(
+        "whisper.ask",
+        METIS,
+        to=[whisper.pseudonym.uri],
+        task_id=entry.task_id,
+        whisper_id=whisper.ref,
+        question=whisper.question,
+        options=[{"id": option} for option in Response.values],
+        deadline_ms=int(patience.total_seconds()) * 1_000,
+        default_if_lapsed=Response.DEFER.value,
+    )
+
+
+def ask_or_queue(record: Recording, whisper: Whisper) -> None:
+    if has_room(record, whisper.worker):
+        ask(record, whisper)
+        return
+    whisper.state = WhisperState.QUEUED
+    whisper.save()
+    record.event(QUEUED, _subject(whisper), sender=METIS, whisper=whisper.ref)
+
+
+def go_back_to_worker(
+    record: Recording, fragment: Fragment, purpose: Purpose, wording: str
+) -> None:
+    """Ask a fragment's contributor about it. That spends their budget like any whisper."""
+    pseudonym: Pseudonym = fragment.consent.pseudonym
+    whisper = Whisper(
+        workspace_id=fragment.workspace_id,
+        purpose=purpose,
+        fragment=fragment,
+        pseudonym=pseudonym,
+        wording=wording,
+    )
+    ask_or_queue(record, whisper)
+
+
+def open_about(fragment: Fragment) -> QuerySet[Whisper]:
+    return fragment.whispers.filter(state__in=OPEN)
+
+
+def close(record: Recording, whisper: Whisper, state: WhisperState) -> None:
+    """Erase the words. Any that the worker agreed to are in a revision by now."""
+    whisper.state, whisper.closed_at = state, record.now
+    whisper.erase("wording")
+    if whisper.observation:
+        whisper.observation.erase(*Observation.WORDS)
+
+
+def cancel_open(record: Recording, fragment: Fragment) -> None:
+    for whisper in open_about(fragment):
+        _erase_suggestion(whisper)
+        close(record, whisper, WhisperState.CANCELLED)
+        record.event(CANCELLED, fragment.ref, sender=METIS, whisper=whisper.ref)
+
+
+def close_unagreed(record: Recording, whisper: Whisper, state: WhisperState) -> None:
+    """Close a whisper whose wording the worker did not agree to."""
+    _erase_suggestion(whisper)
+    close(record, whisper, state)
+
+
+def hold_if_unanswered(whisper: Whisper) -> None:
+    if whisper.purpose == Purpose.RE_ELICITATION:
+        whisper.about.state = State.HELD
+        whisper.about.save()
+
+
+def catch_up(workspace: Workspace) -> None:
+    """Lapse the overdue whispers, and ask the queued ones that now have room."""
+    whispers = Whisper.objects.filter(workspace=workspace).order_by("number")
+    overdue = whispers.filter(state=WhisperState.WAITING, lapses_at__lte=timezone.now())
+    queued = whispers.filter(state=WhisperState.QUEUED)
+    for due, step in ((overdue, _lapse), (queued, _ask_if_room)):
+        for pk in list(due.values_list("pk", flat=True)):
+            with recording(Actor.metis(workspace)) as record:
+                for whisper in due.filter(pk=pk):  # unless another process got here first
+                    step(record, whisper)
+
+
+def _ask_if_room(record: Recording, whisper: Whisper) -> None:
+    if has_room(record, whisper.worker):
+        ask(record, whisper)
+
+
+def _lapse(record: Recording, whisper: Whisper) -> None:
+    record.window.lapse(whisper.ref, record.now)
+    close_unagreed(record, whisper, WhisperState.LAPSED)
+    hold_if_unanswered(whisper)
+    record.event(LAPSED, _subject(whisper), whisper=whisper.ref)
+    if whisper.purpose == Purpose.REWORDING:
+        signals.rewording_settled.send(Whisper, record=record, whisper=whisper, agreed=None)
+
+
+def _erase_suggestion(whisper: Whisper) -> None:
+    """A reviewer's wording is in the proposal too, and must go from there."""
+    if whisper.purpose == Purpose.REWORDING:
+        since = whisper.about.revisions.filter(number__gt=whisper.about.current.number)
+        for revision in since.filter(account=whisper.wording):
+            revision.erase("account")
+
+
+def _subject(whisper: Whisper) -> str:
+    return whisper.fragment.ref if whisper.fragment else ""
