@@ -1,0 +1,163 @@
+"""Contesting a fragment. A withdrawal takes effect at once; anything else goes to reviewers."""
+
+from typing import Annotated
+
+from django.utils.translation import gettext_lazy as _
+from pydantic import Field
+
+from audit.chain.actions import Action
+from audit.chain.recording import Recording, recording
+from audit.models import Participant, Pseudonym
+from audit.people import members
+from audit.people.actors import Actor, roles_of
+from audit.people.roles import Role
+from audit.refusals import Conflict, InvalidInput, NotAllowed
+from audit.texts import Account, Id, Note, Uri
+from audit.verbs import Result, verb
+from fragments import access
+from fragments.models import Fragment
+from fragments.states import State
+from review import reviews, tally
+from review.models import Cause, Contest, ContestAction, VoidReason
+
+CONTESTED = Action("fragment.contested", _("A fragment was contested"))
+WITHDRAWN = Action("fragment.withdrawn", _("The contributor withdrew a fragment"))
+
+
+class Contested(Result):
+    recorded: bool
+    action: ContestAction
+    contestability_record: str
+    note: str
+    mission_group_task: str | None = None
+    revocation: str | None = None
+    re_elicitation_request: str | None = None
+
+
+@verb
+def contest_fragment(
+    actor: Actor,
+    /,
+    *,
+    fragment_id: Id,
+    action: Annotated[ContestAction, Field(description="Only the contributor may withdraw.")],
+    rationale: Annotated[Note, Field(description="The person's reason, in their words.")],
+    raised_by: Annotated[Uri | None, Field(description="The person, as human:NAME.")] = None,
+    proposed_correction: Annotated[
+        Account | None, Field(description="What it should say instead.")
+    ] = None,
+) -> Contested:
+    """Object to a fragment. Unless withdrawn it stays in use, marked, until reviewers decide."""
+    with recording(actor) as record:
+        person = _person(record, actor, raised_by, action)
+        contest = _draft(record, actor, person, fragment_id, action)
+        contest.rationale, contest.proposed_correction = rationale, proposed_correction or ""
+        if action == ContestAction.WITHDRAW:
+            return _withdraw(record, actor, contest)
+        return _put_to_reviewers(record, actor, contest)
+
+
+@verb
+def withdraw(actor: Actor, /, *, fragment_id: Id, note: Note | None = None) -> Contested:
+    """Take back one's own fragment, at once and for good. It needs no reason, and no role."""
+    with recording(actor) as record:
+        contest = _draft(record, actor, actor.participant, fragment_id, ContestAction.WITHDRAW)
+        contest.rationale = note or ""
+        return _withdraw(record, actor, contest)
+
+
+def _person(record: Recording, actor: Actor, uri: str | None, action: ContestAction) -> Participant:
+    if uri is None or uri.lower() == actor.uri.lower():
+        if not actor.participant.is_human:
+            raise NotAllowed("Only a person contests; a relay names them in raised_by.")
+        return actor.participant
+    actor.require(Role.RELAY)
+    if not uri.startswith("human:"):
+        raise InvalidInput("raised_by must be a person, as human:NAME.")
+    person = Participant.objects.find(uri)
+    held = roles_of(person, actor.workspace.pk) if person else frozenset()
+    if person and (action == ContestAction.WITHDRAW or Role.REVIEWER in held):
+        return person
+    return members.worker_named(record, actor, uri)
+
+
+def _draft(
+    record: Recording, actor: Actor, person: Participant, fragment_id: str, action: ContestAction
+) -> Contest:
+    fragment = Fragment.with_ref(actor.workspace.pk, fragment_id).first()
+    held = roles_of(person, actor.workspace.pk)
+    is_own = fragment is not None and access.is_contributor(person, fragment)
+    if not is_own and held.isdisjoint({Role.WORKER, Role.REVIEWER}):
+        raise NotAllowed(f"{person.uri} needs the worker or reviewer role to contest a fragment.")
+    if fragment is None or not (is_own or fragment.promoted_at or Role.REVIEWER in held):
+        raise access.no_such_fragment(actor, fragment_id)
+    if action == ContestAction.WITHDRAW and not is_own:
+        raise NotAllowed(f"Only its contributor can withdraw {fragment.ref}; challenge it instead.")
+    if action == ContestAction.WITHDRAW:
+        pseudonym = fragment.consent.pseudonym
+    else:
+        pseudonym = Pseudonym.objects.create(workspace=actor.workspace, participant=person)
+    return Contest(
+        workspace=actor.workspace,
+        fragment=fragment,
+        action=action,
+        pseudonym=pseudonym,
+        relayed_by=None if person == actor.participant else actor.participant,
+        raised_at=record.now,
+    )
+
+
+def _withdraw(record: Recording, actor: Actor, contest: Contest) -> Contested:
+    fragment = contest.fragment
+    if fragment.state == State.WITHDRAWN:
+        raise Conflict(f"{fragment.ref} is withdrawn already.")
+    reviews.abandon(record, fragment)
+    fragment.consent.withdrawn_at = record.now
+    fragment.consent.save()
+    fragment.state = State.WITHDRAWN
+    fragment.save()
+    return Contested(
+        recorded=True,
+        action=contest.action,
+        revocation=_record(record, actor, contest, WITHDRAWN),
+        contestability_record=contest.ref,
+        note="Withdrawn. No agent will be given it again.",
+    )
+
+
+def _put_to_reviewers(record: Recording, actor: Actor, contest: Contest) -> Contested:
+    fragment = contest.fragment
+    review = reviews.find_open(fragment)
+    if review or not (fragment.is_final or fragment.state == State.REJECTED):
+        review = contest.review = reviews.ensure_open(record, fragment, Cause.CONTEST)
+        tally.void(record, review, VoidReason.CONTESTED)
+        review.version += 1
+        review.save()
+        fragment.contested = True
+        fragment.save()
+    _record(record, actor, contest, CONTESTED)
+    asks_again = review and contest.action == ContestAction.RE_ELICIT
+    return Contested(
+        recorded=True,
+        action=contest.action,
+        contestability_record=contest.ref,
+        mission_group_task=review.ref if review else None,
+        re_elicitation_request=contest.ref if asks_again else None,
+        note="Reviewers will decide. Until then, a fragment in use is served marked as contested."
+        if review
+        else f"Kept on record. {fragment.ref} is {fragment.state}, so no review opens.",
+    )
+
+
+def _record(record: Recording, actor: Actor, contest: Contest, action: Action) -> str:
+    contest.save()
+    entry = record.event(
+        action,
+        contest.fragment.ref,
+        sender=contest.pseudonym.uri,
+        contest=contest.ref,
+        kind=str(contest.action),
+        review=contest.review.ref if contest.review else None,
+        relayed_by=actor.name_for(action) if contest.relayed_by else None,
+    )
+    return entry.task_id

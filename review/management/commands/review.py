@@ -1,0 +1,105 @@
+"""`metis review`"""
+
+from argparse import ArgumentParser, BooleanOptionalAction, Namespace
+from pathlib import Path
+from typing import Any
+
+from audit import commands, terminal
+from audit.chain.recording import recording
+from audit.files import read_json
+from review import retirement, reviews, voting
+from review.models import Outcome
+
+
+class Command(commands.Command):
+    help = "The Mission Group's work: list reviews, vote, reopen and retire."
+
+    def add_arguments(self, parser: ArgumentParser) -> None:
+        self.add_verb(parser, "list", self.list)
+
+        vote = self._as_reviewer(parser, "vote", self.vote, ids="+")
+        vote.add_argument("--outcome", required=True, help=", ".join(Outcome.values))
+        vote.add_argument("--summary", required=True, metavar="TEXT", help="your reason")
+        terms = vote.add_argument_group("the proposal", "What you leave out stays as proposed.")
+        terms.add_argument("--constraint", action="append", default=[], metavar="TEXT")
+        terms.add_argument(
+            "--human-check",
+            action="append",
+            default=[],
+            metavar="TEXT",
+            help="a constraint that needs a person's check",
+        )
+        terms.add_argument("--change-control", metavar="REF", help="needed for Controlled")
+        terms.add_argument(
+            "--near-miss", action=BooleanOptionalAction, help="whether one goes to a person"
+        )
+        terms.add_argument("--conditions", metavar="FILE", type=Path, help="a JSON object")
+        terms.add_argument("--title")
+        terms.add_argument("--account", metavar="TEXT", help="new wording; the worker must agree")
+        terms.add_argument("--category")
+        terms.add_argument("--review-date", metavar="YYYY-MM-DD")
+        terms.add_argument("--supersedes", metavar="ID")
+
+        self._as_reviewer(parser, "open", self.open).add_argument("--reason", required=True)
+        retire = self._as_reviewer(parser, "retire", self.retire)
+        retire.add_argument(
+            "--reason", required=True, help=", ".join(retirement.RetirementReason.values)
+        )
+        retire.add_argument("--note")
+
+    def list(self, options: Namespace) -> None:
+        """List the open reviews, oldest first."""
+        found = reviews.list_reviews(self.operator())
+        rows = (
+            [
+                r.fragment_id,
+                r.cause.label,
+                f"{len(r.approved_by)} of {r.quorum}",
+                r.contested,
+                r.title + (" (the category is a guess)" if r.category_is_a_guess else ""),
+            ]
+            for r in found
+        )
+        headings = ["fragment", "why", "approvals", "contested", "title"]
+        self.show(found, terminal.table(headings, rows, "No review is waiting."))
+
+    def vote(self, options: Namespace) -> None:
+        """Vote on fragments. If one vote is refused, none is cast."""
+        actor, terms = self.acting_as(options.uri), self._terms(options)
+        with recording(actor):
+            votes = [voting.cast(actor, fragment_id=ref, **terms) for ref in options.id]
+        self.show(votes, "\n".join(vote.note for vote in votes))
+
+    def open(self, options: Namespace) -> None:
+        """Open a review, to renew or reconsider a fragment."""
+        actor = self.acting_as(options.uri)
+        review = reviews.open_review(actor, fragment_id=options.id, reason=options.reason)
+        self.show(review, f"{review.fragment_id} is in review, as {review.review_id}.")
+
+    def retire(self, options: Namespace) -> None:
+        """Take a fragment out of use for good."""
+        retired = retirement.retire(
+            self.acting_as(options.uri),
+            fragment_id=options.id,
+            reason=options.reason,
+            note=options.note,
+        )
+        self.show(retired, f"{retired.fragment_id} is retired.")
+
+    def _as_reviewer(
+        self, parser: ArgumentParser, name: str, handler: commands.Handler, ids: Any = None
+    ) -> ArgumentParser:
+        verb_parser = self.add_verb(parser, name, handler)
+        verb_parser.add_argument("id", metavar="ID", nargs=ids, help="such as TF-00001")
+        verb_parser.add_argument("--as", dest="uri", metavar="URI", required=True)
+        return verb_parser
+
+    def _terms(self, options: Namespace) -> dict[str, Any]:
+        checks = [{"text": text, "needs_human_check": True} for text in options.human_check]
+        as_named = "outcome summary change_control title account category review_date supersedes"
+        return {
+            **{name: getattr(options, name) for name in as_named.split()},
+            "use_constraints": options.constraint + checks or None,
+            "near_miss_escalates": options.near_miss,
+            "conditions": options.conditions and read_json(options.conditions),
+        }

@@ -1,0 +1,157 @@
+"""Reviews, votes and contests."""
+
+from django.db import models
+from django.utils.translation import gettext_lazy as _
+
+from audit.chain.governed import Governed, Guarded, Numbered
+from audit.models import Participant, Pseudonym, Workspace
+from audit.people.roles import Channel
+from audit.texts import URI_LIMIT
+from fragments.models import Fragment, Revision
+
+
+class Outcome(models.TextChoices):
+    ADVISORY = "promoted_to_advisory", _("Approved as Advisory guidance")
+    CONTROLLED = "promoted_to_controlled", _("Approved as Controlled instruction")
+    HELD = "held", _("Held")
+    REJECTED = "rejected", _("Rejected")
+    RE_ELICIT = "re_elicit", _("Sent back to the worker")
+
+
+APPROVALS = (Outcome.ADVISORY, Outcome.CONTROLLED)
+
+
+class Cause(models.TextChoices):
+    CONFIRMED = "confirmed", _("Confirmed by the worker")
+    CONTEST = "contest", _("Contested")
+    RENEWAL = "renewal", _("Due for renewal")
+    REVIEWER = "reviewer", _("Opened by a reviewer")
+    REFERRAL = "referral", _("Referred from an escalation")
+
+
+class Review(Guarded, Numbered):
+    prefix = "RV"
+    recorded_fields = {
+        1: "workspace number fragment cause reason opened_at proposal version task_id quorum "
+        "quorum_met closed_at outcome out_of_band"
+    }
+
+    fragment = models.ForeignKey(Fragment, models.PROTECT, related_name="reviews")
+    cause = models.CharField(_("why"), max_length=16, choices=Cause)
+    reason = models.TextField(blank=True)
+    opened_at = models.DateTimeField(_("opened"))
+    proposal = models.ForeignKey(Revision, models.PROTECT, null=True, related_name="+")
+    # Rises whenever what a reviewer must have seen changes: the proposal, or the contests.
+    version = models.PositiveIntegerField(default=1)
+    # The CHAP task that is counting approvals, and the policy's quorum when it began.
+    task_id = models.CharField(max_length=32, blank=True)
+    quorum = models.PositiveSmallIntegerField(default=0)
+    quorum_met = models.BooleanField(default=False)
+    closed_at = models.DateTimeField(_("closed"), null=True)
+    # Blank where it closed undecided, because the fragment was withdrawn, retired or superseded.
+    outcome = models.CharField(_("outcome"), max_length=32, choices=Outcome, blank=True)
+
+    class Meta(Numbered.Meta):
+        verbose_name = _("review")
+        indexes = [models.Index(fields=["workspace", "closed_at", "number"], name="review_queue")]
+        constraints = [
+            *Numbered.Meta.constraints,
+            models.UniqueConstraint(
+                "fragment", condition=models.Q(closed_at=None), name="one_open_review_a_fragment"
+            ),
+        ]
+
+    @property
+    def on_the_table(self) -> Revision:
+        """What an approval that changes nothing would approve."""
+        return self.proposal or self.fragment.current
+
+    @property
+    def version_id(self) -> str:
+        return f"{self.ref}.{self.version}"
+
+    @property
+    def category_is_a_guess(self) -> bool:
+        """Until a reviewer picks another, or a quorum has approved it."""
+        seen = self.fragment.observation
+        if seen is None or self.fragment.promoted_at:
+            return False
+        return seen.category_source == "guess" and seen.category == self.on_the_table.category
+
+    def approvals(self) -> models.QuerySet["Vote"]:
+        return self.votes.filter(STANDING)
+
+
+STANDING = models.Q(outcome__in=APPROVALS, voided_at=None, out_of_band=False)
+
+
+class VoidReason(models.TextChoices):
+    AMENDED = "amended", _("the proposal was amended")
+    CONTESTED = "contested", _("a contest was raised")
+    LEFT = "left", _("the reviewer left the Mission Group")
+    REPEATED = "repeated", _("the reviewer approved again")
+    OUTDATED = "outdated", _("the proposal's dates ran out")
+    CLOSED = "closed", _("the review ended without a promotion")
+    WORDING = "wording", _("the worker did not agree to the new wording")
+
+
+class Vote(Guarded):
+    recorded_fields = {
+        1: "workspace review revision reviewer signed_name outcome summary assessments channel "
+        "signed cast_at voided_at void_reason out_of_band"
+    }
+
+    workspace = models.ForeignKey(Workspace, models.PROTECT, db_index=False)
+    review = models.ForeignKey(Review, models.PROTECT, related_name="votes")
+    revision = models.ForeignKey(Revision, models.PROTECT, related_name="votes")
+    reviewer = models.ForeignKey(Participant, models.PROTECT, related_name="+")
+    signed_name = models.CharField(max_length=URI_LIMIT)
+    outcome = models.CharField(max_length=32, choices=Outcome)
+    summary = models.TextField()
+    assessments = models.JSONField(default=dict)
+    channel = models.CharField(max_length=16, choices=Channel)
+    signed = models.BooleanField(default=False)
+    cast_at = models.DateTimeField()
+    voided_at = models.DateTimeField(null=True)
+    void_reason = models.CharField(max_length=16, choices=VoidReason, blank=True)
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(
+                "review",
+                "reviewer",
+                condition=models.Q(voided_at=None, out_of_band=False),
+                name="one_vote_a_reviewer",
+            )
+        ]
+
+    def __str__(self) -> str:
+        return f"{self.signed_name}: {self.get_outcome_display()}"
+
+
+class ContestAction(models.TextChoices):
+    CHALLENGE = "challenge", _("Challenge")
+    CORRECT = "correct", _("Correction")
+    SUPERSEDE = "supersede", _("Request to supersede")
+    RE_ELICIT = "request_re_elicitation", _("Request to ask the worker again")
+    WITHDRAW = "withdraw", _("Withdrawal")
+
+
+class Contest(Governed, Numbered):
+    prefix = "CT"
+    recorded_fields = {
+        1: "workspace number fragment review action pseudonym rationale proposed_correction "
+        "relayed_by raised_at"
+    }
+
+    fragment = models.ForeignKey(Fragment, models.PROTECT, related_name="contests")
+    review = models.ForeignKey(Review, models.PROTECT, null=True, related_name="contests")
+    action = models.CharField(_("kind"), max_length=32, choices=ContestAction)
+    pseudonym = models.ForeignKey(Pseudonym, models.PROTECT, related_name="+")
+    rationale = models.TextField(blank=True)
+    proposed_correction = models.TextField(blank=True)
+    relayed_by = models.ForeignKey(Participant, models.PROTECT, null=True, related_name="+")
+    raised_at = models.DateTimeField(_("raised"))
+
+    class Meta(Numbered.Meta):
+        verbose_name = _("contest")

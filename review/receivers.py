@@ -1,0 +1,59 @@
+"""What reviews do when something changes in the apps below."""
+
+from typing import Any
+
+from django.utils.translation import gettext_lazy as _
+
+from audit.chain.actions import Action
+from audit.chain.recording import METIS, Recording
+from audit.models import Participant
+from audit.people import members
+from audit.people.roles import Role
+from audit.refusals import Refusal
+from fragments import revisions, signals
+from fragments.models import Fragment, Whisper
+from review import promotion, proposals, reviews, tally
+from review.models import Cause, Review, VoidReason
+
+REWORDED = Action("review.reworded", _("The proposal went back to the worker's own words"))
+
+
+def connect() -> None:
+    signals.fragment_confirmed.connect(_open_review)
+    signals.rewording_settled.connect(_follow_the_worker)
+    members.roles_lost.connect(_take_approvals_along)
+
+
+def _open_review(record: Recording, fragment: Fragment, **_: Any) -> None:
+    reviews.ensure_open(record, fragment, Cause.CONFIRMED)
+
+
+def _follow_the_worker(record: Recording, whisper: Whisper, agreed: str | None, **_: Any) -> None:
+    fragment = whisper.about
+    review = reviews.find_open(fragment)
+    if review is None:
+        return
+    content = review.on_the_table.content
+    if agreed == content["account"]:
+        try:
+            proposals.check(fragment, content, record.now)
+        except Refusal:
+            # Its dates ran out while it waited. The worker's answer stands; reviewers must amend.
+            tally.void(record, review, VoidReason.OUTDATED)
+        promotion.promote_if_ready(record, review)
+        return
+    tally.void(record, review, VoidReason.WORDING)
+    content["account"] = agreed or fragment.current.account
+    review.proposal = revisions.add_revision(record, fragment, content)
+    review.version += 1
+    review.save()
+    record.event(REWORDED, fragment.ref, sender=METIS, review=review.ref)
+
+
+def _take_approvals_along(
+    record: Recording, participant: Participant, roles: set[Role], **_: Any
+) -> None:
+    if Role.REVIEWER in roles:
+        waiting = Review.objects.filter(workspace_id=record.workspace_id, closed_at=None)
+        for review in waiting.filter(votes__reviewer=participant).distinct():
+            promotion.drop_departed(record, review)

@@ -1,0 +1,45 @@
+"""A reviewer takes a fragment out of use for good."""
+
+from django.db import models
+from django.utils.translation import gettext_lazy as _
+
+from audit.chain.actions import Action
+from audit.chain.recording import recording
+from audit.people.actors import Actor
+from audit.people.roles import Role
+from audit.refusals import Conflict
+from audit.texts import Id, Note
+from audit.verbs import Result, verb
+from fragments import access
+from fragments.states import State
+from review import reviews
+
+RETIRED = Action("fragment.retired", _("A fragment was retired"), official=True)
+
+
+class RetirementReason(models.TextChoices):
+    OBSOLETE = "retired", _("It is obsolete")
+    DRIFT = "drift", _("The process has drifted from it")
+    SAFETY_CONCERN = "safety_concern", _("There is a safety concern")
+
+
+class Retired(Result):
+    fragment_id: str
+    reason: RetirementReason
+    revocation: str
+
+
+@verb
+def retire(
+    actor: Actor, /, *, fragment_id: Id, reason: RetirementReason, note: Note | None = None
+) -> Retired:
+    with recording(actor) as record:
+        actor.require(Role.REVIEWER)
+        fragment = access.find_fragment(actor, fragment_id)
+        if fragment.is_final:
+            raise Conflict(f"{fragment.ref} is {fragment.state} already.")
+        reviews.abandon(record, fragment)
+        fragment.state, fragment.closing_note = State.RETIRED, note or ""
+        fragment.save()
+        entry = record.event(RETIRED, fragment.ref, reason=reason.value)
+    return Retired(fragment_id=fragment.ref, reason=reason, revocation=entry.task_id)

@@ -1,0 +1,124 @@
+"""Opening, closing and listing reviews. A fragment has at most one open at a time."""
+
+from datetime import datetime
+
+from django.db.models import Prefetch
+from django.utils.translation import gettext_lazy as _
+
+from audit.chain.actions import Action
+from audit.chain.recording import METIS, Recording, recording
+from audit.models import Policy
+from audit.people.actors import Actor
+from audit.people.roles import READERS, Role
+from audit.refusals import Conflict
+from audit.texts import Id, Note, Offset, PageSize
+from audit.verbs import Result, verb
+from fragments import access, whispers
+from fragments.models import Fragment
+from fragments.states import State
+from review import tally
+from review.models import STANDING, Cause, Review, VoidReason, Vote
+
+OPENED = Action("review.opened", _("A review opened"), official=True)
+CLOSED = Action("review.closed", _("A review ended"))
+
+
+class OpenReview(Result):
+    review_id: str
+    version: str
+    fragment_id: str
+    title: str
+    state: State
+    cause: Cause
+    opened_at: datetime
+    contested: bool
+    category_is_a_guess: bool
+    proposed_layer: str | None
+    approved_by: list[str]
+    quorum: int
+
+
+@verb
+def open_review(actor: Actor, /, *, fragment_id: Id, reason: Note) -> OpenReview:
+    """Look at a fragment again, to renew or reconsider it. One in use stays in use meanwhile."""
+    with recording(actor) as record:
+        actor.require(Role.REVIEWER)
+        fragment = access.find_fragment(actor, fragment_id)
+        if fragment.is_final:
+            raise Conflict(f"{fragment.ref} is {fragment.state} for good; capture a successor.")
+        if review := find_open(fragment):
+            raise Conflict(f"{fragment.ref} is in review already, as {review.ref}; vote there.")
+        review = ensure_open(record, fragment, Cause.REVIEWER, reason, sender=actor.uri)
+        return _summary(review, [], Policy.of(actor.workspace.pk).quorum)
+
+
+@verb
+def list_reviews(
+    actor: Actor, /, *, offset: Offset = 0, limit: PageSize | None = None
+) -> list[OpenReview]:
+    """The open reviews, oldest first."""
+    actor.require(*READERS)
+    standing = Vote.objects.filter(STANDING).select_related("reviewer")
+    waiting = (
+        Review.objects.filter(workspace=actor.workspace, closed_at=None)
+        .select_related("fragment__revision", "fragment__observation", "proposal")
+        .prefetch_related(Prefetch("votes", standing))
+        .order_by("number")
+    )
+    quorum = Policy.of(actor.workspace.pk).quorum
+    page = waiting[offset : offset + limit if limit else None]
+    return [_summary(review, list(review.votes.all()), quorum) for review in page]
+
+
+def find_open(fragment: Fragment) -> Review | None:
+    return fragment.reviews.filter(closed_at=None).first()
+
+
+def ensure_open(
+    record: Recording, fragment: Fragment, cause: Cause, reason: str = "", sender: str = METIS
+) -> Review:
+    if review := find_open(fragment):
+        return review
+    review = Review.objects.create(
+        workspace_id=fragment.workspace_id,
+        fragment=fragment,
+        cause=cause,
+        reason=reason,
+        opened_at=record.now,
+    )
+    record.event(OPENED, fragment.ref, sender=sender, review=review.ref, cause=cause.value)
+    return review
+
+
+def close(record: Recording, review: Review, outcome: str = "") -> None:
+    """The caller saves the fragment and records the event that says why."""
+    review.closed_at, review.outcome = record.now, outcome
+    review.save()
+    review.fragment.contested = False
+
+
+def abandon(record: Recording, fragment: Fragment) -> None:
+    """End all that is pending on a fragment that is leaving for good."""
+    whispers.cancel_open(record, fragment)
+    if review := find_open(fragment):
+        tally.void(record, review, VoidReason.CLOSED)
+        close(record, review)
+        record.event(CLOSED, fragment.ref, sender=METIS, review=review.ref)
+
+
+def _summary(review: Review, approvals: list[Vote], quorum: int) -> OpenReview:
+    fragment = review.fragment
+    return OpenReview(
+        review_id=review.ref,
+        version=review.version_id,
+        fragment_id=fragment.ref,
+        title=review.on_the_table.title,
+        state=fragment.state,
+        cause=review.cause,
+        opened_at=review.opened_at,
+        contested=fragment.contested,
+        category_is_a_guess=review.category_is_a_guess,
+        proposed_layer=review.proposal.layer if review.proposal else None,
+        approved_by=[vote.reviewer.uri for vote in approvals],
+        quorum=quorum,
+    )

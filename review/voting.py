@@ -1,0 +1,241 @@
+"""A reviewer's vote. Promotion takes a quorum; one reviewer can take a fragment out of use."""
+
+from datetime import date, timedelta
+from typing import Annotated, Any
+
+from django.utils.translation import gettext_lazy as _
+from pydantic import Field
+
+from audit.chain.actions import Action
+from audit.chain.recording import METIS, Recording, recording
+from audit.models import Policy
+from audit.people.actors import Actor, holders
+from audit.people.roles import Channel, Role
+from audit.refusals import Conflict, InvalidInput, NotAllowed
+from audit.texts import LIST_LIMIT, Account, Id, Name, Note
+from audit.verbs import Result, verb
+from fragments import access, whispers
+from fragments.conditions.validation import ConditionsInput
+from fragments.models import Fragment
+from fragments.models.capture import Purpose
+from fragments.states import Layer, State
+from fragments.taxonomy import CategoryInput
+from review import promotion, proposals, reviews, tally
+from review.models import APPROVALS, Cause, Outcome, Review, VoidReason, Vote
+
+VOTED = Action("review.voted", _("A reviewer voted"), official=True)
+SET_ASIDE = Action("fragment.set_aside", _("A fragment was held, rejected or sent back"))
+
+_STATE_AFTER = {
+    Outcome.HELD: State.HELD,
+    Outcome.REJECTED: State.REJECTED,
+    Outcome.RE_ELICIT: State.RE_ELICITING,
+}
+
+
+class StaleView(Conflict):
+    """The reviewer was looking at a review that has since changed."""
+
+
+class Voted(Result):
+    fragment_id: str
+    review_id: str
+    outcome: Outcome
+    decided: bool
+    state: State
+    authority_layer: Layer
+    approvals: int
+    quorum: int
+    note: str
+
+
+@verb
+def cast(
+    actor: Actor,
+    /,
+    *,
+    fragment_id: Id,
+    outcome: Outcome,
+    summary: Annotated[Note, Field(description="The reason for the vote.")],
+    dimension_assessments: Annotated[dict[Name, Note], Field(max_length=LIST_LIMIT)] | None = None,
+    use_constraints: proposals.Constraints | None = None,
+    change_control: proposals.ChangeControl | None = None,
+    title: Name | None = None,
+    account: Annotated[Account | None, Field(description="Goes back to the worker.")] = None,
+    category: CategoryInput | None = None,
+    conditions: ConditionsInput | None = None,
+    review_date: Annotated[date | None, Field(description="Earlier than the policy's.")] = None,
+    near_miss_escalates: bool | None = None,
+    supersedes: Id | None = None,
+    seen: Annotated[Id | None, Field(description="The review's `version`, as you read it.")] = None,
+) -> Voted:
+    """Vote on a fragment. What an approval leaves out stays as proposed."""
+    with recording(actor) as record:
+        actor.require(Role.REVIEWER)
+        fragment = access.find_fragment(actor, fragment_id)
+        review = _admit(actor, fragment, seen)
+        constraints = None if use_constraints is None else [*map(dict, use_constraints)]
+        changes: dict[str, Any] = {
+            "use_constraints": constraints,
+            "change_control": change_control,
+            "title": title,
+            "account": account,
+            "category": category,
+            "conditions": conditions,
+            "review_date": review_date,
+            "near_miss_escalates": near_miss_escalates,
+            "supersedes": access.find_fragment(actor, supersedes) if supersedes else None,
+        }
+        vote = Vote(
+            workspace=actor.workspace,
+            reviewer=actor.participant,
+            signed_name=str(actor.participant),
+            outcome=outcome,
+            summary=summary,
+            assessments=dimension_assessments or {},
+            channel=actor.channel,
+            signed=actor.signed,
+            cast_at=record.now,
+        )
+        if outcome not in APPROVALS:
+            if terms := [name for name, value in changes.items() if value]:
+                raise InvalidInput(f"{terms[0]} would be lost with {outcome}; leave it out.")
+            return _result(_object(record, fragment, vote), outcome, [])
+        _require_signature(actor)
+        changes["layer"] = Layer(outcome.removeprefix("promoted_to_"))
+        review, notes = _approve(record, fragment, review, vote, changes)
+        return _result(review, outcome, notes)
+
+
+def _admit(actor: Actor, fragment: Fragment, seen: str | None) -> Review | None:
+    access.refuse_own(actor, fragment)
+    review = reviews.find_open(fragment)
+    if seen and seen != (review and review.version_id):
+        raise StaleView(f"The review of {fragment.ref} changed after you opened it; read it again.")
+    if fragment.is_final:
+        raise Conflict(f"{fragment.ref} is {fragment.state} for good, and takes no votes.")
+    if fragment.state == State.REJECTED and not review:
+        raise Conflict(f"{fragment.ref} was rejected; open a new review to reconsider it.")
+    return review
+
+
+def _require_signature(actor: Actor) -> None:
+    needed = actor.channel == Channel.CONSOLE or Policy.of(actor.workspace.pk).signed_votes_only
+    if needed and not actor.signed:
+        raise NotAllowed(
+            "An approval must be signed here; give it in the console, with a password."
+        )
+
+
+def _approve(
+    record: Recording,
+    fragment: Fragment,
+    review: Review | None,
+    vote: Vote,
+    changes: dict[str, Any],
+) -> tuple[Review, list[str]]:
+    if fragment.state == State.RE_ELICITING:
+        raise Conflict(f"{fragment.ref} is back with its worker; wait for their answer.")
+    if review and review.out_of_band:
+        raise Conflict(f"{review.ref} was changed outside Metis; hold the fragment to start again.")
+    base = proposals.starting_point(fragment, review)
+    content = proposals.amended(base, changes)
+    if review is None:
+        _refuse_late_approval(record, fragment, content)
+    proposals.check(fragment, content, record.now)
+    review = reviews.ensure_open(record, fragment, Cause.REVIEWER, sender=vote.reviewer.uri)
+    promotion.drop_departed(record, review)
+
+    notes = []
+    changed = proposals.differences(base, content)
+    if changed and review.approvals().exists():
+        notes.append(f"You changed {', '.join(changed)}, which voids the earlier approvals.")
+    if changed or not review.proposal:
+        proposals.put_forward(record, review, content)
+    elif review.approvals().filter(reviewer=vote.reviewer).exists():
+        if review.approvals().count() < Policy.of(record.workspace_id).quorum:
+            raise Conflict(f"You have approved {fragment.ref} already; it needs another reviewer.")
+        # The quorum was lowered to meet the approvals, and this repeat has them counted afresh.
+        tally.void(
+            record, review, VoidReason.REPEATED, review.approvals().filter(reviewer=vote.reviewer)
+        )
+    tally.count_approval(record, review, vote.reviewer.uri)
+    _record_vote(record, review, vote)
+    promotion.promote_if_ready(record, review)
+    return review, notes
+
+
+def _refuse_late_approval(record: Recording, fragment: Fragment, content: dict[str, Any]) -> None:
+    """One that arrives just after the quorum must not start a renewal by accident."""
+    notice = timedelta(days=Policy.of(record.workspace_id).renewal_notice_days)
+    if not (fragment.in_use and fragment.review_due_at):
+        return
+    changed = set(proposals.differences(fragment.current.content, content))
+    changed -= {
+        name for name in ("review_date", "change_control", "supersedes") if not content[name]
+    }
+    if not changed and record.now < fragment.review_due_at - notice:
+        raise Conflict(f"{fragment.ref} is in use on those terms; open a review to renew it early.")
+
+
+def _object(record: Recording, fragment: Fragment, vote: Vote) -> Review:
+    if vote.outcome == Outcome.RE_ELICIT and not fragment.given_consent:
+        raise Conflict(f"{fragment.ref} has no worker to ask; hold or reject it instead.")
+    review = reviews.ensure_open(record, fragment, Cause.REVIEWER, sender=vote.reviewer.uri)
+    tally.void(record, review, VoidReason.CLOSED)
+    tally.count_objection(record, review, vote.reviewer.uri, str(vote.outcome))
+    _record_vote(record, review, vote)
+    whispers.cancel_open(record, fragment)
+    reviews.close(record, review, vote.outcome)
+    fragment.state = _STATE_AFTER[Outcome(vote.outcome)]
+    fragment.save()
+    record.event(SET_ASIDE, fragment.ref, sender=METIS, review=review.ref, outcome=vote.outcome)
+    if vote.outcome == Outcome.RE_ELICIT:
+        whispers.go_back_to_worker(
+            record, fragment, Purpose.RE_ELICITATION, fragment.current.account
+        )
+    return review
+
+
+def _record_vote(record: Recording, review: Review, vote: Vote) -> None:
+    vote.review, vote.revision = review, review.on_the_table
+    vote.save()
+    review.save()
+    record.event(
+        VOTED,
+        review.fragment.ref,
+        review=review.ref,
+        revision=vote.revision.number,
+        name=vote.signed_name,
+        meaning=str(vote.outcome),
+        channel=str(vote.channel),
+        signed=vote.signed,
+    )
+
+
+def _result(review: Review, outcome: Outcome, notes: list[str]) -> Voted:
+    fragment, quorum = review.fragment, Policy.of(review.workspace_id).quorum
+    approvals = review.approvals().count()
+    if review.closed_at:
+        notes.append(f"{fragment.ref} is decided. {fragment.get_state_display()}.")
+    else:
+        notes.append(f"{fragment.ref} has {approvals} of {quorum} approvals.")
+        if whispers.open_about(fragment).exists():
+            notes.append("The new wording waits for the worker's agreement.")
+        if holders(review.workspace_id, Role.REVIEWER).count() < quorum:
+            notes.append("The workspace has too few reviewers to reach that; an admin can add one.")
+    if outcome in APPROVALS and (contests := review.contests.count()):
+        notes.append(f"Contests in this review: {contests}.")
+    if outcome in APPROVALS and review.category_is_a_guess:
+        notes.append(f"Its category, {review.on_the_table.category}, is only a guess.")
+    return Voted(
+        fragment_id=fragment.ref,
+        review_id=review.ref,
+        outcome=outcome,
+        decided=review.closed_at is not None,
+        state=fragment.state,
+        authority_layer=fragment.layer,
+        approvals=approvals,
+        quorum=quorum,
+        note=" ".join(notes),
+    )
