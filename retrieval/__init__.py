@@ -1,0 +1,1 @@
+"""What agents get: the gate, the broker that records its answers, and escalations."""

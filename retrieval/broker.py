@@ -1,0 +1,201 @@
+"""Puts an agent's situation to the gate, and records the answer before giving it."""
+
+from collections import defaultdict
+from dataclasses import dataclass
+from typing import Annotated, Any
+
+from django.utils.translation import gettext_lazy as _
+from pydantic import AfterValidator, Field
+
+from audit.chain.actions import Action
+from audit.chain.digests import new_salt, salted_digest
+from audit.chain.recording import Recording, recording
+from audit.people.actors import Actor
+from audit.people.roles import Role
+from audit.texts import Name, Note
+from audit.verbs import verb
+from fragments import indexing, memory, states
+from fragments.conditions.matching import Situation
+from fragments.conditions.validation import SituationInput
+from fragments.conditions.values import normalise
+from fragments.models.memory import Store
+from fragments.states import Layer
+from retrieval import candidates, escalating, wording
+from retrieval.candidates import Judged
+from retrieval.gate import Question
+from retrieval.models import Serving
+from retrieval.reasons import Reason
+from retrieval.results import Guidance, Retrieved, TaskContext, Withheld
+
+RETRIEVED = Action("retrieval.answered", _("An agent asked the gate"))
+BRIEFED = Action("retrieval.task_context", _("An agent asked the gate for a task's context"))
+
+WITHHELD_MOST = 50
+WITHHELD_FILL = 5
+
+
+def _comparable(role: str) -> str:
+    if not normalise(role):
+        raise ValueError("is blank; name the role, or leave it out.")
+    return normalise(role)
+
+
+RoleInput = Annotated[
+    Annotated[Name, AfterValidator(_comparable)] | None,
+    Field(description="The job of the person you act for. Guidance for other jobs is withheld."),
+]
+
+
+@dataclass
+class _Answer:
+    served: list[Judged]
+    decision: dict[str, Any]  # the fields of a `GateDecision`
+
+
+@verb
+def retrieve_guidance(
+    actor: Actor, /, *, context: SituationInput, role: RoleInput = None
+) -> Retrieved:
+    """The approved know-how that applies to a situation, and why the rest does not."""
+    with recording(actor) as record:
+        answer = _ask_the_gate(record, actor, context, role, RETRIEVED)
+    return Retrieved(
+        **answer.decision,
+        guidance=[_guidance(one) for one in answer.served],
+        note=" ".join(wording.notes(answer.served, answer.decision)),
+    )
+
+
+@verb
+def agent_memory_context(
+    actor: Actor,
+    /,
+    *,
+    task: Annotated[Note, Field(description="A label for what you are about to do.")],
+    context: SituationInput,
+    role: RoleInput = None,
+) -> TaskContext:
+    """Procedures, facts and past cases for a task, beside the know-how that the gate lets by."""
+    with recording(actor) as record:
+        # The salt is thrown away: Metis keeps no task label, so none can be recovered.
+        label = salted_digest(new_salt(), task)
+        answer = _ask_the_gate(record, actor, context, role, BRIEFED, task=label)
+        stores = {
+            store.value: memory.recall(actor, store, Situation.of(context)) for store in Store
+        }
+    notes = [wording.STANDING, *wording.notes(answer.served, answer.decision)]
+    answer.decision["required_human_actions"] += wording.human_checks(answer.served)
+    return TaskContext(
+        **answer.decision,
+        **stores,
+        task=task,
+        tacit=[_guidance(one) for one in answer.served],
+        governance_notes=notes,
+    )
+
+
+def _ask_the_gate(
+    record: Recording,
+    actor: Actor,
+    context: dict[str, Any],
+    role: str | None,
+    action: Action,
+    **facts: str,
+) -> _Answer:
+    actor.require(Role.AGENT)
+    question = Question(Situation.of(context), role, record.now)
+    about = candidates.about(actor.workspace.pk, question)
+    handover = escalating.hand_over(record, actor, question, context, about)
+    served = sorted((one for one in about if one.verdict.serves), key=_precedence)
+    refused = [one for one in about if not one.verdict.serves]
+
+    pending = {one.fragment.pk for one in handover.pending}
+    named = sorted(
+        refused, key=lambda one: (one.fragment.pk not in pending, not one.fragment.in_use)
+    )
+    del named[WITHHELD_MOST:]
+    counts = indexing.count_by_state(actor.workspace.pk)
+    elsewhere = sum(counts[state] for state in states.IN_USE) - sum(
+        j.fragment.in_use for j in about
+    )
+    if elsewhere > 0 and (room := WITHHELD_FILL - len(named)) > 0:
+        named += candidates.others_in_use(actor.workspace.pk, question, about, room)
+
+    escalation = handover.escalation.ref if handover.escalation else None
+    entry = record.event(
+        action,
+        context=context,
+        role=role,
+        served=[[one.fragment.ref, one.fragment.current.number] for one in served],
+        withheld=_by_reason(named),
+        escalation=escalation,
+        **facts,
+    )
+    Serving.objects.bulk_create(
+        Serving(
+            fragment=one.fragment,
+            revision=one.fragment.current,
+            seq=entry.seq,
+            requester=actor.participant,
+            at=record.now,
+        )
+        for one in served
+    )
+    decision = {
+        "withheld": [_withheld(one, one.fragment.pk in pending) for one in named],
+        "withheld_omitted": max(len(refused) + elsewhere - len(named), 0),
+        "not_yet_authorised": sum(counts[state] for state in states.UNAUTHORISED),
+        "required_human_actions": wording.required_actions(handover, context["risk_class"]),
+        "escalation_task_id": escalation,
+        "missing_context": _missing_context(refused),
+        "workspace": actor.workspace.pk,
+        "recorded_at_seq": entry.seq,
+    }
+    return _Answer(served, decision)
+
+
+def _precedence(one: Judged) -> tuple[bool, int, int]:
+    """Controlled first, then the more specific, then the more confident."""
+    candidate = one.candidate
+    return (
+        candidate.layer is not Layer.CONTROLLED,
+        -len(candidate.conditions.tests),
+        -one.fragment.confidence,
+    )
+
+
+def _missing_context(refused: list[Judged]) -> list[str]:
+    on_its_terms = (Reason.CONDITIONS, Reason.EXCLUSION)
+    verdicts = (one.verdict for one in refused if one.verdict.failures[0].reason in on_its_terms)
+    return sorted({name for v in verdicts for failure in v.failures for name in failure.missing})
+
+
+def _by_reason(named: list[Judged]) -> dict[str, list[str]]:
+    grouped = defaultdict(list)
+    for one in named:
+        grouped[one.verdict.failures[0].reason.value].append(one.fragment.ref)
+    return dict(grouped)
+
+
+def _guidance(one: Judged) -> Guidance:
+    fragment = one.fragment
+    return Guidance(
+        fragment_id=fragment.ref,
+        memory_id=fragment.memory_id,
+        authority_layer=fragment.layer,
+        guidance=fragment.current.account,
+        use_constraints=fragment.current.constraint_texts,
+        confidence=fragment.confidence / 100,
+        contested=fragment.contested,
+    )
+
+
+def _withheld(one: Judged, a_person_decides: bool) -> Withheld:
+    failure = one.verdict.failures[0]
+    return Withheld(
+        fragment_id=one.fragment.ref,
+        reason=failure.reason,
+        explanation=failure.reason.explanation,
+        detail=failure.detail,
+        a_person_decides=a_person_decides,
+    )

@@ -1,0 +1,92 @@
+"""Handing a retrieval to a person, without drowning them: like questions share one escalation."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+from django.db.models import Max
+from django.utils.translation import gettext_lazy as _
+
+from audit.chain.actions import Action
+from audit.chain.recording import METIS, Recording
+from audit.people.actors import Actor
+from retrieval import sharing
+from retrieval.candidates import Judged
+from retrieval.gate import Question
+from retrieval.models import EscalatedFragment, Escalation, Request
+
+OPENED = Action("escalation.opened", _("A situation was handed to a person"))
+SHARED = Action("escalation.shared", _("Another situation joined an escalation"))
+
+
+@dataclass
+class Handover:
+    escalation: Escalation | None = None
+    pending: list[Judged] = field(default_factory=list)
+
+
+def hand_over(
+    record: Recording,
+    actor: Actor,
+    question: Question,
+    context: dict[str, Any],
+    about: list[Judged],
+) -> Handover:
+    involved = [one for one in about if one.verdict.a_person_decides]
+    if not involved and not question.situation.is_high_risk:
+        return Handover()
+    key = sharing.share_key(question, involved)
+    escalation = _join_or_open(record, actor, question, context, key, involved)
+    return Handover(escalation, involved)
+
+
+def _join_or_open(
+    record: Recording,
+    actor: Actor,
+    question: Question,
+    context: dict[str, Any],
+    key: str,
+    pending: list[Judged],
+) -> Escalation:
+    request = Request(
+        workspace=actor.workspace,
+        requester=actor.participant,
+        context=context,
+        role=question.role or "",
+        situation_key=sharing.situation_key(question),
+        at=record.now,
+    )
+    needed = {one.fragment.revision_id for one in pending}
+    for shared in Escalation.objects.filter(
+        workspace=actor.workspace, closed_at=None, share_key=key
+    ):
+        if needed <= set(shared.items.values_list("revision", flat=True)):
+            _join(record, shared, request)
+            return shared
+
+    escalation = Escalation.objects.create(
+        workspace=actor.workspace,
+        share_key=key,
+        risk_class=context["risk_class"],
+        opened_at=record.now,
+    )
+    for one in pending:
+        EscalatedFragment.objects.create(
+            workspace=actor.workspace,
+            escalation=escalation,
+            revision=one.fragment.current,
+            reasons=sharing.why(one),
+        )
+    request.escalation, request.number = escalation, 1
+    request.save()
+    record.event(OPENED, escalation.ref, sender=METIS, fragments=[j.fragment.ref for j in pending])
+    return escalation
+
+
+def _join(record: Recording, escalation: Escalation, request: Request) -> None:
+    same = {"requester": request.requester, "situation_key": request.situation_key}
+    if escalation.requests.filter(**same).exists():
+        return
+    request.escalation = escalation
+    request.number = escalation.requests.aggregate(last=Max("number"))["last"] + 1
+    request.save()
+    record.event(SHARED, escalation.ref, sender=METIS, request=request.number)

@@ -1,0 +1,187 @@
+"""The gate: a pure function of fragment, situation, role and time.
+
+Invariant: a fragment is served only when no check fails, and leaving a field out of a situation
+never makes a failing check pass.
+"""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, replace
+from datetime import datetime
+
+from fragments import states
+from fragments.conditions.matching import Conditions, Match, Situation, Tests
+from fragments.conditions.sentences import either, label
+from fragments.conditions.values import normalise
+from fragments.states import Layer, State
+from retrieval.reasons import Reason
+
+
+@dataclass(frozen=True)
+class Candidate:
+    """All that the gate knows of a fragment. It never sees the words."""
+
+    state: State
+    layer: Layer
+    conditions: Conditions
+    review_due_at: datetime | None
+    consented: bool
+    endogenous: bool = False
+    intact: bool = True
+    near_miss_escalates: bool = True
+
+
+@dataclass(frozen=True)
+class Question:
+    situation: Situation
+    role: str | None
+    now: datetime
+
+
+@dataclass(frozen=True)
+class Failure:
+    reason: Reason
+    detail: str = ""
+    missing: tuple[str, ...] = ()  # the fields whose absence alone made it fail
+    overridable: bool = False  # by a person who decides an escalation
+
+
+@dataclass(frozen=True)
+class Verdict:
+    failures: tuple[Failure, ...]  # every failing check, in order; the first is the reason
+    is_about: bool
+    is_near_miss: bool
+    a_person_decides: bool
+
+    @property
+    def serves(self) -> bool:
+        return not self.failures
+
+    @property
+    def may_be_released(self) -> bool:
+        return all(failure.overridable for failure in self.failures)
+
+
+def consent_stands(fragment: Candidate, question: Question) -> Failure | None:
+    if fragment.state is State.WITHDRAWN or not (fragment.consented or fragment.endogenous):
+        return Failure(Reason.CONSENT_WITHDRAWN, "Consent was withdrawn.")
+    if fragment.state in states.FINAL:
+        return Failure(Reason.REVOKED, f"It was {fragment.state}.")
+    return None
+
+
+def was_promoted(fragment: Candidate, question: Question) -> Failure | None:
+    if fragment.state not in states.UNAUTHORISED:
+        return None
+    if fragment.endogenous:
+        return Failure(Reason.ENDOGENOUS)
+    return Failure(Reason.EVIDENCE if fragment.review_due_at is None else Reason.TIER2_MISSING)
+
+
+def is_intact(fragment: Candidate, question: Question) -> Failure | None:
+    return None if fragment.intact else Failure(Reason.INTEGRITY, "It was changed outside Metis.")
+
+
+def is_current(fragment: Candidate, question: Question) -> Failure | None:
+    due = fragment.review_due_at
+    if fragment.state is State.EXPIRED or (due and question.now >= due):
+        return Failure(Reason.EXPIRED, "Its review date has passed.")
+    if due is None and fragment.state in states.IN_USE:
+        return Failure(Reason.EXPIRED, "It has no review date.")
+    if not fragment.conditions.is_valid_at(question.now):
+        return Failure(Reason.EXPIRED, "Now is outside the dates for which it is valid.")
+    return None
+
+
+def role_is_authorised(fragment: Candidate, question: Question) -> Failure | None:
+    roles = fragment.conditions.tests.get("role")
+    if question.role and roles and normalise(question.role) not in roles:
+        return Failure(Reason.ROLE, f"It is for the role {either(sorted(roles))}.")
+    return None
+
+
+def conditions_match(fragment: Candidate, question: Question) -> Failure | None:
+    situation, tests = question.situation, fragment.conditions.tests
+    unmet = {
+        n: wanted for n, wanted in tests.items() if situation.match(n, wanted) is not Match.YES
+    }
+    if not unmet:
+        return None
+    detail = " ".join(
+        f"It needs {label(name)} {either(sorted(wanted))}; the situation gives "
+        f"{either(sorted(situation.values.get(name, ['none'])))}."
+        for name, wanted in unmet.items()
+    )
+    return Failure(Reason.CONDITIONS, detail, _missing(situation, [unmet]), overridable=True)
+
+
+def exclusions_are_ruled_out(fragment: Candidate, question: Question) -> Failure | None:
+    situation = _with_either_role(question)
+    for exclusion in fragment.conditions.exclusions:
+        if situation.match_all(exclusion) is Match.YES:
+            said = (f"{label(n)} is {either(sorted(values))}" for n, values in exclusion.items())
+            return Failure(Reason.EXCLUSION, f"It is excluded when {' and '.join(said)}.")
+    if missing := _missing(situation, fragment.conditions.exclusions):
+        detail = f"An exclusion cannot be ruled out without {', '.join(missing)}."
+        return Failure(Reason.EXCLUSION, detail, missing, overridable=True)
+    return None
+
+
+def controlled_is_exact(fragment: Candidate, question: Question) -> Failure | None:
+    vague = sorted(question.situation.lists.intersection(fragment.conditions.tests))
+    if fragment.layer is Layer.CONTROLLED and vague:
+        return Failure(
+            Reason.NOT_EXACT, f"Give one value for {', '.join(vague)}.", overridable=True
+        )
+    return None
+
+
+def risk_is_ordinary(fragment: Candidate, question: Question) -> Failure | None:
+    if question.situation.is_high_risk:
+        detail = f"The risk is {either(question.situation.values['risk_class'])}."
+        return Failure(Reason.RISK, detail, overridable=True)
+    return None
+
+
+Check = Callable[[Candidate, Question], Failure | None]
+
+CHECKS: tuple[Check, ...] = (
+    consent_stands,
+    was_promoted,
+    is_intact,
+    is_current,
+    role_is_authorised,
+    conditions_match,
+    exclusions_are_ruled_out,
+    controlled_is_exact,
+    risk_is_ordinary,
+)
+
+
+def judge(fragment: Candidate, question: Question) -> Verdict:
+    failures = tuple(failure for check in CHECKS if (failure := check(fragment, question)))
+    reason = failures[0].reason if failures else None
+    conditions, situation = fragment.conditions, question.situation
+    is_about = conditions.is_about(situation)
+    roles = conditions.tests.get("role")
+    is_near_miss = (
+        reason in (Reason.CONDITIONS, Reason.EXCLUSION)
+        and is_about
+        and bool(conditions.identity)
+        and (roles is None or situation.match("role", roles) is Match.YES)
+    )
+    a_person_decides = reason is Reason.RISK or (is_near_miss and fragment.near_miss_escalates)
+    return Verdict(failures, is_about, is_near_miss, a_person_decides)
+
+
+def _missing(situation: Situation, groups: Iterable[Tests]) -> tuple[str, ...]:
+    undecided = (tests for tests in groups if situation.match_all(tests) is Match.UNKNOWN)
+    return tuple(sorted({n for tests in undecided for n in tests if n not in situation.values}))
+
+
+def _with_either_role(question: Question) -> Situation:
+    """Where the role argument and the context disagree, an exclusion of either one holds."""
+    situation = question.situation
+    if not question.role or "role" not in situation.values:
+        return situation
+    roles = situation.values["role"] | {normalise(question.role)}
+    return replace(situation, values={**situation.values, "role": roles})

@@ -1,0 +1,53 @@
+"""`metis retrieve`"""
+
+from argparse import ArgumentParser, Namespace
+from pathlib import Path
+
+from audit import commands, terminal
+from audit.files import read_json
+from audit.people.actors import Actor
+from audit.people.roles import Channel
+from audit.people.workspaces import find_workspace
+from retrieval import broker
+from retrieval.results import Retrieved
+
+
+class Command(commands.Command):
+    help = "Ask the gate, as the local agent. The retrieval is recorded, and may escalate."
+
+    def add_arguments(self, parser: ArgumentParser) -> None:
+        parser.add_argument(
+            "--context", metavar="FILE", type=Path, required=True, help="JSON; - is standard input"
+        )
+        parser.add_argument("--role", help="the job of the person who would get the guidance")
+        self.handle_with(parser, self.retrieve)
+
+    def retrieve(self, options: Namespace) -> None:
+        agent = Actor.local_agent(find_workspace(workspace=options.workspace), Channel.COMMAND_LINE)
+        context = read_json(options.context)
+        result = broker.retrieve_guidance(agent, context=context, role=options.role)
+        self.show(result, "\n\n".join(_sections(result)))
+
+
+def _sections(result: Retrieved) -> list[str]:
+    sections = [
+        terminal.details(
+            {
+                "Served": f"{item.fragment_id}, {item.authority_layer}, "
+                f"confidence {item.confidence:.2f}",
+                "Guidance": item.guidance,
+                "Constraints": item.use_constraints,
+            }
+        )
+        for item in result.guidance
+    ]
+    if result.withheld:
+        rows = ([w.fragment_id, w.reason, w.a_person_decides, w.detail] for w in result.withheld)
+        sections.append(
+            terminal.table(["withheld", "reason", "a person decides", "detail"], rows, "")
+        )
+    closing = [*result.required_human_actions, result.note]
+    if result.withheld_omitted:
+        closing.append(f"{result.withheld_omitted} more were withheld.")
+    closing.append(f"Recorded as entry {result.recorded_at_seq}.")
+    return [*sections, "\n".join(map(terminal.cell, closing))]

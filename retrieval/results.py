@@ -1,0 +1,51 @@
+"""What an agent gets back from the gate."""
+
+from pydantic import Field
+
+from audit.verbs import Result
+from fragments.memory import Memory
+from fragments.states import Layer
+from retrieval.reasons import Reason
+
+
+class Guidance(Result):
+    fragment_id: str
+    memory_id: str
+    authority_layer: Layer
+    guidance: str
+    use_constraints: list[str]
+    confidence: float
+    contested: bool
+
+
+class Withheld(Result):
+    fragment_id: str
+    reason: Reason
+    explanation: str
+    detail: str
+    a_person_decides: bool
+
+
+class GateDecision(Result):
+    withheld: list[Withheld]
+    withheld_omitted: int
+    not_yet_authorised: int = Field(description="Fragments that only reviewers may see.")
+    required_human_actions: list[str] = Field(description="If any, stop and wait for a person.")
+    escalation_task_id: str | None
+    missing_context: list[str] = Field(description="Fields whose absence withheld something.")
+    workspace: str
+    recorded_at_seq: int
+
+
+class Retrieved(GateDecision):
+    guidance: list[Guidance]
+    note: str
+
+
+class TaskContext(GateDecision):
+    task: str
+    procedural: list[Memory]
+    semantic: list[Memory]
+    episodic: list[Memory]
+    tacit: list[Guidance]
+    governance_notes: list[str]

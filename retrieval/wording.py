@@ -1,0 +1,50 @@
+"""The sentences that tell an agent what to do with the gate's answer."""
+
+from typing import Any
+
+from fragments.conditions.fields import HIGH_RISK
+from retrieval.candidates import Judged
+from retrieval.escalating import Handover
+
+STANDING = "Procedures take precedence: tacit guidance adds to them and never replaces them."
+
+
+def required_actions(handover: Handover, risk_class: str) -> list[str]:
+    actions = []
+    if handover.escalation:
+        ref = handover.escalation.ref
+        if risk_class in HIGH_RISK:
+            actions.append(f"Stop: at {risk_class} risk a person decides ({ref}).")
+        actions += [
+            f"Wait for a person to decide whether {one.fragment.ref} applies here ({ref})."
+            for one in handover.pending
+        ]
+    return actions
+
+
+def human_checks(served: list[Judged]) -> list[str]:
+    return [
+        f"A person must check, for {one.fragment.ref}: {constraint['text']}"
+        for one in served
+        for constraint in one.fragment.current.use_constraints
+        if constraint["needs_human_check"]
+    ]
+
+
+def notes(served: list[Judged], decision: dict[str, Any]) -> list[str]:
+    said = []
+    if decision["escalation_task_id"]:
+        said.append(f"A person has been asked ({decision['escalation_task_id']}); wait for them.")
+    if served:
+        said.append("Use the guidance only within its use_constraints.")
+    elif decision["required_human_actions"]:
+        said.append("No guidance is served.")
+    else:
+        said.append("No approved guidance applies; follow the written procedure.")
+    if checked := [j.fragment.ref for j in served if human_checks([j])]:
+        said.append(f"A constraint on {', '.join(checked)} needs a person's check.")
+    if contested := [one.fragment.ref for one in served if one.fragment.contested]:
+        said.append(f"Contested, and back with reviewers: {', '.join(contested)}.")
+    if decision["missing_context"]:
+        said.append(f"Ask again if you can give {', '.join(decision['missing_context'])}.")
+    return said
