@@ -1,0 +1,57 @@
+"""`metis demo`"""
+
+import textwrap
+from argparse import ArgumentParser, Namespace
+from typing import Any
+
+from audit import commands
+from audit.people import workspaces
+from audit.refusals import InvalidInput, quoted, suggestion
+from metis_site.demo import story
+from metis_site.demo.scenarios import SCENARIOS, Scenario
+
+
+class Command(commands.Command):
+    help = "Play the whole loop on made-up plants, each in a new workspace."
+
+    def add_arguments(self, parser: ArgumentParser) -> None:
+        parser.add_argument(
+            "scenario", nargs="?", help=f"{', '.join(SCENARIOS)}; default: all three"
+        )
+        self.handle_with(parser, self.play)
+
+    def play(self, options: Namespace) -> None:
+        if options.scenario and options.scenario not in SCENARIOS:
+            cure = suggestion(options.scenario, SCENARIOS)
+            raise InvalidInput(f"There is no scenario {quoted(options.scenario)}; {cure}")
+        if options.workspace and not options.scenario:
+            raise InvalidInput("--workspace names one new workspace, so name one scenario too.")
+        names = [options.scenario] if options.scenario else list(SCENARIOS)
+        played = [{"scenario": name, **self._narrate(SCENARIOS[name])} for name in names]
+        active = workspaces.find_workspace(workspace=played[0]["workspace"])
+        workspaces.make_active(active)
+        self.show(
+            {"workspace": active.pk, "scenarios": played},
+            f"{active.pk} is now the active workspace. Try `metis audit read` or `metis mcp`.",
+        )
+
+    def _narrate(self, scenario: Scenario) -> dict[str, Any]:
+        if self.options.workspace:
+            workspace = workspaces.create_workspace(workspace_id=self.options.workspace)
+        else:
+            workspace = story.new_workspace(scenario)
+        self._say(self.style.MIGRATE_HEADING(f"{scenario.name} ({workspace.pk})"))
+        steps = []
+        for step, text in story.play(scenario, workspace):
+            steps.append({"step": step, "text": text})
+            indents: dict[str, Any] = {
+                "initial_indent": f"  {step:<15}",
+                "subsequent_indent": " " * 17,
+            }
+            self._say(textwrap.fill(text, 100, **indents))
+        self._say("")
+        return {"workspace": workspace.pk, "steps": steps}
+
+    def _say(self, text: str) -> None:
+        if not self.options.json:
+            self.stdout.write(text)

@@ -1,0 +1,27 @@
+"""`metis mcp`"""
+
+from argparse import ArgumentParser, Namespace
+from contextlib import suppress
+
+from audit import commands
+from audit.people.workspaces import find_workspace
+from audit.refusals import NotFound
+from metis_site.mcp import stdio
+
+
+class Command(commands.Command):
+    help = "Serve the agents' tools over MCP, on standard input and output."
+
+    def add_arguments(self, parser: ArgumentParser) -> None:
+        self.handle_with(parser, self.serve)
+
+    def serve(self, options: Namespace) -> None:
+        default = None
+        try:
+            default = find_workspace(workspace=options.workspace).pk
+        except NotFound:
+            # With none yet, start anyway: a tool's refusal reaches the user, an exit may not.
+            if options.workspace:
+                raise
+        with suppress(KeyboardInterrupt):
+            stdio.serve(default)

@@ -1,0 +1,1 @@
+"""The MCP door. Only `server` imports the SDK, which is slow to load."""

@@ -1,0 +1,149 @@
+"""The tools that agents get. Each is a verb under another name; none votes or decides."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+from audit.chain import reading, verification
+from audit.files import parse_json
+from audit.people.actors import Actor
+from audit.refusals import InvalidInput
+from audit.verbs import declared_input, declared_result
+from fragments import answering, capture, library
+from metis_site.mcp.schemas import optional_by_omission, schema_of
+from retrieval import broker, overview
+from review import contests
+
+_WORKSPACE = {"type": "string", "description": "The workspace's id, if you have more than one."}
+
+
+@dataclass(frozen=True)
+class Tool:
+    name: str
+    verb: Callable[..., Any]
+    description: str
+    read_only: bool = False
+    destructive: bool = False
+    idempotent: bool = False
+    # An agent always speaks for someone else, so it must say for whom.
+    also_requires: tuple[str, ...] = ()
+
+    @cached_property
+    def input_schema(self) -> dict[str, Any]:
+        schema = schema_of(declared_input(self.verb), "validation")
+        properties = {name: optional_by_omission(s) for name, s in schema["properties"].items()}
+        return schema | {
+            "properties": properties | {"workspace": _WORKSPACE},
+            "required": [*schema.get("required", ()), *self.also_requires],
+        }
+
+    @cached_property
+    def output_schema(self) -> dict[str, Any]:
+        schema = schema_of(declared_result(self.verb), "serialization")
+        if schema["type"] == "array":
+            return {"type": "object", "properties": {"result": schema}, "required": ["result"]}
+        return schema
+
+    def call(self, actor: Actor, arguments: dict[str, Any]) -> dict[str, Any]:
+        for name in self.also_requires:
+            if arguments.get(name) is None:
+                raise InvalidInput(f"{name} is missing; name the person, as human:NAME.")
+        result = self.verb(actor, **{name: self._read(name, v) for name, v in arguments.items()})
+        if isinstance(result, list):
+            return {"result": [item.as_json() for item in result]}
+        return dict(result.as_json())
+
+    def _read(self, name: str, value: Any) -> Any:
+        """Some clients send an object as a JSON string. Text stays text, whatever it looks like."""
+        expected = self.input_schema["properties"].get(name, {}).get("type")
+        if isinstance(value, str) and expected in ("object", "array"):
+            return parse_json(value, name)
+        return value
+
+
+_TOOLS = (
+    Tool(
+        "retrieve_guidance",
+        broker.retrieve_guidance,
+        "Call before each action, with the situation as it is now, to get the approved know-how "
+        "that applies. If required_human_actions is not empty, stop and wait for a person. To "
+        "start a task with procedures, facts and past cases too, use agent_memory_context. "
+        "Records the situation and the answer, and may open an escalation.",
+    ),
+    Tool(
+        "agent_memory_context",
+        broker.agent_memory_context,
+        "Call when starting a task, to get its procedures, facts and past cases beside the "
+        "approved know-how, and the checks that a person must make. For know-how alone, use "
+        "retrieve_guidance. Records the situation and the answer, and may open an escalation.",
+    ),
+    Tool(
+        "list_tacit_memory",
+        library.list_tacit_memory,
+        "Call to learn what know-how is in use and which context fields it depends on. It gives "
+        "titles and conditions, which are not guidance: for that, use retrieve_guidance. "
+        "Records nothing.",
+        read_only=True,
+    ),
+    Tool(
+        "describe_workspace",
+        overview.describe_workspace,
+        "Call once to get your bearings: counts of fragments and whispers, the reviewers, and "
+        "whether the record verifies. For the fragments themselves, use list_tacit_memory. "
+        "Records nothing.",
+        read_only=True,
+    ),
+    Tool(
+        "submit_observation",
+        capture.submit_observation,
+        "Call when a worker did something that the procedure does not describe. Returns one "
+        "question to put to them; pass on their reply with answer_whisper. To object to existing "
+        "guidance, use contest_fragment. Records the observation and the question, and stores "
+        "no fragment. An exact retry is safe while the question waits.",
+        idempotent=True,
+        also_requires=("worker",),
+    ),
+    Tool(
+        "list_pending_whispers",
+        capture.list_pending_whispers,
+        "Call to find the questions that wait for a worker, oldest first. Show each only to the "
+        "worker it names, and pass on their reply with answer_whisper. Records nothing.",
+        read_only=True,
+    ),
+    Tool(
+        "answer_whisper",
+        answering.answer_whisper,
+        "Call to pass on a worker's own answer and consent; never answer for them. Any answer "
+        "closes the whisper, so do not call it for one they will come back to. Find ids with "
+        "list_pending_whispers. Records the answer and that you relayed it. Confirm or correct "
+        "with consent stores a fragment for reviewers; anything else erases the words.",
+        destructive=True,
+        also_requires=("answered_by",),
+    ),
+    Tool(
+        "contest_fragment",
+        contests.contest_fragment,
+        "Call to pass on a person's objection to a fragment, or its contributor's withdrawal, "
+        "which is final. For a new practice, use submit_observation. Records the contest and "
+        "that you relayed it, and opens or joins a review.",
+        destructive=True,
+        also_requires=("raised_by",),
+    ),
+    Tool(
+        "audit_verify",
+        verification.verify_chain,
+        "Call to check that the record is whole: every hash link, and the ledger file against "
+        "the database. A failed check is a normal result. It reads the whole chain; for the "
+        "latest entries, use audit_tail. Records nothing.",
+        read_only=True,
+    ),
+    Tool(
+        "audit_tail",
+        reading.tail,
+        "Call to see the newest entries on the record, newest last, such as the one for your "
+        "last call. To check the record, use audit_verify. Records nothing.",
+        read_only=True,
+    ),
+)
+TOOLS = {tool.name: tool for tool in _TOOLS}

@@ -1,0 +1,50 @@
+from datetime import timedelta
+
+import pytest
+import time_machine
+from django.utils import timezone
+from hypothesis import HealthCheck
+from hypothesis import settings as hypothesis_settings
+
+from tests.plant import Plant
+from tests.site import Site
+
+hypothesis_settings.register_profile(
+    "seeded",
+    derandomize=True,
+    deadline=None,
+    database=None,
+    suppress_health_check=list(HealthCheck),
+)
+hypothesis_settings.load_profile("seeded")
+
+
+@pytest.fixture(autouse=True)
+def home(settings, tmp_path):
+    settings.METIS_HOME = tmp_path / "home"
+    settings.METIS_HOME.mkdir()
+    return settings.METIS_HOME
+
+
+@pytest.fixture
+def plant(db):
+    return Plant()
+
+
+@pytest.fixture
+def committing_plant(transactional_db):
+    """For tests of what happens at and after a real commit."""
+    return Plant()
+
+
+@pytest.fixture
+def site(tmp_path):
+    """A site of its own, driven from outside through real processes."""
+    return Site(tmp_path / "site")
+
+
+@pytest.fixture
+def later():
+    """Moves the clock on: `later(hours=9)`."""
+    with time_machine.travel(timezone.now()) as traveller:
+        yield lambda **span: traveller.shift(timedelta(**span))

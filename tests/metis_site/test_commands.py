@@ -1,0 +1,110 @@
+import json
+
+import pytest
+
+from audit.chain import ledger
+from metis_site.demo.scenarios import SCENARIOS
+from tests.plant import ACCOUNT, AT_THE_PUMP
+
+VOTE = ("review", "vote", "--summary", "Seen.", "--outcome", "promoted_to_advisory", "--as")
+
+
+@pytest.mark.parametrize("scenario", SCENARIOS)
+def test_each_demo_narrates_the_loop_and_leaves_one_fragment_in_use(metis, scenario):
+    story = metis("demo", scenario)
+    assert all(step in story for step in ("Served", "Withheld", "Escalated", "and verifies"))
+    assert len(metis("memory", "list", "--json")) == 1
+    for store in ("procedural", "semantic", "episodic"):
+        assert metis("memory", "list", "--store", store, "--json")
+    shown = metis("fragment", "show", "TF-00001", "--json")
+    assert any(constraint["needs_human_check"] for constraint in shown["use_constraints"])
+
+
+def test_each_demo_run_makes_a_new_active_workspace(metis):
+    first, second = (metis("demo", "shift-handover-gap", "--json")["workspace"] for _ in range(2))
+    listed = {w["id"]: w["active"] for w in metis("workspace", "list", "--json")}
+    assert listed == {first: False, second: True}
+
+
+def test_a_workspace_is_set_up_and_read_from_the_command_line(metis, tmp_path):
+    metis("workspace", "create", "wsp_a", "--name", "Plant A")
+    metis("member", "add", "human:a", "--role", "reviewer", "auditor", "--role", "worker")
+    assert "worker, reviewer, auditor" in metis("member", "list")
+    assert metis("workspace", "set", "whisper_budget=3", "--json")["whisper_budget"] == 3
+    metis("member", "remove", "human:a")
+    assert metis("member", "list", "--json") == []
+    assert "The policy was changed" in metis("audit", "read")
+    metis("audit", "export", "--out", tmp_path / "chain.json")
+    exported = json.loads((tmp_path / "chain.json").read_text())
+    assert len(exported["audit"]) == metis("audit", "verify", "--json")["entries"]
+
+
+def test_a_fragment_is_reviewed_retrieved_and_retired(metis, plant, tmp_path):
+    ref = plant.capture()
+    (context := tmp_path / "context.json").write_text(json.dumps(AT_THE_PUMP))
+    metis(*VOTE, "human:quality", ref, "--constraint", "Go slow.", "--no-near-miss")
+    assert "1 of 2" in metis("review", "list")
+    metis(*VOTE, "human:process", ref)
+    assert ACCOUNT in metis("retrieve", "--context", context)
+    assert "Go slow." in metis("fragment", "show", ref.lower())
+    metis("review", "open", ref, "--as", "human:quality", "--reason", "Renew.")
+    metis("review", "retire", ref, "--as", "human:quality", "--reason", "drift")
+    assert "revoked_or_superseded" in metis("retrieve", "--context", context)
+    assert "retired" in metis("fragment", "list")
+
+
+@pytest.mark.parametrize(("risk", "refused"), [("High", False), ("severe", True), (None, True)])
+def test_the_command_line_serves_nothing_at_high_or_unknown_risk(
+    metis, plant, tmp_path, risk, refused
+):
+    plant.in_use()
+    (context := tmp_path / "context.json").write_text(
+        json.dumps({**AT_THE_PUMP, "risk_class": risk})
+    )
+    said = metis("retrieve", "--context", context, refused=refused)
+    assert ACCOUNT not in said
+    assert ("risk_class" if refused else "Stop") in said
+
+
+def test_one_refused_vote_in_a_batch_casts_none(metis, plant):
+    metis(*VOTE, "human:quality", plant.capture(), "TF-00099", refused=True)
+    assert plant.entries("review.voted") == []
+
+
+@pytest.mark.parametrize(
+    ("words", "said"),
+    [
+        (["member", "add", "bob", "--role", "worker"], "uri is 'bob'"),
+        (["member", "add", "human:b", "--role", "boss"], "must be worker, reviewer"),
+        (["member", "add", "human:b", "--role", "worker", "--email", "b"], "not an email"),
+        (["member", "add", "human:b"], "--role"),
+        (["member", "remove", "human:nobody"], "not a member"),
+        (["workspace", "set", "quorum"], "KEY=VALUE"),
+        (["workspace", "use", "wsp_none"], "workspace list"),
+        (["fragment", "show", "TF-" + "9" * 30], "no fragment"),
+        (["retrieve", "--context", "/no/such/file"], "cannot be read"),
+        (["audit", "read", "--limit", "many"], "limit must be a whole number"),
+        (["audit", "export", "--out", "/no/such/folder/x"], "cannot be written"),
+        (["demo", "manufacturing-pump"], "did you mean manufacturing-pump-vibration"),
+        ([*VOTE, "human:\udcff", "TF-00001"], "not a member"),
+    ],
+    ids=range(13),
+)
+def test_bad_input_gets_one_sentence_and_changes_nothing(metis, plant, words, said):
+    length = len(plant.entries())
+    sentence = metis(*words, refused=True)
+    assert said in sentence
+    assert (sentence.count("\n"), len(plant.entries())) == (1, length)
+
+
+def test_a_failed_verification_exits_with_1(metis, plant):
+    metis("audit", "verify")
+    with ledger.path_for(plant.workspace.pk).open("a") as file:
+        file.write("tampered\n")
+    assert "NOT verified" in metis("audit", "verify", refused=True)
+
+
+def test_a_workers_text_cannot_steer_the_terminal(metis, plant):
+    shown = metis("fragment", "show", plant.capture("Clear\x1b[2J\nState  advisory"))
+    assert "\x1b" not in shown
+    assert "Clear\\x1b[2J State advisory" in shown
