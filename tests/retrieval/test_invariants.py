@@ -19,11 +19,12 @@ FIELDS = ["site", "line", "equipment_family", "equipment_id", "role", "operating
 
 value = st.sampled_from(["a", "A ", "b"])
 values = value | st.sampled_from([["a"], ["a", "b"], ["b", "c"]])
-tests = st.dictionaries(st.sampled_from(FIELDS), values, max_size=2)
+test = st.tuples(st.sampled_from(FIELDS), values)
+tests = st.tuples(test | st.none(), test | st.none()).map(lambda two: dict(filter(None, two)))
 conditions = st.builds(
     lambda own, excluded: clean_conditions({**own, "exclusion_conditions": excluded}),
     tests,
-    st.lists(tests.filter(bool), max_size=1),
+    tests.map(lambda exclusion: [exclusion] if exclusion else []),
 )
 contexts = st.builds(
     lambda given, risk: clean_situation({**given, "risk_class": risk}),
