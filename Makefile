@@ -1,11 +1,12 @@
 # Each target installs what it needs into .venv, so Python 3.11+ and make are enough.
 PYTHON ?= python3
+PORT ?= 8000
 BIN := .venv/bin
 
 .PHONY: demo test lint format pins
 
 demo: .venv/base.installed
-	$(BIN)/metis demo
+	$(BIN)/metis demo --serve --port $(PORT)
 
 test: .venv/dev.installed
 	$(BIN)/pytest -n auto --maxprocesses 4

@@ -1,13 +1,16 @@
 """Where Django looks for this app's models."""
 
 from audit.chain.models import Chain, Change, ChapObject, Entry
+from audit.people.key_models import ApiKey, KeyUse
 from audit.people.models import Membership, Participant, Policy, Pseudonym, RoleGrant, Workspace
 
 __all__ = [
+    "ApiKey",
     "Chain",
     "Change",
     "ChapObject",
     "Entry",
+    "KeyUse",
     "Membership",
     "Participant",
     "Policy",

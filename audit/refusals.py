@@ -12,6 +12,10 @@ class InvalidInput(Refusal):
     status = 422
 
 
+class NotIdentified(Refusal):
+    status = 401
+
+
 class NotAllowed(Refusal):
     status = 403
 
@@ -24,6 +28,10 @@ class Conflict(Refusal):
     """The request is sound, but not in the state that things are in."""
 
     status = 409
+
+
+class StaleView(Conflict):
+    """The person was looking at something that has since changed."""
 
 
 class Unavailable(Refusal):

@@ -3,7 +3,6 @@
 from typing import Annotated, Literal
 
 from django.utils.translation import gettext_lazy as _
-from guardian.shortcuts import assign_perm
 from pydantic import Field
 
 from audit.chain.actions import Action
@@ -13,14 +12,13 @@ from audit.people.roles import Role
 from audit.refusals import Conflict, InvalidInput, NotAllowed, NotFound, quoted
 from audit.texts import Account, Id, Note, Uri
 from audit.verbs import Result, verb
-from fragments import revisions, signals, whispers
-from fragments.models import Consent, Evidence, Fragment, Observation, Whisper
+from fragments import signals, storing, whispers
+from fragments.models import Fragment, Whisper
 from fragments.models.capture import Purpose, Response, WhisperState
 from fragments.models.fragment import Attribution
 from fragments.states import Layer, State
 
 ANSWERED = Action("whisper.answered", _("A worker answered, and nothing was kept"))
-CONFIRMED = Action("fragment.confirmed", _("A worker confirmed their words, with consent"))
 
 
 class Answered(Result):
@@ -47,8 +45,8 @@ def answer_whisper(
         Account | None, Field(description="The worker's own words; only with correct.")
     ] = None,
     attribution: Annotated[
-        Attribution, Field(description="How reviewers see who contributed it.")
-    ] = Attribution.ROLE,
+        Attribution | None, Field(description="How reviewers see the worker; at first, role.")
+    ] = None,
     free_text: Annotated[Note | None, Field(description="A remark for the reviewers.")] = None,
 ) -> Answered:
     """Close a whisper. Only `confirm` or `correct`, with consent, keeps any words."""
@@ -75,7 +73,7 @@ def answer_whisper(
         close = whispers.close if agreed == whisper.wording else whispers.close_unagreed
         close(record, whisper, WhisperState.ANSWERED)
         record.event(
-            CONFIRMED if agreed else ANSWERED,
+            storing.CONFIRMED if agreed else ANSWERED,
             whisper.fragment.ref if whisper.fragment else "",
             sender=sender,
             whisper=whisper.ref,
@@ -109,48 +107,24 @@ def _addressed_to(record: Recording, actor: Actor, whisper_id: str, named: str |
     return whisper
 
 
-def _keep(record: Recording, whisper: Whisper, account: str, attribution: Attribution) -> None:
+def _keep(record: Recording, whisper: Whisper, account: str, credit: Attribution | None) -> None:
+    is_corrected = account != whisper.wording
     if whisper.observation:
-        whisper.fragment = _new_fragment(record, whisper, whisper.observation, account)
-        Consent.objects.create(
-            workspace_id=whisper.workspace_id,
-            fragment=whisper.fragment,
-            pseudonym=whisper.pseudonym,
-            attribution=attribution,
-            granted_at=record.now,
+        if is_corrected:
+            whisper.observation.title = ""  # it may echo the very wording that was corrected
+        whisper.fragment = storing.store_fragment(
+            record, whisper.observation, whisper.pseudonym, account, credit or Attribution.ROLE
         )
-    elif whisper.purpose == Purpose.RE_ELICITATION:
-        fragment = whisper.about
-        content = fragment.current.content | {"account": account, "layer": Layer.EVIDENCE}
-        fragment.revision = revisions.add_revision(record, fragment, content)
+        return
+    fragment = whisper.about
+    fragment.consent.attribution = credit or fragment.consent.attribution
+    if whisper.purpose == Purpose.RE_ELICITATION:
         fragment.state = State.CONFIRMED
-        fragment.save()
-
-
-def _new_fragment(record: Recording, whisper: Whisper, seen: Observation, account: str) -> Fragment:
-    fragment = Fragment.objects.create(
-        workspace_id=whisper.workspace_id,
-        state=State.CONFIRMED,
-        observation=seen,
-        created_at=record.now,
-    )
-    # An observer's title may echo the very wording that the worker corrected.
-    keeps_title = account == whisper.wording and not revisions.repeats(seen.title, account)
-    title = seen.title if keeps_title else ""
-    content = {
-        "title": title or revisions.drafted_title(whisper.category, seen.context),
-        "account": account,
-        "work_as_imagined": seen.work_as_imagined,
-        "category": seen.category,
-        "conditions": seen.context,
-        "supersedes": seen.supersedes,
-    }
-    fragment.revision = revisions.add_revision(record, fragment, content)
-    evidence = Evidence.objects.create(workspace_id=whisper.workspace_id, fragment=fragment)
-    fragment.confidence = evidence.confidence
-    fragment.save()
-    assign_perm("contributor", whisper.worker, fragment)
-    return fragment
+        # Words that agents were once given stay, so that the record can say what they were.
+        if is_corrected and not fragment.promoted_at:
+            for replaced in fragment.revisions.filter(account=whisper.wording):
+                replaced.erase("account", "title")
+    storing.restate(record, fragment, account)
 
 
 def _stored(fragment: Fragment) -> Answered:

@@ -20,8 +20,8 @@ from fragments import access, whispers
 from fragments.conditions import sentences
 from fragments.conditions.validation import ConditionsInput
 from fragments.models import Fragment, Observation, Whisper
-from fragments.models.capture import CategorySource, Response
-from fragments.taxonomy import KINDS, Category, CategoryInput, infer_category
+from fragments.models.capture import CategorySource, Response, categorised
+from fragments.taxonomy import KINDS, Category, CategoryInput
 
 OBSERVED = Action("observation.submitted", _("An observation was submitted"))
 DEFERRED = Action("observation.deferred", _("An observation was deferred, and not kept"))
@@ -86,16 +86,13 @@ def submit_observation(
             said = (person, work_as_done, context, work_as_imagined or "")
             return _retry(record, earlier[0], observation_id, said)
 
-        inferred, guessed = infer_category(work_as_done)
-        source = CategorySource.GUESS if guessed else CategorySource.CUE_WORDS
         pseudonym = Pseudonym.objects.create(workspace=actor.workspace, participant=person)
         observation = Observation(
             workspace=actor.workspace,
             id_digest=id_digest,
             observer=pseudonym.uri if person == actor.participant else actor.name_for(OBSERVED),
             channel=actor.channel,
-            category=category or inferred,
-            category_source=CategorySource.GIVEN if category else source,
+            **categorised(work_as_done, category),
             supersedes=_predecessor(actor, supersedes) if supersedes else None,
             observed_at=record.now,
         )
@@ -114,6 +111,7 @@ def submit_observation(
             observation=observation,
             pseudonym=pseudonym,
             wording=work_as_done,
+            created_at=record.now,
         )
         whispers.ask(record, whisper)
         return _asked(whisper, observation, repeated=False)

@@ -82,10 +82,10 @@ class FragmentDetail(FragmentSummary):
     evidence: EvidenceRecord
 
 
-def in_use(workspace_id: str) -> QuerySet[Fragment]:
+def in_use(*workspace_ids: str) -> QuerySet[Fragment]:
     """By the clock, whether or not a sweep has recorded an expiry."""
     return Fragment.objects.filter(
-        workspace_id=workspace_id,
+        workspace__in=workspace_ids,
         state__in=states.IN_USE,
         usable_until__gte=timezone.now(),
         out_of_band=False,

@@ -61,7 +61,7 @@ def save_memory(
 
 
 @verb
-def remove_memory(actor: Actor, /, *, item_id: int) -> None:
+def remove_memory(actor: Actor, /, *, item_id: int) -> Memory:
     with recording(actor) as record:
         _require_keeper(actor)
         item = _find(actor, item_id)
@@ -69,6 +69,7 @@ def remove_memory(actor: Actor, /, *, item_id: int) -> None:
             raise Conflict(f"{link.fragment.ref} links to this procedure; unlink it first.")
         item.delete()
         record.event(REMOVED, store=item.store)
+    return _memory(item)
 
 
 @verb

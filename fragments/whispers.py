@@ -77,6 +77,7 @@ def go_back_to_worker(
         fragment=fragment,
         pseudonym=pseudonym,
         wording=wording,
+        created_at=record.now,
     )
     ask_or_queue(record, whisper)
 
@@ -107,9 +108,14 @@ def close_unagreed(record: Recording, whisper: Whisper, state: WhisperState) -> 
 
 
 def hold_if_unanswered(whisper: Whisper) -> None:
-    if whisper.purpose == Purpose.RE_ELICITATION:
-        whisper.about.state = State.HELD
-        whisper.about.save()
+    if whisper.purpose != Purpose.RE_ELICITATION:
+        return
+    fragment = whisper.about
+    if whisper.response and not whisper.consented:  # they saw their own words, and said no
+        fragment.consent.revision = None
+        fragment.consent.save()
+    fragment.state = State.HELD
+    fragment.save()
 
 
 def catch_up(workspace: Workspace) -> None:
@@ -141,7 +147,7 @@ def _lapse(record: Recording, whisper: Whisper) -> None:
 def _erase_suggestion(whisper: Whisper) -> None:
     """A reviewer's wording is in the proposal too, and must go from there."""
     if whisper.purpose == Purpose.REWORDING:
-        since = whisper.about.revisions.filter(number__gt=whisper.about.current.number)
+        since = whisper.about.revisions.filter(created_at__gte=whisper.created_at)
         for revision in since.filter(account=whisper.wording):
             revision.erase("account")
 

@@ -5,8 +5,12 @@ import secrets
 import tempfile
 from contextlib import suppress
 from pathlib import Path
+from urllib.parse import urlsplit
 
 from django.core.exceptions import ImproperlyConfigured
+
+LOOPBACK = ["127.0.0.1", "localhost", "[::1]"]
+LAST_URL = "last_url"
 
 
 def open_home(setting: str) -> Path:
@@ -20,6 +24,19 @@ def open_home(setting: str) -> Path:
             "set it to a folder that you can write to."
         ) from error
     return home
+
+
+def base_url(setting: str, home: Path) -> str:
+    """Unset, it is where `metis serve` last listened, so that every process links there."""
+    if not setting:
+        served = home / LAST_URL
+        return served.read_text().strip() if served.exists() else "http://127.0.0.1:8000"
+    parts = urlsplit(setting)
+    if parts.scheme not in ("http", "https") or not parts.hostname or parts.path.strip("/"):
+        raise ImproperlyConfigured(
+            f"METIS_BASE_URL is {setting!r}; give a scheme and a host, as https://metis.example.org."
+        )
+    return f"{parts.scheme}://{parts.netloc}"
 
 
 def stored_secret(path: Path) -> str:

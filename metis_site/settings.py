@@ -1,10 +1,12 @@
 """Settings, read from the environment. docs/reference.md lists the variables."""
 
+from datetime import timedelta
 from pathlib import Path
+from urllib.parse import urlsplit
 
 import environ
 
-from metis_site.home import open_home, stored_secret
+from metis_site.home import LOOPBACK, base_url, open_home, stored_secret
 
 env = environ.Env()
 PACKAGE = Path(__file__).resolve().parent
@@ -13,17 +15,48 @@ METIS_HOME = open_home(env.str("METIS_HOME", "") or ".metis")
 SECRET_KEY = env.str("METIS_SECRET_KEY", "") or stored_secret(METIS_HOME / "keys" / "secret_key")
 DEBUG = False
 
+METIS_BASE_URL = base_url(env.str("METIS_BASE_URL", ""), METIS_HOME)
+METIS_PRODUCTION = METIS_BASE_URL.startswith("https:")
+ALLOWED_HOSTS = [urlsplit(METIS_BASE_URL).hostname, *([] if METIS_PRODUCTION else LOOPBACK)]
+CSRF_TRUSTED_ORIGINS = [METIS_BASE_URL]
+SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = METIS_PRODUCTION
+SESSION_COOKIE_AGE = 12 * 3_600  # a long shift; plant terminals are shared
+
 INSTALLED_APPS = [
     "metis_site",
     "retrieval",
     "review",
     "fragments",
     "audit",
+    "audit.console.apps.ConsoleConfig",
     "django.contrib.auth",
     "django.contrib.contenttypes",
+    "django.contrib.messages",
+    "django.contrib.sessions",
+    "django.contrib.staticfiles",
+    "django.forms",
+    "axes",
     "guardian",
     "simple_history",
 ]
+MIDDLEWARE = [
+    "django.middleware.security.SecurityMiddleware",
+    "whitenoise.middleware.WhiteNoiseMiddleware",
+    "django.contrib.sessions.middleware.SessionMiddleware",
+    "django.middleware.common.CommonMiddleware",
+    "django.middleware.csrf.CsrfViewMiddleware",
+    "django.contrib.auth.middleware.AuthenticationMiddleware",
+    "django.contrib.messages.middleware.MessageMiddleware",
+    "django.middleware.clickjacking.XFrameOptionsMiddleware",
+    "axes.middleware.AxesMiddleware",
+    "audit.console.middleware.RefusalMiddleware",
+]
+ROOT_URLCONF = "metis_site.urls"
+WSGI_APPLICATION = "metis_site.wsgi.application"
+DATA_UPLOAD_MAX_MEMORY_SIZE = 1_000_000
+
+STATIC_URL = "/static/"
+WHITENOISE_USE_FINDERS = True  # served from the packages, so there is no collectstatic step
 
 METIS_EMBEDDED_DATABASE = not env.str("DATABASE_URL", "")
 DATABASES = {
@@ -44,19 +77,61 @@ DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
 
 AUTH_USER_MODEL = "audit.Participant"
 AUTHENTICATION_BACKENDS = [
+    "axes.backends.AxesStandaloneBackend",
     "django.contrib.auth.backends.ModelBackend",
     "guardian.backends.ObjectPermissionBackend",
 ]
 ANONYMOUS_USER_NAME = None
+LOGIN_URL = LOGOUT_REDIRECT_URL = "login"
+LOGIN_REDIRECT_URL = "front_door"
+AUTH_PASSWORD_VALIDATORS = [
+    {"NAME": f"django.contrib.auth.password_validation.{name}Validator"}
+    for name in ("MinimumLength", "CommonPassword", "NumericPassword")
+]
+
+# By account, since a whole plant may share one address. Wrong signatures count too.
+AXES_LOCKOUT_PARAMETERS = ["username"]
+SILENCED_SYSTEM_CHECKS = ["axes.W006"]
+AXES_USERNAME_CALLABLE = "audit.people.signatures.account_tried"
+AXES_FAILURE_LIMIT = 5
+AXES_COOLOFF_TIME = timedelta(minutes=15)
+AXES_RESET_COOL_OFF_ON_FAILURE_DURING_LOCKOUT = False
+AXES_RESET_ON_SUCCESS = True
+AXES_LOCKOUT_TEMPLATE = "registration/locked_out.html"
+AXES_DISABLE_ACCESS_LOG = True  # Metis does not log when workers sign in
+AXES_ENABLE_ADMIN = False
+
+if env.str("EMAIL_URL", ""):
+    globals().update(env.email_url("EMAIL_URL"))
+else:
+    EMAIL_BACKEND = "metis_site.mail.FolderBackend"
+EMAIL_TIMEOUT = 20
+DEFAULT_FROM_EMAIL = env.str("METIS_FROM_EMAIL", "") or (
+    f"metis@{ALLOWED_HOSTS[0] if METIS_PRODUCTION else 'localhost'}"
+)
 
 # A wheel carries the templates inside this package; a checkout has them beside it.
 _TEMPLATES = (
     PACKAGE / "templates" if (PACKAGE / "templates").is_dir() else PACKAGE.parent / "templates"
 )
-TEMPLATES = [{"BACKEND": "django.template.backends.django.DjangoTemplates", "DIRS": [_TEMPLATES]}]
+TEMPLATES = [
+    {
+        "BACKEND": "django.template.backends.django.DjangoTemplates",
+        "DIRS": [_TEMPLATES],
+        "APP_DIRS": True,
+        "OPTIONS": {
+            "context_processors": [
+                "django.template.context_processors.request",
+                "django.contrib.auth.context_processors.auth",
+                "django.contrib.messages.context_processors.messages",
+            ]
+        },
+    }
+]
+FORM_RENDERER = "django.forms.renderers.TemplatesSetting"
 
 LANGUAGE_CODE = "en-gb"
-TIME_ZONE = "UTC"
+TIME_ZONE = env.str("METIS_TIME_ZONE", "") or "UTC"
 USE_TZ = True
 
 # Everything goes to stderr: under `metis mcp`, stdout belongs to the protocol.
@@ -66,5 +141,8 @@ LOGGING = {
     "formatters": {"plain": {"format": "%(asctime)s %(levelname)s %(name)s %(message)s"}},
     "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": "plain"}},
     "root": {"handlers": ["stderr"], "level": "WARNING"},
-    "loggers": {"django": {"handlers": [], "level": "WARNING"}},
+    "loggers": {
+        "django": {"handlers": [], "level": "WARNING"},
+        "django.request": {"level": "ERROR"},
+    },
 }

@@ -50,6 +50,7 @@ RoleInput = Annotated[
 class _Answer:
     served: list[Judged]
     decision: dict[str, Any]  # the fields of a `GateDecision`
+    notes: list[str]
 
 
 @verb
@@ -62,7 +63,7 @@ def retrieve_guidance(
     return Retrieved(
         **answer.decision,
         guidance=[_guidance(one) for one in answer.served],
-        note=" ".join(wording.notes(answer.served, answer.decision)),
+        note=" ".join(answer.notes),
     )
 
 
@@ -83,14 +84,13 @@ def agent_memory_context(
         stores = {
             store.value: memory.recall(actor, store, Situation.of(context)) for store in Store
         }
-    notes = [wording.STANDING, *wording.notes(answer.served, answer.decision)]
     answer.decision["required_human_actions"] += wording.human_checks(answer.served)
     return TaskContext(
         **answer.decision,
         **stores,
         task=task,
         tacit=[_guidance(one) for one in answer.served],
-        governance_notes=notes,
+        governance_notes=[wording.STANDING, *answer.notes],
     )
 
 
@@ -106,8 +106,11 @@ def _ask_the_gate(
     question = Question(Situation.of(context), role, record.now)
     about = candidates.about(actor.workspace.pk, question)
     handover = escalating.hand_over(record, actor, question, context, about)
-    served = sorted((one for one in about if one.verdict.serves), key=_precedence)
-    refused = [one for one in about if not one.verdict.serves]
+    served: list[Judged] = []
+    refused: list[Judged] = []
+    for one in about:
+        (served if one.verdict.serves or handover.releases(one) else refused).append(one)
+    served.sort(key=_precedence)
 
     pending = {one.fragment.pk for one in handover.pending}
     named = sorted(
@@ -126,9 +129,10 @@ def _ask_the_gate(
         action,
         context=context,
         role=role,
-        served=[[one.fragment.ref, one.fragment.current.number] for one in served],
+        served=[{"id": j.fragment.ref, "revision": j.fragment.current.number} for j in served],
         withheld=_by_reason(named),
         escalation=escalation,
+        decisions=sorted({str(ruling.decision) for ruling in handover.rulings.values()}) or None,
         **facts,
     )
     Serving.objects.bulk_create(
@@ -142,7 +146,7 @@ def _ask_the_gate(
         for one in served
     )
     decision = {
-        "withheld": [_withheld(one, one.fragment.pk in pending) for one in named],
+        "withheld": [_withheld(one, handover) for one in named],
         "withheld_omitted": max(len(refused) + elsewhere - len(named), 0),
         "not_yet_authorised": sum(counts[state] for state in states.UNAUTHORISED),
         "required_human_actions": wording.required_actions(handover, context["risk_class"]),
@@ -151,7 +155,7 @@ def _ask_the_gate(
         "workspace": actor.workspace.pk,
         "recorded_at_seq": entry.seq,
     }
-    return _Answer(served, decision)
+    return _Answer(served, decision, wording.notes(served, decision, handover))
 
 
 def _precedence(one: Judged) -> tuple[bool, int, int]:
@@ -190,12 +194,12 @@ def _guidance(one: Judged) -> Guidance:
     )
 
 
-def _withheld(one: Judged, a_person_decides: bool) -> Withheld:
-    failure = one.verdict.failures[0]
+def _withheld(one: Judged, handover: escalating.Handover) -> Withheld:
+    failure, ruling = one.verdict.failures[0], handover.rulings.get(one.fragment.revision_id)
     return Withheld(
         fragment_id=one.fragment.ref,
         reason=failure.reason,
         explanation=failure.reason.explanation,
-        detail=failure.detail,
-        a_person_decides=a_person_decides,
+        detail=f"{failure.detail} {wording.ruled_out(ruling)}" if ruling else failure.detail,
+        a_person_decides=ruling is None and one.verdict.a_person_decides,
     )

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Any
 
-from django.db.models import Max
+from django.db.models import Exists, Max, OuterRef, Q
 from django.utils.translation import gettext_lazy as _
 
 from audit.chain.actions import Action
@@ -12,7 +12,7 @@ from audit.people.actors import Actor
 from retrieval import sharing
 from retrieval.candidates import Judged
 from retrieval.gate import Question
-from retrieval.models import EscalatedFragment, Escalation, Request
+from retrieval.models import EscalatedFragment, Escalation, Outcome, Request, Ruling
 
 OPENED = Action("escalation.opened", _("A situation was handed to a person"))
 SHARED = Action("escalation.shared", _("Another situation joined an escalation"))
@@ -22,6 +22,14 @@ SHARED = Action("escalation.shared", _("Another situation joined an escalation")
 class Handover:
     escalation: Escalation | None = None
     pending: list[Judged] = field(default_factory=list)
+    # What a person has already decided, by revision. None stands for a situation with no fragment.
+    rulings: dict[int | None, Ruling] = field(default_factory=dict)
+
+    def releases(self, one: Judged) -> bool:
+        ruling = self.rulings.get(one.fragment.revision_id)
+        return (
+            ruling is not None and ruling.outcome == Outcome.APPLIES and one.verdict.may_be_released
+        )
 
 
 def hand_over(
@@ -35,8 +43,32 @@ def hand_over(
     if not involved and not question.situation.is_high_risk:
         return Handover()
     key = sharing.share_key(question, involved)
-    escalation = _join_or_open(record, actor, question, context, key, involved)
-    return Handover(escalation, involved)
+    rulings = _in_force(actor, question, key)
+    pending = [one for one in involved if one.fragment.revision_id not in rulings]
+    if rulings and not pending:
+        return Handover(rulings=rulings)
+    return Handover(_join_or_open(record, actor, question, context, key, pending), pending, rulings)
+
+
+def _in_force(actor: Actor, question: Question, key: str) -> dict[int | None, Ruling]:
+    """The latest ruling on each fragment. `applies` holds only where the person was shown."""
+    held = Ruling.objects.filter(
+        workspace=actor.workspace,
+        share_key=key,
+        holds_until__gt=question.now,
+        out_of_band=False,
+        decision__out_of_band=False,
+    )
+    was_shown = Request.objects.filter(
+        escalation=OuterRef("decision__escalation"),
+        number__gte=OuterRef("decision__first"),
+        number__lte=OuterRef("decision__last"),
+        requester=actor.participant,
+        situation_key=sharing.situation_key(question),
+    )
+    binding = held.filter(~Q(outcome=Outcome.APPLIES) | Exists(was_shown))
+    related = ("decision__escalation", "decision__decided_by")
+    return {r.revision_id: r for r in binding.select_related(*related).order_by("pk")}
 
 
 def _join_or_open(
@@ -84,7 +116,7 @@ def _join_or_open(
 
 def _join(record: Recording, escalation: Escalation, request: Request) -> None:
     same = {"requester": request.requester, "situation_key": request.situation_key}
-    if escalation.requests.filter(**same).exists():
+    if escalation.undecided().filter(**same).exists():
         return
     request.escalation = escalation
     request.number = escalation.requests.aggregate(last=Max("number"))["last"] + 1

@@ -4,12 +4,12 @@ Invariant: a fragment is served only when no check fails, and leaving a field ou
 never makes a failing check pass.
 """
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from datetime import datetime
 
 from fragments import states
-from fragments.conditions.matching import Conditions, Match, Situation, Tests
+from fragments.conditions.matching import Conditions, Match, Situation
 from fragments.conditions.sentences import either, label
 from fragments.conditions.values import normalise
 from fragments.states import Layer, State
@@ -111,16 +111,21 @@ def conditions_match(fragment: Candidate, question: Question) -> Failure | None:
         f"{either(sorted(situation.values.get(name, ['none'])))}."
         for name, wanted in unmet.items()
     )
-    return Failure(Reason.CONDITIONS, detail, _missing(situation, [unmet]), overridable=True)
+    missing = tuple(unmet) if situation.match_all(unmet) is Match.UNKNOWN else ()
+    return Failure(Reason.CONDITIONS, detail, missing, overridable=True)
 
 
 def exclusions_are_ruled_out(fragment: Candidate, question: Question) -> Failure | None:
     situation = _with_either_role(question)
+    unknown: set[str] = set()
     for exclusion in fragment.conditions.exclusions:
-        if situation.match_all(exclusion) is Match.YES:
+        match = situation.match_exclusion(exclusion)
+        if match is Match.UNKNOWN:
+            unknown |= {n for n, v in exclusion.items() if situation.suspect(n, v) is match}
+        if match is Match.YES:
             said = (f"{label(n)} is {either(sorted(values))}" for n, values in exclusion.items())
             return Failure(Reason.EXCLUSION, f"It is excluded when {' and '.join(said)}.")
-    if missing := _missing(situation, fragment.conditions.exclusions):
+    if missing := tuple(sorted(unknown)):
         detail = f"An exclusion cannot be ruled out without {', '.join(missing)}."
         return Failure(Reason.EXCLUSION, detail, missing, overridable=True)
     return None
@@ -171,11 +176,6 @@ def judge(fragment: Candidate, question: Question) -> Verdict:
     )
     a_person_decides = reason is Reason.RISK or (is_near_miss and fragment.near_miss_escalates)
     return Verdict(failures, is_about, is_near_miss, a_person_decides)
-
-
-def _missing(situation: Situation, groups: Iterable[Tests]) -> tuple[str, ...]:
-    undecided = (tests for tests in groups if situation.match_all(tests) is Match.UNKNOWN)
-    return tuple(sorted({n for tests in undecided for n in tests if n not in situation.values}))
 
 
 def _with_either_role(question: Question) -> Situation:

@@ -3,8 +3,9 @@
 from django.db import models
 from django.utils.translation import gettext_lazy as _
 
-from audit.chain.governed import Governed, Numbered
+from audit.chain.governed import Governed, Guarded, Numbered
 from audit.models import Participant, Workspace
+from audit.people.roles import Channel
 from fragments.conditions.fields import HIGH_RISK, RISK_CLASSES
 from fragments.models import Fragment, Revision
 
@@ -27,18 +28,25 @@ class Serving(models.Model):
 
 class Escalation(Governed, Numbered):
     prefix = "ESC"
-    recorded_fields = {1: "workspace number share_key risk_class opened_at closed_at"}
+    recorded_fields = {
+        1: "workspace number share_key risk_class opened_at closed_at decided_through"
+    }
 
     share_key = models.CharField(max_length=64)
     risk_class = models.CharField(_("risk"), max_length=16, choices={r: r for r in RISK_CLASSES})
     opened_at = models.DateTimeField(_("opened"))
     closed_at = models.DateTimeField(_("decided"), null=True)
+    # Requests up to this number have a decision. Any that came later keep the escalation open.
+    decided_through = models.PositiveIntegerField(default=0)
 
     class Meta(Numbered.Meta):
         verbose_name = _("escalation")
         indexes = [
             models.Index(fields=["workspace", "closed_at", "share_key"], name="escalation_queue")
         ]
+
+    def undecided(self) -> "models.QuerySet[Request]":
+        return self.requests.filter(number__gt=self.decided_through).order_by("number")
 
     @property
     def is_high_risk(self) -> bool:
@@ -81,3 +89,70 @@ class Request(Governed):
 
     def __str__(self) -> str:
         return f"Request {self.number} of {self.escalation}"
+
+
+class Outcome(models.TextChoices):
+    APPLIES = "applies", _("It applies")
+    DOES_NOT_APPLY = "does_not_apply", _("It does not apply")
+    REFER_TO_REVIEW = "refer_to_review", _("It does not apply, and reviewers should look at it")
+
+
+class Decision(Guarded):
+    """A person's answer to the requests that they were shown: numbers `first` to `last`."""
+
+    recorded_fields = {
+        1: "workspace escalation first last outcome rationale decided_by channel decided_at "
+        "out_of_band"
+    }
+
+    workspace = models.ForeignKey(Workspace, models.PROTECT, db_index=False)
+    escalation = models.ForeignKey(Escalation, models.PROTECT, related_name="decisions")
+    first = models.PositiveIntegerField()
+    last = models.PositiveIntegerField()
+    outcome = models.CharField(max_length=16, choices=Outcome)
+    rationale = models.TextField()
+    decided_by = models.ForeignKey(Participant, models.PROTECT, related_name="+")
+    channel = models.CharField(max_length=16, choices=Channel)
+    decided_at = models.DateTimeField()
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint("escalation", "first", name="one_decision_a_request")
+        ]
+
+    def __str__(self) -> str:
+        return f"{self.escalation.ref}.{self.first}"
+
+    def requests(self) -> models.QuerySet[Request]:
+        return Request.objects.filter(
+            escalation=self.escalation_id, number__range=(self.first, self.last)
+        )
+
+
+class Ruling(Guarded):
+    """What a decision says of one fragment or, with no revision, of a situation that had none."""
+
+    recorded_fields = {1: "workspace decision revision share_key outcome holds_until out_of_band"}
+
+    workspace = models.ForeignKey(Workspace, models.PROTECT, db_index=False)
+    decision = models.ForeignKey(Decision, models.PROTECT, related_name="rulings")
+    revision = models.ForeignKey(Revision, models.PROTECT, null=True, related_name="+")
+    share_key = models.CharField(max_length=64)
+    outcome = models.CharField(max_length=16, choices=Outcome)
+    holds_until = models.DateTimeField()
+
+    class Meta:
+        indexes = [
+            models.Index(fields=["workspace", "share_key", "holds_until"], name="rulings_held")
+        ]
+
+    def __str__(self) -> str:
+        return f"{self.decision}: {self.outcome}"
+
+
+class GateTrial(Escalation):
+    """Holds nothing: the admin's menu lists only models."""
+
+    class Meta:
+        proxy = True
+        verbose_name_plural = _("try the gate")

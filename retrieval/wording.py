@@ -5,6 +5,7 @@ from typing import Any
 from fragments.conditions.fields import HIGH_RISK
 from retrieval.candidates import Judged
 from retrieval.escalating import Handover
+from retrieval.models import Outcome, Ruling
 
 STANDING = "Procedures take precedence: tacit guidance adds to them and never replaces them."
 
@@ -19,7 +20,15 @@ def required_actions(handover: Handover, risk_class: str) -> list[str]:
             f"Wait for a person to decide whether {one.fragment.ref} applies here ({ref})."
             for one in handover.pending
         ]
+    if risk_class in HIGH_RISK:  # never silently empty while a person's "no" holds
+        refusals = (r for r in handover.rulings.values() if r.outcome != Outcome.APPLIES)
+        actions += dict.fromkeys(map(ruled_out, refusals))
     return actions
+
+
+def ruled_out(ruling: Ruling) -> str:
+    decision = ruling.decision
+    return f"{decision.decided_by} decided ({decision.escalation.ref}): {decision.rationale}"
 
 
 def human_checks(served: list[Judged]) -> list[str]:
@@ -31,8 +40,13 @@ def human_checks(served: list[Judged]) -> list[str]:
     ]
 
 
-def notes(served: list[Judged], decision: dict[str, Any]) -> list[str]:
-    said = []
+def notes(served: list[Judged], decision: dict[str, Any], handover: Handover) -> list[str]:
+    said = [
+        f"{one.fragment.ref} is served on a person's decision, in this very situation "
+        f"({handover.rulings[one.fragment.revision_id].decision.escalation.ref})."
+        for one in served
+        if not one.verdict.serves
+    ]
     if decision["escalation_task_id"]:
         said.append(f"A person has been asked ({decision['escalation_task_id']}); wait for them.")
     if served:

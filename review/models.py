@@ -37,7 +37,7 @@ class Review(Guarded, Numbered):
     }
 
     fragment = models.ForeignKey(Fragment, models.PROTECT, related_name="reviews")
-    cause = models.CharField(_("why"), max_length=16, choices=Cause)
+    cause = models.CharField(_("cause"), max_length=16, choices=Cause)
     reason = models.TextField(blank=True)
     opened_at = models.DateTimeField(_("opened"))
     proposal = models.ForeignKey(Revision, models.PROTECT, null=True, related_name="+")
@@ -65,6 +65,10 @@ class Review(Guarded, Numbered):
     def on_the_table(self) -> Revision:
         """What an approval that changes nothing would approve."""
         return self.proposal or self.fragment.current
+
+    @property
+    def was_changed_out_of_band(self) -> bool:
+        return self.out_of_band or self.on_the_table.out_of_band
 
     @property
     def version_id(self) -> str:

@@ -23,8 +23,11 @@ def drop_departed(record: Recording, review: Review) -> None:
     """Void the approvals of anyone who is no longer a reviewer, however they stopped being one."""
     current = holders(review.workspace_id, Role.REVIEWER)
     departed = list(review.approvals().exclude(reviewer__in=current))
-    # CHAP is still counting an approval that has since been changed or deleted out of band.
-    if departed or tally.counted(record, review) - {v.reviewer.uri for v in review.approvals()}:
+    staying = {vote.reviewer.uri for vote in review.approvals().filter(reviewer__in=current)}
+    if review.quorum_met and len(staying) >= review.quorum:
+        tally.void(record, review, VoidReason.LEFT, only=departed, recount=False)
+    # CHAP may also be counting an approval that has since been changed or deleted out of band.
+    elif departed or tally.counted(record, review) - staying:
         tally.void(record, review, VoidReason.LEFT, only=departed)
 
 
@@ -34,7 +37,7 @@ def promote_if_ready(record: Recording, review: Review) -> None:
     approvers = [vote.reviewer.uri for vote in review.approvals().order_by("pk")]
     if not review.quorum_met or len(approvers) < Policy.of(review.workspace_id).quorum:
         return
-    if whispers.open_about(fragment).exists():
+    if whispers.open_about(fragment).exists() or review.was_changed_out_of_band:
         return
 
     due = proposals.review_due(fragment, revision.content, record.now)

@@ -1,6 +1,6 @@
 """A proposal: what the first approval puts on the table, and what later ones may amend."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from datetime import UTC, date, datetime, time, timedelta
 from typing import Annotated, Any
 
@@ -55,13 +55,17 @@ def starting_point(fragment: Fragment, review: Review | None) -> Content:
         return review.proposal.content
     # A date and a change-control reference belong to the approval that gave them.
     content = fragment.current.content | {"review_date": None, "change_control": {}}
+    content |= {"account": fragment.agreed.account, "title": fragment.agreed.title}
+    if content["account"] == fragment.current.account:
+        content["title"] = fragment.current.title
     if fragment.promoted_at:
         content["supersedes"] = None
     return content
 
 
-def amended(base: Content, changes: Mapping[str, Any]) -> Content:
-    content = base | {name: value for name, value in changes.items() if value is not None}
+def amended(base: Content, changes: Mapping[str, Any], unset: Iterable[str]) -> Content:
+    given = {name: value for name, value in changes.items() if value is not None}
+    content = base | dict.fromkeys(unset) | given
     was_drafted = base["title"] == _drafted_title(base)
     if was_drafted and content["title"] == base["title"]:
         content["title"] = _drafted_title(content)  # so that it never names old conditions
@@ -87,7 +91,7 @@ def put_forward(record: Recording, review: Review, content: Content) -> None:
     review.proposal = revisions.add_revision(record, fragment, content)
     review.version += 1
     review.save()
-    if is_new_wording and content["account"] != fragment.current.account and fragment.given_consent:
+    if is_new_wording and content["account"] != fragment.agreed.account and fragment.given_consent:
         whispers.go_back_to_worker(record, fragment, Purpose.REWORDING, content["account"])
 
 
@@ -139,11 +143,11 @@ def _check_controlled(content: Content, conditions: Conditions) -> None:
 
 
 def _check_standing(fragment: Fragment) -> None:
-    if fragment.was_changed_out_of_band:
+    if fragment.was_changed_out_of_band or fragment.agreed.out_of_band:
         raise Conflict(f"{fragment.ref} was changed outside Metis; retire it and capture it again.")
     if not fragment.endogenous:
-        if not fragment.given_consent or fragment.consent.withdrawn_at:
-            raise Conflict(f"{fragment.ref} does not have its worker's consent.")
+        if not fragment.given_consent or fragment.consent.status != "granted":
+            raise Conflict(f"{fragment.ref} no longer has its worker's consent; re-elicit to ask.")
         return
     evidence = fragment.evidence
     if evidence.recurrence < 3 or evidence.strength not in (Strength.MODERATE, Strength.STRONG):

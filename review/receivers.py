@@ -25,6 +25,10 @@ def connect() -> None:
 
 
 def _open_review(record: Recording, fragment: Fragment, **_: Any) -> None:
+    if review := reviews.find_open(fragment):  # a contest opened it while the worker was asked
+        review.version += 1
+        review.save()
+        record.event(REWORDED, fragment.ref, sender=METIS, review=review.ref)
     reviews.ensure_open(record, fragment, Cause.CONFIRMED)
 
 
@@ -43,7 +47,12 @@ def _follow_the_worker(record: Recording, whisper: Whisper, agreed: str | None, 
         promotion.promote_if_ready(record, review)
         return
     tally.void(record, review, VoidReason.WORDING)
-    content["account"] = agreed or fragment.current.account
+    content["account"] = fragment.agreed.account
+    if agreed:
+        content["title"] = fragment.agreed.title
+        if fragment.in_use and agreed != fragment.current.account:
+            fragment.contested = True  # its own contributor now says something else
+            fragment.save()
     review.proposal = revisions.add_revision(record, fragment, content)
     review.version += 1
     review.save()

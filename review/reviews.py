@@ -20,6 +20,7 @@ from review import tally
 from review.models import STANDING, Cause, Review, VoidReason, Vote
 
 OPENED = Action("review.opened", _("A review opened"), official=True)
+REFERRED = Action("review.referred", _("A further reason joined an open review"))
 CLOSED = Action("review.closed", _("A review ended"))
 
 
@@ -88,6 +89,16 @@ def ensure_open(
     )
     record.event(OPENED, fragment.ref, sender=sender, review=review.ref, cause=cause.value)
     return review
+
+
+def refer(record: Recording, fragment: Fragment, cause: Cause, reason: str) -> None:
+    """Have reviewers look at a fragment. A review that is open already is told this reason too."""
+    if review := find_open(fragment):
+        review.reason = f"{review.reason}\n{reason}".strip()
+        review.version += 1
+        review.save()
+        record.event(REFERRED, fragment.ref, sender=METIS, review=review.ref, cause=cause.value)
+    ensure_open(record, fragment, cause, reason)
 
 
 def close(record: Recording, review: Review, outcome: str = "") -> None:

@@ -44,13 +44,19 @@ def counted(record: Recording, review: Review) -> set[str]:
 
 
 def void(
-    record: Recording, review: Review, reason: VoidReason, only: Iterable[Vote] | None = None
+    record: Recording,
+    review: Review,
+    reason: VoidReason,
+    only: Iterable[Vote] | None = None,
+    *,
+    recount: bool = True,
 ) -> None:
     """Void approvals, all of them by default. CHAP cannot uncount one, so its count starts over."""
     votes = list(review.approvals() if only is None else only)
-    if not votes and not review.task_id:
+    if not votes and not (recount and review.task_id):
         return
-    _stop_count(record, review, reason.value)
+    if recount:
+        _stop_count(record, review, reason.value)
     for vote in votes:
         vote.voided_at, vote.void_reason = record.now, reason
         vote.save()

@@ -1,7 +1,8 @@
 """A reviewer's vote. Promotion takes a quorum; one reviewer can take a fragment out of use."""
 
+from collections.abc import Iterable
 from datetime import date, timedelta
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 from django.utils.translation import gettext_lazy as _
 from pydantic import Field
@@ -11,7 +12,7 @@ from audit.chain.recording import METIS, Recording, recording
 from audit.models import Policy
 from audit.people.actors import Actor, holders
 from audit.people.roles import Channel, Role
-from audit.refusals import Conflict, InvalidInput, NotAllowed
+from audit.refusals import Conflict, InvalidInput, NotAllowed, StaleView
 from audit.texts import LIST_LIMIT, Account, Id, Name, Note
 from audit.verbs import Result, verb
 from fragments import access, whispers
@@ -31,10 +32,6 @@ _STATE_AFTER = {
     Outcome.REJECTED: State.REJECTED,
     Outcome.RE_ELICIT: State.RE_ELICITING,
 }
-
-
-class StaleView(Conflict):
-    """The reviewer was looking at a review that has since changed."""
 
 
 class Voted(Result):
@@ -67,9 +64,11 @@ def cast(
     review_date: Annotated[date | None, Field(description="Earlier than the policy's.")] = None,
     near_miss_escalates: bool | None = None,
     supersedes: Id | None = None,
+    unset: list[Literal["review_date", "supersedes"]] | None = None,
     seen: Annotated[Id | None, Field(description="The review's `version`, as you read it.")] = None,
 ) -> Voted:
     """Vote on a fragment. What an approval leaves out stays as proposed."""
+    whispers.catch_up(actor.workspace)
     with recording(actor) as record:
         actor.require(Role.REVIEWER)
         fragment = access.find_fragment(actor, fragment_id)
@@ -103,7 +102,7 @@ def cast(
             return _result(_object(record, fragment, vote), outcome, [])
         _require_signature(actor)
         changes["layer"] = Layer(outcome.removeprefix("promoted_to_"))
-        review, notes = _approve(record, fragment, review, vote, changes)
+        review, notes = _approve(record, fragment, review, vote, changes, unset or [])
         return _result(review, outcome, notes)
 
 
@@ -133,13 +132,14 @@ def _approve(
     review: Review | None,
     vote: Vote,
     changes: dict[str, Any],
+    unset: Iterable[str],
 ) -> tuple[Review, list[str]]:
     if fragment.state == State.RE_ELICITING:
         raise Conflict(f"{fragment.ref} is back with its worker; wait for their answer.")
-    if review and review.out_of_band:
+    if review and review.was_changed_out_of_band:
         raise Conflict(f"{review.ref} was changed outside Metis; hold the fragment to start again.")
     base = proposals.starting_point(fragment, review)
-    content = proposals.amended(base, changes)
+    content = proposals.amended(base, changes, unset)
     if review is None:
         _refuse_late_approval(record, fragment, content)
     proposals.check(fragment, content, record.now)
@@ -159,10 +159,19 @@ def _approve(
         tally.void(
             record, review, VoidReason.REPEATED, review.approvals().filter(reviewer=vote.reviewer)
         )
+    if weighty := _weighty_changes(fragment, content):
+        notes.append(f"The proposal changes {', '.join(weighty)}.")
     tally.count_approval(record, review, vote.reviewer.uri)
     _record_vote(record, review, vote)
     promotion.promote_if_ready(record, review)
     return review, notes
+
+
+def _weighty_changes(fragment: Fragment, content: dict[str, Any]) -> list[str]:
+    """What an approver who has not read the proposal would most regret."""
+    changed = proposals.differences(fragment.current.content, content)
+    named = [f"the {name}" for name in ("account", "conditions") if name in changed]
+    return named + ([f"{content['supersedes']} to superseded"] if content["supersedes"] else [])
 
 
 def _refuse_late_approval(record: Recording, fragment: Fragment, content: dict[str, Any]) -> None:
@@ -192,7 +201,7 @@ def _object(record: Recording, fragment: Fragment, vote: Vote) -> Review:
     record.event(SET_ASIDE, fragment.ref, sender=METIS, review=review.ref, outcome=vote.outcome)
     if vote.outcome == Outcome.RE_ELICIT:
         whispers.go_back_to_worker(
-            record, fragment, Purpose.RE_ELICITATION, fragment.current.account
+            record, fragment, Purpose.RE_ELICITATION, fragment.agreed.account
         )
     return review
 

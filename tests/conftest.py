@@ -2,11 +2,12 @@ from datetime import timedelta
 
 import pytest
 import time_machine
+from django.test import Client
 from django.utils import timezone
 from hypothesis import HealthCheck
 from hypothesis import settings as hypothesis_settings
 
-from tests.plant import Plant
+from tests.plant import PASSWORD, Plant
 from tests.site import Site
 
 hypothesis_settings.register_profile(
@@ -41,6 +42,22 @@ def committing_plant(transactional_db):
 def site(tmp_path):
     """A site of its own, driven from outside through real processes."""
     return Site(tmp_path / "site")
+
+
+@pytest.fixture
+def as_():
+    """A browser session for an actor: `as_(plant.quality).get(url)`."""
+
+    def sign_in(actor):
+        person, client = actor.participant, Client()
+        person.refresh_from_db()
+        if not person.has_usable_password():
+            person.set_password(PASSWORD)
+            person.save()
+        client.force_login(person, "django.contrib.auth.backends.ModelBackend")
+        return client
+
+    return sign_in
 
 
 @pytest.fixture

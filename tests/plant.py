@@ -13,6 +13,7 @@ from fragments.models import Fragment
 from retrieval import broker
 from review import contests, voting
 
+PASSWORD = "only for tests"
 ACCOUNT = "Ease off when the pump sounds dull."
 PUMP = {"equipment_family": "centrifugal_pump", "operating_mode": "high_load"}
 AT_THE_PUMP = {**PUMP, "risk_class": "low"}

@@ -3,14 +3,60 @@
 import asyncio
 import json
 import os
+import shutil
+import socket
 import subprocess
 import sys
+import tempfile
+import time
+from contextlib import contextmanager
 from pathlib import Path
 
+import pytest
 from mcp import Client, StdioServerParameters
 
 ROOT = Path(__file__).parent.parent
 PUMP_DEMO = "manufacturing-pump-vibration"
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        return probe.getsockname()[1]
+
+
+def listens(port):
+    with socket.socket() as probe:
+        return probe.connect_ex(("127.0.0.1", port)) == 0
+
+
+def eventually(condition, seconds=60):
+    """Wait for another process. The limit only stops a hang."""
+    deadline = time.monotonic() + seconds
+    while not (result := condition()):
+        assert time.monotonic() < deadline, "it never happened"
+        time.sleep(0.1)
+    return result
+
+
+def program(*names):
+    """The path of a program that a group of tests needs. CI has them all, so there it fails."""
+    for path in filter(None, map(shutil.which, names)):
+        return path
+    return (pytest.fail if os.environ.get("CI") else pytest.skip)(f"{names[0]} is not installed")
+
+
+@contextmanager
+def running(command, **options):
+    process = subprocess.Popen(command, **options)
+    try:
+        yield process
+    finally:
+        process.terminate()
+        try:
+            process.wait(20)
+        except subprocess.TimeoutExpired:
+            process.kill()
+            process.wait()
 
 
 class Site:
@@ -33,6 +79,22 @@ class Site:
 
     def retrieve(self, context):
         return self.json("retrieve", "--context", "-", stdin=json.dumps(context))
+
+    @contextmanager
+    def serving(self, *words):
+        """Run `metis serve`, or another command that serves, and give what it printed."""
+        port, log = free_port(), self.home.parent / "server.log"
+        command = [*self.command, *(words or ["serve"]), "--port", str(port), "--json"]
+        with (
+            tempfile.TemporaryFile("w+") as out,
+            log.open("w") as errors,
+            running(command, env=self.env, stdout=out, stderr=errors) as server,
+        ):
+            eventually(lambda: listens(port) or server.poll() is not None)
+            assert server.poll() is None, log.read_text()
+            out.seek(0)
+            yield json.load(out)
+        assert "Traceback" not in log.read_text(), log.read_text()
 
     def python(self, source):
         return self._finish([sys.executable, "-c", source])

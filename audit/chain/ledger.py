@@ -70,6 +70,15 @@ def catch_up(workspace_id: str) -> None:
         _catch_up(file, workspace_id)
 
 
+def is_level(workspace_id: str) -> bool:
+    """Whether the ledger ends where the database does, once it has caught up."""
+    try:
+        catch_up(workspace_id)
+    except (OSError, LedgerDiffers):
+        return False
+    return True
+
+
 def _catch_up(file: BinaryIO, workspace_id: str) -> None:
     last, torn = _tail(file)
     lines = map(line_for, stream_entries(workspace_id, start=max(_seq_of(last), 0)))

@@ -43,7 +43,7 @@ class Entry(models.Model):
 
     class Meta:
         verbose_name = _("chain entry")
-        verbose_name_plural = _("chain")
+        verbose_name_plural = _("chain entries")
         constraints = [models.UniqueConstraint("workspace", "seq", name="one_entry_a_seq")]
         indexes = [
             models.Index(

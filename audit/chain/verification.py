@@ -56,6 +56,13 @@ def verify_chain(actor: Actor, /) -> Verification:
     )
 
 
+def newest_links_hold(chain: Chain, count: int) -> bool:
+    """A check cheap enough for every page load. It says nothing of older entries."""
+    newest = list(ledger.stream_entries(chain.pk, max(chain.length - count, 0), chain.length))
+    following = [entry.prev_hash for entry in newest[1:]] + [chain.head]
+    return [entry.hash for entry in newest] == following
+
+
 def _walk(chain: Chain, lines: Iterator[bytes], errors: list[str], ledger_errors: list[str]) -> int:
     """Report into the two lists, and return how many of the ledger's lines were compared."""
     expected, head, compared, unmirrored = 0, ZERO_HASH, 0, 0

@@ -17,6 +17,37 @@ class Migration(migrations.Migration):
 
     operations = [
         migrations.CreateModel(
+            name="ApiKey",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                (
+                    "salt",
+                    models.CharField(
+                        default=audit.chain.digests.new_salt, editable=False, max_length=32
+                    ),
+                ),
+                ("out_of_band", models.BooleanField(default=False, editable=False)),
+                ("key_id", models.CharField(max_length=16, unique=True, verbose_name="id")),
+                ("secret_hash", models.CharField(max_length=64)),
+                ("label", models.CharField(blank=True, max_length=200, verbose_name="label")),
+                (
+                    "everywhere",
+                    models.BooleanField(verbose_name="works in all the holder's workspaces"),
+                ),
+                ("created_at", models.DateTimeField(verbose_name="created")),
+                ("expires_at", models.DateTimeField(null=True, verbose_name="expires")),
+                ("revoked_at", models.DateTimeField(null=True, verbose_name="revoked")),
+            ],
+            options={
+                "verbose_name": "API key",
+            },
+        ),
+        migrations.CreateModel(
             name="Workspace",
             fields=[
                 (
@@ -99,6 +130,31 @@ class Migration(migrations.Migration):
             },
         ),
         migrations.CreateModel(
+            name="KeyUse",
+            fields=[
+                (
+                    "key",
+                    models.OneToOneField(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        primary_key=True,
+                        related_name="use",
+                        serialize=False,
+                        to="audit.apikey",
+                    ),
+                ),
+                ("at", models.DateTimeField()),
+            ],
+        ),
+        migrations.AddField(
+            model_name="apikey",
+            name="participant",
+            field=models.ForeignKey(
+                on_delete=django.db.models.deletion.PROTECT,
+                to=settings.AUTH_USER_MODEL,
+                verbose_name="holder",
+            ),
+        ),
+        migrations.CreateModel(
             name="Chain",
             fields=[
                 (
@@ -120,6 +176,15 @@ class Migration(migrations.Migration):
                     ),
                 ),
             ],
+        ),
+        migrations.AddField(
+            model_name="apikey",
+            name="workspace",
+            field=models.ForeignKey(
+                on_delete=django.db.models.deletion.PROTECT,
+                to="audit.workspace",
+                verbose_name="workspace",
+            ),
         ),
         migrations.CreateModel(
             name="HistoricalMembership",
@@ -664,7 +729,7 @@ class Migration(migrations.Migration):
             ],
             options={
                 "verbose_name": "chain entry",
-                "verbose_name_plural": "chain",
+                "verbose_name_plural": "chain entries",
                 "indexes": [
                     models.Index(
                         condition=models.Q(("subject__gt", "")),

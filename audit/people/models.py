@@ -58,6 +58,9 @@ class Participant(AbstractBaseUser, PermissionsMixin):
         self.folded_uri = self.uri.lower()
         super().save(*args, **kwargs)
 
+    def get_short_name(self) -> str:
+        return str(self)
+
     @property
     def is_human(self) -> bool:
         return self.uri.startswith("human:")

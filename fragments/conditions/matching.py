@@ -7,7 +7,7 @@ from enum import Enum, auto
 from typing import Any
 
 from fragments.conditions import fields
-from fragments.conditions.values import as_list, normalise
+from fragments.conditions.values import as_list, loosely, normalise
 
 Values = frozenset[str]
 Tests = Mapping[str, Values]
@@ -51,8 +51,21 @@ class Situation:
 
     def match_all(self, tests: Tests) -> Match:
         """One field that differs settles it, whatever else is missing."""
-        matches = {self.match(name, wanted) for name, wanted in tests.items()}
-        return next((m for m in (Match.NO, Match.UNKNOWN) if m in matches), Match.YES)
+        return _together({self.match(name, wanted) for name, wanted in tests.items()})
+
+    def match_exclusion(self, tests: Tests) -> Match:
+        """As `match_all`, but slower to say NO, since that lets guidance through."""
+        return _together({self.suspect(name, excluded) for name, excluded in tests.items()})
+
+    def suspect(self, name: str, excluded: Values) -> Match:
+        given = self.values.get(name, {""})
+        if not set(map(loosely, excluded)).isdisjoint(map(loosely, given)):
+            return Match.YES
+        return Match.UNKNOWN if "" in given else Match.NO
+
+
+def _together(matches: set[Match]) -> Match:
+    return next((m for m in (Match.NO, Match.UNKNOWN) if m in matches), Match.YES)
 
 
 @dataclass(frozen=True)

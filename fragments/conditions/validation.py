@@ -138,7 +138,8 @@ def _value(raw: Any, name: str, blanks_allowed: bool) -> str | list[str]:
     filled = [text for text in as_list(value) if normalise(text)]
     if not blanks_allowed and (not filled or filled != as_list(value)):
         raise ValueError(f"has a blank value for {name}; give one, or leave the field out.")
-    return filled if isinstance(value, list) else "".join(filled)
+    # A blank among a situation's values stays: it may be the one that an exclusion is about.
+    return value if filled else ""
 
 
 def _text(raw: Any, name: str) -> str:

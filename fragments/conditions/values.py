@@ -6,6 +6,8 @@ from functools import lru_cache
 
 _MINUS = "\u2212"
 _SIGN = re.compile(r"(?:^|(?<=\s))-(?=\.?\d)")
+_FILLERS = re.compile("[\u034f\u115f\u1160\u2800\ufe00-\ufe0f]")
+_NUMBER = re.compile(r"[+-]?([0-9]+[.,]?[0-9]*|\.[0-9]+)")
 _SEPARATORS = re.compile(r"[\s_-]+")
 
 
@@ -13,7 +15,7 @@ _SEPARATORS = re.compile(r"[\s_-]+")
 def normalise(text: str) -> str:
     """The form in which values compare. Empty for a blank value."""
     text = unicodedata.normalize("NFKC", unicodedata.normalize("NFKC", text).casefold())
-    if not text.isascii():
+    if not (text.isascii() and text.isprintable()):
         text = "".join(map(_visible, text))
     text = _SIGN.sub(_MINUS, text)  # -5 is not 5, though P-5 is P 5
     return _SEPARATORS.sub("_", text).strip("_").replace(_MINUS, "-")
@@ -24,7 +26,18 @@ def _visible(character: str) -> str:
     category = unicodedata.category(character)
     if category == "Pd" or character == _MINUS:
         return "-"
-    return "" if category == "Cf" else character
+    is_hidden = category in ("Cf", "Cc") and not character.isspace()
+    return "" if is_hidden or _FILLERS.match(character) else character
+
+
+def loosely(value: str) -> str:
+    """Blurs what might be one normalised value, 5.0 and 5 or `line -3` and `line 3`.
+
+    That is too loose to serve on, and just right for not ruling an exclusion out.
+    """
+    if _NUMBER.fullmatch(value):
+        return repr(float(value.replace(",", ".")) + 0.0)
+    return value.replace("_-", "_")
 
 
 def as_list(value: str | list[str]) -> list[str]:

@@ -140,64 +140,6 @@ class Migration(migrations.Migration):
             },
         ),
         migrations.CreateModel(
-            name="Consent",
-            fields=[
-                (
-                    "id",
-                    models.BigAutoField(
-                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
-                    ),
-                ),
-                (
-                    "salt",
-                    models.CharField(
-                        default=audit.chain.digests.new_salt, editable=False, max_length=32
-                    ),
-                ),
-                ("out_of_band", models.BooleanField(default=False, editable=False)),
-                (
-                    "attribution",
-                    models.CharField(
-                        choices=[
-                            ("named", "By name"),
-                            ("role", "By job only"),
-                            ("group", "As part of the team"),
-                            ("anonymous", "Anonymously"),
-                        ],
-                        max_length=16,
-                        verbose_name="attribution",
-                    ),
-                ),
-                ("granted_at", models.DateTimeField(verbose_name="granted")),
-                ("withdrawn_at", models.DateTimeField(null=True, verbose_name="withdrawn")),
-                (
-                    "pseudonym",
-                    models.ForeignKey(
-                        on_delete=django.db.models.deletion.PROTECT,
-                        related_name="+",
-                        to="audit.pseudonym",
-                    ),
-                ),
-                (
-                    "workspace",
-                    models.ForeignKey(
-                        db_index=False,
-                        on_delete=django.db.models.deletion.PROTECT,
-                        to="audit.workspace",
-                    ),
-                ),
-                (
-                    "fragment",
-                    models.OneToOneField(
-                        on_delete=django.db.models.deletion.PROTECT, to="fragments.fragment"
-                    ),
-                ),
-            ],
-            options={
-                "abstract": False,
-            },
-        ),
-        migrations.CreateModel(
             name="HistoricalMemoryItem",
             fields=[
                 (
@@ -308,6 +250,39 @@ class Migration(migrations.Migration):
             ],
         ),
         migrations.CreateModel(
+            name="Case",
+            fields=[],
+            options={
+                "verbose_name": "past case",
+                "proxy": True,
+                "indexes": [],
+                "constraints": [],
+            },
+            bases=("fragments.memoryitem",),
+        ),
+        migrations.CreateModel(
+            name="Fact",
+            fields=[],
+            options={
+                "verbose_name": "fact",
+                "proxy": True,
+                "indexes": [],
+                "constraints": [],
+            },
+            bases=("fragments.memoryitem",),
+        ),
+        migrations.CreateModel(
+            name="Procedure",
+            fields=[],
+            options={
+                "verbose_name": "procedure",
+                "proxy": True,
+                "indexes": [],
+                "constraints": [],
+            },
+            bases=("fragments.memoryitem",),
+        ),
+        migrations.CreateModel(
             name="Observation",
             fields=[
                 (
@@ -388,6 +363,7 @@ class Migration(migrations.Migration):
             ],
             options={
                 "verbose_name": "observation",
+                "verbose_name_plural": "record an observation",
             },
         ),
         migrations.AddField(
@@ -657,6 +633,73 @@ class Migration(migrations.Migration):
             ),
         ),
         migrations.CreateModel(
+            name="Consent",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                (
+                    "salt",
+                    models.CharField(
+                        default=audit.chain.digests.new_salt, editable=False, max_length=32
+                    ),
+                ),
+                ("out_of_band", models.BooleanField(default=False, editable=False)),
+                (
+                    "attribution",
+                    models.CharField(
+                        choices=[
+                            ("named", "By name"),
+                            ("role", "By job only"),
+                            ("group", "As part of the team"),
+                            ("anonymous", "Anonymously"),
+                        ],
+                        max_length=16,
+                        verbose_name="attribution",
+                    ),
+                ),
+                ("granted_at", models.DateTimeField(verbose_name="granted")),
+                ("withdrawn_at", models.DateTimeField(null=True, verbose_name="withdrawn")),
+                (
+                    "pseudonym",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="+",
+                        to="audit.pseudonym",
+                    ),
+                ),
+                (
+                    "workspace",
+                    models.ForeignKey(
+                        db_index=False,
+                        on_delete=django.db.models.deletion.PROTECT,
+                        to="audit.workspace",
+                    ),
+                ),
+                (
+                    "fragment",
+                    models.OneToOneField(
+                        on_delete=django.db.models.deletion.PROTECT, to="fragments.fragment"
+                    ),
+                ),
+                (
+                    "revision",
+                    models.ForeignKey(
+                        null=True,
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="+",
+                        to="fragments.revision",
+                    ),
+                ),
+            ],
+            options={
+                "abstract": False,
+            },
+        ),
+        migrations.CreateModel(
             name="StateCount",
             fields=[
                 (
@@ -723,6 +766,7 @@ class Migration(migrations.Migration):
                         max_length=16,
                     ),
                 ),
+                ("created_at", models.DateTimeField()),
                 ("asked_at", models.DateTimeField(null=True)),
                 ("lapses_at", models.DateTimeField(null=True)),
                 ("closed_at", models.DateTimeField(null=True)),

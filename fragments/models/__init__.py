@@ -1,16 +1,19 @@
 from fragments.models.capture import Observation, Whisper
 from fragments.models.fragment import Consent, ContributorGrant, Evidence, Fragment, Revision
 from fragments.models.index import GateKey, StateCount
-from fragments.models.memory import MemoryItem, ProcedureLink
+from fragments.models.memory import Case, Fact, MemoryItem, Procedure, ProcedureLink
 
 __all__ = [
+    "Case",
     "Consent",
     "ContributorGrant",
     "Evidence",
+    "Fact",
     "Fragment",
     "GateKey",
     "MemoryItem",
     "Observation",
+    "Procedure",
     "ProcedureLink",
     "Revision",
     "StateCount",

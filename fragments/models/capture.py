@@ -7,13 +7,23 @@ from audit.chain.governed import Governed, Numbered
 from audit.models import Participant, Pseudonym, Workspace
 from audit.texts import NAME_LIMIT
 from fragments.models.fragment import Fragment
-from fragments.taxonomy import KINDS, Category
+from fragments.taxonomy import KINDS, Category, infer_category
 
 
 class CategorySource(models.TextChoices):
     GIVEN = "given", _("given with the observation")
     CUE_WORDS = "cue_words", _("inferred from cue words")
     GUESS = "guess", _("only a guess: no cue word settled it")
+
+
+def categorised(account: str, given: Category | None = None) -> dict[str, str]:
+    """An observation's category, and where it came from."""
+    inferred, guessed = infer_category(account)
+    source = CategorySource.GUESS if guessed else CategorySource.CUE_WORDS
+    return {
+        "category": given or inferred,
+        "category_source": CategorySource.GIVEN if given else source,
+    }
 
 
 class Observation(Governed):
@@ -40,6 +50,7 @@ class Observation(Governed):
 
     class Meta:
         verbose_name = _("observation")
+        verbose_name_plural = _("record an observation")  # its entry in the console's menu
         constraints = [
             models.UniqueConstraint("workspace", "id_digest", name="one_observation_an_id")
         ]
@@ -76,7 +87,7 @@ class Whisper(Governed, Numbered):
     prefix = "WH"
     recorded_fields = {
         1: "workspace number purpose observation fragment pseudonym wording state asked_at "
-        "lapses_at closed_at response consented relayed_by remark"
+        "created_at lapses_at closed_at response consented relayed_by remark"
     }
 
     purpose = models.CharField(max_length=16, choices=Purpose)
@@ -85,6 +96,7 @@ class Whisper(Governed, Numbered):
     pseudonym = models.ForeignKey(Pseudonym, models.PROTECT, related_name="+")
     wording = models.TextField(blank=True, help_text="The words that the worker is asked about.")
     state = models.CharField(max_length=16, choices=WhisperState)
+    created_at = models.DateTimeField()
     asked_at = models.DateTimeField(null=True)
     lapses_at = models.DateTimeField(null=True)
     closed_at = models.DateTimeField(null=True)

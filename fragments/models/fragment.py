@@ -112,6 +112,12 @@ class Fragment(Guarded, Numbered):
         return getattr(self, "consent", None)
 
     @property
+    def agreed(self) -> "Revision":
+        """The revision with the worker's latest words, which may be newer than the one in use."""
+        consent = self.given_consent
+        return consent.revision if consent and consent.revision else self.current
+
+    @property
     def was_changed_out_of_band(self) -> bool:
         rows = (self, self.revision, self.given_consent)
         return any(row.out_of_band for row in rows if row)
@@ -174,12 +180,14 @@ class Revision(Guarded):
 
 class Consent(Guarded):
     recorded_fields = {
-        1: "workspace fragment pseudonym attribution granted_at withdrawn_at out_of_band"
+        1: "workspace fragment pseudonym revision attribution granted_at withdrawn_at out_of_band"
     }
 
     workspace = models.ForeignKey(Workspace, models.PROTECT, db_index=False)
     fragment = models.OneToOneField(Fragment, models.PROTECT)
     pseudonym = models.ForeignKey(Pseudonym, models.PROTECT, related_name="+")
+    # Holds the words that the worker last agreed to. Null if they declined when asked again.
+    revision = models.ForeignKey(Revision, models.PROTECT, null=True, related_name="+")
     attribution = models.CharField(_("attribution"), max_length=16, choices=Attribution)
     granted_at = models.DateTimeField(_("granted"))
     withdrawn_at = models.DateTimeField(_("withdrawn"), null=True)
@@ -189,7 +197,9 @@ class Consent(Guarded):
 
     @property
     def status(self) -> str:
-        return "withdrawn" if self.withdrawn_at else "granted"
+        if self.withdrawn_at:
+            return "withdrawn"
+        return "granted" if self.revision_id else "declined"
 
     @property
     def worker(self) -> Participant | None:

@@ -55,6 +55,27 @@ class MemoryItem(Governed, IdentityKeys):
         super().save(*args, **kwargs)
 
 
+# The console has a page for each store.
+
+
+class Procedure(MemoryItem):
+    class Meta:
+        proxy = True
+        verbose_name = _("procedure")
+
+
+class Fact(MemoryItem):
+    class Meta:
+        proxy = True
+        verbose_name = _("fact")
+
+
+class Case(MemoryItem):
+    class Meta:
+        proxy = True
+        verbose_name = _("past case")
+
+
 class ProcedureLink(Governed):
     recorded_fields = {1: "workspace fragment procedure"}
 

@@ -20,6 +20,7 @@ class Scenario:
     human_check: str
     situation: dict[str, Any]
     elsewhere: tuple[str, dict[str, str]]  # in words, and how the situation differs
+    more_practices: tuple[str, str]  # for the queues: one observed, and one offered
 
 
 PUMP = Scenario(
@@ -55,6 +56,10 @@ PUMP = Scenario(
         "risk_class": "moderate",
     },
     elsewhere=("another pump", {"equipment_family": "gear_pump", "equipment_id": "PUMP-G"}),
+    more_practices=(
+        "I touch the bearing housing with the back of my hand on each round, to feel for heat.",
+        "After a cold start I wait about two minutes before opening the discharge valve fully.",
+    ),
 )
 
 BATCH = Scenario(
@@ -93,6 +98,10 @@ BATCH = Scenario(
         "risk_class": "moderate",
     },
     elsewhere=("another product", {"product_family": "solvent"}),
+    more_practices=(
+        "On humid days the filler clumps, so I sieve it before it goes in.",
+        "I run the first five litres to waste before taking the sample.",
+    ),
 )
 
 HANDOVER = Scenario(
@@ -124,6 +133,10 @@ HANDOVER = Scenario(
         "risk_class": "low",
     },
     elsewhere=("another area", {"area": "warehouse"}),
+    more_practices=(
+        "I ask the outgoing crew which machine they trust least today.",
+        "At start-up I check the labeller first, since it tends to drift overnight.",
+    ),
 )
 
 SCENARIOS = {

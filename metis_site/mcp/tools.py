@@ -12,7 +12,7 @@ from audit.refusals import InvalidInput
 from audit.verbs import declared_input, declared_result
 from fragments import answering, capture, library
 from metis_site.mcp.schemas import optional_by_omission, schema_of
-from retrieval import broker, overview
+from retrieval import broker, escalations, overview
 from review import contests
 
 _WORKSPACE = {"type": "string", "description": "The workspace's id, if you have more than one."}
@@ -77,6 +77,14 @@ _TOOLS = (
         "Call when starting a task, to get its procedures, facts and past cases beside the "
         "approved know-how, and the checks that a person must make. For know-how alone, use "
         "retrieve_guidance. Records the situation and the answer, and may open an escalation.",
+    ),
+    Tool(
+        "check_escalation",
+        escalations.check_escalation,
+        "Call every minute or so while you wait on an escalation_task_id, to learn what the "
+        "person decided. It gives no guidance: after applies, call retrieve_guidance again with "
+        "the very same situation. Records nothing.",
+        read_only=True,
     ),
     Tool(
         "list_tacit_memory",

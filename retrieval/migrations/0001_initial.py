@@ -47,6 +47,7 @@ class Migration(migrations.Migration):
                 ),
                 ("opened_at", models.DateTimeField(verbose_name="opened")),
                 ("closed_at", models.DateTimeField(null=True, verbose_name="decided")),
+                ("decided_through", models.PositiveIntegerField(default=0)),
                 (
                     "workspace",
                     models.ForeignKey(
@@ -107,6 +108,90 @@ class Migration(migrations.Migration):
             },
         ),
         migrations.CreateModel(
+            name="Decision",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                (
+                    "salt",
+                    models.CharField(
+                        default=audit.chain.digests.new_salt, editable=False, max_length=32
+                    ),
+                ),
+                ("out_of_band", models.BooleanField(default=False, editable=False)),
+                ("first", models.PositiveIntegerField()),
+                ("last", models.PositiveIntegerField()),
+                (
+                    "outcome",
+                    models.CharField(
+                        choices=[
+                            ("applies", "It applies"),
+                            ("does_not_apply", "It does not apply"),
+                            (
+                                "refer_to_review",
+                                "It does not apply, and reviewers should look at it",
+                            ),
+                        ],
+                        max_length=16,
+                    ),
+                ),
+                ("rationale", models.TextField()),
+                (
+                    "channel",
+                    models.CharField(
+                        choices=[
+                            ("console", "console"),
+                            ("command_line", "command line"),
+                            ("api", "REST API"),
+                            ("mcp", "MCP"),
+                            ("python", "Python API"),
+                        ],
+                        max_length=16,
+                    ),
+                ),
+                ("decided_at", models.DateTimeField()),
+                (
+                    "decided_by",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="+",
+                        to=settings.AUTH_USER_MODEL,
+                    ),
+                ),
+                (
+                    "workspace",
+                    models.ForeignKey(
+                        db_index=False,
+                        on_delete=django.db.models.deletion.PROTECT,
+                        to="audit.workspace",
+                    ),
+                ),
+                (
+                    "escalation",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="decisions",
+                        to="retrieval.escalation",
+                    ),
+                ),
+            ],
+        ),
+        migrations.CreateModel(
+            name="GateTrial",
+            fields=[],
+            options={
+                "verbose_name_plural": "try the gate",
+                "proxy": True,
+                "indexes": [],
+                "constraints": [],
+            },
+            bases=("retrieval.escalation",),
+        ),
+        migrations.CreateModel(
             name="Request",
             fields=[
                 (
@@ -141,6 +226,65 @@ class Migration(migrations.Migration):
                         on_delete=django.db.models.deletion.PROTECT,
                         related_name="+",
                         to=settings.AUTH_USER_MODEL,
+                    ),
+                ),
+                (
+                    "workspace",
+                    models.ForeignKey(
+                        db_index=False,
+                        on_delete=django.db.models.deletion.PROTECT,
+                        to="audit.workspace",
+                    ),
+                ),
+            ],
+        ),
+        migrations.CreateModel(
+            name="Ruling",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                (
+                    "salt",
+                    models.CharField(
+                        default=audit.chain.digests.new_salt, editable=False, max_length=32
+                    ),
+                ),
+                ("out_of_band", models.BooleanField(default=False, editable=False)),
+                ("share_key", models.CharField(max_length=64)),
+                (
+                    "outcome",
+                    models.CharField(
+                        choices=[
+                            ("applies", "It applies"),
+                            ("does_not_apply", "It does not apply"),
+                            (
+                                "refer_to_review",
+                                "It does not apply, and reviewers should look at it",
+                            ),
+                        ],
+                        max_length=16,
+                    ),
+                ),
+                ("holds_until", models.DateTimeField()),
+                (
+                    "decision",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="rulings",
+                        to="retrieval.decision",
+                    ),
+                ),
+                (
+                    "revision",
+                    models.ForeignKey(
+                        null=True,
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="+",
+                        to="fragments.revision",
                     ),
                 ),
                 (
@@ -205,6 +349,12 @@ class Migration(migrations.Migration):
                 models.F("workspace"), models.F("number"), name="one_escalation_a_number"
             ),
         ),
+        migrations.AddConstraint(
+            model_name="decision",
+            constraint=models.UniqueConstraint(
+                models.F("escalation"), models.F("first"), name="one_decision_a_request"
+            ),
+        ),
         migrations.AddIndex(
             model_name="request",
             index=models.Index(
@@ -215,6 +365,12 @@ class Migration(migrations.Migration):
             model_name="request",
             constraint=models.UniqueConstraint(
                 models.F("escalation"), models.F("number"), name="one_request_a_number"
+            ),
+        ),
+        migrations.AddIndex(
+            model_name="ruling",
+            index=models.Index(
+                fields=["workspace", "share_key", "holds_until"], name="rulings_held"
             ),
         ),
         migrations.AddConstraint(

@@ -43,7 +43,7 @@ class Migration(migrations.Migration):
                             ("referral", "Referred from an escalation"),
                         ],
                         max_length=16,
-                        verbose_name="why",
+                        verbose_name="cause",
                     ),
                 ),
                 ("reason", models.TextField(blank=True)),

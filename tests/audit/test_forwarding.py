@@ -26,6 +26,7 @@ NOT_GOVERNED = {
     "Serving": "an index of the chain",
     "GateKey": "derived from fragments",
     "StateCount": "derived from fragments",
+    "KeyUse": "a timestamp that grants nothing",
     "Participant": "belongs to no one workspace",
 }
 
@@ -118,3 +119,17 @@ def test_a_vote_edited_in_a_shell_is_not_counted(plant):
     Vote.objects.get().save()
     assert not plant.vote(plant.process, ref).decided
     assert plant.vote(plant.quality, ref).decided
+
+
+@pytest.mark.parametrize("amendment", [{}, {"title": "Laundered"}])
+def test_a_proposal_edited_in_a_shell_cannot_be_approved(plant, amendment):
+    ref = plant.capture()
+    plant.vote(plant.quality, ref)
+    proposal = plant.fragment(ref).reviews.get().proposal
+    proposal.account = "Never agreed."
+    proposal.save()
+    with pytest.raises(Conflict, match="outside Metis"):
+        plant.vote(plant.process, ref, **amendment)
+    plant.vote(plant.process, ref, "held")
+    plant.promote(ref)
+    assert plant.ask().guidance[0].guidance != "Never agreed."

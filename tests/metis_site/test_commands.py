@@ -44,6 +44,7 @@ def test_a_fragment_is_reviewed_retrieved_and_retired(metis, plant, tmp_path):
     (context := tmp_path / "context.json").write_text(json.dumps(AT_THE_PUMP))
     metis(*VOTE, "human:quality", ref, "--constraint", "Go slow.", "--no-near-miss")
     assert "1 of 2" in metis("review", "list")
+    assert "Go slow." in metis("review", "show", ref)
     metis(*VOTE, "human:process", ref)
     assert ACCOUNT in metis("retrieve", "--context", context)
     assert "Go slow." in metis("fragment", "show", ref.lower())
@@ -108,3 +109,37 @@ def test_a_workers_text_cannot_steer_the_terminal(metis, plant):
     shown = metis("fragment", "show", plant.capture("Clear\x1b[2J\nState  advisory"))
     assert "\x1b" not in shown
     assert "Clear\\x1b[2J State advisory" in shown
+
+
+def test_an_escalation_is_read_and_decided(metis, plant):
+    ref = plant.in_use()
+    task = plant.ask(operating_mode="idle").escalation_task_id
+    assert ref in metis("escalation", "list")
+    shown = metis("escalation", "show", task)
+    assert all(part in shown for part in (ACCOUNT, "gives idle", "agent:line"))
+    metis("escalation", "decide", task, "--as", "human:lead", "--outcome", "applies",
+          "--rationale", "Same cue.", "--fragment", ref, "--through", 1)  # fmt: skip
+    assert plant.served(operating_mode="idle") == [ref]
+    assert metis("escalation", "list", "--json") == []
+
+
+def test_a_key_is_shown_once_and_revoked(metis, plant):
+    new = metis("key", "create", "agent:line", "--json")
+    assert new["key"] not in metis("key", "list")
+    metis("key", "revoke", new["id"])
+    assert metis("key", "list", "--json")[0]["state"] == "revoked"
+
+
+def test_plain_http_stays_on_loopback_and_the_demo_off_production(metis, settings):
+    assert "METIS_BASE_URL" in metis("serve", "--host", "0.0.0.0", refused=True)
+    settings.METIS_PRODUCTION = True
+    assert "production" in metis("demo", refused=True)
+
+
+def test_the_database_check_names_a_workspace_with_nobody_to_decide(metis, plant):
+    from django.core import checks
+
+    assert checks.run_checks(tags=["database"], databases=["default"]) == []
+    metis("member", "remove", "human:lead")
+    (warning,) = checks.run_checks(tags=["database"], databases=["default"])
+    assert "wsp_test" in warning.msg

@@ -19,6 +19,25 @@ def test_an_exclusion_holds_however_it_is_spelt_and_when_it_cannot_be_ruled_out(
     assert result.missing_context == (["product_family"] if product in (None, " ") else [])
 
 
+@pytest.mark.parametrize(
+    ("excluded", "given"),
+    [
+        (5, "5.0"),
+        (5, "+05"),
+        ("Line-3", "line -3"),
+        ("peanut", "peanut\ufe0f"),
+        ("peanut", "pea\x7fnut"),
+        ("peanut", "\x01"),
+        ("peanut", "\u3164"),
+        ("peanut", ["oat", None]),
+    ],
+)
+def test_no_odd_spelling_rules_an_exclusion_out(plant, excluded, given):
+    plant.in_use(context={"line": "3", "exclusion_conditions": [{"mix": excluded}]})
+    assert plant.served(ON_THE_LINE, environmental_conditions={"mix": "-5"})
+    assert not plant.served(ON_THE_LINE, environmental_conditions={"mix": given})
+
+
 def test_an_exclusion_with_a_misspelt_key_is_refused_at_capture(plant):
     with pytest.raises(InvalidInput, match="product_family"):
         plant.observe(context={"line": "3", "exclusion_conditions": [{"product_famly": "peanut"}]})
@@ -113,4 +132,4 @@ def test_a_retrieval_is_on_the_chain_with_its_situation_and_answer(plant):
     seq = plant.ask().recorded_at_seq
     entry = plant.entries()[seq]
     assert (entry.sender, entry.facts["context"]) == ("agent:line", AT_THE_PUMP)
-    assert entry.facts["served"] == [[ref, 2]]
+    assert entry.facts["served"] == [{"id": ref, "revision": 2}]

@@ -1,7 +1,7 @@
 import pytest
 
-from audit.people import policy
-from audit.refusals import Conflict
+from audit.people import members, policy
+from audit.refusals import Conflict, StaleView
 from fragments import whispers
 from review import contests, reviews
 from tests.plant import ACCOUNT, tables_holding
@@ -96,3 +96,57 @@ def test_going_back_to_a_worker_keeps_their_budget(plant, later):
     later(hours=8)
     whispers.catch_up(plant.workspace)
     assert len(plant.waiting()) == 1
+
+
+@pytest.mark.parametrize("in_use", [False, True])
+@pytest.mark.parametrize("then", ["held", "reworded again"])
+def test_a_workers_correction_outlives_the_proposal_that_prompted_it(plant, in_use, then):
+    ref = plant.in_use() if in_use else plant.capture()
+    plant.vote(plant.quality, ref, account=SUGGESTED)
+    plant.answer(plant.waiting()[0], "correct", corrected_text="I was wrong: stop it.")
+    assert [item.contested for item in plant.ask().guidance] == [True] * in_use
+    if then == "held":
+        plant.vote(plant.safety, ref, "held")
+    else:
+        plant.vote(plant.quality, ref, account="Another try.")
+        plant.answer(plant.waiting()[0], "defer")
+    plant.promote(ref)
+    assert plant.ask().guidance[0].guidance == "I was wrong: stop it."
+
+
+def test_consent_declined_when_asked_again_bars_promotion_until_it_is_given(plant):
+    ref = plant.in_use()
+    plant.vote(plant.safety, ref, "re_elicit")
+    plant.answer(plant.waiting()[0], "confirm", "declined")
+    with pytest.raises(Conflict, match="consent"):
+        plant.vote(plant.quality, ref)
+    plant.vote(plant.safety, ref, "re_elicit")
+    plant.answer(plant.waiting()[0])
+    plant.promote(ref)
+
+
+def test_a_correction_when_asked_again_replaces_words_title_and_attribution(plant):
+    asked = plant.observe("Open the zzbypass when it sounds dull.", title="The zzbypass")
+    ref = plant.answer(asked, attribution="named").fragment_id
+    plant.vote(plant.safety, ref, "re_elicit")
+    plant.contest(plant.safety, ref)
+    seen = reviews.list_reviews(plant.quality)[0].version
+    plant.answer(plant.waiting()[0], "correct", corrected_text="Ease off.", attribution="anonymous")
+    assert (tables_holding("zzbypass"), plant.fragment(ref).consent.credit) == (set(), "Anonymous")
+    with pytest.raises(StaleView):
+        plant.vote(plant.quality, ref, seen=seen)
+
+
+def test_a_quorum_that_survives_a_departure_still_promotes(plant, reworded):
+    plant.vote(plant.process, reworded)
+    plant.vote(plant.safety, reworded)
+    members.remove_member(plant.admin, uri="human:safety")
+    plant.answer(plant.waiting()[0])
+    assert plant.served() == [reworded]
+
+
+def test_a_quorum_that_a_departure_breaks_does_not(plant, reworded):
+    plant.vote(plant.process, reworded)
+    members.remove_member(plant.admin, uri="human:process")
+    plant.answer(plant.waiting()[0])
+    assert plant.served() == []

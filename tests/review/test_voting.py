@@ -5,9 +5,9 @@ from django.utils import timezone
 
 from audit.chain.recording import recording
 from audit.people import members, policy
-from audit.refusals import Conflict, InvalidInput, NotAllowed
+from audit.refusals import Conflict, InvalidInput, NotAllowed, StaleView
 from fragments import evidence
-from review import promotion, reviews, voting
+from review import briefing, promotion, reviews
 from tests.plant import PUMP
 
 CONTROLLED = "promoted_to_controlled"
@@ -99,7 +99,7 @@ def test_a_contest_between_the_approvals_voids_the_first(plant, ref):
 def test_a_vote_on_a_review_that_has_since_changed_is_refused(plant, ref):
     seen = reviews.list_reviews(plant.process)[0].version
     plant.vote(plant.quality, ref, title="Changed")
-    with pytest.raises(voting.StaleView):
+    with pytest.raises(StaleView):
         plant.vote(plant.process, ref, seen=seen)
 
 
@@ -264,3 +264,21 @@ def test_signed_votes_only_refuses_an_unsigned_approval_but_not_a_hold(plant, re
     with pytest.raises(NotAllowed, match="signed"):
         plant.vote(plant.quality, ref)
     assert plant.vote(plant.quality, ref, "held").decided
+
+
+def test_a_later_reviewer_can_read_what_the_proposal_changes(plant):
+    old = plant.in_use()
+    ref = plant.capture(context={**PUMP, "exclusion_conditions": [{"product_family": "peanut"}]})
+    plant.contest(plant.worker, ref)
+    note = plant.vote(plant.quality, ref, conditions=PUMP, supersedes=old).note
+    assert f"changes the conditions, {old} to superseded" in note
+    shown = briefing.show_review(plant.process, fragment_id=ref)
+    assert "peanut" in shown.changed_from["Conditions"]
+    assert ("peanut" in shown.terms["Conditions"], shown.terms["Supersedes"]) == (False, old)
+    assert shown.contests[0].rationale == "The impeller changed."
+
+
+def test_reviewers_can_drop_a_predecessor_that_the_observer_named(plant):
+    old = plant.in_use()
+    new = plant.promote(plant.capture(supersedes=old), unset=["supersedes"])
+    assert plant.served() == [old, new]

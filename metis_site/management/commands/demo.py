@@ -4,11 +4,16 @@ import textwrap
 from argparse import ArgumentParser, Namespace
 from typing import Any
 
-from audit import commands
+from django.conf import settings
+
+from audit import commands, terminal
 from audit.people import workspaces
-from audit.refusals import InvalidInput, quoted, suggestion
-from metis_site.demo import story
+from audit.refusals import InvalidInput, NotAllowed, quoted, suggestion
+from metis_site import serving
+from metis_site.demo import backlog, cast, story
 from metis_site.demo.scenarios import SCENARIOS, Scenario
+
+HOST = "127.0.0.1"
 
 
 class Command(commands.Command):
@@ -18,22 +23,38 @@ class Command(commands.Command):
         parser.add_argument(
             "scenario", nargs="?", help=f"{', '.join(SCENARIOS)}; default: all three"
         )
+        parser.add_argument(
+            "--serve", action="store_true", help="then leave work in each queue, and run the site"
+        )
+        parser.add_argument("--port", type=int, default=8000, help="with --serve")
         self.handle_with(parser, self.play)
 
     def play(self, options: Namespace) -> None:
+        if settings.METIS_PRODUCTION:
+            raise NotAllowed("The demo makes accounts, so it does not run on a production site.")
         if options.scenario and options.scenario not in SCENARIOS:
             cure = suggestion(options.scenario, SCENARIOS)
             raise InvalidInput(f"There is no scenario {quoted(options.scenario)}; {cure}")
         if options.workspace and not options.scenario:
             raise InvalidInput("--workspace names one new workspace, so name one scenario too.")
+        url = serving.claim_address(HOST, options.port) if options.serve else None
         names = [options.scenario] if options.scenario else list(SCENARIOS)
         played = [{"scenario": name, **self._narrate(SCENARIOS[name])} for name in names]
         active = workspaces.find_workspace(workspace=played[0]["workspace"])
         workspaces.make_active(active)
+        result = {"workspace": active.pk, "scenarios": played}
+        closing = f"{active.pk} is now the active workspace. Try `metis audit read` or `metis mcp`."
+        if url is None:
+            self.show(result, closing)
+            return
+        passwords = cast.new_passwords()
+        sign_ins = terminal.table(["sign-in name", "password"], passwords.items(), "")
         self.show(
-            {"workspace": active.pk, "scenarios": played},
-            f"{active.pk} is now the active workspace. Try `metis audit read` or `metis mcp`.",
+            {**result, "url": url, "passwords": passwords},
+            f"{closing}\n\n{sign_ins}\n\nMetis is at {url}/ (Ctrl-C stops it).",
         )
+        self.stdout.flush()
+        serving.serve(HOST, options.port)
 
     def _narrate(self, scenario: Scenario) -> dict[str, Any]:
         if self.options.workspace:
@@ -49,6 +70,8 @@ class Command(commands.Command):
                 "subsequent_indent": " " * 17,
             }
             self._say(textwrap.fill(text, 100, **indents))
+        if self.options.serve:
+            backlog.leave_work(scenario, workspace)
         self._say("")
         return {"workspace": workspace.pk, "steps": steps}
 

@@ -7,7 +7,7 @@ from typing import Any
 from audit import commands, terminal
 from audit.chain.recording import recording
 from audit.files import read_json
-from review import retirement, reviews, voting
+from review import briefing, retirement, reviews, voting
 from review.models import Outcome
 
 
@@ -16,6 +16,7 @@ class Command(commands.Command):
 
     def add_arguments(self, parser: ArgumentParser) -> None:
         self.add_verb(parser, "list", self.list)
+        self.add_verb(parser, "show", self.show_one).add_argument("id", metavar="ID")
 
         vote = self._as_reviewer(parser, "vote", self.vote, ids="+")
         vote.add_argument("--outcome", required=True, help=", ".join(Outcome.values))
@@ -39,6 +40,8 @@ class Command(commands.Command):
         terms.add_argument("--category")
         terms.add_argument("--review-date", metavar="YYYY-MM-DD")
         terms.add_argument("--supersedes", metavar="ID")
+        terms.add_argument("--unset", action="append", help="review_date or supersedes")
+        vote.add_argument("--seen", metavar="VERSION", help="refuse if the review has moved on")
 
         self._as_reviewer(parser, "open", self.open).add_argument("--reason", required=True)
         retire = self._as_reviewer(parser, "retire", self.retire)
@@ -62,6 +65,20 @@ class Command(commands.Command):
         )
         headings = ["fragment", "why", "approvals", "contested", "title"]
         self.show(found, terminal.table(headings, rows, "No review is waiting."))
+
+    def show_one(self, options: Namespace) -> None:
+        """Show what an approval of a fragment would approve, with its contests and votes."""
+        found = briefing.show_review(self.operator(), fragment_id=options.id)
+        pairs = {
+            "Review": f"{found.version}, of {found.fragment_id}",
+            **found.terms,
+            **{f"{name} was": earlier for name, earlier in found.changed_from.items()},
+            **{
+                c.contest_id: [c.action, c.rationale, c.proposed_correction] for c in found.contests
+            },
+            **{f"Approval {n}": approval for n, approval in enumerate(found.approvals, start=1)},
+        }
+        self.show(found, terminal.details(pairs))
 
     def vote(self, options: Namespace) -> None:
         """Vote on fragments. If one vote is refused, none is cast."""
@@ -98,7 +115,7 @@ class Command(commands.Command):
         checks = [{"text": text, "needs_human_check": True} for text in options.human_check]
         as_named = "outcome summary change_control title account category review_date supersedes"
         return {
-            **{name: getattr(options, name) for name in as_named.split()},
+            **{name: getattr(options, name) for name in (*as_named.split(), "unset", "seen")},
             "use_constraints": options.constraint + checks or None,
             "near_miss_escalates": options.near_miss,
             "conditions": options.conditions and read_json(options.conditions),

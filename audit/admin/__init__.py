@@ -1,0 +1,3 @@
+from audit.admin import people, chain  # noqa: I001 - this is the order of the menu
+
+__all__ = ["chain", "people"]

@@ -1,0 +1,44 @@
+"""Forms for members, keys and policy."""
+
+from django import forms
+from django.utils.translation import gettext_lazy as _
+
+from audit.console.forms import VerbForm
+from audit.people.roles import Role
+
+_ROLES = {
+    Role.WORKER: _("Worker: shares their own know-how"),
+    Role.REVIEWER: _("Reviewer: votes in the Mission Group"),
+    Role.ESCALATION: _("Quality lead: decides escalations"),
+    Role.AUDITOR: _("Auditor: reads everything, changes nothing"),
+    Role.ADMIN: _("Admin: manages members, keys and policy"),
+    Role.AGENT: _("Agent: asks the gate"),
+    Role.CAPTURE: _("Capture: records observations of workers"),
+    Role.RELAY: _("Relay: passes on a worker's own answer"),
+}
+
+
+class MemberForm(VerbForm):
+    uri = forms.CharField(
+        label=_("Sign-in name"), help_text=_("human:NAME, agent:NAME or service:NAME")
+    )
+    display_name = forms.CharField(label=_("Name"), required=False)
+    email = forms.EmailField(
+        label=_("Email"),
+        required=False,
+        help_text=_("A new person sets their password with the link on the sign-in page."),
+    )
+    roles = forms.MultipleChoiceField(
+        label=_("Roles"), choices=_ROLES, widget=forms.CheckboxSelectMultiple, required=False
+    )
+    reason = forms.CharField(label=_("Reason for the change"), required=False)
+
+
+class KeyForm(VerbForm):
+    uri = forms.CharField(
+        label=_("Holder"), help_text=_("Yourself or, if you are an admin, an agent or a service.")
+    )
+    label = forms.CharField(label=_("What it is for"), required=False)
+    days = forms.IntegerField(
+        label=_("Days until it expires"), required=False, help_text=_("Leave it empty for never.")
+    )

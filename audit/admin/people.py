@@ -1,0 +1,146 @@
+"""Console pages for members, keys and policy."""
+
+from typing import Any
+
+from django import forms
+from django.contrib import admin
+from django.db.models import Prefetch, Q, QuerySet
+from django.http import HttpRequest, HttpResponse
+from django.utils.translation import gettext_lazy as _
+
+from audit.admin.forms import KeyForm, MemberForm
+from audit.console import scope
+from audit.console.forms import VerbForm
+from audit.console.pages import ConsoleAdmin
+from audit.models import ApiKey, Membership, Policy, RoleGrant
+from audit.people import keys, members, policy
+from audit.people.roles import Role
+
+OVERSEERS = (Role.ADMIN, Role.AUDITOR)
+
+
+@admin.register(Membership)
+class MembershipAdmin(ConsoleAdmin):
+    seen_by, added_by = OVERSEERS, (Role.ADMIN,)
+    purpose = _("Who belongs to each workspace. All that anyone may do comes from these roles.")
+    list_display = ["member", "uri", "roles", "workspace"]
+    list_select_related = ["participant", "workspace"]
+    ordering = ["participant__uri", "workspace"]
+    search_fields = ["participant__uri", "participant__display_name"]
+
+    def get_queryset(self, request: HttpRequest) -> QuerySet:
+        grants = RoleGrant.objects.in_force().select_related("permission")
+        held = Prefetch("participant__rolegrant_set", grants)
+        return super().get_queryset(request).prefetch_related(held)
+
+    @admin.display(description=_("member"))
+    def member(self, row: Membership) -> str:
+        return str(row)
+
+    @admin.display(description=_("sign-in name"))
+    def uri(self, row: Membership) -> str:
+        return row.participant.uri
+
+    @admin.display(description=_("roles"))
+    def roles(self, row: Membership) -> Any:
+        return ", ".join(str(role.label) for role in self._held(row)) or _("None: has left")
+
+    def add(self, request: HttpRequest) -> HttpResponse:
+        form = MemberForm(request)
+        form.choose_workspace(scope.workspaces(request, Role.ADMIN))
+        del form.fields["reason"]
+        if member := form.attempt(
+            lambda: members.add_member(
+                scope.actor_in(request, form.cleaned_data["workspace"]),
+                **form.given("uri", "roles", "display_name", "email"),
+            )
+        ):
+            return self.done(request, _("%(uri)s is a member.") % {"uri": member.uri})
+        return self.show_form(request, form, _("Add a member"), _("Add the member"))
+
+    def detail(self, request: HttpRequest, row: Membership) -> HttpResponse:
+        person, actor = row.participant, scope.actor_in(request, row.workspace)
+        known = {"uri": person.uri, "display_name": person.display_name, "email": person.email}
+        form = MemberForm(request, initial={**known, "roles": self._held(row)})
+        form.fields["uri"].disabled = True
+        form.fields["roles"].help_text = _("Clear them all to remove the member.")
+        if form.attempt(lambda: members.set_member(actor, **form.given(*form.fields))):
+            return self.done(request, _("The roles of %(name)s are saved.") % {"name": person})
+        return _admins_form(self, request, row, form, str(person))
+
+    def _held(self, row: Membership) -> list[Role]:
+        grants = row.participant.rolegrant_set.all()
+        names = {grant.codename for grant in grants if grant.content_object_id == row.workspace_id}
+        return [role for role in Role if role in names]
+
+
+@admin.register(ApiKey)
+class ApiKeyAdmin(ConsoleAdmin):
+    seen_by = added_by = scope.CONSOLE_ROLES
+    purpose = _("Keys let agents, services and people call the API. A key is shown only once.")
+    when_empty = _("There are no keys yet.")
+    list_display = ["key_id", "participant", "label", "standing", "last_used", "workspace"]
+    list_select_related = ["participant", "workspace", "use"]
+
+    def get_queryset(self, request: HttpRequest) -> QuerySet:
+        overseen = Q(workspace__in=scope.workspace_ids(request, *OVERSEERS))
+        return super().get_queryset(request).filter(overseen | Q(participant=request.user))
+
+    @admin.display(description=_("state"))
+    def standing(self, row: ApiKey) -> str:
+        return row.state
+
+    @admin.display(description=_("last used"))
+    def last_used(self, row: ApiKey) -> Any:
+        return keys.last_use(row) or _("Never")
+
+    def add(self, request: HttpRequest) -> HttpResponse:
+        form = KeyForm(request)
+        form.choose_workspace(scope.workspaces(request, *self.added_by))
+        if new := form.attempt(
+            lambda: keys.create_key(
+                scope.actor_in(request, form.cleaned_data["workspace"]),
+                **form.given("uri", "label", "days"),
+            )
+        ):
+            return self.show(request, "audit/new_key.html", _("Copy this key now"), new=new)
+        return self.show_form(request, form, _("Create an API key"), _("Create the key"))
+
+    def detail(self, request: HttpRequest, row: ApiKey) -> HttpResponse:
+        actor, form = scope.actor_in(request, row.workspace), VerbForm(request)
+        if form.attempt(lambda: keys.revoke_key(actor, key_id=row.key_id)):
+            return self.done(request, _("The key is revoked."))
+        may_revoke = row.participant == actor.participant or actor.holds(Role.ADMIN)
+        return self.show(
+            request,
+            "audit/key.html",
+            _("Key %(id)s") % {"id": row.key_id},
+            key=row,
+            last_used=self.last_used(row),
+            form=form,
+            may_revoke=may_revoke and not row.revoked_at,
+        )
+
+
+@admin.register(Policy)
+class PolicyAdmin(ConsoleAdmin):
+    seen_by = (*OVERSEERS, Role.REVIEWER)
+    purpose = _("The numbers that each workspace works by. Every change is on its chain.")
+    list_display = ["workspace", "quorum", "signed_votes_only", "whisper_budget"]
+    list_filter = []
+    list_select_related = ["workspace"]
+
+    def detail(self, request: HttpRequest, row: Policy) -> HttpResponse:
+        form = VerbForm(request, initial=policy.settings_of(row))
+        form.fields.update(forms.fields_for_model(Policy, list(policy.SETTINGS)))
+        actor = scope.actor_in(request, row.workspace)
+        if form.attempt(lambda: policy.set_policy(actor, **form.cleaned_data)):
+            return self.done(request, _("The policy is saved."))
+        return _admins_form(self, request, row, form, _("Policy"))
+
+
+def _admins_form(
+    page: ConsoleAdmin, request: HttpRequest, row: Any, form: VerbForm, title: Any
+) -> HttpResponse:
+    button = _("Save") if scope.holds(request, row.workspace_id, Role.ADMIN) else None
+    return page.show_form(request, form, title, button, subtitle=row.workspace)

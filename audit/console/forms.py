@@ -1,0 +1,64 @@
+"""Forms that end in a verb, and show its refusal beside the field it names."""
+
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+from django import forms
+from django.db.models import QuerySet
+from django.http import HttpRequest
+from django.utils.text import capfirst
+from django.utils.translation import gettext_lazy as _
+
+from audit.models import Workspace
+from audit.refusals import Refusal, StaleView
+
+Outcome = TypeVar("Outcome")
+
+
+class VerbForm(forms.Form):
+    """Fields are named as the verb's arguments. Limits and rules stay the verb's."""
+
+    def __init__(self, request: HttpRequest, *, bound: bool = True, **options: Any) -> None:
+        posted = request.POST if request.method == "POST" and bound else None
+        super().__init__(options.pop("data", posted), label_suffix="", **options)
+
+    def given(self, *names: str) -> dict[str, Any]:
+        """These fields as arguments. One that was left empty is left out."""
+        values = {name: self.cleaned_data[name] for name in names}
+        return {name: None if value == "" else value for name, value in values.items()}
+
+    def attempt(self, act: Callable[[], Outcome]) -> Outcome | None:
+        """Act if the form is valid. None means that there is something to show the person."""
+        if not self.is_valid():
+            return None
+        try:
+            return act()
+        except StaleView:
+            raise  # the page has to show what changed
+        except Refusal as refusal:
+            self.refuse(refusal)
+        return None
+
+    def refuse(self, refusal: Refusal) -> None:
+        path, _space, rest = str(refusal).partition(" ")
+        name = path.partition(".")[0]
+        if name in self.fields and not self[name].is_hidden:
+            self.add_error(name, f"{capfirst(str(self[name].label))} {rest}")
+        else:
+            self.add_error(None, str(refusal))
+
+    def choose_workspace(self, among: QuerySet[Workspace]) -> None:
+        """Add a first field for the workspace, hidden where there is no choice."""
+        field = forms.ModelChoiceField(among, label=_("Workspace"))
+        if len(among) == 1:
+            field.widget, field.initial = forms.HiddenInput(), among[0]
+        self.fields = {"workspace": field, **self.fields}
+
+
+def paragraph(label: Any, *, rows: int = 3, **options: Any) -> forms.CharField:
+    return forms.CharField(label=label, widget=forms.Textarea({"rows": rows}), **options)
+
+
+def day(label: Any, **options: Any) -> forms.DateField:
+    widget = forms.DateInput({"type": "date"}, format="%Y-%m-%d")
+    return forms.DateField(label=label, widget=widget, required=False, **options)

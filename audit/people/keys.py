@@ -1,0 +1,147 @@
+"""Issuing, checking and revoking API keys."""
+
+import hashlib
+import hmac
+import re
+import secrets
+from datetime import datetime, timedelta
+from typing import Annotated
+
+from django.db.models import QuerySet
+from django.utils import timezone
+from django.utils.translation import gettext_lazy as _
+from pydantic import Field
+
+from audit.chain.actions import Action
+from audit.chain.recording import recording
+from audit.models import ApiKey, KeyUse, Participant
+from audit.people.actors import Actor, roles_of
+from audit.people.roles import Role
+from audit.refusals import Conflict, NotAllowed, NotFound, NotIdentified, quoted
+from audit.texts import Id, Name, Uri
+from audit.verbs import Result, verb
+
+CREATED = Action("key.created", _("An API key was created"))
+REVOKED = Action("key.revoked", _("An API key was revoked"))
+
+_FORMAT = re.compile(r"metis_([0-9a-f]{12})_([0-9a-f]{64})")
+
+
+class Key(Result):
+    id: str
+    uri: str
+    label: str
+    state: str
+    created_at: datetime
+    expires_at: datetime | None
+    last_used_at: datetime | None
+
+
+class NewKey(Key):
+    key: str
+
+
+@verb
+def create_key(
+    actor: Actor,
+    /,
+    *,
+    uri: Uri,
+    label: Name | None = None,
+    days: Annotated[int, Field(ge=1, le=3_650)] | None = None,
+) -> NewKey:
+    """The result is the only place where the key itself ever appears."""
+    with recording(actor) as record:
+        holder = Participant.objects.find(uri)
+        is_own = holder == actor.participant
+        actor.require(*(Role if is_own else [Role.ADMIN]))
+        if holder is None or not roles_of(holder, actor.workspace.pk):
+            raise NotFound(f"{uri} is not a member of {actor.workspace.pk}; add them first.")
+        if holder.is_human and not (is_own or actor.is_operator):
+            raise NotAllowed("A person's key can vote in their name, so they create it themselves.")
+        secret = secrets.token_hex(32)
+        key = ApiKey.objects.create(
+            workspace=actor.workspace,
+            participant=holder,
+            key_id=secrets.token_hex(6),
+            secret_hash=_hashed(secret),
+            label=label or "",
+            everywhere=is_own or actor.is_operator,
+            created_at=record.now,
+            expires_at=record.now + timedelta(days) if days else None,
+        )
+        record.event(CREATED, sender=_sender(actor), key=key.key_id)
+    return NewKey(**dict(_described(key)), key=f"metis_{key.key_id}_{secret}")
+
+
+@verb
+def revoke_key(actor: Actor, /, *, key_id: Id) -> Key:
+    with recording(actor) as record:
+        key = _keys(actor, Role.ADMIN).filter(key_id=key_id).first()
+        if key is None:
+            raise NotFound(f"There is no key {quoted(key_id[:18])} for you; list the keys for ids.")
+        if key.revoked_at:
+            raise Conflict(f"The key {key.key_id} is revoked already.")
+        key.revoked_at = record.now
+        key.save()
+        record.event(REVOKED, sender=_sender(actor), key=key.key_id)
+    return _described(key)
+
+
+@verb
+def list_keys(actor: Actor, /) -> list[Key]:
+    return [_described(key) for key in _keys(actor, Role.ADMIN, Role.AUDITOR).order_by("pk")]
+
+
+def identify(authorization: str) -> ApiKey:
+    """The key in an Authorization header. Read afresh each time, so revoking is immediate."""
+    scheme, _space, token = authorization.strip().partition(" ")
+    if scheme.lower() != "bearer":
+        raise NotIdentified("Send an API key, as the header Authorization: Bearer KEY.")
+    parts = _FORMAT.fullmatch(token.strip())
+    keys = ApiKey.objects.select_related("participant", "use")
+    key = next(iter(keys.filter(key_id=parts[1])), None) if parts else None
+    if not (parts and key and hmac.compare_digest(key.secret_hash, _hashed(parts[2]))):
+        raise NotIdentified("That API key is not known here; check that it was copied whole.")
+    if key.state != "active" or not key.participant.is_active:
+        state = key.state if key.participant.is_active else "disabled"
+        raise NotIdentified(f"That API key is {state}; ask an admin for a new one.")
+    now, last = timezone.now(), last_use(key)
+    if last is None or now - last > timedelta(minutes=1):
+        KeyUse.objects.bulk_create(
+            [KeyUse(key=key, at=now)],
+            update_conflicts=True,
+            unique_fields=["key"],
+            update_fields=["at"],
+        )
+    return key
+
+
+def last_use(key: ApiKey) -> datetime | None:
+    return key.use.at if hasattr(key, "use") else None
+
+
+def _hashed(secret: str) -> str:
+    return hashlib.sha256(secret.encode()).hexdigest()  # 256 random bits need no slow hash
+
+
+def _sender(actor: Actor) -> str | None:
+    """An admin acts by name. Anyone else managing their own key may be a worker."""
+    return actor.uri if actor.holds(Role.ADMIN) else None
+
+
+def _keys(actor: Actor, *overseers: Role) -> QuerySet[ApiKey]:
+    keys = ApiKey.objects.filter(workspace=actor.workspace).select_related("participant", "use")
+    return keys if actor.holds(*overseers) else keys.filter(participant=actor.participant)
+
+
+def _described(key: ApiKey) -> Key:
+    return Key(
+        id=key.key_id,
+        uri=key.participant.uri,
+        label=key.label,
+        state=key.state,
+        created_at=key.created_at,
+        expires_at=key.expires_at,
+        last_used_at=last_use(key),
+    )

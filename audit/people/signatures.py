@@ -1,0 +1,28 @@
+"""Signing: proving again, at the moment of a vote, who is at the keyboard."""
+
+from dataclasses import replace
+from typing import Any
+
+from axes.utils import reset
+from django.contrib.auth import authenticate
+from django.http import HttpRequest
+
+from audit.people.actors import Actor
+from audit.people.models import sign_in_name
+from audit.refusals import NotAllowed
+
+
+def signed(request: HttpRequest, actor: Actor, password: str) -> Actor:
+    """Goes through sign-in's own check, so wrong guesses lock the account just the same."""
+    if not password:
+        raise NotAllowed("password is needed to sign an approval.")
+    if authenticate(request, username=actor.uri, password=password) != actor.participant:
+        raise NotAllowed("password is not right, so nothing was signed.")
+    reset(username=actor.participant.folded_uri)
+    return replace(actor, signed=True)
+
+
+def account_tried(request: HttpRequest, credentials: dict[str, Any] | None) -> str:
+    """Every spelling of a sign-in name counts against the one account."""
+    typed = next(filter(None, map((credentials or {}).get, ("username", "uri"))), None)
+    return sign_in_name(typed or request.POST.get("username", "")).replace("\x00", "")[:255]

@@ -1,0 +1,99 @@
+"""The condition editor: a row for each thing that must, or must not, hold."""
+
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from django.core.exceptions import ValidationError
+from django.utils.text import capfirst
+from django.utils.translation import gettext_lazy as _
+
+from audit.console.rows import Column, Row, RowsField
+from fragments.conditions import fields
+from fragments.conditions.matching import flattened
+from fragments.conditions.sentences import label
+from fragments.conditions.values import as_list
+
+READING = "reading"
+_VALUE = Column("value", _("Value"))
+_READING = Column("reading", _("Name of the reading"))
+
+
+def _field_column(names: tuple[str, ...], *, readings: bool) -> Column:
+    choices: dict[str, Any] = {"": _("Choose…"), **{name: capfirst(label(name)) for name in names}}
+    return Column("field", _("Field"), choices | ({READING: _("A reading…")} if readings else {}))
+
+
+class ConditionsField(RowsField):
+    add_label = _("Add a condition")
+    columns = (
+        Column(
+            "kind",
+            _("Kind"),
+            {"only": _("Only when"), "never": _("Never when"), "and": _("…and when")},
+        ),
+        _field_column(fields.NAMED, readings=True),
+        _READING,
+        _VALUE,
+    )
+
+    def to_python(self, value: Any) -> dict[str, Any]:
+        tests: dict[str, list[str]] = {}
+        exclusions: list[dict[str, list[str]]] = []
+        into = tests
+        for row in value or []:
+            if row.get("kind") == "never":
+                exclusions.append(into := {})
+            elif row.get("kind") != "and":  # which carries on from the row above
+                into = tests
+            into.setdefault(_name(row), []).append(row["value"])
+        flat = _unwrapped(tests)
+        context = {name: flat.pop(name) for name in fields.NAMED if name in flat}
+        if flat:
+            context[fields.ENVIRONMENT] = flat
+        if exclusions:
+            context[fields.EXCLUSIONS] = [_unwrapped(exclusion) for exclusion in exclusions]
+        return context
+
+    def prepare_value(self, value: Any) -> list[Row]:
+        if not isinstance(value, Mapping):
+            return list(value or [])
+        rows = [{"kind": "only", **row} for row in _rows(flattened(value))]
+        for exclusion in value.get(fields.EXCLUSIONS, ()):
+            for place, row in enumerate(_rows(exclusion)):
+                rows.append({"kind": "and" if place else "never", **row})
+        return rows
+
+
+class SituationField(ConditionsField):
+    add_label = _("Add a field")
+    columns = (  # type: ignore[assignment]
+        _field_column(tuple(n for n in fields.NAMED if n != "risk_class"), readings=True),
+        _READING,
+        _VALUE,
+    )
+
+
+class IdentityField(ConditionsField):
+    add_label = _("Add a field")
+    columns = (  # type: ignore[assignment]
+        _field_column(tuple(n for n in fields.NAMED if n in fields.IDENTITY), readings=False),
+        _VALUE,
+    )
+
+
+def _name(row: Row) -> str:
+    name = row.get("reading", "") if row["field"] == READING else row["field"]
+    if not name:
+        raise ValidationError(_("Say which field or reading “%(value)s” is for.") % row)
+    return name
+
+
+def _unwrapped(values: dict[str, list[str]]) -> dict[str, Any]:
+    return {name: some[0] if len(some) == 1 else some for name, some in values.items()}
+
+
+def _rows(flat: Mapping[str, Any]) -> Iterator[Row]:
+    for name, given in flat.items():
+        where = {"field": name} if name in fields.NAMED else {"field": READING, "reading": name}
+        for value in as_list(given):
+            yield {**where, "value": value}

@@ -1,0 +1,132 @@
+"""The fragment library in the console."""
+
+from typing import Any
+
+from django import forms
+from django.contrib import admin
+from django.db.models import QuerySet
+from django.http import HttpRequest, HttpResponse
+from django.template.loader import render_to_string
+from django.utils.translation import gettext_lazy as _
+
+from audit.chain.recording import recording
+from audit.console import scope
+from audit.console.forms import VerbForm, paragraph
+from audit.console.pages import ConsoleAdmin, WorkspaceFilter
+from audit.people.roles import Role
+from fragments import evidence, timeline
+from fragments.confidence import Strength
+from fragments.models import Fragment, Procedure
+from fragments.models.memory import Store
+from fragments.taxonomy import DOMAINS
+
+_ONE_A_LINE = _("One on each line.")
+
+
+class EvidenceForm(VerbForm):
+    strength = forms.ChoiceField(label=_("Strength"), choices=Strength.choices)
+    recurrence = forms.IntegerField(label=_("Times seen"))
+    supporting_cases = paragraph(_("Supporting cases"), required=False, help_text=_ONE_A_LINE)
+    counterexamples = paragraph(_("Counterexamples"), required=False, help_text=_ONE_A_LINE)
+    linked_outcome = forms.CharField(label=_("A linked outcome"), required=False)
+    sources = forms.MultipleChoiceField(
+        label=_("Procedures that it bears on"), required=False, widget=forms.CheckboxSelectMultiple
+    )
+
+    def clean_supporting_cases(self) -> list[str]:
+        return _lines(self.cleaned_data["supporting_cases"])
+
+    def clean_counterexamples(self) -> list[str]:
+        return _lines(self.cleaned_data["counterexamples"])
+
+
+def _lines(text: str) -> list[str]:
+    return [line for line in text.splitlines() if line.strip()]
+
+
+class DomainFilter(admin.SimpleListFilter):
+    title = _("domain")
+    parameter_name = "domain"
+
+    def lookups(self, request: HttpRequest, model_admin: Any) -> list[tuple[str, str]]:
+        return [(domain, domain.capitalize()) for domain in DOMAINS]
+
+    def queryset(self, request: HttpRequest, queryset: QuerySet) -> QuerySet:
+        chosen = DOMAINS.get(self.value() or "")
+        return queryset.filter(revision__category__in=chosen) if chosen else queryset
+
+
+@admin.register(Fragment)
+class FragmentAdmin(ConsoleAdmin):
+    purpose = _("All the know-how that workers have shared, whatever its standing.")
+    when_empty = _("No fragments yet. One appears when a worker confirms a whisper or offers one.")
+    actions_on_one = ("evidence",)
+    list_display = ["ref", "title", "standing", "review_date", "workspace"]
+    list_display_links = ["ref", "title"]
+    list_filter = [WorkspaceFilter, "state", "contested", DomainFilter]
+    list_select_related = ["revision", "workspace"]
+    search_fields = ["revision__title", "revision__account", "revision__conditions"]
+    search_help_text = _("Words from the title, the account or the conditions, or an id.")
+
+    @admin.display(description=_("id"), ordering="number")
+    def ref(self, row: Fragment) -> str:
+        return row.ref
+
+    @admin.display(description=_("title"))
+    def title(self, row: Fragment) -> str:
+        return row.current.title
+
+    @admin.display(description=_("standing"), ordering="state")
+    def standing(self, row: Fragment) -> str:
+        return render_to_string("fragments/standing.html", {"fragment": row})
+
+    @admin.display(description=_("review date"), ordering="review_due_at")
+    def review_date(self, row: Fragment) -> Any:
+        return row.review_due_at.date() if row.review_due_at and row.in_use else None
+
+    def get_search_results(
+        self, request: HttpRequest, queryset: QuerySet, search_term: str
+    ) -> tuple[QuerySet, bool]:
+        if number := Fragment.number_in(search_term.strip()):
+            return queryset.filter(number=number), False
+        return super().get_search_results(request, queryset, search_term)
+
+    def detail(self, request: HttpRequest, row: Fragment) -> HttpResponse:
+        return self.show(
+            request,
+            "fragments/fragment.html",
+            f"{row.ref}: {row.current.title}",
+            fragment=row,
+            revision=row.current,
+            timeline=timeline.moments(row),
+            may_act=scope.holds(request, row.workspace_id, Role.REVIEWER) and not row.is_final,
+        )
+
+    def evidence(self, request: HttpRequest, row: Fragment) -> HttpResponse:
+        self.require(request, row, Role.REVIEWER)
+        known, actor = row.evidence, scope.actor_in(request, row.workspace)
+        initial = forms.model_to_dict(known) | {
+            "supporting_cases": "\n".join(known.supporting_cases),
+            "counterexamples": "\n".join(known.counterexamples),
+            "sources": list(row.procedure_links.values_list("procedure__source", flat=True)),
+        }
+        form = EvidenceForm(request, initial=initial)
+        procedures = Procedure.objects.filter(workspace=row.workspace, store=Store.PROCEDURAL)
+        sources: Any = form.fields["sources"]
+        sources.choices = procedures.order_by("source").values_list("source", "source")
+
+        def save() -> bool:
+            given = form.given(*form.fields)
+            with recording(actor):
+                evidence.link_procedures(actor, fragment_id=row.ref, sources=given.pop("sources"))
+                evidence.record_evidence(actor, fragment_id=row.ref, **given)
+            return True
+
+        if form.attempt(save):
+            waiting = row.reviews.filter(closed_at=None).first()
+            return self.done(request, _("The evidence is saved."), waiting or row)
+        title = _("Evidence for %(ref)s") % {"ref": row.ref}
+        intro = _("The confidence that agents see follows at the next promotion or renewal.")
+        return self.show_form(
+            request, form, title, _("Save"), intro=intro, subtitle=row.current.title
+        )

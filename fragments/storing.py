@@ -1,0 +1,107 @@
+"""Turning words that a worker has agreed to into an Evidence fragment."""
+
+from django.utils.translation import gettext_lazy as _
+from guardian.shortcuts import assign_perm
+
+from audit.chain.actions import Action
+from audit.chain.digests import new_salt, salted_digest
+from audit.chain.recording import Recording, recording
+from audit.models import Pseudonym
+from audit.people.actors import Actor
+from audit.people.roles import Role
+from audit.texts import Account
+from audit.verbs import verb
+from fragments import revisions, signals
+from fragments.conditions.validation import ConditionsInput
+from fragments.models import Consent, Evidence, Fragment, Observation
+from fragments.models.capture import categorised
+from fragments.models.fragment import Attribution
+from fragments.states import Layer, State
+from fragments.taxonomy import Category
+
+CONFIRMED = Action("fragment.confirmed", _("A worker confirmed their words, with consent"))
+
+
+@verb
+def offer_know_how(
+    actor: Actor,
+    /,
+    *,
+    account: Account,
+    context: ConditionsInput,
+    attribution: Attribution,
+    work_as_imagined: Account | None = None,
+) -> Fragment:
+    """A worker gives their own words, with consent. Nobody asks, so no budget is spent."""
+    with recording(actor) as record:
+        actor.require(Role.WORKER)
+        pseudonym = Pseudonym.objects.create(
+            workspace=actor.workspace, participant=actor.participant
+        )
+        observation = Observation.objects.create(
+            workspace=actor.workspace,
+            id_digest=salted_digest(new_salt(), ""),
+            observer=pseudonym.uri,
+            channel=actor.channel,
+            context=context,
+            work_as_imagined=work_as_imagined or "",
+            observed_at=record.now,
+            **categorised(account),
+        )
+        fragment = store_fragment(record, observation, pseudonym, account, attribution)
+        observation.erase(*Observation.WORDS)
+        record.event(CONFIRMED, fragment.ref, sender=pseudonym.uri, consent="granted")
+        signals.fragment_confirmed.send(Fragment, record=record, fragment=fragment)
+    return fragment
+
+
+def restate(record: Recording, fragment: Fragment, account: str) -> None:
+    """Keep words that the contributor has now agreed to. Those in use change only by a quorum."""
+    earlier = fragment.agreed
+    content = fragment.current.content | {"account": account, "layer": Layer.EVIDENCE}
+    if account != earlier.account:  # a written title may echo the words that are being replaced
+        category = Category(fragment.current.category)
+        content["title"] = revisions.drafted_title(category, fragment.current.conditions)
+    fragment.consent.revision = revisions.add_revision(record, fragment, content)
+    fragment.consent.save()
+    if not fragment.in_use and fragment.state != State.EXPIRED:
+        fragment.revision = fragment.consent.revision
+        fragment.save()
+
+
+def store_fragment(
+    record: Recording,
+    seen: Observation,
+    pseudonym: Pseudonym,
+    account: str,
+    attribution: Attribution,
+) -> Fragment:
+    fragment = Fragment.objects.create(
+        workspace_id=seen.workspace_id,
+        state=State.CONFIRMED,
+        observation=seen,
+        created_at=record.now,
+    )
+    title = "" if revisions.repeats(seen.title, account) else seen.title
+    content = {
+        "title": title or revisions.drafted_title(Category(seen.category), seen.context),
+        "account": account,
+        "work_as_imagined": seen.work_as_imagined,
+        "category": seen.category,
+        "conditions": seen.context,
+        "supersedes": seen.supersedes,
+    }
+    fragment.revision = revisions.add_revision(record, fragment, content)
+    evidence = Evidence.objects.create(workspace_id=seen.workspace_id, fragment=fragment)
+    fragment.confidence = evidence.confidence
+    fragment.save()
+    Consent.objects.create(
+        workspace_id=seen.workspace_id,
+        fragment=fragment,
+        pseudonym=pseudonym,
+        revision=fragment.revision,
+        attribution=attribution,
+        granted_at=record.now,
+    )
+    assign_perm("contributor", pseudonym.participant, fragment)
+    return fragment

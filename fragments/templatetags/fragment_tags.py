@@ -1,0 +1,30 @@
+"""Tags for showing fragments."""
+
+from typing import Any
+
+from django import template
+
+from fragments import library
+from fragments.conditions import sentences
+from fragments.models import Fragment
+from fragments.models.capture import CategorySource
+
+register = template.Library()
+register.filter("sentences", sentences.sentences)
+register.filter("summary", sentences.summary)
+
+
+@register.filter
+def hundredths(points: int) -> str:
+    return f"{points / 100:.2f}"
+
+
+@register.inclusion_tag("fragments/origin_panel.html")
+def origin_panel(fragment: Fragment) -> dict[str, Any]:
+    origin = library.provenance(fragment)
+    return {
+        "consent": fragment.given_consent,
+        "origin": origin,
+        "category_source": CategorySource(origin.category_source).label if origin else "",
+        "remarks": fragment.whispers.exclude(remark="").values_list("remark", flat=True),
+    }

@@ -1,0 +1,49 @@
+"""Signing in, and setting a password."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from axes.utils import reset
+from django.contrib.auth import views
+from django.contrib.auth.decorators import login_required
+from django.contrib.auth.forms import AuthenticationForm, PasswordResetForm
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect
+from django.utils.translation import gettext_lazy as _
+
+from audit.console import scope
+from audit.models import Participant
+
+
+@login_required
+def front_door(request: HttpRequest) -> HttpResponse:
+    return redirect("admin:index" if scope.has_console(request) else "my:home")
+
+
+class SignInForm(AuthenticationForm):
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, label_suffix="", **kwargs)
+
+    error_messages = {
+        **AuthenticationForm.error_messages,
+        "invalid_login": _("That sign-in name and password do not match."),
+    }
+
+
+class SignIn(views.LoginView):
+    form_class = SignInForm
+    redirect_authenticated_user = True
+
+
+class ResetForm(PasswordResetForm):
+    def get_users(self, email: str) -> Iterator[Participant]:
+        """Also people who have no password yet: this is how they get their first."""
+        people = Participant.objects.filter(is_active=True, uri__startswith="human:")
+        return iter(people.filter(email__iexact=email))
+
+
+class SetPassword(views.PasswordResetConfirmView):
+    def form_valid(self, form: Any) -> HttpResponse:
+        person: Any = self.user
+        reset(username=person.folded_uri)  # they have proved who they are, so lift any lock-out
+        return super().form_valid(form)

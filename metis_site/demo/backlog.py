@@ -1,0 +1,70 @@
+"""Leaves some work in every queue, so that each demo account has something to do."""
+
+from datetime import timedelta
+
+from django.utils import timezone
+
+from audit.models import Workspace
+from audit.people.actors import Actor
+from fragments import capture, storing
+from fragments.models.fragment import Attribution
+from metis_site.demo import cast
+from metis_site.demo.scenarios import Scenario
+from retrieval import broker
+from review import contests, voting
+from review.models import ContestAction, Outcome
+from review.proposals import Constraint
+
+FIRST_FRAGMENT = "TF-00001"
+
+
+def leave_work(scenario: Scenario, workspace: Workspace) -> None:
+    agent, worker = Actor.local_agent(workspace), Actor.named(workspace, cast.WORKER)
+    first, second = (Actor.named(workspace, uri) for uri in cast.REVIEWERS)
+    noticed, offered = scenario.more_practices
+    capture.submit_observation(
+        agent,
+        observation_id="OBS-DEMO-2",
+        worker=cast.WORKER,
+        work_as_done=noticed,
+        context=scenario.subject,
+    )
+    waiting = storing.offer_know_how(
+        worker,
+        account=offered,
+        context=scenario.subject | {"operating_mode": "startup"},
+        attribution=Attribution.ANONYMOUS,
+    )
+
+    if scenario.short == "pump":  # a proposal that needs its second approval, and a near miss
+        voting.cast(
+            first,
+            fragment_id=waiting.ref,
+            outcome=Outcome.ADVISORY,
+            summary="It matches what maintenance sees after cold starts.",
+            use_constraints=[
+                Constraint(text="Only once the pump is primed.", needs_human_check=True)
+            ],
+        )
+        for pump in ({}, {"material_lot": "LOT-7"}):
+            broker.retrieve_guidance(
+                agent, context=scenario.situation | {"operating_mode": "part_load"} | pump
+            )
+    elif scenario.short == "batch":
+        contests.contest_fragment(
+            worker,
+            fragment_id=FIRST_FRAGMENT,
+            action=ContestAction.CORRECT,
+            rationale="The new lamps at the inspection table make every batch look a little flat.",
+            proposed_correction="Judge the haze in daylight, and ignore the sheen.",
+        )
+    else:  # a review date that is coming up
+        soon = timezone.now().date() + timedelta(days=20)
+        for reviewer in (first, second):
+            voting.cast(
+                reviewer,
+                fragment_id=FIRST_FRAGMENT,
+                outcome=Outcome.ADVISORY,
+                summary="Look again once the new handover form is in.",
+                review_date=soon,
+            )

@@ -1,0 +1,25 @@
+"""`metis serve`"""
+
+from argparse import ArgumentParser, Namespace
+
+from audit import commands
+from audit.refusals import InvalidInput
+from metis_site import serving
+
+
+class Command(commands.Command):
+    help = "Run the site: the console, the workers' page and their static files."
+
+    def add_arguments(self, parser: ArgumentParser) -> None:
+        parser.add_argument("--host", default="127.0.0.1")
+        parser.add_argument("--port", type=int, default=8000)
+        parser.add_argument("--workers", type=int, default=1, metavar="N", help="processes")
+        self.handle_with(parser, self.serve)
+
+    def serve(self, options: Namespace) -> None:
+        if options.workers < 1:
+            raise InvalidInput("--workers must be 1 or more.")
+        url = serving.claim_address(options.host, options.port)
+        self.show({"url": url}, f"Metis is at {url}/ (Ctrl-C stops it).")
+        self.stdout.flush()
+        serving.serve(options.host, options.port, options.workers)

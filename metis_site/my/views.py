@@ -1,0 +1,129 @@
+"""What a worker can see and do. It shows them their own, and nothing of anyone else's."""
+
+from typing import Any
+
+from django.contrib import messages
+from django.contrib.auth.decorators import login_required
+from django.core.exceptions import PermissionDenied
+from django.core.paginator import Paginator
+from django.db.models import Count, Q
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import get_object_or_404, redirect, render
+from django.utils import timezone
+from django.utils.translation import gettext as _
+from django.views.decorators.cache import never_cache
+
+from audit.console import scope
+from audit.console.forms import VerbForm
+from audit.people.roles import Role
+from fragments import access, answering, capture, library, storing, whispers
+from fragments.models import Fragment, Whisper
+from fragments.models.capture import Purpose, Response
+from metis_site.my.forms import AnswerForm, OfferForm
+from review import contests
+from review.admin.contests import ContestForm
+from review.models import Contest
+
+RELAYED_SHOWN = 20
+
+
+@login_required
+@never_cache
+def home(request: HttpRequest) -> HttpResponse:
+    me = scope.person(request)
+    own = access.contributed_by(me).select_related("revision", "consent__revision", "workspace")
+    relayed = {"pseudonym__participant": me, "relayed_by__isnull": False}
+    related = ("relayed_by", "fragment")
+    answers = Whisper.objects.filter(**relayed).select_related(*related).order_by("-pk")
+    objections = Contest.objects.filter(**relayed).select_related(*related).order_by("-pk")
+    context = {
+        "whispers": whispers.waiting(timezone.now()).filter(pseudonym__participant=me),
+        "fragments": _page(request, own.annotate(uses=Count("servings")).order_by("-pk")),
+        "relayed_answers": answers[:RELAYED_SHOWN],
+        "relayed_contests": objections[:RELAYED_SHOWN],
+        "is_worker": bool(scope.workspace_ids(request, Role.WORKER)),
+    }
+    return _show(request, "home", _("My know-how"), **context)
+
+
+@login_required
+@never_cache
+def whisper(request: HttpRequest, pk: int) -> HttpResponse:
+    row = get_object_or_404(Whisper, pk=pk, pseudonym__participant=scope.person(request))
+    if not whispers.waiting(timezone.now()).filter(pk=pk).exists():
+        return _done(request, _("That question is closed."))
+    actor = scope.actor_in(request, row.workspace)
+    if "dismiss" in request.POST:
+        answering.answer_whisper(
+            actor, whisper_id=row.ref, response=Response.DISMISS, consent="declined"
+        )
+        return _done(request, _("Thank you. Nothing new was kept."))
+    form = AnswerForm(request, initial={"corrected_text": row.wording})
+    if row.purpose != Purpose.CAPTURE:
+        del form.fields["attribution"]  # chosen when they first consented
+    if form.attempt(
+        lambda: answering.answer_whisper(actor, whisper_id=row.ref, **form.arguments(row.wording))
+    ):
+        return _done(request, _("Thank you. It is kept, and you can withdraw it at any time."))
+    return _show(request, "whisper", row.question, form=form, asked=capture.as_pending(row))
+
+
+@login_required
+def offer(request: HttpRequest) -> HttpResponse:
+    workspaces = scope.workspaces(request, Role.WORKER)
+    if not workspaces:
+        raise PermissionDenied
+    form = OfferForm(request)
+    form.choose_workspace(workspaces)
+    if form.attempt(
+        lambda: storing.offer_know_how(
+            scope.actor_in(request, form.cleaned_data["workspace"]), **form.arguments()
+        )
+    ):
+        return _done(request, _("Thank you. It is kept, and you can withdraw it at any time."))
+    return _show(request, "offer", _("Share something you know"), form=form)
+
+
+@login_required
+def in_use(request: HttpRequest) -> HttpResponse:
+    fragments = library.in_use(*scope.workspace_ids(request, Role.WORKER))
+    page = _page(request, fragments.select_related("revision", "workspace").order_by("-pk"))
+    return _show(request, "in_use", _("Guidance in use"), fragments=page)
+
+
+@login_required
+def contest(request: HttpRequest, pk: int) -> HttpResponse:
+    own = access.contributed_by(scope.person(request))
+    used = library.in_use(*scope.workspace_ids(request, Role.WORKER))
+    fragment = get_object_or_404(Fragment, Q(pk__in=own) | Q(pk__in=used), pk=pk)
+    form, actor = ContestForm(request), scope.actor_in(request, fragment.workspace)
+    if result := form.attempt(
+        lambda: contests.contest_fragment(
+            actor, fragment_id=fragment.ref, **form.given(*form.fields)
+        )
+    ):
+        return _done(request, result.note)
+    return _show(request, "contest", _("Tell the reviewers"), form=form, fragment=fragment)
+
+
+@login_required
+@never_cache
+def withdraw(request: HttpRequest, pk: int) -> HttpResponse:
+    fragment = get_object_or_404(access.contributed_by(scope.person(request)), pk=pk)
+    form, actor = VerbForm(request), scope.actor_in(request, fragment.workspace)
+    if result := form.attempt(lambda: contests.withdraw(actor, fragment_id=fragment.ref)):
+        return _done(request, result.note)
+    return _show(request, "withdraw", _("Withdraw this?"), form=form, fragment=fragment)
+
+
+def _page(request: HttpRequest, rows: Any) -> Any:
+    return Paginator(rows, 20).get_page(request.GET.get("page"))
+
+
+def _show(request: HttpRequest, name: str, title: str, **context: Any) -> HttpResponse:
+    return render(request, f"my/{name}.html", {"title": title, **context})
+
+
+def _done(request: HttpRequest, message: str) -> HttpResponse:
+    messages.success(request, message)
+    return redirect("my:home")

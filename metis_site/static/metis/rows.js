@@ -1,0 +1,11 @@
+// Adds a row to a field of rows. Without it, each field still has one spare row.
+for (const button of document.querySelectorAll(".rows .add-row")) {
+  button.hidden = false;
+  button.addEventListener("click", () => {
+    const row = button.previousElementSibling.cloneNode(true);
+    for (const input of row.querySelectorAll("input")) input.value = "";
+    for (const select of row.querySelectorAll("select")) select.selectedIndex = 0;
+    button.before(row);
+    row.firstElementChild.focus();
+  });
+}

@@ -1,0 +1,23 @@
+from django.contrib import admin
+from django.contrib.auth import views as auth
+from django.urls import include, path
+
+from metis_site import accounts
+
+urlpatterns = [
+    path("", accounts.front_door, name="front_door"),
+    path("accounts/login/", accounts.SignIn.as_view(), name="login"),
+    path(
+        "accounts/password_reset/",
+        auth.PasswordResetView.as_view(form_class=accounts.ResetForm),
+        name="password_reset",
+    ),
+    path(
+        "accounts/reset/<uidb64>/<token>/",
+        accounts.SetPassword.as_view(),
+        name="password_reset_confirm",
+    ),
+    path("accounts/", include("django.contrib.auth.urls")),
+    path("admin/", admin.site.urls),
+    path("my/", include("metis_site.my.urls")),
+]

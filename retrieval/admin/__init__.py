@@ -1,0 +1,3 @@
+from retrieval.admin import escalations, trial
+
+__all__ = ["escalations", "trial"]

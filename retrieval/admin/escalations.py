@@ -1,0 +1,136 @@
+"""The escalation queue, and the page where a quality lead decides."""
+
+from typing import Any
+
+from django import forms
+from django.contrib import admin, messages
+from django.db.models import Prefetch, QuerySet
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect
+from django.utils import timezone
+from django.utils.translation import gettext_lazy as _
+
+from audit.console import scope
+from audit.console.forms import VerbForm, paragraph
+from audit.console.pages import ConsoleAdmin, OpenFilter, WorkspaceFilter, page_url
+from audit.models import Policy
+from audit.people.roles import READERS, Role
+from audit.refusals import StaleView
+from fragments.conditions.matching import flattened
+from fragments.conditions.sentences import clauses, summary
+from retrieval import deciding, escalations
+from retrieval.docket import Docket, docket
+from retrieval.models import EscalatedFragment, Escalation, Outcome, Request
+
+
+class DecisionForm(VerbForm):
+    through = forms.IntegerField(widget=forms.HiddenInput)
+    rationale = paragraph(_("Your reason"), rows=2, help_text=_("The waiting agents are given it."))
+    until_review_date = forms.BooleanField(
+        label=_("Where it does not apply, do not ask again before its review date"), required=False
+    )
+
+    def __init__(self, request: HttpRequest, escalation: Escalation, shown: Docket) -> None:
+        super().__init__(request, initial={"through": shown.through})
+        self.refs = [item.fragment.ref for item in shown.items]
+        for item in shown.items:
+            self.fields[item.fragment.ref] = forms.ChoiceField(
+                label=_("In these situations"),
+                widget=forms.RadioSelect,
+                choices=[c for c in Outcome.choices if item.may_apply or c[0] != Outcome.APPLIES],
+            )
+        if escalation.is_high_risk or not any(item.is_near_miss for item in shown.items):
+            del self.fields["until_review_date"]
+
+    def arguments(self) -> dict[str, Any]:
+        applying, referred = (
+            [ref for ref in self.refs if self.cleaned_data[ref] == outcome]
+            for outcome in (Outcome.APPLIES, Outcome.REFER_TO_REVIEW)
+        )
+        given = self.given(*(name for name in self.fields if name not in self.refs))
+        if applying:
+            return {
+                **given,
+                "outcome": Outcome.APPLIES,
+                "fragments": applying,
+                "also_refer": referred,
+            }
+        outcome = Outcome.REFER_TO_REVIEW if referred else Outcome.DOES_NOT_APPLY
+        return {**given, "outcome": outcome, "fragments": referred}
+
+
+def with_summaries(rows: QuerySet[Escalation]) -> QuerySet[Escalation]:
+    """Fetches what a line in a list shows: the first situation, and the fragments."""
+    parts: list[Any] = [
+        Prefetch("requests", Request.objects.filter(number=1), to_attr="openers"),
+        Prefetch("items", EscalatedFragment.objects.select_related("revision__fragment")),
+    ]
+    return rows.select_related("workspace").prefetch_related(*parts)
+
+
+@admin.register(Escalation)
+class EscalationAdmin(ConsoleAdmin):
+    seen_by = escalations.OVERSEERS
+    purpose = _("Agents that have been told to stop until a quality lead decides, oldest first.")
+    when_empty = _("No agent is waiting. High risk and near misses come here.")
+    list_display = ["ref", "situation", "risk_class", "fragments", "opened_at", "workspace"]
+    list_display_links = ["ref", "situation"]
+    list_filter = [OpenFilter, WorkspaceFilter, "risk_class"]
+    ordering = ["pk"]
+
+    def get_queryset(self, request: HttpRequest) -> QuerySet:
+        return with_summaries(super().get_queryset(request))
+
+    @admin.display(description=_("id"))
+    def ref(self, row: Escalation) -> str:
+        return row.ref
+
+    @admin.display(description=_("situation"))
+    def situation(self, row: Any) -> str:
+        return summary(row.openers[0].context)
+
+    @admin.display(description=_("fragments"))
+    def fragments(self, row: Escalation) -> str:
+        return ", ".join(item.revision.fragment.ref for item in row.items.all())
+
+    def detail(self, request: HttpRequest, row: Escalation) -> HttpResponse:
+        shown = docket(row, timezone.now())
+        form, actor = DecisionForm(request, row, shown), scope.actor_in(request, row.workspace)
+        try:
+            status = form.attempt(
+                lambda: deciding.decide(actor, task_id=row.ref, **form.arguments())
+            )
+        except StaleView as refusal:
+            messages.error(request, str(refusal))
+            return redirect(page_url(row))
+        if status and status.decision:
+            return self.done(request, _("%(ref)s is decided.") % {"ref": row.ref})
+        if status:
+            messages.warning(
+                request, _("Decided. More situations arrived meanwhile; they are below.")
+            )
+            return redirect(page_url(row))
+        if form.is_bound:  # the page now shows any newer situations too, so it may bind them
+            form.data = {**request.POST.dict(), "through": shown.through}
+
+        described = [clauses(flattened(one.context)) for one in shown.requests]
+        common = [clause for clause in described[0] if all(clause in other for other in described)]
+        return self.show(
+            request,
+            "retrieval/escalation.html",
+            _("%(ref)s: %(risk)s risk") % {"ref": row.ref, "risk": row.risk_class},
+            escalation=row,
+            form=form,
+            items=[(item, form[item.fragment.ref]) for item in shown.items],
+            common=common,
+            requests=[
+                (one, [clause for clause in said if clause not in common])
+                for one, said in zip(shown.requests, described, strict=True)
+            ],
+            more=row.requests.filter(number__gt=shown.through).count(),
+            decisions=row.decisions.select_related("decided_by").order_by("pk"),
+            hours=Policy.of(row.workspace_id).decision_hours,
+            may_decide=not row.closed_at
+            and scope.holds(request, row.workspace_id, Role.ESCALATION),
+            may_read=scope.holds(request, row.workspace_id, *READERS),
+        )

@@ -1,0 +1,72 @@
+"""The "Try the gate" page."""
+
+from typing import Any
+
+from django import forms
+from django.contrib import admin
+from django.core.exceptions import PermissionDenied
+from django.db.models import QuerySet
+from django.http import Http404, HttpRequest, HttpResponse, QueryDict
+from django.utils.translation import gettext_lazy as _
+
+from audit.console import scope
+from audit.console.forms import VerbForm
+from audit.console.pages import ConsoleAdmin
+from audit.models import Workspace
+from fragments.admin.editor import SituationField
+from fragments.conditions.fields import RISK_CLASSES
+from retrieval import trial
+from retrieval.models import GateTrial
+
+
+class TrialForm(VerbForm):
+    context = SituationField(label=_("The situation"))
+    risk_class = forms.ChoiceField(
+        label=_("Risk"), choices=[(risk, risk.capitalize()) for risk in RISK_CLASSES]
+    )
+    role = forms.CharField(label=_("The role that the agent acts for, if it says"), required=False)
+
+
+@admin.register(GateTrial)
+class TrialAdmin(ConsoleAdmin):
+    def get_queryset(self, request: HttpRequest) -> QuerySet:
+        return GateTrial.objects.none()
+
+    def changelist_view(self, request: HttpRequest, extra_context: Any = None) -> HttpResponse:
+        mine = list(scope.workspaces(request, *self.seen_by))
+        if not mine:
+            raise PermissionDenied
+        wanted = request.GET.get("workspace", mine[0].pk)
+        workspace = next((w for w in mine if w.pk == wanted), None)
+        if workspace is None:
+            raise Http404
+        form = TrialForm(request, data=request.GET if "risk_class" in request.GET else None)
+        result = form.attempt(
+            lambda: trial.try_gate(
+                scope.actor_in(request, workspace),
+                context=form.cleaned_data["context"] | form.given("risk_class"),
+                **form.given("role"),
+            )
+        )
+        presets = {name: _query(workspace, s) for name, s in trial.presets(workspace).items()}
+        return self.show(
+            request,
+            "retrieval/trial.html",
+            _("Try the gate"),
+            has_list=False,
+            form=form,
+            trial=result,
+            presets=presets,
+            workspace=workspace,
+            workspaces=mine,
+        )
+
+
+def _query(workspace: Workspace, situation: dict[str, Any]) -> str:
+    """The query string that the form would send for a situation."""
+    query, rest = QueryDict(mutable=True), dict(situation)
+    query.update({"workspace": workspace.pk, "risk_class": rest.pop("risk_class")})
+    for row in SituationField().prepare_value(rest):
+        for column in SituationField.columns:
+            query.appendlist(f"context-{column.name}", row.get(column.name, ""))
+    return query.urlencode()

@@ -1,0 +1,37 @@
+"""`metis check --database default` warns of a workspace where an escalation would reach nobody."""
+
+from typing import Any
+
+from django.core import checks
+from django.db import connection
+from django.db.models import QuerySet
+
+from audit.models import RoleGrant, Workspace
+from audit.people.actors import holders
+from audit.people.roles import Role
+
+
+def without_a_lead(workspaces: QuerySet[Workspace]) -> QuerySet[Workspace]:
+    leads = RoleGrant.objects.in_force().filter(permission__codename=Role.ESCALATION)
+    return workspaces.exclude(pk__in=leads.values("content_object"))
+
+
+def someone_decides(databases: Any = None, **_: Any) -> list[checks.CheckMessage]:
+    if not databases or RoleGrant._meta.db_table not in connection.introspection.table_names():
+        return []
+    unattended = list(without_a_lead(Workspace.objects.all()))
+    warnings: list[checks.CheckMessage] = [
+        checks.Warning(
+            f"Nobody can decide escalations in {workspace.pk}, so its agents would wait for ever.",
+            hint=f"Run: metis member add human:NAME --role escalation --workspace {workspace.pk}",
+            id="metis.W001",
+        )
+        for workspace in unattended
+    ]
+    for workspace in Workspace.objects.all():
+        if workspace not in unattended and not holders(workspace.pk, Role.ESCALATION).exclude(
+            email=""
+        ):
+            said = f"No quality lead in {workspace.pk} has an email address, so none would be told."
+            warnings.append(checks.Warning(said, hint="Give one with --email.", id="metis.W002"))
+    return warnings

@@ -1,0 +1,36 @@
+"""This app's panels, for the home page and for a fragment's page."""
+
+from typing import Any
+
+from django import template
+from django.utils import timezone
+
+from audit.console import scope
+from fragments.models import Fragment
+from retrieval import escalations
+from retrieval.admin.escalations import with_summaries
+from retrieval.checks import without_a_lead
+from retrieval.models import Escalation
+
+register = template.Library()
+
+LISTED = 8
+
+
+@register.inclusion_tag("retrieval/home_panel.html", takes_context=True)
+def waiting_for_leads(context: template.Context) -> dict[str, Any]:
+    request = context["request"]
+    mine = scope.workspace_ids(request, *escalations.OVERSEERS)
+    waiting = Escalation.objects.filter(workspace__in=mine, closed_at=None)
+    return {
+        "oversees": bool(mine),
+        "escalations": with_summaries(waiting).order_by("pk")[:LISTED],
+        "count": waiting.count(),
+        "unattended": without_a_lead(scope.workspaces(request, *scope.CONSOLE_ROLES)),
+    }
+
+
+@register.inclusion_tag("retrieval/use_panel.html")
+def use_of(fragment: Fragment) -> dict[str, Any]:
+    last = fragment.servings.order_by("seq").last()
+    return {"count": fragment.servings.count(), "last": last and timezone.localdate(last.at)}

@@ -1,0 +1,92 @@
+"""Trying the gate: a dry run that serves nothing, records nothing and opens no escalation."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from django.utils import timezone
+from django.utils.translation import gettext_lazy as _
+
+from audit.models import Entry, Workspace
+from audit.people.actors import Actor
+from audit.people.roles import READERS
+from audit.verbs import verb
+from fragments import library
+from fragments.conditions import fields, sentences
+from fragments.conditions.matching import Situation, flattened
+from fragments.conditions.validation import SituationInput
+from fragments.conditions.values import as_list
+from fragments.models import Fragment
+from retrieval import broker, candidates, gate
+
+SHOWN = 30
+
+CHECK_LABELS: dict[gate.Check, Any] = {
+    gate.consent_stands: _("Not withdrawn or retired"),
+    gate.was_promoted: _("Approved"),
+    gate.is_intact: _("Unaltered"),
+    gate.is_current: _("In date"),
+    gate.role_is_authorised: _("Role"),
+    gate.conditions_match: _("Conditions"),
+    gate.exclusions_are_ruled_out: _("Exclusions"),
+    gate.controlled_is_exact: _("Exact, if Controlled"),
+    gate.risk_is_ordinary: _("Risk"),
+}
+
+
+@dataclass(frozen=True)
+class Tried:
+    fragment: Fragment
+    verdict: gate.Verdict
+    checks: list[tuple[Any, gate.Failure | None]]
+
+
+@dataclass(frozen=True)
+class Trial:
+    tried: list[Tried]
+    omitted: int
+    served: int
+    escalates: bool
+
+
+@verb
+def try_gate(actor: Actor, /, *, context: SituationInput, role: broker.RoleInput = None) -> Trial:
+    """Every check for the fragments about a situation, and then for the newest of the rest."""
+    actor.require(*READERS)
+    question = gate.Question(Situation.of(context), role, timezone.now())
+    about = candidates.about(actor.workspace.pk, question)
+    about.sort(key=lambda one: (not one.verdict.serves, not one.verdict.a_person_decides))
+    everything = Fragment.objects.filter(workspace=actor.workspace)
+    shown = about[:SHOWN]
+    rest = everything.exclude(pk__in=[one.fragment.pk for one in shown])
+    newest = rest.select_related("revision", "consent").order_by("-number")[: SHOWN - len(shown)]
+    shown += [candidates.judged(fragment, question) for fragment in newest]
+    return Trial(
+        tried=[
+            Tried(
+                one.fragment,
+                one.verdict,
+                [(CHECK_LABELS[check], check(one.candidate, question)) for check in gate.CHECKS],
+            )
+            for one in shown
+        ],
+        omitted=everything.count() - len(shown),
+        served=sum(one.verdict.serves for one in about),
+        escalates=question.situation.is_high_risk or any(j.verdict.a_person_decides for j in about),
+    )
+
+
+def presets(workspace: Workspace) -> dict[str, dict[str, Any]]:
+    """Situations worth trying, by name: where fragments apply, and what agents lately asked."""
+    found: dict[str, dict[str, Any]] = {}
+    for fragment in library.in_use(workspace.pk).select_related("revision")[:3]:
+        flat = {name: as_list(v)[0] for name, v in flattened(fragment.current.conditions).items()}
+        named = {name: flat.pop(name) for name in fields.NAMED if name in flat}
+        situation = {"risk_class": "low", **named, fields.ENVIRONMENT: flat}
+        found[_("The conditions of %(ref)s") % {"ref": fragment.ref}] = situation
+    newest = Entry.objects.filter(
+        workspace=workspace, seq__gte=max(workspace.chain.length - 500, 0)
+    )
+    for entry in newest.filter(action__startswith="retrieval.").order_by("-seq")[:4]:
+        context = entry.facts["context"]
+        found[_("Asked lately: %(summary)s") % {"summary": sentences.summary(context)}] = context
+    return found

@@ -1,0 +1,3 @@
+from review.admin import reviews, contests  # noqa: I001 - this is the order of the menu
+
+__all__ = ["contests", "reviews"]

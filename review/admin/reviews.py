@@ -1,0 +1,110 @@
+"""The review queue, and the page where a reviewer decides."""
+
+from typing import Any
+
+from django.contrib import admin, messages
+from django.db.models import Count, OuterRef, QuerySet, Subquery
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect
+from django.utils.translation import gettext_lazy as _
+
+from audit.console import scope
+from audit.console.pages import ConsoleAdmin, OpenFilter, WorkspaceFilter, page_url
+from audit.models import Policy
+from audit.people import signatures
+from audit.people.roles import Role
+from audit.refusals import StaleView
+from fragments import access, whispers
+from review import comparing, voting
+from review.admin.vote_form import DIMENSIONS, VoteForm
+from review.models import STANDING, Review, Vote
+
+
+@admin.register(Review)
+class ReviewAdmin(ConsoleAdmin):
+    purpose = _("Fragments that wait for the Mission Group, oldest first.")
+    when_empty = _("No review is waiting. One opens when a worker confirms or contests a fragment.")
+    list_display = ["about", "title", "cause", "progress", "opened_at", "workspace"]
+    list_display_links = ["about", "title"]
+    list_filter = [OpenFilter, WorkspaceFilter, "cause"]
+    list_select_related = ["fragment__revision", "proposal", "workspace"]
+    ordering = ["pk"]
+    search_fields = ["fragment__revision__title", "fragment__revision__account"]
+
+    def get_queryset(self, request: HttpRequest) -> QuerySet:
+        votes = Vote.objects.filter(STANDING, review=OuterRef("pk")).values("review")
+        count = Subquery(votes.annotate(count=Count("pk")).values("count"))
+        rows: QuerySet = super().get_queryset(request).annotate(approval_count=count)
+        return rows
+
+    @admin.display(description=_("fragment"))
+    def about(self, row: Review) -> str:
+        return row.fragment.ref
+
+    @admin.display(description=_("title"))
+    def title(self, row: Review) -> str:
+        return row.on_the_table.title
+
+    @admin.display(description=_("so far"))
+    def progress(self, row: Any) -> Any:
+        if row.closed_at:
+            return row.get_outcome_display() or _("Ended undecided")
+        return _("Approvals: %(count)s") % {"count": row.approval_count or 0}
+
+    def detail(self, request: HttpRequest, row: Review) -> HttpResponse:
+        if request.method == "POST":
+            self.require(request, row, Role.REVIEWER)
+        form, missed = VoteForm(request, row), None
+        try:
+            voted = form.attempt(lambda: self._vote(request, row, form))
+        except StaleView:
+            voted, row = None, self.get_queryset(request).get(pk=row.pk)
+            seen = row.fragment.revisions.filter(number=form.cleaned_data["seen_revision"]).first()
+            missed = comparing.compare(seen or row.fragment.current, row.on_the_table)
+            form = VoteForm(request, row, bound=False, initial=form.reasons_given())
+        if voted:
+            messages.success(request, voted.note)
+            return redirect(page_url(row))
+        return self._page(request, row, form, missed)
+
+    def _vote(self, request: HttpRequest, review: Review, form: VoteForm) -> voting.Voted:
+        actor = scope.actor_in(request, review.workspace)
+        if form.approves:
+            actor = signatures.signed(request, actor, form.cleaned_data["password"])
+        return voting.cast(actor, fragment_id=review.fragment.ref, **form.arguments())
+
+    def _page(
+        self, request: HttpRequest, review: Review, form: VoteForm, missed: Any
+    ) -> HttpResponse:
+        fragment, revision = review.fragment, review.on_the_table
+        is_reviewer = scope.holds(request, review.workspace_id, Role.REVIEWER)
+        is_own = access.is_contributor(scope.person(request), fragment)
+        is_open = review.closed_at is None
+        votes = (
+            Vote.objects.filter(review__fragment=fragment).select_related("review").order_by("pk")
+        )
+        return self.show(
+            request,
+            "review/review.html",
+            f"{fragment.ref}: {revision.title}",
+            review=review,
+            fragment=fragment,
+            revision=revision,
+            differences=comparing.compare(fragment.current, revision) if is_open else [],
+            awaits_worker=is_open and whispers.open_about(fragment).exists(),
+            contests=fragment.contests.order_by("-pk"),
+            votes=[(vote, _assessments(vote)) for vote in votes],
+            approvals=review.approvals().count(),
+            quorum=Policy.of(review.workspace_id).quorum,
+            form=form,
+            is_own=is_own,
+            may_act=is_reviewer and is_open and not is_own,
+            is_stale=missed is not None,
+            missed=missed,
+        )
+
+
+def _assessments(vote: Vote) -> list[str]:
+    return [
+        f"{DIMENSIONS.get(n, f'{n}:')} {said.capitalize()}" for n, said in vote.assessments.items()
+    ]

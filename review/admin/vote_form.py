@@ -1,0 +1,173 @@
+"""The vote form: a verdict, the terms of an approval, the reasons, and a signature."""
+
+from datetime import date
+from typing import Any
+
+from django import forms
+from django.http import HttpRequest
+from django.utils.translation import gettext_lazy as _
+
+from audit.console.forms import VerbForm, day, paragraph
+from audit.console.rows import Column, Row, RowsField
+from fragments.admin.editor import ConditionsField
+from fragments.conditions import fields
+from fragments.states import Layer
+from fragments.taxonomy import Category
+from review import proposals
+from review.models import Outcome, Review
+
+AS_IT_STANDS, ON_TERMS = "as_it_stands", "on_terms"
+
+DIMENSIONS = {
+    "fidelity": _("Is it true to the worker?"),
+    "operational_relevance": _("Does it matter to the work?"),
+    "normative_alignment": _("Does it fit our rules and values?"),
+    "risk": _("Is the risk acceptable?"),
+}
+_ASSESSMENTS = [
+    ("", _("Not assessed")),
+    ("yes", _("Yes")),
+    ("unsure", _("Unsure")),
+    ("no", _("No")),
+]
+_OBJECTIONS = [
+    (Outcome.HELD, _("Hold: out of use until someone looks again")),
+    (Outcome.RE_ELICIT, _("Send back: out of use while the worker is asked again")),
+    (Outcome.REJECTED, _("Reject")),
+]
+
+
+class ConstraintsField(RowsField):
+    add_label = _("Add a constraint")
+    columns = (
+        Column("text", _("Constraint")),
+        Column(
+            "check",
+            _("Who checks"),
+            {"": _("The agent keeps to it"), "person": _("A person checks")},
+        ),
+    )
+
+    def to_python(self, value: Any) -> list[dict[str, Any]]:
+        return [
+            {"text": r["text"], "needs_human_check": r["check"] == "person"} for r in value or []
+        ]
+
+    def prepare_value(self, value: Any) -> list[Row]:
+        return [{"check": "person" if r.get("needs_human_check") else "", **r} for r in value or []]
+
+
+class VoteForm(VerbForm):
+    seen = forms.CharField(widget=forms.HiddenInput)
+    seen_revision = forms.IntegerField(widget=forms.HiddenInput)
+    verdict = forms.ChoiceField(label=_("Your vote"), widget=forms.RadioSelect)
+
+    layer = forms.ChoiceField(
+        label=_("Layer"),
+        required=False,
+        widget=forms.RadioSelect,
+        choices=[
+            (Layer.ADVISORY.value, _("Advisory: guidance under conditions")),
+            (Layer.CONTROLLED.value, _("Controlled: a formal instruction")),
+        ],
+    )
+    change_control = forms.CharField(
+        label=_("Change-control reference"), required=False, help_text=_("Needed for Controlled.")
+    )
+    conditions = ConditionsField(
+        label=_("Conditions"),
+        help_text=_("Repeat a field to allow any of its values. Empty a row to remove it."),
+    )
+    use_constraints = ConstraintsField(label=_("Use constraints"))
+    near_miss_escalates = forms.BooleanField(
+        label=_("A near miss goes to a person"),
+        required=False,
+        help_text=_("Clear this if, outside its conditions, it simply does not apply."),
+    )
+    review_date = day(_("Review date"), help_text=_("Only if earlier than the policy's."))
+
+    title = forms.CharField(
+        label=_("Title"), required=False, help_text=_("Any agent can list it: keep the advice out.")
+    )
+    category = forms.ChoiceField(label=_("Category"), choices=Category.choices, required=False)
+    account = paragraph(
+        _("Account"), required=False, help_text=_("New wording goes back to the worker to confirm.")
+    )
+    valid_from = day(_("Valid from"))
+    valid_until = day(_("Valid until"))
+    supersedes = forms.CharField(label=_("The fragment it replaces"), required=False)
+
+    summary = paragraph(_("Your reason"))
+    password = forms.CharField(
+        label=_("Your password"),
+        required=False,
+        strip=False,
+        widget=forms.PasswordInput({"autocomplete": "current-password"}),
+        help_text=_("Signing records your name, the time, and that you approve these terms."),
+    )
+
+    def __init__(self, request: HttpRequest, review: Review, **options: Any) -> None:
+        self.base = proposals.starting_point(review.fragment, review)
+        super().__init__(
+            request, initial=self._opening(review) | options.pop("initial", {}), **options
+        )
+        verdict: Any = self.fields["verdict"]
+        approvals = [(ON_TERMS, _("Approve, on the terms below"))]
+        if review.proposal:
+            approvals = [
+                (AS_IT_STANDS, _("Approve the proposal as it stands")),
+                (ON_TERMS, _("Amend it and approve. Amending voids the earlier approvals")),
+            ]
+        verdict.choices = approvals + _OBJECTIONS
+        for name, label in DIMENSIONS.items():
+            self.fields[name] = forms.ChoiceField(label=label, choices=_ASSESSMENTS, required=False)
+        self.fields["risk"].help_text = _("Safety, quality, compliance, fairness, surveillance.")
+
+    @property
+    def approves(self) -> bool:
+        return self.cleaned_data["verdict"] in (AS_IT_STANDS, ON_TERMS)
+
+    @property
+    def dimensions(self) -> list[forms.BoundField]:
+        return [self[name] for name in DIMENSIONS]
+
+    def reasons_given(self) -> dict[str, Any]:
+        return {name: self.data.get(name) for name in ("summary", *DIMENSIONS)}
+
+    def arguments(self) -> dict[str, Any]:
+        """For `voting.cast`. Terms count only with the verdict that shows them."""
+        data = self.cleaned_data
+        assessed = {name: data[name] for name in DIMENSIONS if data[name]}
+        vote = {**self.given("summary", "seen"), "dimension_assessments": assessed}
+        if data["verdict"] == AS_IT_STANDS:
+            return {**vote, "outcome": f"promoted_to_{self.base['layer']}"}
+        if data["verdict"] != ON_TERMS:
+            return {**vote, "outcome": data["verdict"]}
+        terms = "title category account use_constraints near_miss_escalates review_date supersedes"
+        retyped = data["change_control"] != self.initial["change_control"]
+        return {
+            **vote,
+            **self.given(*terms.split()),
+            "outcome": f"promoted_to_{data['layer'] or Layer.ADVISORY}",
+            "change_control": (data["change_control"] or {}) if retyped else None,
+            "conditions": data["conditions"] | self._dates(),
+            "unset": [name for name in ("review_date", "supersedes") if not data[name]],
+        }
+
+    def _opening(self, review: Review) -> dict[str, Any]:
+        base, conditions = self.base, self.base["conditions"]
+        return {
+            **base,
+            **{n: date.fromisoformat(conditions[n][:10]) for n in fields.DATES if n in conditions},
+            "seen": review.version_id,
+            "seen_revision": review.on_the_table.number,
+            "layer": Layer.ADVISORY.value if base["layer"] == Layer.EVIDENCE else base["layer"],
+            "change_control": ", ".join(base["change_control"].values()),
+            "supersedes": base["supersedes"].ref if base["supersedes"] else "",
+        }
+
+    def _dates(self) -> dict[str, Any]:
+        """A day that was left alone keeps its exact time."""
+        days = {name: self.cleaned_data[name] for name in fields.DATES if self.cleaned_data[name]}
+        kept = self.base["conditions"]
+        return {n: kept[n] if day == self.initial.get(n) else day for n, day in days.items()}

@@ -1,0 +1,53 @@
+"""What a reviewer needs to have read before voting, for the doors that have no review page."""
+
+from audit.people.actors import Actor
+from audit.people.roles import READERS
+from audit.refusals import NotFound
+from audit.texts import Id
+from audit.verbs import Result, verb
+from fragments import access
+from review import comparing, reviews
+from review.models import ContestAction
+
+
+class Objection(Result):
+    contest_id: str
+    action: ContestAction
+    rationale: str
+    proposed_correction: str
+
+
+class Briefing(Result):
+    fragment_id: str
+    version: str
+    terms: dict[str, str]
+    changed_from: dict[str, str]
+    contests: list[Objection]
+    approvals: list[str]
+
+
+@verb
+def show_review(actor: Actor, /, *, fragment_id: Id) -> Briefing:
+    """The terms on the table, and what they were wherever the proposal changes them."""
+    actor.require(*READERS)
+    fragment = access.find_fragment(actor, fragment_id)
+    review = reviews.find_open(fragment)
+    if review is None:
+        raise NotFound(f"{fragment.ref} is not in review; list the open reviews.")
+    terms, earlier = comparing.in_words(review.on_the_table), comparing.in_words(fragment.current)
+    return Briefing(
+        fragment_id=fragment.ref,
+        version=review.version_id,
+        terms=terms,
+        changed_from={name: was for name, was in earlier.items() if was != terms[name]},
+        contests=[
+            Objection(
+                contest_id=contest.ref,
+                action=contest.action,
+                rationale=contest.rationale,
+                proposed_correction=contest.proposed_correction,
+            )
+            for contest in fragment.contests.order_by("number")
+        ],
+        approvals=[f"{vote.signed_name}: {vote.summary}" for vote in review.approvals()],
+    )

@@ -1,0 +1,52 @@
+"""What differs between two revisions, word by word, for a reviewer to read."""
+
+import re
+from dataclasses import dataclass
+from difflib import SequenceMatcher
+
+from django.utils.translation import gettext as _
+
+from fragments.conditions.sentences import sentences
+from fragments.models import Revision
+
+
+@dataclass(frozen=True)
+class Difference:
+    label: str
+    pieces: list[tuple[str, str]]  # each is "same", "removed" or "added", with its text
+
+
+def compare(before: Revision, after: Revision) -> list[Difference]:
+    old, new = in_words(before), in_words(after)
+    return [
+        Difference(name, _pieces(old[name], new[name])) for name in old if old[name] != new[name]
+    ]
+
+
+def in_words(revision: Revision) -> dict[str, str]:
+    constraints = (
+        c["text"] + (" " + _("(a person checks)") if c["needs_human_check"] else "")
+        for c in revision.use_constraints
+    )
+    return {
+        _("Title"): revision.title,
+        _("Account"): revision.account,
+        _("Category"): revision.get_category_display(),
+        _("Layer"): revision.get_layer_display(),
+        _("Conditions"): "\n".join(sorted(sentences(revision.conditions), reverse=True)),
+        _("Use constraints"): "\n".join(constraints),
+        _("Change control"): ", ".join(revision.change_control.values()),
+        _("Review date"): str(revision.review_date or ""),
+        _("A near miss goes to a person"): _("Yes") if revision.near_miss_escalates else _("No"),
+        _("Supersedes"): revision.supersedes.ref if revision.supersedes else "",
+    }
+
+
+def _pieces(before: str, after: str) -> list[tuple[str, str]]:
+    old, new = (re.findall(r"\S+\s*", f"{text}\n") for text in (before, after))
+    pieces = []
+    for kind, a, b, c, d in SequenceMatcher(None, old, new, autojunk=False).get_opcodes():
+        pieces.append(("same" if kind == "equal" else "removed", "".join(old[a:b])))
+        if kind != "equal":
+            pieces.append(("added", "".join(new[c:d])))
+    return [(kind, text) for kind, text in pieces if text]

@@ -1,0 +1,63 @@
+"""This app's panels, for the home page and for a fragment's page."""
+
+from datetime import timedelta
+from typing import Any
+
+from django import template
+from django.db.models import Exists, OuterRef
+from django.utils import timezone
+
+from audit.console import scope
+from audit.people.roles import READERS, Role
+from fragments import access, states
+from fragments.models import Fragment
+from review import reviews
+from review.models import STANDING, Contest, Review, Vote
+
+register = template.Library()
+
+LISTED = 8
+HORIZON = timedelta(days=30)
+
+
+@register.inclusion_tag("review/home_panels.html", takes_context=True)
+def waiting_for_reviewers(context: template.Context) -> dict[str, Any]:
+    request = context["request"]
+    mine = scope.workspace_ids(request, *READERS)
+    approved = Vote.objects.filter(STANDING, review=OuterRef("pk"), reviewer=request.user)
+    waiting = (
+        Review.objects.filter(~Exists(approved), workspace__in=mine, closed_at=None)
+        .exclude(fragment__in=access.contributed_by(request.user))
+        .select_related("fragment__revision", "proposal", "workspace")
+    )
+    contests = Contest.objects.filter(
+        workspace__in=mine, review__isnull=False, review__closed_at=None
+    )
+    due = Fragment.objects.filter(
+        workspace__in=mine,
+        state__in=[*states.IN_USE, states.State.EXPIRED],
+        usable_until__lte=timezone.now() + HORIZON,
+    )
+    return {
+        "is_reader": bool(mine),
+        "reviews": waiting.order_by("pk")[:LISTED],
+        "review_count": waiting.count(),
+        "contests": contests.select_related("fragment", "review", "workspace").order_by("pk")[
+            :LISTED
+        ],
+        "contest_count": contests.count(),
+        "due": due.select_related("revision", "workspace").order_by("usable_until")[:LISTED],
+        "due_count": due.count(),
+    }
+
+
+@register.inclusion_tag("review/fragment_panel.html", takes_context=True)
+def reviews_of(context: template.Context, fragment: Fragment) -> dict[str, Any]:
+    is_reviewer = scope.holds(context["request"], fragment.workspace_id, Role.REVIEWER)
+    return {
+        "fragment": fragment,
+        "reviews": fragment.reviews.order_by("-pk"),
+        "open_review": reviews.find_open(fragment),
+        "contests": fragment.contests.order_by("-pk"),
+        "may_act": is_reviewer and not fragment.is_final,
+    }

@@ -1,0 +1,188 @@
+"""One table of role and page."""
+
+import pytest
+from django.urls import get_resolver, reverse
+
+from audit.models import ApiKey, Membership, Policy
+from audit.people import keys
+from fragments import memory
+from fragments.models import Whisper
+from retrieval.models import Escalation
+from review.models import Contest, Review
+from tests.plant import CAST, PUMP, Plant
+
+PEOPLE = ["worker", "colleague", "quality", "lead", "auditor", "admin", "observer", "superuser"]
+READERS = "quality auditor"
+CONSOLE = "quality lead auditor admin observer"
+EVERYONE = " ".join(PEOPLE)
+XSS = "<script>alert(1)</script>"
+
+
+def model_pages(model, row, seen_by, added_by="", **more):
+    pages = {"changelist": (None, seen_by), "add": (None, added_by), "change": (row, seen_by)}
+    pages |= {name: (row, who) for name, who in more.items()}
+    return {f"admin:{model}_{name}": entry for name, entry in pages.items()}
+
+
+# page: (the row in its URL, who gets it)
+PAGES = {
+    "admin:index": (None, CONSOLE),
+    **model_pages("review_review", "review", READERS),
+    **model_pages("review_contest", "contest", READERS),
+    **{f"admin:{act}_fragment": ("fragment", "quality") for act in ("contest", "reopen", "retire")},
+    **model_pages("retrieval_escalation", "escalation", f"{READERS} lead"),
+    **model_pages("retrieval_gatetrial", "escalation", READERS, change=""),
+    **model_pages("fragments_fragment", "fragment", READERS, evidence="quality"),
+    **model_pages("fragments_observation", "observation", "observer", "observer", change=""),
+    **model_pages("fragments_procedure", "procedural", READERS, "quality", remove="quality"),
+    **model_pages("fragments_fact", "semantic", READERS, "quality", remove="quality"),
+    **model_pages("fragments_case", "episodic", READERS, "quality", remove="quality"),
+    **model_pages("audit_membership", "member", "admin auditor", "admin"),
+    **model_pages("audit_apikey", "key", CONSOLE, CONSOLE, change="admin auditor"),
+    **model_pages("audit_policy", "policy", f"{READERS} admin"),
+    **model_pages("audit_entry", "entry", READERS),
+    "my:home": (None, EVERYONE),
+    "my:in_use": (None, EVERYONE),
+    "my:offer": (None, "worker colleague"),
+    "my:whisper": ("whisper", "worker"),
+    "my:contest": ("fragment", "worker colleague"),
+    "my:withdraw": ("fragment", "worker"),
+}
+HOLD_NO_ROWS = ["login", "logout", "password_change", "password_change_done", "jsi18n", "app_list"]
+TESTED_BELOW = ["autocomplete", "view_on_site", "verify_chain"]
+
+
+def furnish(plant, text):
+    """One of everything, each holding this text, by the names that PAGES uses."""
+    rows = {
+        store: memory.save_memory(plant.quality, store=store, source=text, content=text)
+        for store in ("procedural", "semantic", "episodic")
+    }
+    ref = plant.in_use(
+        f"{text} account", {**PUMP, "line": text}, title=text, use_constraints=[text]
+    )
+    plant.contest(plant.colleague, ref, proposed_correction=text)
+    plant.vote(plant.safety, ref, conditions=PUMP, dimension_assessments={text: text})
+    plant.ask(line=text, risk_class="high")
+    plant.observe(text)
+    keys.create_key(plant.admin, uri="agent:line", label=text)
+    models = {"review": Review, "contest": Contest, "escalation": Escalation, "whisper": Whisper,
+              "member": Membership, "key": ApiKey, "policy": Policy}  # fmt: skip
+    rows |= {name: m.objects.filter(workspace=plant.workspace).last() for name, m in models.items()}
+    fragment = plant.fragment(ref)
+    entry = plant.entries("retrieval.answered")[0]
+    return rows | {"fragment": fragment, "observation": fragment.observation, "entry": entry}
+
+
+def urls(rows):
+    return {
+        name: reverse(name, args=[rows[row].pk] if row else []) for name, (row, _) in PAGES.items()
+    }
+
+
+def person(plant, name):
+    if name == "observer":
+        return plant.add("human:observer", "capture")
+    if name == "superuser":
+        actor = plant.add("human:root", "relay")
+        actor.participant.is_superuser = True
+        actor.participant.save()
+        return actor
+    return getattr(plant, name)
+
+
+def gets(client, url):
+    response = client.get(url, follow=True)
+    turned_away = any("login" in step for step, _ in response.redirect_chain)
+    return response if response.status_code == 200 and not turned_away else None
+
+
+def test_every_page_has_a_row():
+    spaces = get_resolver().namespace_dict
+    names = {
+        f"{space}:{name}"
+        for space in ("admin", "my")
+        for name in spaces[space][1].reverse_dict
+        if isinstance(name, str) and name not in HOLD_NO_ROWS + TESTED_BELOW
+    }
+    assert names == set(PAGES)
+
+
+@pytest.mark.parametrize("name", PEOPLE)
+def test_each_role_gets_its_pages_and_no_others_and_text_stays_text(plant, as_, name):
+    pages, client = urls(furnish(plant, XSS)), as_(person(plant, name))
+    length = len(plant.entries())
+    shown = {page: response.text for page, url in pages.items() if (response := gets(client, url))}
+    assert set(shown) == {page for page, (_, who) in PAGES.items() if name in who.split()}
+    assert [page for page, html in shown.items() if XSS in html or "{&#x27;" in html] == []
+    assert len(plant.entries()) == length
+
+
+def test_nobody_gets_a_page_without_signing_in(plant, client):
+    assert [page for page, url in urls(furnish(plant, "x")).items() if gets(client, url)] == []
+
+
+def test_every_role_together_sees_nothing_of_another_workspace(plant, as_):
+    theirs = urls(furnish(Plant("wsp_zzforeign"), "zzforeign"))
+    client = as_(plant.add("human:everything", *{role for _, role in CAST.values()}))
+    for page, url in theirs.items():
+        for query in ("", "?workspace=wsp_zzforeign", "?q=TF-00001"):
+            response = client.get(url + query, follow=True)
+            assert "zzforeign" not in response.text.replace(
+                "wsp_zzforeign", "", bool(query) * 99
+            ), page
+        if PAGES[page][0]:
+            assert client.get(url).status_code == client.post(url).status_code == 404, page
+    assert client.post(reverse("admin:verify_chain", args=["wsp_zzforeign"])).status_code == 404
+    lookup = "?app_label=review&model_name=contest&field_name=fragment&term="
+    assert client.get(reverse("admin:autocomplete") + lookup).json()["results"] == []
+
+
+@pytest.mark.parametrize("name", ["auditor", "superuser"])
+def test_posting_to_every_page_changes_nothing_without_the_role(plant, as_, name):
+    from tests.console.browsing import opened
+
+    rows, client = furnish(plant, "x"), as_(person(plant, name))
+    length = len(plant.entries())
+    for url in urls(rows).values():
+        typed = {
+            "action": "delete_selected",
+            "_selected_action": rows["fragment"].pk,
+            "post": "yes",
+        }
+        typed |= {
+            "quorum": 1,
+            "content": "y",
+            "roles": "admin",
+            "rationale": "y",
+            "TF-00001": "applies",
+        }
+        client.post(
+            url, (opened(client, url) if client.get(url).status_code == 200 else {}) | typed
+        )
+    assert len(plant.entries()) == length
+
+
+def test_there_is_no_delete_history_or_free_lookup_even_for_a_superuser(plant, as_):
+    fragment = furnish(plant, "x")["fragment"]
+    plant.quality.participant.is_superuser = True
+    plant.quality.participant.save()
+    client, base = as_(plant.quality), "/admin/fragments/fragment/"
+    for tail in ("delete/", "history/", "history/1/"):
+        assert client.post(f"{base}{fragment.pk}/{tail}", {"post": "yes"}).status_code == 404
+    assert client.get("/admin/auth/group/").status_code == 404
+    for lookup in ("consent__pseudonym__participant__uri=human:worker", "salt__startswith=a"):
+        assert client.get(f"{base}?{lookup}").status_code == 400
+
+
+def test_an_anonymous_worker_is_on_no_page_of_a_reviewers(plant, as_):
+    plant.add("human:zzwanda", "worker")
+    rows = furnish(plant, "x")
+    ref = plant.answer(plant.observe(worker="human:zzwanda"), attribution="anonymous").fragment_id
+    fragment = plant.fragment(ref)
+    rows |= {"fragment": fragment, "review": fragment.reviews.get()}
+    client = as_(plant.quality)
+    entries = [reverse("admin:audit_entry_change", args=[entry.pk]) for entry in plant.entries()]
+    assert not [
+        url for url in [*urls(rows).values(), *entries] if "zzwanda" in client.get(url).text
+    ]

@@ -1,0 +1,119 @@
+"""The demo site in real Chromium."""
+
+import re
+from urllib.parse import urlsplit
+
+import pytest
+from axe_playwright_python.sync_playwright import Axe
+from playwright.sync_api import expect, sync_playwright
+
+from tests.site import PUMP_DEMO, program
+
+QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync"]
+PHONE, DESKTOP = {"width": 390, "height": 800}, {"width": 1280, "height": 800}
+
+
+@pytest.fixture
+def sign_in(site):
+    chromium = program("chromium", "chromium-browser", "google-chrome")
+    with site.serving("demo", PUMP_DEMO, "--serve") as demo, sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path=chromium, args=QUIET)
+
+        def open_as(role, viewport=DESKTOP, **options):
+            page = browser.new_page(base_url=demo["url"], viewport=viewport, **options)
+            page.goto("/")
+            if role:
+                page.get_by_label("Sign-in name").fill(f"demo-{role}")
+                page.password = demo["passwords"][f"demo-{role}"]
+                page.get_by_label("Password").fill(page.password)
+                page.keyboard.press("Enter")
+                page.get_by_role("button", name="Sign out").wait_for()
+            return page
+
+        yield open_as
+        browser.close()
+
+
+def cast_vote(page):
+    page.get_by_label("Your reason").fill("Checked at the pump.")
+    page.get_by_label("Your password").fill(page.password)
+    page.get_by_role("button", name="Cast my vote").click()
+
+
+def test_from_whisper_to_promotion_by_two_people_to_withdrawal(site, sign_in):
+    situation = {"equipment_family": "centrifugal_pump", "line": "3", "risk_class": "low"}
+    worker = sign_in("worker", PHONE)
+    worker.get_by_role("link", name="Answer").click()
+    worker.get_by_label("The words").fill("I feel the housing for heat.")
+    worker.get_by_label("Anonymously").check()
+    worker.get_by_label("I agree").check()
+    worker.get_by_role("button", name="Yes, keep it").click()
+    expect(worker.get_by_text("It is kept")).to_be_visible()
+
+    first = sign_in("process-reviewer")
+    first.get_by_role("link", name="TF-00003").click()
+    expect(first.get_by_label("Your password")).to_be_hidden()
+    first.get_by_label("Approve, on the terms below").check()
+    first.get_by_role("button", name="Add a condition").click()
+    row = first.locator(".row:has(.cell-kind)").last
+    row.get_by_label("Kind").select_option("Never when")
+    row.get_by_label("Field").select_option("Line")
+    row.get_by_label("Value").fill("9")
+    first.get_by_role("textbox", name="Constraint").fill("Never on a hot casing.")
+    cast_vote(first)
+    expect(first.get_by_text("TF-00003 has 1 of 2 approvals")).to_be_visible()
+    assert site.retrieve(situation)["guidance"] == []
+
+    second = sign_in("quality-reviewer")
+    second.get_by_role("link", name="TF-00003").click()
+    expect(second.get_by_text("Never when line is 9.").first).to_be_visible()
+    second.get_by_label("Approve the proposal as it stands").check()
+    cast_vote(second)
+    expect(second.get_by_text("TF-00003 is decided")).to_be_visible()
+    (item,) = site.retrieve(situation)["guidance"]
+    assert item["use_constraints"] == ["Never on a hot casing."]
+
+    worker.reload()
+    card = worker.locator("section", has_text="I feel the housing")
+    expect(card).to_contain_text("Used 1 time")
+    card.get_by_role("link", name="Withdraw").click()
+    worker.get_by_role("button", name="Withdraw it").click()
+    expect(worker.get_by_text("No agent will be given it again")).to_be_visible()
+    assert site.retrieve(situation)["guidance"] == []
+    assert site.json("audit", "verify")["verified"]
+
+
+def crawl(page, seen):
+    """Visit one page of each kind that can be reached by links."""
+    waiting = [page.url]
+    while waiting:
+        url = waiting.pop()
+        parts = urlsplit(url)
+        kind = re.sub(r"\d+", "N", parts.path) + "?" * ("risk_class=" in parts.query)
+        if kind not in seen:
+            seen.add(kind)
+            assert page.goto(url).status == 200, url
+            yield kind
+            waiting += page.eval_on_selector_all(
+                "a[href]", "all => all.map(a => a.href.split('#')[0])"
+            )
+
+
+@pytest.mark.parametrize(("viewport", "scheme"), [(DESKTOP, "light"), (PHONE, "dark")])
+def test_no_page_has_a_serious_accessibility_fault_or_overflows(sign_in, viewport, scheme):
+    seen, faults = set(), []
+    for role in (None, "worker", "quality-lead", "process-reviewer", "admin"):
+        page = sign_in(role, viewport, color_scheme=scheme)
+        for kind in crawl(page, seen):
+            for amend in page.locator("[value=on_terms]").all():
+                amend.check()
+            faults += [
+                (kind, found["id"], found["nodes"][0]["html"][:120])
+                for found in Axe().run(page).response["violations"]
+                if found["impact"] in ("serious", "critical")
+            ]
+            if page.evaluate("document.documentElement.scrollWidth > innerWidth"):
+                faults.append((kind, "wider than the screen"))
+        seen.discard("/admin/")  # each role's home leads to its own pages
+    assert faults == []
+    assert len(seen) > 30
