@@ -7,9 +7,9 @@ from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
 from audit.chain.actions import Action
-from audit.chain.recording import METIS, Recording, recording
+from audit.chain.due import each_due
+from audit.chain.recording import METIS, Recording
 from audit.models import Participant, Policy, Pseudonym, Workspace
-from audit.people.actors import Actor
 from fragments import signals
 from fragments.models import Fragment, Observation, Whisper
 from fragments.models.capture import OPEN, Purpose, Response, WhisperState
@@ -120,14 +120,11 @@ def hold_if_unanswered(whisper: Whisper) -> None:
 
 def catch_up(workspace: Workspace) -> None:
     """Lapse the overdue whispers, and ask the queued ones that now have room."""
-    whispers = Whisper.objects.filter(workspace=workspace).order_by("number")
+    whispers = Whisper.objects.filter(workspace=workspace)
     overdue = whispers.filter(state=WhisperState.WAITING, lapses_at__lte=timezone.now())
     queued = whispers.filter(state=WhisperState.QUEUED)
-    for due, step in ((overdue, _lapse), (queued, _ask_if_room)):
-        for pk in list(due.values_list("pk", flat=True)):
-            with recording(Actor.metis(workspace)) as record:
-                for whisper in due.filter(pk=pk):  # unless another process got here first
-                    step(record, whisper)
+    each_due(workspace, overdue, _lapse)
+    each_due(workspace, queued, _ask_if_room)
 
 
 def _ask_if_room(record: Recording, whisper: Whisper) -> None:

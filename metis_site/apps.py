@@ -1,6 +1,13 @@
 from django.apps import AppConfig
+from django.utils.translation import gettext_lazy as _
 
 
 class SiteConfig(AppConfig):
     name = "metis_site"
-    verbose_name = "Metis"
+    verbose_name = _("Mail and webhooks")
+
+    def ready(self) -> None:
+        from audit.chain.recording import event_recorded
+        from metis_site.notifications import outbox
+
+        event_recorded.connect(outbox.announce)

@@ -1,4 +1,4 @@
-"""The folder that holds a site's own files: `METIS_HOME`."""
+"""Reads what the settings need from the environment and `METIS_HOME`, or says what is wrong."""
 
 import os
 import secrets
@@ -37,6 +37,13 @@ def base_url(setting: str, home: Path) -> str:
             f"METIS_BASE_URL is {setting!r}; give a scheme and a host, as https://metis.example.org."
         )
     return f"{parts.scheme}://{parts.netloc}"
+
+
+def positive_number(name: str, default: int) -> int:
+    text = os.environ.get(name, "").strip() or str(default)
+    if not (text.isascii() and text.isdigit() and 0 < int(text) < 10**9):
+        raise ImproperlyConfigured(f"{name} is {text!r}; give a whole number above 0.")
+    return int(text)
 
 
 def stored_secret(path: Path) -> str:

@@ -7,6 +7,7 @@ import uvicorn
 from django.conf import settings
 
 from audit.refusals import Conflict, InvalidInput, quoted
+from metis_site import background
 from metis_site.home import LAST_URL
 
 
@@ -34,6 +35,8 @@ def claim_address(host: str, port: int) -> str:
 
 
 def serve(host: str, port: int, workers: int = 1) -> None:
+    if not settings.CELERY_BROKER_URL:
+        background.sweep_on_a_timer()
     uvicorn.run(
         "metis_site.asgi:application",
         host=host,

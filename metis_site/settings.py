@@ -6,7 +6,7 @@ from urllib.parse import urlsplit
 
 import environ
 
-from metis_site.home import LOOPBACK, base_url, open_home, stored_secret
+from metis_site.home import LOOPBACK, base_url, open_home, positive_number, stored_secret
 
 env = environ.Env()
 PACKAGE = Path(__file__).resolve().parent
@@ -109,6 +109,21 @@ EMAIL_TIMEOUT = 20
 DEFAULT_FROM_EMAIL = env.str("METIS_FROM_EMAIL", "") or (
     f"metis@{ALLOWED_HOSTS[0] if METIS_PRODUCTION else 'localhost'}"
 )
+
+METIS_SWEEP_SECONDS = positive_number("METIS_SWEEP_SECONDS", 30)
+METIS_RETRY_SECONDS = positive_number("METIS_RETRY_SECONDS", 30)
+CELERY_BROKER_URL = env.str("REDIS_URL", "")
+CELERY_BROKER_TRANSPORT_OPTIONS = {"socket_connect_timeout": 5, "socket_timeout": 30}
+CELERY_BROKER_CONNECTION_MAX_RETRIES = None  # a worker waits for Redis to come back
+CELERY_TASK_IGNORE_RESULT = True
+CELERY_BEAT_SCHEDULE_FILENAME = str(METIS_HOME / "celerybeat-schedule")
+CELERY_BEAT_SCHEDULE = {
+    "sweep": {
+        "task": "metis.sweep",
+        "schedule": METIS_SWEEP_SECONDS,
+        "options": {"expires": 10 * METIS_SWEEP_SECONDS},  # so that none pile up behind an outage
+    }
+}
 
 # A wheel carries the templates inside this package; a checkout has them beside it.
 _TEMPLATES = (

@@ -51,7 +51,9 @@ def decide(
         escalation = escalations.find_escalation(actor, task_id)
         shown = docket(escalation, record.now, through)
         if escalation.closed_at or not shown.requests:
-            raise StaleView(f"{escalation.ref} has been decided already; read that decision.")
+            raise StaleView(
+                f"{escalation.ref} has been decided already, as you saw it; read it again."
+            )
         outcomes = _outcomes(shown, outcome, fragments or [], also_refer or [])
         if until_review_date:
             _check_extension(escalation, shown, outcomes)
@@ -69,7 +71,10 @@ def decide(
         )
         rulings = _rule(record, decision, shown, outcomes, until_review_date)
         escalation.decided_through = shown.through
-        escalation.closed_at = None if escalation.undecided().exists() else record.now
+        if still_waiting := escalation.undecided().first():
+            escalation.waiting_since, escalation.follow_ups = still_waiting.at, 0
+        else:
+            escalation.closed_at = record.now
         escalation.save()
         record.event(
             DECIDED,

@@ -100,6 +100,7 @@ def _join_or_open(
         share_key=key,
         risk_class=context["risk_class"],
         opened_at=record.now,
+        waiting_since=record.now,
     )
     for one in pending:
         EscalatedFragment.objects.create(

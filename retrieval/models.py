@@ -29,7 +29,8 @@ class Serving(models.Model):
 class Escalation(Governed, Numbered):
     prefix = "ESC"
     recorded_fields = {
-        1: "workspace number share_key risk_class opened_at closed_at decided_through"
+        1: "workspace number share_key risk_class opened_at closed_at decided_through "
+        "waiting_since follow_ups"
     }
 
     share_key = models.CharField(max_length=64)
@@ -38,6 +39,8 @@ class Escalation(Governed, Numbered):
     closed_at = models.DateTimeField(_("decided"), null=True)
     # Requests up to this number have a decision. Any that came later keep the escalation open.
     decided_through = models.PositiveIntegerField(default=0)
+    waiting_since = models.DateTimeField()
+    follow_ups = models.PositiveSmallIntegerField(default=0)
 
     class Meta(Numbered.Meta):
         verbose_name = _("escalation")

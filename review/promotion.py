@@ -44,7 +44,7 @@ def promote_if_ready(record: Recording, review: Review) -> None:
     reviews.close(record, review, f"promoted_to_{revision.layer}")
     fragment.state, fragment.revision = State(revision.layer), revision
     fragment.confidence = fragment.evidence.confidence
-    fragment.promoted_at, fragment.review_due_at = record.now, due
+    fragment.promoted_at, fragment.review_due_at, fragment.renewal_due = record.now, due, False
     fragment.usable_until = min(due, Conditions.of(revision.conditions).valid_until or due)
     fragment.save()
     record.event(

@@ -27,6 +27,12 @@ def home(settings, tmp_path):
     return settings.METIS_HOME
 
 
+@pytest.fixture(autouse=True)
+def no_courier(monkeypatch):
+    """In this process, tests empty the outbox themselves. tests/faults runs the real thread."""
+    monkeypatch.setattr("metis_site.background.wake", lambda: None)
+
+
 @pytest.fixture
 def plant(db):
     return Plant()

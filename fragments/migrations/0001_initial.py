@@ -67,6 +67,10 @@ class Migration(migrations.Migration):
                 ("promoted_at", models.DateTimeField(null=True, verbose_name="last promoted")),
                 ("review_due_at", models.DateTimeField(null=True, verbose_name="review date")),
                 ("usable_until", models.DateTimeField(null=True, verbose_name="usable until")),
+                (
+                    "renewal_due",
+                    models.BooleanField(default=False, help_text="Reviewers have had notice."),
+                ),
                 ("closing_note", models.TextField(blank=True)),
                 (
                     "workspace",
@@ -562,6 +566,10 @@ class Migration(migrations.Migration):
                 ("promoted_at", models.DateTimeField(null=True, verbose_name="last promoted")),
                 ("review_due_at", models.DateTimeField(null=True, verbose_name="review date")),
                 ("usable_until", models.DateTimeField(null=True, verbose_name="usable until")),
+                (
+                    "renewal_due",
+                    models.BooleanField(default=False, help_text="Reviewers have had notice."),
+                ),
                 ("history_id", models.AutoField(primary_key=True, serialize=False)),
                 ("history_date", models.DateTimeField(db_index=True)),
                 ("history_change_reason", models.CharField(max_length=100, null=True)),

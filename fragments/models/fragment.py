@@ -44,7 +44,7 @@ class Fragment(Guarded, Numbered):
     prefix = "TF"
     recorded_fields = {
         1: "workspace number state revision endogenous observation contested confidence "
-        "created_at promoted_at review_due_at usable_until closing_note out_of_band"
+        "created_at promoted_at review_due_at usable_until renewal_due closing_note out_of_band"
     }
 
     state = models.CharField(_("standing"), max_length=16, choices=STATE_LABELS)
@@ -59,6 +59,7 @@ class Fragment(Guarded, Numbered):
     review_due_at = models.DateTimeField(_("review date"), null=True)
     # The review date, or `valid_until` where that comes first.
     usable_until = models.DateTimeField(_("usable until"), null=True)
+    renewal_due = models.BooleanField(default=False, help_text="Reviewers have had notice.")
     closing_note = models.TextField(blank=True)
 
     history = history(without=("closing_note",))

@@ -9,9 +9,9 @@ from audit.chain import reading, verification
 from audit.files import parse_json
 from audit.people.actors import Actor
 from audit.refusals import InvalidInput
+from audit.schemas import optional_by_omission, schema_of
 from audit.verbs import declared_input, declared_result
 from fragments import answering, capture, library
-from metis_site.mcp.schemas import optional_by_omission, schema_of
 from retrieval import broker, escalations, overview
 from review import contests
 

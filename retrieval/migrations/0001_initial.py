@@ -48,6 +48,8 @@ class Migration(migrations.Migration):
                 ("opened_at", models.DateTimeField(verbose_name="opened")),
                 ("closed_at", models.DateTimeField(null=True, verbose_name="decided")),
                 ("decided_through", models.PositiveIntegerField(default=0)),
+                ("waiting_since", models.DateTimeField()),
+                ("follow_ups", models.PositiveSmallIntegerField(default=0)),
                 (
                     "workspace",
                     models.ForeignKey(

@@ -27,6 +27,7 @@ NOT_GOVERNED = {
     "GateKey": "derived from fragments",
     "StateCount": "derived from fragments",
     "KeyUse": "a timestamp that grants nothing",
+    "Delivery": "an outbox derived from the chain",
     "Participant": "belongs to no one workspace",
 }
 

@@ -7,6 +7,7 @@ from audit.models import ApiKey, Membership, Policy
 from audit.people import keys
 from fragments import memory
 from fragments.models import Whisper
+from metis_site.models import Delivery
 from retrieval.models import Escalation
 from review.models import Contest, Review
 from tests.plant import CAST, PUMP, Plant
@@ -41,6 +42,7 @@ PAGES = {
     **model_pages("audit_apikey", "key", CONSOLE, CONSOLE, change="admin auditor"),
     **model_pages("audit_policy", "policy", f"{READERS} admin"),
     **model_pages("audit_entry", "entry", READERS),
+    **model_pages("metis_site_delivery", "delivery", "admin auditor"),
     "my:home": (None, EVERYONE),
     "my:in_use": (None, EVERYONE),
     "my:offer": (None, "worker colleague"),
@@ -69,6 +71,7 @@ def furnish(plant, text):
     models = {"review": Review, "contest": Contest, "escalation": Escalation, "whisper": Whisper,
               "member": Membership, "key": ApiKey, "policy": Policy}  # fmt: skip
     rows |= {name: m.objects.filter(workspace=plant.workspace).last() for name, m in models.items()}
+    rows["delivery"] = Delivery.objects.filter(workspace=plant.workspace).last()
     fragment = plant.fragment(ref)
     entry = plant.entries("retrieval.answered")[0]
     return rows | {"fragment": fragment, "observation": fragment.observation, "entry": entry}

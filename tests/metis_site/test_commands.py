@@ -123,6 +123,17 @@ def test_an_escalation_is_read_and_decided(metis, plant):
     assert metis("escalation", "list", "--json") == []
 
 
+def test_a_decision_binds_to_the_situations_that_show_displayed(metis, plant):
+    ref = plant.in_use()
+    task = plant.ask(operating_mode="idle", material_lot=1).escalation_task_id
+    metis("escalation", "show", task)
+    plant.ask(operating_mode="idle", material_lot=2)
+    said = metis("escalation", "decide", task, "--as", "human:lead", "--outcome", "applies",
+                 "--rationale", "Same cue.")  # fmt: skip
+    assert "still open" in said
+    assert [plant.served(operating_mode="idle", material_lot=lot) for lot in (1, 2)] == [[ref], []]
+
+
 def test_a_key_is_shown_once_and_revoked(metis, plant):
     new = metis("key", "create", "agent:line", "--json")
     assert new["key"] not in metis("key", "list")

@@ -1,12 +1,15 @@
 """`metis escalation`"""
 
 from argparse import ArgumentParser, Namespace
+from pathlib import Path
+
+from django.conf import settings
 
 from audit import commands, terminal
 from fragments.conditions.matching import flattened
 from fragments.conditions.sentences import clauses, summary
 from retrieval import deciding, escalations
-from retrieval.models import Outcome
+from retrieval.models import Escalation, Outcome
 
 
 class Command(commands.Command):
@@ -26,7 +29,7 @@ class Command(commands.Command):
             "--fragment", action="append", metavar="ID", help="any not named do not apply"
         )
         decide.add_argument("--until-review-date", action="store_true", help="for a near miss")
-        decide.add_argument("--through", metavar="N", help="the last situation that `show` gave")
+        decide.add_argument("--through", metavar="N", help="default: the last that `show` showed")
 
     def list(self, options: Namespace) -> None:
         """List the open escalations, oldest first."""
@@ -58,12 +61,12 @@ class Command(commands.Command):
             pairs[f"Situation {one.number}"] = [one.requested_by, *clauses(flattened(one.context))]
         if decision := found.decision:
             pairs["Decision"] = [decision.outcome, decision.decided_by, decision.rationale]
-        else:
-            pairs["To decide"] = f"Give --through {found.through} to bind it to these situations."
+        self._bookmark(found.task_id).write_text(str(found.through))
         self.show(found, terminal.details(pairs))
 
     def decide(self, options: Namespace) -> None:
         """Decide an escalation, as a quality lead."""
+        shown = self._bookmark(options.id)
         status = deciding.decide(
             self.acting_as(options.uri),
             task_id=options.id,
@@ -71,7 +74,13 @@ class Command(commands.Command):
             rationale=options.rationale,
             fragments=options.fragment,
             until_review_date=options.until_review_date,
-            through=options.through,
+            through=options.through or (int(shown.read_text()) if shown.exists() else None),
         )
-        rest = "" if status.decision else " Situations that came later are still open."
+        rest = "" if status.decision else " Later situations are still open; `show` them."
         self.show(status, f"Your decision on {status.task_id} is recorded.{rest}")
+
+    def _bookmark(self, task_id: str) -> Path:
+        """Remembers what `show` displayed, so that `decide` binds to that and nothing newer."""
+        folder = Path(settings.METIS_HOME) / "shown"
+        folder.mkdir(exist_ok=True)
+        return folder / f"{self.operator().workspace.pk}.{Escalation.number_in(task_id.strip())}"

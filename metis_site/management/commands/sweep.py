@@ -1,0 +1,21 @@
+"""`metis sweep`"""
+
+import sys
+from argparse import ArgumentParser, Namespace
+
+from audit import commands
+from metis_site import sweeping
+
+
+class Command(commands.Command):
+    help = "Do all periodic work once, in every workspace: chase, expire, lapse and send."
+
+    def add_arguments(self, parser: ArgumentParser) -> None:
+        self.handle_with(parser, self.sweep)
+
+    def sweep(self, options: Namespace) -> None:
+        swept = sweeping.sweep()
+        said = f"Workspaces swept: {swept.workspaces}. Notices sent: {swept.notices_sent}."
+        self.show(swept, "\n".join([said, *swept.errors]))
+        if swept.errors:
+            sys.exit(1)

@@ -1,0 +1,30 @@
+"""`metis webhook`"""
+
+from argparse import ArgumentParser, Namespace
+
+from audit import commands, terminal
+from metis_site.notifications import webhooks
+
+
+class Command(commands.Command):
+    help = "Add, list and remove the URLs that are told of a workspace's events."
+
+    def add_arguments(self, parser: ArgumentParser) -> None:
+        self.add_verb(parser, "add", self.add).add_argument("url", metavar="URL")
+        self.add_verb(parser, "list", self.list)
+        self.add_verb(parser, "remove", self.remove).add_argument("id", metavar="ID")
+
+    def add(self, options: Namespace) -> None:
+        """Add a URL, and show its signing secret once."""
+        hook = webhooks.add_webhook(self.operator(), url=options.url)
+        self.show(hook, f"{hook.id} is added. Its secret is not shown again:\n{hook.secret}")
+
+    def list(self, options: Namespace) -> None:
+        """List the webhooks."""
+        hooks = webhooks.list_webhooks(self.operator())
+        self.show(hooks, terminal.table(["id", "host"], ([h.id, h.host] for h in hooks), "None."))
+
+    def remove(self, options: Namespace) -> None:
+        """Remove a webhook, and drop what has not yet reached it."""
+        hook = webhooks.remove_webhook(self.operator(), webhook_id=options.id)
+        self.show(hook, f"{hook.id} is removed.")

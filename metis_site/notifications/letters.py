@@ -1,0 +1,73 @@
+"""Notices as email, in text and HTML."""
+
+from typing import Any
+
+from django.conf import settings
+from django.core.mail import EmailMultiAlternatives
+from django.template.loader import render_to_string
+from django.utils.translation import gettext as _
+
+from fragments.conditions.matching import flattened
+from fragments.conditions.sentences import clauses
+from metis_site.notifications.models import Delivery
+from retrieval.reasons import Reason
+
+
+def send(deliveries: list[Delivery]) -> None:
+    """One mail to one person: a digest, if there are several."""
+    first = deliveries[0]
+    if not (first.recipient and first.recipient.is_active):
+        return
+    context = {"notices": [_notice(delivery) for delivery in deliveries]}
+    message = EmailMultiAlternatives(
+        subject=_one_line(_subject(deliveries)),
+        body=render_to_string("mail/notices.txt", context),
+        to=[first.recipient.email],
+        headers={
+            "Message-ID": f"<{first.message_id.hex}.{len(deliveries)}@{settings.ALLOWED_HOSTS[0]}>",
+            "Auto-Submitted": "auto-generated",
+        },
+    )
+    message.attach_alternative(render_to_string("mail/notices.html", context), "text/html")
+    if not message.send():
+        raise OSError("the mail backend did not accept it")
+
+
+def _subject(deliveries: list[Delivery]) -> str:
+    first = deliveries[0]
+    if len(deliveries) == 1:
+        risk = first.details.get("risk_class")
+        return f"[Metis] {first.subject}: {first}" + (f" ({risk} risk)" if risk else "")
+    subjects = list(dict.fromkeys(delivery.subject for delivery in deliveries))
+    named = ", ".join(subjects[:4]) + ("…" if len(subjects) > 4 else "")
+    summary = _("Agents are waiting") if first.urgent else _("%(count)s updates")
+    return f"[Metis] {named}: " + summary % {"count": len(deliveries)}
+
+
+def _notice(delivery: Delivery) -> dict[str, Any]:
+    details, lines = delivery.details, []
+    if "situation" in details:
+        lines.append(_("Situation: %s.") % "; ".join(clauses(flattened(details["situation"]))))
+        for ref, reasons in details["reasons"].items():
+            lines.append(f"{ref}: " + " ".join(Reason(reason).explanation for reason in reasons))
+        if not details["reasons"]:
+            lines.append(_("No guidance is involved: the risk alone needs a person."))
+        if "membership" in delivery.path:
+            lines.append(_("You are told as an admin. Please see that a quality lead decides it."))
+    if "reason" in details:
+        lines.append(f"{details['reason']}.")
+    if "relayed_by" in details:
+        lines.append(
+            _("Passed on by %s. If you did not say it, tell an admin.") % details["relayed_by"]
+        )
+    return {
+        "heading": f"{delivery.subject}: {delivery}",
+        "workspace": delivery.workspace.name,
+        "lines": [_one_line(line) for line in lines],
+        "url": settings.METIS_BASE_URL + delivery.path,
+    }
+
+
+def _one_line(text: str) -> str:
+    """So that an agent's text cannot pose as a header, or as a line of ours."""
+    return "".join(filter(str.isprintable, " ".join(text.split())))

@@ -1,0 +1,132 @@
+"""Who is told of which event, and what. No notice holds a title, an account or a rationale."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field
+from typing import Any
+
+from django.urls import reverse
+
+from audit.console.pages import page_url
+from audit.models import Entry, Participant
+from audit.people.actors import holders
+from audit.people.roles import Role
+from fragments.models import Fragment, Whisper
+from metis_site.notifications.models import Kind
+from retrieval.models import Escalation
+from review import reviews
+from review.models import Cause, Review, VoidReason
+
+
+@dataclass
+class Notice:
+    kind: Kind
+    subject: str
+    path: str
+    details: dict[str, Any] = field(default_factory=dict)
+    urgent: bool = False
+    audience: dict[Participant, str] = field(default_factory=dict)  # each with their own page
+
+    def to(self, people: Iterable[Participant | None], path: str | None = None) -> "Notice":
+        for person in filter(None, people):
+            self.audience.setdefault(person, path or self.path)
+        return self
+
+
+def notices_of(entry: Entry) -> list[Notice]:
+    found = [_BY_ACTION[entry.action](entry)] if entry.action in _BY_ACTION else []
+    if entry.sender.startswith("human:pseudonym-") and "relayed_by" in entry.facts:
+        found.append(_relayed(entry))
+    return [notice for notice in found if notice]
+
+
+def _escalation(entry: Entry) -> Notice:
+    escalation = Escalation.with_ref(entry.workspace_id, entry.subject).get()
+    request = escalation.undecided().first() or escalation.requests.latest("number")
+    items = escalation.items.select_related("revision__fragment")
+    details = {
+        "risk_class": escalation.risk_class,
+        "situation": request.context,
+        "reasons": {item.revision.fragment.ref: item.reasons for item in items},
+    }
+    notice = Notice(Kind(entry.action), escalation.ref, page_url(escalation), details, urgent=True)
+    if notice.kind == Kind.ESCALATION_DECIDED:  # for webhooks only
+        details["outcome"] = entry.facts["meaning"]
+        return notice
+    leads = holders(entry.workspace_id, Role.ESCALATION).exclude(email="")
+    notice.to(leads)
+    if notice.kind == Kind.ESCALATION_RAISED or not leads:
+        # Admins cannot decide. What they can do is see that somebody is able to.
+        notice.to(
+            holders(entry.workspace_id, Role.ADMIN), reverse("admin:audit_membership_changelist")
+        )
+    return notice
+
+
+def _whisper(entry: Entry) -> Notice:
+    whisper = Whisper.with_ref(entry.workspace_id, entry.facts["whisper"]).get()
+    notice = Notice(Kind.WHISPER_WAITING, whisper.ref, reverse("my:whisper", args=[whisper.pk]))
+    return notice.to([whisper.worker])
+
+
+def _review_opened(entry: Entry) -> Notice | None:
+    if entry.facts["cause"] in (Cause.CONTEST, Cause.RENEWAL):  # each has a notice of its own
+        return None
+    return _for_reviewers(entry, Kind.REVIEW_WAITING, reason=str(Cause(entry.facts["cause"]).label))
+
+
+def _approvals_voided(entry: Entry) -> Notice | None:
+    reason = VoidReason(entry.facts["reason"])
+    if reason in (VoidReason.CLOSED, VoidReason.CONTESTED, VoidReason.REPEATED):
+        return None
+    return _for_reviewers(entry, Kind.REVIEW_WAITING, reason=f"Approvals are void: {reason.label}")
+
+
+def _review_decided(entry: Entry) -> Notice:
+    review = Review.with_ref(entry.workspace_id, entry.facts["review"]).get()
+    details = {"outcome": review.outcome, "reason": str(review.get_outcome_display())}
+    notice = Notice(Kind.REVIEW_DECIDED, entry.subject, page_url(review), details)
+    voters = review.votes.values("reviewer")
+    notice.to(holders(entry.workspace_id, Role.REVIEWER).filter(pk__in=voters))
+    consent = review.fragment.given_consent
+    objectors = (contest.pseudonym.participant for contest in review.contests.all())
+    return notice.to([consent.worker if consent else None, *objectors], reverse("my:home"))
+
+
+def _relayed(entry: Entry) -> Notice:
+    facts = entry.facts
+    said = facts.get("kind") or f"{facts['response']}, with consent {facts['consent']}"
+    details = {"reason": said.replace("_", " ").capitalize(), "relayed_by": facts["relayed_by"]}
+    notice = Notice(
+        Kind.RELAYED, facts.get("contest") or facts["whisper"], reverse("my:home"), details
+    )
+    return notice.to(Participant.objects.filter(pseudonym__uri=entry.sender))
+
+
+def _for_reviewers(entry: Entry, kind: Kind, **details: str) -> Notice:
+    fragment = Fragment.with_ref(entry.workspace_id, entry.subject).get()
+    notice = Notice(kind, fragment.ref, page_url(reviews.find_open(fragment) or fragment), details)
+    contributor = fragment.consent.worker if fragment.given_consent else None
+    return notice.to(p for p in holders(entry.workspace_id, Role.REVIEWER) if p != contributor)
+
+
+_BY_ACTION: dict[str, Callable[[Entry], Notice | None]] = {
+    "escalation.opened": _escalation,
+    "escalation.chased": _escalation,
+    "escalation.raised": _escalation,
+    "escalation.decided": _escalation,
+    "whisper.asked": _whisper,
+    "review.opened": _review_opened,
+    "review.approvals_voided": _approvals_voided,
+    "fragment.promoted": _review_decided,
+    "fragment.set_aside": _review_decided,
+    "fragment.contested": lambda entry: _for_reviewers(
+        entry, Kind.CONTESTED, reason=entry.facts["kind"].replace("_", " ").capitalize()
+    ),
+    "fragment.withdrawn": lambda entry: _for_reviewers(entry, Kind.WITHDRAWN),
+    "fragment.renewal_due": lambda entry: _for_reviewers(
+        entry, Kind.RENEWAL_DUE, reason=f"Unless renewed, it stops on {entry.facts['until'][:10]}"
+    ),
+    "fragment.expired": lambda entry: _for_reviewers(
+        entry, Kind.EXPIRED, reason="Agents no longer get it, until it is renewed"
+    ),
+}

@@ -1,0 +1,126 @@
+"""Webhooks, signed to the Standard Webhooks scheme. Only the site's operator says where they go."""
+
+import base64
+import json
+import secrets
+from http.client import HTTPConnection, HTTPSConnection
+from typing import Annotated
+from urllib.parse import urlsplit
+
+from django.conf import settings
+from django.db.models import QuerySet
+from django.utils import timezone
+from django.utils.translation import gettext_lazy as _
+from pydantic import AfterValidator
+
+from audit.chain.actions import Action
+from audit.chain.digests import timestamp
+from audit.chain.recording import recording
+from audit.people.actors import Actor
+from audit.refusals import NotAllowed, NotFound, quoted
+from audit.texts import Id, Note
+from audit.verbs import Result, verb
+from metis_site.notifications.models import Delivery, Webhook
+
+ADDED = Action("policy.webhook_added", _("A webhook was added"))
+REMOVED = Action("policy.webhook_removed", _("A webhook was removed"))
+
+PATIENCE_SECONDS = 10
+
+
+class Endpoint(Result):
+    id: str
+    host: str
+    secret: str | None = None
+
+
+def _endpoint(url: str) -> str:
+    try:
+        parts = urlsplit(url)
+        is_sound = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0
+    except ValueError:
+        is_sound = False
+    if not (is_sound and url.isascii() and url.isprintable() and " " not in url):
+        raise ValueError("must be an http or https URL, such as https://hooks.example.org/metis.")
+    if parts.username:
+        raise ValueError("holds a user name; have the receiver check the signature instead.")
+    return url
+
+
+@verb
+def add_webhook(actor: Actor, /, *, url: Annotated[Note, AfterValidator(_endpoint)]) -> Endpoint:
+    """The result has the signing secret, which is not shown again."""
+    _require_operator(actor)
+    secret = "whsec_" + base64.b64encode(secrets.token_bytes(32)).decode()
+    with recording(actor) as record:
+        hook = Webhook.objects.create(workspace=actor.workspace, url=url, secret=secret)
+        record.event(ADDED, webhook=hook.ref)
+    return Endpoint(id=hook.ref, host=hook.host, secret=secret)
+
+
+@verb
+def remove_webhook(actor: Actor, /, *, webhook_id: Id) -> Endpoint:
+    """What has not yet reached it is dropped."""
+    _require_operator(actor)
+    with recording(actor) as record:
+        hook = live(actor.workspace.pk).filter(number=Webhook.number_in(webhook_id)).first()
+        if hook is None:
+            raise NotFound(f"There is no webhook {quoted(webhook_id)}; see `metis webhook list`.")
+        hook.deliveries.all().delete()
+        hook.removed_at = record.now
+        hook.erase("secret")
+        record.event(REMOVED, webhook=hook.ref)
+    return Endpoint(id=hook.ref, host=hook.host)
+
+
+@verb
+def list_webhooks(actor: Actor, /) -> list[Endpoint]:
+    _require_operator(actor)
+    return [Endpoint(id=hook.ref, host=hook.host) for hook in live(actor.workspace.pk)]
+
+
+def live(workspace_id: str) -> QuerySet[Webhook]:
+    hooks = Webhook.objects.filter(workspace_id=workspace_id, removed_at=None, out_of_band=False)
+    return hooks.order_by("number")
+
+
+def post(deliveries: list[Delivery]) -> None:
+    """Uses http.client, which follows no redirect: only a 2xx from that very URL counts."""
+    from standardwebhooks import Webhook as Signer
+
+    (delivery,) = deliveries
+    if (hook := delivery.webhook) is None or hook.out_of_band:
+        raise OSError("the webhook was changed outside Metis")
+    data = {
+        "workspace": delivery.workspace_id,
+        "id": delivery.subject,
+        "url": settings.METIS_BASE_URL + delivery.path,
+        **delivery.details,
+    }
+    body = json.dumps(
+        {"type": delivery.kind, "timestamp": timestamp(delivery.created_at), "data": data}
+    )
+    message_id, now = f"msg_{delivery.message_id.hex}", timezone.now()
+    headers = {
+        "content-type": "application/json",
+        "webhook-id": message_id,
+        "webhook-timestamp": str(int(now.timestamp())),
+        "webhook-signature": Signer(hook.secret).sign(message_id, now, body),
+    }
+    parts = urlsplit(hook.url)
+    connect = HTTPSConnection if parts.scheme == "https" else HTTPConnection
+    connection = connect(parts.netloc, timeout=PATIENCE_SECONDS)
+    try:
+        target = (parts.path or "/") + (f"?{parts.query}" if parts.query else "")
+        connection.request("POST", target, body.encode(), headers)
+        status = connection.getresponse().status
+    finally:
+        connection.close()
+    if not 200 <= status < 300:
+        raise OSError(f"the receiver answered {status}")
+
+
+def _require_operator(actor: Actor) -> None:
+    """A workspace's admin could otherwise make the server call into its own network."""
+    if not actor.is_operator:
+        raise NotAllowed("Only the site's operator manages webhooks, with `metis webhook`.")

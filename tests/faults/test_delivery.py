@@ -1,0 +1,182 @@
+"""Real Redis, Celery and SMTP on loopback, and what happens when each of them fails."""
+
+import asyncio
+import os
+import signal
+import socket
+import sqlite3
+import subprocess
+import sys
+import threading
+from contextlib import ExitStack, closing, suppress
+from email import message_from_bytes
+
+import pytest
+from aiosmtpd.controller import Controller
+
+from tests.plant import AT_THE_PUMP
+from tests.site import PUMP_DEMO, eventually, free_port, listens, program, running
+
+IDLE = {**AT_THE_PUMP, "operating_mode": "idle"}
+BACKDATE = "UPDATE retrieval_escalation SET waiting_since ="
+
+
+class Mailbox:
+    def __init__(self):
+        self.subjects, self.refusals = [], 0
+        self.refusing, self.stalling, self.stalled = False, False, threading.Event()
+
+    async def handle_DATA(self, server, session, envelope):
+        if self.stalling:
+            self.stalling = False
+            self.stalled.set()
+            await asyncio.sleep(60)
+        if self.refusing:
+            self.refusals += 1
+            return "451 Try again later"
+        self.subjects.append(" ".join(message_from_bytes(envelope.content)["Subject"].split()))
+        return "250 OK"
+
+    def about(self, words):
+        return [subject for subject in self.subjects if words in subject]
+
+
+class Services:
+    def __init__(self, site, stack):
+        self.site, self.stack, self.redis_port = site, stack, free_port()
+        self.redis_server = program("redis-server")
+        site.env["REDIS_URL"] = f"redis://127.0.0.1:{self.redis_port}/0"
+
+    def redis(self):
+        command = [
+            self.redis_server,
+            "--bind",
+            "127.0.0.1",
+            "--port",
+            str(self.redis_port),
+            "--save",
+            "",
+        ]
+        self.stack.enter_context(running(command, cwd=self.site.home, stdout=subprocess.DEVNULL))
+        eventually(lambda: listens(self.redis_port))
+
+    def celery(self, *words):
+        command = [sys.executable, "-m", "celery", "-A", "metis_site", *words]
+        options = {"env": self.site.env, "cwd": self.site.home, "start_new_session": True}
+        return self.stack.enter_context(running(command, **options))
+
+    def worker(self):
+        return self.celery("worker", "--concurrency", "2", "--without-mingle")
+
+
+def sql(site, statement):
+    with closing(sqlite3.connect(site.home / "metis.sqlite3", timeout=30)) as database, database:
+        return database.execute(statement).fetchall()
+
+
+def unsent(site):
+    return sql(site, "SELECT attempts FROM metis_site_delivery WHERE sent_at IS NULL AND urgent")
+
+
+@pytest.fixture
+def mailbox(site):
+    site.run("demo", PUMP_DEMO)
+    site.run("sweep")
+    smtp = Controller(box := Mailbox(), hostname="127.0.0.1", port=free_port())
+    smtp.start()
+    site.env |= {"EMAIL_URL": f"smtp://127.0.0.1:{smtp.port}"}
+    site.env |= {"METIS_SWEEP_SECONDS": "1", "METIS_RETRY_SECONDS": "1"}
+    yield box
+    smtp.stop()
+
+
+@pytest.fixture
+def services(site, mailbox):
+    with ExitStack() as stack:
+        yield Services(site, stack)
+
+
+def test_an_escalation_is_mailed_chased_decided_and_honoured(site, mailbox, services):
+    services.redis(), services.worker()
+    task = site.retrieve(IDLE)["escalation_task_id"]
+    eventually(
+        lambda: mailbox.about(f"{task}: An agent is waiting")
+    )  # no beat yet: the commit did it
+
+    sql(
+        site,
+        f"{BACKDATE} datetime('now', '-61 minutes') WHERE number = 2",
+    )
+    services.celery("beat")
+    eventually(lambda: mailbox.about(f"{task}: An agent is still waiting"))
+    site.run("escalation", "decide", task, "--as", "human:demo-quality-lead",
+             "--outcome", "applies",
+             "--rationale", "The cue holds at idle.")  # fmt: skip
+    assert len(site.retrieve(IDLE)["guidance"]) == 1
+    assert len(mailbox.about(task)) == 2
+
+
+def test_nothing_is_lost_when_redis_is_down_at_commit_or_smtp_refuses(site, mailbox, services):
+    task = site.retrieve(IDLE)["escalation_task_id"]
+    assert (unsent(site), mailbox.about(task)) == ([(0,)], [])
+    mailbox.refusing = True
+    services.redis(), services.worker(), services.celery("beat")
+    eventually(lambda: unsent(site)[0][0] >= 2)
+    mailbox.refusing = False
+    eventually(lambda: not unsent(site))
+    assert len(mailbox.about(task)) == 1
+
+
+def test_nothing_is_lost_when_the_worker_is_killed_in_the_middle_of_sending(
+    site, mailbox, services
+):
+    services.redis()
+    worker, mailbox.stalling = services.worker(), True
+    task = site.retrieve(IDLE)["escalation_task_id"]
+    assert mailbox.stalled.wait(60)
+    os.killpg(worker.pid, signal.SIGKILL)
+    assert (len(unsent(site)), mailbox.about(task)) == (1, [])
+    services.worker(), services.celery("beat")
+    eventually(lambda: not unsent(site))
+    assert len(mailbox.about(task)) == 1
+
+
+@pytest.mark.parametrize(("setting", "scheme"), [("EMAIL_URL", "smtp"), ("REDIS_URL", "redis")])
+def test_a_server_that_never_answers_does_not_hold_up_a_retrieval(site, setting, scheme):
+    site.run("demo", PUMP_DEMO)
+    with socket.create_server(("127.0.0.1", 0)) as silent:
+        silent.settimeout(60)
+        site.env[setting] = f"{scheme}://127.0.0.1:{silent.getsockname()[1]}"
+
+        async def ask_while_it_hangs(client):
+            first = await client.call_tool("retrieve_guidance", {"context": IDLE})
+            stuck, _ = await asyncio.to_thread(silent.accept)
+            second = await client.call_tool("retrieve_guidance", {"context": {**IDLE, "line": "2"}})
+            stuck.setblocking(False)
+            with stuck, suppress(BlockingIOError):
+                while True:
+                    assert stuck.recv(4_096), (
+                        "it had given up, so the answers may have waited for that"
+                    )
+            return [result.structured_content["escalation_task_id"] for result in (first, second)]
+
+        assert site.over_mcp(ask_while_it_hangs) == ["ESC-00002", "ESC-00003"]
+    assert len(unsent(site)) >= 2
+
+
+def test_with_no_redis_a_command_mails_to_the_folder_and_the_server_sweeps(site):
+    site.run("workspace", "create", "wsp_a")
+    site.run("member", "add", "human:lead", "--role", "escalation", "--email", "lead@example.org")
+
+    def mailed():
+        return [
+            message_from_bytes(file.read_bytes()) for file in sorted(site.home.glob("mail/*.eml"))
+        ]
+
+    site.retrieve({"risk_class": "critical"})
+    assert [message["To"] for message in mailed()] == ["lead@example.org"]
+    site.env["METIS_SWEEP_SECONDS"] = "1"
+    with site.serving() as server:
+        sql(site, f"{BACKDATE} datetime('now', '-16 minutes')")
+        eventually(lambda: len(mailed()) == 2)
+    assert server["url"] in mailed()[1].get_payload(0).get_payload(decode=True).decode()
