@@ -1,5 +1,6 @@
-"""What the embedded SQLite database needs that a database server does for itself."""
+"""Looking after the database: mostly what SQLite needs and a server does for itself."""
 
+import logging
 from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
 
@@ -10,6 +11,13 @@ from django.db.migrations.executor import MigrationExecutor
 
 from audit.locks import locked
 from audit.refusals import Unavailable
+
+logger = logging.getLogger(__name__)
+
+
+def database_unavailable(error: Exception) -> Unavailable:
+    logger.error("The database failed: %s", error)
+    return Unavailable("The record cannot be reached just now, so nothing was served; try again.")
 
 
 def prepare_database() -> None:

@@ -6,6 +6,7 @@ from difflib import get_close_matches
 
 class Refusal(Exception):
     status = 400
+    headers: dict[str, str] = {}
 
 
 class InvalidInput(Refusal):
@@ -14,6 +15,7 @@ class InvalidInput(Refusal):
 
 class NotIdentified(Refusal):
     status = 401
+    headers = {"WWW-Authenticate": "Bearer"}
 
 
 class NotAllowed(Refusal):
@@ -34,10 +36,23 @@ class StaleView(Conflict):
     """The person was looking at something that has since changed."""
 
 
+class TooLarge(InvalidInput):
+    status = 413
+
+
+class TooManyRequests(Refusal):
+    status = 429
+
+    def __init__(self, sentence: str, *, retry_after: int) -> None:
+        super().__init__(sentence)
+        self.headers = {"Retry-After": str(retry_after)}
+
+
 class Unavailable(Refusal):
     """The record could not be written. The same request may succeed later."""
 
     status = 503
+    headers = {"Retry-After": "5"}
 
 
 def quoted(value: object) -> str:

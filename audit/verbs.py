@@ -43,6 +43,14 @@ class Result(BaseModel):
         return self.model_dump(mode="json", by_alias=True, exclude_defaults=True)
 
 
+def as_json(result: Any) -> Any:
+    return [item.as_json() for item in result] if isinstance(result, list) else result.as_json()
+
+
+def page(offset: int, limit: int | None) -> slice:
+    return slice(offset, offset + limit if limit else None)
+
+
 def verb(function: Callable[P, R]) -> Callable[P, R]:
     """Validate a function's keyword arguments against their annotations. None means left out."""
 
@@ -83,7 +91,8 @@ def _parse(declaration: type[Input], arguments: Mapping[str, Any]) -> Input:
 
 
 def _sentence(error: ErrorDetails) -> str:
-    field = ".".join(str(part)[:60] for part in error["loc"] if part != "[key]")
+    parts = (str(part)[:60] for part in error["loc"] if part != "[key]")
+    field = "".join(filter(str.isprintable, ".".join(parts)))
     kind, limits, given = error["type"], error.get("ctx", {}), error["input"]
     if kind == "value_error":
         return f"{field} {limits['error']}"

@@ -14,8 +14,8 @@ from audit.people import members
 from audit.people.actors import Actor
 from audit.people.roles import Role
 from audit.refusals import Conflict, NotAllowed, quoted
-from audit.texts import Account, Id, Name, Uri
-from audit.verbs import Result, verb
+from audit.texts import Account, Id, Name, Offset, PageSize, Uri
+from audit.verbs import Result, page, verb
 from fragments import access, whispers
 from fragments.conditions import sentences
 from fragments.conditions.validation import ConditionsInput
@@ -123,6 +123,8 @@ def list_pending_whispers(
     /,
     *,
     worker: Annotated[Uri | None, Field(description="Only this worker's.")] = None,
+    offset: Offset = 0,
+    limit: PageSize | None = None,
 ) -> list[PendingWhisper]:
     """Oldest first. A relay sees them all, and a worker their own."""
     actor.require(Role.WORKER, Role.RELAY)
@@ -133,7 +135,7 @@ def list_pending_whispers(
     pending = whispers.waiting(timezone.now()).filter(workspace=actor.workspace)
     if worker:
         pending = pending.filter(pseudonym__participant__folded_uri=worker.lower())
-    return [as_pending(whisper) for whisper in pending]
+    return [as_pending(whisper) for whisper in pending[page(offset, limit)]]
 
 
 def as_pending(whisper: Whisper) -> PendingWhisper:

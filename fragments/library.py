@@ -7,9 +7,10 @@ from django.db.models import QuerySet
 from django.utils import timezone
 
 from audit.people.actors import Actor
-from audit.people.roles import Role
+from audit.people.roles import READERS, Role
+from audit.refusals import InvalidInput, suggestion
 from audit.texts import Id, Offset, PageSize
-from audit.verbs import Result, verb
+from audit.verbs import Result, page, verb
 from fragments import access, states
 from fragments.confidence import Strength
 from fragments.models import Fragment
@@ -116,19 +117,32 @@ def list_fragments(
     /,
     *,
     state: State | None = None,
+    authority_layer: Layer | None = None,
+    validation_state: Id | None = None,
     offset: Offset = 0,
     limit: PageSize | None = None,
 ) -> list[FragmentSummary]:
-    actor.require(Role.WORKER, Role.REVIEWER, Role.AUDITOR)
-    fragments = access.readable(actor).order_by("number")
-    if state:
-        fragments = fragments.filter(state=state)
-    page = fragments[offset : offset + limit if limit else None]
-    return [FragmentSummary(**_summary(fragment)) for fragment in page]
+    """A worker gets their own; a reviewer or an auditor, all."""
+    actor.require(Role.WORKER, *READERS)
+    known = {states.validation_state(one) for one in State}
+    if validation_state and validation_state not in known:
+        raise InvalidInput(
+            f"validation_state is not known; {suggestion(validation_state, sorted(known))}"
+        )
+    wanted = [
+        one
+        for one in State
+        if state in (None, one)
+        and authority_layer in (None, states.layer(one))
+        and validation_state in (None, states.validation_state(one))
+    ]
+    fragments = access.readable(actor).filter(state__in=wanted).order_by("number")
+    return [FragmentSummary(**_summary(one)) for one in fragments[page(offset, limit)]]
 
 
 @verb
 def show_fragment(actor: Actor, /, *, fragment_id: Id) -> FragmentDetail:
+    actor.require(Role.WORKER, *READERS)
     fragment = access.find_fragment(actor, fragment_id)
     revision = fragment.current
     return FragmentDetail(

@@ -27,6 +27,10 @@ IN_USE = frozenset({State.ADVISORY, State.CONTROLLED})
 FINAL = frozenset({State.RETIRED, State.SUPERSEDED, State.WITHDRAWN})
 
 
+def layer(state: State) -> Layer:
+    return Layer(state) if state in IN_USE else Layer.EVIDENCE
+
+
 def validation_state(state: State) -> str:
     if state in IN_USE:
         return f"promoted_to_{state}"

@@ -1,12 +1,27 @@
-"""The ASGI application that `metis serve` runs."""
+"""The ASGI application that `metis serve` runs: `/mcp`, and the WSGI application for the rest."""
 
 from typing import Any
 
 from a2wsgi import WSGIMiddleware
 
-from metis_site import wsgi
+from metis_site import wsgi  # sets Django up, which the import below needs
+from metis_site.mcp.remote import RemoteMcp, Scope, Send
 
 # Django's own ASGI handler starts a thread, and so a database connection, for every request.
 # All our views are synchronous, and a fixed pool of threads keeps its connections.
-_django: Any = wsgi.application
-application = WSGIMiddleware(_django, workers=8)
+_wsgi: Any = wsgi.application
+_django: Any = WSGIMiddleware(_wsgi, workers=8)
+_mcp = RemoteMcp()
+
+
+async def application(scope: Scope, receive: Any, send: Send) -> None:
+    if scope["type"] == "lifespan":
+        await receive()
+        async with _mcp.manager.run():
+            await send({"type": "lifespan.startup.complete"})
+            await receive()
+        await send({"type": "lifespan.shutdown.complete"})
+    elif scope["type"] == "http" and scope["path"].rstrip("/") == "/mcp":
+        await _mcp(scope, receive, send)
+    else:
+        await _django(scope, receive, send)

@@ -36,6 +36,8 @@ INSTALLED_APPS = [
     "django.contrib.staticfiles",
     "django.forms",
     "axes",
+    "drf_spectacular",
+    "drf_spectacular_sidecar",
     "guardian",
     "simple_history",
 ]
@@ -109,6 +111,33 @@ EMAIL_TIMEOUT = 20
 DEFAULT_FROM_EMAIL = env.str("METIS_FROM_EMAIL", "") or (
     f"metis@{ALLOWED_HOSTS[0] if METIS_PRODUCTION else 'localhost'}"
 )
+
+METIS_RATE_LIMIT = positive_number("METIS_RATE_LIMIT", 12_000)
+METIS_VERIFY_RATE_LIMIT = positive_number("METIS_VERIFY_RATE_LIMIT", 30)
+REST_FRAMEWORK = {
+    "DEFAULT_AUTHENTICATION_CLASSES": [],
+    "DEFAULT_RENDERER_CLASSES": ["rest_framework.renderers.JSONRenderer"],
+    "DEFAULT_SCHEMA_CLASS": "audit.rest.openapi.RouteSchema",
+    "UNAUTHENTICATED_USER": None,
+}
+SPECTACULAR_SETTINGS = {
+    "TITLE": "Metis",
+    "DESCRIPTION": "Ask the gate before each action, and stop when it tells you to.",
+    "VERSION": "1",
+    "OAS_VERSION": "3.1.0",
+    "APPEND_COMPONENTS": {"securitySchemes": {"key": {"type": "http", "scheme": "bearer"}}},
+    "TAGS": [
+        {"name": "retrieval", "description": "The gate and escalations"},
+        {"name": "fragments", "description": "Capture, and what is known"},
+        {"name": "review", "description": "Votes and contests"},
+        {"name": "audit", "description": "People and the record"},
+    ],
+    "POSTPROCESSING_HOOKS": [],
+    "SERVE_INCLUDE_SCHEMA": False,
+    "SWAGGER_UI_DIST": "SIDECAR",  # plant networks are closed
+    "SWAGGER_UI_FAVICON_HREF": "SIDECAR",
+    "SWAGGER_UI_SETTINGS": {"validatorUrl": None, "deepLinking": True},
+}
 
 METIS_SWEEP_SECONDS = positive_number("METIS_SWEEP_SECONDS", 30)
 METIS_RETRY_SECONDS = positive_number("METIS_RETRY_SECONDS", 30)

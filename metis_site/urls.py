@@ -5,6 +5,7 @@ from django.urls import include, path
 from metis_site import accounts
 
 urlpatterns = [
+    path("v1/", include("metis_site.api")),
     path("", accounts.front_door, name="front_door"),
     path("accounts/login/", accounts.SignIn.as_view(), name="login"),
     path(

@@ -12,7 +12,7 @@ from audit.people.actors import Actor
 from audit.people.roles import READERS, Role
 from audit.refusals import Conflict
 from audit.texts import Id, Note, Offset, PageSize
-from audit.verbs import Result, verb
+from audit.verbs import Result, page, verb
 from fragments import access, whispers
 from fragments.models import Fragment
 from fragments.states import State
@@ -67,8 +67,7 @@ def list_reviews(
         .order_by("number")
     )
     quorum = Policy.of(actor.workspace.pk).quorum
-    page = waiting[offset : offset + limit if limit else None]
-    return [_summary(review, list(review.votes.all()), quorum) for review in page]
+    return [_summary(one, list(one.votes.all()), quorum) for one in waiting[page(offset, limit)]]
 
 
 def find_open(fragment: Fragment) -> Review | None:

@@ -12,8 +12,10 @@ from audit.chain import ledger
 from audit.chain.models import Chain, ChapObject, Entry
 from audit.people.actors import Actor
 from audit.people.roles import READERS
+from audit.verbs import verb
 
 
+@verb
 def export_chain(actor: Actor, /) -> Iterator[str]:
     """The pieces of a JSON document that a stock Coordinator can load and verify."""
     actor.require(*READERS)

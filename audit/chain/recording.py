@@ -14,8 +14,7 @@ from audit.chain import ledger
 from audit.chain.actions import Action
 from audit.chain.models import Chain, Change, Entry
 from audit.chain.window import PROFILES, ChainError, Window
-from audit.database import writers_queue
-from audit.refusals import Unavailable
+from audit.database import database_unavailable, writers_queue
 
 if TYPE_CHECKING:
     from audit.chain.governed import Governed
@@ -115,8 +114,6 @@ def hold_chain(
             if record.window.written:
                 transaction.on_commit(partial(ledger.mirror, record.window.written))
     except (OperationalError, InterfaceError) as error:
-        raise Unavailable(
-            "The record cannot be written just now, so nothing was served; try again shortly."
-        ) from error
+        raise database_unavailable(error) from error
     if outer:
         outer.window.reload()

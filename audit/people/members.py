@@ -16,8 +16,8 @@ from audit.people.actors import RESERVED, Actor, holders, roles_of, workspaces_o
 from audit.people.models import Membership, Participant, RoleGrant
 from audit.people.roles import HUMAN_ONLY, READERS, Role
 from audit.refusals import Conflict, InvalidInput, NotAllowed, NotFound, quoted
-from audit.texts import Name, Note, Uri
-from audit.verbs import Result, verb
+from audit.texts import Name, Note, Offset, PageSize, Uri
+from audit.verbs import Result, page, verb
 
 ROLES_SET = Action("member.roles_set", _("A member's roles were set"), official=True)
 
@@ -95,13 +95,15 @@ def set_member(
 
 
 @verb
-def list_members(actor: Actor, /) -> list[Member]:
+def list_members(
+    actor: Actor, /, *, offset: Offset = 0, limit: PageSize | None = None
+) -> list[Member]:
     actor.require(Role.ADMIN, *READERS)
     grants = RoleGrant.objects.in_force().filter(content_object=actor.workspace)
     roles = defaultdict(set)
     for grant in grants.select_related("user", "permission").order_by("user__uri"):
         roles[grant.user].add(Role(grant.codename))
-    return [_member(participant, held) for participant, held in roles.items()]
+    return [_member(participant, held) for participant, held in roles.items()][page(offset, limit)]
 
 
 def worker_named(record: Recording, actor: Actor, uri: str) -> Participant:

@@ -96,7 +96,7 @@ class Fragment(Guarded, Numbered):
 
     @property
     def layer(self) -> Layer:
-        return Layer(self.state) if self.in_use else Layer.EVIDENCE
+        return states.layer(State(self.state))
 
     @property
     def validation_state(self) -> str:

@@ -1,9 +1,8 @@
 """The MCP server. It uses the SDK's low-level API, whose high-level one drops unknown arguments."""
 
 import json
-import logging
-from collections.abc import Callable
-from typing import Any
+from collections.abc import Callable, Mapping
+from typing import Any, TypeVar
 
 import anyio.to_thread
 import mcp_types as types
@@ -12,12 +11,10 @@ from mcp.server.context import ServerRequestContext
 from mcp.server.lowlevel import Server
 from mcp.shared.exceptions import MCPError
 
-from audit.people.actors import Actor
+from audit.database import database_unavailable
 from audit.refusals import Refusal, quoted, suggestion
 from metis_site.mcp.resources import RESOURCES
-from metis_site.mcp.tools import TOOLS, Tool
-
-logger = logging.getLogger(__name__)
+from metis_site.mcp.tools import Tool
 
 INSTRUCTIONS = (
     "Metis holds workers' know-how that reviewers have approved for agents. Call "
@@ -26,25 +23,31 @@ INSTRUCTIONS = (
 )
 
 Context = ServerRequestContext[Any, Any]
-# Says who is calling, given the request and the `workspace` argument.
-Identify = Callable[[Context, Any], Actor]
+# Gives a verb its first argument, from the request, the tool and the `workspace` argument.
+Identify = Callable[[Context, Tool, Any], Any]
+Outcome = TypeVar("Outcome")
 
 
-def build_server(identify: Identify) -> Server[Any]:
+def build_server(identify: Identify, tools: Mapping[str, Tool]) -> Server[Any]:
     async def list_tools(context: Context, params: object) -> types.ListToolsResult:
-        return types.ListToolsResult(tools=[_listing(tool) for tool in TOOLS.values()])
+        return types.ListToolsResult(tools=[_listing(tool) for tool in tools.values()])
 
     async def call_tool(
         context: Context, params: types.CallToolRequestParams
     ) -> types.CallToolResult:
-        if params.name not in TOOLS:
-            cure = suggestion(params.name, TOOLS)
+        if params.name not in tools:
+            cure = suggestion(params.name, tools)
             raise MCPError(types.INVALID_PARAMS, f"There is no tool {quoted(params.name)}; {cure}")
-        arguments = dict(params.arguments or {})
+        tool, arguments = tools[params.name], dict(params.arguments or {})
         workspace = arguments.pop("workspace", None)
-        return await anyio.to_thread.run_sync(  # the ORM must stay off the event loop
-            _answer, lambda: TOOLS[params.name].call(identify(context, workspace), arguments)
-        )
+        try:
+            result = await off_the_loop(
+                lambda: tool.call(identify(context, tool, workspace), arguments)
+            )
+        except Refusal as refusal:
+            return types.CallToolResult(content=_text(str(refusal)), is_error=True)
+        text = json.dumps(result, ensure_ascii=False)
+        return types.CallToolResult(content=_text(text), structured_content=result)
 
     return Server(
         "metis",
@@ -57,25 +60,23 @@ def build_server(identify: Identify) -> Server[Any]:
     )
 
 
-def _answer(call: Callable[[], dict[str, Any]]) -> types.CallToolResult:
-    close_old_connections()  # Django's request signals, which would do this, do not fire here
-    try:
-        result = call()
-    except Refusal as refusal:
-        return _refused(str(refusal))
-    except (OperationalError, InterfaceError):
-        logger.exception("The database failed during a tool call.")
-        return _refused("The database cannot be reached just now; try again shortly.")
-    finally:
+async def off_the_loop(work: Callable[[], Outcome]) -> Outcome:
+    """Run ORM work on a thread, recycling connections as Django's request signals would."""
+
+    def with_a_fresh_connection() -> Outcome:
         close_old_connections()
-    text = types.TextContent(type="text", text=json.dumps(result, ensure_ascii=False))
-    return types.CallToolResult(content=[text], structured_content=result)
+        try:
+            return work()
+        except (OperationalError, InterfaceError) as error:
+            raise database_unavailable(error) from error
+        finally:
+            close_old_connections()
+
+    return await anyio.to_thread.run_sync(with_a_fresh_connection)
 
 
-def _refused(sentence: str) -> types.CallToolResult:
-    return types.CallToolResult(
-        content=[types.TextContent(type="text", text=sentence)], is_error=True
-    )
+def _text(text: str) -> list[Any]:
+    return [types.TextContent(type="text", text=text)]
 
 
 def _listing(tool: Tool) -> types.Tool:

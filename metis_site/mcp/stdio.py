@@ -9,6 +9,7 @@ from audit.people.actors import Actor
 from audit.people.roles import Channel
 from audit.people.workspaces import find_workspace
 from metis_site.mcp.server import Context, build_server
+from metis_site.mcp.tools import TOOLS, Tool
 
 
 class LocalAgent:
@@ -17,7 +18,7 @@ class LocalAgent:
     def __init__(self, default: str | None) -> None:
         self.default = default
 
-    def __call__(self, context: Context, named: Any) -> Actor:
+    def __call__(self, context: Context, tool: Tool, named: Any) -> Actor:
         workspace = find_workspace(workspace=self.default if named is None else named)
         if named is None:
             self.default = workspace.pk
@@ -25,7 +26,7 @@ class LocalAgent:
 
 
 def serve(default_workspace: str | None) -> None:
-    server = build_server(LocalAgent(default_workspace))
+    server = build_server(LocalAgent(default_workspace), TOOLS)
 
     async def run() -> None:
         async with stdio_server() as (reader, writer):

@@ -7,10 +7,10 @@ from typing import Any
 
 from audit.chain import reading, verification
 from audit.files import parse_json
-from audit.people.actors import Actor
+from audit.people import callers
 from audit.refusals import InvalidInput
 from audit.schemas import optional_by_omission, schema_of
-from audit.verbs import declared_input, declared_result
+from audit.verbs import as_json, declared_input, declared_result
 from fragments import answering, capture, library
 from retrieval import broker, escalations, overview
 from review import contests
@@ -26,6 +26,7 @@ class Tool:
     read_only: bool = False
     destructive: bool = False
     idempotent: bool = False
+    walks_the_chain: bool = False
     # An agent always speaks for someone else, so it must say for whom.
     also_requires: tuple[str, ...] = ()
 
@@ -45,14 +46,12 @@ class Tool:
             return {"type": "object", "properties": {"result": schema}, "required": ["result"]}
         return schema
 
-    def call(self, actor: Actor, arguments: dict[str, Any]) -> dict[str, Any]:
+    def call(self, actor: Any, arguments: dict[str, Any]) -> dict[str, Any]:
         for name in self.also_requires:
             if arguments.get(name) is None:
                 raise InvalidInput(f"{name} is missing; name the person, as human:NAME.")
         result = self.verb(actor, **{name: self._read(name, v) for name, v in arguments.items()})
-        if isinstance(result, list):
-            return {"result": [item.as_json() for item in result]}
-        return dict(result.as_json())
+        return {"result": as_json(result)} if isinstance(result, list) else dict(as_json(result))
 
     def _read(self, name: str, value: Any) -> Any:
         """Some clients send an object as a JSON string. Text stays text, whatever it looks like."""
@@ -100,6 +99,7 @@ _TOOLS = (
         "Call once to get your bearings: counts of fragments and whispers, the reviewers, and "
         "whether the record verifies. For the fragments themselves, use list_tacit_memory. "
         "Records nothing.",
+        walks_the_chain=True,
         read_only=True,
     ),
     Tool(
@@ -144,6 +144,7 @@ _TOOLS = (
         "Call to check that the record is whole: every hash link, and the ledger file against "
         "the database. A failed check is a normal result. It reads the whole chain; for the "
         "latest entries, use audit_tail. Records nothing.",
+        walks_the_chain=True,
         read_only=True,
     ),
     Tool(
@@ -155,3 +156,12 @@ _TOOLS = (
     ),
 )
 TOOLS = {tool.name: tool for tool in _TOOLS}
+
+# Only for callers with a key: over stdio, the operator has chosen the workspace.
+LIST_WORKSPACES = Tool(
+    "list_workspaces",
+    callers.list_workspaces,
+    "Call first if you may have several workspaces, to learn their ids and your roles in each; "
+    "then give one as workspace. For what is in one, use describe_workspace. Records nothing.",
+    read_only=True,
+)

@@ -48,6 +48,7 @@ def test_the_whole_loop_with_the_command_line_beside_a_running_server(site):
         assert task["tacit"][0]["guidance"] == '{"looks": "like JSON"}'
         assert "Look first." in task["required_human_actions"][0]
         assert len((await call(client, "list_tacit_memory"))["result"]) == 2
+        assert (await call(client, "check_escalation", task_id="ESC-00001"))["state"] == "open"
 
         await call(client, "contest_fragment", fragment_id=ref, action="withdraw",
                    raised_by="human:kiln-hand", rationale="Changed my mind.")  # fmt: skip

@@ -8,7 +8,7 @@ from metis_site import serving
 
 
 class Command(commands.Command):
-    help = "Run the site: the console, the workers' page and their static files."
+    help = "Run the site: the console, the workers' page, the REST API and remote MCP."
 
     def add_arguments(self, parser: ArgumentParser) -> None:
         parser.add_argument("--host", default="127.0.0.1")

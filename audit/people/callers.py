@@ -1,0 +1,111 @@
+"""A caller on the network, known by an API key. REST and remote MCP both admit through this."""
+
+import threading
+import time
+from collections import deque
+from dataclasses import dataclass
+from math import ceil
+
+from django.conf import settings
+from django.db.models import QuerySet
+
+from audit.models import ApiKey, Workspace
+from audit.people import keys
+from audit.people.actors import Actor, roles_of, workspaces_of
+from audit.people.roles import Channel, Role
+from audit.refusals import InvalidInput, NotFound, TooManyRequests, quoted
+from audit.verbs import Result, verb
+
+WINDOW_SECONDS = 60
+
+
+class RateLimit:
+    """Counted in this process's memory, so that no call waits on a shared store to be let in."""
+
+    def __init__(self, setting: str, what: str) -> None:
+        self.setting, self.what = setting, what
+        self._calls: dict[str, deque[float]] = {}
+        self._lock = threading.Lock()
+
+    def charge(self, key: ApiKey) -> None:
+        most, now = getattr(settings, self.setting), time.monotonic()
+        with self._lock:
+            calls = self._calls.setdefault(key.key_id, deque())
+            while calls and calls[0] <= now - WINDOW_SECONDS:
+                calls.popleft()
+            if len(calls) >= most:
+                wait = ceil(calls[0] + WINDOW_SECONDS - now)
+                said = f"This key has made {most:,} {self.what} in a minute; wait {wait} seconds."
+                raise TooManyRequests(said, retry_after=wait)
+            calls.append(now)
+
+
+CALLS = RateLimit("METIS_RATE_LIMIT", "calls")
+CHAIN_WALKS = RateLimit("METIS_VERIFY_RATE_LIMIT", "calls that read the whole chain")
+
+
+@dataclass(frozen=True)
+class Caller:
+    key: ApiKey
+    channel: Channel
+
+    @classmethod
+    def admit(cls, authorization: str, channel: Channel) -> "Caller":
+        key = keys.identify(authorization)
+        CALLS.charge(key)
+        return cls(key, channel)
+
+    def workspaces(self) -> QuerySet[Workspace]:
+        theirs = workspaces_of(self.key.participant, *Role)
+        return theirs if self.key.everywhere else theirs.filter(pk=self.key.workspace_id)
+
+    def actor_in(self, named: object) -> Actor:
+        """Another's workspace is refused just like one that does not exist."""
+        if named is None:
+            found = list(self.workspaces()[:2])
+            if len(found) > 1:
+                raise InvalidInput("workspace is missing; you have several, so name one.")
+        else:
+            is_readable = isinstance(named, str) and named.isprintable()
+            found = list(self.workspaces().filter(pk=named)) if is_readable else []
+        if not found:
+            raise NotFound(
+                f"There is no workspace {quoted(named or '')} for you; list your workspaces."
+            )
+        return Actor(found[0], self.key.participant, self.channel)
+
+
+class OwnWorkspace(Result):
+    id: str
+    name: str
+    your_roles: list[Role]
+
+
+class Identity(Result):
+    uri: str
+    display_name: str
+    key_id: str
+    workspaces: list[OwnWorkspace]
+
+
+@verb
+def list_workspaces(caller: Caller, /) -> list[OwnWorkspace]:
+    """The workspaces that this key works in."""
+    return [
+        OwnWorkspace(
+            id=w.pk, name=w.name, your_roles=sorted(roles_of(caller.key.participant, w.pk))
+        )
+        for w in caller.workspaces()
+    ]
+
+
+@verb
+def who_am_i(caller: Caller, /) -> Identity:
+    """Whose key this is."""
+    holder = caller.key.participant
+    return Identity(
+        uri=holder.uri,
+        display_name=holder.display_name,
+        key_id=caller.key.key_id,
+        workspaces=list_workspaces(caller),
+    )

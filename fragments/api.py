@@ -1,0 +1,33 @@
+"""REST routes for capture and for reading fragments."""
+
+from audit.rest.routes import WORKSPACE, Route
+from fragments import answering, capture, library
+
+FRAGMENT = f"{WORKSPACE}/fragments/{{fragment_id}}"
+
+ROUTES = [
+    Route(
+        "POST",
+        f"{WORKSPACE}/observations",
+        capture.submit_observation,
+        "Submit an observation",
+        status=201,
+        example={
+            "observation_id": "OBS-1041",
+            "worker": "human:demo-worker",
+            "work_as_done": "Eased the load when the pump began to sound dull.",
+            "context": {"equipment_family": "centrifugal_pump", "operating_mode": "high_load"},
+        },
+    ),
+    Route("GET", f"{WORKSPACE}/whispers", capture.list_pending_whispers, "List waiting whispers"),
+    Route(
+        "POST",
+        f"{WORKSPACE}/whispers/{{whisper_id}}/answer",
+        answering.answer_whisper,
+        "Answer a whisper",
+        example={"response": "confirm", "consent": "granted"},
+    ),
+    Route("GET", f"{WORKSPACE}/memory", library.list_tacit_memory, "List the memory in use"),
+    Route("GET", f"{WORKSPACE}/fragments", library.list_fragments, "List fragments"),
+    Route("GET", FRAGMENT, library.show_fragment, "Read a fragment"),
+]

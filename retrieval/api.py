@@ -1,0 +1,41 @@
+"""REST routes for the gate and for escalations."""
+
+from audit.rest.routes import WORKSPACE, Route
+from retrieval import broker, deciding, escalations, overview
+
+ESCALATION = f"{WORKSPACE}/escalations/{{task_id}}"
+_SITUATION = {
+    "equipment_family": "centrifugal_pump",
+    "operating_mode": "high_load",
+    "risk_class": "moderate",
+}
+
+ROUTES = [
+    Route(
+        "GET", WORKSPACE, overview.describe_workspace, "Describe a workspace", walks_the_chain=True
+    ),
+    Route(
+        "POST",
+        f"{WORKSPACE}/retrieve",
+        broker.retrieve_guidance,
+        "Ask the gate",
+        example={"context": _SITUATION},
+    ),
+    Route(
+        "POST",
+        f"{WORKSPACE}/agent-context",
+        broker.agent_memory_context,
+        "Ask for a task's whole context",
+        example={"task": "Inspect the pump", "context": _SITUATION},
+    ),
+    Route("GET", f"{WORKSPACE}/escalations", escalations.list_escalations, "List escalations"),
+    Route("GET", ESCALATION, escalations.check_escalation, "Check an escalation"),
+    Route("GET", f"{ESCALATION}/docket", escalations.show_escalation, "Read what is to be decided"),
+    Route(
+        "POST",
+        f"{ESCALATION}/decision",
+        deciding.decide,
+        "Decide an escalation",
+        example={"outcome": "does_not_apply", "rationale": "Stop the pump and call maintenance."},
+    ),
+]

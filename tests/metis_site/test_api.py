@@ -1,0 +1,266 @@
+"""The REST routes and the tools, with real keys. One table of role and door."""
+
+import json
+
+import pytest
+from django.db import transaction
+from django.test import Client
+
+from audit.people import keys, members
+from audit.people.callers import Caller
+from audit.refusals import NotAllowed, NotFound
+from metis_site.api import ROUTES
+from metis_site.mcp.tools import LIST_WORKSPACES, TOOLS
+from tests.plant import ACCOUNT, AT_THE_PUMP, CAST, PUMP, Plant
+
+HERE = "/v1/workspaces/wsp_test"
+ANYONE = " ".join(CAST)
+REVIEWERS = "quality process safety"
+READERS = f"{REVIEWERS} auditor"
+SITUATION = {"context": AT_THE_PUMP}
+OBSERVED = {
+    "observation_id": "NEW",
+    "work_as_done": "Tapped it.",
+    "context": PUMP,
+    "worker": "human:worker",
+}
+ANSWER = {"response": "dismiss", "consent": "declined", "answered_by": "human:worker"}
+CONTEST = {"action": "challenge", "rationale": "Hm.", "raised_by": "human:worker"}
+
+# verb: (what to send, who may)
+DOORS = {
+    "who_am_i": ({}, ANYONE),
+    "list_workspaces": ({}, ANYONE),
+    "describe_workspace": ({}, ANYONE),
+    "list_members": ({}, f"{READERS} admin"),
+    "set_member": ({"uri": "agent:new", "roles": ["agent"]}, "admin"),
+    "retrieve_guidance": (SITUATION, "agent"),
+    "agent_memory_context": ({"task": "inspect", **SITUATION}, "agent"),
+    "list_tacit_memory": ({}, ANYONE),
+    "submit_observation": (OBSERVED, "worker sensor"),
+    "list_pending_whispers": ({"worker": "human:worker"}, "worker relay"),
+    "answer_whisper": (ANSWER, "worker relay"),
+    "list_fragments": ({}, f"{READERS} worker colleague"),
+    "show_fragment": ({}, f"{READERS} worker"),
+    "contest_fragment": (CONTEST, "worker relay"),
+    "withdraw": ({}, "worker"),
+    "retire": ({"reason": "drift"}, REVIEWERS),
+    "list_reviews": ({}, READERS),
+    "show_review": ({"fragment_id": "TF-00002"}, READERS),
+    "open_review": ({"reason": "Again."}, REVIEWERS),
+    "cast": ({"outcome": "held", "summary": "Wait."}, REVIEWERS),
+    "list_escalations": ({}, f"{READERS} lead agent"),
+    "check_escalation": ({}, f"{READERS} lead agent"),
+    "show_escalation": ({}, f"{READERS} lead"),
+    "decide": ({"outcome": "does_not_apply", "rationale": "No."}, "lead"),
+    "read_entries": ({}, READERS),
+    "tail": ({}, ANYONE),
+    "verify_chain": ({}, ANYONE),
+    "export_chain": ({}, READERS),
+}
+IDS = {
+    "workspace": "wsp_test",
+    "fragment_id": "TF-00001",
+    "whisper_id": "WH-00003",
+    "task_id": "ESC-00001",
+}
+EVERY_TOOL = [*TOOLS.values(), LIST_WORKSPACES]
+
+
+def bearer(plant, actor):
+    return "Bearer " + keys.create_key(plant.operator, uri=actor.uri).key
+
+
+def api(plant, actor):
+    return Client(headers={"Authorization": bearer(plant, actor)})
+
+
+def post(client, path, body):
+    return client.post(HERE + path, body, content_type="application/json")
+
+
+def send(client, route, **ids):
+    sent = dict(DOORS[route.verb.__name__][0])
+    url = "/v1" + route.path.format(
+        **IDS | {n: sent.pop(n) for n in route.path_names if n in sent} | ids
+    )
+    with transaction.atomic():
+        if route.method == "GET":
+            response = client.get(url, sent)
+        else:
+            response = client.generic(route.method, url, json.dumps(sent), "application/json")
+        response.body = response.getvalue().decode()
+        transaction.set_rollback(True)
+    return response
+
+
+@pytest.fixture
+def busy(plant, monkeypatch):
+    monkeypatch.setattr("audit.chain.ledger.catch_up", lambda _: None)  # these calls roll back
+    plant.in_use(), plant.capture(), plant.observe(), plant.ask(risk_class="high")
+    return plant
+
+
+def test_every_route_and_tool_has_a_row():
+    assert {door.verb.__name__ for door in [*ROUTES, *EVERY_TOOL]} == set(DOORS)
+
+
+@pytest.mark.parametrize("name", CAST)
+def test_each_role_gets_its_routes_and_no_others(busy, name):
+    client = api(busy, getattr(busy, name))
+    for route in ROUTES:
+        response, allowed = send(client, route), name in DOORS[route.verb.__name__][1].split()
+        assert response.status_code in ((route.status,) if allowed else (403, 404)), route.path
+        is_the_gate = route.path.endswith(("/retrieve", "/agent-context"))
+        if name in ("agent", "sensor", "admin", "colleague") and not is_the_gate:
+            assert ACCOUNT not in response.body, route.path
+
+
+@pytest.mark.parametrize("name", CAST)
+def test_each_role_gets_its_tools_and_no_others(busy, name):
+    caller, allowed = Caller.admit(bearer(busy, getattr(busy, name)), "mcp"), set()
+    for tool in EVERY_TOOL:
+        ids = {n: value for n, value in IDS.items() if n in tool.input_schema["required"]}
+        who = caller if tool is LIST_WORKSPACES else caller.actor_in(None)
+        with transaction.atomic():
+            try:
+                tool.call(who, DOORS[tool.verb.__name__][0] | ids)
+                allowed.add(tool.name)
+            except (NotAllowed, NotFound):
+                pass
+            transaction.set_rollback(True)
+    assert allowed == {t.name for t in EVERY_TOOL if name in DOORS[t.verb.__name__][1].split()}
+
+
+def test_without_a_key_every_route_is_401_and_in_anothers_workspace_404(busy, client):
+    other = Plant("wsp_other")
+    outsider = api(other, other.add("human:outsider", *{role for _, role in CAST.values()}))
+    for route in ROUTES:
+        refused = send(client, route)
+        assert (refused.status_code, refused["WWW-Authenticate"]) == (401, "Bearer")
+        if "workspace" in route.path_names:
+            assert send(outsider, route).status_code == 404
+        if len(route.path_names) > 1:
+            assert send(outsider, route, workspace="wsp_other").status_code == 404
+
+
+def test_an_admins_key_for_an_agent_opens_no_other_workspace(plant):
+    Plant("wsp_other")
+    local = keys.create_key(plant.admin, uri="agent:line").key
+    listed = Client(headers={"Authorization": f"Bearer {local}"}).get("/v1/workspaces").json()
+    assert listed == [{"id": "wsp_test", "name": "wsp_test", "your_roles": ["agent"]}]
+    assert len(api(plant, plant.agent).get("/v1/me").json()["workspaces"]) == 2
+
+
+def test_a_key_is_stored_hashed_and_ends_by_expiry_revocation_or_leaving(plant, later):
+    from tests.plant import tables_holding
+
+    def status(new):
+        return (
+            Client(headers={"Authorization": f"Bearer {new.key}"}).get(f"{HERE}/memory").status_code
+        )
+
+    brief, revoked, kept = (
+        keys.create_key(plant.admin, uri="agent:line", days=d) for d in (1, None, None)
+    )
+    assert tables_holding(kept.key[-64:]) == set()
+    assert [status(new) for new in (brief, revoked, kept)] == [200] * 3
+    assert keys.list_keys(plant.admin)[0].last_used_at
+    keys.revoke_key(plant.admin, key_id=revoked.id)
+    later(days=1)
+    assert [status(new) for new in (brief, revoked, kept)] == [401, 401, 200]
+    assert status(kept.model_copy(update={"key": kept.key[:-64] + "0" * 64})) == 401
+    members.remove_member(plant.admin, uri="agent:line")
+    assert status(kept) == 404
+
+
+def test_each_key_has_a_rate_limit_and_verification_a_lower_one(plant, settings):
+    settings.METIS_RATE_LIMIT, settings.METIS_VERIFY_RATE_LIMIT = 5, 2
+    client = api(plant, plant.agent)
+    assert [client.get(f"{HERE}/audit/verify").status_code for _ in range(3)] == [200, 200, 429]
+    *_, last = responses = [client.get("/v1/me") for _ in range(3)]
+    assert [response.status_code for response in responses] == [200, 200, 429]
+    assert 0 < int(last["Retry-After"]) <= 60
+    assert api(plant, plant.agent).get("/v1/me").status_code == 200
+
+
+def test_the_loop_over_rest_with_each_caller_as_themself(plant):
+    worker, agent = api(plant, plant.worker), api(plant, plant.agent)
+    asked = post(worker, "/observations", OBSERVED | {"worker": None, "title": None}).json()
+    kept = post(
+        worker,
+        f"/whispers/{asked['whisper_id']}/answer",
+        {"response": "confirm", "consent": "granted"},
+    )
+    votes = f"/fragments/{kept.json()['fragment_id']}/votes"
+    vote = {
+        "outcome": "promoted_to_controlled",
+        "summary": "Seen.",
+        "change_control": {"ticket": "CC-1"},
+    }
+    quality = api(plant, plant.quality)
+    assert post(quality, votes, vote | {"reviewer": "human:process"}).status_code == 422
+    assert [post(quality, votes, vote).status_code for _ in range(2)] == [200, 409]
+    assert post(api(plant, plant.process), votes, vote).json()["decided"]
+    assert plant.entries("review.voted")[0].facts["channel"] == "api"
+    served = post(agent, "/retrieve", SITUATION)
+    assert (served.json()["guidance"][0]["guidance"], served["Cache-Control"]) == (
+        "Tapped it.",
+        "no-store",
+    )
+
+
+def test_long_lists_are_paged(plant):
+    client, url, seen = api(plant, plant.auditor), f"{HERE}/audit?limit=7", []
+    while url:
+        response = client.get(url)
+        seen += [entry["seq"] for entry in response.json()]
+        url = response.get("Link", "<>")[1:].partition(">")[0]
+    assert seen == list(range(len(plant.entries())))
+
+
+@pytest.mark.parametrize(
+    ("body", "status", "said"),
+    [
+        ("{", 422, "not JSON"),
+        ("[]", 422, "JSON object"),
+        (b"\xff\xfe{", 422, "UTF-8"),
+        ('{"context": 5}', 422, "context must be an object"),
+        ('{"context": {"risk_class": "low"}, "role": []}', 422, "role must be text"),
+        ('{"context": {"risk_class": "low", "site": "\\ud800"}}', 422, "surrogate"),
+        ('{"context": {"\\ud800": 1}, "\\udfff": 1}', 422, "not an argument"),
+        ('{"context": {"risk_class": "low", "site": 1e999}}', 422, "not finite"),
+        ('{"context": {"risk_class": "high", "risk_class": "low"}}', 422, "twice"),
+        ('{"context": ' + "[" * 200_000, 422, "nested too deeply"),
+        ('{"context": {"site": ' + "[" * 500 + "]" * 500 + "}}", 422, "must be text"),
+        ('{"context": "' + "x" * 1_000_000 + '"}', 413, "1 MB"),
+    ],
+    ids=range(12),
+)
+def test_a_bad_body_gets_a_4xx_with_a_sentence(plant, body, status, said):
+    response = post(api(plant, plant.agent), "/retrieve", body)
+    assert (response.status_code, said in response.json()["detail"]) == (status, True)
+
+
+@pytest.mark.parametrize(
+    ("path", "status"),
+    [("/memory/", 404), ("/retrieve", 405), ("/audit?limit=0", 422), ("/audit?limt=1", 422),
+     ("/fragments/%00", 422), ("%00/memory", 404), ("/audit?about=%00", 422)],
+)  # fmt: skip
+def test_a_bad_url_gets_json_too(plant, path, status):
+    response = api(plant, plant.auditor).get(HERE + path)
+    assert (response.status_code, list(response.json())) == (status, ["detail"])
+
+
+def test_the_schema_has_every_route_with_an_example_and_the_docs_are_our_own(db, client):
+    from audit.verbs import declared_input
+
+    paths = client.get("/v1/schema").json()["paths"]
+    for route in ROUTES:
+        operation = paths[f"/v1{route.path}"][route.method.lower()]
+        if route.method != "GET":
+            example = operation["requestBody"]["content"]["application/json"]["example"]
+            ids = {name: IDS[name] for name in route.path_names if name != "workspace"}
+            declared_input(route.verb).model_validate(example | ids)
+    docs = client.get("/v1/docs").text
+    assert ("/static/drf_spectacular_sidecar/" in docs, "https://" in docs) == (True, False)
