@@ -16,6 +16,7 @@ from audit.refusals import InvalidInput, quoted, suggestion
 
 P = ParamSpec("P")
 R = TypeVar("R")
+Declared = TypeVar("Declared", bound="Input")
 
 _EXPECTED = {
     "bool": "true or false",
@@ -57,7 +58,7 @@ def verb(function: Callable[P, R]) -> Callable[P, R]:
     @wraps(function)
     def validated(*positional: P.args, **arguments: P.kwargs) -> R:
         call: Callable[..., R] = function
-        return call(*positional, **dict(_parse(declared_input(validated), arguments)))
+        return call(*positional, **dict(parse(declared_input(validated), arguments)))
 
     return validated
 
@@ -78,7 +79,7 @@ def declared_result(function: Callable[..., Any]) -> Any:
     return get_type_hints(function)["return"]
 
 
-def _parse(declaration: type[Input], arguments: Mapping[str, Any]) -> Input:
+def parse(declaration: type[Declared], arguments: Mapping[str, Any]) -> Declared:
     # First, since a misspelt name explains the "missing" argument that it was meant to be.
     for name in arguments:
         if name not in declaration.model_fields:

@@ -1,5 +1,6 @@
 """Observing a worker's practice, and asking them about it."""
 
+from dataclasses import dataclass
 from typing import Annotated, Any
 
 from django.utils import timezone
@@ -25,6 +26,24 @@ from fragments.taxonomy import KINDS, Category, CategoryInput
 
 OBSERVED = Action("observation.submitted", _("An observation was submitted"))
 DEFERRED = Action("observation.deferred", _("An observation was deferred, and not kept"))
+
+
+@dataclass(frozen=True)
+class Seen:
+    """The validated arguments of `submit_observation`."""
+
+    observation_id: str
+    work_as_done: str
+    context: dict[str, Any]
+    worker: str | None
+    work_as_imagined: str | None
+    category: Category | None
+    title: str | None
+    supersedes: str | None
+
+    def is_what_was_asked(self, whisper: Whisper, earlier: Observation) -> bool:
+        said = (self.work_as_done, self.context, self.work_as_imagined or "")
+        return said == (whisper.wording, earlier.context, earlier.work_as_imagined)
 
 
 class Candidate(Result):
@@ -79,42 +98,83 @@ def submit_observation(
     """Ask a worker about something they did. No fragment exists until they agree."""
     actor.require(Role.WORKER, Role.CAPTURE)
     whispers.catch_up(actor.workspace)
+    seen = Seen(
+        observation_id, work_as_done, context, worker, work_as_imagined, category, title, supersedes
+    )
     with recording(actor) as record:
         person = _worker(record, actor, worker)
-        id_digest = salted_digest(actor.workspace.salt, observation_id)
-        if earlier := Observation.objects.filter(workspace=actor.workspace, id_digest=id_digest):
-            said = (person, work_as_done, context, work_as_imagined or "")
-            return _retry(record, earlier[0], observation_id, said)
-
-        pseudonym = Pseudonym.objects.create(workspace=actor.workspace, participant=person)
-        observation = Observation(
-            workspace=actor.workspace,
-            id_digest=id_digest,
-            observer=pseudonym.uri if person == actor.participant else actor.name_for(OBSERVED),
-            channel=actor.channel,
-            **categorised(work_as_done, category),
-            supersedes=_predecessor(actor, supersedes) if supersedes else None,
-            observed_at=record.now,
-        )
-        if not whispers.has_room(record, person):
+        if earlier := _earlier(actor, observation_id):
+            for whisper in whispers.waiting(record.now).filter(observation=earlier):
+                if whisper.worker == person and seen.is_what_was_asked(whisper, earlier):
+                    return _asked(whisper, earlier, repeated=True)
+            raise _used(observation_id)
+        if whispers.room(record, person) <= 0:
+            observation, _pseudonym = _observation(record, actor, person, seen)
             observation.save()
             record.event(DEFERRED, sender=observation.observer)
             return _deferred(actor)
-
-        observation.title, observation.context = title or "", context
-        observation.work_as_imagined = work_as_imagined or ""
-        observation.save()
-        record.event(OBSERVED, sender=observation.observer, worker=pseudonym.uri)
-        whisper = Whisper(
-            workspace=actor.workspace,
-            purpose="capture",
-            observation=observation,
-            pseudonym=pseudonym,
-            wording=work_as_done,
-            created_at=record.now,
-        )
-        whispers.ask(record, whisper)
+        whisper, observation = _observe(record, actor, person, seen)
         return _asked(whisper, observation, repeated=False)
+
+
+def observe_or_queue(record: Recording, actor: Actor, seen: Seen) -> None:
+    """For a loaded file, whose rows must wait for a worker's budget rather than be dropped."""
+    actor.require(Role.CAPTURE)
+    if not was_loaded(actor, seen):
+        _observe(record, actor, _worker(record, actor, seen.worker), seen)
+
+
+def was_loaded(actor: Actor, seen: Seen) -> bool:
+    """Once a whisper closes its words are gone, so only the worker can still be compared."""
+    if seen.supersedes:
+        _predecessor(actor, seen.supersedes)
+    if (earlier := _earlier(actor, seen.observation_id)) is None:
+        return False
+    whisper = Whisper.objects.filter(observation=earlier).first()
+    if whisper is None or (
+        whisper.worker and whisper.worker.folded_uri != str(seen.worker).lower()
+    ):
+        raise _used(seen.observation_id)
+    if not whisper.closed_at and not seen.is_what_was_asked(whisper, earlier):
+        raise _used(seen.observation_id)
+    return True
+
+
+def _observe(
+    record: Recording, actor: Actor, person: Participant, seen: Seen
+) -> tuple[Whisper, Observation]:
+    observation, pseudonym = _observation(record, actor, person, seen)
+    observation.title, observation.context = seen.title or "", seen.context
+    observation.work_as_imagined = seen.work_as_imagined or ""
+    observation.save()
+    record.event(OBSERVED, sender=observation.observer, worker=pseudonym.uri)
+    whisper = Whisper(
+        workspace=actor.workspace,
+        purpose="capture",
+        observation=observation,
+        pseudonym=pseudonym,
+        wording=seen.work_as_done,
+        created_at=record.now,
+    )
+    whispers.ask_or_queue(record, whisper)
+    return whisper, observation
+
+
+def _observation(
+    record: Recording, actor: Actor, person: Participant, seen: Seen
+) -> tuple[Observation, Pseudonym]:
+    """Unsaved, and without its words."""
+    pseudonym = Pseudonym.objects.create(workspace=actor.workspace, participant=person)
+    observation = Observation(
+        workspace=actor.workspace,
+        id_digest=salted_digest(actor.workspace.salt, seen.observation_id),
+        observer=pseudonym.uri if person == actor.participant else actor.name_for(OBSERVED),
+        channel=actor.channel,
+        supersedes=_predecessor(actor, seen.supersedes) if seen.supersedes else None,
+        observed_at=record.now,
+        **categorised(seen.work_as_done, seen.category),
+    )
+    return observation, pseudonym
 
 
 @verb
@@ -170,11 +230,13 @@ def _predecessor(actor: Actor, fragment_id: str) -> Fragment:
     return named.first() or access.find_fragment(actor, fragment_id)
 
 
-def _retry(record: Recording, earlier: Observation, observation_id: str, said: tuple) -> Asked:
-    for whisper in whispers.waiting(record.now).filter(observation=earlier):
-        if said == (whisper.worker, whisper.wording, earlier.context, earlier.work_as_imagined):
-            return _asked(whisper, earlier, repeated=True)
-    raise Conflict(f"observation_id {quoted(observation_id)} has been used; give a new one.")
+def _earlier(actor: Actor, observation_id: str) -> Observation | None:
+    digest = salted_digest(actor.workspace.salt, observation_id)
+    return Observation.objects.filter(workspace=actor.workspace, id_digest=digest).first()
+
+
+def _used(observation_id: str) -> Conflict:
+    return Conflict(f"observation_id {quoted(observation_id)} has been used; give a new one.")
 
 
 def _deferred(actor: Actor) -> Asked:

@@ -1,13 +1,13 @@
-"""Keeps the gate's index and the counts by state in step with every fragment's save."""
+"""Keeps what the gate derives from fragments and terms in step with every save."""
 
 from typing import Any
 
 from django.db.models import F
-from django.db.models.signals import post_save, pre_save
+from django.db.models.signals import post_delete, post_save, pre_save
 
 from fragments import states
 from fragments.conditions.matching import Conditions
-from fragments.models import Fragment, GateKey, StateCount
+from fragments.models import Fragment, GateKey, StateCount, Term, VocabularyEdition
 from fragments.states import State
 
 KEYS_A_FRAGMENT = 64
@@ -16,6 +16,8 @@ KEYS_A_FRAGMENT = 64
 def connect() -> None:
     pre_save.connect(_leaving_state, sender=Fragment)
     post_save.connect(_entering_state, sender=Fragment)
+    post_save.connect(_new_edition, sender=Term)
+    post_delete.connect(_new_edition, sender=Term)
 
 
 def count_by_state(workspace_id: str) -> dict[State, int]:
@@ -42,6 +44,10 @@ def _entering_state(instance: Fragment, raw: bool, **_: Any) -> None:
             GateKey(workspace_id=instance.workspace_id, fragment=instance, **keys)
             for keys in GateKey.combinations(identity, most=KEYS_A_FRAGMENT)
         )
+
+
+def _new_edition(instance: Term, **_: Any) -> None:
+    VocabularyEdition(workspace_id=instance.workspace_id).save()
 
 
 def _count(fragment: Fragment, step: int) -> None:

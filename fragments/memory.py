@@ -1,9 +1,10 @@
 """Keeping and reading the three plain stores: procedures, facts and past cases."""
 
-from typing import Any
+from typing import Annotated, Any
 
 from django.db.models import QuerySet
 from django.utils.translation import gettext_lazy as _
+from pydantic import Field
 
 from audit.chain.actions import Action
 from audit.chain.recording import recording
@@ -11,7 +12,7 @@ from audit.people.actors import Actor
 from audit.people.roles import READERS, Role
 from audit.refusals import Conflict, InvalidInput, NotFound, quoted
 from audit.texts import Document, Name
-from audit.verbs import Result, verb
+from audit.verbs import Input, Result, verb
 from fragments.conditions import fields
 from fragments.conditions.matching import Conditions, Match, Situation
 from fragments.conditions.validation import ConditionsInput
@@ -20,6 +21,13 @@ from fragments.models.memory import Store
 
 SAVED = Action("memory.saved", _("A procedure, fact or past case was saved"), official=True)
 REMOVED = Action("memory.removed", _("A procedure, fact or past case was removed"), official=True)
+
+
+class MemoryInput(Input):
+    source: Name
+    content: Document
+    context: ConditionsInput | None = None
+    replacing: int | None = None
 
 
 class Memory(Result):
@@ -40,30 +48,51 @@ def save_memory(
     replacing: int | None = None,
 ) -> MemoryItem:
     """Add an item to a store, or revise the one whose primary key is `replacing`."""
-    context = context or {}
-    if other := set(context) - set(() if store == Store.PROCEDURAL else fields.IDENTITY):
+    given = MemoryInput(source=source, content=content, context=context, replacing=replacing)
+    return save_memories(actor, store=store, items=[given])[0]
+
+
+@verb
+def save_memories(
+    actor: Actor, /, *, store: Store, items: Annotated[list[MemoryInput], Field(max_length=500)]
+) -> list[MemoryItem]:
+    """The same for several items, under one entry."""
+    with recording(actor) as record:
+        require_keeper(actor)
+        saved = [_save(actor, store, given) for given in items]
+        record.event(SAVED, store=store.value)
+    return saved
+
+
+def check_context(store: Store, context: dict[str, Any] | None) -> None:
+    if other := set(context or ()) - set(() if store == Store.PROCEDURAL else fields.IDENTITY):
         raise InvalidInput(
             f"context has {min(other)}; a fact or a case takes only identity fields, and a "
             "procedure none."
         )
-    with recording(actor) as record:
-        _require_keeper(actor)
-        item = _find(actor, replacing) if replacing else MemoryItem(workspace=actor.workspace)
-        if item.pk and item.store != store:
-            raise InvalidInput(f"store must stay {item.store}; add a new item instead.")
-        namesakes = _items(actor, store).filter(source=source).exclude(pk=item.pk)
-        if store == Store.PROCEDURAL and namesakes.exists():
-            raise Conflict(f"source {quoted(source)} is a procedure already; revise that one.")
-        item.store, item.source, item.content, item.context = store, source, content, context
-        item.save()
-        record.event(SAVED, store=store.value)
+
+
+def _save(actor: Actor, store: Store, given: MemoryInput) -> MemoryItem:
+    check_context(store, given.context)
+    item = (
+        _find(actor, given.replacing) if given.replacing else MemoryItem(workspace=actor.workspace)
+    )
+    if item.pk and item.store != store:
+        raise InvalidInput(f"store must stay {item.store}; add a new item instead.")
+    if store == Store.PROCEDURAL and _items(actor, store).filter(source=given.source).exclude(
+        pk=item.pk
+    ):
+        raise Conflict(f"source {quoted(given.source)} is a procedure already; revise that one.")
+    item.store, item.source, item.content = store, given.source, given.content
+    item.context = given.context or {}
+    item.save()
     return item
 
 
 @verb
 def remove_memory(actor: Actor, /, *, item_id: int) -> Memory:
     with recording(actor) as record:
-        _require_keeper(actor)
+        require_keeper(actor)
         item = _find(actor, item_id)
         if link := item.links.first():
             raise Conflict(f"{link.fragment.ref} links to this procedure; unlink it first.")
@@ -80,16 +109,21 @@ def list_store(actor: Actor, /, *, store: Store) -> list[Memory]:
 
 def recall(actor: Actor, store: Store, situation: Situation) -> list[Memory]:
     """An item is left out only when it and the situation disagree on an identity field."""
-    given = tuple(name for name in fields.IDENTITY if name in situation.values)
-    items = _items(actor, store).filter(MemoryItem.fitting(situation, given))
+    related = {}
+    for name in set(fields.IDENTITY).intersection(situation.values):
+        terms = situation.vocabulary[name]
+        kinds = {kind for value in situation.values[name] for kind in terms.kinds(value)}
+        if len(kinds) <= 100:  # past that, the index would be no quicker than reading on
+            related[name] = situation.covering(name) | terms.spellings(kinds)
+    items = _items(actor, store).filter(MemoryItem.fitting(related))
     return [
         _memory(item)
         for item in sorted(items, key=lambda item: item.pk)
-        if situation.match_all(Conditions.of(item.context).identity) is not Match.NO
+        if situation.match_exclusion(Conditions.of(item.context).identity) is not Match.NO
     ]
 
 
-def _require_keeper(actor: Actor) -> None:
+def require_keeper(actor: Actor) -> None:
     if not actor.is_operator:
         actor.require(Role.REVIEWER)
 

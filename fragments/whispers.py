@@ -1,5 +1,6 @@
 """A whisper's life: asked within the worker's budget, then closed once, whatever closes it."""
 
+from collections import Counter
 from datetime import datetime, timedelta
 
 from django.db.models import QuerySet
@@ -28,14 +29,15 @@ def waiting(now: datetime) -> QuerySet[Whisper]:
     return whispers.select_related(*related).order_by("asked_at", "number")
 
 
-def has_room(record: Recording, worker: Participant | None) -> bool:
+def room(record: Recording, worker: Participant | None) -> int:
+    """How many more whispers a worker may be asked now."""
     policy = Policy.of(record.workspace_id)
-    recent = Whisper.objects.filter(
-        pseudonym__participant=worker,
-        pseudonym__workspace_id=record.workspace_id,
-        asked_at__gt=record.now - timedelta(hours=policy.whisper_window_hours),
-    )
-    return recent.count() < policy.whisper_budget
+    return policy.whisper_budget - _recent(policy).filter(pseudonym__participant=worker).count()
+
+
+def _recent(policy: Policy) -> QuerySet[Whisper]:
+    since = timezone.now() - timedelta(hours=policy.whisper_window_hours)
+    return Whisper.objects.filter(workspace=policy.workspace_id, asked_at__gt=since)
 
 
 def ask(record: Recording, whisper: Whisper) -> None:
@@ -58,7 +60,7 @@ def ask(record: Recording, whisper: Whisper) -> None:
 
 
 def ask_or_queue(record: Recording, whisper: Whisper) -> None:
-    if has_room(record, whisper.worker):
+    if room(record, whisper.worker) > 0:
         ask(record, whisper)
         return
     whisper.state = WhisperState.QUEUED
@@ -124,11 +126,27 @@ def catch_up(workspace: Workspace) -> None:
     overdue = whispers.filter(state=WhisperState.WAITING, lapses_at__lte=timezone.now())
     queued = whispers.filter(state=WhisperState.QUEUED)
     each_due(workspace, overdue, _lapse)
-    each_due(workspace, queued, _ask_if_room)
+    each_due(workspace, queued.filter(pk__in=_next_in_line(workspace, queued)), _ask_if_room)
+
+
+def _next_in_line(workspace: Workspace, queued: QuerySet[Whisper]) -> list[int]:
+    """A load can queue thousands, and only each worker's next few are worth a transaction."""
+    if not queued.exists():
+        return []
+    policy = Policy.of(workspace.pk)
+    asked = Counter(_recent(policy).values_list("pseudonym__participant", flat=True))
+    spent = [worker for worker in asked if worker and asked[worker] >= policy.whisper_budget]
+    chosen = []
+    waiting_in_line = queued.exclude(pseudonym__participant__in=spent).order_by("number")
+    for pk, worker in waiting_in_line.values_list("pk", "pseudonym__participant"):
+        asked[worker] += 1
+        if asked[worker] <= policy.whisper_budget:
+            chosen.append(pk)
+    return chosen[:500]
 
 
 def _ask_if_room(record: Recording, whisper: Whisper) -> None:
-    if has_room(record, whisper.worker):
+    if room(record, whisper.worker) > 0:
         ask(record, whisper)
 
 

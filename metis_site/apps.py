@@ -4,7 +4,7 @@ from django.utils.translation import gettext_lazy as _
 
 class SiteConfig(AppConfig):
     name = "metis_site"
-    verbose_name = _("Mail and webhooks")
+    verbose_name = _("In and out")
 
     def ready(self) -> None:
         from audit.chain.recording import event_recorded

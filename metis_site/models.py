@@ -1,5 +1,15 @@
 """Where Django looks for this app's models."""
 
+from django.utils.translation import gettext_lazy as _
+
 from metis_site.notifications.models import Delivery, Webhook
 
-__all__ = ["Delivery", "Webhook"]
+__all__ = ["Delivery", "Upload", "Webhook"]
+
+
+class Upload(Delivery):
+    """Holds nothing: the admin's menu lists only models."""
+
+    class Meta:
+        proxy = True
+        verbose_name_plural = _("load a file")

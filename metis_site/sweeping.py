@@ -9,6 +9,7 @@ from audit.database import scrub_write_ahead_log
 from audit.models import Workspace
 from audit.verbs import Result
 from fragments import whispers
+from metis_site.loading import uploads
 from metis_site.notifications import delivering
 from retrieval import chasing
 from review import expiry
@@ -35,6 +36,7 @@ def sweep() -> Swept:
             errors.append(f"{workspace.pk}: the ledger differs; run `metis audit verify`.")
     sent = delivering.deliver_due()
     delivering.forget_sent()
+    uploads.forget_old()
     call_command("clearsessions")
     scrub_write_ahead_log()  # in case a long reader was in the way of an erasure
     return Swept(workspaces=len(workspaces), notices_sent=sent, errors=errors)

@@ -14,7 +14,7 @@ from audit.people.actors import Actor
 from audit.people.roles import Role
 from audit.texts import Name, Note
 from audit.verbs import verb
-from fragments import indexing, memory, states
+from fragments import indexing, memory, resolving, states
 from fragments.conditions.matching import Situation
 from fragments.conditions.validation import SituationInput
 from fragments.conditions.values import normalise
@@ -51,6 +51,7 @@ class _Answer:
     served: list[Judged]
     decision: dict[str, Any]  # the fields of a `GateDecision`
     notes: list[str]
+    situation: Situation
 
 
 @verb
@@ -81,9 +82,7 @@ def agent_memory_context(
         # The salt is thrown away: Metis keeps no task label, so none can be recovered.
         label = salted_digest(new_salt(), task)
         answer = _ask_the_gate(record, actor, context, role, BRIEFED, task=label)
-        stores = {
-            store.value: memory.recall(actor, store, Situation.of(context)) for store in Store
-        }
+        stores = {store.value: memory.recall(actor, store, answer.situation) for store in Store}
     answer.decision["required_human_actions"] += wording.human_checks(answer.served)
     return TaskContext(
         **answer.decision,
@@ -103,7 +102,8 @@ def _ask_the_gate(
     **facts: str,
 ) -> _Answer:
     actor.require(Role.AGENT)
-    question = Question(Situation.of(context), role, record.now)
+    resolved = resolving.resolve(actor.workspace.pk, context)
+    context, question = resolved.context, Question(resolved.situation, role, record.now)
     about = candidates.about(actor.workspace.pk, question)
     handover = escalating.hand_over(record, actor, question, context, about)
     served: list[Judged] = []
@@ -128,6 +128,7 @@ def _ask_the_gate(
     entry = record.event(
         action,
         context=context,
+        filled_in=sorted(resolved.filled_in) or None,
         role=role,
         served=[{"id": j.fragment.ref, "revision": j.fragment.current.number} for j in served],
         withheld=_by_reason(named),
@@ -152,10 +153,16 @@ def _ask_the_gate(
         "required_human_actions": wording.required_actions(handover, context["risk_class"]),
         "escalation_task_id": escalation,
         "missing_context": _missing_context(refused),
+        "filled_in": resolved.filled_in,
         "workspace": actor.workspace.pk,
         "recorded_at_seq": entry.seq,
     }
-    return _Answer(served, decision, wording.notes(served, decision, handover))
+    return _Answer(
+        served,
+        decision,
+        wording.notes(served, decision, handover) + resolved.notes,
+        resolved.situation,
+    )
 
 
 def _precedence(one: Judged) -> tuple[bool, int, int]:

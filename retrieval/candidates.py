@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from django.db.models import QuerySet
 
 from fragments import states
+from fragments.conditions.fields import IDENTITY
 from fragments.conditions.matching import Conditions
 from fragments.models import Fragment, GateKey, Revision
 from fragments.states import Layer, State
@@ -37,7 +38,8 @@ def judged(fragment: Fragment, question: gate.Question, revision: Revision | Non
 
 def about(workspace_id: str, question: gate.Question) -> list[Judged]:
     """The once-promoted fragments that are about a situation, found through the index."""
-    keys = GateKey.objects.filter(GateKey.fitting(question.situation), workspace_id=workspace_id)
+    wanted = {name: question.situation.covering(name) for name in IDENTITY}
+    keys = GateKey.objects.filter(GateKey.fitting(wanted), workspace_id=workspace_id)
     found = _with_parts().filter(pk__in=keys.values("fragment")).order_by("number")
     everything = (judged(f, question) for f in found if f.state not in states.UNAUTHORISED)
     return [one for one in everything if one.verdict.is_about]

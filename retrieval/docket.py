@@ -5,6 +5,7 @@ from datetime import datetime
 
 from fragments.conditions.matching import Situation
 from fragments.models import Fragment, Revision
+from fragments.terms import vocabulary_of
 from retrieval import candidates, gate
 from retrieval.models import Escalation, Request
 
@@ -39,7 +40,10 @@ def docket(escalation: Escalation, now: datetime, through: int | None = None) ->
     if through is not None:
         requests = requests.filter(number__lte=through)
     shown = list(requests.select_related("requester")[:REQUESTS_SHOWN])
-    questions = [gate.Question(Situation.of(r.context), r.role or None, now) for r in shown]
+    vocabulary = vocabulary_of(escalation.workspace_id)
+    questions = [
+        gate.Question(Situation.of(r.context, vocabulary), r.role or None, now) for r in shown
+    ]
     escalated = escalation.items.select_related(
         "revision__fragment__revision", "revision__fragment__consent"
     )

@@ -10,7 +10,7 @@ from datetime import datetime
 
 from fragments import states
 from fragments.conditions.matching import Conditions, Match, Situation
-from fragments.conditions.sentences import either, label
+from fragments.conditions.sentences import any_of, either, label
 from fragments.conditions.values import normalise
 from fragments.states import Layer, State
 from retrieval.reasons import Reason
@@ -94,9 +94,12 @@ def is_current(fragment: Candidate, question: Question) -> Failure | None:
 
 def role_is_authorised(fragment: Candidate, question: Question) -> Failure | None:
     roles = fragment.conditions.tests.get("role")
-    if question.role and roles and normalise(question.role) not in roles:
-        return Failure(Reason.ROLE, f"It is for the role {either(sorted(roles))}.")
-    return None
+    if not (question.role and roles):
+        return None
+    asker = Situation.of({"role": question.role}, question.situation.vocabulary)
+    if asker.match("role", roles) is Match.YES:
+        return None
+    return Failure(Reason.ROLE, f"It is for the role {any_of(roles)}.")
 
 
 def conditions_match(fragment: Candidate, question: Question) -> Failure | None:
@@ -107,8 +110,8 @@ def conditions_match(fragment: Candidate, question: Question) -> Failure | None:
     if not unmet:
         return None
     detail = " ".join(
-        f"It needs {label(name)} {either(sorted(wanted))}; the situation gives "
-        f"{either(sorted(situation.values.get(name, ['none'])))}."
+        f"It needs {label(name)} {any_of(wanted)}; the situation gives "
+        f"{either(situation.given.get(name, ['none']))}."
         for name, wanted in unmet.items()
     )
     missing = tuple(unmet) if situation.match_all(unmet) is Match.UNKNOWN else ()
@@ -123,21 +126,26 @@ def exclusions_are_ruled_out(fragment: Candidate, question: Question) -> Failure
         if match is Match.UNKNOWN:
             unknown |= {n for n, v in exclusion.items() if situation.suspect(n, v) is match}
         if match is Match.YES:
-            said = (f"{label(n)} is {either(sorted(values))}" for n, values in exclusion.items())
+            said = (f"{label(n)} is {any_of(values)}" for n, values in exclusion.items())
             return Failure(Reason.EXCLUSION, f"It is excluded when {' and '.join(said)}.")
     if missing := tuple(sorted(unknown)):
-        detail = f"An exclusion cannot be ruled out without {', '.join(missing)}."
+        detail = f"An exclusion cannot be ruled out without a clear {', '.join(missing)}."
         return Failure(Reason.EXCLUSION, detail, missing, overridable=True)
     return None
 
 
 def controlled_is_exact(fragment: Candidate, question: Question) -> Failure | None:
-    vague = sorted(question.situation.lists.intersection(fragment.conditions.tests))
-    if fragment.layer is Layer.CONTROLLED and vague:
-        return Failure(
-            Reason.NOT_EXACT, f"Give one value for {', '.join(vague)}.", overridable=True
-        )
-    return None
+    if fragment.layer is not Layer.CONTROLLED:
+        return None
+    situation = question.situation
+    vague = [
+        name
+        for name, wanted in fragment.conditions.tests.items()
+        if name in situation.lists
+        or situation.match(name, wanted, parents=False) is not situation.match(name, wanted)
+    ]
+    detail = f"It needs the one exact value for {', '.join(sorted(vague))}."
+    return Failure(Reason.NOT_EXACT, detail, overridable=True) if vague else None
 
 
 def risk_is_ordinary(fragment: Candidate, question: Question) -> Failure | None:

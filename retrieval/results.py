@@ -33,6 +33,7 @@ class GateDecision(Result):
     required_human_actions: list[str] = Field(description="If any, stop and wait for a person.")
     escalation_task_id: str | None
     missing_context: list[str] = Field(description="Fields whose absence withheld something.")
+    filled_in: dict[str, str | list[str]] = Field(description="What the asset register added.")
     workspace: str
     recorded_at_seq: int
 

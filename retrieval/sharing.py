@@ -3,6 +3,7 @@
 import hashlib
 import json
 
+from fragments.conditions.fields import NAMED
 from retrieval.candidates import Judged
 from retrieval.gate import Question
 
@@ -13,8 +14,14 @@ def share_key(question: Question, involved: list[Judged]) -> str:
     """It names revisions, so nothing decided under it outlives a new one."""
     if not involved:
         return situation_key(question)
-    compared = _ALWAYS_COMPARED.union(*(one.candidate.conditions.tested_fields for one in involved))
-    values = {name: sorted(question.situation.values.get(name, ())) for name in compared}
+    situation = question.situation
+    values: dict[str, object] = {n: sorted(situation.values.get(n, ())) for n in _ALWAYS_COMPARED}
+    for one in involved:
+        for name, wanted in one.candidate.conditions.mentioned.items():
+            # A number counts only by the side of the range that it falls on.
+            values[f"{one.fragment.number} {name}"] = situation.sides(name, wanted)
+            if any(isinstance(value, str) for value in wanted):
+                values[name] = sorted(situation.values.get(name, ()))
     reasons = sorted(
         (one.fragment.number, one.fragment.current.number, one.verdict.may_be_released, why(one))
         for one in involved
@@ -23,7 +30,11 @@ def share_key(question: Question, involved: list[Judged]) -> str:
 
 
 def situation_key(question: Question) -> str:
-    values = {name: sorted(given) for name, given in question.situation.values.items()}
+    situation = question.situation
+    values = {  # a reading keeps its case, which can be its unit's whole meaning
+        name: sorted(normalised if name in NAMED else situation.given[name])
+        for name, normalised in situation.values.items()
+    }
     return _digest([values, sorted(question.situation.lists), question.role])
 
 

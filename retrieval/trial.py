@@ -10,9 +10,10 @@ from audit.models import Entry, Workspace
 from audit.people.actors import Actor
 from audit.people.roles import READERS
 from audit.verbs import verb
-from fragments import library
-from fragments.conditions import fields, sentences
-from fragments.conditions.matching import Situation, flattened
+from fragments import library, resolving
+from fragments.conditions import sentences
+from fragments.conditions.matching import flattened, nested
+from fragments.conditions.ranges import Range
 from fragments.conditions.validation import SituationInput
 from fragments.conditions.values import as_list
 from fragments.models import Fragment
@@ -46,13 +47,15 @@ class Trial:
     omitted: int
     served: int
     escalates: bool
+    resolved: resolving.Resolved
 
 
 @verb
 def try_gate(actor: Actor, /, *, context: SituationInput, role: broker.RoleInput = None) -> Trial:
     """Every check for the fragments about a situation, and then for the newest of the rest."""
     actor.require(*READERS)
-    question = gate.Question(Situation.of(context), role, timezone.now())
+    resolved = resolving.resolve(actor.workspace.pk, context)
+    question = gate.Question(resolved.situation, role, timezone.now())
     about = candidates.about(actor.workspace.pk, question)
     about.sort(key=lambda one: (not one.verdict.serves, not one.verdict.a_person_decides))
     everything = Fragment.objects.filter(workspace=actor.workspace)
@@ -69,19 +72,31 @@ def try_gate(actor: Actor, /, *, context: SituationInput, role: broker.RoleInput
             )
             for one in shown
         ],
+        resolved=resolved,
         omitted=everything.count() - len(shown),
         served=sum(one.verdict.serves for one in about),
         escalates=question.situation.is_high_risk or any(j.verdict.a_person_decides for j in about),
     )
 
 
+def _example(value: Any) -> str:
+    if isinstance(value, str):
+        return value
+    span = Range.of(value)
+    nudge = {"above": 1, "below": -1}
+    ends = [float(n) + nudge.get(name, 0) * (len(span.bounds) == 1) for name, n in span.bounds]
+    return f"{sum(ends) / len(ends):.10g} {span.unit}".strip()
+
+
 def presets(workspace: Workspace) -> dict[str, dict[str, Any]]:
     """Situations worth trying, by name: where fragments apply, and what agents lately asked."""
     found: dict[str, dict[str, Any]] = {}
     for fragment in library.in_use(workspace.pk).select_related("revision")[:3]:
-        flat = {name: as_list(v)[0] for name, v in flattened(fragment.current.conditions).items()}
-        named = {name: flat.pop(name) for name in fields.NAMED if name in flat}
-        situation = {"risk_class": "low", **named, fields.ENVIRONMENT: flat}
+        flat = {
+            name: _example(as_list(v)[0])
+            for name, v in flattened(fragment.current.conditions).items()
+        }
+        situation = {"risk_class": "low", **nested(flat)}
         found[_("The conditions of %(ref)s") % {"ref": fragment.ref}] = situation
     newest = Entry.objects.filter(
         workspace=workspace, seq__gte=max(workspace.chain.length - 500, 0)

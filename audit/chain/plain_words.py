@@ -19,6 +19,7 @@ FAMILIES = {
     "retrieval": _("Retrievals"),
     "escalation": _("Escalations"),
     "memory": _("Procedures, facts and cases"),
+    "vocabulary": _("Vocabulary and assets"),
     "member": _("Members"),
     "key": _("Keys"),
     "policy": _("Policy"),

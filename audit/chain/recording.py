@@ -55,8 +55,9 @@ class Recording:
         for change in changes:
             change.seq = entry.seq
         Change.objects.bulk_create(changes)
-        for row in self.history_rows:
-            type(row)._default_manager.filter(pk=row.pk).update(chain_seq=entry.seq)
+        for model in {type(row) for row in self.history_rows}:
+            written = [row.pk for row in self.history_rows if type(row) is model]
+            model._default_manager.filter(pk__in=written).update(chain_seq=entry.seq)
         self.changes, self.history_rows = {}, []
         event_recorded.send(action, record=self, entry=entry)
         return entry

@@ -55,6 +55,20 @@ class VerbForm(forms.Form):
         self.fields = {"workspace": field, **self.fields}
 
 
+class LinesField(forms.CharField):
+    """A list, typed as one item on each line."""
+
+    def __init__(self, **options: Any) -> None:
+        options.setdefault("help_text", _("One on each line."))
+        super().__init__(widget=forms.Textarea({"rows": 3}), required=False, **options)
+
+    def prepare_value(self, value: Any) -> Any:
+        return "\n".join(value) if isinstance(value, list) else value
+
+    def clean(self, value: Any) -> list[str]:
+        return [line.strip() for line in super().clean(value).splitlines() if line.strip()]
+
+
 def paragraph(label: Any, *, rows: int = 3, **options: Any) -> forms.CharField:
     return forms.CharField(label=label, widget=forms.Textarea({"rows": rows}), **options)
 

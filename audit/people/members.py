@@ -107,15 +107,18 @@ def list_members(
 
 
 def worker_named(record: Recording, actor: Actor, uri: str) -> Participant:
-    """The worker whom a caller names. A local caller enrols one on first mention."""
+    """The worker whom a caller names. A local caller or an admin enrols one on first mention."""
     if not uri.startswith("human:"):
-        raise InvalidInput(f"{quoted(uri)} cannot be a worker; name a human: participant.")
+        raise InvalidInput(
+            f"worker is {quoted(uri)}, which cannot be a worker; name a human: participant."
+        )
     participant = _participant(uri)
     held = roles_of(participant, actor.workspace.pk)
     if Role.WORKER in held:
         return participant
     has_left = participant.membership_set.filter(workspace=actor.workspace, left_at__isnull=False)
-    if not actor.is_local or not participant.is_active or has_left.exists():
+    may_enrol = actor.is_local or actor.holds(Role.ADMIN)
+    if not may_enrol or not participant.is_active or has_left.exists():
         raise NotFound(f"{uri} is not a worker in {actor.workspace.pk}; an admin can add them.")
     _grant(record, actor, participant, held | {Role.WORKER}, reason=None)
     return participant

@@ -1,3 +1,3 @@
-from fragments.admin import library, observing, stores
+from fragments.admin import library, observing, stores, naming  # noqa: I001 - the menu's order
 
-__all__ = ["library", "observing", "stores"]
+__all__ = ["library", "naming", "observing", "stores"]

@@ -9,13 +9,21 @@ from django.utils.translation import gettext_lazy as _
 
 from audit.console.rows import Column, Row, RowsField
 from fragments.conditions import fields
-from fragments.conditions.matching import flattened
+from fragments.conditions.matching import flattened, nested
+from fragments.conditions.ranges import BOUND_WORDS, Range
 from fragments.conditions.sentences import label
 from fragments.conditions.values import as_list
 
 READING = "reading"
 _VALUE = Column("value", _("Value"))
 _READING = Column("reading", _("Name of the reading"))
+_TESTS = {
+    "": _("is"),
+    "min": _("at least"),
+    "above": _("above"),
+    "max": _("at most"),
+    "below": _("below"),
+}
 
 
 def _field_column(names: tuple[str, ...], *, readings: bool) -> Column:
@@ -25,7 +33,7 @@ def _field_column(names: tuple[str, ...], *, readings: bool) -> Column:
 
 class ConditionsField(RowsField):
     add_label = _("Add a condition")
-    columns = (
+    columns: tuple[Column, ...] = (
         Column(
             "kind",
             _("Kind"),
@@ -33,23 +41,24 @@ class ConditionsField(RowsField):
         ),
         _field_column(fields.NAMED, readings=True),
         _READING,
+        Column("test", _("Comparison"), _TESTS),
         _VALUE,
+        Column("end", _("Upper end"), {"max": _("and at most"), "below": _("and below")}),
+        Column("limit", _("Upper value, if any")),
+        Column("unit", _("Unit, if any")),
     )
 
     def to_python(self, value: Any) -> dict[str, Any]:
-        tests: dict[str, list[str]] = {}
-        exclusions: list[dict[str, list[str]]] = []
+        tests: dict[str, list[Any]] = {}
+        exclusions: list[dict[str, list[Any]]] = []
         into = tests
         for row in value or []:
             if row.get("kind") == "never":
                 exclusions.append(into := {})
             elif row.get("kind") != "and":  # which carries on from the row above
                 into = tests
-            into.setdefault(_name(row), []).append(row["value"])
-        flat = _unwrapped(tests)
-        context = {name: flat.pop(name) for name in fields.NAMED if name in flat}
-        if flat:
-            context[fields.ENVIRONMENT] = flat
+            into.setdefault(_name(row), []).append(_value(row))
+        context = nested(_unwrapped(tests))
         if exclusions:
             context[fields.EXCLUSIONS] = [_unwrapped(exclusion) for exclusion in exclusions]
         return context
@@ -66,7 +75,7 @@ class ConditionsField(RowsField):
 
 class SituationField(ConditionsField):
     add_label = _("Add a field")
-    columns = (  # type: ignore[assignment]
+    columns = (
         _field_column(tuple(n for n in fields.NAMED if n != "risk_class"), readings=True),
         _READING,
         _VALUE,
@@ -75,7 +84,7 @@ class SituationField(ConditionsField):
 
 class IdentityField(ConditionsField):
     add_label = _("Add a field")
-    columns = (  # type: ignore[assignment]
+    columns = (
         _field_column(tuple(n for n in fields.NAMED if n in fields.IDENTITY), readings=False),
         _VALUE,
     )
@@ -88,7 +97,17 @@ def _name(row: Row) -> str:
     return name
 
 
-def _unwrapped(values: dict[str, list[str]]) -> dict[str, Any]:
+def _value(row: Row) -> Any:
+    """Cells that the page hides for this kind of row are ignored."""
+    if row["field"] != READING or row.get("test") not in BOUND_WORDS:
+        return row["value"]
+    bounds = {row["test"]: row["value"], "unit": row["unit"] or None}
+    if row["test"] in ("min", "above") and row["limit"]:
+        bounds[row["end"]] = row["limit"]
+    return bounds
+
+
+def _unwrapped(values: dict[str, list[Any]]) -> dict[str, Any]:
     return {name: some[0] if len(some) == 1 else some for name, some in values.items()}
 
 
@@ -96,4 +115,13 @@ def _rows(flat: Mapping[str, Any]) -> Iterator[Row]:
     for name, given in flat.items():
         where = {"field": name} if name in fields.NAMED else {"field": READING, "reading": name}
         for value in as_list(given):
-            yield {**where, "value": value}
+            if isinstance(value, str):
+                yield {**where, "value": value}
+                continue
+            span = Range.of(value)
+            cells = (part for bound in span.bounds for part in bound)
+            yield {
+                **where,
+                **dict(zip(("test", "value", "end", "limit"), cells, strict=False)),
+                "unit": span.unit,
+            }

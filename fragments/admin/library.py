@@ -11,7 +11,7 @@ from django.utils.translation import gettext_lazy as _
 
 from audit.chain.recording import recording
 from audit.console import scope
-from audit.console.forms import VerbForm, paragraph
+from audit.console.forms import LinesField, VerbForm
 from audit.console.pages import ConsoleAdmin, WorkspaceFilter
 from audit.people.roles import Role
 from fragments import evidence, timeline
@@ -20,28 +20,16 @@ from fragments.models import Fragment, Procedure
 from fragments.models.memory import Store
 from fragments.taxonomy import DOMAINS
 
-_ONE_A_LINE = _("One on each line.")
-
 
 class EvidenceForm(VerbForm):
     strength = forms.ChoiceField(label=_("Strength"), choices=Strength.choices)
     recurrence = forms.IntegerField(label=_("Times seen"))
-    supporting_cases = paragraph(_("Supporting cases"), required=False, help_text=_ONE_A_LINE)
-    counterexamples = paragraph(_("Counterexamples"), required=False, help_text=_ONE_A_LINE)
+    supporting_cases = LinesField(label=_("Supporting cases"))
+    counterexamples = LinesField(label=_("Counterexamples"))
     linked_outcome = forms.CharField(label=_("A linked outcome"), required=False)
     sources = forms.MultipleChoiceField(
         label=_("Procedures that it bears on"), required=False, widget=forms.CheckboxSelectMultiple
     )
-
-    def clean_supporting_cases(self) -> list[str]:
-        return _lines(self.cleaned_data["supporting_cases"])
-
-    def clean_counterexamples(self) -> list[str]:
-        return _lines(self.cleaned_data["counterexamples"])
-
-
-def _lines(text: str) -> list[str]:
-    return [line for line in text.splitlines() if line.strip()]
 
 
 class DomainFilter(admin.SimpleListFilter):
@@ -106,8 +94,6 @@ class FragmentAdmin(ConsoleAdmin):
         self.require(request, row, Role.REVIEWER)
         known, actor = row.evidence, scope.actor_in(request, row.workspace)
         initial = forms.model_to_dict(known) | {
-            "supporting_cases": "\n".join(known.supporting_cases),
-            "counterexamples": "\n".join(known.counterexamples),
             "sources": list(row.procedure_links.values_list("procedure__source", flat=True)),
         }
         form = EvidenceForm(request, initial=initial)

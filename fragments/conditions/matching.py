@@ -1,71 +1,112 @@
 """Compares a fragment's conditions with a situation."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from datetime import datetime
 from enum import Enum, auto
 from typing import Any
 
 from fragments.conditions import fields
+from fragments.conditions.ranges import Range, Side
 from fragments.conditions.values import as_list, loosely, normalise
+from fragments.conditions.vocabulary import NO_TERMS, Vocabulary
 
-Values = frozenset[str]
-Tests = Mapping[str, Values]
+Wanted = frozenset[str | Range]
+Tests = Mapping[str, Wanted]
 
 
 class Match(Enum):
     YES = auto()
     NO = auto()
-    UNKNOWN = auto()  # the situation does not say
+    UNKNOWN = auto()  # the situation does not say, or not readably
 
 
-def flattened(context: Mapping[str, Any]) -> dict[str, str | list[str]]:
+def flattened(context: Mapping[str, Any]) -> dict[str, Any]:
     """Named fields and environmental keys side by side; validation keeps them from clashing."""
     named = {name: context[name] for name in fields.NAMED if name in context}
     return {**named, **context.get(fields.ENVIRONMENT, {})}
 
 
-def _normalised(flat: Mapping[str, Any]) -> dict[str, Values]:
-    return {name: frozenset(map(normalise, as_list(value))) for name, value in flat.items()}
+def nested(flat: Mapping[str, Any]) -> dict[str, Any]:
+    named = {name: value for name, value in flat.items() if name in fields.EVERY}
+    free = {name: value for name, value in flat.items() if name not in named}
+    return {**named, fields.ENVIRONMENT: free} if free else named
+
+
+def _tests(flat: Mapping[str, Any]) -> Tests:
+    return {
+        name: frozenset(normalise(v) if isinstance(v, str) else Range.of(v) for v in as_list(value))
+        for name, value in flat.items()
+    }
 
 
 @dataclass(frozen=True)
 class Situation:
-    values: Tests
+    given: Mapping[str, list[str]]  # as written, since 5 mW is not 5 MW
+    values: Mapping[str, frozenset[str]]  # normalised
     lists: frozenset[str]  # the fields that were given as lists
+    vocabulary: Vocabulary = NO_TERMS
 
     @classmethod
-    def of(cls, context: Mapping[str, Any]) -> "Situation":
+    def of(cls, context: Mapping[str, Any], vocabulary: Vocabulary = NO_TERMS) -> "Situation":
         """From a context that has been validated."""
         flat = flattened(context)
-        return cls(_normalised(flat), frozenset(n for n in flat if isinstance(flat[n], list)))
+        given = {name: as_list(value) for name, value in flat.items()}
+        values = {name: frozenset(map(normalise, texts)) for name, texts in given.items()}
+        return cls(
+            given, values, frozenset(n for n in flat if isinstance(flat[n], list)), vocabulary
+        )
 
     @property
     def is_high_risk(self) -> bool:
         return not fields.HIGH_RISK.isdisjoint(self.values["risk_class"])
 
-    def match(self, name: str, wanted: Values) -> Match:
+    def covering(self, name: str) -> set[str]:
+        """Every spelling that a condition could use to match this field."""
+        terms = self.vocabulary[name]
+        return terms.spellings(term for v in self.values.get(name, ()) for term in terms.lineage(v))
+
+    def match(self, name: str, wanted: Wanted, *, parents: bool = True) -> Match:
         if name not in self.values:
             return Match.UNKNOWN
-        return Match.NO if wanted.isdisjoint(self.values[name]) else Match.YES
+        terms = self.vocabulary[name]
+        own = (
+            self.covering(name)
+            if parents
+            else terms.spellings(map(terms.canonical, self.values[name]))
+        )
+        sides = self.sides(name, wanted)
+        if Side.WITHIN in sides or not wanted.isdisjoint(own):
+            return Match.YES
+        return Match.UNKNOWN if Side.UNREADABLE in sides else Match.NO
 
     def match_all(self, tests: Tests) -> Match:
         """One field that differs settles it, whatever else is missing."""
-        return _together({self.match(name, wanted) for name, wanted in tests.items()})
+        return _together(self.match(name, wanted) for name, wanted in tests.items())
 
     def match_exclusion(self, tests: Tests) -> Match:
         """As `match_all`, but slower to say NO, since that lets guidance through."""
-        return _together({self.suspect(name, excluded) for name, excluded in tests.items()})
+        return _together(self.suspect(name, excluded) for name, excluded in tests.items())
 
-    def suspect(self, name: str, excluded: Values) -> Match:
-        given = self.values.get(name, {""})
-        if not set(map(loosely, excluded)).isdisjoint(map(loosely, given)):
+    def suspect(self, name: str, excluded: Wanted) -> Match:
+        if (match := self.match(name, excluded)) is Match.YES or name not in self.values:
+            return match
+        texts, given = [one for one in excluded if isinstance(one, str)], self.values[name]
+        if not set(map(loosely, texts)).isdisjoint(map(loosely, given)):
             return Match.YES
-        return Match.UNKNOWN if "" in given else Match.NO
+        # "A pump" may be the very kind of pump that is excluded.
+        kinds = self.vocabulary[name].kinds
+        may_be = any(not kinds(one).isdisjoint(kinds(other)) for one in texts for other in given)
+        return Match.UNKNOWN if may_be or "" in given else match
+
+    def sides(self, name: str, wanted: Iterable[str | Range]) -> list[Side]:
+        ranges = sorted((one for one in wanted if isinstance(one, Range)), key=str)
+        return [one.side(reading) for one in ranges for reading in self.given.get(name, ())]
 
 
-def _together(matches: set[Match]) -> Match:
-    return next((m for m in (Match.NO, Match.UNKNOWN) if m in matches), Match.YES)
+def _together(matches: Iterable[Match]) -> Match:
+    found = set(matches)
+    return next((m for m in (Match.NO, Match.UNKNOWN) if m in found), Match.YES)
 
 
 @dataclass(frozen=True)
@@ -82,16 +123,21 @@ class Conditions:
             datetime.fromisoformat(context[name]) if name in context else None
             for name in fields.DATES
         )
-        exclusions = tuple(map(_normalised, context.get(fields.EXCLUSIONS, ())))
-        return cls(_normalised(flattened(context)), exclusions, start, end)
+        exclusions = tuple(map(_tests, context.get(fields.EXCLUSIONS, ())))
+        return cls(_tests(flattened(context)), exclusions, start, end)
 
     @property
     def identity(self) -> Tests:
         return {name: self.tests[name] for name in fields.IDENTITY if name in self.tests}
 
     @property
-    def tested_fields(self) -> set[str]:
-        return set(self.tests).union(*self.exclusions)
+    def mentioned(self) -> dict[str, set[str | Range]]:
+        """Every value that a condition or an exclusion names, by field."""
+        found: dict[str, set[str | Range]] = {}
+        for tests in (self.tests, *self.exclusions):
+            for name, wanted in tests.items():
+                found.setdefault(name, set()).update(wanted)
+        return found
 
     @property
     def is_for_high_risk(self) -> bool:

@@ -5,6 +5,7 @@ from typing import Any
 
 from fragments.conditions import fields
 from fragments.conditions.matching import flattened
+from fragments.conditions.ranges import Range
 from fragments.conditions.values import as_list
 
 _LABELS = {"equipment_id": "equipment", "shift_pattern": "shift", "trigger_context": "trigger"}
@@ -14,8 +15,13 @@ def label(name: str) -> str:
     return _LABELS.get(name, name.replace("_", " "))
 
 
-def either(values: Iterable[str]) -> str:
-    return " or ".join(values)
+def either(values: Iterable[Any]) -> str:
+    return " or ".join(str(Range.of(one) if isinstance(one, Mapping) else one) for one in values)
+
+
+def any_of(wanted: Iterable[object]) -> str:
+    """For a set, which has no order of its own."""
+    return either(sorted(map(str, wanted)))
 
 
 def clauses(flat: Mapping[str, Any]) -> list[str]:

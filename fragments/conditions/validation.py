@@ -15,8 +15,9 @@ from pydantic import PlainValidator, WithJsonSchema
 from audit.refusals import quoted, suggestion
 from audit.texts import check_characters
 from fragments.conditions import fields
+from fragments.conditions.ranges import clean_range
 from fragments.conditions.schema import context_schema
-from fragments.conditions.values import as_list, normalise
+from fragments.conditions.values import normalise
 
 Context = dict[str, Any]
 
@@ -48,6 +49,13 @@ def clean_conditions(raw: Any) -> Context:
     return _within_size(conditions)
 
 
+def _one_value(raw: Any) -> str:
+    if not isinstance(raw, str) or not normalise(text := _text(raw, "it")):
+        raise ValueError("must be text that is not blank.")
+    return text
+
+
+Value = Annotated[str, PlainValidator(_one_value)]
 SituationInput = Annotated[
     Context, PlainValidator(clean_situation), WithJsonSchema(context_schema(situation=True))
 ]
@@ -109,13 +117,13 @@ def _free_keys(raw: Any, where: str) -> Context:
             raise ValueError(f"has {quoted(key)} twice in {where}; give it once.")
         if key in fields.EVERY and key not in fields.NAMED:
             raise ValueError(f"has {key} inside {where}, which takes only flat keys and values.")
-        if key not in fields.NAMED and (meant := _misspelt(key)):
+        if key not in fields.NAMED and (meant := misspelt_field(key)):
             raise ValueError(f"has {quoted(written)} in {where}; did you mean the field {meant}?")
         keyed[key] = value
     return {key: value for key, value in keyed.items() if value is not None}
 
 
-def _misspelt(key: str) -> str | None:
+def misspelt_field(key: str) -> str | None:
     # The cutoff lets through real readings that merely resemble a field, such as size and lane.
     close = get_close_matches(key, fields.EVERY, n=1, cutoff=0.87)
     shuffled = [name for name in fields.EVERY if sorted(name) == sorted(key)]
@@ -129,17 +137,22 @@ def _valued(given: Context, blanks_allowed: bool) -> Context:
     return {name: value for name, value in values.items() if value}
 
 
-def _value(raw: Any, name: str, blanks_allowed: bool) -> str | list[str]:
-    if isinstance(raw, list | tuple):
+def _value(raw: Any, name: str, blanks_allowed: bool) -> Any:
+    def one(item: Any) -> Any:
+        # Only a situation may have blanks, and only conditions may have ranges.
+        if isinstance(item, Mapping) and not blanks_allowed and name not in fields.NAMED:
+            return clean_range(item, name)
+        return "" if item is None else _text(item, name)
+
+    is_list = isinstance(raw, list | tuple)
+    if is_list:
         _check_length(raw, name)
-        value: str | list[str] = ["" if item is None else _text(item, name) for item in raw]
-    else:
-        value = _text(raw, name)
-    filled = [text for text in as_list(value) if normalise(text)]
-    if not blanks_allowed and (not filled or filled != as_list(value)):
+    values = [one(item) for item in (raw if is_list else [raw])]
+    filled = [value for value in values if isinstance(value, dict) or normalise(value)]
+    if not blanks_allowed and (not filled or filled != values):
         raise ValueError(f"has a blank value for {name}; give one, or leave the field out.")
     # A blank among a situation's values stays: it may be the one that an exclusion is about.
-    return value if filled else ""
+    return (values if is_list else values[0]) if filled else ""
 
 
 def _text(raw: Any, name: str) -> str:

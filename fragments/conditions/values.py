@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from functools import lru_cache
+from typing import Any
 
 _MINUS = "\u2212"
 _SIGN = re.compile(r"(?:^|(?<=\s))-(?=\.?\d)")
@@ -40,5 +41,5 @@ def loosely(value: str) -> str:
     return value.replace("_-", "_")
 
 
-def as_list(value: str | list[str]) -> list[str]:
+def as_list(value: Any) -> list[Any]:
     return value if isinstance(value, list) else [value]

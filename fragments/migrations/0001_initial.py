@@ -1,3 +1,5 @@
+import uuid
+
 import django.db.models.deletion
 import simple_history.models
 from django.conf import settings
@@ -16,6 +18,22 @@ class Migration(migrations.Migration):
     ]
 
     operations = [
+        migrations.CreateModel(
+            name="VocabularyEdition",
+            fields=[
+                (
+                    "workspace",
+                    models.OneToOneField(
+                        on_delete=django.db.models.deletion.PROTECT,
+                        primary_key=True,
+                        related_name="+",
+                        serialize=False,
+                        to="audit.workspace",
+                    ),
+                ),
+                ("token", models.UUIDField(default=uuid.uuid4)),
+            ],
+        ),
         migrations.CreateModel(
             name="Fragment",
             fields=[
@@ -144,6 +162,64 @@ class Migration(migrations.Migration):
             },
         ),
         migrations.CreateModel(
+            name="HistoricalAsset",
+            fields=[
+                (
+                    "id",
+                    models.BigIntegerField(
+                        auto_created=True, blank=True, db_index=True, verbose_name="ID"
+                    ),
+                ),
+                ("chain_seq", models.PositiveBigIntegerField(editable=False, null=True)),
+                ("equipment_id", models.CharField(max_length=256, verbose_name="equipment")),
+                ("key", models.TextField(help_text="The equipment's id, normalised.")),
+                (
+                    "equipment_family",
+                    models.CharField(blank=True, max_length=256, verbose_name="equipment family"),
+                ),
+                ("line", models.CharField(blank=True, max_length=256, verbose_name="line")),
+                ("area", models.CharField(blank=True, max_length=256, verbose_name="area")),
+                ("site", models.CharField(blank=True, max_length=256, verbose_name="site")),
+                ("history_id", models.AutoField(primary_key=True, serialize=False)),
+                ("history_date", models.DateTimeField(db_index=True)),
+                ("history_change_reason", models.CharField(max_length=100, null=True)),
+                (
+                    "history_type",
+                    models.CharField(
+                        choices=[("+", "Created"), ("~", "Changed"), ("-", "Deleted")], max_length=1
+                    ),
+                ),
+                (
+                    "history_user",
+                    models.ForeignKey(
+                        null=True,
+                        on_delete=django.db.models.deletion.SET_NULL,
+                        related_name="+",
+                        to=settings.AUTH_USER_MODEL,
+                    ),
+                ),
+                (
+                    "workspace",
+                    models.ForeignKey(
+                        blank=True,
+                        db_constraint=False,
+                        null=True,
+                        on_delete=django.db.models.deletion.DO_NOTHING,
+                        related_name="+",
+                        to="audit.workspace",
+                        verbose_name="workspace",
+                    ),
+                ),
+            ],
+            options={
+                "verbose_name": "historical asset",
+                "verbose_name_plural": "historical assets",
+                "ordering": ("-history_date", "-history_id"),
+                "get_latest_by": ("history_date", "history_id"),
+            },
+            bases=(simple_history.models.HistoricalChanges, models.Model),
+        ),
+        migrations.CreateModel(
             name="HistoricalMemoryItem",
             fields=[
                 (
@@ -201,6 +277,60 @@ class Migration(migrations.Migration):
             options={
                 "verbose_name": "historical memory item",
                 "verbose_name_plural": "historical memory items",
+                "ordering": ("-history_date", "-history_id"),
+                "get_latest_by": ("history_date", "history_id"),
+            },
+            bases=(simple_history.models.HistoricalChanges, models.Model),
+        ),
+        migrations.CreateModel(
+            name="HistoricalTerm",
+            fields=[
+                (
+                    "id",
+                    models.BigIntegerField(
+                        auto_created=True, blank=True, db_index=True, verbose_name="ID"
+                    ),
+                ),
+                ("chain_seq", models.PositiveBigIntegerField(editable=False, null=True)),
+                ("field", models.CharField(blank=True, max_length=256, verbose_name="field")),
+                ("term", models.CharField(max_length=256, verbose_name="term")),
+                ("key", models.TextField(help_text="The term, normalised.")),
+                ("aliases", models.JSONField(default=list)),
+                ("parents", models.JSONField(default=list)),
+                ("history_id", models.AutoField(primary_key=True, serialize=False)),
+                ("history_date", models.DateTimeField(db_index=True)),
+                ("history_change_reason", models.CharField(max_length=100, null=True)),
+                (
+                    "history_type",
+                    models.CharField(
+                        choices=[("+", "Created"), ("~", "Changed"), ("-", "Deleted")], max_length=1
+                    ),
+                ),
+                (
+                    "history_user",
+                    models.ForeignKey(
+                        null=True,
+                        on_delete=django.db.models.deletion.SET_NULL,
+                        related_name="+",
+                        to=settings.AUTH_USER_MODEL,
+                    ),
+                ),
+                (
+                    "workspace",
+                    models.ForeignKey(
+                        blank=True,
+                        db_constraint=False,
+                        null=True,
+                        on_delete=django.db.models.deletion.DO_NOTHING,
+                        related_name="+",
+                        to="audit.workspace",
+                        verbose_name="workspace",
+                    ),
+                ),
+            ],
+            options={
+                "verbose_name": "historical term",
+                "verbose_name_plural": "historical vocabulary",
                 "ordering": ("-history_date", "-history_id"),
                 "get_latest_by": ("history_date", "history_id"),
             },
@@ -729,6 +859,41 @@ class Migration(migrations.Migration):
             ],
         ),
         migrations.CreateModel(
+            name="Term",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                (
+                    "salt",
+                    models.CharField(
+                        default=audit.chain.digests.new_salt, editable=False, max_length=32
+                    ),
+                ),
+                ("field", models.CharField(blank=True, max_length=256, verbose_name="field")),
+                ("term", models.CharField(max_length=256, verbose_name="term")),
+                ("key", models.TextField(help_text="The term, normalised.")),
+                ("aliases", models.JSONField(default=list)),
+                ("parents", models.JSONField(default=list)),
+                (
+                    "workspace",
+                    models.ForeignKey(
+                        db_index=False,
+                        on_delete=django.db.models.deletion.PROTECT,
+                        to="audit.workspace",
+                        verbose_name="workspace",
+                    ),
+                ),
+            ],
+            options={
+                "verbose_name": "term",
+                "verbose_name_plural": "vocabulary",
+            },
+        ),
+        migrations.CreateModel(
             name="Whisper",
             fields=[
                 (
@@ -841,6 +1006,49 @@ class Migration(migrations.Migration):
             ],
             options={
                 "abstract": False,
+            },
+        ),
+        migrations.CreateModel(
+            name="Asset",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                (
+                    "salt",
+                    models.CharField(
+                        default=audit.chain.digests.new_salt, editable=False, max_length=32
+                    ),
+                ),
+                ("equipment_id", models.CharField(max_length=256, verbose_name="equipment")),
+                ("key", models.TextField(help_text="The equipment's id, normalised.")),
+                (
+                    "equipment_family",
+                    models.CharField(blank=True, max_length=256, verbose_name="equipment family"),
+                ),
+                ("line", models.CharField(blank=True, max_length=256, verbose_name="line")),
+                ("area", models.CharField(blank=True, max_length=256, verbose_name="area")),
+                ("site", models.CharField(blank=True, max_length=256, verbose_name="site")),
+                (
+                    "workspace",
+                    models.ForeignKey(
+                        db_index=False,
+                        on_delete=django.db.models.deletion.PROTECT,
+                        to="audit.workspace",
+                        verbose_name="workspace",
+                    ),
+                ),
+            ],
+            options={
+                "verbose_name": "asset",
+                "constraints": [
+                    models.UniqueConstraint(
+                        models.F("workspace"), models.F("key"), name="one_asset_an_id"
+                    )
+                ],
             },
         ),
         migrations.CreateModel(
@@ -1014,11 +1222,21 @@ class Migration(migrations.Migration):
                 models.F("workspace"), models.F("state"), name="one_count_a_state"
             ),
         ),
+        migrations.AddConstraint(
+            model_name="term",
+            constraint=models.UniqueConstraint(
+                models.F("workspace"), models.F("field"), models.F("key"), name="one_term_a_name"
+            ),
+        ),
         migrations.AddIndex(
             model_name="whisper",
             index=models.Index(
                 fields=["workspace", "state", "lapses_at"], name="whispers_by_state"
             ),
+        ),
+        migrations.AddIndex(
+            model_name="whisper",
+            index=models.Index(fields=["workspace", "asked_at"], name="whispers_by_time"),
         ),
         migrations.AddConstraint(
             model_name="whisper",

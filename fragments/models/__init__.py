@@ -2,8 +2,10 @@ from fragments.models.capture import Observation, Whisper
 from fragments.models.fragment import Consent, ContributorGrant, Evidence, Fragment, Revision
 from fragments.models.index import GateKey, StateCount
 from fragments.models.memory import Case, Fact, MemoryItem, Procedure, ProcedureLink
+from fragments.models.naming import Asset, Term, VocabularyEdition
 
 __all__ = [
+    "Asset",
     "Case",
     "Consent",
     "ContributorGrant",
@@ -17,5 +19,7 @@ __all__ = [
     "ProcedureLink",
     "Revision",
     "StateCount",
+    "Term",
+    "VocabularyEdition",
     "Whisper",
 ]

@@ -107,7 +107,8 @@ class Whisper(Governed, Numbered):
 
     class Meta(Numbered.Meta):
         indexes = [
-            models.Index(fields=["workspace", "state", "lapses_at"], name="whispers_by_state")
+            models.Index(fields=["workspace", "state", "lapses_at"], name="whispers_by_state"),
+            models.Index(fields=["workspace", "asked_at"], name="whispers_by_time"),
         ]
 
     @property

@@ -1,6 +1,6 @@
 """Rows derived from fragments, so that the gate's cost does not grow with the workspace."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from hashlib import blake2b
 from itertools import product
 from math import prod
@@ -9,14 +9,14 @@ from django.db import models
 
 from audit.models import Workspace
 from fragments.conditions import fields
-from fragments.conditions.matching import Situation, Tests
+from fragments.conditions.matching import Tests
 from fragments.models.fragment import Fragment
 
 ANY = 0
 
 
-def _key(value: str) -> int:
-    return int.from_bytes(blake2b(value.encode(), digest_size=8).digest(), signed=True) or 1
+def _key(value: object) -> int:
+    return int.from_bytes(blake2b(str(value).encode(), digest_size=8).digest(), signed=True) or 1
 
 
 class IdentityKeys(models.Model):
@@ -44,10 +44,9 @@ class IdentityKeys(models.Model):
         return (dict(zip(choices, keys, strict=True)) for keys in product(*choices.values()))
 
     @staticmethod
-    def fitting(situation: Situation, names: tuple[str, ...] = fields.IDENTITY) -> models.Q:
-        """Rows whose key for each of these fields is ANY or one of the situation's."""
-        wanted = {name: [ANY, *map(_key, situation.values.get(name, ()))] for name in names}
-        return models.Q(**{f"{name}__in": keys for name, keys in wanted.items()})
+    def fitting(values: Mapping[str, Iterable[str]]) -> models.Q:
+        """Rows whose key for each of these fields is ANY or one of these values'."""
+        return models.Q(**{f"{n}__in": [ANY, *map(_key, some)] for n, some in values.items()})
 
 
 class GateKey(IdentityKeys):

@@ -17,39 +17,6 @@ class Migration(migrations.Migration):
 
     operations = [
         migrations.CreateModel(
-            name="Webhook",
-            fields=[
-                (
-                    "id",
-                    models.BigAutoField(
-                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
-                    ),
-                ),
-                (
-                    "salt",
-                    models.CharField(
-                        default=audit.chain.digests.new_salt, editable=False, max_length=32
-                    ),
-                ),
-                ("out_of_band", models.BooleanField(default=False, editable=False)),
-                ("number", models.PositiveIntegerField(editable=False)),
-                ("url", models.TextField()),
-                ("secret", models.CharField(max_length=64)),
-                ("removed_at", models.DateTimeField(null=True)),
-                (
-                    "workspace",
-                    models.ForeignKey(
-                        db_index=False,
-                        on_delete=django.db.models.deletion.PROTECT,
-                        to="audit.workspace",
-                    ),
-                ),
-            ],
-            options={
-                "abstract": False,
-            },
-        ),
-        migrations.CreateModel(
             name="Delivery",
             fields=[
                 (
@@ -121,30 +88,78 @@ class Migration(migrations.Migration):
                         verbose_name="workspace",
                     ),
                 ),
+            ],
+            options={
+                "verbose_name": "unsent message",
+            },
+        ),
+        migrations.CreateModel(
+            name="Upload",
+            fields=[],
+            options={
+                "verbose_name_plural": "load a file",
+                "proxy": True,
+                "indexes": [],
+                "constraints": [],
+            },
+            bases=("metis_site.delivery",),
+        ),
+        migrations.CreateModel(
+            name="Webhook",
+            fields=[
                 (
-                    "webhook",
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                (
+                    "salt",
+                    models.CharField(
+                        default=audit.chain.digests.new_salt, editable=False, max_length=32
+                    ),
+                ),
+                ("out_of_band", models.BooleanField(default=False, editable=False)),
+                ("number", models.PositiveIntegerField(editable=False)),
+                ("url", models.TextField()),
+                ("secret", models.CharField(max_length=64)),
+                ("removed_at", models.DateTimeField(null=True)),
+                (
+                    "workspace",
                     models.ForeignKey(
-                        null=True,
+                        db_index=False,
                         on_delete=django.db.models.deletion.PROTECT,
-                        related_name="deliveries",
-                        to="metis_site.webhook",
+                        to="audit.workspace",
                     ),
                 ),
             ],
             options={
-                "verbose_name": "unsent message",
-                "indexes": [
-                    models.Index(fields=["sent_at", "due_at"], name="outbox_due"),
-                    models.Index(fields=["recipient", "sent_at"], name="outbox_by_recipient"),
-                ],
-                "constraints": [
-                    models.CheckConstraint(
-                        condition=models.Q(
-                            ("recipient", None), ("webhook", None), _connector="XOR"
-                        ),
-                        name="one_destination",
-                    )
-                ],
+                "abstract": False,
             },
+        ),
+        migrations.AddField(
+            model_name="delivery",
+            name="webhook",
+            field=models.ForeignKey(
+                null=True,
+                on_delete=django.db.models.deletion.PROTECT,
+                related_name="deliveries",
+                to="metis_site.webhook",
+            ),
+        ),
+        migrations.AddIndex(
+            model_name="delivery",
+            index=models.Index(fields=["sent_at", "due_at"], name="outbox_due"),
+        ),
+        migrations.AddIndex(
+            model_name="delivery",
+            index=models.Index(fields=["recipient", "sent_at"], name="outbox_by_recipient"),
+        ),
+        migrations.AddConstraint(
+            model_name="delivery",
+            constraint=models.CheckConstraint(
+                condition=models.Q(("recipient", None), ("webhook", None), _connector="XOR"),
+                name="one_destination",
+            ),
         ),
     ]

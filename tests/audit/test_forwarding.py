@@ -28,6 +28,7 @@ NOT_GOVERNED = {
     "StateCount": "derived from fragments",
     "KeyUse": "a timestamp that grants nothing",
     "Delivery": "an outbox derived from the chain",
+    "VocabularyEdition": "derived from terms",
     "Participant": "belongs to no one workspace",
 }
 

@@ -5,8 +5,8 @@ from django.urls import get_resolver, reverse
 
 from audit.models import ApiKey, Membership, Policy
 from audit.people import keys
-from fragments import memory
-from fragments.models import Whisper
+from fragments import assets, memory, terms
+from fragments.models import Asset, Term, Whisper
 from metis_site.models import Delivery
 from retrieval.models import Escalation
 from review.models import Contest, Review
@@ -43,6 +43,9 @@ PAGES = {
     **model_pages("audit_policy", "policy", f"{READERS} admin"),
     **model_pages("audit_entry", "entry", READERS),
     **model_pages("metis_site_delivery", "delivery", "admin auditor"),
+    **model_pages("fragments_term", "term", READERS, "quality", remove="quality"),
+    **model_pages("fragments_asset", "asset", READERS, "quality", remove="quality"),
+    **model_pages("metis_site_upload", "delivery", "quality admin observer", change=""),
     "my:home": (None, EVERYONE),
     "my:in_use": (None, EVERYONE),
     "my:offer": (None, "worker colleague"),
@@ -67,10 +70,16 @@ def furnish(plant, text):
     plant.vote(plant.safety, ref, conditions=PUMP, dimension_assessments={text: text})
     plant.ask(line=text, risk_class="high")
     plant.observe(text)
+    terms.save_terms(plant.quality, terms=[{"term": f"{text} term", "aliases": [f"{text} alias"]}])
+    assets.save_assets(plant.quality, assets=[{"equipment_id": text, "site": text}])
     keys.create_key(plant.admin, uri="agent:line", label=text)
     models = {"review": Review, "contest": Contest, "escalation": Escalation, "whisper": Whisper,
               "member": Membership, "key": ApiKey, "policy": Policy}  # fmt: skip
     rows |= {name: m.objects.filter(workspace=plant.workspace).last() for name, m in models.items()}
+    rows |= {
+        m.__name__.lower(): m.objects.filter(workspace=plant.workspace).last()
+        for m in (Term, Asset)
+    }
     rows["delivery"] = Delivery.objects.filter(workspace=plant.workspace).last()
     fragment = plant.fragment(ref)
     entry = plant.entries("retrieval.answered")[0]

@@ -13,7 +13,11 @@ SIGNED = {"summary": "Seen.", "password": PASSWORD}
 INTRICATE = {
     "equipment_family": "centrifugal_pump",
     "line": ["1, east", "2"],
-    "environmental_conditions": {"ambient": "hot"},
+    "environmental_conditions": {
+        "ambient": "hot",
+        "t": {"above": 8.6, "max": 80, "unit": "°C"},
+        "w": [{"min": 9}, {"below": 3}],
+    },
     "exclusion_conditions": [{"product_family": ["peanut", "soy"], "wet": "true"}, {"site": "b"}],
     "valid_until": "2099-01-01T06:30:00+00:00",
 }

@@ -58,7 +58,7 @@ def test_from_whisper_to_promotion_by_two_people_to_withdrawal(site, sign_in):
     row = first.locator(".row:has(.cell-kind)").last
     row.get_by_label("Kind").select_option("Never when")
     row.get_by_label("Field").select_option("Line")
-    row.get_by_label("Value").fill("9")
+    row.get_by_label("Value", exact=True).fill("9")
     first.get_by_role("textbox", name="Constraint").fill("Never on a hot casing.")
     cast_vote(first)
     expect(first.get_by_text("TF-00003 has 1 of 2 approvals")).to_be_visible()
@@ -95,7 +95,7 @@ def crawl(page, seen):
             assert page.goto(url).status == 200, url
             yield kind
             waiting += page.eval_on_selector_all(
-                "a[href]", "all => all.map(a => a.href.split('#')[0])"
+                "a[href]:not([download])", "all => all.map(a => a.href.split('#')[0])"
             )
 
 

@@ -1,0 +1,72 @@
+"""What things are called in a workspace: its vocabulary and its asset register."""
+
+from uuid import uuid4
+
+from django.db import models
+from django.utils.translation import gettext_lazy as _
+
+from audit.chain.governed import Governed, history
+from audit.models import Workspace
+from fragments.conditions.fields import VALUE_LIMIT
+from fragments.conditions.vocabulary import Definition
+
+
+class Term(Governed):
+    recorded_fields = {1: "workspace field term key aliases parents"}
+
+    workspace = models.ForeignKey(
+        Workspace, models.PROTECT, db_index=False, verbose_name=_("workspace")
+    )
+    field = models.CharField(_("field"), max_length=VALUE_LIMIT, blank=True)
+    term = models.CharField(_("term"), max_length=VALUE_LIMIT)
+    key = models.TextField(help_text="The term, normalised.")
+    aliases = models.JSONField(default=list)
+    parents = models.JSONField(default=list)
+
+    history = history()
+
+    class Meta:
+        verbose_name = _("term")
+        verbose_name_plural = _("vocabulary")
+        constraints = [models.UniqueConstraint("workspace", "field", "key", name="one_term_a_name")]
+
+    def __str__(self) -> str:
+        return self.term
+
+    @property
+    def definition(self) -> Definition:
+        return Definition(self.field, self.term, tuple(self.aliases), tuple(self.parents))
+
+
+class VocabularyEdition(models.Model):
+    """Changes with any term. It is random, as a count could come round again after a rollback."""
+
+    workspace = models.OneToOneField(Workspace, models.PROTECT, primary_key=True, related_name="+")
+    token = models.UUIDField(default=uuid4)
+
+    def __str__(self) -> str:
+        return str(self.token)
+
+
+class Asset(Governed):
+    FILLS = ("equipment_family", "line", "area", "site")
+    recorded_fields = {1: "workspace equipment_id key equipment_family line area site"}
+
+    workspace = models.ForeignKey(
+        Workspace, models.PROTECT, db_index=False, verbose_name=_("workspace")
+    )
+    equipment_id = models.CharField(_("equipment"), max_length=VALUE_LIMIT)
+    key = models.TextField(help_text="The equipment's id, normalised.")
+    equipment_family = models.CharField(_("equipment family"), max_length=VALUE_LIMIT, blank=True)
+    line = models.CharField(_("line"), max_length=VALUE_LIMIT, blank=True)
+    area = models.CharField(_("area"), max_length=VALUE_LIMIT, blank=True)
+    site = models.CharField(_("site"), max_length=VALUE_LIMIT, blank=True)
+
+    history = history()
+
+    class Meta:
+        verbose_name = _("asset")
+        constraints = [models.UniqueConstraint("workspace", "key", name="one_asset_an_id")]
+
+    def __str__(self) -> str:
+        return self.equipment_id

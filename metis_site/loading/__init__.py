@@ -1,0 +1,1 @@
+"""Loading spreadsheets and other files into a workspace, through the ordinary verbs."""

@@ -1,0 +1,108 @@
+"""Turns a row's cells into a verb's arguments, undoing what spreadsheets do to them."""
+
+import re
+from datetime import date, time, timedelta
+from typing import Any
+
+from audit.files import parse_json
+from audit.refusals import InvalidInput, quoted
+from fragments.conditions import fields
+from metis_site.loading.columns import READING_PREFIX
+
+PROSE = {"content", "work_as_done", "work_as_imagined", "title", "display_name"}
+_LISTS = {"roles", "aliases", "parents"}
+_JSON = {"context", fields.ENVIRONMENT, fields.EXCLUSIONS}
+_NOTHING = {"", "-", "\u2013", "\u2014", "n/a", "null"}
+_SPREADSHEET_ERROR = re.compile(r"#(N/A|REF!|VALUE!|DIV/0!|NAME\?|NUM!|NULL!|#+)")
+
+
+def arguments(cells: dict[str, Any], *, has_context: bool) -> dict[str, Any]:
+    """Refusals start with the field, as a verb's do."""
+    values = {
+        name: value for name, raw in cells.items() if (value := _value(name, raw)) is not None
+    }
+    if not has_context:
+        return values
+    context = values.pop("context", {})
+    readings = values.pop(fields.ENVIRONMENT, None)
+    if not isinstance(context, dict) or not isinstance(readings or {}, dict):
+        raise InvalidInput("context must be an object of fields and values.")
+    readings = dict(readings or {})
+    for name in list(values):
+        if name.startswith(READING_PREFIX):
+            readings[name.removeprefix(READING_PREFIX)] = values.pop(name)
+        elif name in fields.EVERY:
+            _add(context, name, _alternatives(values.pop(name)))
+    if readings:
+        _add(context, fields.ENVIRONMENT, readings)
+    return {**values, "context": context}
+
+
+def _add(context: dict[str, Any], name: str, value: Any) -> None:
+    if context.setdefault(name, value) != value:
+        raise InvalidInput(f"{name} is given twice, by itself and in context; give it once.")
+
+
+def _alternatives(value: Any) -> Any:
+    return value.split("|") if isinstance(value, str) and "|" in value else value
+
+
+def _value(name: str, raw: Any) -> Any:
+    if isinstance(raw, date | time | timedelta):
+        if name not in fields.DATES:
+            raise InvalidInput(f"{name} was turned into a date or time; format the column as text.")
+        return raw
+    if isinstance(raw, int | float) and not isinstance(raw, bool):
+        raw = str(int(raw)) if abs(raw) < 1e15 and raw == int(raw) else str(raw)
+    if not isinstance(raw, str):
+        return raw
+    text = raw.replace("\u00a0", " ").strip()
+    if _SPREADSHEET_ERROR.fullmatch(text):
+        raise InvalidInput(f"{name} holds the spreadsheet error {text}; correct the cell.")
+    if not text or (name not in PROSE and text.lower() in _NOTHING):
+        return None
+    if name in PROSE:
+        return text
+    if name in _JSON or (name.startswith(READING_PREFIX) and text[0] in "{["):
+        return parse_json(text, name)
+    if name in fields.DATES:
+        return _day(name, text)
+    if name.startswith(READING_PREFIX):
+        return _reading(name, text)
+    if name in _LISTS:
+        parts = [
+            part.strip() for part in re.split(r"[;,|\n]", text.lower() if name == "roles" else text)
+        ]
+        return [_identifier(name, part) for part in parts if part]
+    return _identifier(name, text)
+
+
+def _identifier(name: str, text: str) -> str:
+    """An id that a spreadsheet took for a number, or that someone kept it from taking for one."""
+    if re.fullmatch(r"\d[.,]\d+[eE]\+\d+", text):
+        raise InvalidInput(f"{name} is {text}, which has lost digits; format the column as text.")
+    for pattern in (r'="(.*)"', r"'(\d.*)", r"(\d+)[.,]0"):
+        if inner := re.fullmatch(pattern, text):
+            return inner[1]
+    return text
+
+
+def _reading(name: str, text: str) -> str:
+    if re.match(r"[+-]?[1-9]\d{0,2},\d{3}(?![\d.,])", text):
+        raise InvalidInput(
+            f"{name} is {quoted(text)}, whose comma may mark thousands or decimals; use a point."
+        )
+    return re.sub(r"^([+-]?\d+),(\d+)(?![\d.,])", r"\1.\2", text)
+
+
+def _day(name: str, text: str) -> str:
+    if parts := re.fullmatch(r"(\d{4})[./](\d\d?)[./](\d\d?)", text):
+        return f"{parts[1]}-{parts[2]:0>2}-{parts[3]:0>2}"
+    if not (parts := re.fullmatch(r"(\d\d?)[./-](\d\d?)[./-](\d{4})", text)):
+        return text  # ISO 8601, or else the verb says so
+    month, day = sorted(map(int, parts.group(1, 2)))
+    if month != day <= 12:
+        raise InvalidInput(
+            f"{name} is {text}, which could be day or month first; write it as {parts[3]}-MM-DD."
+        )
+    return f"{parts[3]}-{month:02}-{day:02}"
