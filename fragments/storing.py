@@ -11,7 +11,7 @@ from audit.people.actors import Actor
 from audit.people.roles import Role
 from audit.texts import Account
 from audit.verbs import verb
-from fragments import revisions, signals
+from fragments import access, revisions, signals
 from fragments.conditions.validation import ConditionsInput
 from fragments.models import Consent, Evidence, Fragment, Observation
 from fragments.models.capture import categorised
@@ -35,6 +35,13 @@ def offer_know_how(
     """A worker gives their own words, with consent. Nobody asks, so no budget is spent."""
     with recording(actor) as record:
         actor.require(Role.WORKER)
+        # A twin from a second tap would outlive the withdrawal of the first.
+        same = access.contributed_by(actor.participant).filter(
+            workspace=actor.workspace, revision__account=account, state=State.CONFIRMED
+        )
+        for earlier in same:
+            if earlier.current.conditions == context:
+                return earlier
         pseudonym = Pseudonym.objects.create(
             workspace=actor.workspace, participant=actor.participant
         )

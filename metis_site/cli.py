@@ -1,5 +1,6 @@
 """The entry point of `metis` and `manage.py`."""
 
+import io
 import os
 import sys
 
@@ -9,6 +10,8 @@ from django.core.management import execute_from_command_line
 
 def main() -> None:
     os.environ.setdefault("DJANGO_SETTINGS_MODULE", "metis_site.settings")
+    if isinstance(sys.stdout, io.TextIOWrapper):  # a terminal that lacks a character escapes it
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         # Django defers a settings error until it can only show a traceback.
         __import__(os.environ["DJANGO_SETTINGS_MODULE"])

@@ -51,9 +51,7 @@ def decide(
         escalation = escalations.find_escalation(actor, task_id)
         shown = docket(escalation, record.now, through)
         if escalation.closed_at or not shown.requests:
-            raise StaleView(
-                f"{escalation.ref} has been decided already, as you saw it; read it again."
-            )
+            raise StaleView(f"{escalation.ref} has been decided already, so yours is not recorded.")
         outcomes = _outcomes(shown, outcome, fragments or [], also_refer or [])
         if until_review_date:
             _check_extension(escalation, shown, outcomes)

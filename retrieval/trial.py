@@ -23,7 +23,7 @@ SHOWN = 30
 
 CHECK_LABELS: dict[gate.Check, Any] = {
     gate.consent_stands: _("Not withdrawn or retired"),
-    gate.was_promoted: _("Approved"),
+    gate.was_promoted: _("Not awaiting approval"),
     gate.is_intact: _("Unaltered"),
     gate.is_current: _("In date"),
     gate.role_is_authorised: _("Role"),

@@ -19,7 +19,9 @@ class Difference:
 def compare(before: Revision, after: Revision) -> list[Difference]:
     old, new = in_words(before), in_words(after)
     return [
-        Difference(name, _pieces(old[name], new[name])) for name in old if old[name] != new[name]
+        Difference(name, _pieces(old[name], new[name], by_line=name == _("Conditions")))
+        for name in old
+        if old[name] != new[name]
     ]
 
 
@@ -42,8 +44,9 @@ def in_words(revision: Revision) -> dict[str, str]:
     }
 
 
-def _pieces(before: str, after: str) -> list[tuple[str, str]]:
-    old, new = (re.findall(r"\S+\s*", f"{text}\n") for text in (before, after))
+def _pieces(before: str, after: str, *, by_line: bool) -> list[tuple[str, str]]:
+    unit = r".+\n" if by_line else r"\S+\s*"
+    old, new = (re.findall(unit, f"{text}\n") for text in (before, after))
     pieces = []
     for kind, a, b, c, d in SequenceMatcher(None, old, new, autojunk=False).get_opcodes():
         pieces.append(("same" if kind == "equal" else "removed", "".join(old[a:b])))

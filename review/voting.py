@@ -149,7 +149,7 @@ def _approve(
     notes = []
     changed = proposals.differences(base, content)
     if changed and review.approvals().exists():
-        notes.append(f"You changed {', '.join(changed)}, which voids the earlier approvals.")
+        notes.append("You amended the proposal, which voids the earlier approvals.")
     if changed or not review.proposal:
         proposals.put_forward(record, review, content)
     elif review.approvals().filter(reviewer=vote.reviewer).exists():
@@ -236,7 +236,9 @@ def _result(review: Review, outcome: Outcome, notes: list[str]) -> Voted:
     if outcome in APPROVALS and (contests := review.contests.count()):
         notes.append(f"Contests in this review: {contests}.")
     if outcome in APPROVALS and review.category_is_a_guess:
-        notes.append(f"Its category, {review.on_the_table.category}, is only a guess.")
+        notes.append(
+            f"Its category, {review.on_the_table.get_category_display()}, is only a guess."
+        )
     return Voted(
         fragment_id=fragment.ref,
         review_id=review.ref,

@@ -42,3 +42,7 @@ class KeyForm(VerbForm):
     days = forms.IntegerField(
         label=_("Days until it expires"), required=False, help_text=_("Leave it empty for never.")
     )
+
+    def clean_uri(self) -> str:
+        typed: str = self.cleaned_data["uri"]
+        return typed if ":" in typed else f"human:{typed}"  # as at sign-in

@@ -64,7 +64,8 @@ class MembershipAdmin(ConsoleAdmin):
         form = MemberForm(request, initial={**known, "roles": self._held(row)})
         form.fields["uri"].disabled = True
         form.fields["roles"].help_text = _("Clear them all to remove the member.")
-        if form.attempt(lambda: members.set_member(actor, **form.given(*form.fields))):
+        form.refuse_if_stale()
+        if form.attempt(lambda: members.set_member(actor, **form.given(*form.argument_names))):
             return self.done(request, _("The roles of %(name)s are saved.") % {"name": person})
         return _admins_form(self, request, row, form, str(person))
 
@@ -134,7 +135,8 @@ class PolicyAdmin(ConsoleAdmin):
         form = VerbForm(request, initial=policy.settings_of(row))
         form.fields.update(forms.fields_for_model(Policy, list(policy.SETTINGS)))
         actor = scope.actor_in(request, row.workspace)
-        if form.attempt(lambda: policy.set_policy(actor, **form.cleaned_data)):
+        form.refuse_if_stale()
+        if form.attempt(lambda: policy.set_policy(actor, **form.given(*policy.SETTINGS))):
             return self.done(request, _("The policy is saved."))
         return _admins_form(self, request, row, form, _("Policy"))
 

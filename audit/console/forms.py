@@ -9,6 +9,7 @@ from django.http import HttpRequest
 from django.utils.text import capfirst
 from django.utils.translation import gettext_lazy as _
 
+from audit.chain.digests import salted_digest
 from audit.models import Workspace
 from audit.refusals import Refusal, StaleView
 
@@ -43,9 +44,23 @@ class VerbForm(forms.Form):
         path, _space, rest = str(refusal).partition(" ")
         name = path.partition(".")[0]
         if name in self.fields and not self[name].is_hidden:
-            self.add_error(name, f"{capfirst(str(self[name].label))} {rest}")
+            label = str(self[name].label)
+            is_a_name = len(label.split()) <= 3 and not label.endswith("?")
+            self.add_error(name, f"{capfirst(label) if is_a_name else _('This')} {rest}")
         else:
             self.add_error(None, str(refusal))
+
+    def refuse_if_stale(self) -> None:
+        """For editing: a tab that was opened before someone else's change must not undo it."""
+        mark = salted_digest("", self.initial)
+        self.fields["based_on"] = forms.CharField(widget=forms.HiddenInput, initial=mark)
+        if self.is_bound and self.data.get("based_on") != mark:
+            said = _("Someone changed this after you opened it. Copy what you typed, and reload.")
+            self.add_error(None, said)
+
+    @property
+    def argument_names(self) -> list[str]:
+        return [name for name in self.fields if name not in ("workspace", "based_on")]
 
     def choose_workspace(self, among: QuerySet[Workspace]) -> None:
         """Add a first field for the workspace, hidden where there is no choice."""
@@ -53,6 +68,13 @@ class VerbForm(forms.Form):
         if len(among) == 1:
             field.widget, field.initial = forms.HiddenInput(), among[0]
         self.fields = {"workspace": field, **self.fields}
+
+
+class FreshChoice(forms.RadioSelect):
+    """For a verdict. On Back, a browser would tick it again over a page that has since changed."""
+
+    def __init__(self) -> None:
+        super().__init__({"autocomplete": "off"})
 
 
 class LinesField(forms.CharField):

@@ -30,12 +30,16 @@ class RowsWidget(forms.Widget):
         return {"name": name, "rows": cells, "add_label": self.add_label}
 
     def value_from_datadict(self, data: Any, files: Any, name: str) -> list[Row]:
-        """Rows with nothing typed in them are dropped; that is how one is removed."""
+        """An emptied row is how one is removed. It stays here, as the next may depend on it."""
         names = [column.name for column in self.columns]
         cells = zip_longest(*(data.getlist(f"{name}-{column}") for column in names), fillvalue="")
         rows = [dict(zip(names, map(str.strip, row), strict=True)) for row in cells]
-        typed = [column.name for column in self.columns if column.choices is None]
-        return [row for row in rows if any(row[column] for column in typed)]
+        while rows and self.is_empty(rows[-1]):
+            rows.pop()
+        return rows
+
+    def is_empty(self, row: Row) -> bool:
+        return not any(row[column.name] for column in self.columns if column.choices is None)
 
     def id_for_label(self, id_: str) -> str:
         return ""

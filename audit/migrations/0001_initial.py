@@ -424,7 +424,7 @@ class Migration(migrations.Migration):
             ],
             options={
                 "verbose_name": "historical policy",
-                "verbose_name_plural": "historical policy",
+                "verbose_name_plural": "historical policies",
                 "ordering": ("-history_date", "-history_id"),
                 "get_latest_by": ("history_date", "history_id"),
             },
@@ -590,7 +590,7 @@ class Migration(migrations.Migration):
             ],
             options={
                 "verbose_name": "policy",
-                "verbose_name_plural": "policy",
+                "verbose_name_plural": "policies",
             },
         ),
         migrations.CreateModel(

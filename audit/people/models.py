@@ -139,7 +139,7 @@ class Policy(Governed):
 
     class Meta:
         verbose_name = _("policy")
-        verbose_name_plural = _("policy")
+        verbose_name_plural = _("policies")
 
     def __str__(self) -> str:
         return str(self.workspace)

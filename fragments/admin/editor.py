@@ -1,5 +1,6 @@
 """The condition editor: a row for each thing that must, or must not, hold."""
 
+import re
 from collections.abc import Iterator, Mapping
 from typing import Any
 
@@ -15,6 +16,7 @@ from fragments.conditions.sentences import label
 from fragments.conditions.values import as_list
 
 READING = "reading"
+_LOOKS_LIKE_A_LIST = re.compile(r"[,;|]|\sor\s")
 _VALUE = Column("value", _("Value"))
 _READING = Column("reading", _("Name of the reading"))
 _TESTS = {
@@ -55,9 +57,14 @@ class ConditionsField(RowsField):
         for row in value or []:
             if row.get("kind") == "never":
                 exclusions.append(into := {})
-            elif row.get("kind") != "and":  # which carries on from the row above
+            if self.widget.is_empty(row):
+                continue
+            if row.get("kind") not in ("never", "and"):
                 into = tests
+            elif into is tests:
+                raise ValidationError(_("“…and when” must follow a “Never when” row."))
             into.setdefault(_name(row), []).append(_value(row))
+        exclusions = [exclusion for exclusion in exclusions if exclusion]
         context = nested(_unwrapped(tests))
         if exclusions:
             context[fields.EXCLUSIONS] = [_unwrapped(exclusion) for exclusion in exclusions]
@@ -100,11 +107,21 @@ def _name(row: Row) -> str:
 def _value(row: Row) -> Any:
     """Cells that the page hides for this kind of row are ignored."""
     if row["field"] != READING or row.get("test") not in BOUND_WORDS:
-        return row["value"]
+        return _text(row["value"])
     bounds = {row["test"]: row["value"], "unit": row["unit"] or None}
     if row["test"] in ("min", "above") and row["limit"]:
         bounds[row["end"]] = row["limit"]
     return bounds
+
+
+def _text(typed: str) -> str:
+    """A list typed as one value would match nothing, and so exclude nothing."""
+    if len(typed) > 2 and typed[0] == typed[-1] == '"':
+        return typed[1:-1]
+    if _LOOKS_LIKE_A_LIST.search(typed):
+        said = _("Give “%s” one row for each value, or put it in quotation marks if it is one.")
+        raise ValidationError(said % typed)
+    return typed
 
 
 def _unwrapped(values: dict[str, list[Any]]) -> dict[str, Any]:
@@ -116,7 +133,8 @@ def _rows(flat: Mapping[str, Any]) -> Iterator[Row]:
         where = {"field": name} if name in fields.NAMED else {"field": READING, "reading": name}
         for value in as_list(given):
             if isinstance(value, str):
-                yield {**where, "value": value}
+                needs_quotes = _LOOKS_LIKE_A_LIST.search(value) or value.startswith('"')
+                yield {**where, "value": f'"{value}"' if needs_quotes else value}
                 continue
             span = Range.of(value)
             cells = (part for bound in span.bounds for part in bound)

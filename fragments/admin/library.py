@@ -100,9 +100,10 @@ class FragmentAdmin(ConsoleAdmin):
         procedures = Procedure.objects.filter(workspace=row.workspace, store=Store.PROCEDURAL)
         sources: Any = form.fields["sources"]
         sources.choices = procedures.order_by("source").values_list("source", "source")
+        form.refuse_if_stale()
 
         def save() -> bool:
-            given = form.given(*form.fields)
+            given = form.given(*form.argument_names)
             with recording(actor):
                 evidence.link_procedures(actor, fragment_id=row.ref, sources=given.pop("sources"))
                 evidence.record_evidence(actor, fragment_id=row.ref, **given)

@@ -68,6 +68,7 @@ class NamingAdmin(ConsoleAdmin):
             form.fields[name].disabled = True
         if not scope.holds(request, row.workspace_id, Role.REVIEWER):
             return self.show_form(request, form, str(row), None, subtitle=row.workspace)
+        form.refuse_if_stale()
         return self._edit(request, form, str(row), row)
 
     def remove(self, request: HttpRequest, row: Any) -> HttpResponse:

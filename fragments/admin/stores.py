@@ -59,6 +59,7 @@ class StoreAdmin(ConsoleAdmin):
 
     def detail(self, request: HttpRequest, row: MemoryItem) -> HttpResponse:
         form = self._form(request, {name: getattr(row, name) for name in MemoryForm.base_fields})
+        form.refuse_if_stale()
         if form.attempt(lambda: self._save(request, form, row.workspace, row.pk)):
             return self.done(request, _("It is saved, and agents get it from now on."))
         keeps = scope.holds(request, row.workspace_id, Role.REVIEWER)
@@ -89,7 +90,7 @@ class StoreAdmin(ConsoleAdmin):
     def _save(
         self, request: HttpRequest, form: MemoryForm, workspace: Any, replacing: int | None = None
     ) -> MemoryItem:
-        given = form.given(*(name for name in form.fields if name != "workspace"))
+        given = form.given(*form.argument_names)
         actor = scope.actor_in(request, workspace)
         return memory.save_memory(actor, store=self.store, replacing=replacing, **given)
 

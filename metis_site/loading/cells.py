@@ -71,16 +71,30 @@ def _value(name: str, raw: Any) -> Any:
         return _reading(name, text)
     if name in _LISTS:
         parts = [
-            part.strip() for part in re.split(r"[;,|\n]", text.lower() if name == "roles" else text)
+            part.strip()
+            for part in re.split(_separator(name, text), text.lower() if name == "roles" else text)
         ]
         return [_identifier(name, part) for part in parts if part]
     return _identifier(name, text)
 
 
+def _separator(name: str, text: str) -> str:
+    """A comma inside a name, as in 1,2-diol, separates nothing."""
+    return r"[;|\n]" if re.search(r"[;|\n]", text) else "," if name == "roles" else r",(?!\d)"
+
+
 def _identifier(name: str, text: str) -> str:
     """An id that a spreadsheet took for a number, or that someone kept it from taking for one."""
-    if re.fullmatch(r"\d[.,]\d+[eE]\+\d+", text):
-        raise InvalidInput(f"{name} is {text}, which has lost digits; format the column as text.")
+    if parts := re.fullmatch(r"(\d)(?:[.,](\d+))?[eE]\+(\d\d?)", text):
+        digits, length = parts[1] + (parts[2] or ""), int(parts[3]) + 1
+        if len(digits) < length or digits[length:].strip("0"):
+            raise InvalidInput(f"{name} is {text}, which lost digits; format the column as text.")
+        return digits[:length]
+    if re.fullmatch(r"[1-9]\d{0,2}([ ,.'\u202f]\d{3})+", text):
+        raise InvalidInput(
+            f"{name} is {quoted(text)}, which looks like a number with its thousands marked; "
+            f'remove the marks, or write ="{text}" to keep them.'
+        )
     for pattern in (r'="(.*)"', r"'(\d.*)", r"(\d+)[.,]0"):
         if inner := re.fullmatch(pattern, text):
             return inner[1]

@@ -32,6 +32,7 @@ class Kind:
     def __init__(self, actor: Actor) -> None:
         self.actor, self.workspace_id = actor, actor.workspace.pk
         self._seen: dict[object, Any] = {}
+        self.absent: set[str] = set()  # the optional columns that the file does not have
 
     def admit(self) -> None:
         self.actor.require(self.role)
@@ -51,6 +52,12 @@ class Kind:
     def affected(self, items: list[Any]) -> dict[str, set[str]] | None:
         """The values whose meaning to the gate would change, for kinds that can change any."""
         return None
+
+    def keep_absent(self, item: Any, stored: Any) -> None:
+        """An empty cell clears a value. A column that is not in the file leaves it alone."""
+        for name in self.absent if stored else ():
+            kept = getattr(stored, name)
+            setattr(item, name, list(kept) if isinstance(kept, tuple) else kept or None)
 
     def is_repeat(self, key: object, item: Any, column: str) -> bool:
         """The same row twice is harmless. Two different rows for one thing are not."""
@@ -122,6 +129,7 @@ class Assets(Kind):
         self._stored = {row.key: row for row in Asset.objects.filter(workspace=self.workspace_id)}
 
     def plan(self, item: Any) -> Status:
+        self.keep_absent(item, self._stored.get(item.key))
         if self.is_repeat(item.key, item, "equipment_id"):
             return "unchanged"
         if item.key not in self._stored:
@@ -141,12 +149,13 @@ class Terms(Kind):
     batch_size = terms.MOST_TERMS
 
     def survey(self, items: list[Any]) -> None:
+        known = terms.vocabulary_of(self.workspace_id).definitions
+        self._stored = {terms.identity(one): one for one in known}
+        for item in items:
+            self.keep_absent(item, self._stored.get(terms.identity(item.definition)))
         self._faults = terms.vocabulary_with(
             self.workspace_id, [i.definition for i in items]
         ).faults()
-        self._stored = {
-            terms.identity(d): d for d in terms.vocabulary_of(self.workspace_id).definitions
-        }
 
     def plan(self, item: Any) -> Status:
         key = terms.identity(item.definition)

@@ -63,6 +63,7 @@ def plan(
         except Refusal as refusal:
             errors.append(_bad_row(row, columns, refusal))
 
+    kind.absent = set(kind.optional).difference(*(row.cells for row in rows))
     kind.survey([item for _, item in items])
     counts: Counter[str] = Counter()
     to_save = []

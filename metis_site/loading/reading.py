@@ -108,13 +108,16 @@ def _below_the_header(table: Iterable[Sequence[Any]], columns: Columns) -> Itera
     for part in (top[at:], numbered):
         for number, row in part:
             filled = [place for place, cell in enumerate(row) if str(cell).strip()]
-            if not filled or list(row) == list(header):
+            first = str(row[filled[0]]).strip() if filled else ""
+            if not first.strip("`") or list(row) == list(header):
                 continue
             cells = {name: cell for name, cell in zip(names, row, strict=False) if name}
             spilt = (
                 "It has more cells than the header; put quotes round text that holds the separator."
             )
-            yield Row(number, cells, spilt if filled[-1] >= width else "")
+            is_a_total = re.fullmatch(r"(sub|grand )?totals?:?|sum", first.lower())
+            fault = "It looks like a row of totals; remove it." if is_a_total else ""
+            yield Row(number, cells, spilt if filled[-1] >= width else fault)
 
 
 def _objects(name: str, text: str, columns: Columns) -> Iterator[Row]:

@@ -51,7 +51,11 @@ def home(request: HttpRequest) -> HttpResponse:
 def whisper(request: HttpRequest, pk: int) -> HttpResponse:
     row = get_object_or_404(Whisper, pk=pk, pseudonym__participant=scope.person(request))
     if not whispers.waiting(timezone.now()).filter(pk=pk).exists():
-        return _done(request, _("That question is closed."))
+        said = _("That question was closed already, so nothing more was changed.")
+        if row.consented and row.fragment:
+            said += " " + _("What you agreed to then is kept. You can withdraw it below.")
+        messages.warning(request, said)
+        return redirect("my:home")
     actor = scope.actor_in(request, row.workspace)
     if "dismiss" in request.POST:
         answering.answer_whisper(
@@ -65,7 +69,14 @@ def whisper(request: HttpRequest, pk: int) -> HttpResponse:
         lambda: answering.answer_whisper(actor, whisper_id=row.ref, **form.arguments(row.wording))
     ):
         return _done(request, _("Thank you. It is kept, and you can withdraw it at any time."))
-    return _show(request, "whisper", row.question, form=form, asked=capture.as_pending(row))
+    return _show(
+        request,
+        "whisper",
+        row.question,
+        form=form,
+        asked=capture.as_pending(row),
+        earlier=row.about.agreed.account if row.purpose == Purpose.REWORDING else "",
+    )
 
 
 @login_required

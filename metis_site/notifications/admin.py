@@ -31,7 +31,10 @@ class DeliveryAdmin(ConsoleAdmin):
     def destination(self, row: Delivery) -> Any:
         if row.webhook:
             return f"{row.webhook.ref} ({row.webhook.host})"
-        return _("A worker") if row.is_for_a_worker else row.recipient
+        if row.urgent:
+            return row.recipient
+        # Even who was not told of a review would give away a contributor who is a reviewer.
+        return _("A worker") if row.is_for_a_worker else _("A reviewer")
 
     def detail(self, request: HttpRequest, row: Delivery) -> HttpResponse:
         form, actor = VerbForm(request), scope.actor_in(request, row.workspace)

@@ -7,6 +7,7 @@ from django.core.mail import EmailMultiAlternatives
 from django.template.loader import render_to_string
 from django.utils.translation import gettext as _
 
+from fragments.conditions.fields import RISK_CLASSES
 from fragments.conditions.matching import flattened
 from fragments.conditions.sentences import clauses
 from metis_site.notifications.models import Delivery
@@ -40,8 +41,10 @@ def _subject(deliveries: list[Delivery]) -> str:
         return f"[Metis] {first.subject}: {first}" + (f" ({risk} risk)" if risk else "")
     subjects = list(dict.fromkeys(delivery.subject for delivery in deliveries))
     named = ", ".join(subjects[:4]) + ("…" if len(subjects) > 4 else "")
-    summary = _("Agents are waiting") if first.urgent else _("%(count)s updates")
-    return f"[Metis] {named}: " + summary % {"count": len(deliveries)}
+    if not first.urgent:
+        return f"[Metis] {named}: " + _("%s updates") % len(deliveries)
+    risk = max((delivery.details["risk_class"] for delivery in deliveries), key=RISK_CLASSES.index)
+    return f"[Metis] {named}: " + _("Agents are waiting, at up to %s risk") % str(risk)
 
 
 def _notice(delivery: Delivery) -> dict[str, Any]:

@@ -11,7 +11,7 @@ from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
 from audit.console import scope
-from audit.console.forms import VerbForm, paragraph
+from audit.console.forms import FreshChoice, VerbForm, paragraph
 from audit.console.pages import ConsoleAdmin, OpenFilter, WorkspaceFilter, page_url
 from audit.models import Policy
 from audit.people.roles import READERS, Role
@@ -36,7 +36,7 @@ class DecisionForm(VerbForm):
         for item in shown.items:
             self.fields[item.fragment.ref] = forms.ChoiceField(
                 label=_("In these situations"),
-                widget=forms.RadioSelect,
+                widget=FreshChoice,
                 choices=[c for c in Outcome.choices if item.may_apply or c[0] != Outcome.APPLIES],
             )
         if escalation.is_high_risk or not any(item.is_near_miss for item in shown.items):
@@ -94,15 +94,20 @@ class EscalationAdmin(ConsoleAdmin):
         return ", ".join(item.revision.fragment.ref for item in row.items.all())
 
     def detail(self, request: HttpRequest, row: Escalation) -> HttpResponse:
-        shown = docket(row, timezone.now())
+        # A form that comes back with an error keeps to the situations that it was opened on.
+        seen = request.POST.get("through", "")[:9]
+        shown = docket(
+            row, timezone.now(), int(seen) if seen.isascii() and seen.isdigit() else None
+        )
+        if not shown.requests:
+            return self._too_late(request, row)
         form, actor = DecisionForm(request, row, shown), scope.actor_in(request, row.workspace)
         try:
             status = form.attempt(
                 lambda: deciding.decide(actor, task_id=row.ref, **form.arguments())
             )
-        except StaleView as refusal:
-            messages.error(request, str(refusal))
-            return redirect(page_url(row))
+        except StaleView:
+            return self._too_late(request, row)
         if status and status.decision:
             return self.done(request, _("%(ref)s is decided.") % {"ref": row.ref})
         if status:
@@ -110,8 +115,6 @@ class EscalationAdmin(ConsoleAdmin):
                 request, _("Decided. More situations arrived meanwhile; they are below.")
             )
             return redirect(page_url(row))
-        if form.is_bound:  # the page now shows any newer situations too, so it may bind them
-            form.data = {**request.POST.dict(), "through": shown.through}
 
         described = [clauses(flattened(one.context)) for one in shown.requests]
         common = [clause for clause in described[0] if all(clause in other for other in described)]
@@ -134,3 +137,11 @@ class EscalationAdmin(ConsoleAdmin):
             and scope.holds(request, row.workspace_id, Role.ESCALATION),
             may_read=scope.holds(request, row.workspace_id, *READERS),
         )
+
+    def _too_late(self, request: HttpRequest, row: Escalation) -> HttpResponse:
+        said = _(
+            "This was decided first, as shown below, so yours was not recorded: “%s”. If what was "
+            "released is unsafe, have a reviewer hold the fragment, which stops it at once."
+        )
+        messages.error(request, said % request.POST.get("rationale", "")[:500])
+        return redirect(page_url(row))

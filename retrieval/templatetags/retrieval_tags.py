@@ -3,9 +3,11 @@
 from typing import Any
 
 from django import template
+from django.http import HttpRequest
 from django.utils import timezone
 
 from audit.console import scope
+from audit.people.roles import Role
 from fragments.models import Fragment
 from retrieval import escalations
 from retrieval.admin.escalations import with_summaries
@@ -15,6 +17,11 @@ from retrieval.models import Escalation
 register = template.Library()
 
 LISTED = 8
+
+
+@register.filter
+def is_a_lead(request: HttpRequest) -> bool:
+    return bool(scope.workspace_ids(request, Role.ESCALATION))
 
 
 @register.inclusion_tag("retrieval/home_panel.html", takes_context=True)

@@ -59,9 +59,16 @@ class ReviewAdmin(ConsoleAdmin):
             voted = form.attempt(lambda: self._vote(request, row, form))
         except StaleView:
             voted, row = None, self.get_queryset(request).get(pk=row.pk)
+            last = row.votes.order_by("pk").last()
+            if last and (last.reviewer, last.summary) == (
+                request.user,
+                form.cleaned_data["summary"],
+            ):
+                messages.success(request, _("Your vote has been cast already."))
+                return redirect(page_url(row))
             seen = row.fragment.revisions.filter(number=form.cleaned_data["seen_revision"]).first()
             missed = comparing.compare(seen or row.fragment.current, row.on_the_table)
-            form = VoteForm(request, row, bound=False, initial=form.reasons_given())
+            form = VoteForm(request, row, bound=False, initial=form.worth_keeping())
         if voted:
             messages.success(request, voted.note)
             return redirect(page_url(row))

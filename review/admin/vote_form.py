@@ -7,7 +7,7 @@ from django import forms
 from django.http import HttpRequest
 from django.utils.translation import gettext_lazy as _
 
-from audit.console.forms import VerbForm, day, paragraph
+from audit.console.forms import FreshChoice, VerbForm, day, paragraph
 from audit.console.rows import Column, Row, RowsField
 from fragments.admin.editor import ConditionsField
 from fragments.conditions import fields
@@ -50,7 +50,9 @@ class ConstraintsField(RowsField):
 
     def to_python(self, value: Any) -> list[dict[str, Any]]:
         return [
-            {"text": r["text"], "needs_human_check": r["check"] == "person"} for r in value or []
+            {"text": r["text"], "needs_human_check": r["check"] == "person"}
+            for r in value or []
+            if r["text"]
         ]
 
     def prepare_value(self, value: Any) -> list[Row]:
@@ -60,7 +62,7 @@ class ConstraintsField(RowsField):
 class VoteForm(VerbForm):
     seen = forms.CharField(widget=forms.HiddenInput)
     seen_revision = forms.IntegerField(widget=forms.HiddenInput)
-    verdict = forms.ChoiceField(label=_("Your vote"), widget=forms.RadioSelect)
+    verdict = forms.ChoiceField(label=_("Your vote"), widget=FreshChoice)
 
     layer = forms.ChoiceField(
         label=_("Layer"),
@@ -131,8 +133,12 @@ class VoteForm(VerbForm):
     def dimensions(self) -> list[forms.BoundField]:
         return [self[name] for name in DIMENSIONS]
 
-    def reasons_given(self) -> dict[str, Any]:
-        return {name: self.data.get(name) for name in ("summary", *DIMENSIONS)}
+    def worth_keeping(self) -> dict[str, Any]:
+        """What was typed, for a fresh form. The verdict must be given anew."""
+        typed = {"summary", *DIMENSIONS}
+        if self.cleaned_data["verdict"] == ON_TERMS:
+            typed = set(self.fields) - {"seen", "seen_revision", "verdict", "password"}
+        return {name: self.cleaned_data[name] for name in typed}
 
     def arguments(self) -> dict[str, Any]:
         """For `voting.cast`. Terms count only with the verdict that shows them."""

@@ -3,7 +3,7 @@
 from html.parser import HTMLParser
 
 
-class _Form(HTMLParser):
+class FormValues(HTMLParser):
     def __init__(self, html):
         super().__init__()
         self.values, self._open = {}, None
@@ -31,7 +31,7 @@ class _Form(HTMLParser):
 
 
 def opened(client, url):
-    return _Form(client.get(url).text).values
+    return FormValues(client.get(url).text).values
 
 
 def submit(client, url, form=None, **changes):

@@ -39,7 +39,8 @@ def test_offering_needs_consent_and_spends_no_budget(plant, as_):
     client = as_(plant.worker)
     submit(client, "/my/offer/", account="I tap it twice.", line="3")
     assert not Fragment.objects.exists()
-    page = submit(client, "/my/offer/", account="I tap it twice.", line="3", consent="on")
+    for _ in range(2):  # a double tap
+        page = submit(client, "/my/offer/", account="I tap it twice.", line="3", consent="on")
     assert "Awaiting review" in page.text
     assert Fragment.objects.get().current.conditions == {"line": "3"}
     assert "human:worker" not in plant.chain_text()

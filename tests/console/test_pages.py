@@ -13,7 +13,7 @@ from audit.people import keys, members
 from fragments.models import Fact, Fragment, Procedure
 from retrieval.models import Escalation
 from review.models import Review
-from tests.console.browsing import opened, submit
+from tests.console.browsing import FormValues, opened, submit
 from tests.console.test_access import PAGES, furnish
 from tests.plant import CAST, PASSWORD, PUMP
 from tests.retrieval.stock import copy_fragment
@@ -141,6 +141,38 @@ def test_a_fragment_is_reopened_contested_and_retired(plant, as_):
         page = submit(client, reverse(f"admin:{act}_fragment", args=[fragment.pk]), **typed)
         assert "It is on record" in page.text
     assert plant.reasons() == {fragment.ref: "revoked_or_superseded"}
+
+
+def test_an_older_tab_does_not_undo_a_newer_change(plant, as_):
+    rows, client = furnish(plant, "x"), as_(plant.add("human:admin", "reviewer"))
+    for row, newer in (
+        (Policy.objects.get(), {"whisper_budget": 2}),
+        (Procedure.objects.get(store="procedural"), {"content": "Newer."}),
+        (rows["member"], {"roles": ["auditor"]}),
+        (rows["asset"], {"line": "9"}),
+    ):
+        older = opened(client, page_url(row))
+        preview = submit(client, page_url(row), **newer)
+        if "previewed" in older:
+            submit(client, page_url(row), FormValues(preview.text).values)
+        length = len(plant.entries())
+        assert "Someone changed this" in submit(client, page_url(row), older).text
+        assert len(plant.entries()) == length
+
+
+def test_a_decision_form_that_comes_back_with_an_error_takes_in_no_newer_situation(plant, as_):
+    ref = plant.in_use()
+    plant.ask(operating_mode="idle", material_lot="early")
+    client, url = as_(plant.lead), page_url(Escalation.objects.get())
+    form = opened(client, url) | {ref: "applies", "rationale": "Seen."}
+    plant.ask(operating_mode="idle", material_lot="late")
+    refused = submit(client, url, form, until_review_date="on")
+    submit(client, url, FormValues(refused.text).values, until_review_date="")
+    assert [plant.served(operating_mode="idle", material_lot=lot) for lot in ("early", "late")] == [
+        [ref],
+        [],
+    ]
+    assert "yours was not recorded" in submit(client, url, form).text
 
 
 def test_an_admin_keeps_members_keys_and_policy(plant, as_):

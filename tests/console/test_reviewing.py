@@ -120,6 +120,38 @@ def test_a_form_opened_before_the_proposal_changed_is_refused_with_the_change_sh
     assert (plant.served(), Vote.objects.count()) == ([], 2)
 
 
+@pytest.mark.parametrize(
+    ("kinds", "values", "expected"),
+    [
+        (["only", "never", "and"], ["1", "", "3"], [{"area": "3"}]),
+        (["never", "never", "and"], ["1", "", "3"], "conditions of"),
+        (["only", "and", "only"], ["1", "2", "3"], "must follow"),
+        (["only", "never", "only"], ["1", "night, weekend", "3"], "one row for each"),
+        (["only", "never", "only"], ["1", '"a, b"', "3"], [{"site": "a, b"}]),
+    ],
+)
+def test_no_slip_in_the_editor_weakens_an_exclusion(plant, as_, kinds, values, expected):
+    ref = plant.capture()
+    page = submit(as_(plant.quality), review_url(plant, ref), verdict="on_terms", **SIGNED,
+                  conditions__kind=kinds, conditions__field=["line", "site", "area"],
+                  conditions__value=values)  # fmt: skip
+    proposal = plant.fragment(ref).reviews.get().proposal
+    if isinstance(expected, str):
+        assert (proposal, expected in page.text.lower() or expected in page.text) == (None, True)
+    else:
+        assert proposal.conditions["exclusion_conditions"] == expected
+
+
+def test_a_stale_form_keeps_the_typed_terms_and_a_second_click_is_no_error(plant, as_):
+    ref, client = plant.capture(), as_(plant.process)
+    form = opened(client, url := review_url(plant, ref))
+    plant.vote(plant.quality, ref)
+    page = submit(client, url, form, verdict="on_terms", use_constraints__text="Mine.", **SIGNED)
+    assert 'value="Mine."' in page.text
+    form = opened(client, url) | {"verdict": "as_it_stands"} | SIGNED
+    assert ["cast already" in submit(client, url, form).text for _ in range(2)] == [False, True]
+
+
 def test_a_form_opened_before_the_review_ended_is_refused(plant, as_):
     ref, client = plant.capture(), as_(plant.safety)
     form = opened(client, url := review_url(plant, ref))

@@ -67,7 +67,12 @@ def test_from_whisper_to_promotion_by_two_people_to_withdrawal(site, sign_in):
     second = sign_in("quality-reviewer")
     second.get_by_role("link", name="TF-00003").click()
     expect(second.get_by_text("Never when line is 9.").first).to_be_visible()
-    second.get_by_label("Approve the proposal as it stands").check()
+    as_it_stands = second.get_by_label("Approve the proposal as it stands")
+    as_it_stands.check()
+    second.get_by_role("link", name="The fragment's history").click()
+    second.go_back()
+    expect(as_it_stands).not_to_be_checked()  # the proposal may have changed meanwhile
+    as_it_stands.check()
     cast_vote(second)
     expect(second.get_by_text("TF-00003 is decided")).to_be_visible()
     (item,) = site.retrieve(situation)["guidance"]

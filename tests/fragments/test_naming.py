@@ -10,7 +10,7 @@ from fragments.conditions.matching import Match, Situation
 from fragments.conditions.vocabulary import Definition, Vocabulary
 from fragments.models import Asset, Term
 from retrieval import broker
-from tests.console.browsing import _Form, submit
+from tests.console.browsing import FormValues, submit
 
 LOW = {"risk_class": "low"}
 FAMILY = "equipment_family"
@@ -164,9 +164,9 @@ def test_the_console_shows_what_a_change_touches_before_saving_it(plant, as_, mo
     )
     preview = submit(client, url, **typed).text
     assert (touched in preview, other in preview, model.objects.count()) == (True, False, count)
-    submit(client, url, _Form(preview).values, **{next(iter(typed)): "retyped"})
+    submit(client, url, FormValues(preview).values, **{next(iter(typed)): "retyped"})
     assert model.objects.count() == count
-    submit(client, url, _Form(preview).values)
+    submit(client, url, FormValues(preview).values)
     assert model.objects.count() == count + 1
 
 

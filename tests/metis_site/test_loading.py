@@ -209,3 +209,21 @@ def test_the_upload_page_previews_then_loads_once_and_keeps_no_file(plant, as_, 
     assert as_(plant.process).post(url, ticket).status_code == 403
     assert "2 new" in client.post(url, ticket, follow=True).text
     assert (client.post(url, ticket).status_code, list((home / "uploads").iterdir())) == (409, [])
+
+
+def test_a_column_that_is_left_out_keeps_its_values_and_an_empty_cell_clears_one(plant):
+    load(plant, "assets", "equipment_id,line,site\nA,1,north")
+    load(plant, "assets", "equipment_id,line\nA,")
+    load(plant, "terms", 'term,aliases,parents\na,"1,2-diol",b')
+    load(plant, "terms", "term,parents\na,c")
+    assert list(Asset.objects.values_list("line", "site")) == [("", "north")]
+    assert list(Term.objects.values_list("aliases", "parents")) == [(["1,2-diol"], ["c"])]
+
+
+@pytest.mark.parametrize(
+    ("cell", "read"),
+    [("4.711E+03", "4711"), ('="007"', "007"), ("4.7E+03", None), ("4 711", None), ("Total", None)],
+)
+def test_an_id_that_a_spreadsheet_has_touched_is_restored_or_refused(plant, cell, read):
+    load(plant, "assets", f"equipment_id\n{cell}\n```")
+    assert list(Asset.objects.values_list("equipment_id", flat=True)) == [read] * bool(read)

@@ -9,3 +9,11 @@ for (const button of document.querySelectorAll(".rows .add-row")) {
     row.firstElementChild.focus();
   });
 }
+
+// A second tap, while the first is on its way, sends nothing.
+const sentAt = new WeakMap();
+document.addEventListener("submit", (event) => {
+  if (event.target.method !== "post") return;
+  if (event.timeStamp - (sentAt.get(event.target) ?? -Infinity) < 5000) event.preventDefault();
+  else sentAt.set(event.target, event.timeStamp);
+});
