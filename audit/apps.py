@@ -1,4 +1,5 @@
 from django.apps import AppConfig
+from django.db.models.signals import post_migrate
 from django.utils.translation import gettext_lazy as _
 
 
@@ -7,6 +8,7 @@ class AuditConfig(AppConfig):
     verbose_name = _("People and the record")
 
     def ready(self) -> None:
-        from audit.chain import forwarding
+        from audit.chain import forwarding, triggers
 
         forwarding.connect()
+        post_migrate.connect(triggers.install, sender=self)

@@ -2,6 +2,7 @@
 
 import json
 import sys
+import time
 from argparse import ArgumentParser, Namespace
 from collections.abc import Callable, Sequence
 from functools import partial
@@ -45,12 +46,28 @@ class Command(BaseCommand):
     def handle(self, *args: Any, **options: Any) -> None:
         self.options = Namespace(**options)
         try:
-            prepare_database()
+            if self.needs_database():
+                prepare_database()
             options["handler"](self.options)
         except Refusal as refusal:
             self.fail(str(refusal))
         except OperationalError as error:
             self.fail(f"The database cannot be used: {str(error).splitlines()[0]}.")
+
+    def needs_database(self) -> bool:
+        return True
+
+    def progress(self, what: str) -> Callable[[int, int], None]:
+        """Reports on standard error, every two seconds, so short jobs say nothing."""
+        last = time.monotonic()
+
+        def report(done: int, total: int) -> None:
+            nonlocal last
+            if time.monotonic() - last >= 2:
+                last = time.monotonic()
+                self.stderr.write(f"{done:,} of {total:,} {what}.", style_func=str)
+
+        return report
 
     def fail(self, sentence: str) -> NoReturn:
         self.stderr.write(sentence)

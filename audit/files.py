@@ -1,8 +1,12 @@
-"""Reads text and JSON as people and their editors really save them."""
+"""Reading files: text and JSON as people really save them, and the site's own secrets."""
 
 import codecs
 import json
+import os
+import secrets
 import sys
+import tempfile
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -63,6 +67,19 @@ def parse_json(text: str, name: str) -> Any:
 
 def read_json(path: Path) -> Any:
     return parse_json(decode(read_bytes(path, REQUEST_LIMIT), str(path)), str(path))
+
+
+def stored_secret(path: Path) -> str:
+    """Read a secret, generating it the first time. Processes that race agree on one."""
+    if not path.exists():
+        path.parent.mkdir(mode=0o700, exist_ok=True)
+        descriptor, draft = tempfile.mkstemp(dir=path.parent)  # mode 0600
+        with os.fdopen(descriptor, "w") as file:
+            file.write(secrets.token_urlsafe(50))
+        with suppress(FileExistsError):
+            os.link(draft, path)
+        Path(draft).unlink()
+    return path.read_text().strip()
 
 
 def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:

@@ -38,7 +38,7 @@ def _entering_state(instance: Fragment, raw: bool, **_: Any) -> None:
     if instance.promoted_at is None:
         return
     GateKey.objects.filter(fragment=instance).delete()
-    if instance.state not in states.UNAUTHORISED:
+    if instance.state not in states.UNAUTHORISED and not instance.erased_at:
         identity = Conditions.of(instance.current.conditions).identity
         GateKey.objects.bulk_create(
             GateKey(workspace_id=instance.workspace_id, fragment=instance, **keys)

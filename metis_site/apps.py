@@ -7,7 +7,11 @@ class SiteConfig(AppConfig):
     verbose_name = _("In and out")
 
     def ready(self) -> None:
+        from audit.chain.attesting import checkpoint_made
         from audit.chain.recording import event_recorded
         from metis_site.notifications import outbox
+        from review.erasure import person_erased
 
         event_recorded.connect(outbox.announce)
+        checkpoint_made.connect(outbox.announce_checkpoint)
+        person_erased.connect(outbox.forget_person)

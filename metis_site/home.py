@@ -1,9 +1,6 @@
 """Reads what the settings need from the environment and `METIS_HOME`, or says what is wrong."""
 
 import os
-import secrets
-import tempfile
-from contextlib import suppress
 from pathlib import Path
 from urllib.parse import urlsplit
 
@@ -44,15 +41,3 @@ def positive_number(name: str, default: int) -> int:
     if not (text.isascii() and text.isdigit() and 0 < int(text) < 10**9):
         raise ImproperlyConfigured(f"{name} is {text!r}; give a whole number above 0.")
     return int(text)
-
-
-def stored_secret(path: Path) -> str:
-    """Read a secret, generating it the first time. Processes that race agree on one."""
-    if not path.exists():
-        descriptor, draft = tempfile.mkstemp(dir=path.parent)  # mode 0600
-        with os.fdopen(descriptor, "w") as file:
-            file.write(secrets.token_urlsafe(50))
-        with suppress(FileExistsError):
-            os.link(draft, path)
-        Path(draft).unlink()
-    return path.read_text().strip()

@@ -6,7 +6,8 @@ from urllib.parse import urlsplit
 
 import environ
 
-from metis_site.home import LOOPBACK, base_url, open_home, positive_number, stored_secret
+from audit.files import stored_secret
+from metis_site.home import LOOPBACK, base_url, open_home, positive_number
 
 env = environ.Env()
 PACKAGE = Path(__file__).resolve().parent
@@ -138,6 +139,10 @@ SPECTACULAR_SETTINGS = {
     "SWAGGER_UI_FAVICON_HREF": "SIDECAR",
     "SWAGGER_UI_SETTINGS": {"validatorUrl": None, "deepLinking": True},
 }
+
+METIS_MODEL_URL, METIS_MODEL = env.str("METIS_MODEL_URL", ""), env.str("METIS_MODEL", "")
+METIS_MODEL_KEY = env.str("METIS_MODEL_KEY", "")
+METIS_MODEL_SECONDS = positive_number("METIS_MODEL_SECONDS", 120)
 
 METIS_SWEEP_SECONDS = positive_number("METIS_SWEEP_SECONDS", 30)
 METIS_RETRY_SECONDS = positive_number("METIS_RETRY_SECONDS", 30)

@@ -4,7 +4,7 @@ import logging
 
 from django.core.management import call_command
 
-from audit.chain import ledger
+from audit.chain import attesting, ledger
 from audit.database import scrub_write_ahead_log
 from audit.models import Workspace
 from audit.verbs import Result
@@ -26,7 +26,7 @@ class Swept(Result):
 def sweep() -> Swept:
     workspaces, errors = list(Workspace.objects.all()), []
     for workspace in workspaces:
-        for module in (chasing, expiry, whispers):
+        for module in (chasing, expiry, whispers, attesting):
             try:
                 module.catch_up(workspace)
             except Exception as error:  # one workspace's trouble must not stop the others' chasing

@@ -1,7 +1,8 @@
 """REST routes for the gate and for escalations."""
 
 from audit.rest.routes import WORKSPACE, Route
-from retrieval import broker, deciding, escalations, overview
+from fragments.api import FRAGMENT
+from retrieval import broker, deciding, escalations, overview, recall
 
 ESCALATION = f"{WORKSPACE}/escalations/{{task_id}}"
 _SITUATION = {
@@ -28,6 +29,7 @@ ROUTES = [
         "Ask for a task's whole context",
         example={"task": "Inspect the pump", "context": _SITUATION},
     ),
+    Route("GET", f"{FRAGMENT}/recall", recall.recall, "List who received a fragment"),
     Route("GET", f"{WORKSPACE}/escalations", escalations.list_escalations, "List escalations"),
     Route("GET", ESCALATION, escalations.check_escalation, "Check an escalation"),
     Route("GET", f"{ESCALATION}/docket", escalations.show_escalation, "Read what is to be decided"),

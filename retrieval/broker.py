@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from dataclasses import dataclass
+from datetime import timedelta
 from typing import Annotated, Any
 
 from django.utils.translation import gettext_lazy as _
@@ -9,7 +10,8 @@ from pydantic import AfterValidator, Field
 
 from audit.chain.actions import Action
 from audit.chain.digests import new_salt, salted_digest
-from audit.chain.recording import Recording, recording
+from audit.chain.recording import METIS, Recording, recording
+from audit.models import Entry
 from audit.people.actors import Actor
 from audit.people.roles import Role
 from audit.texts import Name, Note
@@ -29,6 +31,7 @@ from retrieval.results import Guidance, Retrieved, TaskContext, Withheld
 
 RETRIEVED = Action("retrieval.answered", _("An agent asked the gate"))
 BRIEFED = Action("retrieval.task_context", _("An agent asked the gate for a task's context"))
+ALARM = Action("record.integrity_failed", _("The gate found a fragment altered"))
 
 WITHHELD_MOST = 50
 WITHHELD_FILL = 5
@@ -105,6 +108,7 @@ def _ask_the_gate(
     resolved = resolving.resolve(actor.workspace.pk, context)
     context, question = resolved.context, Question(resolved.situation, role, record.now)
     about = candidates.about(actor.workspace.pk, question)
+    _raise_the_alarm(record, [one for one in about if not one.candidate.intact])
     handover = escalating.hand_over(record, actor, question, context, about)
     served: list[Judged] = []
     refused: list[Judged] = []
@@ -163,6 +167,16 @@ def _ask_the_gate(
         wording.notes(served, decision, handover) + resolved.notes,
         resolved.situation,
     )
+
+
+def _raise_the_alarm(record: Recording, altered: list[Judged]) -> None:
+    """Once a day for each fragment that is still in use, however often agents ask."""
+    for fragment in (one.fragment for one in altered if one.fragment.in_use):
+        entries = Entry.objects.filter(
+            workspace=record.workspace_id, subject__gt="", subject=fragment.ref
+        )
+        if not entries.filter(action=ALARM.name, at__gt=record.now - timedelta(days=1)).exists():
+            record.event(ALARM, fragment.ref, sender=METIS)
 
 
 def _precedence(one: Judged) -> tuple[bool, int, int]:

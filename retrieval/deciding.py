@@ -1,7 +1,7 @@
 """A quality lead decides an escalation, fragment by fragment."""
 
 from datetime import datetime, timedelta
-from typing import Annotated
+from typing import Annotated, Any
 
 from django.utils.translation import gettext_lazy as _
 from pydantic import Field
@@ -15,6 +15,7 @@ from audit.people.roles import Role
 from audit.refusals import Conflict, InvalidInput, StaleView, quoted
 from audit.texts import Id, Note
 from audit.verbs import verb
+from fragments.models import Fragment
 from retrieval import escalations
 from retrieval.docket import Docket, Item, docket
 from retrieval.models import Decision, Escalation, Outcome, Ruling
@@ -47,7 +48,7 @@ def decide(
     ] = None,
 ) -> escalations.EscalationStatus:
     with recording(actor) as record:
-        actor.require(Role.ESCALATION)
+        actor.require_on_record(Role.ESCALATION)
         escalation = escalations.find_escalation(actor, task_id)
         shown = docket(escalation, record.now, through)
         if escalation.closed_at or not shown.requests:
@@ -155,3 +156,9 @@ def _rule(
             save(item, outcome, last if extend and _extendable(item, outcome) else min(usual, last))
         )
     return said or [save(None, Outcome.DOES_NOT_APPLY, usual)]
+
+
+def erase_rationales(fragment: Fragment, **_: Any) -> None:
+    """They may quote the fragment that is being erased."""
+    for decision in Decision.objects.filter(rulings__revision__fragment=fragment).distinct():
+        decision.erase("rationale")

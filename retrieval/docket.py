@@ -52,7 +52,8 @@ def docket(escalation: Escalation, now: datetime, through: int | None = None) ->
 
 def _item(revision: Revision, questions: list[gate.Question]) -> Item:
     fragment = revision.fragment
-    verdicts = [candidates.judged(fragment, question, revision).verdict for question in questions]
+    intact = not fragment.was_changed_out_of_band
+    verdicts = [candidates.judged(fragment, q, revision, intact=intact).verdict for q in questions]
     is_current = fragment.in_use and fragment.revision_id == revision.pk
     return Item(
         fragment=fragment,

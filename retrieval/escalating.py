@@ -6,7 +6,9 @@ from typing import Any
 from django.db.models import Exists, Max, OuterRef, Q
 from django.utils.translation import gettext_lazy as _
 
+from audit.chain import seals
 from audit.chain.actions import Action
+from audit.chain.models import key_of
 from audit.chain.recording import METIS, Recording
 from audit.people.actors import Actor
 from retrieval import sharing
@@ -68,7 +70,9 @@ def _in_force(actor: Actor, question: Question, key: str) -> dict[int | None, Ru
     )
     binding = held.filter(~Q(outcome=Outcome.APPLIES) | Exists(was_shown))
     related = ("decision__escalation", "decision__decided_by")
-    return {r.revision_id: r for r in binding.select_related(*related).order_by("pk")}
+    rulings = list(binding.select_related(*related).order_by("pk"))
+    altered = seals.altered(row for ruling in rulings for row in (ruling, ruling.decision))
+    return {r.revision_id: r for r in rulings if altered.isdisjoint(map(key_of, (r, r.decision)))}
 
 
 def _join_or_open(

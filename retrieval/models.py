@@ -20,6 +20,7 @@ class Serving(models.Model):
     at = models.DateTimeField()
 
     class Meta:
+        indexes = [models.Index(fields=["seq"], name="servings_by_entry")]
         constraints = [models.UniqueConstraint("fragment", "seq", name="one_serving_an_entry")]
 
     def __str__(self) -> str:

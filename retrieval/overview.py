@@ -2,7 +2,7 @@
 
 from django.utils import timezone
 
-from audit.chain.verification import verify_chain
+from audit.chain.verification import verify_against
 from audit.models import Policy
 from audit.people.actors import Actor, holders
 from audit.people.roles import Role
@@ -31,7 +31,10 @@ class WorkspaceOverview(Result):
 def describe_workspace(actor: Actor, /) -> WorkspaceOverview:
     actor.require(*Role)
     workspace = actor.workspace
-    counts, chain = indexing.count_by_state(workspace.pk), verify_chain(actor)
+    counts, chain = (
+        indexing.count_by_state(workspace.pk),
+        verify_against(actor, [], with_replay=False),
+    )
     return WorkspaceOverview(
         workspace=workspace.pk,
         name=workspace.name,

@@ -62,7 +62,7 @@ def try_gate(actor: Actor, /, *, context: SituationInput, role: broker.RoleInput
     shown = about[:SHOWN]
     rest = everything.exclude(pk__in=[one.fragment.pk for one in shown])
     newest = rest.select_related("revision", "consent").order_by("-number")[: SHOWN - len(shown)]
-    shown += [candidates.judged(fragment, question) for fragment in newest]
+    shown += candidates.judge_all(newest, question)
     return Trial(
         tried=[
             Tried(

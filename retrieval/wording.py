@@ -28,7 +28,8 @@ def required_actions(handover: Handover, risk_class: str) -> list[str]:
 
 def ruled_out(ruling: Ruling) -> str:
     decision = ruling.decision
-    return f"{decision.decided_by} decided ({decision.escalation.ref}): {decision.rationale}"
+    rationale = decision.rationale or "Do not go on."  # it may have been erased
+    return f"{decision.decided_by} decided ({decision.escalation.ref}): {rationale}"
 
 
 def human_checks(served: list[Judged]) -> list[str]:

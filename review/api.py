@@ -2,9 +2,10 @@
 
 from audit.rest.routes import WORKSPACE, Route
 from fragments.api import FRAGMENT
-from review import briefing, contests, retirement, reviews, voting
+from review import briefing, contests, erasure, retirement, reviews, voting
 
 ROUTES = [
+    Route("POST", f"{FRAGMENT}/erase", erasure.erase_fragment, "Erase a fragment", example={}),
     Route("GET", f"{WORKSPACE}/reviews", reviews.list_reviews, "List the open reviews"),
     Route("GET", f"{FRAGMENT}/proposal", briefing.show_review, "Read what a vote would approve"),
     Route(

@@ -66,6 +66,20 @@ def withdraw(actor: Actor, /, *, fragment_id: Id, note: Note | None = None) -> C
         return _withdraw(record, actor, contest)
 
 
+def withdraw_for_erasure(record: Recording, actor: Actor, fragment: Fragment) -> None:
+    """The caller has checked that the actor is the contributor, or an admin acting for them."""
+    pseudonym = fragment.consent.pseudonym
+    contest = Contest(
+        workspace=actor.workspace,
+        fragment=fragment,
+        action=ContestAction.WITHDRAW,
+        pseudonym=pseudonym,
+        relayed_by=None if pseudonym.participant == actor.participant else actor.participant,
+        raised_at=record.now,
+    )
+    _withdraw(record, actor, contest)
+
+
 def _person(record: Recording, actor: Actor, uri: str | None, action: ContestAction) -> Participant:
     if uri is None or uri.lower() == actor.uri.lower():
         if not actor.participant.is_human:

@@ -3,6 +3,7 @@
 from django.db import models
 from django.utils.translation import gettext_lazy as _
 
+from audit.chain import seals
 from audit.chain.governed import Governed, Guarded, Numbered
 from audit.models import Participant, Pseudonym, Workspace
 from audit.people.roles import Channel
@@ -68,7 +69,9 @@ class Review(Guarded, Numbered):
 
     @property
     def was_changed_out_of_band(self) -> bool:
-        return self.out_of_band or self.on_the_table.out_of_band
+        rows = [self, self.on_the_table]
+        stored = [type(row).objects.get(pk=row.pk) for row in rows]  # a verb may be changing these
+        return any(row.out_of_band for row in rows) or bool(seals.altered(stored))
 
     @property
     def version_id(self) -> str:
@@ -159,3 +162,34 @@ class Contest(Governed, Numbered):
 
     class Meta(Numbered.Meta):
         verbose_name = _("contest")
+
+
+class LegalHold(Governed, Numbered):
+    """Postpones the erasure of one fragment or, with none, of everything in the workspace."""
+
+    prefix = "HOLD"
+    recorded_fields = {1: "workspace number fragment reason released_at"}
+
+    fragment = models.ForeignKey(Fragment, models.PROTECT, null=True, related_name="+")
+    reason = models.TextField(_("reason"))
+    released_at = models.DateTimeField(_("released"), null=True)
+
+    class Meta(Numbered.Meta):
+        verbose_name = _("legal hold")
+
+
+class ErasureRequest(Guarded):
+    """Of one fragment, or of all a person's contributions. It forgets the person once done."""
+
+    recorded_fields = {1: "workspace fragment participant done out_of_band"}
+
+    workspace = models.ForeignKey(Workspace, models.PROTECT, verbose_name=_("workspace"))
+    fragment = models.ForeignKey(Fragment, models.PROTECT, null=True, related_name="+")
+    participant = models.ForeignKey(Participant, models.PROTECT, null=True, related_name="+")
+    done = models.BooleanField(_("done"), default=False)
+
+    class Meta:
+        verbose_name = _("erasure")
+
+    def __str__(self) -> str:
+        return f"Erasure {self.pk}"

@@ -143,7 +143,7 @@ def _check_controlled(content: Content, conditions: Conditions) -> None:
 
 
 def _check_standing(fragment: Fragment) -> None:
-    if fragment.was_changed_out_of_band or fragment.agreed.out_of_band:
+    if fragment.was_changed_out_of_band:
         raise Conflict(f"{fragment.ref} was changed outside Metis; retire it and capture it again.")
     if not fragment.endogenous:
         if not fragment.given_consent or fragment.consent.status != "granted":

@@ -7,6 +7,7 @@ from typing import Annotated, Any, Literal
 from django.utils.translation import gettext_lazy as _
 from pydantic import Field
 
+from audit.chain import seals
 from audit.chain.actions import Action
 from audit.chain.recording import METIS, Recording, recording
 from audit.models import Policy
@@ -70,7 +71,7 @@ def cast(
     """Vote on a fragment. What an approval leaves out stays as proposed."""
     whispers.catch_up(actor.workspace)
     with recording(actor) as record:
-        actor.require(Role.REVIEWER)
+        actor.require_on_record(Role.REVIEWER)
         fragment = access.find_fragment(actor, fragment_id)
         review = _admit(actor, fragment, seen)
         constraints = None if use_constraints is None else [*map(dict, use_constraints)]
@@ -138,6 +139,10 @@ def _approve(
         raise Conflict(f"{fragment.ref} is back with its worker; wait for their answer.")
     if review and review.was_changed_out_of_band:
         raise Conflict(f"{review.ref} was changed outside Metis; hold the fragment to start again.")
+    if seals.altered([Policy.of(record.workspace_id), *(review.approvals() if review else ())]):
+        raise Conflict(
+            "The policy or an approval was changed outside Metis; run `metis audit verify`."
+        )
     base = proposals.starting_point(fragment, review)
     content = proposals.amended(base, changes, unset)
     if review is None:

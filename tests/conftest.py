@@ -7,7 +7,7 @@ from django.utils import timezone
 from hypothesis import HealthCheck
 from hypothesis import settings as hypothesis_settings
 
-from tests.plant import PASSWORD, Plant
+from tests.plant import PASSWORD, Plant, drop_triggers
 from tests.site import Site
 
 hypothesis_settings.register_profile(
@@ -41,7 +41,8 @@ def plant(db):
 @pytest.fixture
 def committing_plant(transactional_db):
     """For tests of what happens at and after a real commit."""
-    return Plant()
+    yield Plant()
+    drop_triggers()  # so that the tables can be emptied, which puts them back
 
 
 @pytest.fixture

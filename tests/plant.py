@@ -4,7 +4,7 @@ from itertools import count
 
 from django.db import connection
 
-from audit.chain import ledger
+from audit.chain import ledger, triggers
 from audit.models import Entry
 from audit.people import members, workspaces
 from audit.people.actors import Actor
@@ -111,3 +111,17 @@ def tables_holding(words):
             if any(words in str(row) for row in cursor.fetchall()):
                 found.add(table)
     return found
+
+
+def sql(statement, *values):
+    with connection.cursor() as cursor:
+        cursor.execute(statement, values)
+
+
+def drop_triggers():
+    for table in triggers.TABLES:
+        if connection.vendor == "sqlite":
+            sql(f"DROP TRIGGER IF EXISTS {table}_no_update")
+            sql(f"DROP TRIGGER IF EXISTS {table}_no_delete")
+        else:
+            sql(f"DROP TRIGGER IF EXISTS {table}_append_only ON {table}")

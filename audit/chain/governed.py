@@ -7,9 +7,10 @@ from typing import Any, ClassVar, NoReturn, Self, TypeVar
 from django.db import models, transaction
 from simple_history.models import HistoricalRecords
 
+from audit.chain import seals
 from audit.chain.actions import OUT_OF_BAND
 from audit.chain.digests import new_salt, salted_digest
-from audit.chain.models import Chain
+from audit.chain.models import Chain, key_of
 from audit.chain.recording import Recording, current, hold_chain
 from audit.chain.window import ChainError
 from audit.database import scrub_write_ahead_log
@@ -35,6 +36,8 @@ class Governed(models.Model):
     # The fields in the digest, by version. Never edit a version: add one, so old entries hold.
     recorded_fields: ClassVar[dict[int, str]]
 
+    chain_path: ClassVar[str] = "workspace"  # the lookup that leads to its workspace
+
     salt = models.CharField(max_length=32, default=new_salt, editable=False)
 
     objects = GovernedQuerySet.as_manager()
@@ -45,6 +48,14 @@ class Governed(models.Model):
     def save(self, *args: Any, **kwargs: Any) -> None:
         with self._on_the_chain() as record:
             if record.actor is None:
+                self.mark_out_of_band(kwargs)
+            elif (
+                not self._state.adding
+                and key_of(self) not in record.changes
+                and self._was_altered()
+            ):
+                # Otherwise this save would vouch for whatever had been done to the row with SQL.
+                record.altered_outside.add(key_of(self))
                 self.mark_out_of_band(kwargs)
             super().save(*args, **kwargs)
 
@@ -76,6 +87,9 @@ class Governed(models.Model):
 
     def mark_out_of_band(self, save_options: dict[str, Any]) -> None:
         """Called before a save that no verb made."""
+
+    def _was_altered(self) -> bool:
+        return bool(seals.altered(type(self).objects.filter(pk=self.pk)))
 
     @contextmanager
     def _on_the_chain(self) -> Iterator[Recording]:

@@ -14,6 +14,11 @@ def link_hash(text: str, prev_hash: str) -> str:
     return str(sha256_hex((text + prev_hash).encode()))
 
 
+def key_of(row: models.Model) -> tuple[str, str]:
+    """How the chain names a row. A proxy is named as the model that it stands for."""
+    return (row._meta.concrete_model or row)._meta.label_lower, str(row.pk)
+
+
 class Chain(models.Model):
     """The head of one workspace's chain. Every writer locks this row before any other."""
 
@@ -100,8 +105,10 @@ class Change(models.Model):
     seq = models.PositiveBigIntegerField()
     version = models.PositiveSmallIntegerField()
     digest = models.CharField(max_length=64, blank=True, help_text="Blank for a deletion.")
+    out_of_band = models.BooleanField(default=False)
 
     class Meta:
+        indexes = [models.Index(fields=["workspace", "seq"], name="changes_by_entry")]
         constraints = [
             models.UniqueConstraint("model", "row", "seq", name="one_change_a_row_an_entry")
         ]

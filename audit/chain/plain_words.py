@@ -1,6 +1,7 @@
 """Chain entries as people read them."""
 
 from collections import Counter
+from collections.abc import Callable, Iterable
 from typing import Any
 
 from django.utils.text import capfirst
@@ -21,6 +22,7 @@ FAMILIES = {
     "memory": _("Procedures, facts and cases"),
     "vocabulary": _("Vocabulary and assets"),
     "member": _("Members"),
+    "erasure": _("Erasure and legal holds"),
     "key": _("Keys"),
     "policy": _("Policy"),
     "record": _("Changes outside Metis"),
@@ -37,6 +39,9 @@ _CHAP_CALLS = {
     "decide.reject": _("A proposal was turned down"),
     "control.cancel": _("A count of approvals was cancelled"),
 }
+# Apps above say more of their own entries, by action.
+EXPLAINERS: dict[str, Callable[[Entry], Iterable[str]]] = {}
+
 _SHOWN_ELSEWHERE = {"workspace", "ts", "from", "subject", "changes"}
 
 
@@ -56,6 +61,8 @@ def facts_of(entry: Entry) -> list[tuple[str, list[str]]]:
     shown = [(_label(n), _lines(v)) for n, v in facts.items() if n not in _SHOWN_ELSEWHERE]
     if rows := Counter(change[0].partition(".")[2] for change in facts.get("changes", ())):
         shown.append((gettext("Rows sealed by digest"), [f"{m} ({n})" for m, n in rows.items()]))
+    if explain := EXPLAINERS.get(entry.action):
+        shown.append((gettext("In words"), list(explain(entry))))
     return shown
 
 

@@ -3,27 +3,15 @@
 from datetime import datetime
 from typing import Annotated, Any
 
-from django.utils.translation import gettext_lazy as _
 from pydantic import Field
 
-from audit.chain.actions import ACTIONS
 from audit.chain.models import Entry
+from audit.chain.plain_words import facts_of, in_words
 from audit.people.actors import Actor
 from audit.people.roles import READERS, Role
+from audit.refusals import NotFound
 from audit.texts import Id, Offset, PageSize
 from audit.verbs import Result, verb
-
-CHAP_CALLS = {
-    "workspace.create": _("The chain began"),
-    "participant.join": _("A participant first spoke on the chain"),
-    "whisper.ask": _("A whisper was put to a worker"),
-    "whisper.answer": _("A worker replied to a whisper"),
-    "whisper_lapsed": _("A whisper's deadline passed"),
-    "review.request": _("A proposal was put to a reviewer"),
-    "decide.approve": _("An approval was counted"),
-    "decide.reject": _("A proposal was turned down"),
-    "control.cancel": _("A count of approvals was cancelled"),
-}
 
 
 class TailEntry(Result):
@@ -41,8 +29,8 @@ class ChainEntry(TailEntry):
     envelope: dict[str, Any]
 
 
-def in_words(action: str) -> str:
-    return str(ACTIONS[action].words if action in ACTIONS else CHAP_CALLS.get(action, action))
+class Explanation(ChainEntry):
+    explanation: dict[str, list[str]]
 
 
 @verb
@@ -86,3 +74,13 @@ def read_entries(
         )
         for entry in page
     ]
+
+
+@verb
+def explain_entry(actor: Actor, /, *, seq: Offset) -> Explanation:
+    """One entry in full. For a retrieval: what was served, on whose approval, and what was not."""
+    actor.require(*READERS)
+    for entry in Entry.objects.filter(workspace=actor.workspace, seq=seq):
+        (listed,) = read_entries(actor, offset=seq, limit=1)
+        return Explanation(**dict(listed), explanation=dict(facts_of(entry)))
+    raise NotFound(f"There is no entry {seq}; see `metis audit read`.")

@@ -11,8 +11,8 @@ from django.dispatch import Signal
 from django.utils import timezone
 
 from audit.chain import ledger
-from audit.chain.actions import Action
-from audit.chain.models import Chain, Change, Entry
+from audit.chain.actions import OUT_OF_BAND, Action
+from audit.chain.models import Chain, Change, Entry, key_of
 from audit.chain.window import PROFILES, ChainError, Window
 from audit.database import database_unavailable, writers_queue
 
@@ -38,6 +38,7 @@ class Recording:
         self.window = Window(workspace_id)
         self.now = timezone.now()  # read under the lock, so times rise along the chain
         self.changes: dict[tuple[str, str], Change] = {}
+        self.altered_outside: set[tuple[str, str]] = set()
         self.history_rows: list[models.Model] = []
 
     def event(
@@ -48,17 +49,20 @@ class Recording:
         changes = list(self.changes.values())
         facts["subject"] = subject or None
         facts["changes"] = [[c.model, c.row, c.version, c.digest] for c in changes] or None
+        facts["altered_outside"] = sorted(map(list, self.altered_outside)) or None
         payload = {name: value for name, value in facts.items() if value is not None}
         self.call("task.create", sender, kind=action.name, assignee=sender, input=payload)
         entry = self.window.written[-1]
 
         for change in changes:
             change.seq = entry.seq
+            was_altered = (change.model, change.row) in self.altered_outside
+            change.out_of_band = action is OUT_OF_BAND or was_altered
         Change.objects.bulk_create(changes)
         for model in {type(row) for row in self.history_rows}:
             written = [row.pk for row in self.history_rows if type(row) is model]
             model._default_manager.filter(pk__in=written).update(chain_seq=entry.seq)
-        self.changes, self.history_rows = {}, []
+        self.changes, self.history_rows, self.altered_outside = {}, [], set()
         event_recorded.send(action, record=self, entry=entry)
         return entry
 
@@ -70,10 +74,11 @@ class Recording:
         return self.window.call(method, {"from": sender, **params}, self.now)
 
     def note_change(self, row: "Governed", *, deleted: bool = False) -> None:
+        model, pk = key_of(row)
         change = Change(
             workspace_id=self.workspace_id,
-            model=row._meta.concrete_model._meta.label_lower,  # type: ignore[union-attr]
-            row=str(row.pk),
+            model=model,
+            row=pk,
             version=row.current_version(),
             digest="" if deleted else row.digest(),
         )

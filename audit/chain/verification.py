@@ -1,17 +1,22 @@
-"""Checks that a chain's links hold, and that its ledger says the same."""
+"""Checks a chain's links, its ledger and its checkpoints, and then the database against it."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack
+from itertools import islice
 
 from chap_coordinator import ZERO_HASH
 
-from audit.chain import ledger
-from audit.chain.models import Chain
+from audit.chain import checkpoints, ledger, replay
+from audit.chain.checkpoints import Checkpoint
+from audit.chain.models import Chain, Entry
+from audit.chain.window import search_columns
 from audit.people.actors import Actor
-from audit.people.roles import Role
+from audit.people.roles import READERS, Role
+from audit.refusals import InvalidInput
 from audit.verbs import Result, verb
 
-ERRORS_LISTED = 50
+ERRORS_LISTED = 1_000
+_BATCH = 1_000
 
 
 class Verification(Result):
@@ -22,38 +27,82 @@ class Verification(Result):
     ledger_agrees: bool
 
 
+class Links:
+    """Follows entries in order, noting the head at the lengths that checkpoints ask about."""
+
+    def __init__(self, marks: Iterable[Checkpoint] = ()) -> None:
+        self.length, self.head = 0, ZERO_HASH
+        self.heads: dict[int, str] = {}
+        self._marks = {checkpoint.length for checkpoint in marks}
+
+    def follow(self, entry: Entry) -> Iterator[str]:
+        if entry.seq != self.length:
+            yield f"Entries are missing from {self.length} to {entry.seq - 1}."
+        elif entry.prev_hash != self.head:
+            yield f"Entry {entry.seq} does not follow from the one before it."
+        self.length, self.head = entry.seq + 1, entry.hash
+        if self.length in self._marks:
+            self.heads[self.length] = self.head
+
+
 @verb
 def verify_chain(actor: Actor, /) -> Verification:
-    """Recompute every link and compare the ledger line for line, beside live writers."""
+    """Check links, ledger and checkpoints, and replay the chain, beside live writers."""
+    return verify_against(actor, [])
+
+
+def verify_against(
+    actor: Actor,
+    given: Sequence[Checkpoint],
+    progress: Callable[[int, int], None] = lambda done, total: None,
+    *,
+    with_replay: bool = True,
+) -> Verification:
+    """As `verify_chain`, and also against checkpoints that were kept somewhere else."""
     actor.require(*Role)
-    chain = Chain.objects.get(pk=actor.workspace.pk)
     errors: list[str] = []
-    ledger_errors: list[str] = []
+    marks = list(given)
     try:
-        ledger.catch_up(chain.pk)
-    except (OSError, ledger.LedgerDiffers) as error:
-        ledger_errors.append(f"The ledger cannot be brought up to date: {_cause(error)}.")
+        marks += checkpoints.kept(actor.workspace.pk)  # first, so that none is newer than the chain
+    except InvalidInput as refusal:
+        errors.append(str(refusal))
+    chain, links = Chain.objects.get(pk=actor.workspace.pk), Links(marks)
 
     with ExitStack() as stack:
-        lines: Iterator[bytes] = iter(())
-        try:
-            lines = stack.enter_context(ledger.path_for(chain.pk).open("rb"))
-        except OSError as error:
-            ledger_errors.append(f"The ledger cannot be read: {_cause(error)}.")
-        compared = _walk(chain, lines, errors, ledger_errors)
-        later = sum(line.endswith(b"\n") for line in lines)
-
-    # Lines past the length read above are other writers' work, if the database has them by now.
-    ahead = compared + later - Chain.objects.get(pk=chain.pk).length
-    if ahead > 0:
-        ledger_errors.append(f"The ledger has {ahead} more entries than the database.")
+        mirror, entries = (
+            _Mirror(chain.pk, stack),
+            ledger.stream_entries(chain.pk, stop=chain.length),
+        )
+        while batch := list(islice(entries, _BATCH)):
+            for entry in batch:
+                _report(errors, links.follow(entry))
+                mirror.compare(entry)
+            if with_replay:
+                _report(errors, _indexed_truly(batch))
+            progress(links.length, chain.length)
+        mirror.finish()
+    if (links.length, links.head) != (chain.length, chain.head):
+        errors.append("The last entry does not lead to the chain's recorded head.")
+    if marks:
+        _report(errors, checkpoints.faults(marks, chain.pk, links.heads, checkpoints.site_keys()))
+    if with_replay:
+        _report(errors, _rows_at_fault(actor))
     return Verification(
         entries=chain.length,
-        verified=not errors and not ledger_errors,
-        errors=errors + ledger_errors,
-        ledger_entries=compared + (later if ledger_errors else 0),
-        ledger_agrees=not ledger_errors,
+        verified=not errors and not mirror.errors,
+        errors=errors + mirror.errors,
+        ledger_entries=mirror.count,
+        ledger_agrees=not mirror.errors,
     )
+
+
+def links_hold(chain: Chain, since: Checkpoint | None) -> bool:
+    links = Links()
+    if since:
+        links.length, links.head = since.length, since.head
+    entries = ledger.stream_entries(chain.pk, links.length, chain.length)
+    is_unbroken = not any(list(links.follow(entry)) for entry in entries)
+    return is_unbroken and (links.length, links.head) == (chain.length, chain.head)
 
 
 def newest_links_hold(chain: Chain, count: int) -> bool:
@@ -63,35 +112,65 @@ def newest_links_hold(chain: Chain, count: int) -> bool:
     return [entry.hash for entry in newest] == following
 
 
-def _walk(chain: Chain, lines: Iterator[bytes], errors: list[str], ledger_errors: list[str]) -> int:
-    """Report into the two lists, and return how many of the ledger's lines were compared."""
-    expected, head, compared, unmirrored = 0, ZERO_HASH, 0, 0
-    for entry in ledger.stream_entries(chain.pk, stop=chain.length):
-        if entry.seq != expected:
-            _report(errors, f"Entries are missing from {expected} to {entry.seq - 1}.")
-        elif entry.prev_hash != head:
-            _report(errors, f"Entry {entry.seq} does not follow from the one before it.")
+def _indexed_truly(batch: list[Entry]) -> Iterator[str]:
+    try:
+        for entry in batch:
+            if any(getattr(entry, n) != said for n, said in search_columns(entry.envelope).items()):
+                yield f"The search columns of entry {entry.seq} disagree with it."
+        yield from replay.check_index(batch)
+    except (ValueError, LookupError, TypeError, AttributeError):
+        yield f"An entry from {batch[0].seq} to {batch[-1].seq} cannot be read."
+
+
+def _rows_at_fault(actor: Actor) -> Iterator[str]:
+    """Only readers learn which: a finding can name a fragment that agents may not know of."""
+    may_read = actor.holds(*READERS)
+    for finding in replay.findings(actor.workspace.pk):
+        yield str(finding) if may_read else "Rows differ from the chain; an auditor can see which."
+        if not may_read:
+            return
+
+
+def _report(errors: list[str], found: Iterable[str]) -> None:
+    for error in found:
+        if len(errors) >= ERRORS_LISTED:
+            errors[ERRORS_LISTED:] = ["Further faults are not listed."]
+        else:
+            errors.append(error)
+
+
+class _Mirror:
+    """Reads the ledger in step with the database."""
+
+    def __init__(self, workspace_id: str, stack: ExitStack) -> None:
+        self.workspace_id, self.count, self._lacking = workspace_id, 0, 0
+        self.errors: list[str] = []
+        self._lines: Iterator[bytes] = iter(())
+        try:
+            ledger.catch_up(workspace_id)
+        except (OSError, ledger.LedgerDiffers) as error:
+            cause = error.strerror if isinstance(error, OSError) else error  # no path for an agent
+            self.errors.append(f"The ledger cannot be brought up to date: {cause}.")
+        try:
+            self._lines = stack.enter_context(ledger.path_for(workspace_id).open("rb"))
+        except OSError as error:
+            self.errors.append(f"The ledger cannot be read: {error.strerror}.")
+
+    def compare(self, entry: Entry) -> None:
         line = None
-        while compared <= entry.seq and (line := next(lines, None)) is not None:
-            compared += 1
+        while self.count <= entry.seq and (line := next(self._lines, None)) is not None:
+            self.count += 1
         if line is None:
-            unmirrored += 1
+            self._lacking += 1
         elif line != ledger.line_for(entry):
-            _report(ledger_errors, f"Entry {entry.seq} differs between database and ledger.")
-        expected, head = entry.seq + 1, entry.hash
-    if expected != chain.length or head != chain.head:
-        errors.append("The last entry does not lead to the chain's recorded head.")
-    if unmirrored:
-        ledger_errors.append(f"The ledger lacks the last {unmirrored} entries.")
-    return compared
+            _report(self.errors, [f"Entry {entry.seq} differs between database and ledger."])
 
-
-def _report(errors: list[str], error: str) -> None:
-    if len(errors) < ERRORS_LISTED:
-        errors.append(error)
-    elif len(errors) == ERRORS_LISTED:
-        errors.append("Further faults of this kind are not listed.")
-
-
-def _cause(error: Exception) -> str:
-    return str(error.strerror if isinstance(error, OSError) else error)  # no path for an agent
+    def finish(self) -> None:
+        if self._lacking:
+            self.errors.append(f"The ledger lacks the last {self._lacking} entries.")
+        # Further lines are other writers' work, if the database has them by now.
+        total = self.count + sum(line.endswith(b"\n") for line in self._lines)
+        if (ahead := total - Chain.objects.get(pk=self.workspace_id).length) > 0:
+            self.errors.append(f"The ledger has {ahead} more entries than the database.")
+        if self.errors:
+            self.count = total

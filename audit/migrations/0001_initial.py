@@ -652,6 +652,7 @@ class Migration(migrations.Migration):
                     "digest",
                     models.CharField(blank=True, help_text="Blank for a deletion.", max_length=64),
                 ),
+                ("out_of_band", models.BooleanField(default=False)),
                 (
                     "workspace",
                     models.ForeignKey(
@@ -662,6 +663,7 @@ class Migration(migrations.Migration):
                 ),
             ],
             options={
+                "indexes": [models.Index(fields=["workspace", "seq"], name="changes_by_entry")],
                 "constraints": [
                     models.UniqueConstraint(
                         models.F("model"),

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from django.db.models import QuerySet
 
+from audit.chain import seals
 from audit.chain.actions import Action
 from audit.chain.recording import METIS, OUTSIDER
 from audit.people.models import Participant, Pseudonym, RoleGrant, Workspace
@@ -83,6 +84,13 @@ class Actor:
             raise NotAllowed(
                 f"{self.uri} needs {needed} in {self.workspace.pk} for this; an admin can give it."
             )
+
+    def require_on_record(self, role: Role) -> None:
+        """For votes and decisions: a grant that was slipped in with SQL gives neither."""
+        self.require(role)
+        grants = _grants_of((role,)).filter(user=self.participant, content_object=self.workspace)
+        if seals.altered(grants):
+            raise NotAllowed(f"The chain does not show {self.uri} being given the {role} role.")
 
     def name_for(self, action: Action) -> str:
         """What the chain calls this actor."""

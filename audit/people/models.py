@@ -68,6 +68,7 @@ class Participant(AbstractBaseUser, PermissionsMixin):
 
 class Workspace(Governed):
     recorded_fields = {1: "id name"}
+    chain_path = "pk"
 
     id = models.CharField(primary_key=True, max_length=ID_LIMIT)
     name = models.CharField(_("name"), max_length=NAME_LIMIT)
@@ -179,7 +180,7 @@ GrantManager = UserObjectPermissionManager.from_queryset(GrantQuerySet)
 class Grant(Guarded, UserObjectPermissionBase):
     """A guardian object permission that is on the chain."""
 
-    recorded_fields = {1: "content_object user codename out_of_band"}
+    recorded_fields = {1: "content_object user holder codename out_of_band"}
 
     user = models.ForeignKey(Participant, models.PROTECT)
     permission = models.ForeignKey(Permission, models.PROTECT)
@@ -190,12 +191,18 @@ class Grant(Guarded, UserObjectPermissionBase):
         abstract = True
 
     @property
+    def holder(self) -> str:
+        return self.user.uri
+
+    @property
     def codename(self) -> str:
         """Digested in place of the permission's id, which differs between databases."""
         return self.permission.codename
 
 
 class RoleGrant(Grant):
+    chain_path = "content_object"
+
     content_object = models.ForeignKey(Workspace, models.PROTECT, related_name="grants")
 
     @property

@@ -48,7 +48,7 @@ class DomainFilter(admin.SimpleListFilter):
 class FragmentAdmin(ConsoleAdmin):
     purpose = _("All the know-how that workers have shared, whatever its standing.")
     when_empty = _("No fragments yet. One appears when a worker confirms a whisper or offers one.")
-    actions_on_one = ("evidence",)
+    actions_on_one = ("evidence", "dossier")
     list_display = ["ref", "title", "standing", "review_date", "workspace"]
     list_display_links = ["ref", "title"]
     list_filter = [WorkspaceFilter, "state", "contested", DomainFilter]
@@ -62,7 +62,7 @@ class FragmentAdmin(ConsoleAdmin):
 
     @admin.display(description=_("title"))
     def title(self, row: Fragment) -> str:
-        return row.current.title
+        return row.current.title or str(_("Erased"))
 
     @admin.display(description=_("standing"), ordering="state")
     def standing(self, row: Fragment) -> str:
@@ -88,6 +88,16 @@ class FragmentAdmin(ConsoleAdmin):
             revision=row.current,
             timeline=timeline.moments(row),
             may_act=scope.holds(request, row.workspace_id, Role.REVIEWER) and not row.is_final,
+        )
+
+    def dossier(self, request: HttpRequest, row: Fragment) -> HttpResponse:
+        return self.show(
+            request,
+            "fragments/dossier.html",
+            _("Dossier of %(ref)s") % {"ref": row.ref},
+            fragment=row,
+            revision=row.current,
+            revisions=row.revisions.order_by("number"),
         )
 
     def evidence(self, request: HttpRequest, row: Fragment) -> HttpResponse:

@@ -89,6 +89,7 @@ class Migration(migrations.Migration):
                     "renewal_due",
                     models.BooleanField(default=False, help_text="Reviewers have had notice."),
                 ),
+                ("erased_at", models.DateTimeField(null=True)),
                 ("closing_note", models.TextField(blank=True)),
                 (
                     "workspace",
@@ -700,6 +701,7 @@ class Migration(migrations.Migration):
                     "renewal_due",
                     models.BooleanField(default=False, help_text="Reviewers have had notice."),
                 ),
+                ("erased_at", models.DateTimeField(null=True)),
                 ("history_id", models.AutoField(primary_key=True, serialize=False)),
                 ("history_date", models.DateTimeField(db_index=True)),
                 ("history_change_reason", models.CharField(max_length=100, null=True)),

@@ -3,6 +3,7 @@
 from django.db import models
 from django.utils.translation import gettext_lazy as _
 
+from audit.chain import seals
 from audit.chain.governed import Governed, Guarded, Numbered, history
 from audit.models import Participant, Pseudonym, Workspace
 from audit.people.models import Grant
@@ -44,7 +45,8 @@ class Fragment(Guarded, Numbered):
     prefix = "TF"
     recorded_fields = {
         1: "workspace number state revision endogenous observation contested confidence "
-        "created_at promoted_at review_due_at usable_until renewal_due closing_note out_of_band"
+        "created_at promoted_at review_due_at usable_until renewal_due "
+        "erased_at closing_note out_of_band"
     }
 
     state = models.CharField(_("standing"), max_length=16, choices=STATE_LABELS)
@@ -60,6 +62,7 @@ class Fragment(Guarded, Numbered):
     # The review date, or `valid_until` where that comes first.
     usable_until = models.DateTimeField(_("usable until"), null=True)
     renewal_due = models.BooleanField(default=False, help_text="Reviewers have had notice.")
+    erased_at = models.DateTimeField(null=True)
     closing_note = models.TextField(blank=True)
 
     history = history(without=("closing_note",))
@@ -119,9 +122,14 @@ class Fragment(Guarded, Numbered):
         return consent.revision if consent and consent.revision else self.current
 
     @property
+    def parts(self) -> list[Guarded]:
+        """The rows on which serving it depends."""
+        return [row for row in (self, self.revision, self.given_consent) if row]
+
+    @property
     def was_changed_out_of_band(self) -> bool:
-        rows = (self, self.revision, self.given_consent)
-        return any(row.out_of_band for row in rows if row)
+        rows = [*self.parts, self.agreed]
+        return any(row.out_of_band for row in rows) or bool(seals.altered(rows))
 
 
 class Revision(Guarded):
@@ -221,6 +229,8 @@ class Consent(Guarded):
 
 
 class ContributorGrant(Grant):
+    chain_path = "content_object__workspace"
+
     content_object = models.ForeignKey(Fragment, models.PROTECT, related_name="grants")
 
     @property

@@ -10,4 +10,7 @@ urlpatterns = [
     path("in-use/", views.in_use, name="in_use"),
     path("fragments/<int:pk>/contest/", views.contest, name="contest"),
     path("fragments/<int:pk>/withdraw/", views.withdraw, name="withdraw"),
+    path("fragments/<int:pk>/erase/", views.erase, name="erase"),
+    path("erase/", views.erase_everything, name="erase_everything"),
+    path("download/", views.download, name="download"),
 ]

@@ -7,7 +7,7 @@ from django.contrib.auth.decorators import login_required
 from django.core.exceptions import PermissionDenied
 from django.core.paginator import Paginator
 from django.db.models import Count, Q
-from django.http import HttpRequest, HttpResponse
+from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.utils import timezone
 from django.utils.translation import gettext as _
@@ -15,12 +15,14 @@ from django.views.decorators.cache import never_cache
 
 from audit.console import scope
 from audit.console.forms import VerbForm
+from audit.models import Workspace
 from audit.people.roles import Role
 from fragments import access, answering, capture, library, storing, whispers
 from fragments.models import Fragment, Whisper
 from fragments.models.capture import Purpose, Response
 from metis_site.my.forms import AnswerForm, OfferForm
-from review import contests
+from metis_site.my.holdings import held_about
+from review import contests, erasure
 from review.admin.contests import ContestForm
 from review.models import Contest
 
@@ -125,6 +127,39 @@ def withdraw(request: HttpRequest, pk: int) -> HttpResponse:
     if result := form.attempt(lambda: contests.withdraw(actor, fragment_id=fragment.ref)):
         return _done(request, result.note)
     return _show(request, "withdraw", _("Withdraw this?"), form=form, fragment=fragment)
+
+
+@login_required
+@never_cache
+def erase(request: HttpRequest, pk: int) -> HttpResponse:
+    fragment = get_object_or_404(access.contributed_by(scope.person(request)), pk=pk)
+    form, actor = VerbForm(request), scope.actor_in(request, fragment.workspace)
+    if result := form.attempt(lambda: erasure.erase_fragment(actor, fragment_id=fragment.ref)):
+        return _done(request, result.note)
+    return _show(request, "erase", _("Erase this?"), form=form, fragment=fragment)
+
+
+@login_required
+def erase_everything(request: HttpRequest) -> HttpResponse:
+    me, form = scope.person(request), VerbForm(request)
+    workspaces = Workspace.objects.filter(pseudonym__participant=me).distinct()
+    results = form.attempt(
+        lambda: [erasure.erase_person(scope.actor_in(request, w), uri=me.uri) for w in workspaces]
+    )
+    if results is None:
+        return _show(request, "erase", _("Erase all that you have shared?"), form=form)
+    notes = [result.note for result in sorted(results, key=lambda result: result.erased)]
+    return _done(request, notes[0] if notes else _("There was nothing to erase."))
+
+
+@login_required
+@never_cache
+def download(request: HttpRequest) -> HttpResponse:
+    return JsonResponse(
+        held_about(scope.person(request)),
+        json_dumps_params={"indent": 2, "ensure_ascii": False},
+        headers={"Content-Disposition": 'attachment; filename="metis-about-me.json"'},
+    )
 
 
 def _page(request: HttpRequest, rows: Any) -> Any:

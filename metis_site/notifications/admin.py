@@ -12,7 +12,7 @@ from audit.console.forms import VerbForm
 from audit.console.pages import ConsoleAdmin
 from audit.people.roles import Role
 from metis_site.notifications import outbox
-from metis_site.notifications.models import Delivery
+from metis_site.notifications.models import Delivery, Kind
 
 
 @admin.register(Delivery)
@@ -31,7 +31,7 @@ class DeliveryAdmin(ConsoleAdmin):
     def destination(self, row: Delivery) -> Any:
         if row.webhook:
             return f"{row.webhook.ref} ({row.webhook.host})"
-        if row.urgent:
+        if row.urgent or row.kind == Kind.CHECKPOINT:
             return row.recipient
         # Even who was not told of a review would give away a contributor who is a reviewer.
         return _("A worker") if row.is_for_a_worker else _("A reviewer")

@@ -1,5 +1,6 @@
 """Notices as email, in text and HTML."""
 
+import json
 from typing import Any
 
 from django.conf import settings
@@ -30,6 +31,9 @@ def send(deliveries: list[Delivery]) -> None:
         },
     )
     message.attach_alternative(render_to_string("mail/notices.html", context), "text/html")
+    for signed in filter(None, (delivery.details.get("checkpoint") for delivery in deliveries)):
+        name = f"checkpoint-{signed['workspace']}-{signed['length']}.json"
+        message.attach(name, json.dumps(signed).encode(), "application/json")
     if not message.send():
         raise OSError("the mail backend did not accept it")
 
@@ -41,7 +45,7 @@ def _subject(deliveries: list[Delivery]) -> str:
         return f"[Metis] {first.subject}: {first}" + (f" ({risk} risk)" if risk else "")
     subjects = list(dict.fromkeys(delivery.subject for delivery in deliveries))
     named = ", ".join(subjects[:4]) + ("…" if len(subjects) > 4 else "")
-    if not first.urgent:
+    if not all("risk_class" in delivery.details for delivery in deliveries):
         return f"[Metis] {named}: " + _("%s updates") % len(deliveries)
     risk = max((delivery.details["risk_class"] for delivery in deliveries), key=RISK_CLASSES.index)
     return f"[Metis] {named}: " + _("Agents are waiting, at up to %s risk") % str(risk)
@@ -59,6 +63,7 @@ def _notice(delivery: Delivery) -> dict[str, Any]:
             lines.append(_("You are told as an admin. Please see that a quality lead decides it."))
     if "reason" in details:
         lines.append(f"{details['reason']}.")
+    lines += details.get("receipts", [])
     if "relayed_by" in details:
         lines.append(
             _("Passed on by %s. If you did not say it, tell an admin.") % details["relayed_by"]

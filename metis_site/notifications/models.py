@@ -22,6 +22,9 @@ class Kind(models.TextChoices):
     WITHDRAWN = "fragment.withdrawn", _("A fragment was withdrawn")
     RENEWAL_DUE = "fragment.renewal_due", _("A review date is near")
     EXPIRED = "fragment.expired", _("A review date has passed")
+    RECALL = "fragment.recalled", _("A fragment was retired for a safety concern")
+    ALTERED = "record.integrity_failed", _("A fragment was changed outside Metis")
+    CHECKPOINT = "record.checkpoint", _("A checkpoint to keep")
     RELAYED = "person.relayed", _("Something was passed on in your name")
 
 

@@ -6,15 +6,20 @@ from typing import Any
 
 from django.urls import reverse
 
+from audit.chain.checkpoints import Checkpoint
 from audit.console.pages import page_url
 from audit.models import Entry, Participant
 from audit.people.actors import holders
 from audit.people.roles import Role
 from fragments.models import Fragment, Whisper
 from metis_site.notifications.models import Kind
+from retrieval import recall
 from retrieval.models import Escalation
 from review import reviews
 from review.models import Cause, Review, VoidReason
+from review.retirement import RetirementReason
+
+RECEIPTS_MAILED = 200
 
 
 @dataclass
@@ -92,6 +97,42 @@ def _review_decided(entry: Entry) -> Notice:
     return notice.to([consent.worker if consent else None, *objectors], reverse("my:home"))
 
 
+def _recall(entry: Entry) -> Notice | None:
+    if entry.facts["reason"] != RetirementReason.SAFETY_CONCERN:
+        return None
+    fragment = Fragment.with_ref(entry.workspace_id, entry.subject).get()
+    count = fragment.servings.count()
+    newest = recall.receipts(fragment, slice(max(count - RECEIPTS_MAILED, 0), count))
+    details = {
+        "reason": f"Times served: {count}. The newest {len(newest)} are listed; the page has all",
+        "receipts": [
+            f"{r.at:%Y-%m-%d %H:%M} UTC, {r.agent}, revision {r.revision}: {r.situation}"
+            for r in newest
+        ],
+    }
+    path = reverse("admin:recall_fragment", args=[fragment.pk])
+    return Notice(Kind.RECALL, fragment.ref, path, details, urgent=True).to(
+        holders(entry.workspace_id, Role.ESCALATION)
+    )
+
+
+def _altered(entry: Entry) -> Notice:
+    details = {"reason": "The gate is withholding it. Run `metis audit verify` to see what differs"}
+    notice = Notice(Kind.ALTERED, entry.subject, reverse("admin:index"), details, urgent=True)
+    return notice.to(holders(entry.workspace_id, Role.ADMIN))
+
+
+def of_checkpoint(checkpoint: Checkpoint) -> Notice:
+    details = {
+        "reason": "Keep the attachment away from the server, for `metis audit verify --checkpoint`",
+        "checkpoint": checkpoint.as_json(),
+    }
+    notice = Notice(
+        Kind.CHECKPOINT, f"Entry {checkpoint.length - 1}", reverse("admin:index"), details
+    )
+    return notice.to(holders(checkpoint.workspace, Role.AUDITOR))
+
+
 def _relayed(entry: Entry) -> Notice:
     facts = entry.facts
     said = facts.get("kind") or f"{facts['response']}, with consent {facts['consent']}"
@@ -114,6 +155,8 @@ _BY_ACTION: dict[str, Callable[[Entry], Notice | None]] = {
     "escalation.chased": _escalation,
     "escalation.raised": _escalation,
     "escalation.decided": _escalation,
+    "fragment.retired": _recall,
+    "record.integrity_failed": _altered,
     "whisper.asked": _whisper,
     "review.opened": _review_opened,
     "review.approvals_voided": _approvals_voided,

@@ -1,5 +1,6 @@
 """The escalation queue, and the page where a quality lead decides."""
 
+from functools import partial
 from typing import Any
 
 from django import forms
@@ -7,6 +8,7 @@ from django.contrib import admin, messages
 from django.db.models import Prefetch, QuerySet
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
+from django.urls import URLPattern, path
 from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
@@ -19,6 +21,7 @@ from audit.refusals import StaleView
 from fragments.conditions.matching import flattened
 from fragments.conditions.sentences import clauses, summary
 from retrieval import deciding, escalations
+from retrieval.admin.recall import recall_page
 from retrieval.docket import Docket, docket
 from retrieval.models import EscalatedFragment, Escalation, Outcome, Request
 
@@ -92,6 +95,11 @@ class EscalationAdmin(ConsoleAdmin):
     @admin.display(description=_("fragments"))
     def fragments(self, row: Escalation) -> str:
         return ", ".join(item.revision.fragment.ref for item in row.items.all())
+
+    def get_urls(self) -> list[URLPattern]:
+        view: Any = partial(recall_page, self)
+        recall = path("recall/<int:pk>/", self.admin_site.admin_view(view), name="recall_fragment")
+        return [recall, *super().get_urls()]
 
     def detail(self, request: HttpRequest, row: Escalation) -> HttpResponse:
         # A form that comes back with an error keeps to the situations that it was opened on.

@@ -375,6 +375,10 @@ class Migration(migrations.Migration):
                 fields=["workspace", "share_key", "holds_until"], name="rulings_held"
             ),
         ),
+        migrations.AddIndex(
+            model_name="serving",
+            index=models.Index(fields=["seq"], name="servings_by_entry"),
+        ),
         migrations.AddConstraint(
             model_name="serving",
             constraint=models.UniqueConstraint(

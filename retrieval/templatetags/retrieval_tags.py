@@ -40,4 +40,8 @@ def waiting_for_leads(context: template.Context) -> dict[str, Any]:
 @register.inclusion_tag("retrieval/use_panel.html")
 def use_of(fragment: Fragment) -> dict[str, Any]:
     last = fragment.servings.order_by("seq").last()
-    return {"count": fragment.servings.count(), "last": last and timezone.localdate(last.at)}
+    return {
+        "fragment": fragment,
+        "count": fragment.servings.count(),
+        "last": last and timezone.localdate(last.at),
+    }

@@ -1,3 +1,3 @@
-from review.admin import reviews, contests  # noqa: I001 - this is the order of the menu
+from review.admin import reviews, contests, erasure  # noqa: I001 - this is the order of the menu
 
-__all__ = ["contests", "reviews"]
+__all__ = ["contests", "erasure", "reviews"]

@@ -16,6 +16,54 @@ class Migration(migrations.Migration):
 
     operations = [
         migrations.CreateModel(
+            name="ErasureRequest",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                (
+                    "salt",
+                    models.CharField(
+                        default=audit.chain.digests.new_salt, editable=False, max_length=32
+                    ),
+                ),
+                ("out_of_band", models.BooleanField(default=False, editable=False)),
+                ("done", models.BooleanField(default=False, verbose_name="done")),
+                (
+                    "fragment",
+                    models.ForeignKey(
+                        null=True,
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="+",
+                        to="fragments.fragment",
+                    ),
+                ),
+                (
+                    "participant",
+                    models.ForeignKey(
+                        null=True,
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="+",
+                        to=settings.AUTH_USER_MODEL,
+                    ),
+                ),
+                (
+                    "workspace",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.PROTECT,
+                        to="audit.workspace",
+                        verbose_name="workspace",
+                    ),
+                ),
+            ],
+            options={
+                "verbose_name": "erasure",
+            },
+        ),
+        migrations.CreateModel(
             name="Review",
             fields=[
                 (
@@ -277,6 +325,52 @@ class Migration(migrations.Migration):
                     ),
                 ),
             ],
+        ),
+        migrations.CreateModel(
+            name="LegalHold",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                (
+                    "salt",
+                    models.CharField(
+                        default=audit.chain.digests.new_salt, editable=False, max_length=32
+                    ),
+                ),
+                ("number", models.PositiveIntegerField(editable=False)),
+                ("reason", models.TextField(verbose_name="reason")),
+                ("released_at", models.DateTimeField(null=True, verbose_name="released")),
+                (
+                    "fragment",
+                    models.ForeignKey(
+                        null=True,
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="+",
+                        to="fragments.fragment",
+                    ),
+                ),
+                (
+                    "workspace",
+                    models.ForeignKey(
+                        db_index=False,
+                        on_delete=django.db.models.deletion.PROTECT,
+                        to="audit.workspace",
+                    ),
+                ),
+            ],
+            options={
+                "verbose_name": "legal hold",
+                "abstract": False,
+                "constraints": [
+                    models.UniqueConstraint(
+                        models.F("workspace"), models.F("number"), name="one_legalhold_a_number"
+                    )
+                ],
+            },
         ),
         migrations.AddIndex(
             model_name="review",

@@ -10,7 +10,7 @@ from django.utils import timezone
 from audit.console import scope
 from audit.people.roles import READERS, Role
 from fragments import access, states
-from fragments.models import Fragment
+from fragments.models import Fragment, Revision
 from review import reviews
 from review.models import STANDING, Contest, Review, Vote
 
@@ -61,3 +61,8 @@ def reviews_of(context: template.Context, fragment: Fragment) -> dict[str, Any]:
         "contests": fragment.contests.order_by("-pk"),
         "may_act": is_reviewer and not fragment.is_final,
     }
+
+
+@register.inclusion_tag("review/signatures.html")
+def signatures_on(revision: Revision) -> dict[str, Any]:
+    return {"votes": revision.votes.order_by("pk")}

@@ -5,6 +5,7 @@ from audit.chain import ledger
 from audit.chain.verification import verify_chain
 from audit.people import workspaces
 from audit.refusals import Conflict
+from tests.plant import drop_triggers
 
 
 @pytest.fixture
@@ -73,6 +74,7 @@ def test_a_ledger_that_cannot_be_written_fails_no_call(plant, file):
     ],
 )
 def test_a_tampered_chain_does_not_verify(plant, sql, error):
+    drop_triggers()
     with connection.cursor() as cursor:
         cursor.execute(sql)
     result = verify_chain(plant.auditor)

@@ -9,7 +9,8 @@ from fragments import assets, memory, terms
 from fragments.models import Asset, Term, Whisper
 from metis_site.models import Delivery
 from retrieval.models import Escalation
-from review.models import Contest, Review
+from review import erasure
+from review.models import Contest, ErasureRequest, LegalHold, Review
 from tests.plant import CAST, PUMP, Plant
 
 PEOPLE = ["worker", "colleague", "quality", "lead", "auditor", "admin", "observer", "superuser"]
@@ -33,7 +34,7 @@ PAGES = {
     **{f"admin:{act}_fragment": ("fragment", "quality") for act in ("contest", "reopen", "retire")},
     **model_pages("retrieval_escalation", "escalation", f"{READERS} lead"),
     **model_pages("retrieval_gatetrial", "escalation", READERS, change=""),
-    **model_pages("fragments_fragment", "fragment", READERS, evidence="quality"),
+    **model_pages("fragments_fragment", "fragment", READERS, evidence="quality", dossier=READERS),
     **model_pages("fragments_observation", "observation", "observer", "observer", change=""),
     **model_pages("fragments_procedure", "procedural", READERS, "quality", remove="quality"),
     **model_pages("fragments_fact", "semantic", READERS, "quality", remove="quality"),
@@ -46,6 +47,12 @@ PAGES = {
     **model_pages("fragments_term", "term", READERS, "quality", remove="quality"),
     **model_pages("fragments_asset", "asset", READERS, "quality", remove="quality"),
     **model_pages("metis_site_upload", "delivery", "quality admin observer", change=""),
+    **model_pages("review_legalhold", "hold", "admin auditor", "admin"),
+    **model_pages("review_erasurerequest", "erasure", "admin auditor", "admin"),
+    "admin:recall_fragment": ("fragment", f"{READERS} lead"),
+    "my:erase": ("fragment", "worker"),
+    "my:erase_everything": (None, EVERYONE),
+    "my:download": (None, EVERYONE),
     "my:home": (None, EVERYONE),
     "my:in_use": (None, EVERYONE),
     "my:offer": (None, "worker colleague"),
@@ -80,6 +87,9 @@ def furnish(plant, text):
         m.__name__.lower(): m.objects.filter(workspace=plant.workspace).last()
         for m in (Term, Asset)
     }
+    erasure.place_hold(plant.admin, reason=text)
+    erasure.erase_fragment(plant.admin, fragment_id=plant.capture(worker="human:other"))
+    rows |= {"hold": LegalHold.objects.last(), "erasure": ErasureRequest.objects.last()}
     rows["delivery"] = Delivery.objects.filter(workspace=plant.workspace).last()
     fragment = plant.fragment(ref)
     entry = plant.entries("retrieval.answered")[0]
@@ -126,6 +136,7 @@ def test_each_role_gets_its_pages_and_no_others_and_text_stays_text(plant, as_, 
     length = len(plant.entries())
     shown = {page: response.text for page, url in pages.items() if (response := gets(client, url))}
     assert set(shown) == {page for page, (_, who) in PAGES.items() if name in who.split()}
+    del shown["my:download"]  # a JSON attachment
     assert [page for page, html in shown.items() if XSS in html or "{&#x27;" in html] == []
     assert len(plant.entries()) == length
 

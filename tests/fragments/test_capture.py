@@ -1,4 +1,5 @@
 import pytest
+from django.db import connection
 
 from audit.people import members
 from audit.refusals import Conflict, InvalidInput, NotAllowed, NotFound
@@ -40,6 +41,7 @@ def test_words_that_the_worker_did_not_agree_to_are_erased(plant, response, cons
     assert tables_holding("zzwrist") == set()
 
 
+@pytest.mark.skipif(connection.vendor != "sqlite", reason="only SQLite has files of ours")
 def test_declined_words_leave_the_database_files_too(committing_plant, settings):
     from pathlib import Path
 

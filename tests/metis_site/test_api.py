@@ -44,6 +44,8 @@ DOORS = {
     "show_fragment": ({}, f"{READERS} worker"),
     "contest_fragment": (CONTEST, "worker relay"),
     "withdraw": ({}, "worker"),
+    "erase_fragment": ({}, "worker admin"),
+    "recall": ({}, f"{READERS} lead"),
     "retire": ({"reason": "drift"}, REVIEWERS),
     "list_reviews": ({}, READERS),
     "show_review": ({"fragment_id": "TF-00002"}, READERS),

@@ -31,6 +31,7 @@ def mail(mailoutbox, later):
         for message in mailoutbox:
             found.setdefault(message.to[0].partition("@")[0], []).append(message)
         mailoutbox.clear()
+        found.pop("auditor", None)  # who gets each day's checkpoint; see test_tampering
         return found
 
     return collect

@@ -4,6 +4,9 @@ from copy import copy
 
 from django.db.models import F, Max, QuerySet
 
+from audit.chain.recording import recording
+from audit.people.actors import Actor
+from fragments import memory
 from fragments.conditions.matching import Conditions
 from fragments.models import Consent, Evidence, Fragment, GateKey, Revision, StateCount
 
@@ -30,5 +33,11 @@ def copy_fragment(original, all_conditions):
             row._state = copy(row._state)
             row._state.fields_cache = {}
         QuerySet(model).bulk_create(copies)
+    copies = [row for model in (Fragment, Revision, Consent) for row in rows[model]]
+    for start in range(0, len(copies), 3_000):  # the gate serves only what the chain has recorded
+        with recording(Actor.operator(original.workspace)) as record:
+            for row in copies[start : start + 3_000]:
+                record.note_change(row)
+            record.event(memory.SAVED)
     counts = StateCount.objects.filter(workspace=original.workspace, state=original.state)
     counts.update(count=F("count") + len(rows[Fragment]))

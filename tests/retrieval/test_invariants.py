@@ -81,9 +81,7 @@ def test_the_indexed_path_equals_checking_every_fragment(plant):
             copy_fragment(original, [*all_conditions, wide])
             for context in situations:
                 question = gate.Question(Situation.of(context), None, timezone.now())
-                every = [
-                    candidates.judged(f, question) for f in Fragment.objects.order_by("number")
-                ]
+                every = candidates.judge_all(Fragment.objects.order_by("number"), question)
                 indexed = candidates.about(plant.workspace.pk, question)
                 assert indexed == [one for one in every if one.verdict.is_about]
                 expected = {one.fragment.ref for one in every if one.verdict.serves}

@@ -7,8 +7,15 @@ from pathlib import Path
 from django.conf import settings
 
 from audit import commands, terminal
-from audit.chain import export, reading, verification
+from audit.chain import attesting, checkpoints, export, offline, reading, verification
+from audit.files import REQUEST_LIMIT, decode, parse_json, read_bytes
 from audit.refusals import InvalidInput
+
+EXPORT_LIMIT = 2_000_000_000
+
+
+def _text(path: Path, limit: int) -> str:
+    return decode(read_bytes(path, limit), str(path))
 
 
 class Command(commands.Command):
@@ -19,13 +26,30 @@ class Command(commands.Command):
         read.add_argument("--offset", metavar="SEQ", help="start here; default: the newest entries")
         read.add_argument("--limit", metavar="N", help="default: 100")
         read.add_argument("--about", metavar="ID", help="only entries about this fragment")
-        self.add_verb(parser, "verify", self.verify)
+        read.add_argument("--seq", metavar="N", help="explain this one entry")
+        verify = self.add_verb(parser, "verify", self.verify)
+        verify.add_argument("--checkpoint", metavar="FILE", type=Path, help="one kept elsewhere")
+        verify.add_argument(
+            "--file", metavar="FILE", type=Path, help="an export; needs no database"
+        )
+        self.add_verb(parser, "checkpoint", self.checkpoint)
+        self.add_verb(parser, "acknowledge", self.acknowledge).add_argument(
+            "--reference", required=True, help="the id of your inquiry; it goes on the chain"
+        )
         self.add_verb(parser, "export", self.export).add_argument(
             "--out", metavar="FILE", type=Path, help="default: standard output"
         )
 
+    def needs_database(self) -> bool:
+        return not getattr(self.options, "file", None)
+
     def read(self, options: Namespace) -> None:
         """List entries in plain words."""
+        if options.seq is not None:
+            one = reading.explain_entry(self.operator(), seq=options.seq)
+            heading = {f"Entry {one.seq}": one.summary, "Time": one.at, "By": one.sender}
+            self.show(one, terminal.details({**heading, **one.explanation}))
+            return
         entries = reading.read_entries(
             self.operator(), offset=options.offset, limit=options.limit, about=options.about
         )
@@ -34,13 +58,36 @@ class Command(commands.Command):
         self.show(entries, terminal.table(headings, rows, "No entries match."))
 
     def verify(self, options: Namespace) -> None:
-        """Check every link, and the ledger against the database."""
-        result = verification.verify_chain(self.operator())
+        """Check the links, the ledger and the checkpoints, and hold the database to the chain."""
+        given = []
+        if path := options.checkpoint:
+            given = checkpoints.parse(_text(path, 10 * REQUEST_LIMIT), str(path))
+            if not given:
+                raise InvalidInput(f"{path} is empty; it should hold a checkpoint.")
+        result: verification.Verification | offline.FileVerification
+        if options.file:
+            snapshot = parse_json(_text(options.file, EXPORT_LIMIT), str(options.file))
+            result, also = offline.verify_export(snapshot, given), ""
+        else:
+            result = verification.verify_against(
+                self.operator(), given, self.progress("entries read")
+            )
+            also = ", and the ledger and the database agree"
         if result.verified:
-            self.show(result, f"Verified: {result.entries} entries link up, and the ledger agrees.")
+            self.show(result, f"Verified: {result.entries} entries link up{also}.")
             return
-        self.show(result, "\n".join(["NOT verified:", *result.errors]))
+        self.show(result, "\n".join(["NOT verified:", *map(terminal.cell, result.errors)]))
         sys.exit(1)
+
+    def checkpoint(self, options: Namespace) -> None:
+        """Sign the chain's length and head. Keep what this prints away from the server."""
+        made = attesting.make_checkpoint(self.operator())
+        self.show(made, made.line())
+
+    def acknowledge(self, options: Namespace) -> None:
+        """Record that rows were changed outside Metis. They grant nothing from then on."""
+        found = attesting.acknowledge(self.operator(), reference=options.reference)
+        self.show(found, "\n".join([*found, f"Acknowledged: {len(found)}."]))
 
     def export(self, options: Namespace) -> None:
         """Write the chain as one CHAP snapshot."""

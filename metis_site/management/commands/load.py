@@ -1,7 +1,6 @@
 """`metis load`"""
 
 import sys
-import time
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
@@ -43,11 +42,13 @@ class Command(commands.Command):
         lines = []
         if affected := planned.kind.affected(planned.to_save):
             touched = impact.touched(actor.workspace.pk, affected)
-            lines.append(
-                f"Fragments touched: {touched.count} ({terminal.cell([f.ref for f in touched.listed])})."
-            )
-        self._last_report = time.monotonic()
-        result = planned.summary if options.dry_run else loader.carry_out(planned, self._report)
+            refs = terminal.cell([fragment.ref for fragment in touched.listed])
+            lines.append(f"Fragments touched: {touched.count} ({refs}).")
+        result = (
+            planned.summary
+            if options.dry_run
+            else loader.carry_out(planned, self.progress("rows saved"))
+        )
         if result.ignored_columns:
             lines.append(f"Columns not loaded: {terminal.cell(result.ignored_columns)}.")
         if result.errors:
@@ -61,8 +62,3 @@ class Command(commands.Command):
         self.show(result, "\n".join(lines))
         if result.errors:
             sys.exit(1)
-
-    def _report(self, done: int, total: int) -> None:
-        if time.monotonic() - self._last_report >= 2:
-            self._last_report = time.monotonic()
-            self.stderr.write(f"Saved {done:,} of {total:,} rows.", style_func=str)

@@ -7,14 +7,39 @@ from fragments import library
 from fragments.conditions.sentences import sentences
 from fragments.models.capture import CategorySource
 from fragments.states import State
+from retrieval import recall
+from review import erasure
 
 
 class Command(commands.Command):
-    help = "List and read fragments, in any state."
+    help = "List, read, recall and erase fragments."
 
     def add_arguments(self, parser: ArgumentParser) -> None:
         self.add_verb(parser, "list", self.list).add_argument("--state", help=", ".join(State))
         self.add_verb(parser, "show", self.show_one).add_argument("id", metavar="ID")
+        recalling = self.add_verb(parser, "recall", self.recall)
+        recalling.add_argument("id", metavar="ID")
+        recalling.add_argument("--csv", action="store_true")
+        erase = self.add_verb(parser, "erase", self.erase)
+        erase.add_argument("id", metavar="ID")
+        erase.add_argument(
+            "--as", dest="uri", metavar="URI", required=True, help="its contributor, or an admin"
+        )
+
+    def recall(self, options: Namespace) -> None:
+        """List which agents received a fragment, when, and in what situation."""
+        found = list(recall.recall_all(self.operator(), options.id))
+        if options.csv:
+            self.stdout.write("".join(recall.as_csv(iter(found))), ending="")
+            return
+        rows = ([r.seq, r.at, r.agent, r.revision, r.situation] for r in found)
+        headings = ["entry", "time", "agent", "revision", "situation"]
+        self.show(found, terminal.table(headings, rows, "It has never been served."))
+
+    def erase(self, options: Namespace) -> None:
+        """Withdraw a fragment and erase its words. It cannot be undone."""
+        result = erasure.erase_fragment(self.acting_as(options.uri), fragment_id=options.id)
+        self.show(result, result.note)
 
     def list(self, options: Namespace) -> None:
         """List the fragments."""

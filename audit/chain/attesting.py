@@ -1,0 +1,86 @@
+"""Making checkpoints, and owning up to rows that were changed outside Metis."""
+
+import os
+from datetime import timedelta
+
+from django.dispatch import Signal
+from django.utils import timezone
+from django.utils.translation import gettext_lazy as _
+
+from audit.chain import checkpoints, ledger, replay, verification
+from audit.chain.actions import Action
+from audit.chain.checkpoints import Checkpoint
+from audit.chain.digests import timestamp
+from audit.chain.governed import Guarded
+from audit.chain.models import Chain, Entry
+from audit.chain.recording import recording
+from audit.locks import locked
+from audit.models import Workspace
+from audit.people.actors import Actor
+from audit.people.roles import Role
+from audit.refusals import Conflict, NotAllowed
+from audit.texts import Id
+from audit.verbs import verb
+
+ACKNOWLEDGED = Action("record.acknowledged", _("Changes made outside Metis were acknowledged"))
+CHECKPOINT_WITHIN = timedelta(hours=24)
+
+# Sent with `checkpoint`, once it is on disk.
+checkpoint_made = Signal()
+
+
+@verb
+def make_checkpoint(actor: Actor, /) -> Checkpoint:
+    """Sign the chain as it stands, if it follows from the last checkpoint and the ledger agrees."""
+    actor.require(Role.AUDITOR, Role.ADMIN)
+    with locked(checkpoints.path_for(actor.workspace.pk)) as file:
+        chain, last = Chain.objects.get(pk=actor.workspace.pk), _last(actor.workspace)
+        if last and (last.length, last.head) == (chain.length, chain.head):
+            return last
+        if not (verification.links_hold(chain, since=last) and ledger.is_level(chain.pk)):
+            raise Conflict(
+                "The chain does not verify, so it is not signed; run `metis audit verify`."
+            )
+        checkpoint = Checkpoint.signed(
+            workspace=chain.pk, length=chain.length, head=chain.head, at=timestamp(timezone.now())
+        )
+        file.write(checkpoint.line().encode())
+        file.flush()
+        os.fsync(file.fileno())
+    checkpoint_made.send(Checkpoint, checkpoint=checkpoint)
+    return checkpoint
+
+
+def catch_up(workspace: Workspace) -> None:
+    """No entry stays unsigned for more than a day."""
+    last = _last(workspace)
+    oldest_unsigned = Entry.objects.filter(workspace=workspace, seq=last.length if last else 0)
+    if oldest_unsigned.filter(at__lte=timezone.now() - CHECKPOINT_WITHIN).exists():
+        make_checkpoint(Actor.metis(workspace))
+
+
+@verb
+def acknowledge(actor: Actor, /, *, reference: Id) -> list[str]:
+    """Put on the chain, for good, that rows were altered, so that verification can pass again.
+
+    Those that grant something never do again. `reference` names the inquiry, and is in the clear.
+    """
+    if not actor.is_operator:
+        raise NotAllowed("Only the site's operator acknowledges changes, on the command line.")
+    found = list(replay.findings(actor.workspace.pk))
+    for finding in found:
+        with recording(actor) as record:
+            row = finding.model.objects.filter(pk=finding.pk).first()
+            if isinstance(row, Guarded):
+                row.out_of_band = True
+                row.save()
+            gone = finding.model()
+            gone.pk = finding.pk
+            record.note_change(row or gone, deleted=row is None)
+            record.altered_outside.clear()
+            record.event(ACKNOWLEDGED, reference=reference, finding=str(finding))
+    return [str(finding) for finding in found]
+
+
+def _last(workspace: Workspace) -> Checkpoint | None:
+    return next(reversed(checkpoints.kept(workspace.pk)), None)

@@ -1,0 +1,108 @@
+"""Signed statements of how long a chain was, and its head. They catch a cut in both its copies."""
+
+import hashlib
+import json
+from collections.abc import Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from chap_coordinator import canonicalize
+from django.conf import settings
+from pydantic import ValidationError
+
+from audit.chain import ledger
+from audit.files import parse_json, stored_secret
+from audit.refusals import InvalidInput
+from audit.verbs import Result
+
+if TYPE_CHECKING:
+    from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
+
+
+class Checkpoint(Result):
+    workspace: str
+    length: int
+    head: str
+    at: str
+    public_key: str
+    signature: str
+
+    @classmethod
+    def signed(cls, **statement: Any) -> "Checkpoint":
+        key = _signing_key()
+        statement["public_key"] = key.public_key().public_bytes_raw().hex()
+        return cls(**statement, signature=key.sign(canonicalize(statement)).hex())
+
+    def is_genuine(self) -> bool:
+        from cryptography.exceptions import InvalidSignature
+        from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PublicKey
+
+        try:
+            key = Ed25519PublicKey.from_public_bytes(bytes.fromhex(self.public_key))
+            key.verify(
+                bytes.fromhex(self.signature), canonicalize(self.model_dump(exclude={"signature"}))
+            )
+        except (InvalidSignature, ValueError):
+            return False
+        return True
+
+    def line(self) -> str:
+        return json.dumps(self.as_json()) + "\n"
+
+
+def path_for(workspace_id: str) -> Path:
+    beside = ledger.path_for(workspace_id)
+    return beside.parent / "checkpoints" / beside.name
+
+
+def parse(text: str, name: str) -> list[Checkpoint]:
+    """One checkpoint as JSON, or several, a line each."""
+    lines = [line for line in text.splitlines() if line.strip()]
+    pieces = lines if all(line.strip().endswith("}") for line in lines) else [text]
+    try:
+        return [Checkpoint.model_validate(parse_json(piece, name)) for piece in pieces]
+    except ValidationError:
+        raise InvalidInput(f"{name} holds something that is not a checkpoint.") from None
+
+
+def kept(workspace_id: str) -> list[Checkpoint]:
+    path = path_for(workspace_id)
+    text = path.read_text(errors="replace") if path.exists() else ""
+    return parse(text[: text.rfind("\n") + 1], "The checkpoint file")  # one may be half written
+
+
+def site_keys() -> set[str]:
+    """The public key in use, and any earlier ones that the operator has kept."""
+    earlier = Path(settings.METIS_HOME, "keys").glob("checkpoint*.pub")
+    return {
+        _signing_key().public_key().public_bytes_raw().hex(),
+        *(f.read_text().strip() for f in earlier),
+    }
+
+
+def faults(
+    checkpoints: list[Checkpoint],
+    workspace_id: str,
+    heads: dict[int, str],
+    trusted: set[str] | None,
+) -> Iterator[str]:
+    """`heads` has the chain's head at each checkpoint's length, where it is that long."""
+    for one in checkpoints:
+        name = f"The checkpoint of {one.at[:24]}"
+        if not one.is_genuine():
+            yield f"{name} has a bad signature."
+        elif trusted is not None and one.public_key not in trusted:
+            yield f"{name} was signed by a key that is not this site's."
+        elif one.workspace != workspace_id:
+            yield f"{name} is for another workspace."
+        elif one.length not in heads:
+            yield f"{name} saw {one.length} entries; the chain has been cut short."
+        elif heads[one.length] != one.head:
+            yield f"{name} saw another history; the chain has been rewritten."
+
+
+def _signing_key() -> "Ed25519PrivateKey":
+    from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
+
+    secret = stored_secret(Path(settings.METIS_HOME, "keys", "checkpoint_key"))
+    return Ed25519PrivateKey.from_private_bytes(hashlib.sha256(secret.encode()).digest())

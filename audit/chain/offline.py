@@ -1,0 +1,48 @@
+"""Verifies an exported chain, with no database."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from chap_coordinator import canonicalize
+
+from audit.chain import checkpoints
+from audit.chain.checkpoints import Checkpoint
+from audit.chain.models import Entry
+from audit.chain.verification import ERRORS_LISTED, Links
+from audit.refusals import InvalidInput
+from audit.verbs import Result
+
+
+class FileVerification(Result):
+    workspace: str
+    entries: int
+    head: str
+    verified: bool
+    errors: list[str]
+
+
+def verify_export(snapshot: Any, given: Sequence[Checkpoint] = ()) -> FileVerification:
+    """The checkpoints are trusted as the caller's own copies, so any key may have signed them."""
+    links = Links(given)
+    errors: list[str] = []
+    try:
+        workspace_id, head = str(snapshot["id"]), snapshot["chain_head"]
+        for logged in snapshot["audit"]:
+            text = canonicalize(logged["envelope"]).decode()
+            errors += links.follow(
+                Entry(seq=logged["seq"], prev_hash=logged["prev_hash"], text=text)
+            )
+    except (LookupError, TypeError, ValueError):
+        raise InvalidInput(
+            "The file is not a whole chain, as `metis audit export` writes one."
+        ) from None
+    if links.head != head or not links.length:
+        errors.append("The last entry does not lead to the chain's recorded head.")
+    errors += checkpoints.faults(list(given), workspace_id, links.heads, trusted=None)
+    return FileVerification(
+        workspace=workspace_id,
+        entries=links.length,
+        head=links.head,
+        verified=not errors,
+        errors=errors[:ERRORS_LISTED],
+    )

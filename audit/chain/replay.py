@@ -1,0 +1,96 @@
+"""Holds the database to the chain: every governed row must be as the chain last recorded it.
+
+The index of changes stands in for a table of all rows in memory, and is itself checked against the
+entries as they stream by. Whatever looks wrong is looked at again under the chain's lock, so a live
+writer causes no false alarm.
+"""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from typing import Any
+
+from django.apps import apps
+from django.db.models import QuerySet
+
+from audit.chain import seals
+from audit.chain.actions import OUT_OF_BAND
+from audit.chain.governed import Governed
+from audit.chain.models import Change, Entry, key_of
+from audit.chain.recording import hold_chain
+
+_BATCH = 500
+
+# Apps above add checks of their own indexes: each takes a run of entries, and yields errors.
+INDEX_CHECKS: list[Callable[[list[Entry]], Iterator[str]]] = []
+
+
+@dataclass(frozen=True)
+class Finding:
+    model: type[Governed]
+    pk: str
+    fault: str
+    row: Governed | None
+
+    def __str__(self) -> str:
+        ref = getattr(self.row, "ref", None) or getattr(
+            getattr(self.row, "fragment", None), "ref", ""
+        )
+        return f"{self.model.__name__} row {self.pk}{f' ({ref})' * bool(ref)} {self.fault}."
+
+
+def check_index(entries: list[Entry]) -> Iterator[str]:
+    indexed = defaultdict(set)
+    span = {"workspace": entries[0].workspace_id, "seq__range": (entries[0].seq, entries[-1].seq)}
+    columns = ("seq", "model", "row", "version", "digest", "out_of_band")
+    for seq, *change in Change.objects.filter(**span).values_list(*columns):
+        indexed[seq].add(tuple(change))
+    for entry in entries:
+        outside = entry.facts.get("altered_outside", ())
+        said = {
+            (*change, entry.action == OUT_OF_BAND.name or change[:2] in outside)
+            for change in entry.facts.get("changes", ())
+        }
+        if said != indexed[entry.seq]:
+            yield f"The index of changes disagrees with entry {entry.seq}."
+    for check in INDEX_CHECKS:
+        yield from check(entries)
+
+
+def findings(workspace_id: str) -> Iterator[Finding]:
+    for model in apps.get_models():
+        if issubclass(model, Governed) and not model._meta.proxy:
+            rows = model.objects.filter(**{model.chain_path: workspace_id})
+            recorded = Change.objects.filter(workspace=workspace_id, model=model._meta.label_lower)
+            for pks in _in_batches(rows, "pk"):
+                yield from _confirmed(workspace_id, rows, pks)
+            for pks in _in_batches(recorded.distinct(), "row"):
+                present = set(map(str, rows.filter(pk__in=pks).values_list("pk", flat=True)))
+                yield from _confirmed(workspace_id, rows, [pk for pk in pks if pk not in present])
+
+
+def _in_batches(rows: QuerySet, column: str) -> Iterator[list[str]]:
+    values: Any = rows.order_by(column).values_list(column, flat=True)
+    batch = list(values[:_BATCH])
+    while batch:
+        yield list(map(str, batch))
+        batch = list(values.filter(**{f"{column}__gt": batch[-1]})[:_BATCH])
+
+
+def _confirmed(workspace_id: str, rows: QuerySet, pks: list[str]) -> list[Finding]:
+    if not (suspects := _look(rows, pks)):
+        return []
+    with hold_chain(workspace_id, actor=None):
+        return _look(rows, [finding.pk for finding in suspects])
+
+
+def _look(rows: QuerySet, pks: list[str]) -> list[Finding]:
+    label = rows.model._meta.label_lower
+    present = {key_of(row)[1]: row for row in rows.filter(pk__in=pks)}
+    last, found = seals.last_changes((label, pk) for pk in pks), []
+    for pk in pks:
+        row, change = present.get(pk), last.get((label, pk))
+        is_owed = change and (change.digest or change.out_of_band)
+        if fault := seals.fault(row, change) if row else "is missing" if is_owed else None:
+            found.append(Finding(rows.model, pk, fault, row))
+    return found

@@ -1,0 +1,134 @@
+"""Looking back: who was given a fragment, and why one past retrieval went as it did."""
+
+import csv
+import io
+from collections.abc import Iterator
+from datetime import datetime
+from typing import Any
+
+from audit.models import Entry
+from audit.people.actors import Actor
+from audit.texts import Id, Offset, PageSize
+from audit.verbs import Result, page, verb
+from fragments import access
+from fragments.conditions.matching import flattened
+from fragments.conditions.sentences import clauses, sentences
+from fragments.models import Fragment, Revision
+from retrieval.escalations import OVERSEERS
+from retrieval.models import Serving
+from retrieval.reasons import Reason
+
+_BATCH = 1_000
+
+
+class Receipt(Result):
+    seq: int
+    at: datetime
+    agent: str
+    revision: int
+    context: dict[str, Any]
+    decisions: list[str]
+
+    @property
+    def situation(self) -> str:
+        return "; ".join(clauses(flattened(self.context)))
+
+
+@verb
+def recall(
+    actor: Actor, /, *, fragment_id: Id, offset: Offset = 0, limit: PageSize = 100
+) -> list[Receipt]:
+    """Which agents received which revision, when, and in what situation. Oldest first."""
+    actor.require(*OVERSEERS)
+    for fragment in Fragment.with_ref(actor.workspace.pk, fragment_id):
+        return receipts(fragment, page(offset, limit))
+    raise access.no_such_fragment(actor, fragment_id)
+
+
+def recall_all(actor: Actor, fragment_id: str) -> Iterator[Receipt]:
+    offset = 0
+    while batch := recall(actor, fragment_id=fragment_id, offset=offset, limit=_BATCH):
+        yield from batch
+        offset += _BATCH
+
+
+def receipts(fragment: Fragment, which: slice) -> list[Receipt]:
+    servings = list(
+        fragment.servings.select_related("requester", "revision").order_by("seq")[which]
+    )
+    entries = Entry.objects.filter(
+        workspace=fragment.workspace_id, seq__in=[s.seq for s in servings]
+    )
+    facts = {entry.seq: entry.facts for entry in entries}
+    return [
+        Receipt(
+            seq=serving.seq,
+            at=serving.at,
+            agent=serving.requester.uri,
+            revision=serving.revision.number,
+            context=facts[serving.seq]["context"],
+            decisions=facts[serving.seq].get("decisions", []),
+        )
+        for serving in servings
+    ]
+
+
+def as_csv(found: Iterator[Receipt]) -> Iterator[str]:
+    # The mark tells Excel that it is UTF-8.
+    yield "\ufeffentry,time,agent,revision,situation,decisions\r\n"
+    for one in found:
+        cells = (
+            one.seq,
+            one.at.isoformat(),
+            one.agent,
+            one.revision,
+            one.situation,
+            " ".join(one.decisions),
+        )
+        csv.writer(line := io.StringIO()).writerow(map(_as_text, cells))
+        yield line.getvalue()
+
+
+def _as_text(cell: object) -> str:
+    """An agent's text must not start a formula, even where a spreadsheet splits on semicolons."""
+    parts = str(cell).replace("\t", " ").replace("\r", " ").replace("\n", " ").split(";")
+    return ";".join(
+        "'" + p if p.lstrip(' "').startswith(("=", "+", "-", "@")) else p for p in parts
+    )
+
+
+def explain(entry: Entry) -> Iterator[str]:
+    """For `plain_words.EXPLAINERS`."""
+    facts = entry.facts
+    for served in facts["served"]:
+        fragment = Fragment.with_ref(entry.workspace_id, served["id"]).get()
+        revision: Revision = fragment.revisions.get(number=served["revision"])
+        signers = " and ".join(vote.signed_name for vote in revision.votes.filter(voided_at=None))
+        terms = " ".join(sentences(revision.conditions))
+        yield f"{revision} was served, as approved by {signers}. {terms}"
+        yield f"It said: {revision.account}" if revision.account else "Its words have been erased."
+    for reason, refs in facts["withheld"].items():
+        yield f"Withheld, {', '.join(refs)}: {Reason(reason).explanation}"
+    if "escalation" in facts:
+        yield f"It went to a person, as {facts['escalation']}."
+
+
+def check_servings(entries: list[Entry]) -> Iterator[str]:
+    """For `replay.INDEX_CHECKS`: a recall is only as good as this index."""
+    said = {
+        (entry.seq, Fragment.number_in(served["id"]), served["revision"], entry.sender)
+        for entry in entries
+        for served in entry.facts.get("served", ())
+    }
+    indexed = Serving.objects.filter(
+        fragment__workspace=entries[0].workspace_id, seq__range=(entries[0].seq, entries[-1].seq)
+    )
+    columns = ("seq", "fragment__number", "revision__number", "requester__uri")
+
+    def comparable(rows: Any) -> set[tuple]:  # a person who asks is on the chain by pseudonym
+        return {(*row[:3], "" if row[3].startswith("human:") else row[3]) for row in rows}
+
+    for seq in sorted(
+        {row[0] for row in comparable(said) ^ comparable(indexed.values_list(*columns))}
+    ):
+        yield f"The index of what was served disagrees with entry {seq}."

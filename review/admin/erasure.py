@@ -1,0 +1,99 @@
+"""Console pages where an admin erases on a person's behalf, and keeps legal holds."""
+
+from typing import Any
+
+from django import forms
+from django.contrib import admin
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect
+from django.utils.translation import gettext_lazy as _
+
+from audit.console import scope
+from audit.console.forms import VerbForm, paragraph
+from audit.console.pages import ConsoleAdmin
+from audit.people.roles import Role
+from review import erasure
+from review.models import ErasureRequest, LegalHold
+
+
+class ErasureForm(VerbForm):
+    fragment_id = forms.CharField(
+        label=_("One fragment"), required=False, help_text=_("Such as TF-00001.")
+    )
+    uri = forms.CharField(
+        label=_("Or all of a person's"), required=False, help_text=_("As human:NAME.")
+    )
+    asked = forms.BooleanField(label=_("The contributor asked for this, and it cannot be undone"))
+
+    def clean(self) -> None:
+        if bool(self.cleaned_data.get("fragment_id")) == bool(self.cleaned_data.get("uri")):
+            raise forms.ValidationError(_("Give either a fragment or a person."))
+
+
+class HoldForm(VerbForm):
+    fragment_id = forms.CharField(
+        label=_("Fragment"), required=False, help_text=_("Empty means all.")
+    )
+    reason = paragraph(_("Reason"), help_text=_("Name the matter, and no worker."))
+
+
+@admin.register(ErasureRequest)
+class ErasureAdmin(ConsoleAdmin):
+    seen_by, added_by = (Role.ADMIN, Role.AUDITOR), (Role.ADMIN,)
+    purpose = _("Erasures that were asked for. One that is not done waits for a legal hold to end.")
+    when_empty = _("Nobody has asked for an erasure. Workers can do so on their own page.")
+    list_display = ["what", "done", "workspace"]
+    list_display_links = None
+    list_select_related = ["fragment", "workspace"]
+
+    @admin.display(description=_("of"))
+    def what(self, row: ErasureRequest) -> Any:
+        return row.fragment or _("All of a person's contributions")
+
+    def detail(self, request: HttpRequest, row: ErasureRequest) -> HttpResponse:
+        return redirect("admin:review_erasurerequest_changelist")
+
+    def add(self, request: HttpRequest) -> HttpResponse:
+        form = ErasureForm(request)
+        form.choose_workspace(scope.workspaces(request, Role.ADMIN))
+
+        def erase() -> erasure.Erased:
+            actor = scope.actor_in(request, form.cleaned_data["workspace"])
+            if form.cleaned_data["uri"]:
+                return erasure.erase_person(actor, **form.given("uri"))
+            return erasure.erase_fragment(actor, **form.given("fragment_id"))
+
+        if result := form.attempt(erase):
+            return self.done(request, result.note)
+        return self.show_form(
+            request, form, _("Erase on someone's behalf"), _("Erase"), is_drastic=True
+        )
+
+
+@admin.register(LegalHold)
+class LegalHoldAdmin(ConsoleAdmin):
+    seen_by, added_by = (Role.ADMIN, Role.AUDITOR), (Role.ADMIN,)
+    purpose = _("A hold postpones erasure. It never postpones a withdrawal.")
+    when_empty = _("There are no holds.")
+    list_display = ["__str__", "fragment", "reason", "released_at", "workspace"]
+    list_select_related = ["fragment", "workspace"]
+
+    def add(self, request: HttpRequest) -> HttpResponse:
+        form = HoldForm(request)
+        form.choose_workspace(scope.workspaces(request, Role.ADMIN))
+        if form.attempt(
+            lambda: erasure.place_hold(
+                scope.actor_in(request, form.cleaned_data["workspace"]),
+                **form.given(*form.argument_names),
+            )
+        ):
+            return self.done(request, _("The hold is in force."))
+        return self.show_form(request, form, _("Place a legal hold"), _("Place it"))
+
+    def detail(self, request: HttpRequest, row: LegalHold) -> HttpResponse:
+        form, actor = VerbForm(request), scope.actor_in(request, row.workspace)
+        if form.attempt(lambda: erasure.release_hold(actor, hold_id=row.ref)):
+            return self.done(request, _("It is released, and what waited for it is erased."))
+        may_release = not row.released_at and scope.holds(request, row.workspace_id, Role.ADMIN)
+        button = _("Release it, and erase what waited") if may_release else None
+        return self.show_form(request, form, row.ref, button, intro=row.reason, is_drastic=True)

@@ -1,0 +1,45 @@
+"""`metis erasure`"""
+
+from argparse import ArgumentParser, Namespace
+
+from audit import commands, terminal
+from review import erasure
+
+
+class Command(commands.Command):
+    help = "Erase all of a person's contributions, and keep the legal holds that postpone erasure."
+
+    def add_arguments(self, parser: ArgumentParser) -> None:
+        person = self.add_verb(parser, "person", self.person)
+        person.add_argument("person", metavar="URI")
+        person.add_argument(
+            "--as", dest="uri", metavar="URI", required=True, help="they, or an admin"
+        )
+        hold = self.add_verb(parser, "hold", self.hold)
+        hold.add_argument("--reason", required=True)
+        hold.add_argument("--fragment", metavar="ID", help="default: the whole workspace")
+        self.add_verb(parser, "holds", self.holds)
+        self.add_verb(parser, "release", self.release).add_argument("id", metavar="ID")
+
+    def person(self, options: Namespace) -> None:
+        """Withdraw and erase all that a person contributed. It cannot be undone."""
+        result = erasure.erase_person(self.acting_as(options.uri), uri=options.person)
+        self.show(result, result.note)
+
+    def hold(self, options: Namespace) -> None:
+        """Place a legal hold."""
+        hold = erasure.place_hold(
+            self.operator(), reason=options.reason, fragment_id=options.fragment
+        )
+        self.show(hold, f"{hold.hold_id} is in force.")
+
+    def holds(self, options: Namespace) -> None:
+        """List the holds in force."""
+        found = erasure.list_holds(self.operator())
+        rows = ([h.hold_id, h.fragment_id or "everything", h.reason] for h in found)
+        self.show(found, terminal.table(["id", "on", "reason"], rows, "No hold is in force."))
+
+    def release(self, options: Namespace) -> None:
+        """Release a hold, and carry out the erasures that waited for it."""
+        hold = erasure.release_hold(self.operator(), hold_id=options.id)
+        self.show(hold, f"{hold.hold_id} is released.")

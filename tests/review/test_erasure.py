@@ -1,0 +1,104 @@
+from pathlib import Path
+
+import pytest
+from django.db import connection
+
+from audit.chain.verification import verify_chain
+from audit.models import Pseudonym
+from audit.refusals import NotAllowed
+from fragments import access, evidence
+from metis_site.models import Delivery
+from retrieval import deciding
+from review import erasure, reviews
+from tests.console.browsing import submit
+from tests.plant import PUMP, tables_holding
+
+HURT = "zzinjury"
+
+
+def quoted_everywhere(plant):
+    """A fragment whose words have been copied into every place that takes text."""
+    where = {**PUMP, "exclusion_conditions": [{"site": HURT}]}
+    extras = dict.fromkeys(("title", "work_as_imagined", "observation_id"), HURT)
+    asked = plant.observe(f"My {HURT} taught me.", where, **extras)
+    ref = plant.answer(asked, free_text=HURT, attribution="named").fragment_id
+    cases = {"supporting_cases": [HURT], "counterexamples": [HURT], "linked_outcome": HURT}
+    evidence.record_evidence(plant.quality, fragment_id=ref, strength="weak", **cases)
+    plant.promote(ref, use_constraints=[HURT], dimension_assessments={"risk": HURT})
+    assert plant.served(site="a") == [ref]
+    task = plant.ask(site="a", risk_class="high").escalation_task_id
+    deciding.decide(plant.lead, task_id=task, outcome="refer_to_review", rationale=HURT)
+    plant.contest(plant.colleague, ref, proposed_correction=HURT)
+    plant.vote(plant.quality, ref, account=f"Reworded {HURT}.")
+    holders = {"evidence", "revision", "whisper", "decision", "contest", "review", "vote"}
+    assert {table.partition("_")[2] for table in tables_holding(HURT)} >= holders
+    return ref
+
+
+@pytest.mark.parametrize("by", ["worker", "admin"])
+def test_after_erasure_no_table_or_file_has_the_words_and_the_chain_verifies(
+    committing_plant, home, as_, by
+):
+    plant = committing_plant
+    ref = quoted_everywhere(plant)
+    salt = plant.fragment(ref).current.salt
+    assert erasure.erase_fragment(getattr(plant, by), fragment_id=ref).erased
+
+    assert tables_holding(HURT) == tables_holding(salt) == set()
+    files = [file for file in home.rglob("*") if file.is_file()]
+    if connection.vendor == "sqlite":
+        database = Path(connection.settings_dict["NAME"])
+        files += database.parent.glob(f"{database.name}*")
+    assert [file for file in files if HURT.encode() in file.read_bytes()] == []
+    assert (plant.served(site="a"), reviews.list_reviews(plant.quality)) == ([], [])
+    assert (len(plant.entries("fragment.erased")), verify_chain(plant.auditor).errors) == (1, [])
+    page = f"/admin/fragments/fragment/{plant.fragment(ref).pk}/dossier/"
+    assert "have been erased" in as_(plant.auditor).get(page).text
+
+
+def test_nobody_else_erases(plant):
+    ref = plant.in_use()
+    for actor in (plant.colleague, plant.quality, plant.auditor, plant.local):
+        with pytest.raises(NotAllowed):
+            erasure.erase_fragment(actor, fragment_id=ref)
+        with pytest.raises(NotAllowed):
+            erasure.erase_person(actor, uri="human:worker")
+
+
+def test_a_worker_downloads_all_then_erases_all_and_every_link_goes(plant, as_):
+    ref, theirs = quoted_everywhere(plant), plant.in_use("A colleague's.", worker="human:colleague")
+    plant.contest(plant.worker, theirs, proposed_correction=f"Objection {HURT}.")
+    plant.observe(f"Unanswered {HURT}.")
+    client, me = as_(plant.worker), plant.worker.participant
+    held = client.get("/my/download/").text
+    assert all(words in held for words in (f"My {HURT}", f"Objection {HURT}", f"Unanswered {HURT}"))
+    assert "A colleague's." not in held
+
+    submit(client, "/my/erase/", go="")
+    assert tables_holding(HURT) == set()
+    assert plant.fragment(ref).consent.credit == "Anonymous"
+    links = (
+        Pseudonym.objects.filter(participant=me),
+        access.contributed_by(me),
+        Delivery.objects.filter(recipient=me),
+    )
+    assert not any(links)
+    assert (plant.served(), verify_chain(plant.auditor).errors) == ([theirs], [])
+
+
+@pytest.mark.parametrize("whole_workspace", [True, False])
+def test_a_legal_hold_postpones_erasure_and_never_withdrawal(plant, as_, whole_workspace):
+    ref, other = plant.in_use(f"My {HURT}."), plant.in_use("My zzother.")
+    client = as_(plant.admin)
+    submit(
+        client,
+        "/admin/review/legalhold/add/",
+        reason="Claim 7.",
+        fragment_id="" if whole_workspace else ref,
+    )
+    page = submit(client, "/admin/review/erasurerequest/add/", uri="human:worker", asked="on")
+    assert ("postpones erasure" in page.text, plant.served()) == (True, [])
+    assert (bool(tables_holding(HURT)), bool(tables_holding("zzother"))) == (True, whole_workspace)
+    erasure.release_hold(plant.admin, hold_id=erasure.list_holds(plant.auditor)[0].hold_id)
+    assert tables_holding(HURT) == tables_holding("zzother") == set()
+    assert plant.fragment(other).consent.worker is None
