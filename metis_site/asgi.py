@@ -2,21 +2,25 @@
 
 from typing import Any
 
+import anyio.to_thread
 from a2wsgi import WSGIMiddleware
 
 from metis_site import wsgi  # sets Django up, which the import below needs
+from metis_site.environment.database import THREADS
 from metis_site.mcp.remote import RemoteMcp, Scope, Send
 
 # Django's own ASGI handler starts a thread, and so a database connection, for every request.
 # All our views are synchronous, and a fixed pool of threads keeps its connections.
 _wsgi: Any = wsgi.application
-_django: Any = WSGIMiddleware(_wsgi, workers=8)
+_django: Any = WSGIMiddleware(_wsgi, workers=THREADS)
 _mcp = RemoteMcp()
 
 
 async def application(scope: Scope, receive: Any, send: Send) -> None:
     if scope["type"] == "lifespan":
         await receive()
+        # MCP calls beyond this queue for a thread, and never time out for want of a connection.
+        anyio.to_thread.current_default_thread_limiter().total_tokens = THREADS
         async with _mcp.manager.run():
             await send({"type": "lifespan.startup.complete"})
             await receive()

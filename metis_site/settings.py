@@ -7,6 +7,7 @@ from urllib.parse import urlsplit
 import environ
 
 from audit.files import stored_secret
+from metis_site.environment.database import database
 from metis_site.home import LOOPBACK, base_url, open_home, positive_number
 
 env = environ.Env()
@@ -62,20 +63,7 @@ STATIC_URL = "/static/"
 WHITENOISE_USE_FINDERS = True  # served from the packages, so there is no collectstatic step
 
 METIS_EMBEDDED_DATABASE = not env.str("DATABASE_URL", "")
-DATABASES = {
-    "default": {"ENGINE": "django.db.backends.sqlite3", "NAME": METIS_HOME / "metis.sqlite3"}
-    if METIS_EMBEDDED_DATABASE
-    else env.db_url("DATABASE_URL")
-}
-if DATABASES["default"]["ENGINE"] == "django.db.backends.sqlite3":
-    DATABASES["default"]["CONN_MAX_AGE"] = None
-    DATABASES["default"]["OPTIONS"] = {
-        # A writer takes its lock at BEGIN, so it waits there and never fails halfway.
-        "transaction_mode": "IMMEDIATE",
-        "timeout": 30,
-        # secure_delete overwrites erased words in the file itself.
-        "init_command": "PRAGMA journal_mode=WAL; PRAGMA synchronous=FULL; PRAGMA secure_delete=ON",
-    }
+DATABASES = {"default": database(env.str("DATABASE_URL", ""), METIS_HOME)}
 DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
 
 AUTH_USER_MODEL = "audit.Participant"
