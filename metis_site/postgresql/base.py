@@ -30,4 +30,4 @@ class DatabaseWrapper(base.DatabaseWrapper):
 @atexit.register
 def _close_pools() -> None:
     for pool in vars(base.DatabaseWrapper)["_connection_pools"].values():
-        pool.close(timeout=0)
+        pool.close(timeout=1)
