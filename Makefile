@@ -3,13 +3,16 @@ PYTHON ?= python3
 PORT ?= 8000
 BIN := .venv/bin
 
-.PHONY: demo test lint format pins
+.PHONY: demo test test-sqlite test-postgresql lint format pins
 
 demo: .venv/base.installed
 	$(BIN)/metis demo --serve --port $(PORT)
 
-test: .venv/dev.installed
-	$(BIN)/pytest -n auto --maxprocesses 4
+# Tests that need PostgreSQL, Redis or Chromium are skipped, and named, where it is not installed.
+test: test-sqlite test-postgresql
+
+test-sqlite test-postgresql: test-%: .venv/dev.installed
+	TEST_DATABASE=$* $(BIN)/pytest --quiet -n auto --maxprocesses 4 --dist worksteal
 
 lint: .venv/dev.installed
 	$(BIN)/ruff check .

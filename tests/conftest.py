@@ -1,14 +1,22 @@
+import gc
 from datetime import timedelta
+from urllib.parse import urlsplit
 
 import pytest
 import time_machine
-from django.test import Client
+from django.db import connection
+from django.test import Client, TransactionTestCase
 from django.utils import timezone
 from hypothesis import HealthCheck
 from hypothesis import settings as hypothesis_settings
 
-from tests.plant import PASSWORD, Plant, drop_triggers
+from audit.chain import ledger
+from tests import databases
+from tests.plant import PASSWORD, Plant
 from tests.site import Site
+from tests.snapshots import Snapshot, empty_the_database
+
+pytest_plugins = ["tests.selection"]
 
 hypothesis_settings.register_profile(
     "seeded",
@@ -18,6 +26,24 @@ hypothesis_settings.register_profile(
     suppress_health_check=list(HealthCheck),
 )
 hypothesis_settings.load_profile("seeded")
+
+
+def pytest_collection_finish():
+    gc.freeze()  # or the collector walks every imported module again and again
+
+
+@pytest.fixture(scope="session")
+def django_db_setup(tmp_path_factory, django_db_blocker):
+    """On SQLite a file, as in real use, so that threads and locks behave as they do there."""
+    folder = tmp_path_factory.mktemp("database")
+    with databases.migrated(folder) as url, pytest.MonkeyPatch.context() as patch:
+        connection.settings_dict["NAME"] = urlsplit(url).path[1:] or str(folder / "metis.sqlite3")
+        patch.setattr(TransactionTestCase, "_fixture_teardown", lambda _: empty_the_database())
+        yield
+        with django_db_blocker.unblock():
+            connection.close()
+            if url:
+                connection.close_pool()
 
 
 @pytest.fixture(autouse=True)
@@ -33,22 +59,40 @@ def no_courier(monkeypatch):
     monkeypatch.setattr("metis_site.background.wake", lambda: None)
 
 
-@pytest.fixture
-def plant(db):
-    return Plant()
+@pytest.fixture(scope="session")
+def snapshot(django_db_setup, django_db_blocker):
+    """For a costly scene that many tests share: `snapshot(build)`, then `.restore()` in each."""
+
+    def take(build):
+        with django_db_blocker.unblock():
+            return Snapshot(build)
+
+    return take
+
+
+@pytest.fixture(scope="session")
+def new_plant(snapshot):
+    return snapshot(Plant)
 
 
 @pytest.fixture
-def committing_plant(transactional_db):
+def plant(db, new_plant):
+    return new_plant.restore()
+
+
+@pytest.fixture
+def committing_plant(transactional_db, new_plant):
     """For tests of what happens at and after a real commit."""
-    yield Plant()
-    drop_triggers()  # so that the tables can be emptied, which puts them back
+    plant = new_plant.restore()
+    ledger.catch_up(plant.workspace.pk)
+    return plant
 
 
 @pytest.fixture
 def site(tmp_path):
-    """A site of its own, driven from outside through real processes."""
-    return Site(tmp_path / "site")
+    """A site of its own on this run's database, driven from outside through real processes."""
+    with databases.migrated(tmp_path / "site") as url:
+        yield Site(tmp_path / "site", url)
 
 
 @pytest.fixture

@@ -1,7 +1,5 @@
 """One workspace with a cast of every role, and shorthand for the verbs that tests lean on."""
 
-from itertools import count
-
 from django.db import connection
 
 from audit.chain import ledger, triggers
@@ -40,7 +38,7 @@ class Plant:
         self.local = Actor.local_agent(self.workspace)
         for name, (uri, role) in CAST.items():
             setattr(self, name, self.add(uri, role))
-        self._ids = count(1)
+        self._observed = 0
 
     def add(self, uri, *roles):
         email = f"{uri.partition(':')[2]}@example.org" if uri.startswith("human:") else None
@@ -48,7 +46,8 @@ class Plant:
         return Actor.named(self.workspace, uri)
 
     def observe(self, account=ACCOUNT, context=PUMP, worker="human:worker", **more):
-        more.setdefault("observation_id", f"OBS-{next(self._ids)}")
+        self._observed += 1
+        more.setdefault("observation_id", f"OBS-{self._observed}")
         return capture.submit_observation(
             self.local, work_as_done=account, context=context, worker=worker, **more
         )

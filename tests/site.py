@@ -5,13 +5,15 @@ import json
 import os
 import shutil
 import socket
+import sqlite3
 import subprocess
 import sys
 import tempfile
 import time
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from pathlib import Path
 
+import psycopg
 import pytest
 from mcp import Client, StdioServerParameters
 
@@ -39,10 +41,10 @@ def eventually(condition, seconds=60):
 
 
 def program(*names):
-    """The path of a program that a group of tests needs. CI has them all, so there it fails."""
+    """The path of a program that a group of tests needs. In CI, a skip is a failure."""
     for path in filter(None, map(shutil.which, names)):
         return path
-    return (pytest.fail if os.environ.get("CI") else pytest.skip)(f"{names[0]} is not installed")
+    return pytest.skip(f"{names[0]} is not installed")
 
 
 @contextmanager
@@ -60,11 +62,24 @@ def running(command, **options):
 
 
 class Site:
-    def __init__(self, home):
+    def __init__(self, home, database_url=""):
+        """With no URL it is on SQLite, whose file the first command creates."""
         self.home = home
         self.command = [sys.executable, str(ROOT / "manage.py")]
         self.env = {**os.environ, "METIS_HOME": str(home)}
-        self.env.pop("DJANGO_SETTINGS_MODULE", None)
+        self.env |= {"DATABASE_URL": database_url} if database_url else {}
+        for name in ("DJANGO_SETTINGS_MODULE", "PYTHONDONTWRITEBYTECODE"):
+            self.env.pop(name, None)
+
+    def connect(self):
+        if url := self.env.get("DATABASE_URL"):
+            return closing(psycopg.connect(url, autocommit=True))
+        return closing(sqlite3.connect(self.home / "metis.sqlite3", 30, isolation_level=None))
+
+    def sql(self, statement):
+        with self.connect() as database:
+            cursor = database.execute(statement)
+            return cursor.fetchall() if cursor.description else None
 
     def attempt(self, *words, stdin=None):
         return self._finish([*self.command, *words], stdin)

@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from tests.plant import AT_THE_PUMP
-from tests.site import PUMP_DEMO
+from tests.site import PUMP_DEMO, Site
 
 PRELUDE = """
 import os, signal, metis_site
@@ -56,7 +56,8 @@ for _ in range(25):
     assert {(escalation, verified) for _, escalation, verified in lines} == {("ESC-00001", "True")}
 
 
-def test_first_commands_that_race_create_the_database_once(site):
+def test_first_commands_that_race_create_the_database_once(tmp_path):
+    site = Site(tmp_path / "site")
     with ThreadPoolExecutor(3) as pool:
         list(pool.map(lambda name: site.run("workspace", "create", name), "abc"))
     assert len(site.json("workspace", "list")) == 3

@@ -4,11 +4,11 @@ import asyncio
 import os
 import signal
 import socket
-import sqlite3
 import subprocess
 import sys
 import threading
-from contextlib import ExitStack, closing, suppress
+from contextlib import ExitStack, suppress
+from datetime import UTC, datetime, timedelta
 from email import message_from_bytes
 
 import pytest
@@ -18,7 +18,6 @@ from tests.plant import AT_THE_PUMP
 from tests.site import PUMP_DEMO, eventually, free_port, listens, program, running
 
 IDLE = {**AT_THE_PUMP, "operating_mode": "idle"}
-BACKDATE = "UPDATE retrieval_escalation SET waiting_since ="
 
 
 class Mailbox:
@@ -69,13 +68,17 @@ class Services:
         return self.celery("worker", "--concurrency", "2", "--without-mingle")
 
 
-def sql(site, statement):
-    with closing(sqlite3.connect(site.home / "metis.sqlite3", timeout=30)) as database, database:
-        return database.execute(statement).fetchall()
+def backdate(site, task, minutes):
+    since = datetime.now(UTC) - timedelta(minutes=minutes)
+    zone = "+00" if "DATABASE_URL" in site.env else ""
+    site.sql(
+        f"UPDATE retrieval_escalation SET waiting_since = '{since:%F %T}{zone}' "
+        f"WHERE number = {int(task.removeprefix('ESC-'))}"
+    )
 
 
 def unsent(site):
-    return sql(site, "SELECT attempts FROM metis_site_delivery WHERE sent_at IS NULL AND urgent")
+    return site.sql("SELECT attempts FROM metis_site_delivery WHERE sent_at IS NULL AND urgent")
 
 
 @pytest.fixture
@@ -103,10 +106,7 @@ def test_an_escalation_is_mailed_chased_decided_and_honoured(site, mailbox, serv
         lambda: mailbox.about(f"{task}: An agent is waiting")
     )  # no beat yet: the commit did it
 
-    sql(
-        site,
-        f"{BACKDATE} datetime('now', '-61 minutes') WHERE number = 2",
-    )
+    backdate(site, task, 61)
     services.celery("beat")
     eventually(lambda: mailbox.about(f"{task}: An agent is still waiting"))
     site.run("escalation", "decide", task, "--as", "human:demo-quality-lead",
@@ -177,6 +177,6 @@ def test_with_no_redis_a_command_mails_to_the_folder_and_the_server_sweeps(site)
     assert [message["To"] for message in mailed()] == ["lead@example.org"]
     site.env["METIS_SWEEP_SECONDS"] = "1"
     with site.serving() as server:
-        sql(site, f"{BACKDATE} datetime('now', '-16 minutes')")
+        backdate(site, "ESC-00001", 16)
         eventually(lambda: len(mailed()) == 2)
     assert server["url"] in mailed()[1].get_payload(0).get_payload(decode=True).decode()

@@ -1,5 +1,4 @@
 import pytest
-from django.db import connection
 
 from audit.people import members
 from audit.refusals import Conflict, InvalidInput, NotAllowed, NotFound
@@ -41,7 +40,7 @@ def test_words_that_the_worker_did_not_agree_to_are_erased(plant, response, cons
     assert tables_holding("zzwrist") == set()
 
 
-@pytest.mark.skipif(connection.vendor != "sqlite", reason="only SQLite has files of ours")
+@pytest.mark.only_on("sqlite")  # only SQLite has files of ours
 def test_declined_words_leave_the_database_files_too(committing_plant, settings):
     from pathlib import Path
 

@@ -1,0 +1,63 @@
+"""Which tests a run takes, and what it says of those it skips."""
+
+import os
+from collections import defaultdict
+
+import pytest
+
+from tests import databases
+
+_ON_A_DATABASE = {"django_db_setup", "db", "transactional_db", "site"}
+
+
+def pytest_configure(config):
+    config.addinivalue_line("markers", "only_on(vendor): has no meaning on the other database")
+
+
+def pytest_collection_modifyitems(config, items):
+    config.hook.pytest_deselected(items=[item for item in items if not _belongs(item)])
+    # Tests that start processes are the long ones, so they go first and none is left to run alone.
+    items[:] = sorted(filter(_belongs, items), key=lambda item: "site" not in item.fixturenames)
+
+
+def _belongs(item):
+    """A test that touches no database runs once, with SQLite's."""
+    if only := item.get_closest_marker("only_on"):
+        return only.args == (databases.VENDOR,)
+    return bool(
+        databases.VENDOR == "sqlite"
+        or _ON_A_DATABASE.intersection(item.fixturenames)
+        or item.get_closest_marker("django_db")
+    )
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_runtest_setup(item):
+    if databases.VENDOR == "postgresql" and not databases.SERVER:
+        pytest.skip("PostgreSQL is not installed")
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport():
+    return _no_skip_in_ci((yield))
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_make_collect_report():
+    return _no_skip_in_ci((yield))
+
+
+def _no_skip_in_ci(report):
+    if report.skipped and os.environ.get("CI"):
+        report.outcome, report.longrepr = "failed", f"CI skips nothing: {report.longrepr}"
+    return report
+
+
+def pytest_terminal_summary(terminalreporter):
+    by_reason = defaultdict(list)
+    for report in terminalreporter.stats.get("skipped", ()):
+        by_reason[report.longrepr[2].removeprefix("Skipped: ")].append(report.fspath)
+    for reason, files in by_reason.items():
+        groups = sorted(set(files))
+        where = ", ".join(groups) if len(groups) < 10 else f"{len(groups)} files"
+        terminalreporter.line(f"Skipped, as {reason}: {len(files)} in {where}.", yellow=True)

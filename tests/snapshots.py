@@ -1,0 +1,44 @@
+"""Putting rows back with plain SQL, which is far quicker than running the verbs again."""
+
+from copy import deepcopy
+
+from django.db import connection, transaction
+
+from audit.chain import triggers
+from tests.plant import drop_triggers, sql
+
+_FILLED_BY_MIGRATING = {"auth_permission", "django_content_type", "django_migrations"}
+
+
+class Snapshot:
+    """What `build` returns, and the rows that it writes to an empty database."""
+
+    def __init__(self, build):
+        self.rows = {}
+        with transaction.atomic(), connection.cursor() as cursor:
+            self.built = build()
+            for table in _tables():
+                cursor.execute(f'SELECT * FROM "{table}"')
+                if rows := cursor.fetchall():
+                    self.rows[table] = rows
+            transaction.set_rollback(True)
+
+    def restore(self):
+        with transaction.atomic(), connection.cursor() as cursor:
+            for table, rows in self.rows.items():
+                slots = ", ".join(["%s"] * len(rows[0]))
+                cursor.executemany(f'INSERT INTO "{table}" VALUES ({slots})', rows)
+        return deepcopy(self.built)
+
+
+def empty_the_database():
+    """Unlike Django's flush, this gets past the chain's triggers and keeps the permissions' ids."""
+    with transaction.atomic():
+        drop_triggers()
+        for table in _tables():
+            sql(f'DELETE FROM "{table}"')
+    triggers.install()
+
+
+def _tables():
+    return sorted(set(connection.introspection.table_names()) - _FILLED_BY_MIGRATING)
