@@ -14,6 +14,10 @@ ROUTES = [*retrieval_api.ROUTES, *fragments_api.ROUTES, *review_api.ROUTES, *aud
 urlpatterns = [
     *url_patterns(ROUTES),
     path("schema", SpectacularJSONAPIView.as_view(), name="schema"),
-    path("docs", SpectacularSwaggerSplitView.as_view(title="Metis API"), name="docs"),
+    path(
+        "docs",
+        SpectacularSwaggerSplitView.as_view(title="Metis API", template_name="api_docs.html"),
+        name="docs",
+    ),
     re_path("", no_such_route),
 ]

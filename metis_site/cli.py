@@ -9,13 +9,19 @@ from django.core.management import execute_from_command_line
 from django.db import OperationalError
 
 
+def load_settings() -> None:
+    """Or exit with a sentence. Django defers a settings error until it can only show a trace."""
+    try:
+        __import__(os.environ.setdefault("DJANGO_SETTINGS_MODULE", "metis_site.settings"))
+    except ImproperlyConfigured as error:
+        sys.exit(str(error))
+
+
 def main() -> None:
-    os.environ.setdefault("DJANGO_SETTINGS_MODULE", "metis_site.settings")
     if isinstance(sys.stdout, io.TextIOWrapper):  # a terminal that lacks a character escapes it
         sys.stdout.reconfigure(errors="backslashreplace")
+    load_settings()
     try:
-        # Django defers a settings error until it can only show a traceback.
-        __import__(os.environ["DJANGO_SETTINGS_MODULE"])
         execute_from_command_line(sys.argv)
     except ImproperlyConfigured as error:
         sys.exit(str(error))

@@ -8,7 +8,7 @@ from django.conf import settings
 
 from audit.refusals import Conflict, InvalidInput, quoted
 from metis_site import background
-from metis_site.home import LAST_URL
+from metis_site.environment.home import LAST_URL
 
 
 def claim_address(host: str, port: int) -> str:
@@ -30,7 +30,7 @@ def claim_address(host: str, port: int) -> str:
         ) from None
     if not os.environ.get("METIS_BASE_URL"):
         settings.METIS_BASE_URL = f"http://{f'[{host}]' if ':' in host else host}:{port}"
-        (settings.METIS_HOME / LAST_URL).write_text(settings.METIS_BASE_URL)
+    (settings.METIS_HOME / LAST_URL).write_text(settings.METIS_BASE_URL)
     return str(settings.METIS_BASE_URL)
 
 

@@ -4,24 +4,44 @@ from datetime import timedelta
 from pathlib import Path
 from urllib.parse import urlsplit
 
-import environ
-
 from audit.files import stored_secret
+from metis_site.environment import home, services, variables
 from metis_site.environment.database import database
-from metis_site.home import LOOPBACK, base_url, open_home, positive_number
+from metis_site.environment.variables import positive_number, text
 
-env = environ.Env()
 PACKAGE = Path(__file__).resolve().parent
 
-METIS_HOME = open_home(env.str("METIS_HOME", "") or ".metis")
-SECRET_KEY = env.str("METIS_SECRET_KEY", "") or stored_secret(METIS_HOME / "keys" / "secret_key")
+METIS_BASE_URL = home.base_url()
+METIS_PRODUCTION = METIS_BASE_URL.startswith("https:")
+if METIS_PRODUCTION:
+    # Their defaults suit a trial. Here they would start an empty record, or tell nobody.
+    _NEEDED = ("METIS_BASE_URL", "METIS_HOME", "METIS_SECRET_KEY", "DATABASE_URL", "EMAIL_URL")
+    variables.require("A production site", *_NEEDED)
+
+METIS_HOME = home.open_home(production=METIS_PRODUCTION)
+SECRET_KEY = variables.secret("METIS_SECRET_KEY", 50) or stored_secret(
+    METIS_HOME / "keys" / "secret_key"
+)
+SECRET_KEY_FALLBACKS = [old] if (old := variables.secret("METIS_OLD_SECRET_KEY", 50)) else []
 DEBUG = False
 
-METIS_BASE_URL = base_url(env.str("METIS_BASE_URL", ""), METIS_HOME)
-METIS_PRODUCTION = METIS_BASE_URL.startswith("https:")
-ALLOWED_HOSTS = [urlsplit(METIS_BASE_URL).hostname, *([] if METIS_PRODUCTION else LOOPBACK)]
+_HOST = variables.host_in(urlsplit(METIS_BASE_URL))
+ALLOWED_HOSTS = [_HOST] if METIS_PRODUCTION else variables.LOOPBACK
 CSRF_TRUSTED_ORIGINS = [METIS_BASE_URL]
-SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = METIS_PRODUCTION
+CONTENT_SECURITY_POLICY = {
+    "default-src": "'self'",
+    "img-src": "'self' data:",
+    "object-src": "'none'",
+    "base-uri": "'none'",
+    "form-action": "'self'",
+    "frame-ancestors": "'none'",
+}
+if METIS_PRODUCTION:
+    SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = SECURE_SSL_REDIRECT = True
+    SECURE_PROXY_SSL_HEADER = ("HTTP_X_FORWARDED_PROTO", "https")  # only a proxy serves TLS
+    SECURE_HSTS_SECONDS = 365 * 86_400
+    SECURE_HSTS_INCLUDE_SUBDOMAINS = SECURE_HSTS_PRELOAD = True
+CSRF_COOKIE_HTTPONLY = True
 SESSION_COOKIE_AGE = 12 * 3_600  # a long shift; plant terminals are shared
 
 INSTALLED_APPS = [
@@ -46,6 +66,7 @@ INSTALLED_APPS = [
 MIDDLEWARE = [
     "django.middleware.security.SecurityMiddleware",
     "whitenoise.middleware.WhiteNoiseMiddleware",
+    "metis_site.content_policy.ContentPolicyMiddleware",
     "django.contrib.sessions.middleware.SessionMiddleware",
     "django.middleware.common.CommonMiddleware",
     "django.middleware.csrf.CsrfViewMiddleware",
@@ -62,8 +83,8 @@ DATA_UPLOAD_MAX_MEMORY_SIZE = 1_000_000
 STATIC_URL = "/static/"
 WHITENOISE_USE_FINDERS = True  # served from the packages, so there is no collectstatic step
 
-METIS_EMBEDDED_DATABASE = not env.str("DATABASE_URL", "")
-DATABASES = {"default": database(env.str("DATABASE_URL", ""), METIS_HOME)}
+METIS_EMBEDDED_DATABASE = not text("DATABASE_URL")
+DATABASES = {"default": database(text("DATABASE_URL"), METIS_HOME)}
 DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
 
 AUTH_USER_MODEL = "audit.Participant"
@@ -92,14 +113,9 @@ AXES_LOCKOUT_TEMPLATE = "registration/locked_out.html"
 AXES_DISABLE_ACCESS_LOG = True  # Metis does not log when workers sign in
 AXES_ENABLE_ADMIN = False
 
-if env.str("EMAIL_URL", ""):
-    globals().update(env.email_url("EMAIL_URL"))
-else:
-    EMAIL_BACKEND = "metis_site.mail.FolderBackend"
+globals().update(services.mail_server())
 EMAIL_TIMEOUT = 20
-DEFAULT_FROM_EMAIL = env.str("METIS_FROM_EMAIL", "") or (
-    f"metis@{ALLOWED_HOSTS[0] if METIS_PRODUCTION else 'localhost'}"
-)
+DEFAULT_FROM_EMAIL = services.sender(_HOST if METIS_PRODUCTION else "localhost")
 
 METIS_RATE_LIMIT = positive_number("METIS_RATE_LIMIT", 12_000)
 METIS_VERIFY_RATE_LIMIT = positive_number("METIS_VERIFY_RATE_LIMIT", 30)
@@ -128,13 +144,16 @@ SPECTACULAR_SETTINGS = {
     "SWAGGER_UI_SETTINGS": {"validatorUrl": None, "deepLinking": True},
 }
 
-METIS_MODEL_URL, METIS_MODEL = env.str("METIS_MODEL_URL", ""), env.str("METIS_MODEL", "")
-METIS_MODEL_KEY = env.str("METIS_MODEL_KEY", "")
+METIS_MODEL_URL, METIS_MODEL = text("METIS_MODEL_URL"), text("METIS_MODEL")
+if METIS_PRODUCTION and (METIS_MODEL_URL or METIS_MODEL):
+    variables.require("Model help", "METIS_MODEL_URL", "METIS_MODEL")
+    variables.address("METIS_MODEL_URL", ("https", "http"), "https://models.example.org/v1")
+METIS_MODEL_KEY = text("METIS_MODEL_KEY")
 METIS_MODEL_SECONDS = positive_number("METIS_MODEL_SECONDS", 120)
 
 METIS_SWEEP_SECONDS = positive_number("METIS_SWEEP_SECONDS", 30)
 METIS_RETRY_SECONDS = positive_number("METIS_RETRY_SECONDS", 30)
-CELERY_BROKER_URL = env.str("REDIS_URL", "")
+CELERY_BROKER_URL = services.broker()
 CELERY_BROKER_TRANSPORT_OPTIONS = {"socket_connect_timeout": 5, "socket_timeout": 30}
 CELERY_BROKER_CONNECTION_MAX_RETRIES = None  # a worker waits for Redis to come back
 CELERY_TASK_IGNORE_RESULT = True
@@ -168,7 +187,7 @@ TEMPLATES = [
 FORM_RENDERER = "django.forms.renderers.TemplatesSetting"
 
 LANGUAGE_CODE = "en-gb"
-TIME_ZONE = env.str("METIS_TIME_ZONE", "") or "UTC"
+TIME_ZONE = variables.time_zone("METIS_TIME_ZONE")
 USE_TZ = True
 
 # Everything goes to stderr: under `metis mcp`, stdout belongs to the protocol.
@@ -183,3 +202,5 @@ LOGGING = {
         "django.request": {"level": "ERROR"},
     },
 }
+
+variables.refuse_misspellings()

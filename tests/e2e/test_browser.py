@@ -18,9 +18,11 @@ def sign_in(site):
     chromium = program("chromium", "chromium-browser", "google-chrome")
     with site.serving("demo", PUMP_DEMO, "--serve") as demo, sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=chromium, args=QUIET)
+        console = []
 
         def open_as(role, viewport=DESKTOP, **options):
             page = browser.new_page(base_url=demo["url"], viewport=viewport, **options)
+            page.on("console", lambda said: console.append(said.text))
             page.goto("/")
             if role:
                 page.get_by_label("Sign-in name").fill(f"demo-{role}")
@@ -32,6 +34,7 @@ def sign_in(site):
 
         yield open_as
         browser.close()
+    assert [said for said in console if "Content Security Policy" in said] == []
 
 
 def cast_vote(page):
@@ -86,6 +89,20 @@ def test_from_whisper_to_promotion_by_two_people_to_withdrawal(site, sign_in):
     expect(worker.get_by_text("No agent will be given it again")).to_be_visible()
     assert site.retrieve(situation)["guidance"] == []
     assert site.json("audit", "verify")["verified"]
+
+
+def test_the_api_docs_render_and_call_the_api_under_the_content_policy(site, sign_in):
+    key = site.json("key", "create", "human:demo-auditor")["key"]
+    page = sign_in(None)
+    assert "default-src 'self'" in page.goto("/v1/docs").headers["content-security-policy"]
+    page.get_by_role("button", name="Authorize", exact=True).click()
+    page.locator(".modal-ux input").fill(key)
+    page.get_by_role("button", name="Apply credentials").click()
+    page.locator(".modal-ux .btn-done").click()
+    page.locator("[data-path='/v1/me']").click()
+    page.get_by_role("button", name="Try it out").click()
+    page.get_by_role("button", name="Execute").click()
+    expect(page.locator(".live-responses-table")).to_contain_text("human:demo-auditor")
 
 
 def crawl(page, seen):
