@@ -8,12 +8,14 @@ from a2wsgi import WSGIMiddleware
 from metis_site import wsgi  # sets Django up, which the import below needs
 from metis_site.environment.database import THREADS
 from metis_site.mcp.remote import RemoteMcp, Scope, Send
+from metis_site.monitoring.requests import logged
 
 # Django's own ASGI handler starts a thread, and so a database connection, for every request.
 # All our views are synchronous, and a fixed pool of threads keeps its connections.
 _wsgi: Any = wsgi.application
 _django: Any = WSGIMiddleware(_wsgi, workers=THREADS)
 _mcp = RemoteMcp()
+_logged_mcp = logged(_mcp, "/mcp")
 
 
 async def application(scope: Scope, receive: Any, send: Send) -> None:
@@ -26,6 +28,6 @@ async def application(scope: Scope, receive: Any, send: Send) -> None:
             await receive()
         await send({"type": "lifespan.shutdown.complete"})
     elif scope["type"] == "http" and scope["path"].rstrip("/") == "/mcp":
-        await _mcp(scope, receive, send)
+        await _logged_mcp(scope, receive, send)
     else:
         await _django(scope, receive, send)

@@ -64,6 +64,8 @@ INSTALLED_APPS = [
     "simple_history",
 ]
 MIDDLEWARE = [
+    "metis_site.monitoring.probes.ProbeMiddleware",
+    "metis_site.monitoring.requests.RequestLogMiddleware",
     "django.middleware.security.SecurityMiddleware",
     "whitenoise.middleware.WhiteNoiseMiddleware",
     "metis_site.content_policy.ContentPolicyMiddleware",
@@ -190,16 +192,22 @@ LANGUAGE_CODE = "en-gb"
 TIME_ZONE = variables.time_zone("METIS_TIME_ZONE")
 USE_TZ = True
 
+METIS_METRICS_TOKEN = variables.secret("METIS_METRICS_TOKEN", 16)
+METIS_METRICS_DIR = METIS_HOME / text("METIS_METRICS_DIR", "metrics")
+
 # Everything goes to stderr: under `metis mcp`, stdout belongs to the protocol.
+_FORMATTER = f"metis_site.monitoring.logs.{'Json' if METIS_PRODUCTION else 'Plain'}Formatter"
 LOGGING = {
     "version": 1,
     "disable_existing_loggers": False,
-    "formatters": {"plain": {"format": "%(asctime)s %(levelname)s %(name)s %(message)s"}},
-    "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": "plain"}},
+    "formatters": {"discreet": {"()": _FORMATTER}},
+    "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": "discreet"}},
     "root": {"handlers": ["stderr"], "level": "WARNING"},
     "loggers": {
+        "axes": {"level": "ERROR"},  # its warnings name whoever mistyped a password
         "django": {"handlers": [], "level": "WARNING"},
         "django.request": {"level": "ERROR"},
+        "metis_site": {"level": "INFO" if METIS_PRODUCTION else "WARNING"},
     },
 }
 

@@ -1,8 +1,13 @@
 """All the periodic work, once."""
 
 import logging
+from datetime import datetime
+from pathlib import Path
+from uuid import uuid4
 
+from django.conf import settings
 from django.core.management import call_command
+from django.utils import timezone
 
 from audit.chain import attesting, ledger
 from audit.database import scrub_write_ahead_log
@@ -39,4 +44,28 @@ def sweep() -> Swept:
     uploads.forget_old()
     call_command("clearsessions")
     scrub_write_ahead_log()  # in case a long reader was in the way of an erasure
+    _note_the_end(len(errors))
     return Swept(workspaces=len(workspaces), notices_sent=sent, errors=errors)
+
+
+def last_sweep() -> tuple[datetime | None, int]:
+    """When a sweep last ended, in any process, and how many errors it met."""
+    try:
+        ended, errors = _mark().read_text().split()
+        return datetime.fromisoformat(ended), int(errors)
+    except (OSError, ValueError):
+        return None, 0
+
+
+def _note_the_end(errors: int) -> None:
+    draft = _mark().with_suffix(f".{uuid4().hex}")  # so that a reader never meets half of it
+    try:
+        draft.write_text(f"{timezone.now().isoformat()} {errors}")
+        draft.replace(_mark())
+    except OSError as error:
+        logger.error("The end of the sweep was not noted: %s", error)
+        draft.unlink(missing_ok=True)
+
+
+def _mark() -> Path:
+    return Path(settings.METIS_HOME) / "last_sweep"

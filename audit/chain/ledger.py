@@ -70,6 +70,12 @@ def catch_up(workspace_id: str) -> None:
         _catch_up(file, workspace_id)
 
 
+def length_of(workspace_id: str) -> int:
+    """How many whole entries the ledger holds. It takes no lock, and writes nothing."""
+    with path_for(workspace_id).open("rb") as file:
+        return _seq_of(_tail(file)[0]) + 1
+
+
 def is_level(workspace_id: str) -> bool:
     """Whether the ledger ends where the database does, once it has caught up."""
     try:

@@ -1,5 +1,6 @@
 """The transaction in which a verb changes things and says so on the chain."""
 
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
@@ -32,7 +33,8 @@ _current: ContextVar["Recording | None"] = ContextVar("recording", default=None)
 class Recording:
     """Holds one workspace's chain. Rows saved meanwhile are digested into the next event."""
 
-    def __init__(self, workspace_id: str, actor: "Actor | None") -> None:
+    def __init__(self, workspace_id: str, actor: "Actor | None", began: float) -> None:
+        self.began = began  # by `time.perf_counter`, before any wait for the lock
         self.workspace_id = workspace_id
         self.actor = actor
         self.window = Window(workspace_id)
@@ -101,12 +103,12 @@ def recording(actor: "Actor", *, founding: bool = False) -> Iterator[Recording]:
 def hold_chain(
     workspace_id: str, actor: "Actor | None", *, founding: bool = False
 ) -> Iterator[Recording]:
-    outer = current(workspace_id)
+    outer, began = current(workspace_id), time.perf_counter()
     try:
         with writers_queue(), transaction.atomic():
             if founding:
                 Chain.objects.create(workspace_id=workspace_id)
-            record = Recording(workspace_id, actor)
+            record = Recording(workspace_id, actor, began)
             if founding:
                 params = {"from": METIS, "profiles": PROFILES, "mode": "production"}
                 record.window.call("workspace.create", params, record.now)

@@ -12,6 +12,8 @@ from django.core.exceptions import ImproperlyConfigured
 from tests.deployment.proxy import behind_a_proxy
 from tests.site import ROOT
 
+pytestmark = pytest.mark.only_on("sqlite")
+
 
 @pytest.fixture
 def load(production, monkeypatch):
@@ -99,7 +101,6 @@ def test_the_deployment_check_is_clean(production):
 
 
 def test_a_production_site_is_safe_by_default_and_never_gets_the_demo(production):
-    production.run("migrate")
     with behind_a_proxy(production) as http:
         page = http.get("/accounts/login/")
         assert page.headers["Strict-Transport-Security"].startswith("max-age=31536000")

@@ -1,0 +1,1 @@
+"""What IT watches: probes, measures for Prometheus, and the log."""
