@@ -6,6 +6,7 @@ from django.db.models import QuerySet
 from django.utils.translation import gettext_lazy as _
 from pydantic import Field
 
+from audit import prepared
 from audit.chain.actions import Action
 from audit.chain.recording import recording
 from audit.people.actors import Actor
@@ -110,17 +111,22 @@ def list_store(actor: Actor, /, *, store: Store) -> list[Memory]:
 def recall(actor: Actor, store: Store, situation: Situation) -> list[Memory]:
     """An item is left out only when it and the situation disagree on an identity field."""
     related = {}
-    for name in set(fields.IDENTITY).intersection(situation.values):
+    for name in (name for name in fields.IDENTITY if name in situation.values):
         terms = situation.vocabulary[name]
         kinds = {kind for value in situation.values[name] for kind in terms.kinds(value)}
         if len(kinds) <= 100:  # past that, the index would be no quicker than reading on
             related[name] = situation.covering(name) | terms.spellings(kinds)
-    items = _items(actor, store).filter(MemoryItem.fitting(related))
+    items = _fitting(actor.workspace.pk, store.value, MemoryItem.keys_for(related))
     return [
         _memory(item)
         for item in sorted(items, key=lambda item: item.pk)
         if situation.match_exclusion(Conditions.of(item.context).identity) is not Match.NO
     ]
+
+
+@prepared.select
+def _fitting(workspace_id: str, store: str, keys: dict[str, list[int]]) -> QuerySet[MemoryItem]:
+    return MemoryItem.objects.filter(MemoryItem.fitting(keys), workspace=workspace_id, store=store)
 
 
 def require_keeper(actor: Actor) -> None:

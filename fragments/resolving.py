@@ -3,6 +3,9 @@
 from dataclasses import dataclass
 from typing import Any
 
+from django.db.models import QuerySet
+
+from audit import prepared
 from audit.refusals import InvalidInput, quoted
 from fragments.conditions.matching import Situation, flattened, nested
 from fragments.conditions.sentences import either
@@ -52,8 +55,13 @@ def _registered(workspace_id: str, vocabulary: Vocabulary, ids: list[str]) -> li
     """The assets that a situation names, or none unless every one of them is in the register."""
     terms = vocabulary["equipment_id"]
     named = {normalise(one) for one in ids}
-    found = list(Asset.objects.filter(workspace_id=workspace_id, key__in=terms.spellings(named)))
+    found = _assets(workspace_id, list(terms.spellings(named)))
     return found if {terms.canonical(asset.key) for asset in found} == named else []
+
+
+@prepared.select
+def _assets(workspace_id: str, keys: list[str]) -> QuerySet[Asset]:
+    return Asset.objects.filter(workspace_id=workspace_id, key__in=keys)
 
 
 def _reconciled(name: str, terms: Terms, known: list[str], flat: dict[str, Any]) -> list[str]:

@@ -6,9 +6,11 @@ from functools import lru_cache
 from typing import Annotated
 from uuid import UUID
 
+from django.db.models import QuerySet
 from django.utils.translation import gettext_lazy as _
 from pydantic import AfterValidator, Field
 
+from audit import prepared
 from audit.chain.actions import Action
 from audit.chain.recording import recording
 from audit.people.actors import Actor
@@ -100,8 +102,7 @@ def identity(one: Definition) -> tuple[str, str]:
 
 def vocabulary_of(workspace_id: str) -> Vocabulary:
     """One query when nothing has changed, and never stale."""
-    edition = VocabularyEdition.objects.filter(pk=workspace_id).values_list("token", flat=True)
-    return next((_edition(workspace_id, token) for token in edition), NO_TERMS)
+    return next((_edition(workspace_id, token) for (token,) in _token(workspace_id)), NO_TERMS)
 
 
 def vocabulary_with(workspace_id: str, changes: Iterable[Definition]) -> Vocabulary:
@@ -120,6 +121,11 @@ def values_affected(workspace_id: str, changes: list[Definition]) -> dict[str, s
             terms, key = vocabulary[one.field], normalise(one.term)
             affected[one.field] |= terms.spellings(terms.lineage(key) | terms.kinds(key))
     return dict(affected)
+
+
+@prepared.select
+def _token(workspace_id: str) -> QuerySet:
+    return VocabularyEdition.objects.filter(pk=workspace_id).values_list("token")
 
 
 @lru_cache(maxsize=32)

@@ -3,11 +3,13 @@
 from collections import defaultdict
 from dataclasses import dataclass
 from datetime import timedelta
+from itertools import islice
 from typing import Annotated, Any
 
 from django.utils.translation import gettext_lazy as _
 from pydantic import AfterValidator, Field
 
+from audit import prepared
 from audit.chain.actions import Action
 from audit.chain.digests import new_salt, salted_digest
 from audit.chain.recording import METIS, Recording, recording
@@ -34,7 +36,7 @@ BRIEFED = Action("retrieval.task_context", _("An agent asked the gate for a task
 ALARM = Action("record.integrity_failed", _("The gate found a fragment altered"))
 
 WITHHELD_MOST = 50
-WITHHELD_FILL = 5
+WITHHELD_FILL = candidates.SPARE
 
 
 def _comparable(role: str) -> str:
@@ -107,7 +109,8 @@ def _ask_the_gate(
     actor.require(Role.AGENT)
     resolved = resolving.resolve(actor.workspace.pk, context)
     context, question = resolved.context, Question(resolved.situation, role, record.now)
-    about = candidates.about(actor.workspace.pk, question)
+    found = candidates.shortlist(actor.workspace.pk, question)
+    about = found.about
     _raise_the_alarm(record, [one for one in about if not one.candidate.intact])
     handover = escalating.hand_over(record, actor, question, context, about)
     served: list[Judged] = []
@@ -125,8 +128,7 @@ def _ask_the_gate(
     elsewhere = sum(counts[state] for state in states.IN_USE) - sum(
         j.fragment.in_use for j in about
     )
-    if elsewhere > 0 and (room := WITHHELD_FILL - len(named)) > 0:
-        named += candidates.others_in_use(actor.workspace.pk, question, about, room)
+    named += islice(found.others, max(WITHHELD_FILL - len(named), 0))
 
     escalation = handover.escalation.ref if handover.escalation else None
     entry = record.event(
@@ -140,15 +142,17 @@ def _ask_the_gate(
         decisions=sorted({str(ruling.decision) for ruling in handover.rulings.values()}) or None,
         **facts,
     )
-    Serving.objects.bulk_create(
-        Serving(
-            fragment=one.fragment,
-            revision=one.fragment.current,
-            seq=entry.seq,
-            requester=actor.participant,
-            at=record.now,
-        )
-        for one in served
+    prepared.insert(
+        [
+            Serving(
+                fragment=one.fragment,
+                revision=one.fragment.current,
+                seq=entry.seq,
+                requester=actor.participant,
+                at=record.now,
+            )
+            for one in served
+        ]
     )
     decision = {
         "withheld": [_withheld(one, handover) for one in named],

@@ -1,10 +1,13 @@
 """Fetches fragments for the gate. Nothing is cached, so what was just withdrawn is never served."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
+from itertools import chain
+from operator import attrgetter
 
-from django.db.models import QuerySet
+from django.db.models import QuerySet, Value
 
+from audit import prepared
 from audit.chain import seals
 from audit.chain.models import key_of
 from fragments import states
@@ -14,6 +17,8 @@ from fragments.models import Fragment, GateKey, Revision
 from fragments.states import Layer, State
 from retrieval import gate
 
+SPARE = 5
+
 
 @dataclass(frozen=True)
 class Judged:
@@ -22,14 +27,44 @@ class Judged:
     verdict: gate.Verdict
 
 
+@dataclass(frozen=True)
+class Shortlist:
+    about: list[Judged]  # the once-promoted fragments that are about the situation
+    others: Iterator[Judged]  # a few in use that are not, to explain an empty answer
+
+
+def shortlist(workspace_id: str, question: gate.Question) -> Shortlist:
+    """Found through the index, in one query, and held to the chain in one more."""
+    wanted = GateKey.keys_for({name: question.situation.covering(name) for name in IDENTITY})
+    found = sorted(_indexed_and_spare(workspace_id, wanted), key=attrgetter("number"))
+    judge = _judge_of(found, question)
+    indexed = [judge(f) for f in found if not f.is_spare and f.state not in states.UNAUTHORISED]
+    # The index may find too much, and those are as good an explanation as any.
+    rest = chain(indexed, (judge(fragment) for fragment in found if fragment.is_spare))
+    return Shortlist(
+        [one for one in indexed if one.verdict.is_about],
+        (j for j in rest if j.fragment.in_use and not (j.verdict.is_about or j.verdict.serves)),
+    )
+
+
+def about(workspace_id: str, question: gate.Question) -> list[Judged]:
+    return shortlist(workspace_id, question).about
+
+
 def judge_all(fragments: Iterable[Fragment], question: gate.Question) -> list[Judged]:
-    """Each is first held to what the chain last said of it, in one query for them all."""
     fragments = list(fragments)
-    altered = seals.altered(part for fragment in fragments for part in fragment.parts)
-    return [
-        judged(f, question, intact=not any(p.out_of_band or key_of(p) in altered for p in f.parts))
-        for f in fragments
-    ]
+    return list(map(_judge_of(fragments, question), fragments))
+
+
+def _judge_of(fragments: list[Fragment], question: gate.Question) -> Callable[[Fragment], Judged]:
+    """Each is first held to what the chain last said of it, in one query for them all."""
+    last = seals.last_changes(key_of(part) for fragment in fragments for part in fragment.parts)
+
+    def judge(fragment: Fragment) -> Judged:
+        faults = (p.out_of_band or seals.fault(p, last.get(key_of(p))) for p in fragment.parts)
+        return judged(fragment, question, intact=not any(faults))
+
+    return judge
 
 
 def judged(
@@ -50,31 +85,21 @@ def judged(
     return Judged(fragment, candidate, gate.judge(candidate, question))
 
 
-def about(workspace_id: str, question: gate.Question) -> list[Judged]:
-    """The once-promoted fragments that are about a situation, found through the index."""
-    wanted = {name: question.situation.covering(name) for name in IDENTITY}
+@prepared.select
+def _indexed_and_spare(workspace_id: str, wanted: dict[str, list[int]]) -> QuerySet[Fragment]:
     keys = GateKey.objects.filter(GateKey.fitting(wanted), workspace_id=workspace_id)
-    found = _with_parts().filter(pk__in=keys.values("fragment")).order_by("number")
-    everything = judge_all((f for f in found if f.state not in states.UNAUTHORISED), question)
-    return [one for one in everything if one.verdict.is_about]
-
-
-def others_in_use(
-    workspace_id: str, question: gate.Question, known: list[Judged], most: int
-) -> list[Judged]:
-    """A few fragments that are not about the situation, to explain an empty answer."""
-    in_use = _with_parts().filter(
+    in_use = Fragment.objects.filter(
         workspace_id=workspace_id,
-        state__in=states.IN_USE,
+        state__in=sorted(states.IN_USE),
         promoted_at__isnull=False,
         out_of_band=False,
     )
-    seen = {one.fragment.pk for one in known}
+    indexed = keys.values("fragment")
     # In the index's own order, so that the database stops after a few rows.
-    few = in_use.order_by("state", "usable_until")[: most + len(seen)]
-    others = judge_all((fragment for fragment in few if fragment.pk not in seen), question)
-    return [one for one in others if not (one.verdict.is_about or one.verdict.serves)][:most]
-
-
-def _with_parts() -> QuerySet[Fragment]:
-    return Fragment.objects.select_related("revision", "consent")
+    spare = in_use.exclude(pk__in=indexed).order_by("state", "usable_until")[:SPARE]
+    whole = Fragment.objects.select_related("revision", "consent")
+    return (
+        whole.filter(pk__in=indexed)
+        .annotate(is_spare=Value(False))
+        .union(whole.filter(pk__in=spare).annotate(is_spare=Value(True)), all=True)
+    )

@@ -2,31 +2,50 @@
 
 from collections import defaultdict
 from collections.abc import Iterable
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
-from django.db.models import Exists, OuterRef, Q
+from django.db.models import OuterRef, Q, QuerySet, Subquery
+from django.db.models.functions import StrIndex
+from django.db.models.lookups import GreaterThan
 
+from audit import prepared
 from audit.chain.models import Change, Entry, key_of
 
 if TYPE_CHECKING:
     from audit.chain.governed import Governed
 
 
-def last_changes(keys: Iterable[tuple[str, str]]) -> dict[tuple[str, str], Change]:
+class Seal(NamedTuple):
+    """A row of `Change`."""
+
+    seq: int
+    model: str
+    row: str
+    workspace_id: str
+    version: int
+    digest: str
+    out_of_band: bool
+
+
+def last_changes(keys: Iterable[tuple[str, str]]) -> dict[tuple[str, str], Seal]:
     """One query. A change counts only if its entry really holds that digest."""
-    wanted, by_model = Q(pk__in=[]), defaultdict(list)
+    by_model = defaultdict(list)
     for model, row in keys:
         by_model[model].append(row)
-    for model, rows in by_model.items():
-        wanted |= Q(model=model, row__in=rows)
-    entry = Entry.objects.filter(
-        workspace=OuterRef("workspace"), seq=OuterRef("seq"), text__contains=OuterRef("digest")
-    )
-    changes = sorted(Change.objects.filter(wanted, Exists(entry)), key=lambda change: change.seq)
+    changes = map(Seal._make, sorted(_changes(by_model))) if by_model else ()
     return {(change.model, change.row): change for change in changes}
 
 
-def fault(row: "Governed", change: Change | None) -> str | None:
+@prepared.select
+def _changes(by_model: dict[str, list[str]]) -> QuerySet:
+    wanted = Q(*(Q(model=model, row__in=rows) for model, rows in by_model.items()), _connector=Q.OR)
+    entry = Entry.objects.filter(workspace=OuterRef("workspace"), seq=OuterRef("seq"))
+    # Not `Exists`, which PostgreSQL may turn into a join that reads the whole chain.
+    held_at = Subquery(entry.values(place=StrIndex("text", OuterRef("digest"))))
+    return Change.objects.filter(wanted, GreaterThan(held_at, 0)).values_list(*Seal._fields)
+
+
+def fault(row: "Governed", change: Seal | None) -> str | None:
     if change is None or change.workspace_id != row.chain_id:
         return "was never recorded"
     if change.version not in row.recorded_fields or change.digest != row.digest(change.version):

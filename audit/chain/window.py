@@ -13,7 +13,9 @@ from typing import Any
 from chap_coordinator import ZERO_HASH, Coordinator, IdFactory, canonicalize
 from chap_coordinator.storage.store import StoreChange, WorkspaceRecord, assemble_snapshot
 from django.db import connection
+from django.db.models import QuerySet
 
+from audit import prepared
 from audit.chain.digests import timestamp
 from audit.chain.models import Chain, ChapObject, Entry
 
@@ -72,7 +74,9 @@ class Window:
     def __init__(self, workspace_id: str) -> None:
         if not connection.in_atomic_block:
             raise ChainError("A chain can only be locked inside a transaction.")
-        self.chain = Chain.objects.select_for_update().get(pk=workspace_id)
+        if not (found := _locked_chain(workspace_id)):
+            raise Chain.DoesNotExist(f"{workspace_id} has no chain.")
+        self.chain: Chain = found[0]
         self.written: list[Entry] = []
         self._objects: dict[str, ChapObject | None] = {}
 
@@ -105,8 +109,7 @@ class Window:
 
     def find(self, key: str) -> ChapObject | None:
         if key not in self._objects:
-            rows = ChapObject.objects.filter(workspace_id=self.chain.workspace_id, key=key)
-            self._objects[key] = next(iter(rows), None)
+            self._objects[key] = next(iter(_chap_object(self.chain.workspace_id, key)), None)
         return self._objects[key]
 
     def _coordinator(self, keys: Iterator[str]) -> tuple[Coordinator, _Store]:
@@ -133,11 +136,11 @@ class Window:
         head = meta.pop("chain_head")
         if entry.prev_hash != (chain.head or ZERO_HASH) or entry.hash != head:
             raise ChainError("CHAP's new head does not follow from the stored one.")
-        entry.save(force_insert=True)
+        prepared.insert([entry])
         self._keep(change.objects, new_tasks_too=entry.method != "task.create")
         columns = ["length", "head"] if meta == chain.meta else ["length", "head", "meta"]
         chain.length, chain.head, chain.meta = entry.seq + 1, head, meta
-        chain.save(update_fields=columns)
+        prepared.update(chain, *columns)
         self.written.append(entry)
 
     def _entry(self, logged: dict[str, Any], at: datetime) -> Entry:
@@ -165,6 +168,16 @@ class Window:
                 self._objects[key] = row
                 if new_tasks_too:
                     row.save()
+
+
+@prepared.select
+def _locked_chain(workspace_id: str) -> QuerySet[Chain]:
+    return Chain.objects.select_for_update().filter(pk=workspace_id)
+
+
+@prepared.select
+def _chap_object(workspace_id: str, key: str) -> QuerySet[ChapObject]:
+    return ChapObject.objects.filter(workspace_id=workspace_id, key=key)
 
 
 def search_columns(envelope: dict[str, Any]) -> dict[str, str]:

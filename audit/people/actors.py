@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from django.db.models import QuerySet
 
+from audit import prepared
 from audit.chain import seals
 from audit.chain.actions import Action
 from audit.chain.recording import METIS, OUTSIDER
@@ -104,8 +105,14 @@ class Actor:
 
 
 def roles_of(participant: Participant, workspace_id: str) -> frozenset[Role]:
-    grants = RoleGrant.objects.in_force().filter(user=participant, content_object=workspace_id)
-    return frozenset(map(Role, grants.values_list("permission__codename", flat=True)))
+    return frozenset(Role(name) for (name,) in _role_names(participant.pk, workspace_id))
+
+
+@prepared.select
+def _role_names(participant_id: int, workspace_id: str) -> QuerySet:
+    grants: QuerySet = RoleGrant.objects.in_force()
+    held = grants.filter(user=participant_id, content_object=workspace_id)
+    return held.values_list("permission__codename")
 
 
 def holders(workspace_id: str, *roles: Role) -> QuerySet[Participant]:
@@ -113,7 +120,7 @@ def holders(workspace_id: str, *roles: Role) -> QuerySet[Participant]:
     return Participant.objects.filter(pk__in=grants.values("user")).order_by("uri")
 
 
-def workspaces_of(participant: Participant, *roles: Role) -> QuerySet[Workspace]:
+def workspaces_of(participant: Participant | int, *roles: Role) -> QuerySet[Workspace]:
     """Where a participant holds one of these roles."""
     grants = _grants_of(roles).filter(user=participant)
     return Workspace.objects.filter(pk__in=grants.values("content_object"))

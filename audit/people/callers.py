@@ -9,6 +9,7 @@ from math import ceil
 from django.conf import settings
 from django.db.models import QuerySet
 
+from audit import prepared
 from audit.models import ApiKey, Workspace
 from audit.people import keys
 from audit.people.actors import Actor, roles_of, workspaces_of
@@ -67,12 +68,19 @@ class Caller:
                 raise InvalidInput("workspace is missing; you have several, so name one.")
         else:
             is_readable = isinstance(named, str) and named.isprintable()
-            found = list(self.workspaces().filter(pk=named)) if is_readable else []
+            is_open_to_key = self.key.everywhere or named == self.key.workspace_id
+            may_look = is_readable and is_open_to_key
+            found = _own_workspace(self.key.participant_id, str(named)) if may_look else []
         if not found:
             raise NotFound(
                 f"There is no workspace {quoted(named or '')} for you; list your workspaces."
             )
         return Actor(found[0], self.key.participant, self.channel)
+
+
+@prepared.select
+def _own_workspace(participant_id: int, workspace_id: str) -> QuerySet[Workspace]:
+    return workspaces_of(participant_id, *Role).filter(pk=workspace_id).order_by()
 
 
 class OwnWorkspace(Result):

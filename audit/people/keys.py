@@ -12,6 +12,7 @@ from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 from pydantic import Field
 
+from audit import prepared
 from audit.chain.actions import Action
 from audit.chain.recording import recording
 from audit.models import ApiKey, KeyUse, Participant
@@ -99,8 +100,7 @@ def identify(authorization: str) -> ApiKey:
     if scheme.lower() != "bearer":
         raise NotIdentified("Send an API key, as the header Authorization: Bearer KEY.")
     parts = _FORMAT.fullmatch(token.strip())
-    keys = ApiKey.objects.select_related("participant", "use")
-    key = next(iter(keys.filter(key_id=parts[1])), None) if parts else None
+    key: ApiKey | None = next(iter(_with_id(parts[1])), None) if parts else None
     if not (parts and key and hmac.compare_digest(key.secret_hash, _hashed(parts[2]))):
         raise NotIdentified("That API key is not known here; check that it was copied whole.")
     if key.state != "active" or not key.participant.is_active:
@@ -119,6 +119,11 @@ def identify(authorization: str) -> ApiKey:
 
 def last_use(key: ApiKey) -> datetime | None:
     return key.use.at if hasattr(key, "use") else None
+
+
+@prepared.select
+def _with_id(key_id: str) -> QuerySet[ApiKey]:
+    return ApiKey.objects.select_related("participant", "use").filter(key_id=key_id)
 
 
 def _hashed(secret: str) -> str:

@@ -44,9 +44,13 @@ class IdentityKeys(models.Model):
         return (dict(zip(choices, keys, strict=True)) for keys in product(*choices.values()))
 
     @staticmethod
-    def fitting(values: Mapping[str, Iterable[str]]) -> models.Q:
-        """Rows whose key for each of these fields is ANY or one of these values'."""
-        return models.Q(**{f"{n}__in": [ANY, *map(_key, some)] for n, some in values.items()})
+    def keys_for(values: Mapping[str, Iterable[str]]) -> dict[str, list[int]]:
+        """For each of these fields, ANY and its values' keys."""
+        return {name: [ANY, *map(_key, some)] for name, some in values.items()}
+
+    @staticmethod
+    def fitting(keys: Mapping[str, list[int]]) -> models.Q:
+        return models.Q(**{f"{name}__in": some for name, some in keys.items()})
 
 
 class GateKey(IdentityKeys):

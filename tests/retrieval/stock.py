@@ -1,43 +1,146 @@
-"""Fills a workspace with copies of a promoted fragment, far faster than the verbs could."""
+"""Fills a workspace in batches, far faster than the verbs could, with a chain that verifies."""
 
-from copy import copy
+import json
+from collections import defaultdict
+from contextlib import contextmanager
+from itertools import islice
 
-from django.db.models import F, Max, QuerySet
+from chap_coordinator import IdFactory
+from django.core.management.color import no_style
+from django.db import connection, connections, transaction
+from django.db.models import F, Max
 
-from audit.chain.recording import recording
-from audit.people.actors import Actor
-from fragments import memory
+from audit.chain import ledger
+from audit.chain.digests import new_salt, timestamp
+from audit.chain.governed import Numbered
+from audit.chain.models import Change, Entry, key_of
+from audit.chain.recording import METIS, hold_chain
+from audit.chain.window import search_columns
+from fragments import indexing
 from fragments.conditions.matching import Conditions
-from fragments.models import Consent, Evidence, Fragment, GateKey, Revision, StateCount
+from fragments.models import GateKey, Observation, Revision, StateCount
+from review.promotion import PROMOTED
+
+BATCH = 2_000
 
 
-def copy_fragment(original, all_conditions):
-    last = {m: m.objects.aggregate(last=Max("pk"))["last"] for m in (Fragment, Revision)}
-    number = Fragment.objects.aggregate(last=Max("number"))["last"]
-    rows = {Fragment: [], Revision: [], Consent: [], Evidence: [], GateKey: []}
+class Batch:
+    """Writes events as `Recording.event` does, and rows as given, without the Coordinator."""
 
-    def add(row, **changes):
-        rows[type(row)].append(row := copy(row))
-        vars(row).update(changes)
+    def __init__(self, chain):
+        self.chain, self.rows, self._ids = chain, defaultdict(list), IdFactory()
 
-    for step, conditions in enumerate(all_conditions, start=1):
-        pk, revision = last[Fragment] + step, last[Revision] + step
-        add(original, id=pk, number=number + step, revision_id=revision, observation_id=None)
-        add(original.current, id=revision, fragment_id=pk, conditions=conditions)
-        add(original.consent, id=None, fragment_id=pk)
-        add(original.evidence, id=None, fragment_id=pk)
-        for keys in GateKey.combinations(Conditions.of(conditions).identity, most=64):
-            rows[GateKey].append(GateKey(workspace=original.workspace, fragment_id=pk, **keys))
-    for model, copies in rows.items():
-        for row in copies:
-            row._state = copy(row._state)
-            row._state.fields_cache = {}
-        QuerySet(model).bulk_create(copies)
-    copies = [row for model in (Fragment, Revision, Consent) for row in rows[model]]
-    for start in range(0, len(copies), 3_000):  # the gate serves only what the chain has recorded
-        with recording(Actor.operator(original.workspace)) as record:
-            for row in copies[start : start + 3_000]:
-                record.note_change(row)
-            record.event(memory.SAVED)
-    counts = StateCount.objects.filter(workspace=original.workspace, state=original.state)
-    counts.update(count=F("count") + len(rows[Fragment]))
+    def add(self, row):
+        self.rows[type(row)].append(row)
+
+    def event(self, action, sender, at, changed=(), **facts):
+        chain = self.chain
+        changes = [[*key_of(row), row.current_version(), row.digest()] for row in changed]
+        params = {"workspace": chain.pk, "ts": timestamp(at), "from": sender, "assignee": sender}
+        params |= {"kind": action.name, "input": facts | ({"changes": changes} if changes else {})}
+        envelope = {"jsonrpc": "2.0", "id": self._ids.envelope_id(), "method": "task.create"}
+        envelope["params"] = params
+        text = json.dumps(envelope, sort_keys=True, separators=(",", ":"), ensure_ascii=False)
+        place = {"workspace_id": chain.pk, "seq": chain.length}
+        entry = Entry(**place, prev_hash=chain.head, text=text, at=at, **search_columns(envelope))
+        for model, row, version, digest in changes:
+            self.add(Change(**place, model=model, row=row, version=version, digest=digest))
+        self.add(entry)
+        chain.length, chain.head = chain.length + 1, entry.hash
+        return entry
+
+    def save(self):
+        database = connections["default"]
+        with database.cursor() as cursor:
+            for model, rows in self.rows.items():
+                fields = [f for f in model._meta.concrete_fields if rows[0].pk or not f.primary_key]
+                columns = ", ".join(f'"{field.column}"' for field in fields)
+                marks = ", ".join(["%s"] * len(fields))
+                cursor.executemany(
+                    f"INSERT INTO {model._meta.db_table} ({columns}) VALUES ({marks})",
+                    [[_stored(field, row, database) for field in fields] for row in rows],
+                )
+            for statement in connection.ops.sequence_reset_sql(no_style(), self.rows):
+                cursor.execute(statement)
+        self.chain.save()
+
+
+def _stored(field, row, database):
+    value = vars(row)[field.attname]
+    is_plain = type(value) in (str, int) and field.get_internal_type() != "JSONField"
+    return value if is_plain else field.get_db_prep_save(value, database)
+
+
+@contextmanager
+def batch(workspace_id):
+    with hold_chain(workspace_id, actor=None) as record:
+        yield (filled := Batch(record.window.chain))
+        filled.save()
+        transaction.on_commit(lambda: ledger.catch_up(workspace_id))
+
+
+def in_batches(items):
+    items = iter(items)
+    while some := list(islice(items, BATCH)):
+        yield some
+
+
+def copy_fragment(original, all_conditions, also=(), vary=lambda row: None):
+    """Copy a promoted fragment for each of these conditions, under an entry of its own.
+
+    `also` has further rows to copy with it, and `vary` may change each copy before it is sealed.
+    """
+    rows = [original, *original.revisions.all(), original.consent, original.evidence]
+    rows += [original.observation, *also]
+    for some in in_batches(all_conditions):
+        with batch(original.workspace_id) as filled:
+            copier = _Copier(rows)
+            for conditions in some:
+                fragment, *_ = copies = copier.copies()
+                for row in copies:
+                    if isinstance(row, Revision):
+                        row.conditions = conditions
+                    elif isinstance(row, Observation):
+                        row.id_digest = new_salt()
+                    vary(row)
+                    filled.add(row)
+                identity = Conditions.of(conditions).identity
+                for keys in GateKey.combinations(identity, most=indexing.KEYS_A_FRAGMENT):
+                    filled.add(
+                        GateKey(workspace_id=original.workspace_id, fragment_id=fragment.pk, **keys)
+                    )
+                filled.event(PROMOTED, METIS, original.promoted_at, copies, subject=fragment.ref)
+            counts = StateCount.objects.filter(workspace=original.workspace, state=original.state)
+            counts.update(count=F("count") + len(some))
+
+
+class _Copier:
+    """Gives each copy the next id and number, and points the copies at one another."""
+
+    def __init__(self, rows):
+        self.rows, models = rows, {type(row) for row in rows}
+        self.last = {
+            (model, name): model.objects.aggregate(last=Max(name))["last"]
+            for model in models
+            for name in (["id", "number"] if issubclass(model, Numbered) else ["id"])
+        }
+        self.links = {m: [f for f in m._meta.fields if f.related_model in models] for m in models}
+
+    def copies(self):
+        ids = {(type(row), row.pk): self._next(type(row), "id") for row in self.rows}
+        return [self._copy(row, ids) for row in self.rows]
+
+    def _copy(self, row, ids):
+        model = type(row)
+        twin = model(*(vars(row)[field.attname] for field in model._meta.concrete_fields))
+        twin.pk, twin.salt = ids[model, row.pk], new_salt()
+        if isinstance(row, Numbered):
+            twin.number = self._next(model, "number")
+        for field in self.links[model]:
+            target = getattr(row, field.attname)
+            setattr(twin, field.attname, ids.get((field.related_model, target), target))
+        return twin
+
+    def _next(self, model, name):
+        self.last[model, name] += 1
+        return self.last[model, name]
