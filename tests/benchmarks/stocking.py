@@ -1,0 +1,113 @@
+"""Builds the workload's workspace at one size.
+
+People, stores and the first fragments go through the verbs. The other fragments are copies of one
+of those with all its rows, and the chain is filled up with retrievals, both in batches.
+"""
+
+import secrets
+from datetime import timedelta
+from itertools import cycle, islice
+
+import time_machine
+from django.db import connection
+from django.utils import timezone
+
+from audit.chain import attesting, verification
+from audit.chain.models import Chain
+from audit.models import Pseudonym
+from audit.people import policy
+from fragments import assets, memory, terms
+from fragments.models import ContributorGrant, Fragment
+from metis_site.sweeping import sweep
+from retrieval import broker
+from retrieval.models import Serving
+from review.models import Vote
+from tests.benchmarks import workload
+from tests.plant import Plant
+from tests.retrieval import stock
+
+BY_THE_VERBS = 12
+HISTORY = timedelta(days=90)
+
+
+def build(fragments, entries, workers=50):
+    connection.cursor().execute("PRAGMA synchronous=OFF")  # only while it is being built
+    connection.cursor().execute("PRAGMA cache_size=-1000000")
+    conditions, began = workload.conditions(fragments), timezone.now() - HISTORY
+    with time_machine.travel(began):
+        plant = Plant(workload.WORKSPACE)
+        policy.set_policy(plant.admin, whisper_budget=100)
+        people = [plant.add(f"human:worker-{n}", "worker").participant for n in range(workers)]
+        _describe(plant, workload.machines(fragments))
+        for number, some in enumerate(conditions[:BY_THE_VERBS]):
+            account = workload.ACCOUNT.format(number)
+            last = plant.in_use(account, some, use_constraints=[workload.CONSTRAINT])
+        _copy(plant.fragment(last), conditions[BY_THE_VERBS:], people)
+        plant.ask(next(workload.situations(fragments)))
+    _retrieve(plant, conditions, entries - Chain.objects.get().length)
+    attesting.make_checkpoint(plant.auditor)
+    assert not sweep().errors
+    checked = verification.verify_chain(plant.auditor)
+    assert checked.verified, checked.errors[:5]
+
+
+def _describe(plant, machines):
+    """A vocabulary, the asset register, three procedures, a fact a machine and a case a family."""
+    kinds = [{"field": "equipment_family", "term": family} for family in workload.CROWDED]
+    mode = {"field": "operating_mode", "term": "high_load", "aliases": ["full load"]}
+    terms.save_terms(plant.quality, terms=[*kinds, mode])
+    for start in range(0, len(machines), 500):
+        assets.save_assets(plant.quality, assets=machines[start : start + 500])
+    families = sorted({machine["equipment_family"] for machine in machines})
+    stores = {
+        "procedural": [None] * 3,
+        "semantic": machines,
+        "episodic": [{"site": workload.SITE, "equipment_family": one} for one in families],
+    }
+    for store, contexts in stores.items():
+        items = [
+            {"source": f"{store} {n}", "content": "Rated for steady load.", "context": context}
+            for n, context in enumerate(contexts)
+        ]
+        for start in range(0, len(items), 500):
+            memory.save_memories(plant.quality, store=store, items=items[start : start + 500])
+
+
+def _copy(original, conditions, people):
+    review, grant = original.reviews.get(), original.grants.get()
+    also = [original.consent.pseudonym, grant, *original.whispers.all()]
+    also += [review, *Vote.objects.filter(review=review)]
+    owners, holders = cycle(people), cycle(people)
+
+    def vary(row):
+        if isinstance(row, Pseudonym):
+            row.uri, row.participant = f"human:pseudonym-{secrets.token_hex(12)}", next(owners)
+        elif isinstance(row, ContributorGrant):
+            row.user, row.permission = next(holders), grant.permission
+
+    stock.copy_fragment(original, conditions, also, vary)
+
+
+def _retrieve(plant, conditions, count):
+    """Evenly over the workspace's life, each with the fragments that the gate would serve."""
+    rows = Fragment.objects.order_by("number").values_list("number", "pk", "revision")
+    by_scope = {}
+    for some, row in zip(conditions, rows, strict=True):
+        by_scope.setdefault(some.get("equipment_id") or some.get("equipment_family"), []).append(
+            row
+        )
+    withheld = {"conditions_do_not_match": [f"TF-{number:05d}" for number in range(1, 6)]}
+    agent, at = plant.agent.participant, timezone.now() - HISTORY + timedelta(days=1)
+    step = (HISTORY - timedelta(days=1)) / max(count, 1)
+    situations = islice(workload.situations(len(conditions), seed=1), max(count, 0))
+    for some in stock.in_batches(situations):
+        with stock.batch(plant.workspace.pk) as filled:
+            for context in some:
+                found = by_scope[context["equipment_id"]] + by_scope[context["equipment_family"]]
+                served = [{"id": f"TF-{number:05d}", "revision": 2} for number, *_ in found]
+                at += step
+                facts = {"context": context, "served": served, "withheld": withheld}
+                entry = filled.event(broker.RETRIEVED, agent.uri, at, **facts)
+                alike = {"seq": entry.seq, "requester_id": agent.pk, "at": at}
+                for _, pk, revision in found:
+                    filled.add(Serving(fragment_id=pk, revision_id=revision, **alike))
