@@ -124,6 +124,8 @@ def _keep(record: Recording, whisper: Whisper, account: str, credit: Attribution
         if is_corrected and not fragment.promoted_at:
             for replaced in fragment.revisions.filter(account=whisper.wording):
                 replaced.erase("account", "title")
+                for draft in fragment.drafts.filter(revision=replaced):
+                    draft.erase(*draft.WORDS)
     storing.restate(record, fragment, account)
 
 

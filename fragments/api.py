@@ -1,7 +1,7 @@
 """REST routes for capture and for reading fragments."""
 
 from audit.rest.routes import WORKSPACE, Route
-from fragments import answering, capture, library
+from fragments import answering, capture, endogenous, library, recurrence
 
 FRAGMENT = f"{WORKSPACE}/fragments/{{fragment_id}}"
 
@@ -26,6 +26,25 @@ ROUTES = [
         answering.answer_whisper,
         "Answer a whisper",
         example={"response": "confirm", "consent": "granted"},
+    ),
+    Route(
+        "POST",
+        f"{WORKSPACE}/proposals",
+        endogenous.propose_fragment,
+        "Propose a fragment from an agent's own runs",
+        example={
+            "proposal_id": "PATTERN-12",
+            "account": "Suction pressure sags about a minute before the flow alarm.",
+            "context": {"equipment_family": "centrifugal_pump"},
+            "supporting_cases": ["Run 118", "Run 131", "Run 140"],
+        },
+    ),
+    Route(
+        "POST",
+        f"{FRAGMENT}/count",
+        recurrence.count_as_case,
+        "Count a fragment as a case of another",
+        example={"case_of": "TF-00001"},
     ),
     Route("GET", f"{WORKSPACE}/memory", library.list_tacit_memory, "List the memory in use"),
     Route("GET", f"{WORKSPACE}/fragments", library.list_fragments, "List fragments"),

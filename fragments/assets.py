@@ -7,14 +7,17 @@ from django.utils.translation import gettext_lazy as _
 from pydantic import Field
 
 from audit.chain.actions import Action
-from audit.chain.recording import recording
+from audit.chain.recording import Recording, recording
 from audit.people.actors import Actor
 from audit.people.roles import Role
 from audit.refusals import NotFound, quoted
 from audit.verbs import Input, verb
+from fragments import signals, states
+from fragments.conditions.fields import EXCLUSIONS
+from fragments.conditions.sentences import clauses
 from fragments.conditions.validation import Value
-from fragments.conditions.values import normalise
-from fragments.models import Asset
+from fragments.conditions.values import as_list, normalise
+from fragments.models import Asset, Fragment
 from fragments.terms import vocabulary_of
 
 SAVED = Action("vocabulary.assets_saved", _("The asset register was changed"), official=True)
@@ -49,6 +52,7 @@ def save_assets(
         actor.require(Role.REVIEWER)
         found = Asset.objects.filter(workspace=actor.workspace, key__in=[one.key for one in assets])
         stored = {row.key: row for row in found}
+        before = {key: _in_words(row) for key, row in stored.items()}
         for one in assets:
             row = stored.setdefault(one.key, Asset(workspace=actor.workspace, key=one.key))
             if one.differs_from(row):
@@ -56,6 +60,9 @@ def save_assets(
                 row.save()
         if changed := len(record.changes):
             record.event(SAVED)
+        _tell_linked(
+            record, {stored[key]: (was, _in_words(stored[key])) for key, was in before.items()}
+        )
     return changed
 
 
@@ -66,6 +73,7 @@ def remove_asset(actor: Actor, /, *, equipment_id: Value) -> str:
         row = Asset.objects.filter(workspace=actor.workspace, key=normalise(equipment_id)).first()
         if row is None:
             raise NotFound(f"There is no asset {quoted(equipment_id)} in the register.")
+        _tell_linked(record, {row: (_in_words(row), "")})
         row.delete()
         record.event(REMOVED)
     return row.equipment_id
@@ -82,3 +90,26 @@ def values_affected(workspace_id: str, changes: list[AssetInput]) -> dict[str, s
         for value in {row[name] for row in (*before, *(one.columns for one in changes))} - {""}:
             affected[name] |= terms.spellings(terms.lineage(normalise(value)))
     return dict(affected)
+
+
+def _in_words(row: Asset) -> str:
+    filled = {name: getattr(row, name) for name in Asset.FILLS if getattr(row, name)}
+    return "\n".join(clauses(filled)) or "registered"
+
+
+def _tell_linked(record: Recording, texts: dict[Asset, tuple[str, str]]) -> None:
+    """A fragment is linked to an asset that its conditions or exclusions name."""
+    if not (changed := {row: pair for row, pair in texts.items() if pair[0] != pair[1]}):
+        return
+    terms, naming = vocabulary_of(record.workspace_id)["equipment_id"], defaultdict(set)
+    living = Fragment.objects.filter(workspace=record.workspace_id).exclude(state__in=states.FINAL)
+    candidates = living.filter(revision__conditions__icontains="equipment_id")
+    for pk, conditions in candidates.values_list("pk", "revision__conditions").iterator():
+        for part in (conditions, *conditions.get(EXCLUSIONS, ())):
+            for value in as_list(part.get("equipment_id", [])):
+                naming[terms.canonical(normalise(value))].add(pk)
+    for row, (before, after) in changed.items():
+        linked = living.filter(pk__in=naming[terms.canonical(row.key)])
+        signals.linked_changed.send(
+            Asset, record=record, fragments=linked, what=str(row), before=before, after=after
+        )

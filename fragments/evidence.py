@@ -35,7 +35,7 @@ def record_evidence(
 ) -> Evidence:
     """Replace a fragment's evidence. The confidence that agents see follows at promotion."""
     with recording(actor) as record:
-        fragment = _open_to(actor, fragment_id)
+        fragment = open_to(actor, fragment_id)
         evidence = fragment.evidence
         evidence.strength, evidence.recurrence = strength, recurrence
         evidence.supporting_cases = supporting_cases or []
@@ -56,7 +56,7 @@ def link_procedures(
 ) -> None:
     """Say which procedures a fragment bears on, in place of any named before."""
     with recording(actor) as record:
-        fragment = _open_to(actor, fragment_id)
+        fragment = open_to(actor, fragment_id)
         procedures = MemoryItem.objects.filter(
             workspace=actor.workspace, store=Store.PROCEDURAL, source__in=sources
         )
@@ -71,7 +71,7 @@ def link_procedures(
             record.event(LINKED, fragment.ref)
 
 
-def _open_to(actor: Actor, fragment_id: str) -> Fragment:
+def open_to(actor: Actor, fragment_id: str) -> Fragment:
     actor.require(Role.REVIEWER)
     fragment = access.find_fragment(actor, fragment_id)
     access.refuse_own(actor, fragment)

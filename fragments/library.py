@@ -58,6 +58,7 @@ class Provenance(Result):
     observed_at: datetime
     source: str
     category_source: str
+    model_help: list[str]
 
 
 class EvidenceRecord(Result):
@@ -66,9 +67,12 @@ class EvidenceRecord(Result):
     supporting_cases: list[str]
     counterexamples: list[str]
     linked_outcome: str
+    counted_for: list[str]
+    counted_against: list[str]
 
 
 class FragmentDetail(FragmentSummary):
+    endogenous: bool
     revision: int
     account: str
     work_as_imagined: str
@@ -147,6 +151,7 @@ def show_fragment(actor: Actor, /, *, fragment_id: Id) -> FragmentDetail:
     revision = fragment.current
     return FragmentDetail(
         **_summary(fragment),
+        endogenous=fragment.endogenous,
         revision=revision.number,
         account=revision.account,
         work_as_imagined=revision.work_as_imagined,
@@ -164,16 +169,19 @@ def show_fragment(actor: Actor, /, *, fragment_id: Id) -> FragmentDetail:
 
 def provenance(fragment: Fragment) -> Provenance | None:
     seen, consent = fragment.observation, fragment.given_consent
-    if seen is None or consent is None:
+    if seen is None:
         return None
     observer = (
         "a person, under a pseudonym" if seen.observer.startswith("human:") else seen.observer
     )
     return Provenance(
-        observed_by="the worker" if seen.observer == consent.pseudonym.uri else observer,
+        observed_by="the worker"
+        if consent and seen.observer == consent.pseudonym.uri
+        else observer,
         observed_at=seen.observed_at,
         source=seen.channel,
         category_source=seen.category_source,
+        model_help=sorted(set(fragment.drafts.values_list("model", flat=True))),
     )
 
 

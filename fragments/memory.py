@@ -14,10 +14,11 @@ from audit.people.roles import READERS, Role
 from audit.refusals import Conflict, InvalidInput, NotFound, quoted
 from audit.texts import Document, Name
 from audit.verbs import Input, Result, verb
+from fragments import signals
 from fragments.conditions import fields
 from fragments.conditions.matching import Conditions, Match, Situation
 from fragments.conditions.validation import ConditionsInput
-from fragments.models import MemoryItem
+from fragments.models import Fragment, MemoryItem
 from fragments.models.memory import Store
 
 SAVED = Action("memory.saved", _("A procedure, fact or past case was saved"), official=True)
@@ -62,7 +63,17 @@ def save_memories(
         require_keeper(actor)
         saved = [_save(actor, store, given) for given in items]
         record.event(SAVED, store=store.value)
-    return saved
+        for item, before in saved:
+            if store == Store.PROCEDURAL and before and before.split() != item.content.split():
+                signals.linked_changed.send(
+                    MemoryItem,
+                    record=record,
+                    fragments=Fragment.objects.filter(procedure_links__procedure=item),
+                    what=item.source,
+                    before=before,
+                    after=item.content,
+                )
+    return [item for item, _before in saved]
 
 
 def check_context(store: Store, context: dict[str, Any] | None) -> None:
@@ -73,7 +84,8 @@ def check_context(store: Store, context: dict[str, Any] | None) -> None:
         )
 
 
-def _save(actor: Actor, store: Store, given: MemoryInput) -> MemoryItem:
+def _save(actor: Actor, store: Store, given: MemoryInput) -> tuple[MemoryItem, str]:
+    """Returns the item, and what its content was."""
     check_context(store, given.context)
     item = (
         _find(actor, given.replacing) if given.replacing else MemoryItem(workspace=actor.workspace)
@@ -84,10 +96,11 @@ def _save(actor: Actor, store: Store, given: MemoryInput) -> MemoryItem:
         pk=item.pk
     ):
         raise Conflict(f"source {quoted(given.source)} is a procedure already; revise that one.")
+    before = item.content
     item.store, item.source, item.content = store, given.source, given.content
     item.context = given.context or {}
     item.save()
-    return item
+    return item, before
 
 
 @verb

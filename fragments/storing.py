@@ -1,5 +1,7 @@
 """Turning words that a worker has agreed to into an Evidence fragment."""
 
+from collections.abc import Sequence
+
 from django.utils.translation import gettext_lazy as _
 from guardian.shortcuts import assign_perm
 
@@ -83,9 +85,26 @@ def store_fragment(
     account: str,
     attribution: Attribution,
 ) -> Fragment:
+    fragment = new_fragment(record, seen, account)
+    Consent.objects.create(
+        workspace_id=seen.workspace_id,
+        fragment=fragment,
+        pseudonym=pseudonym,
+        revision=fragment.revision,
+        attribution=attribution,
+        granted_at=record.now,
+    )
+    assign_perm("contributor", pseudonym.participant, fragment)
+    return fragment
+
+
+def new_fragment(
+    record: Recording, seen: Observation, account: str, agents_cases: Sequence[str] = ()
+) -> Fragment:
     fragment = Fragment.objects.create(
         workspace_id=seen.workspace_id,
         state=State.CONFIRMED,
+        endogenous=bool(agents_cases),
         observation=seen,
         created_at=record.now,
     )
@@ -99,16 +118,12 @@ def store_fragment(
         "supersedes": seen.supersedes,
     }
     fragment.revision = revisions.add_revision(record, fragment, content)
-    evidence = Evidence.objects.create(workspace_id=seen.workspace_id, fragment=fragment)
-    fragment.confidence = evidence.confidence
-    fragment.save()
-    Consent.objects.create(
+    evidence = Evidence.objects.create(
         workspace_id=seen.workspace_id,
         fragment=fragment,
-        pseudonym=pseudonym,
-        revision=fragment.revision,
-        attribution=attribution,
-        granted_at=record.now,
+        recurrence=len(agents_cases) or 1,
+        supporting_cases=list(agents_cases),
     )
-    assign_perm("contributor", pseudonym.participant, fragment)
+    fragment.confidence = evidence.confidence
+    fragment.save()
     return fragment

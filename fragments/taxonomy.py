@@ -145,16 +145,13 @@ KINDS = {
 }
 
 
-def _by_number(value: Any) -> Any:
-    """Take K7 for K7_sensory."""
-    if isinstance(value, str):
-        for category in Category:
-            if value.strip().lower() in (category.name.lower(), category.value.lower()):
-                return category
-    return value
+def category_named(text: str) -> Category | None:
+    """Takes K7 for K7_sensory."""
+    named = (c for c in Category if text.strip().lower() in (c.name.lower(), c.value.lower()))
+    return next(named, None)
 
 
-CategoryInput = Annotated[Category, BeforeValidator(_by_number)]
+CategoryInput = Annotated[Category, BeforeValidator(lambda raw: category_named(str(raw)) or raw)]
 
 
 def infer_category(account: str) -> tuple[Category, bool]:

@@ -12,7 +12,7 @@ from audit.chain.due import each_due
 from audit.chain.recording import METIS, Recording
 from audit.models import Participant, Policy, Pseudonym, Workspace
 from fragments import signals
-from fragments.models import Fragment, Observation, Whisper
+from fragments.models import CountedCase, Fragment, Observation, Whisper
 from fragments.models.capture import OPEN, Purpose, Response, WhisperState
 from fragments.states import State
 
@@ -116,6 +116,7 @@ def hold_if_unanswered(whisper: Whisper) -> None:
     if whisper.response and not whisper.consented:  # they saw their own words, and said no
         fragment.consent.revision = None
         fragment.consent.save()
+        CountedCase.objects.filter(witness=fragment).delete()
     fragment.state = State.HELD
     fragment.save()
 

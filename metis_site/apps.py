@@ -4,7 +4,7 @@ from django.utils.translation import gettext_lazy as _
 
 class SiteConfig(AppConfig):
     name = "metis_site"
-    verbose_name = _("In and out")
+    verbose_name = _("The site")
 
     def ready(self) -> None:
         from audit.chain.attesting import checkpoint_made

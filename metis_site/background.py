@@ -13,6 +13,7 @@ from collections.abc import Callable
 from contextlib import suppress
 
 from django.conf import settings
+from django.core.files import locks
 from django.db import connections
 
 logger = logging.getLogger(__name__)
@@ -41,9 +42,28 @@ def sweep_on_a_timer() -> None:
     def forever() -> None:
         while True:
             _guarded(sweep)
+            start_drafting()
             time.sleep(settings.METIS_SWEEP_SECONDS)
 
     threading.Thread(target=forever, name="metis-sweeper", daemon=True).start()
+
+
+def start_drafting() -> threading.Thread | None:
+    """On a thread of its own, even in a Celery worker: a slow model must hold up no escalation."""
+    from fragments import drafting
+
+    def draft_unless_another_is() -> None:
+        with (settings.METIS_HOME / "drafting.lock").open("ab") as file:
+            if locks.lock(file, locks.LOCK_EX | locks.LOCK_NB):
+                drafting.draft_waiting()
+
+    if not drafting.is_set_up():
+        return None
+    thread = threading.Thread(
+        target=_guarded, args=[draft_unless_another_is], name="metis-drafter", daemon=True
+    )
+    thread.start()
+    return thread
 
 
 def _carry() -> None:

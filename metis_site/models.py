@@ -2,9 +2,10 @@
 
 from django.utils.translation import gettext_lazy as _
 
+from metis_site.insight.models import Gap, Tally
 from metis_site.notifications.models import Delivery, Webhook
 
-__all__ = ["Delivery", "Upload", "Webhook"]
+__all__ = ["Delivery", "Gap", "Tally", "Upload", "Webhook"]
 
 
 class Upload(Delivery):

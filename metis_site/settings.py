@@ -147,7 +147,7 @@ SPECTACULAR_SETTINGS = {
 }
 
 METIS_MODEL_URL, METIS_MODEL = text("METIS_MODEL_URL"), text("METIS_MODEL")
-if METIS_PRODUCTION and (METIS_MODEL_URL or METIS_MODEL):
+if METIS_MODEL_URL or METIS_MODEL:
     variables.require("Model help", "METIS_MODEL_URL", "METIS_MODEL")
     variables.address("METIS_MODEL_URL", ("https", "http"), "https://models.example.org/v1")
 METIS_MODEL_KEY = text("METIS_MODEL_KEY")

@@ -14,6 +14,7 @@ from audit.database import scrub_write_ahead_log
 from audit.models import Workspace
 from audit.verbs import Result
 from fragments import whispers
+from metis_site.insight import tallying
 from metis_site.loading import uploads
 from metis_site.notifications import delivering
 from retrieval import chasing
@@ -31,7 +32,7 @@ class Swept(Result):
 def sweep() -> Swept:
     workspaces, errors = list(Workspace.objects.all()), []
     for workspace in workspaces:
-        for module in (chasing, expiry, whispers, attesting):
+        for module in (chasing, expiry, whispers, attesting, tallying):
             try:
                 module.catch_up(workspace)
             except Exception as error:  # one workspace's trouble must not stop the others' chasing

@@ -2,7 +2,7 @@
 
 from celery import shared_task
 
-from metis_site import sweeping
+from metis_site import background, sweeping
 from metis_site.notifications import delivering
 
 
@@ -14,3 +14,4 @@ def deliver() -> None:
 @shared_task(name="metis.sweep")
 def sweep() -> None:
     sweeping.sweep()
+    background.start_drafting()

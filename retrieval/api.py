@@ -2,7 +2,7 @@
 
 from audit.rest.routes import WORKSPACE, Route
 from fragments.api import FRAGMENT
-from retrieval import broker, deciding, escalations, overview, recall
+from retrieval import broker, deciding, escalations, outcomes, overview, recall
 
 ESCALATION = f"{WORKSPACE}/escalations/{{task_id}}"
 _SITUATION = {
@@ -28,6 +28,21 @@ ROUTES = [
         broker.agent_memory_context,
         "Ask for a task's whole context",
         example={"task": "Inspect the pump", "context": _SITUATION},
+    ),
+    Route(
+        "POST",
+        f"{WORKSPACE}/outcomes",
+        outcomes.report_outcome,
+        "Report what came of guidance",
+        example={"recorded_at_seq": 52, "fragment_id": "TF-00001", "outcome": "helped"},
+    ),
+    Route("GET", f"{FRAGMENT}/outcomes", outcomes.list_outcomes, "List a fragment's outcomes"),
+    Route(
+        "POST",
+        f"{WORKSPACE}/outcomes/{{outcome_id}}/weigh",
+        outcomes.weigh_outcome,
+        "Accept an outcome as evidence, or set it aside",
+        example={"accept": True},
     ),
     Route("GET", f"{FRAGMENT}/recall", recall.recall, "List who received a fragment"),
     Route("GET", f"{WORKSPACE}/escalations", escalations.list_escalations, "List escalations"),

@@ -9,12 +9,14 @@ class RetrievalConfig(AppConfig):
 
     def ready(self) -> None:
         from audit.chain import plain_words, replay
-        from retrieval import broker, deciding, recall
+        from retrieval import broker, deciding, outcomes, reach, recall
         from retrieval.checks import someone_decides
-        from review import erasure
+        from review import briefing, erasure
 
         checks.register(someone_decides, checks.Tags.database)
         erasure.fragment_erased.connect(deciding.erase_rationales)
+        erasure.fragment_erased.connect(outcomes.erase_notes)
+        briefing.NOTES += [outcomes.briefing_notes, reach.briefing_notes]
         replay.INDEX_CHECKS.append(recall.check_servings)
         for action in (broker.RETRIEVED, broker.BRIEFED):
             plain_words.EXPLAINERS[action.name] = recall.explain

@@ -27,6 +27,44 @@ class Serving(models.Model):
         return f"Fragment {self.fragment_id} at entry {self.seq}"
 
 
+class Effect(models.TextChoices):
+    HARMED = "harmed", _("Harmed")
+    HELPED = "helped", _("Helped")
+    NO_EFFECT = "no_effect", _("No effect")
+    NOT_USED = "not_used", _("Not used")
+
+
+class Report(Governed, Numbered):
+    """What an agent says came of a fragment that the retrieval at `seq` served it."""
+
+    prefix = "OUT"
+    recorded_fields = {1: "workspace number fragment seq effect note reported_at accepted"}
+
+    fragment = models.ForeignKey(Fragment, models.PROTECT, db_index=False, related_name="reports")
+    seq = models.PositiveBigIntegerField()
+    effect = models.CharField(_("outcome"), max_length=16, choices=Effect)
+    note = models.TextField(blank=True)
+    reported_at = models.DateTimeField(_("reported"))
+    accepted = models.BooleanField(null=True, help_text="Null until a reviewer has weighed it.")
+
+    class Meta(Numbered.Meta):
+        verbose_name = _("outcome")
+        indexes = [models.Index(fields=["fragment", "effect", "number"], name="reports_by_effect")]
+        constraints = [
+            *Numbered.Meta.constraints,
+            models.UniqueConstraint("fragment", "seq", name="one_report_a_serving"),
+        ]
+
+    @property
+    def is_evidence(self) -> bool:
+        return self.effect in (Effect.HELPED, Effect.HARMED)
+
+    @property
+    def standing(self) -> str:
+        words = {None: _("Not yet weighed"), True: _("Accepted"), False: _("Set aside")}
+        return str(words[self.accepted] if self.is_evidence else _("Neither for nor against"))
+
+
 class Escalation(Governed, Numbered):
     prefix = "ESC"
     recorded_fields = {

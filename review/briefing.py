@@ -1,13 +1,19 @@
 """What a reviewer needs to have read before voting, for the doors that have no review page."""
 
+from collections.abc import Callable
+
 from audit.people.actors import Actor
 from audit.people.roles import READERS
 from audit.refusals import NotFound
 from audit.texts import Id
 from audit.verbs import Result, verb
-from fragments import access
-from review import comparing, reviews
-from review.models import ContestAction
+from fragments import access, recurrence
+from fragments.conditions.sentences import sentences
+from review import comparing, overlaps, proposals, reviews
+from review.models import ContestAction, Review
+
+# The apps above add what they know of a review's fragment.
+NOTES: list[Callable[[Review], list[str]]] = []
 
 
 class Objection(Result):
@@ -24,6 +30,9 @@ class Briefing(Result):
     changed_from: dict[str, str]
     contests: list[Objection]
     approvals: list[str]
+    overlaps: overlaps.Overlaps
+    resembles: list[str]
+    notes: list[str]
 
 
 @verb
@@ -50,4 +59,15 @@ def show_review(actor: Actor, /, *, fragment_id: Id) -> Briefing:
             for contest in fragment.contests.order_by("number")
         ],
         approvals=[f"{vote.signed_name}: {vote.summary}" for vote in review.approvals()],
+        overlaps=overlaps.with_proposal(fragment, proposals.starting_point(fragment, review)),
+        resembles=[one.ref for one in recurrence.resembling(fragment)],
+        notes=_own_notes(review) + [note for notes_on in NOTES for note in notes_on(review)],
     )
+
+
+def _own_notes(review: Review) -> list[str]:
+    notes = [*review.reason.splitlines(), *map(str, review.linked_changes.order_by("pk"))]
+    for draft in review.fragment.drafts.filter(revision=review.fragment.agreed):
+        if parts := [*filter(None, [draft.summary, draft.category]), *sentences(draft.conditions)]:
+            notes.append(f"A draft by the model {draft.model}, unchecked: {' | '.join(parts)}")
+    return notes

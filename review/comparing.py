@@ -9,6 +9,9 @@ from django.utils.translation import gettext as _
 from fragments.conditions.sentences import sentences
 from fragments.models import Revision
 
+_CONTEXT = 80
+_BY_WORD_MOST = 4_000
+
 
 @dataclass(frozen=True)
 class Difference:
@@ -42,6 +45,22 @@ def in_words(revision: Revision) -> dict[str, str]:
         _("A near miss goes to a person"): _("Yes") if revision.near_miss_escalates else _("No"),
         _("Supersedes"): revision.supersedes.ref if revision.supersedes else "",
     }
+
+
+def changed_passages(before: str, after: str) -> list[tuple[str, str]]:
+    """For long texts: sentence by sentence, then word by word, with little of what is the same."""
+    old, new = (re.findall(r".+?(?:[.!?]\s+|\n+|$)", text, re.DOTALL) for text in (before, after))
+    pieces = []
+    for kind, a, b, c, d in SequenceMatcher(None, old, new).get_opcodes():
+        was, now = "".join(old[a:b]), "".join(new[c:d])
+        if kind == "equal":
+            is_long = len(was) > 3 * _CONTEXT
+            pieces.append(("same", f"{was[:_CONTEXT]} … {was[-_CONTEXT:]}" if is_long else was))
+        elif len(was + now) <= _BY_WORD_MOST:
+            pieces += _pieces(was, now, by_line=False)
+        else:
+            pieces += [("removed", was), ("added", now)]
+    return [piece for piece in pieces if piece[1]]
 
 
 def _pieces(before: str, after: str, *, by_line: bool) -> list[tuple[str, str]]:

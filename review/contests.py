@@ -14,10 +14,10 @@ from audit.people.roles import Role
 from audit.refusals import Conflict, InvalidInput, NotAllowed
 from audit.texts import Account, Id, Note, Uri
 from audit.verbs import Result, verb
-from fragments import access
+from fragments import access, recurrence
 from fragments.models import Fragment
 from fragments.states import State
-from review import reviews, tally
+from review import reviews
 from review.models import Cause, Contest, ContestAction, VoidReason
 
 CONTESTED = Action("fragment.contested", _("A fragment was contested"))
@@ -126,6 +126,7 @@ def _withdraw(record: Recording, actor: Actor, contest: Contest) -> Contested:
     if fragment.state == State.WITHDRAWN:
         raise Conflict(f"{fragment.ref} is withdrawn already.")
     reviews.abandon(record, fragment)
+    recurrence.drop_case(record, fragment)
     fragment.consent.withdrawn_at = record.now
     fragment.consent.save()
     fragment.state = State.WITHDRAWN
@@ -141,14 +142,7 @@ def _withdraw(record: Recording, actor: Actor, contest: Contest) -> Contested:
 
 def _put_to_reviewers(record: Recording, actor: Actor, contest: Contest) -> Contested:
     fragment = contest.fragment
-    review = reviews.find_open(fragment)
-    if review or not (fragment.is_final or fragment.state == State.REJECTED):
-        review = contest.review = reviews.ensure_open(record, fragment, Cause.CONTEST)
-        tally.void(record, review, VoidReason.CONTESTED)
-        review.version += 1
-        review.save()
-        fragment.contested = True
-        fragment.save()
+    review = contest.review = reviews.doubt(record, fragment, Cause.CONTEST, VoidReason.CONTESTED)
     _record(record, actor, contest, CONTESTED)
     asks_again = review and contest.action == ContestAction.RE_ELICIT
     return Contested(

@@ -12,11 +12,11 @@ from audit.people.roles import Role
 from audit.refusals import NotFound, quoted
 from audit.texts import Id, Note, Uri
 from audit.verbs import Result, verb
-from fragments import access, whispers
+from fragments import access, recurrence, whispers
 from fragments.models import Fragment, Whisper
 from fragments.models.capture import OPEN, WhisperState
 from fragments.states import State
-from review import contests
+from review import contests, retirement
 from review.models import Contest, ErasureRequest, LegalHold, Vote
 
 REQUESTED = Action("erasure.requested", _("An erasure was asked for"))
@@ -123,7 +123,11 @@ def _carry_out(record: Recording, actor: Actor, request: ErasureRequest) -> bool
     asked = Q(consent__pseudonym__participant=person) if person else Q(pk=request.fragment_id)
     is_held = holds.filter(fragment=None).exists()
     for fragment in Fragment.objects.filter(asked, workspace=record.workspace_id, erased_at=None):
-        if fragment.state != State.WITHDRAWN:
+        if fragment.endogenous:  # it has no worker to withdraw it
+            recurrence.drop_case(record, fragment)
+            if not fragment.is_final:
+                retirement.take_out_of_use(record, fragment, retirement.RetirementReason.OBSOLETE)
+        elif fragment.state != State.WITHDRAWN:
             contests.withdraw_for_erasure(record, actor, fragment)
         if holds.filter(Q(fragment=None) | Q(fragment=fragment)).exists():
             is_held = True
@@ -154,6 +158,8 @@ def _erase_words(record: Recording, fragment: Fragment) -> None:
         contest.erase("rationale", "proposed_correction")
     for whisper in fragment.whispers.all():
         whisper.erase("remark")
+    for draft in fragment.drafts.all():
+        draft.erase(*draft.WORDS)
     fragment.evidence.erase("supporting_cases", "counterexamples", "linked_outcome")
     fragment.refresh_from_db()
     fragment.erased_at = record.now

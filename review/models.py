@@ -28,6 +28,9 @@ class Cause(models.TextChoices):
     RENEWAL = "renewal", _("Due for renewal")
     REVIEWER = "reviewer", _("Opened by a reviewer")
     REFERRAL = "referral", _("Referred from an escalation")
+    PROPOSED = "proposed", _("Proposed by an agent")
+    OUTCOME = "outcome", _("Reported to harm, or not to help")
+    CHANGE = "change", _("A procedure or asset changed")
 
 
 class Review(Guarded, Numbered):
@@ -89,12 +92,29 @@ class Review(Guarded, Numbered):
         return self.votes.filter(STANDING)
 
 
+class LinkedChange(Governed):
+    """How a procedure or an asset changed, as `comparing.changed_passages` gives it."""
+
+    recorded_fields = {1: "workspace review label pieces"}
+
+    workspace = models.ForeignKey(Workspace, models.PROTECT, db_index=False)
+    review = models.ForeignKey(Review, models.PROTECT, related_name="linked_changes")
+    label = models.TextField()
+    pieces = models.JSONField()
+
+    def __str__(self) -> str:
+        marks = {"same": "{}", "removed": "[-{}-]", "added": "[+{}+]"}
+        return f"{self.label}: " + "".join(marks[kind].format(text) for kind, text in self.pieces)
+
+
 STANDING = models.Q(outcome__in=APPROVALS, voided_at=None, out_of_band=False)
 
 
 class VoidReason(models.TextChoices):
     AMENDED = "amended", _("the proposal was amended")
     CONTESTED = "contested", _("a contest was raised")
+    OUTCOME = "outcome", _("an agent reported a bad outcome")
+    OVERLAP = "overlap", _("an overlapping fragment came into use")
     LEFT = "left", _("the reviewer left the Mission Group")
     REPEATED = "repeated", _("the reviewer approved again")
     OUTDATED = "outdated", _("the proposal's dates ran out")
@@ -104,8 +124,8 @@ class VoidReason(models.TextChoices):
 
 class Vote(Guarded):
     recorded_fields = {
-        1: "workspace review revision reviewer signed_name outcome summary assessments channel "
-        "signed cast_at voided_at void_reason out_of_band"
+        1: "workspace review revision reviewer signed_name outcome summary assessments overlaps "
+        "channel signed cast_at voided_at void_reason out_of_band"
     }
 
     workspace = models.ForeignKey(Workspace, models.PROTECT, db_index=False)
@@ -116,6 +136,7 @@ class Vote(Guarded):
     outcome = models.CharField(max_length=32, choices=Outcome)
     summary = models.TextField()
     assessments = models.JSONField(default=dict)
+    overlaps = models.JSONField(default=list, help_text="Those in use that the reviewer was shown.")
     channel = models.CharField(max_length=16, choices=Channel)
     signed = models.BooleanField(default=False)
     cast_at = models.DateTimeField()

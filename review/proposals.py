@@ -150,7 +150,7 @@ def _check_standing(fragment: Fragment) -> None:
             raise Conflict(f"{fragment.ref} no longer has its worker's consent; re-elicit to ask.")
         return
     evidence = fragment.evidence
-    if evidence.recurrence < 3 or evidence.strength not in (Strength.MODERATE, Strength.STRONG):
+    if evidence.times_seen < 3 or evidence.strength not in (Strength.MODERATE, Strength.STRONG):
         raise Conflict(
             f"{fragment.ref} came from an agent, so it needs a recurrence of 3 and at least "
             "moderate evidence; record that first."

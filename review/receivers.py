@@ -12,7 +12,7 @@ from audit.people.roles import Role
 from audit.refusals import Refusal
 from fragments import revisions, signals
 from fragments.models import Fragment, Whisper
-from review import promotion, proposals, reviews, tally
+from review import overlaps, promotion, proposals, reviews, revisiting, tally
 from review.models import Cause, Review, VoidReason
 
 REWORDED = Action("review.reworded", _("The proposal went back to the worker's own words"))
@@ -21,6 +21,7 @@ REWORDED = Action("review.reworded", _("The proposal went back to the worker's o
 def connect() -> None:
     signals.fragment_confirmed.connect(_open_review)
     signals.rewording_settled.connect(_follow_the_worker)
+    signals.linked_changed.connect(revisiting.revisit)
     members.roles_lost.connect(_take_approvals_along)
 
 
@@ -29,7 +30,9 @@ def _open_review(record: Recording, fragment: Fragment, **_: Any) -> None:
         review.version += 1
         review.save()
         record.event(REWORDED, fragment.ref, sender=METIS, review=review.ref)
-    reviews.ensure_open(record, fragment, Cause.CONFIRMED)
+    reviews.ensure_open(
+        record, fragment, Cause.PROPOSED if fragment.endogenous else Cause.CONFIRMED
+    )
 
 
 def _follow_the_worker(record: Recording, whisper: Whisper, agreed: str | None, **_: Any) -> None:
@@ -44,6 +47,9 @@ def _follow_the_worker(record: Recording, whisper: Whisper, agreed: str | None, 
         except Refusal:
             # Its dates ran out while it waited. The worker's answer stands; reviewers must amend.
             tally.void(record, review, VoidReason.OUTDATED)
+        shown = {ref for vote in review.approvals() for ref in vote.overlaps}
+        if not shown.issuperset(overlaps.with_proposal(fragment, content).refs):
+            tally.void(record, review, VoidReason.OVERLAP)  # promoted while this one waited
         promotion.promote_if_ready(record, review)
         return
     tally.void(record, review, VoidReason.WORDING)

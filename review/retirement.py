@@ -4,13 +4,15 @@ from django.db import models
 from django.utils.translation import gettext_lazy as _
 
 from audit.chain.actions import Action
-from audit.chain.recording import recording
+from audit.chain.recording import Recording, recording
+from audit.models import Entry
 from audit.people.actors import Actor
 from audit.people.roles import Role
 from audit.refusals import Conflict
 from audit.texts import Id, Note
 from audit.verbs import Result, verb
 from fragments import access
+from fragments.models import Fragment
 from fragments.states import State
 from review import reviews
 
@@ -38,8 +40,14 @@ def retire(
         fragment = access.find_fragment(actor, fragment_id)
         if fragment.is_final:
             raise Conflict(f"{fragment.ref} is {fragment.state} already.")
-        reviews.abandon(record, fragment)
-        fragment.state, fragment.closing_note = State.RETIRED, note or ""
-        fragment.save()
-        entry = record.event(RETIRED, fragment.ref, reason=reason.value)
+        entry = take_out_of_use(record, fragment, reason, note or "")
     return Retired(fragment_id=fragment.ref, reason=reason, revocation=entry.task_id)
+
+
+def take_out_of_use(
+    record: Recording, fragment: Fragment, reason: RetirementReason, note: str = ""
+) -> Entry:
+    reviews.abandon(record, fragment)
+    fragment.state, fragment.closing_note = State.RETIRED, note
+    fragment.save()
+    return record.event(RETIRED, fragment.ref, reason=reason.value)

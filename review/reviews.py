@@ -94,10 +94,28 @@ def refer(record: Recording, fragment: Fragment, cause: Cause, reason: str) -> N
     """Have reviewers look at a fragment. A review that is open already is told this reason too."""
     if review := find_open(fragment):
         review.reason = f"{review.reason}\n{reason}".strip()
-        review.version += 1
-        review.save()
-        record.event(REFERRED, fragment.ref, sender=METIS, review=review.ref, cause=cause.value)
+        tell_open(record, review, cause)
     ensure_open(record, fragment, cause, reason)
+
+
+def tell_open(record: Recording, review: Review, cause: Cause) -> None:
+    """There is more to read, so a vote from a page that was opened before is refused."""
+    review.version += 1
+    review.save()
+    record.event(REFERRED, review.fragment.ref, sender=METIS, review=review.ref, cause=cause.value)
+
+
+def doubt(record: Recording, fragment: Fragment, cause: Cause, why: VoidReason) -> Review | None:
+    """Mark it contested, in a review that starts over. The caller records the event."""
+    if not find_open(fragment) and (fragment.is_final or fragment.state == State.REJECTED):
+        return None
+    review = ensure_open(record, fragment, cause)
+    tally.void(record, review, why)
+    review.version += 1
+    review.save()
+    fragment.contested = True
+    fragment.save()
+    return review
 
 
 def close(record: Recording, review: Review, outcome: str = "") -> None:

@@ -24,6 +24,8 @@ from fragments.states import Layer, State
 from fragments.taxonomy import CategoryInput
 from review import promotion, proposals, reviews, tally
 from review.models import APPROVALS, Cause, Outcome, Review, VoidReason, Vote
+from review.overlaps import Overlaps, UnseenOverlap, with_proposal
+from review.proposals import Content
 
 VOTED = Action("review.voted", _("A reviewer voted"), official=True)
 SET_ASIDE = Action("fragment.set_aside", _("A fragment was held, rejected or sent back"))
@@ -44,6 +46,7 @@ class Voted(Result):
     authority_layer: Layer
     approvals: int
     quorum: int
+    overlaps: Overlaps | None = None
     note: str
 
 
@@ -67,6 +70,10 @@ def cast(
     supersedes: Id | None = None,
     unset: list[Literal["review_date", "supersedes"]] | None = None,
     seen: Annotated[Id | None, Field(description="The review's `version`, as you read it.")] = None,
+    overlap: Annotated[
+        list[Id] | None,
+        Field(max_length=LIST_LIMIT, description="Those that you accept it may be served with."),
+    ] = None,
 ) -> Voted:
     """Vote on a fragment. What an approval leaves out stays as proposed."""
     whispers.catch_up(actor.workspace)
@@ -103,8 +110,13 @@ def cast(
             return _result(_object(record, fragment, vote), outcome, [])
         _require_signature(actor)
         changes["layer"] = Layer(outcome.removeprefix("promoted_to_"))
-        review, notes = _approve(record, fragment, review, vote, changes, unset or [])
-        return _result(review, outcome, notes)
+        base, content = _proposal(record, fragment, review, changes, unset or [])
+        overlaps = with_proposal(fragment, content)
+        if actor.channel == Channel.CONSOLE and not set(overlaps.refs) <= set(overlap or ()):
+            raise UnseenOverlap(overlaps)
+        vote.overlaps = overlaps.refs
+        review, notes = _approve(record, fragment, vote, base, content)
+        return _result(review, outcome, notes, overlaps if overlaps.listed else None)
 
 
 def _admit(actor: Actor, fragment: Fragment, seen: str | None) -> Review | None:
@@ -127,14 +139,14 @@ def _require_signature(actor: Actor) -> None:
         )
 
 
-def _approve(
+def _proposal(
     record: Recording,
     fragment: Fragment,
     review: Review | None,
-    vote: Vote,
     changes: dict[str, Any],
     unset: Iterable[str],
-) -> tuple[Review, list[str]]:
+) -> tuple[Content, Content]:
+    """What was on the table, and what this approval makes of it."""
     if fragment.state == State.RE_ELICITING:
         raise Conflict(f"{fragment.ref} is back with its worker; wait for their answer.")
     if review and review.was_changed_out_of_band:
@@ -148,6 +160,12 @@ def _approve(
     if review is None:
         _refuse_late_approval(record, fragment, content)
     proposals.check(fragment, content, record.now)
+    return base, content
+
+
+def _approve(
+    record: Recording, fragment: Fragment, vote: Vote, base: Content, content: Content
+) -> tuple[Review, list[str]]:
     review = reviews.ensure_open(record, fragment, Cause.REVIEWER, sender=vote.reviewer.uri)
     promotion.drop_departed(record, review)
 
@@ -224,10 +242,13 @@ def _record_vote(record: Recording, review: Review, vote: Vote) -> None:
         meaning=str(vote.outcome),
         channel=str(vote.channel),
         signed=vote.signed,
+        overlaps=vote.overlaps or None,
     )
 
 
-def _result(review: Review, outcome: Outcome, notes: list[str]) -> Voted:
+def _result(
+    review: Review, outcome: Outcome, notes: list[str], overlaps: Overlaps | None = None
+) -> Voted:
     fragment, quorum = review.fragment, Policy.of(review.workspace_id).quorum
     approvals = review.approvals().count()
     if review.closed_at:
@@ -238,6 +259,10 @@ def _result(review: Review, outcome: Outcome, notes: list[str]) -> Voted:
             notes.append("The new wording waits for the worker's agreement.")
         if holders(review.workspace_id, Role.REVIEWER).count() < quorum:
             notes.append("The workspace has too few reviewers to reach that; an admin can add one.")
+    if overlaps:
+        notes.append(overlaps.sentence)
+    if outcome in APPROVALS and review.fragment.contested and not review.contests.exists():
+        notes.append("It is in doubt; read its review.")
     if outcome in APPROVALS and (contests := review.contests.count()):
         notes.append(f"Contests in this review: {contests}.")
     if outcome in APPROVALS and review.category_is_a_guess:
@@ -253,5 +278,6 @@ def _result(review: Review, outcome: Outcome, notes: list[str]) -> Voted:
         authority_layer=fragment.layer,
         approvals=approvals,
         quorum=quorum,
+        overlaps=overlaps,
         note=" ".join(notes),
     )

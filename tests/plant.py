@@ -8,7 +8,7 @@ from audit.people import members, workspaces
 from audit.people.actors import Actor
 from fragments import answering, capture
 from fragments.models import Fragment
-from retrieval import broker
+from retrieval import broker, outcomes
 from review import contests, voting
 
 PASSWORD = "only for tests"
@@ -81,6 +81,12 @@ class Plant:
 
     def ask(self, context=AT_THE_PUMP, role=None, **changes):
         return broker.retrieve_guidance(self.agent, context={**context, **changes}, role=role)
+
+    def report(self, ref, outcome, note=None, **changes):
+        seq = self.ask(**changes).recorded_at_seq
+        return outcomes.report_outcome(
+            self.agent, recorded_at_seq=seq, fragment_id=ref, outcome=outcome, note=note
+        )
 
     def served(self, context=AT_THE_PUMP, **changes):
         return [item.fragment_id for item in self.ask(context, **changes).guidance]

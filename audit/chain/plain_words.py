@@ -19,6 +19,8 @@ FAMILIES = {
     "review": _("Reviews and votes"),
     "retrieval": _("Retrievals"),
     "escalation": _("Escalations"),
+    "outcome": _("Outcomes"),
+    "evidence": _("Evidence"),
     "memory": _("Procedures, facts and cases"),
     "vocabulary": _("Vocabulary and assets"),
     "member": _("Members"),

@@ -101,7 +101,7 @@ class Policy(Governed):
         1: "workspace quorum signed_votes_only whisper_budget whisper_window_hours "
         "whisper_lapse_hours advisory_review_days controlled_review_days "
         "high_risk_review_percent renewal_notice_days decision_hours chase_minutes "
-        "critical_chase_minutes"
+        "critical_chase_minutes no_effect_run proposal_budget"
     }
 
     workspace = models.OneToOneField(Workspace, models.PROTECT, related_name="+", editable=False)
@@ -135,6 +135,8 @@ class Policy(Governed):
         _("After as long again, it goes to the admins too."),
     )
     critical_chase_minutes = _setting(_("minutes until a critical one is chased"), 15, 1, 10_080)
+    no_effect_run = _setting(_("reports of no effect, in a row, that open a review"), 5, 1, 1_000)
+    proposal_budget = _setting(_("fragments that an agent may propose in 24 hours"), 5, 0, 1_000)
 
     history = history()
 

@@ -26,6 +26,7 @@ _PATH_EXAMPLES = {
     "fragment_id": "TF-00001",
     "whisper_id": "WH-00002",
     "task_id": "ESC-00001",
+    "outcome_id": "OUT-00001",
 }
 
 

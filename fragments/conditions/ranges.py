@@ -39,7 +39,7 @@ class Range:
         return f"{ends} {self.unit}".strip()
 
     def side(self, reading: str) -> Side:
-        value = self._in_own_unit(reading)
+        value = self.in_own_unit(reading)
         if value is None:
             return Side.UNREADABLE
         for name, number in self.bounds:
@@ -50,7 +50,7 @@ class Range:
                 return Side.OVER
         return Side.WITHIN
 
-    def _in_own_unit(self, reading: str) -> Fraction | None:
+    def in_own_unit(self, reading: str) -> Fraction | None:
         parts = _READING.fullmatch(reading.replace("\u2212", "-").strip())
         if parts is None:
             return None

@@ -1,5 +1,6 @@
 from fragments.models.capture import Observation, Whisper
-from fragments.models.fragment import Consent, ContributorGrant, Evidence, Fragment, Revision
+from fragments.models.evidence import CountedCase, Draft, Evidence
+from fragments.models.fragment import Consent, ContributorGrant, Fragment, Revision
 from fragments.models.index import GateKey, StateCount
 from fragments.models.memory import Case, Fact, MemoryItem, Procedure, ProcedureLink
 from fragments.models.naming import Asset, Term, VocabularyEdition
@@ -9,6 +10,8 @@ __all__ = [
     "Case",
     "Consent",
     "ContributorGrant",
+    "CountedCase",
+    "Draft",
     "Evidence",
     "Fact",
     "Fragment",

@@ -1,15 +1,14 @@
-"""A fragment, its immutable revisions, its consent and its evidence."""
+"""A fragment, its immutable revisions and its consent."""
 
 from django.db import models
 from django.utils.translation import gettext_lazy as _
 
 from audit.chain import seals
-from audit.chain.governed import Governed, Guarded, Numbered, history
+from audit.chain.governed import Guarded, Numbered, history
 from audit.models import Participant, Pseudonym, Workspace
 from audit.people.models import Grant
 from audit.texts import NAME_LIMIT
-from fragments import confidence, states
-from fragments.confidence import Strength
+from fragments import states
 from fragments.states import Layer, State
 from fragments.taxonomy import Category
 
@@ -72,7 +71,12 @@ class Fragment(Guarded, Numbered):
         default_permissions = ()
         permissions = [("contributor", "Contributed this fragment, and may withdraw it")]
         indexes = [
-            models.Index(fields=["workspace", "state", "usable_until"], name="fragments_by_state")
+            models.Index(fields=["workspace", "state", "usable_until"], name="fragments_by_state"),
+            models.Index(
+                fields=["workspace", "created_at"],
+                condition=models.Q(endogenous=True),
+                name="fragments_from_agents",
+            ),
         ]
         constraints = [
             *Numbered.Meta.constraints,
@@ -236,37 +240,3 @@ class ContributorGrant(Grant):
     @property
     def chain_id(self) -> str:
         return self.content_object.workspace_id
-
-
-class Evidence(Governed):
-    recorded_fields = {
-        1: "workspace fragment strength recurrence supporting_cases counterexamples linked_outcome"
-    }
-
-    workspace = models.ForeignKey(Workspace, models.PROTECT, db_index=False)
-    fragment = models.OneToOneField(Fragment, models.PROTECT)
-    strength = models.CharField(_("strength"), max_length=16, choices=Strength, default="weak")
-    recurrence = models.PositiveIntegerField(_("times seen"), default=1)
-    supporting_cases = models.JSONField(_("supporting cases"), default=list)
-    counterexamples = models.JSONField(_("counterexamples"), default=list)
-    linked_outcome = models.TextField(_("linked outcome"), blank=True)
-
-    def __str__(self) -> str:
-        return f"Evidence for {self.fragment.ref}"
-
-    @property
-    def cases(self) -> int:
-        return max(self.recurrence, len(self.supporting_cases))
-
-    @property
-    def terms(self) -> list[confidence.Term]:
-        return confidence.terms(
-            Strength(self.strength),
-            self.cases,
-            bool(self.linked_outcome),
-            len(self.counterexamples),
-        )
-
-    @property
-    def confidence(self) -> int:
-        return sum(term.points for term in self.terms)

@@ -3,15 +3,22 @@
 from typing import Any
 
 from django import template
+from django.utils.text import capfirst
 
 from fragments import library
 from fragments.conditions import sentences
+from fragments.conditions.matching import flattened
 from fragments.models import Fragment
 from fragments.models.capture import CategorySource
 
 register = template.Library()
 register.filter("sentences", sentences.sentences)
 register.filter("summary", sentences.summary)
+
+
+@register.filter
+def described(situation: dict[str, Any]) -> str:
+    return capfirst("; ".join(sentences.clauses(flattened(situation))))
 
 
 @register.filter
@@ -28,3 +35,9 @@ def origin_panel(fragment: Fragment) -> dict[str, Any]:
         "category_source": CategorySource(origin.category_source).label if origin else "",
         "remarks": fragment.whispers.exclude(remark="").values_list("remark", flat=True),
     }
+
+
+@register.inclusion_tag("fragments/draft_panel.html")
+def draft_panel(fragment: Fragment) -> dict[str, Any]:
+    drafts = fragment.drafts.filter(revision=fragment.agreed)
+    return {"draft": None if fragment.erased_at else drafts.first()}

@@ -10,7 +10,8 @@ from fragments import capture, storing
 from fragments.models.fragment import Attribution
 from metis_site.demo import cast
 from metis_site.demo.scenarios import Scenario
-from retrieval import broker
+from retrieval import broker, outcomes
+from retrieval.models import Effect
 from review import contests, voting
 from review.models import ContestAction, Outcome
 from review.proposals import Constraint
@@ -50,6 +51,7 @@ def leave_work(scenario: Scenario, workspace: Workspace) -> None:
             broker.retrieve_guidance(
                 agent, context=scenario.situation | {"operating_mode": "part_load"} | pump
             )
+        _use_and_report(agent, scenario)
     elif scenario.short == "batch":
         contests.contest_fragment(
             worker,
@@ -68,3 +70,17 @@ def leave_work(scenario: Scenario, workspace: Workspace) -> None:
                 summary="Look again once the new handover form is in.",
                 review_date=soon,
             )
+
+
+def _use_and_report(agent: Actor, scenario: Scenario) -> None:
+    """Gives the insight page a gap, and the reviewers an outcome to weigh."""
+    served = broker.retrieve_guidance(agent, context=scenario.situation)
+    outcomes.report_outcome(
+        agent,
+        recorded_at_seq=served.recorded_at_seq,
+        fragment_id=FIRST_FRAGMENT,
+        outcome=Effect.HELPED,
+        note="The load was eased, and the vibration settled without an alarm.",
+    )
+    for _ in range(3):
+        broker.retrieve_guidance(agent, context=scenario.situation | scenario.elsewhere[1])

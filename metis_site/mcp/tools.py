@@ -11,8 +11,8 @@ from audit.people import callers
 from audit.refusals import InvalidInput
 from audit.schemas import optional_by_omission, schema_of
 from audit.verbs import as_json, declared_input, declared_result
-from fragments import answering, capture, library
-from retrieval import broker, escalations, overview
+from fragments import answering, capture, endogenous, library
+from retrieval import broker, escalations, outcomes, overview
 from review import contests
 
 _WORKSPACE = {"type": "string", "description": "The workspace's id, if you have more than one."}
@@ -84,6 +84,22 @@ _TOOLS = (
         "person decided. It gives no guidance: after applies, call retrieve_guidance again with "
         "the very same situation. Records nothing.",
         read_only=True,
+    ),
+    Tool(
+        "report_outcome",
+        outcomes.report_outcome,
+        "Call once for each fragment that a retrieval served you, when you know what came of it. "
+        "Report harm at once. For a person's objection, use contest_fragment. Records the outcome "
+        "for reviewers to weigh; harm, or a run of no_effect, opens a review.",
+    ),
+    Tool(
+        "propose_fragment",
+        endogenous.propose_fragment,
+        "Call when your own runs show a pattern, several times, that no guidance covers. For "
+        "something that a worker did, use submit_observation. Records it for reviewers, who hold "
+        "it to a higher bar; it is not served until they approve it. Only a few a day are taken. "
+        "An exact retry is safe.",
+        idempotent=True,
     ),
     Tool(
         "list_tacit_memory",

@@ -19,6 +19,7 @@ class Kind(models.TextChoices):
     REVIEW_WAITING = "review.waiting", _("A review is waiting")
     REVIEW_DECIDED = "review.decided", _("A review was decided")
     CONTESTED = "fragment.contested", _("A fragment was contested")
+    DOUBTED = "outcome.reported", _("An agent reported a bad outcome")
     WITHDRAWN = "fragment.withdrawn", _("A fragment was withdrawn")
     RENEWAL_DUE = "fragment.renewal_due", _("A review date is near")
     EXPIRED = "fragment.expired", _("A review date has passed")

@@ -74,16 +74,25 @@ def _whisper(entry: Entry) -> Notice:
 
 
 def _review_opened(entry: Entry) -> Notice | None:
-    if entry.facts["cause"] in (Cause.CONTEST, Cause.RENEWAL):  # each has a notice of its own
-        return None
+    if entry.facts["cause"] in (Cause.CONTEST, Cause.RENEWAL, Cause.OUTCOME):
+        return None  # each has a notice of its own
     return _for_reviewers(entry, Kind.REVIEW_WAITING, reason=str(Cause(entry.facts["cause"]).label))
 
 
 def _approvals_voided(entry: Entry) -> Notice | None:
     reason = VoidReason(entry.facts["reason"])
-    if reason in (VoidReason.CLOSED, VoidReason.CONTESTED, VoidReason.REPEATED):
+    if reason in (VoidReason.CLOSED, VoidReason.CONTESTED, VoidReason.OUTCOME, VoidReason.REPEATED):
         return None
     return _for_reviewers(entry, Kind.REVIEW_WAITING, reason=f"Approvals are void: {reason.label}")
+
+
+def _bad_outcome(entry: Entry) -> Notice | None:
+    if "review" not in entry.facts:
+        return None
+    said = (
+        "It did harm" if entry.facts["outcome"] == "harmed" else "It has had no effect for a while"
+    )
+    return _for_reviewers(entry, Kind.DOUBTED, reason=f"{said}. If in use, it stays so until held")
 
 
 def _review_decided(entry: Entry) -> Notice:
@@ -157,6 +166,7 @@ _BY_ACTION: dict[str, Callable[[Entry], Notice | None]] = {
     "escalation.decided": _escalation,
     "fragment.retired": _recall,
     "record.integrity_failed": _altered,
+    "outcome.reported": _bad_outcome,
     "whisper.asked": _whisper,
     "review.opened": _review_opened,
     "review.approvals_voided": _approvals_voided,

@@ -3,7 +3,6 @@
 import base64
 import json
 import secrets
-from http.client import HTTPConnection, HTTPSConnection
 from typing import Annotated
 from urllib.parse import urlsplit
 
@@ -13,6 +12,7 @@ from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 from pydantic import AfterValidator
 
+from audit import outbound
 from audit.chain.actions import Action
 from audit.chain.digests import timestamp
 from audit.chain.recording import recording
@@ -85,7 +85,7 @@ def live(workspace_id: str) -> QuerySet[Webhook]:
 
 
 def post(deliveries: list[Delivery]) -> None:
-    """Uses http.client, which follows no redirect: only a 2xx from that very URL counts."""
+    """Only a 2xx from that very URL counts."""
     from standardwebhooks import Webhook as Signer
 
     (delivery,) = deliveries
@@ -102,22 +102,13 @@ def post(deliveries: list[Delivery]) -> None:
     )
     message_id, now = f"msg_{delivery.message_id.hex}", timezone.now()
     headers = {
-        "content-type": "application/json",
         "webhook-id": message_id,
         "webhook-timestamp": str(int(now.timestamp())),
         "webhook-signature": Signer(hook.secret).sign(message_id, now, body),
     }
-    parts = urlsplit(hook.url)
-    connect = HTTPSConnection if parts.scheme == "https" else HTTPConnection
-    connection = connect(parts.netloc, timeout=PATIENCE_SECONDS)
-    try:
-        target = (parts.path or "/") + (f"?{parts.query}" if parts.query else "")
-        connection.request("POST", target, body.encode(), headers)
-        status = connection.getresponse().status
-    finally:
-        connection.close()
-    if not 200 <= status < 300:
-        raise OSError(f"the receiver answered {status}")
+    with outbound.post(hook.url, body, headers, PATIENCE_SECONDS) as response:
+        if not 200 <= response.status < 300:
+            raise OSError(f"the receiver answered {response.status}")
 
 
 def _require_operator(actor: Actor) -> None:

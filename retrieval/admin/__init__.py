@@ -1,3 +1,3 @@
-from retrieval.admin import escalations, trial
+from retrieval.admin import escalations, outcomes, trial
 
-__all__ = ["escalations", "trial"]
+__all__ = ["escalations", "outcomes", "trial"]

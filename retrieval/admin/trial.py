@@ -4,9 +4,8 @@ from typing import Any
 
 from django import forms
 from django.contrib import admin
-from django.core.exceptions import PermissionDenied
 from django.db.models import QuerySet
-from django.http import Http404, HttpRequest, HttpResponse, QueryDict
+from django.http import HttpRequest, HttpResponse, QueryDict
 from django.utils.translation import gettext_lazy as _
 
 from audit.console import scope
@@ -33,13 +32,7 @@ class TrialAdmin(ConsoleAdmin):
         return GateTrial.objects.none()
 
     def changelist_view(self, request: HttpRequest, extra_context: Any = None) -> HttpResponse:
-        mine = list(scope.workspaces(request, *self.seen_by))
-        if not mine:
-            raise PermissionDenied
-        wanted = request.GET.get("workspace", mine[0].pk)
-        workspace = next((w for w in mine if w.pk == wanted), None)
-        if workspace is None:
-            raise Http404
+        workspace, mine = self.chosen_workspace(request)
         form = TrialForm(request, data=request.GET if "risk_class" in request.GET else None)
         result = form.attempt(
             lambda: trial.try_gate(
@@ -48,7 +41,7 @@ class TrialAdmin(ConsoleAdmin):
                 **form.given("role"),
             )
         )
-        presets = {name: _query(workspace, s) for name, s in trial.presets(workspace).items()}
+        presets = {name: trial_query(workspace, s) for name, s in trial.presets(workspace).items()}
         return self.show(
             request,
             "retrieval/trial.html",
@@ -62,7 +55,7 @@ class TrialAdmin(ConsoleAdmin):
         )
 
 
-def _query(workspace: Workspace, situation: dict[str, Any]) -> str:
+def trial_query(workspace: Workspace, situation: dict[str, Any]) -> str:
     """The query string that the form would send for a situation."""
     query, rest = QueryDict(mutable=True), dict(situation)
     query.update({"workspace": workspace.pk, "risk_class": rest.pop("risk_class")})

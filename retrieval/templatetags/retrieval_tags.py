@@ -9,10 +9,11 @@ from django.utils import timezone
 from audit.console import scope
 from audit.people.roles import Role
 from fragments.models import Fragment
-from retrieval import escalations
+from retrieval import escalations, outcomes, reach
 from retrieval.admin.escalations import with_summaries
 from retrieval.checks import without_a_lead
 from retrieval.models import Escalation
+from review.models import Review
 
 register = template.Library()
 
@@ -45,3 +46,18 @@ def use_of(fragment: Fragment) -> dict[str, Any]:
         "count": fragment.servings.count(),
         "last": last and timezone.localdate(last.at),
     }
+
+
+@register.inclusion_tag("retrieval/outcomes_panel.html")
+def outcomes_of(fragment: Fragment, may_act: bool = False) -> dict[str, Any]:
+    return {
+        "fragment": fragment,
+        "totals": outcomes.totals(fragment),
+        "reports": outcomes.most_pressing(fragment)[:LISTED],
+        "may_act": may_act,
+    }
+
+
+@register.inclusion_tag("retrieval/reach_panel.html")
+def reach_of(review: Review) -> dict[str, Any]:
+    return {"reach": reach.of_review(review)}

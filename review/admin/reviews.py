@@ -14,16 +14,18 @@ from audit.models import Policy
 from audit.people import signatures
 from audit.people.roles import Role
 from audit.refusals import StaleView
-from fragments import access, whispers
+from fragments import access, recurrence, whispers
 from review import comparing, voting
 from review.admin.vote_form import DIMENSIONS, VoteForm
 from review.models import STANDING, Review, Vote
+from review.overlaps import with_proposal
 
 
 @admin.register(Review)
 class ReviewAdmin(ConsoleAdmin):
     purpose = _("Fragments that wait for the Mission Group, oldest first.")
     when_empty = _("No review is waiting. One opens when a worker confirms or contests a fragment.")
+    actions_on_one = ("count",)
     list_display = ["about", "title", "cause", "progress", "opened_at", "workspace"]
     list_display_links = ["about", "title"]
     list_filter = [OpenFilter, WorkspaceFilter, "cause"]
@@ -74,6 +76,14 @@ class ReviewAdmin(ConsoleAdmin):
             return redirect(page_url(row))
         return self._page(request, row, form, missed)
 
+    def count(self, request: HttpRequest, row: Review) -> HttpResponse:
+        self.require(request, row, Role.REVIEWER)
+        if request.method != "POST":
+            return redirect(page_url(row))
+        actor, case_of = scope.actor_in(request, row.workspace), request.POST.get("case_of")
+        counted = recurrence.count_as_case(actor, fragment_id=row.fragment.ref, case_of=case_of)
+        return self.done(request, counted.note, row)
+
     def _vote(self, request: HttpRequest, review: Review, form: VoteForm) -> voting.Voted:
         actor = scope.actor_in(request, review.workspace)
         if form.approves:
@@ -87,6 +97,8 @@ class ReviewAdmin(ConsoleAdmin):
         is_reviewer = scope.holds(request, review.workspace_id, Role.REVIEWER)
         is_own = access.is_contributor(scope.person(request), fragment)
         is_open = review.closed_at is None
+        overlapping = form.unseen or (with_proposal(fragment, form.base) if is_open else None)
+        form.show_overlaps(overlapping.refs if overlapping else [])
         votes = (
             Vote.objects.filter(review__fragment=fragment).select_related("review").order_by("pk")
         )
@@ -99,6 +111,10 @@ class ReviewAdmin(ConsoleAdmin):
             revision=revision,
             differences=comparing.compare(fragment.current, revision) if is_open else [],
             awaits_worker=is_open and whispers.open_about(fragment).exists(),
+            overlaps=overlapping,
+            resembling=recurrence.resembling(fragment) if is_open else [],
+            counted_as=getattr(fragment, "counted_as", None),
+            linked_changes=review.linked_changes.order_by("pk"),
             contests=fragment.contests.order_by("-pk"),
             votes=[(vote, _assessments(vote)) for vote in votes],
             approvals=review.approvals().count(),

@@ -9,14 +9,17 @@ from django.utils.translation import gettext_lazy as _
 
 from audit.console.forms import FreshChoice, VerbForm, day, paragraph
 from audit.console.rows import Column, Row, RowsField
+from audit.refusals import Refusal
 from fragments.admin.editor import ConditionsField
 from fragments.conditions import fields
 from fragments.states import Layer
 from fragments.taxonomy import Category
-from review import proposals
+from review import overlaps, proposals
 from review.models import Outcome, Review
 
 AS_IT_STANDS, ON_TERMS = "as_it_stands", "on_terms"
+TOGETHER = "together"
+_OVERLAP = ("overlap", "overlap_shown")
 
 DIMENSIONS = {
     "fidelity": _("Is it true to the worker?"),
@@ -60,6 +63,8 @@ class ConstraintsField(RowsField):
 
 
 class VoteForm(VerbForm):
+    unseen: overlaps.Overlaps | None = None  # of the terms as they were typed
+
     seen = forms.CharField(widget=forms.HiddenInput)
     seen_revision = forms.IntegerField(widget=forms.HiddenInput)
     verdict = forms.ChoiceField(label=_("Your vote"), widget=FreshChoice)
@@ -99,6 +104,13 @@ class VoteForm(VerbForm):
     valid_until = day(_("Valid until"))
     supersedes = forms.CharField(label=_("The fragment it replaces"), required=False)
 
+    overlap_shown = forms.CharField(widget=forms.HiddenInput, required=False)
+    overlap = forms.ChoiceField(
+        label=_("It could be served together with guidance in use, listed above"),
+        widget=FreshChoice,
+        required=False,
+    )
+
     summary = paragraph(_("Your reason"))
     password = forms.CharField(
         label=_("Your password"),
@@ -125,9 +137,33 @@ class VoteForm(VerbForm):
             self.fields[name] = forms.ChoiceField(label=label, choices=_ASSESSMENTS, required=False)
         self.fields["risk"].help_text = _("Safety, quality, compliance, fairness, surveillance.")
 
+        self._offer(self.data.get("overlap_shown", "").split()[: overlaps.LISTED])
+
+    def show_overlaps(self, refs: list[str]) -> None:
+        """An answer stands only for the very list that it was given on."""
+        if self.is_bound and self.data.get("overlap_shown", "").split() != refs:
+            self.data = self.data.copy()  # type: ignore[attr-defined]
+            self.data["overlap"], self.data["overlap_shown"] = "", " ".join(refs)
+        self.initial["overlap_shown"] = " ".join(refs)
+        self._offer(refs)
+
+    def _offer(self, refs: list[str]) -> None:
+        field: Any = self.fields["overlap"]
+        field.choices = [
+            (TOGETHER, _("I have read them, and they do not contradict it")),
+            *((r, _("It supersedes %s, and any others do not contradict it") % r) for r in refs),
+        ]
+
     @property
     def approves(self) -> bool:
         return self.cleaned_data["verdict"] in (AS_IT_STANDS, ON_TERMS)
+
+    def refuse(self, refusal: Refusal) -> None:
+        if isinstance(refusal, overlaps.UnseenOverlap):
+            self.unseen = refusal.overlaps
+            self.add_error("overlap", _("Read those listed above for these terms, and choose."))
+        else:
+            super().refuse(refusal)
 
     @property
     def dimensions(self) -> list[forms.BoundField]:
@@ -137,7 +173,7 @@ class VoteForm(VerbForm):
         """What was typed, for a fresh form. The verdict must be given anew."""
         typed = {"summary", *DIMENSIONS}
         if self.cleaned_data["verdict"] == ON_TERMS:
-            typed = set(self.fields) - {"seen", "seen_revision", "verdict", "password"}
+            typed = set(self.fields) - {"seen", "seen_revision", "verdict", "password", *_OVERLAP}
         return {name: self.cleaned_data[name] for name in typed}
 
     def arguments(self) -> dict[str, Any]:
@@ -145,10 +181,13 @@ class VoteForm(VerbForm):
         data = self.cleaned_data
         assessed = {name: data[name] for name in DIMENSIONS if data[name]}
         vote = {**self.given("summary", "seen"), "dimension_assessments": assessed}
-        if data["verdict"] == AS_IT_STANDS:
-            return {**vote, "outcome": f"promoted_to_{self.base['layer']}"}
-        if data["verdict"] != ON_TERMS:
+        if not self.approves:
             return {**vote, "outcome": data["verdict"]}
+        replaced = None if data["overlap"] == TOGETHER else data["overlap"] or None
+        vote["overlap"] = data["overlap_shown"].split() if data["overlap"] else None
+        if data["verdict"] == AS_IT_STANDS:
+            return {**vote, "outcome": f"promoted_to_{self.base['layer']}", "supersedes": replaced}
+        data["supersedes"] = replaced or data["supersedes"]
         terms = "title category account use_constraints near_miss_escalates review_date supersedes"
         retyped = data["change_control"] != self.initial["change_control"]
         return {

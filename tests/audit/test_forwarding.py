@@ -24,6 +24,8 @@ NOT_GOVERNED = {
     "ChapObject": "the Coordinator's state",
     "Change": "an index of the chain",
     "Serving": "an index of the chain",
+    "Tally": "totals of the chain",
+    "Gap": "totals of the chain",
     "GateKey": "derived from fragments",
     "StateCount": "derived from fragments",
     "KeyUse": "a timestamp that grants nothing",

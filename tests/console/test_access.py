@@ -8,7 +8,7 @@ from audit.people import keys
 from fragments import assets, memory, terms
 from fragments.models import Asset, Term, Whisper
 from metis_site.models import Delivery
-from retrieval.models import Escalation
+from retrieval.models import Escalation, Report
 from review import erasure
 from review.models import Contest, ErasureRequest, LegalHold, Review
 from tests.plant import CAST, PUMP, Plant
@@ -29,7 +29,9 @@ def model_pages(model, row, seen_by, added_by="", **more):
 # page: (the row in its URL, who gets it)
 PAGES = {
     "admin:index": (None, CONSOLE),
-    **model_pages("review_review", "review", READERS),
+    **model_pages("review_review", "review", READERS, count="quality"),
+    **model_pages("retrieval_report", "report", READERS),
+    **model_pages("metis_site_tally", "delivery", f"{READERS} lead", change=""),
     **model_pages("review_contest", "contest", READERS),
     **{f"admin:{act}_fragment": ("fragment", "quality") for act in ("contest", "reopen", "retire")},
     **model_pages("retrieval_escalation", "escalation", f"{READERS} lead"),
@@ -73,6 +75,8 @@ def furnish(plant, text):
     ref = plant.in_use(
         f"{text} account", {**PUMP, "line": text}, title=text, use_constraints=[text]
     )
+    plant.report(ref, "harmed", note=text, line=text)
+    plant.ask(equipment_family=text)
     plant.contest(plant.colleague, ref, proposed_correction=text)
     plant.vote(plant.safety, ref, conditions=PUMP, dimension_assessments={text: text})
     plant.ask(line=text, risk_class="high")
@@ -85,7 +89,7 @@ def furnish(plant, text):
     rows |= {name: m.objects.filter(workspace=plant.workspace).last() for name, m in models.items()}
     rows |= {
         m.__name__.lower(): m.objects.filter(workspace=plant.workspace).last()
-        for m in (Term, Asset)
+        for m in (Term, Asset, Report)
     }
     erasure.place_hold(plant.admin, reason=text)
     erasure.erase_fragment(plant.admin, fragment_id=plant.capture(worker="human:other"))

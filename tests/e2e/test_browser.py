@@ -7,6 +7,7 @@ import pytest
 from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect, sync_playwright
 
+from tests.plant import AT_THE_PUMP
 from tests.site import PUMP_DEMO, program
 
 QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync"]
@@ -103,6 +104,29 @@ def test_the_api_docs_render_and_call_the_api_under_the_content_policy(site, sig
     page.get_by_role("button", name="Try it out").click()
     page.get_by_role("button", name="Execute").click()
     expect(page.locator(".live-responses-table")).to_contain_text("human:demo-auditor")
+
+
+def test_from_a_harmful_outcome_to_a_reviewers_decision(site, sign_in):
+    async def use_and_report(client):
+        served = await client.call_tool("retrieve_guidance", {"context": AT_THE_PUMP})
+        report = {"fragment_id": "TF-00001", "outcome": "harmed", "note": "The loop overheated."}
+        seq = served.structured_content["recorded_at_seq"]
+        return await client.call_tool("report_outcome", {**report, "recorded_at_seq": seq})
+
+    assert site.over_mcp(use_and_report).structured_content["review_opened"]
+    assert site.retrieve(AT_THE_PUMP)["guidance"][0]["contested"]
+
+    reviewer = sign_in("quality-reviewer")
+    reviewer.get_by_role("link", name="TF-00001: An early cue").click()
+    harm = reviewer.locator("#outcomes li", has_text="The loop overheated.")
+    harm.get_by_role("button", name="Accept as a counterexample").click()
+    expect(harm).to_contain_text("Accepted")
+    expect(reviewer.get_by_role("row", name="Counterexamples")).to_contain_text("-0.08")
+    reviewer.get_by_label("Hold: out of use").check()
+    reviewer.get_by_label("Your reason").fill("Until the cooling loop has been looked at.")
+    reviewer.get_by_role("button", name="Cast my vote").click()
+    expect(reviewer.get_by_text("TF-00001 is decided. Held.")).to_be_visible()
+    assert site.retrieve(AT_THE_PUMP)["guidance"] == []
 
 
 def crawl(page, seen):

@@ -26,6 +26,8 @@ OBSERVED = {
 }
 ANSWER = {"response": "dismiss", "consent": "declined", "answered_by": "human:worker"}
 CONTEST = {"action": "challenge", "rationale": "Hm.", "raised_by": "human:worker"}
+REPORT = {"fragment_id": "TF-00001", "outcome": "harmed"}
+PROPOSAL = {"proposal_id": "P", "account": "It sags.", "context": PUMP, "supporting_cases": ["1"]}
 
 # verb: (what to send, who may)
 DOORS = {
@@ -36,6 +38,11 @@ DOORS = {
     "set_member": ({"uri": "agent:new", "roles": ["agent"]}, "admin"),
     "retrieve_guidance": (SITUATION, "agent"),
     "agent_memory_context": ({"task": "inspect", **SITUATION}, "agent"),
+    "report_outcome": (REPORT, "agent"),
+    "list_outcomes": ({}, READERS),
+    "weigh_outcome": ({"accept": True}, REVIEWERS),
+    "propose_fragment": (PROPOSAL, "agent"),
+    "count_as_case": ({"fragment_id": "TF-00002", "case_of": "TF-00001"}, REVIEWERS),
     "list_tacit_memory": ({}, ANYONE),
     "submit_observation": (OBSERVED, "worker sensor"),
     "list_pending_whispers": ({"worker": "human:worker"}, "worker relay"),
@@ -65,6 +72,7 @@ IDS = {
     "fragment_id": "TF-00001",
     "whisper_id": "WH-00003",
     "task_id": "ESC-00001",
+    "outcome_id": "OUT-00001",
 }
 EVERY_TOOL = [*TOOLS.values(), LIST_WORKSPACES]
 
@@ -100,6 +108,8 @@ def send(client, route, **ids):
 def busy(plant, monkeypatch):
     monkeypatch.setattr("audit.chain.ledger.catch_up", lambda _: None)  # these calls roll back
     plant.in_use(), plant.capture(), plant.observe(), plant.ask(risk_class="high")
+    plant.report("TF-00001", "helped")
+    monkeypatch.setitem(REPORT, "recorded_at_seq", plant.ask().recorded_at_seq)
     return plant
 
 

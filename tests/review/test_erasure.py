@@ -26,11 +26,12 @@ def quoted_everywhere(plant):
     evidence.record_evidence(plant.quality, fragment_id=ref, strength="weak", **cases)
     plant.promote(ref, use_constraints=[HURT], dimension_assessments={"risk": HURT})
     assert plant.served(site="a") == [ref]
+    plant.report(ref, "helped", note=HURT, site="a")
     task = plant.ask(site="a", risk_class="high").escalation_task_id
     deciding.decide(plant.lead, task_id=task, outcome="refer_to_review", rationale=HURT)
     plant.contest(plant.colleague, ref, proposed_correction=HURT)
     plant.vote(plant.quality, ref, account=f"Reworded {HURT}.")
-    holders = {"evidence", "revision", "whisper", "decision", "contest", "review", "vote"}
+    holders = {"evidence", "revision", "whisper", "decision", "contest", "review", "vote", "report"}
     assert {table.partition("_")[2] for table in tables_holding(HURT)} >= holders
     return ref
 

@@ -4,7 +4,7 @@ import sys
 from argparse import ArgumentParser, Namespace
 
 from audit import commands
-from metis_site import sweeping
+from metis_site import background, sweeping
 
 
 class Command(commands.Command):
@@ -17,5 +17,8 @@ class Command(commands.Command):
         swept = sweeping.sweep()
         said = f"Workspaces swept: {swept.workspaces}. Notices sent: {swept.notices_sent}."
         self.show(swept, "\n".join([said, *swept.errors]))
+        self.stdout.flush()
+        if drafter := background.start_drafting():
+            drafter.join()
         if swept.errors:
             sys.exit(1)

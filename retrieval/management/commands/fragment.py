@@ -1,13 +1,13 @@
 """`metis fragment`"""
 
-from argparse import ArgumentParser, Namespace
+from argparse import ArgumentParser, BooleanOptionalAction, Namespace
 
 from audit import commands, terminal
 from fragments import library
 from fragments.conditions.sentences import sentences
 from fragments.models.capture import CategorySource
 from fragments.states import State
-from retrieval import recall
+from retrieval import outcomes, recall
 from review import erasure
 
 
@@ -25,6 +25,25 @@ class Command(commands.Command):
         erase.add_argument(
             "--as", dest="uri", metavar="URI", required=True, help="its contributor, or an admin"
         )
+
+        self.add_verb(parser, "outcomes", self.outcomes).add_argument("id", metavar="ID")
+        weigh = self.add_verb(parser, "weigh", self.weigh)
+        weigh.add_argument("id", metavar="ID", help="such as OUT-00001")
+        weigh.add_argument("--as", dest="uri", metavar="URI", required=True)
+        weigh.add_argument("--accept", action=BooleanOptionalAction, required=True)
+
+    def outcomes(self, options: Namespace) -> None:
+        """List the newest 1,000 outcomes that agents reported of a fragment."""
+        found = outcomes.list_outcomes(self.operator(), fragment_id=options.id, limit=1_000)
+        rows = ([o.outcome_id, o.reported_at, o.outcome, o.accepted, o.note] for o in found)
+        headings = ["id", "reported", "outcome", "accepted", "note"]
+        self.show(found, terminal.table(headings, rows, "None has been reported."))
+
+    def weigh(self, options: Namespace) -> None:
+        """Accept an outcome into the evidence, or set it aside."""
+        actor = self.acting_as(options.uri)
+        one = outcomes.weigh_outcome(actor, outcome_id=options.id, accept=options.accept)
+        self.show(one, f"{one.outcome_id} is {'accepted' if one.accepted else 'set aside'}.")
 
     def recall(self, options: Namespace) -> None:
         """List which agents received a fragment, when, and in what situation."""
@@ -71,6 +90,9 @@ class Command(commands.Command):
             "Consent": consent and f"{consent.status}; contributor: {consent.contributor}",
             "Observed by": origin and f"{origin.observed_by}, through {origin.source}",
             "Evidence": f"{found.evidence.strength}; times seen: {found.evidence.recurrence}",
+            "Counted for": found.evidence.counted_for,
+            "Counted against": found.evidence.counted_against,
+            "Model help": origin and origin.model_help,
             "Confidence": f"{found.confidence:.2f}",
             "Review date": found.review_due_at,
         }

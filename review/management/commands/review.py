@@ -7,6 +7,7 @@ from typing import Any
 from audit import commands, terminal
 from audit.chain.recording import recording
 from audit.files import read_json
+from fragments import recurrence
 from review import briefing, retirement, reviews, voting
 from review.models import Outcome
 
@@ -43,6 +44,9 @@ class Command(commands.Command):
         terms.add_argument("--unset", action="append", help="review_date or supersedes")
         vote.add_argument("--seen", metavar="VERSION", help="refuse if the review has moved on")
 
+        self._as_reviewer(parser, "count", self.count).add_argument(
+            "--case-of", metavar="ID", help="leave out to stop counting it"
+        )
         self._as_reviewer(parser, "open", self.open).add_argument("--reason", required=True)
         retire = self._as_reviewer(parser, "retire", self.retire)
         retire.add_argument(
@@ -77,8 +81,18 @@ class Command(commands.Command):
                 c.contest_id: [c.action, c.rationale, c.proposed_correction] for c in found.contests
             },
             **{f"Approval {n}": approval for n, approval in enumerate(found.approvals, start=1)},
+            **{f"Overlaps {o.fragment_id}": [o.guidance, o.where] for o in found.overlaps.listed},
+            **({"Overlaps": found.overlaps.sentence} if found.overlaps.more else {}),
+            **({"Resembles": found.resembles} if found.resembles else {}),
+            **{f"Note {n}": note for n, note in enumerate(found.notes, start=1)},
         }
         self.show(found, terminal.details(pairs))
+
+    def count(self, options: Namespace) -> None:
+        """Count a fragment as a supporting case of an earlier one."""
+        actor = self.acting_as(options.uri)
+        counted = recurrence.count_as_case(actor, fragment_id=options.id, case_of=options.case_of)
+        self.show(counted, counted.note)
 
     def vote(self, options: Namespace) -> None:
         """Vote on fragments. If one vote is refused, none is cast."""

@@ -1,0 +1,131 @@
+"""What the insight page shows. No figure costs more as the chain grows."""
+
+from collections import Counter
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+from statistics import median
+from typing import Any
+
+from django.db.models import Count, Exists, OuterRef, QuerySet
+from django.utils import formats, timezone
+from django.utils.translation import gettext as _
+
+from fragments import library, states
+from fragments.models import Fragment
+from fragments.states import Layer, State
+from fragments.taxonomy import DOMAINS
+from metis_site.insight import tallying
+from metis_site.insight.charts import Chart
+from metis_site.insight.models import Gap, Tally
+from retrieval.models import Decision, EscalatedFragment, Escalation, Serving
+from review.models import Review
+
+DAYS = 30
+LISTED = 10
+LATEST = 500
+
+
+@dataclass(frozen=True)
+class Waits:
+    count: int
+    median: str
+    chart: Chart
+
+
+def of_workspace(workspace_id: str) -> dict[str, Any]:
+    tally, uncounted = tallying.advance(workspace_id)
+    reviews = Review.objects.filter(workspace=workspace_id, closed_at__isnull=False)
+    decided = reviews.exclude(outcome="").order_by("-closed_at")
+    decisions = Decision.objects.filter(workspace=workspace_id, first=1).order_by("-pk")
+    unused = list(_never_used(workspace_id)[: LISTED + 1])
+    gaps = Gap.objects.filter(workspace=workspace_id, last_at__gte=timezone.now() - tallying.KEPT)
+    return {
+        "uncounted": uncounted,
+        "retrievals": _retrievals(tally),
+        "domains": _domains(tally),
+        "to_review": _waits(decided.values_list("opened_at", "closed_at"), _review_bands()),
+        "to_decide": _waits(
+            decisions.values_list("escalation__opened_at", "decided_at"), _decision_bands()
+        ),
+        "unused": unused[:LISTED],
+        "more_unused": len(unused) > LISTED,
+        "escalating": _most_escalating(workspace_id),
+        "gaps": list(gaps.order_by("-count")[:LISTED]),
+    }
+
+
+def _retrievals(tally: Tally) -> Chart:
+    series = {"served": _("Served"), "escalated": _("Escalated"), "withheld": _("Withheld")}
+    days = (timezone.localdate() - timedelta(ago) for ago in reversed(range(DAYS)))
+    rows = {formats.date_format(day, "j M"): tally.by_day.get(str(day), {}) for day in days}
+    return Chart.of(series, rows)
+
+
+def _domains(tally: Tally) -> Chart:
+    counts: dict[str, Counter[str]] = {domain.capitalize(): Counter() for domain in DOMAINS}
+    domain_of = {c.value: domain.capitalize() for domain, some in DOMAINS.items() for c in some}
+    for category, state, count in tally.by_category:
+        if category in domain_of and state in {*State} - states.FINAL - {State.REJECTED}:
+            counts[domain_of[category]][states.layer(State(state))] += count
+    series = {
+        Layer.CONTROLLED.value: _("Controlled"),
+        Layer.ADVISORY.value: _("Advisory"),
+        Layer.EVIDENCE.value: _("Evidence"),
+    }
+    return Chart.of(series, counts)
+
+
+def _review_bands() -> dict[str, timedelta]:
+    return {
+        _("Under a day"): timedelta(days=1),
+        _("1 to 3 days"): timedelta(days=3),
+        _("3 to 7 days"): timedelta(days=7),
+        _("1 to 4 weeks"): timedelta(weeks=4),
+        _("Longer"): timedelta.max,
+    }
+
+
+def _decision_bands() -> dict[str, timedelta]:
+    return {
+        _("Under 5 minutes"): timedelta(minutes=5),
+        _("5 to 15 minutes"): timedelta(minutes=15),
+        _("15 to 60 minutes"): timedelta(hours=1),
+        _("1 to 8 hours"): timedelta(hours=8),
+        _("Longer"): timedelta.max,
+    }
+
+
+def _waits(spans: QuerySet[Any, Any], bands: dict[str, timedelta]) -> Waits:
+    pairs: list[tuple[datetime, datetime]] = list(spans[:LATEST])
+    waits = [end - start for start, end in pairs]
+    banded = Counter(next(name for name, most in bands.items() if wait < most) for wait in waits)
+    chart = Chart.of({"count": _("Decided")}, {name: {"count": banded[name]} for name in bands})
+    return Waits(
+        len(waits), _in_words(median(w.total_seconds() for w in waits or [timedelta()])), chart
+    )
+
+
+def _in_words(seconds: float) -> str:
+    for words, size in (
+        (_("%.1f days"), 86_400),
+        (_("%.1f hours"), 3_600),
+        (_("%.1f minutes"), 60),
+    ):
+        if seconds >= size:
+            return words % (seconds / size)
+    return _("under a minute")
+
+
+def _never_used(workspace_id: str) -> QuerySet[Fragment]:
+    served = Serving.objects.filter(fragment=OuterRef("pk"))
+    unused = library.in_use(workspace_id).filter(~Exists(served)).select_related("revision")
+    return unused.order_by("state", "usable_until")  # the index's order, so it can stop early
+
+
+def _most_escalating(workspace_id: str) -> list[tuple[Fragment, int]]:
+    latest = Escalation.objects.filter(workspace=workspace_id).order_by("-number")[:LATEST]
+    items = EscalatedFragment.objects.filter(escalation__in=latest.values("pk"))
+    counted = items.values_list("revision__fragment").annotate(count=Count("pk"))
+    most = dict(counted.order_by("-count", "revision__fragment")[:LISTED])
+    fragments = Fragment.objects.select_related("revision").in_bulk(most)
+    return [(fragments[pk], count) for pk, count in most.items()]

@@ -1,0 +1,36 @@
+"""Running totals of the chain's retrievals. Delete them all, and they are counted afresh."""
+
+from django.db import models
+from django.utils.translation import gettext_lazy as _
+
+from audit.models import Workspace
+
+
+class Tally(models.Model):
+    workspace = models.OneToOneField(Workspace, models.PROTECT, primary_key=True, related_name="+")
+    length = models.PositiveBigIntegerField(default=0, help_text="The entries counted so far.")
+    by_day = models.JSONField(default=dict, help_text="Retrievals, by day and by what they got.")
+    by_category = models.JSONField(default=list, help_text="Category, state and count.")
+
+    class Meta:
+        verbose_name_plural = _("insight")  # its entry in the console's menu
+
+    def __str__(self) -> str:
+        return f"{self.workspace_id} to entry {self.length}"
+
+
+class Gap(models.Model):
+    """A kind of situation in which nothing has been known for the last `count` retrievals."""
+
+    workspace = models.ForeignKey(Workspace, models.PROTECT, db_index=False, related_name="+")
+    key = models.CharField(max_length=32)
+    situation = models.JSONField()
+    count = models.PositiveIntegerField(default=0)
+    last_at = models.DateTimeField()
+
+    class Meta:
+        constraints = [models.UniqueConstraint("workspace", "key", name="one_gap_a_situation")]
+        indexes = [models.Index(fields=["workspace", "count"], name="gaps_by_count")]
+
+    def __str__(self) -> str:
+        return f"{self.situation} ({self.count})"

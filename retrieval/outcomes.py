@@ -1,0 +1,176 @@
+"""What came of guidance. An agent reports it, and reviewers decide what it is worth."""
+
+from datetime import datetime
+from typing import Annotated, Any
+
+from django.db.models import Count, Q, QuerySet
+from django.utils.translation import gettext_lazy as _
+from pydantic import Field
+
+from audit.chain.actions import Action
+from audit.chain.recording import Recording, recording
+from audit.models import Policy
+from audit.people.actors import Actor
+from audit.people.roles import READERS, Role
+from audit.refusals import Conflict, NotFound, quoted
+from audit.texts import Id, Note, Offset, PageSize
+from audit.verbs import Result, page, verb
+from fragments import access, evidence
+from fragments.models import CountedCase, Fragment
+from retrieval.models import Effect, Report, Serving
+from review import reviews
+from review.models import Cause, Review, VoidReason
+
+REPORTED = Action("outcome.reported", _("An agent reported an outcome"))
+WEIGHED = Action("outcome.weighed", _("A reviewer weighed an outcome"), official=True)
+
+
+class Reported(Result):
+    recorded: bool
+    review_opened: Annotated[bool, Field(description="It opened a review, or joined an open one.")]
+
+
+class ReportedOutcome(Result):
+    outcome_id: str
+    fragment_id: str
+    recorded_at_seq: int
+    outcome: Effect
+    note: str
+    reported_at: datetime
+    accepted: Annotated[bool | None, Field(description="Null until a reviewer has weighed it.")]
+
+
+@verb
+def report_outcome(
+    actor: Actor,
+    /,
+    *,
+    recorded_at_seq: Annotated[Offset, Field(description="From the retrieval that served it.")],
+    fragment_id: Id,
+    outcome: Annotated[Effect, Field(description="harmed sends it back to the reviewers.")],
+    note: Annotated[Note | None, Field(description="What happened. Name no worker.")] = None,
+) -> Reported:
+    """Say what came of a fragment that a retrieval served to the caller, once."""
+    with recording(actor) as record:
+        actor.require(Role.AGENT)
+        fragment = _served(actor, fragment_id, recorded_at_seq)
+        if fragment.reports.filter(seq=recorded_at_seq).exists():
+            raise Conflict(
+                f"You have reported on {fragment.ref} at entry {recorded_at_seq} already."
+            )
+        review = _put_in_doubt(record, fragment, outcome)
+        report = Report.objects.create(
+            workspace=actor.workspace,
+            fragment=fragment,
+            seq=recorded_at_seq,
+            effect=outcome,
+            note="" if fragment.erased_at else note or "",  # it could bring erased words back
+            reported_at=record.now,
+        )
+        record.event(
+            REPORTED,
+            fragment.ref,
+            report=report.ref,
+            retrieval=recorded_at_seq,
+            outcome=outcome.value,
+            review=review.ref if review else None,
+        )
+    return Reported(recorded=True, review_opened=review is not None)
+
+
+@verb
+def list_outcomes(
+    actor: Actor, /, *, fragment_id: Id, offset: Offset = 0, limit: PageSize = 100
+) -> list[ReportedOutcome]:
+    """Newest first."""
+    actor.require(*READERS)
+    reports = access.find_fragment(actor, fragment_id).reports.order_by("-number")
+    return [_described(report) for report in reports[page(offset, limit)]]
+
+
+@verb
+def weigh_outcome(actor: Actor, /, *, outcome_id: Id, accept: bool) -> ReportedOutcome:
+    """Accept an outcome into the evidence, or set it aside. Confidence follows at promotion."""
+    with recording(actor) as record:
+        actor.require(Role.REVIEWER)
+        report = Report.with_ref(actor.workspace.pk, outcome_id).first()
+        if report is None:
+            raise NotFound(f"There is no outcome {quoted(outcome_id)}; list a fragment's outcomes.")
+        fragment = evidence.open_to(actor, report.fragment.ref)
+        if not report.is_evidence:
+            raise Conflict(f"{report.ref} is {report.effect}; only helped and harmed are evidence.")
+        if report.accepted != accept:
+            case = {"workspace": actor.workspace, "fragment": fragment, "outcome_id": report.ref}
+            CountedCase.objects.filter(**case).delete()
+            if accept:
+                CountedCase.objects.create(**case, supports=report.effect == Effect.HELPED)
+            report.accepted = accept
+            report.save()
+            record.event(WEIGHED, fragment.ref, report=report.ref, accepted=accept)
+    return _described(report)
+
+
+def totals(fragment: Fragment) -> dict[Effect, int]:
+    counted = dict(fragment.reports.values_list("effect").annotate(Count("pk")))
+    return {effect: counted[effect] for effect in Effect if effect in counted}
+
+
+def most_pressing(fragment: Fragment) -> QuerySet[Report]:
+    """Harm comes first, as it does in the alphabet, and then what nobody has weighed."""
+    reports = fragment.reports.exclude(effect=Effect.NOT_USED)
+    return reports.alias(weighed=Q(accepted__isnull=False)).order_by("effect", "weighed", "-number")
+
+
+def briefing_notes(review: Review) -> list[str]:
+    """For `briefing.NOTES`."""
+    said = ", ".join(f"{count} {effect}" for effect, count in totals(review.fragment).items())
+    harms = most_pressing(review.fragment).filter(effect=Effect.HARMED)[:10]
+    return [f"Outcomes reported: {said}."] * bool(said) + [f"{r}, harmed: {r.note}" for r in harms]
+
+
+def erase_notes(fragment: Fragment, **_: Any) -> None:
+    for report in fragment.reports.exclude(note=""):
+        report.erase("note")
+
+
+def _served(actor: Actor, fragment_id: str, seq: int) -> Fragment:
+    servings = Serving.objects.filter(
+        fragment__in=Fragment.with_ref(actor.workspace.pk, fragment_id),
+        seq=seq,
+        requester=actor.participant,
+    )
+    for serving in servings:
+        return serving.fragment
+    raise NotFound(
+        f"Entry {seq} did not serve you {quoted(fragment_id)}; give the recorded_at_seq of the "
+        "retrieval that did."
+    )
+
+
+def _put_in_doubt(record: Recording, fragment: Fragment, effect: Effect) -> Review | None:
+    if effect == Effect.HARMED or (effect == Effect.NO_EFFECT and _completes_a_run(fragment)):
+        return reviews.doubt(record, fragment, Cause.OUTCOME, VoidReason.OUTCOME)
+    return None
+
+
+def _completes_a_run(fragment: Fragment) -> bool:
+    """A run starts afresh after a promotion, after any help or harm, and after each run."""
+    if not fragment.in_use:
+        return False
+    since = fragment.reports.filter(reported_at__gte=fragment.promoted_at)
+    if last := since.filter(effect__in=[Effect.HELPED, Effect.HARMED]).order_by("number").last():
+        since = since.filter(number__gt=last.number)
+    length = since.filter(effect=Effect.NO_EFFECT).count() + 1
+    return length % Policy.of(fragment.workspace_id).no_effect_run == 0
+
+
+def _described(report: Report) -> ReportedOutcome:
+    return ReportedOutcome(
+        outcome_id=report.ref,
+        fragment_id=report.fragment.ref,
+        recorded_at_seq=report.seq,
+        outcome=report.effect,
+        note=report.note,
+        reported_at=report.reported_at,
+        accepted=report.accepted,
+    )

@@ -1,0 +1,89 @@
+"""How a proposal would have fared in the situations that agents lately asked about."""
+
+import json
+from collections import Counter
+from dataclasses import dataclass, replace
+from datetime import timedelta
+from typing import Any
+
+from django.utils import timezone
+
+from audit.models import Chain, Entry
+from fragments.conditions.matching import Conditions, Situation, flattened, nested
+from fragments.states import Layer, State
+from fragments.terms import vocabulary_of
+from retrieval import broker, gate, sharing
+from retrieval.candidates import Judged
+from review.models import Review
+
+SITUATIONS = 1_000
+ENTRIES_SEARCHED = 50_000
+
+
+@dataclass(frozen=True)
+class Reach:
+    situations: int
+    served: int
+    near_misses: int
+    high_risk: int
+    escalations: int  # that those two would have made, once like ones are shared
+
+    @property
+    def sentence(self) -> str:
+        return (
+            f"Of the last {self.situations:,} situations, it would have been served in "
+            f"{self.served:,}, and gone to a person in {self.near_misses + self.high_risk:,}. "
+            f"Escalations that those would have raised: {self.escalations:,}."
+        )
+
+
+def of_review(review: Review) -> Reach:
+    """As if it had been in use all along, whatever its valid dates."""
+    revision, now = review.on_the_table, timezone.now()
+    layer = Layer.CONTROLLED if revision.layer == Layer.CONTROLLED else Layer.ADVISORY
+    conditions = replace(Conditions.of(revision.conditions), valid_from=None, valid_until=None)
+    candidate = gate.Candidate(
+        state=State(layer),
+        layer=layer,
+        conditions=conditions,
+        review_due_at=now + timedelta(days=1),
+        consented=True,
+        near_miss_escalates=revision.near_miss_escalates,
+    )
+    vocabulary, asked = vocabulary_of(review.workspace_id), _latest(review.workspace_id)
+
+    def judge(facts: dict[str, Any]) -> tuple[gate.Question, gate.Verdict]:
+        situation = Situation.of(facts["context"], vocabulary)
+        question = gate.Question(situation, facts.get("role"), now)
+        return question, gate.judge(candidate, question)
+
+    counts: Counter[str] = Counter()
+    shared, verdicts = set(), {}
+    tested = ["risk_class", *conditions.mentioned]
+    for facts in asked:
+        flat = flattened(facts["context"])
+        telling = {name: flat[name] for name in tested if name in flat}
+        if (key := repr((telling, facts.get("role")))) not in verdicts:
+            verdicts[key] = judge({**facts, "context": nested(telling)})[1]
+        counts["served"] += verdicts[key].serves
+        if verdicts[key].a_person_decides:
+            question, verdict = judge(facts)
+            counts["near_misses" if verdict.is_near_miss else "high_risk"] += 1
+            shared.add(sharing.share_key(question, [Judged(review.fragment, candidate, verdict)]))
+    named = {name: counts[name] for name in ("served", "near_misses", "high_risk")}
+    return Reach(situations=len(asked), escalations=len(shared), **named)
+
+
+def briefing_notes(review: Review) -> list[str]:
+    """For `briefing.NOTES`."""
+    return [of_review(review).sentence]
+
+
+def _latest(workspace_id: str) -> list[dict[str, Any]]:
+    retrievals = Entry.objects.filter(
+        workspace=workspace_id,
+        seq__gte=Chain.objects.get(pk=workspace_id).length - ENTRIES_SEARCHED,
+        action__in=[broker.RETRIEVED.name, broker.BRIEFED.name],
+    )
+    texts = retrievals.order_by("-seq").values_list("text", flat=True)[:SITUATIONS]
+    return [json.loads(text)["params"]["input"] for text in texts]

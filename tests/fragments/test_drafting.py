@@ -1,0 +1,159 @@
+"""Model help, against a stand-in server that speaks the protocol and fails in the usual ways."""
+
+import json
+import threading
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+import pytest
+
+from audit.chain.verification import verify_chain
+from fragments import drafting, library, model_help
+from fragments.models import Draft
+from review import contests, erasure
+from tests.plant import tables_holding
+from tests.site import PUMP_DEMO, eventually, free_port
+
+WORDS = "On night shift I ease off when the zzpump sounds dull."
+GOOD = {
+    "summary": "Eases the zzpump <b>early</b>.",
+    "category": "K4_equipment_specific",
+    "conditions": {"shift_pattern": "night", "site": "plant_z", "risk_class": "dull", "line": 3},
+}
+
+
+def completion(content):
+    return json.dumps({"choices": [{"message": {"content": content}}]}).encode()
+
+
+@pytest.fixture
+def model(settings):
+    class Handler(BaseHTTPRequestHandler):
+        def do_POST(self):
+            server.asked.append(
+                (self.path, json.loads(self.rfile.read(int(self.headers["Content-Length"]))))
+            )
+            server.may_answer.wait(60)
+            self.send_response(server.status)
+            self.send_header("Location", "/elsewhere")
+            self.end_headers()
+            self.wfile.write(server.body)
+
+        def log_message(self, *_):
+            pass
+
+    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
+        server.asked, server.status, server.body = [], 200, completion(json.dumps(GOOD))
+        server.may_answer, server.handle_error = threading.Event(), lambda *_: None
+        server.may_answer.set()
+        server.url = f"http://127.0.0.1:{server.server_port}/v1"
+        settings.METIS_MODEL_URL, settings.METIS_MODEL = server.url, "stand-in"
+        threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
+        yield server
+        server.may_answer.set()
+        server.shutdown()
+
+
+def review_page(plant, as_, ref):
+    review = plant.fragment(ref).reviews.last()
+    return as_(plant.quality).get(f"/admin/review/review/{review.pk}/change/").text
+
+
+def test_a_draft_is_validated_labelled_recorded_and_changes_nothing(plant, as_, model):
+    plant.observe("Never agreed to.")
+    ref = plant.capture(WORDS)
+    before = library.show_fragment(plant.quality, fragment_id=ref)
+    assert (drafting.draft_waiting(), drafting.draft_waiting()) == (1, 0)
+    ((path, request),) = model.asked
+    assert (path, WORDS in request["messages"][1]["content"]) == ("/v1/chat/completions", True)
+    assert Draft.objects.get().conditions == {"shift_pattern": "night"}
+
+    before.provenance.model_help = ["stand-in"]
+    assert library.show_fragment(plant.quality, fragment_id=ref) == before
+    page = review_page(plant, as_, ref)
+    assert all(s in page for s in ("A model's draft", "Written by stand-in", "&lt;b&gt;early"))
+    assert plant.entries("fragment.drafted")[0].facts["model"] == "stand-in"
+    erasure.erase_fragment(plant.worker, fragment_id=ref)
+    assert (tables_holding("zzpump"), verify_chain(plant.auditor).errors) == (set(), [])
+
+
+def test_with_no_model_there_is_no_draft(plant, as_):
+    ref = plant.capture()
+    assert (drafting.draft_waiting(), "draft" in review_page(plant, as_, ref)) == (0, False)
+
+
+@pytest.mark.parametrize(
+    ("content", "usable"),
+    [
+        (f"Sure!\n```json\n{json.dumps(GOOD)}\n```", True),
+        ("I cannot help.", False),
+        ('{"summary": "cut sho', False),
+        ('{"summary": "a\\u0000", "category": "K99", "conditions": ["x"]}', False),
+        (json.dumps({"summary": "x" * 601, "category": None, "state": "controlled"}), False),
+    ],
+)
+def test_what_fails_validation_is_dropped_and_nothing_stands_in_for_it(
+    plant, as_, model, content, usable
+):
+    ref, model.body = plant.capture(WORDS), completion(content)
+    drafting.draft_waiting()
+    assert ("Nothing in its answer could be used" not in review_page(plant, as_, ref)) == usable
+
+
+@pytest.mark.parametrize(
+    "fault", ["down", "slow", 500, 307, b"<html>", b'{"choices": []}', b" " * 200_000], ids=range(7)
+)
+def test_a_broken_model_drafts_nothing_and_is_asked_again(plant, model, settings, caplog, fault):
+    plant.capture(WORDS)
+    sound, settings.METIS_MODEL_SECONDS = model.body, 1
+    if fault == "down":
+        settings.METIS_MODEL_URL = f"http://127.0.0.1:{free_port()}/v1"
+    elif fault == "slow":
+        model.may_answer.clear()
+    else:
+        setattr(model, "status" if isinstance(fault, int) else "body", fault)
+    assert (drafting.draft_waiting(), "asked again" in caplog.text, "zzpump" in caplog.text) == (
+        0,
+        True,
+        False,
+    )
+
+    model.may_answer.set()
+    model.status, model.body, settings.METIS_MODEL_URL = 200, sound, model.url
+    settings.METIS_MODEL_SECONDS = 60
+    assert drafting.draft_waiting() == 1
+
+
+def test_words_withdrawn_while_the_model_thinks_are_not_kept(plant, model, monkeypatch):
+    ref, suggest = plant.capture(WORDS), model_help.suggest
+
+    def meanwhile(revision):
+        contests.withdraw(plant.worker, fragment_id=ref)
+        return suggest(revision)
+
+    monkeypatch.setattr(model_help, "suggest", meanwhile)
+    drafting.draft_waiting()
+    assert not Draft.objects.exists()
+
+
+def test_a_correction_erases_the_draft_of_the_words_that_it_replaces(plant, model):
+    ref = plant.capture(WORDS)
+    drafting.draft_waiting()
+    plant.vote(plant.quality, ref, "re_elicit")
+    plant.answer(plant.waiting()[0], "correct", corrected_text="Ease off early.")
+    assert tables_holding("zzpump") == set()
+
+
+def test_a_server_goes_on_sweeping_and_serving_while_the_model_thinks(site, model):
+    model.may_answer.clear()
+    site.env |= {
+        "METIS_MODEL_URL": model.url,
+        "METIS_MODEL": "stand-in",
+        "METIS_SWEEP_SECONDS": "1",
+    }
+    with site.serving("demo", PUMP_DEMO, "--serve"):
+        eventually(lambda: model.asked)
+        assert site.retrieve({"risk_class": "high"})["escalation_task_id"]
+        assert site.json("sweep")["errors"] == []
+        assert len(model.asked) == 1
+        model.may_answer.set()
+        eventually(lambda: site.json("fragment", "show", "TF-00002")["provenance"]["model_help"])
