@@ -38,7 +38,8 @@ def in_use_near(workspace_id: str, scope: Scope) -> QuerySet[Fragment]:
         kinds = {kind for value in wanted for kind in terms.kinds(str(value))}
         if len(kinds) <= 100:  # past that, the index would be no quicker than reading on
             related[name] = terms.spellings(t for kind in kinds for t in terms.lineage(kind))
-    keys = GateKey.objects.filter(GateKey.fitting(related), workspace_id=workspace_id)
+    fitting = GateKey.fitting(GateKey.keys_for(related))
+    keys = GateKey.objects.filter(fitting, workspace_id=workspace_id)
     return library.in_use(workspace_id).filter(pk__in=keys.values("fragment"))
 
 
