@@ -14,10 +14,15 @@ from audit.refusals import Unavailable
 
 logger = logging.getLogger(__name__)
 
+MOVED_DATABASE = "metis.sqlite3.moved"
+
 
 def database_unavailable(error: Exception) -> Unavailable:
     logger.error("The database failed: %s", error)
-    return Unavailable("The record cannot be reached just now, so nothing was served; try again.")
+    # A commit that was cut off may still have been made. Repeating a verb does no harm.
+    return Unavailable(
+        "The record cannot be reached just now, so nothing is served or confirmed; try again."
+    )
 
 
 def prepare_database() -> None:
@@ -26,6 +31,8 @@ def prepare_database() -> None:
         if _is_behind():
             raise Unavailable("The database's tables are not up to date; run `metis migrate`.")
         return
+    if (settings.METIS_HOME / MOVED_DATABASE).exists():
+        raise Unavailable("This site has moved to PostgreSQL; set DATABASE_URL.")
     with locked(settings.METIS_HOME / "migrate.lock"):
         if _is_behind():
             call_command("migrate", verbosity=0, interactive=False, skip_checks=True)

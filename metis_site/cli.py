@@ -1,5 +1,7 @@
 """The entry point of `metis` and `manage.py`."""
 
+import atexit
+import gc
 import io
 import os
 import sys
@@ -20,6 +22,7 @@ def load_settings() -> None:
 def main() -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):  # a terminal that lacks a character escapes it
         sys.stdout.reconfigure(errors="backslashreplace")
+    atexit.register(gc.freeze)  # the last collection would be a fifth of a short command
     load_settings()
     try:
         execute_from_command_line(sys.argv)

@@ -13,7 +13,7 @@ from hypothesis import settings as hypothesis_settings
 from audit.chain import ledger
 from tests import databases
 from tests.plant import PASSWORD, Plant
-from tests.site import Site
+from tests.site import PUMP_DEMO, Site
 from tests.snapshots import Snapshot, empty_the_database
 
 pytest_plugins = ["tests.selection"]
@@ -36,7 +36,7 @@ def pytest_collection_finish():
 def django_db_setup(tmp_path_factory, django_db_blocker):
     """On SQLite a file, as in real use, so that threads and locks behave as they do there."""
     folder = tmp_path_factory.mktemp("database")
-    with databases.migrated(folder) as url, pytest.MonkeyPatch.context() as patch:
+    with databases.prepared(folder) as url, pytest.MonkeyPatch.context() as patch:
         connection.settings_dict["NAME"] = urlsplit(url).path[1:] or str(folder / "metis.sqlite3")
         patch.setattr(TransactionTestCase, "_fixture_teardown", lambda _: empty_the_database())
         yield
@@ -89,9 +89,10 @@ def committing_plant(transactional_db, new_plant):
 
 
 @pytest.fixture
-def site(tmp_path):
+def site(request, tmp_path):
     """A site of its own on this run's database, driven from outside through real processes."""
-    with databases.migrated(tmp_path / "site") as url:
+    demo = ["demo", PUMP_DEMO] if request.node.get_closest_marker("after_the_demo") else []
+    with databases.prepared(tmp_path / "site", *demo) as url:
         yield Site(tmp_path / "site", url)
 
 

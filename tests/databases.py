@@ -7,7 +7,6 @@ this sets things up, and pytest's workers find them through the environment.
 import atexit
 import os
 import shutil
-import subprocess
 import sys
 import tempfile
 from contextlib import ExitStack, contextmanager
@@ -15,6 +14,7 @@ from pathlib import Path
 
 from audit.locks import locked
 from tests import postgres
+from tests.site import Site
 
 VENDOR = os.environ.get("TEST_DATABASE") or "sqlite"
 if VENDOR not in ("sqlite", "postgresql"):
@@ -36,26 +36,32 @@ SERVER = postgres.Server(url) if (url := os.environ["TEST_RUN_SERVER"]) else Non
 
 
 @contextmanager
-def migrated(home):
-    """Give a home its database, empty and up to date. Yields `DATABASE_URL`, blank for SQLite."""
-    home.mkdir(mode=0o700, parents=True, exist_ok=True)
-    if SERVER:
-        url = SERVER.create_database(like=_template())
-        yield url
+def prepared(home, *command):
+    """A home and its database as `metis migrate` leaves them, and then the command if there is one.
+
+    Yields `DATABASE_URL`, which is blank for SQLite.
+    """
+    with locked(FOLDER / "templates.lock"):
+        template = _template(*command)
+    url = _copy(template, home)
+    yield url
+    if url:
         SERVER.drop_database(url)
-    else:
-        shutil.copy(_template(), home / "metis.sqlite3")
-        yield ""
 
 
-def _template():
-    home = FOLDER / "template"
-    with locked(FOLDER / "template.lock"):
-        if not (note := home / "note").exists():
+def _template(*command):
+    folder = FOLDER / "-".join(["template", *command])
+    if not (folder / "url").exists():
+        if command:
+            url = _copy(_template(), folder / "home")
+        else:
             url = SERVER.create_database() if SERVER else ""
-            env = {**os.environ, "METIS_HOME": str(home), "DATABASE_URL": url}
-            env["DJANGO_SETTINGS_MODULE"] = "metis_site.settings"
-            manage = Path(__file__).parent.parent / "manage.py"
-            subprocess.run([sys.executable, manage, "migrate", "-v0"], env=env, check=True)
-            note.write_text(url or str(home / "metis.sqlite3"))
-        return note.read_text()
+        folder.mkdir(exist_ok=True)
+        Site(folder / "home", url).run(*command or ["migrate"])
+        (folder / "url").write_text(url)
+    return folder
+
+
+def _copy(template, home):
+    shutil.copytree(template / "home", home, dirs_exist_ok=True)
+    return SERVER.create_database(like=(template / "url").read_text()) if SERVER else ""

@@ -42,6 +42,13 @@ class Server:
         self.execute(f"CREATE DATABASE {name} TEMPLATE {_name_in(like) if like else 'template0'}")
         return urlsplit(self.url)._replace(path=f"/{name}").geturl()
 
+    def create_owned_database(self):
+        """The URL of a new database, as an owner who is no superuser."""
+        name, password = f"metis_{secrets.token_hex(6)}", secrets.token_hex(12)
+        self.execute(f"CREATE ROLE {name} LOGIN PASSWORD '{password}'")
+        self.execute(f"CREATE DATABASE {name} OWNER {name}")
+        return f"postgres://{name}:{password}@{urlsplit(self.url).netloc.split('@')[-1]}/{name}"
+
     def drop_database(self, url):
         self.execute(f"DROP DATABASE IF EXISTS {_name_in(url)} WITH (FORCE)")
 
@@ -112,6 +119,12 @@ def cluster(*, fsync=False, **options):
             yield postgres
         finally:
             postgres.stop("immediate")
+
+
+def copy_database(source, target):
+    """From one server to another."""
+    dump = subprocess.check_output([programs() / "pg_dump", "--format=custom", source])
+    subprocess.run([programs() / "pg_restore", "--dbname", target], input=dump, check=True)
 
 
 def _name_in(url):

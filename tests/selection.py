@@ -12,6 +12,7 @@ _ON_A_DATABASE = {"django_db_setup", "db", "transactional_db", "site"}
 
 def pytest_configure(config):
     config.addinivalue_line("markers", "only_on(vendor): has no meaning on the other database")
+    config.addinivalue_line("markers", "after_the_demo: its site has played the pump demo")
 
 
 def pytest_collection_modifyitems(config, items):

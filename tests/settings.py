@@ -11,10 +11,9 @@ for _name in ("DATABASE_URL", "REDIS_URL", "EMAIL_URL"):
     os.environ.pop(_name, None)
 os.environ["METIS_HOME"] = tempfile.mkdtemp(dir=databases.FOLDER)
 
-from metis_site.settings import *  # noqa: E402, F403
+from tests.quick_settings import *  # noqa: E402, F403
 
 if databases.SERVER:
     from metis_site.environment.database import database
 
     DATABASES = {"default": database(databases.SERVER.url, databases.FOLDER)}
-PASSWORD_HASHERS = ["django.contrib.auth.hashers.MD5PasswordHasher"]

@@ -11,11 +11,11 @@ import sys
 import tempfile
 import time
 from contextlib import closing, contextmanager
+from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
 import psycopg
 import pytest
-from mcp import Client, StdioServerParameters
 
 ROOT = Path(__file__).parent.parent
 PUMP_DEMO = "manufacturing-pump-vibration"
@@ -81,12 +81,21 @@ class Site:
             cursor = database.execute(statement)
             return cursor.fetchall() if cursor.description else None
 
+    def backdate(self, task, minutes):
+        """Have an escalation wait that long."""
+        since = datetime.now(UTC) - timedelta(minutes=minutes)
+        zone = "+00" if "DATABASE_URL" in self.env else ""
+        self.sql(
+            f"UPDATE retrieval_escalation SET waiting_since = '{since:%F %T}{zone}' "
+            f"WHERE number = {int(task.removeprefix('ESC-'))}"
+        )
+
     def attempt(self, *words, stdin=None):
         return self._finish([*self.command, *words], stdin)
 
     def run(self, *words, stdin=None):
         done = self.attempt(*words, stdin=stdin)
-        assert done.returncode == 0, done.stderr
+        assert done.returncode == 0, done.stderr or done.stdout
         return done.stdout
 
     def json(self, *words, stdin=None):
@@ -116,6 +125,8 @@ class Site:
 
     def over_mcp(self, conversation):
         """Run `await conversation(client)` against `metis mcp`, with the official client."""
+        from mcp import Client, StdioServerParameters  # a second that most runs can save
+
         server = StdioServerParameters(
             command=self.command[0], args=[*self.command[1:], "mcp"], env=self.env
         )

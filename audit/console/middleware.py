@@ -1,10 +1,13 @@
 """Shows a refusal that no form caught as a page, with its own sentence and status."""
 
+from django.db import InterfaceError, OperationalError
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
+from django.template.loader import render_to_string
 from django.utils.deprecation import MiddlewareMixin
 
-from audit.refusals import InvalidInput, Refusal
+from audit.database import database_unavailable
+from audit.refusals import InvalidInput, Refusal, Unavailable
 
 
 class RefusalMiddleware(MiddlewareMixin):
@@ -17,6 +20,10 @@ class RefusalMiddleware(MiddlewareMixin):
         return None
 
     def process_exception(self, request: HttpRequest, error: Exception) -> HttpResponse | None:
+        if isinstance(error, OperationalError | InterfaceError):
+            error = database_unavailable(error)
+        if isinstance(error, Unavailable):
+            return HttpResponse(render_to_string("503.html"), status=503, headers=error.headers)
         if not isinstance(error, Refusal):
             return None
         return render(request, "refused.html", {"sentence": error}, status=error.status)

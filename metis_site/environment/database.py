@@ -11,6 +11,15 @@ from django.core.exceptions import ImproperlyConfigured
 # Each web process has this many threads for Django, and as many again for remote MCP.
 THREADS = 8
 
+# A writer holds its workspace's lock. If it hangs, the others get a 503 rather than hang too. If
+# its host vanishes, the server notices in seconds and not in the two hours that TCP takes.
+_ON_THE_SERVER = {
+    "lock_timeout": "15s",
+    "tcp_keepalives_idle": "10s",
+    "tcp_keepalives_interval": "5s",
+    "tcp_user_timeout": "20s",
+}
+
 _EXAMPLE = "as postgres://metis:PASSWORD@db.example.org/metis, with the password percent-encoded"
 
 
@@ -59,6 +68,7 @@ def _postgresql(parsed: dict[str, Any]) -> dict[str, Any]:
         "keepalives_idle": 10,
         "keepalives_interval": 5,
         "tcp_user_timeout": 20_000,
+        "options": " ".join(f"-c {name}={value}" for name, value in _ON_THE_SERVER.items()),
         **parsed.get("OPTIONS", {}),
     }
     _refuse_unknown(options)

@@ -17,6 +17,7 @@ PHONE, DESKTOP = {"width": 390, "height": 800}, {"width": 1280, "height": 800}
 @pytest.fixture
 def sign_in(site):
     chromium = program("chromium", "chromium-browser", "google-chrome")
+    site.env["DJANGO_SETTINGS_MODULE"] = "tests.quick_settings"
     with site.serving("demo", PUMP_DEMO, "--serve") as demo, sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=chromium, args=QUIET)
         console = []

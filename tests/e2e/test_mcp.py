@@ -2,16 +2,10 @@ import json
 
 import pytest
 
-from tests.site import PUMP_DEMO
+pytestmark = pytest.mark.after_the_demo
 
 PUMP = {"equipment_family": "centrifugal_pump", "operating_mode": "high_load", "risk_class": "low"}
 KILN = {"equipment_family": "kiln"}
-
-
-@pytest.fixture
-def site(site):
-    site.run("demo", PUMP_DEMO)
-    return site
 
 
 async def call(client, tool, **arguments):

@@ -11,7 +11,8 @@ from mcp import Client
 from mcp.client.streamable_http import streamable_http_client
 
 from tests.plant import AT_THE_PUMP
-from tests.site import PUMP_DEMO
+
+pytestmark = pytest.mark.after_the_demo
 
 HERE = "/v1/workspaces/wsp_pump_1"
 PING = {"jsonrpc": "2.0", "id": 1, "method": "tools/list"}
@@ -24,7 +25,6 @@ def key_for(site, uri, *roles):
 
 @pytest.fixture
 def url(site):
-    site.run("demo", PUMP_DEMO)
     with site.serving("serve", "--workers", "2") as server:
         yield server["url"]
 
@@ -97,7 +97,6 @@ def test_remote_mcp_knows_its_caller_and_guards_its_door(site, url):
 
 
 def test_schemathesis_finds_no_500_and_no_reply_outside_the_schema(site, tmp_path):
-    site.run("demo", PUMP_DEMO)
     roles = ("worker", "reviewer", "escalation", "admin", "agent", "capture", "relay")
     key = key_for(site, "human:every-role", *roles)
     site.env["METIS_VERIFY_RATE_LIMIT"] = "10000"

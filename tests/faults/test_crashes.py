@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from tests.plant import AT_THE_PUMP
-from tests.site import PUMP_DEMO, Site
+from tests.site import Site
 
 PRELUDE = """
 import os, signal, metis_site
@@ -30,8 +30,8 @@ WITHDRAW = "contests.withdraw(Actor.named(workspace, 'human:demo-worker'), fragm
     ],
     ids=["just after the commit", "just before it"],
 )
+@pytest.mark.after_the_demo
 def test_a_crash_leaves_the_chain_and_the_gate_agreeing_on_a_withdrawal(site, moment, withdrawn):
-    site.run("demo", PUMP_DEMO)
     assert site.python(f"{PRELUDE}{moment}\n{WITHDRAW}").returncode == -signal.SIGKILL
     actions = [entry["action"] for entry in site.json("audit", "read")]
     assert ("fragment.withdrawn" in actions) == withdrawn

@@ -4,18 +4,15 @@ import asyncio
 import os
 import signal
 import socket
-import subprocess
-import sys
 import threading
-from contextlib import ExitStack, suppress
-from datetime import UTC, datetime, timedelta
+from contextlib import suppress
 from email import message_from_bytes
 
 import pytest
 from aiosmtpd.controller import Controller
 
 from tests.plant import AT_THE_PUMP
-from tests.site import PUMP_DEMO, eventually, free_port, listens, program, running
+from tests.site import eventually, free_port
 
 IDLE = {**AT_THE_PUMP, "operating_mode": "idle"}
 
@@ -40,50 +37,12 @@ class Mailbox:
         return [subject for subject in self.subjects if words in subject]
 
 
-class Services:
-    def __init__(self, site, stack):
-        self.site, self.stack, self.redis_port = site, stack, free_port()
-        self.redis_server = program("redis-server")
-        site.env["REDIS_URL"] = f"redis://127.0.0.1:{self.redis_port}/0"
-
-    def redis(self):
-        command = [
-            self.redis_server,
-            "--bind",
-            "127.0.0.1",
-            "--port",
-            str(self.redis_port),
-            "--save",
-            "",
-        ]
-        self.stack.enter_context(running(command, cwd=self.site.home, stdout=subprocess.DEVNULL))
-        eventually(lambda: listens(self.redis_port))
-
-    def celery(self, *words):
-        command = [sys.executable, "-m", "celery", "-A", "metis_site", *words]
-        options = {"env": self.site.env, "cwd": self.site.home, "start_new_session": True}
-        return self.stack.enter_context(running(command, **options))
-
-    def worker(self):
-        return self.celery("worker", "--concurrency", "2", "--without-mingle")
-
-
-def backdate(site, task, minutes):
-    since = datetime.now(UTC) - timedelta(minutes=minutes)
-    zone = "+00" if "DATABASE_URL" in site.env else ""
-    site.sql(
-        f"UPDATE retrieval_escalation SET waiting_since = '{since:%F %T}{zone}' "
-        f"WHERE number = {int(task.removeprefix('ESC-'))}"
-    )
-
-
 def unsent(site):
     return site.sql("SELECT attempts FROM metis_site_delivery WHERE sent_at IS NULL AND urgent")
 
 
 @pytest.fixture
 def mailbox(site):
-    site.run("demo", PUMP_DEMO)
     site.run("sweep")
     smtp = Controller(box := Mailbox(), hostname="127.0.0.1", port=free_port())
     smtp.start()
@@ -93,12 +52,7 @@ def mailbox(site):
     smtp.stop()
 
 
-@pytest.fixture
-def services(site, mailbox):
-    with ExitStack() as stack:
-        yield Services(site, stack)
-
-
+@pytest.mark.after_the_demo
 def test_an_escalation_is_mailed_chased_decided_and_honoured(site, mailbox, services):
     services.redis(), services.worker()
     task = site.retrieve(IDLE)["escalation_task_id"]
@@ -106,7 +60,7 @@ def test_an_escalation_is_mailed_chased_decided_and_honoured(site, mailbox, serv
         lambda: mailbox.about(f"{task}: An agent is waiting")
     )  # no beat yet: the commit did it
 
-    backdate(site, task, 61)
+    site.backdate(task, minutes=61)
     services.celery("beat")
     eventually(lambda: mailbox.about(f"{task}: An agent is still waiting"))
     site.run("escalation", "decide", task, "--as", "human:demo-quality-lead",
@@ -116,6 +70,7 @@ def test_an_escalation_is_mailed_chased_decided_and_honoured(site, mailbox, serv
     assert len(mailbox.about(task)) == 2
 
 
+@pytest.mark.after_the_demo
 def test_nothing_is_lost_when_redis_is_down_at_commit_or_smtp_refuses(site, mailbox, services):
     task = site.retrieve(IDLE)["escalation_task_id"]
     assert (unsent(site), mailbox.about(task)) == ([(0,)], [])
@@ -127,6 +82,7 @@ def test_nothing_is_lost_when_redis_is_down_at_commit_or_smtp_refuses(site, mail
     assert len(mailbox.about(task)) == 1
 
 
+@pytest.mark.after_the_demo
 def test_nothing_is_lost_when_the_worker_is_killed_in_the_middle_of_sending(
     site, mailbox, services
 ):
@@ -142,8 +98,8 @@ def test_nothing_is_lost_when_the_worker_is_killed_in_the_middle_of_sending(
 
 
 @pytest.mark.parametrize(("setting", "scheme"), [("EMAIL_URL", "smtp"), ("REDIS_URL", "redis")])
+@pytest.mark.after_the_demo
 def test_a_server_that_never_answers_does_not_hold_up_a_retrieval(site, setting, scheme):
-    site.run("demo", PUMP_DEMO)
     with socket.create_server(("127.0.0.1", 0)) as silent:
         silent.settimeout(60)
         site.env[setting] = f"{scheme}://127.0.0.1:{silent.getsockname()[1]}"
@@ -177,6 +133,6 @@ def test_with_no_redis_a_command_mails_to_the_folder_and_the_server_sweeps(site)
     assert [message["To"] for message in mailed()] == ["lead@example.org"]
     site.env["METIS_SWEEP_SECONDS"] = "1"
     with site.serving() as server:
-        backdate(site, "ESC-00001", 16)
+        site.backdate("ESC-00001", minutes=16)
         eventually(lambda: len(mailed()) == 2)
     assert server["url"] in mailed()[1].get_payload(0).get_payload(decode=True).decode()

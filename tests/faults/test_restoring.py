@@ -1,0 +1,92 @@
+"""Backing up and restoring, by the commands on the operations page."""
+
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from tests import databases, postgres
+from tests.faults.traffic import WORKSPACE, asking, check_on_record, local_agent
+from tests.plant import AT_THE_PUMP
+
+pytestmark = pytest.mark.after_the_demo
+
+STEPS = {
+    "back up sqlite": """
+mkdir -m 700 "$BACKUP"
+cp -a "$METIS_HOME/keys" "$METIS_HOME/ledgers" "$BACKUP"
+python3 -c 'import sqlite3, sys
+sqlite3.connect(sys.argv[1]).execute("VACUUM INTO ?", sys.argv[2:])' \\
+  "$METIS_HOME/metis.sqlite3" "$BACKUP/metis.sqlite3"
+""",
+    "back up postgresql": """
+mkdir -m 700 "$BACKUP"
+cp -a "$METIS_HOME/keys" "$METIS_HOME/ledgers" "$BACKUP"
+pg_dump --format=custom --file="$BACKUP/metis.dump" "$DATABASE_URL"
+""",
+    "restore sqlite": """
+mkdir -m 700 "$METIS_HOME"
+cp -a "$BACKUP/keys" "$BACKUP/ledgers" "$BACKUP/metis.sqlite3" "$METIS_HOME"
+""",
+    "restore postgresql": """
+mkdir -m 700 "$METIS_HOME"
+cp -a "$BACKUP/keys" "$BACKUP/ledgers" "$METIS_HOME"
+pg_restore --single-transaction --no-owner --dbname="$DATABASE_URL" "$BACKUP/metis.dump"
+""",
+    "list what was lost": """
+restored=$(wc -l < "$METIS_HOME/ledgers/$WORKSPACE.jsonl")
+tail -n "+$((restored + 1))" "$OLD_HOME/ledgers/$WORKSPACE.jsonl" | python3 -c '
+import json, sys
+for entry in map(json.loads, sys.stdin):
+    event = entry["envelope"]["params"]
+    if "kind" in event and not event["kind"].startswith("retrieval."):
+        print(entry["arrived"], event["kind"], event["input"].get("subject", ""))'
+""",
+}
+
+
+def follow(site, step):
+    folder = site.home.parent
+    path = [Path(sys.executable).parent, postgres.programs() or "", os.environ["PATH"]]
+    env = {**site.env, "PATH": os.pathsep.join(map(str, filter(None, path)))}
+    env |= {"BACKUP": folder / "backup", "OLD_HOME": folder / "old", "WORKSPACE": WORKSPACE}
+    return subprocess.check_output(["sh", "-ec", STEPS[step]], env=env, text=True, timeout=120)
+
+
+def restore(site, new_database):
+    if databases.SERVER:
+        databases.SERVER.drop_database(site.env["DATABASE_URL"])
+        site.env["DATABASE_URL"] = new_database()
+    follow(site, f"restore {databases.VENDOR}")
+
+
+def test_a_backup_taken_under_load_restores_a_destroyed_site(site, tmp_path, new_database):
+    (checkpoint := tmp_path / "checkpoint").write_text(site.run("audit", "checkpoint", "--json"))
+    with local_agent(site) as agent, asking({"local MCP": agent}) as traffic:
+        before = list(traffic.answers["local MCP"])
+        follow(site, f"back up {databases.VENDOR}")
+    shutil.rmtree(site.home)
+
+    restore(site, new_database)
+    site.run("audit", "verify", "--checkpoint", checkpoint)
+    after = site.retrieve(AT_THE_PUMP)
+    assert after["guidance"] == before[0]["guidance"] != []
+    check_on_record(site, [*before, after])
+    with pytest.raises(Exception, match="append-only"):
+        site.sql("DELETE FROM audit_entry")
+
+
+def test_a_ledger_that_outlives_the_database_tells_what_the_backup_lacks(site, new_database):
+    follow(site, f"back up {databases.VENDOR}")
+    site.run("fragment", "erase", "TF-00001", "--as", "human:demo-worker")
+    site.home.rename(site.home.parent / "old")
+
+    restore(site, new_database)
+    site.run("audit", "verify")
+    lost = follow(site, "list what was lost")
+    assert "fragment.withdrawn TF-00001" in lost
+    assert "fragment.erased TF-00001" in lost
+    assert "fragment.promoted" not in lost
