@@ -1,6 +1,7 @@
 """Looking after the database: mostly what SQLite needs and a server does for itself."""
 
 import logging
+from collections import defaultdict
 from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
 
@@ -9,12 +10,14 @@ from django.core.management import call_command
 from django.db import connection
 from django.db.migrations.executor import MigrationExecutor
 
-from audit.locks import locked
+from audit.locks import Turnstile, locked
 from audit.refusals import Unavailable
 
 logger = logging.getLogger(__name__)
 
-MOVED_DATABASE = "metis.sqlite3.moved"
+MOVED = ".moved"  # ends the name of a SQLite file that `metis move` has left behind
+
+_turnstiles: dict[str, Turnstile] = defaultdict(Turnstile)
 
 
 def database_unavailable(error: Exception) -> Unavailable:
@@ -31,7 +34,7 @@ def prepare_database() -> None:
         if _is_behind():
             raise Unavailable("The database's tables are not up to date; run `metis migrate`.")
         return
-    if (settings.METIS_HOME / MOVED_DATABASE).exists():
+    if Path(f"{connection.settings_dict['NAME']}{MOVED}").exists():
         raise Unavailable("This site has moved to PostgreSQL; set DATABASE_URL.")
     with locked(settings.METIS_HOME / "migrate.lock"):
         if _is_behind():
@@ -43,13 +46,16 @@ def _is_behind() -> bool:
     return bool(executor.migration_plan(executor.loader.graph.leaf_nodes()))
 
 
-def writers_queue() -> AbstractContextManager[object]:
-    """Make SQLite's writers take turns: its own busy handler polls, and starves some of them.
+def writers_queue(wanted: str) -> AbstractContextManager[object]:
+    """Where a writer waits before its transaction. `wanted` names the lock that it will take.
 
-    A caller who is already in a transaction holds the database, and would deadlock in the queue.
+    SQLite's take turns at a file, since its own busy handler polls, and starves some of them. A
+    caller who is already in a transaction may hold what the queue waits for, and so skips it.
     """
-    if connection.vendor != "sqlite" or connection.in_atomic_block:
+    if connection.in_atomic_block:
         return nullcontext()
+    if connection.vendor != "sqlite":
+        return _turnstiles[wanted]
     return locked(Path(f"{connection.settings_dict['NAME']}.lock"))
 
 

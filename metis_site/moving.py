@@ -11,14 +11,13 @@ from pathlib import Path
 from typing import Any
 
 from django.apps import apps
-from django.conf import settings
 from django.contrib.auth.models import Permission
 from django.contrib.contenttypes.models import ContentType
 from django.db import DatabaseError, connection, connections, models, transaction
 from django.db.migrations.recorder import MigrationRecorder
 
 from audit.chain.verification import verify_chain
-from audit.database import MOVED_DATABASE
+from audit.database import MOVED
 from audit.models import Workspace
 from audit.people.actors import Actor
 from audit.refusals import Conflict, InvalidInput, NotFound
@@ -34,13 +33,12 @@ class Moved(Result):
     old_file: str
 
 
-def move_to_postgresql(progress: Callable[[int, int], None]) -> Moved:
+def move_to_postgresql(file: Path, progress: Callable[[int, int], None]) -> Moved:
     """All or nothing: the copy is committed only once every chain verifies in it."""
-    file = Path(settings.METIS_HOME) / "metis.sqlite3"
     if connection.vendor != "postgresql":
         raise InvalidInput("DATABASE_URL does not name PostgreSQL; set it to the new database.")
     if not file.is_file():
-        raise NotFound(f"There is no {file} to move; check METIS_HOME.")
+        raise NotFound(f"There is no {file} to move; name the file with --from.")
     every = apps.get_models(include_auto_created=True)
     tables = [model for model in every if model._meta.managed and not model._meta.proxy]
     try:
@@ -55,7 +53,7 @@ def move_to_postgresql(progress: Callable[[int, int], None]) -> Moved:
     except DatabaseError as error:
         cause = str(error).splitlines()[0]
         raise Conflict(f"The copy failed, so the site is still on SQLite: {cause}.") from None
-    old = file.rename(file.with_name(MOVED_DATABASE))
+    old = file.rename(f"{file}{MOVED}")
     return Moved(workspaces=workspaces, rows=rows, old_file=str(old))
 
 
@@ -77,9 +75,7 @@ def _alone_in(file: Path) -> Iterator[None]:
             for c in (connections[_SOURCE], connection)
         ]
         if applied[0] != applied[1]:
-            raise Conflict(
-                f"{file} is from another version; run `metis migrate` without DATABASE_URL first."
-            )
+            raise Conflict(f"{file} is from another version; run `metis migrate` on it first.")
         yield
     finally:
         connections[_SOURCE].close()

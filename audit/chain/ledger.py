@@ -22,6 +22,7 @@ logger = logging.getLogger(__name__)
 
 _OPENING = b'{"seq":'
 _BATCH = 2_000
+_PATIENCE = 0.5  # seconds that an answer waits for the file; a later write completes it
 
 
 class LedgerDiffers(Exception):
@@ -54,7 +55,7 @@ def mirror(written: list[Entry]) -> None:
     """Follow a commit. That commit stands whatever happens here, so trouble is only logged."""
     workspace_id = written[0].workspace_id
     try:
-        with locked(path_for(workspace_id)) as file:
+        with locked(path_for(workspace_id), patience=_PATIENCE) as file:
             last, torn = _tail(file)
             follows = not torn and _seq_of(last) == written[0].seq - 1
             if follows and _leads_to(last, written[0]) and _is_unbroken(written):

@@ -105,7 +105,7 @@ def hold_chain(
 ) -> Iterator[Recording]:
     outer, began = current(workspace_id), time.perf_counter()
     try:
-        with writers_queue(), transaction.atomic():
+        with writers_queue(workspace_id), transaction.atomic():
             if founding:
                 Chain.objects.create(workspace_id=workspace_id)
             record = Recording(workspace_id, actor, began)

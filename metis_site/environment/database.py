@@ -14,7 +14,7 @@ THREADS = 8
 # A writer holds its workspace's lock. If it hangs, the others get a 503 rather than hang too. If
 # its host vanishes, the server notices in seconds and not in the two hours that TCP takes.
 _ON_THE_SERVER = {
-    "lock_timeout": "15s",
+    "lock_timeout": "10s",
     "tcp_keepalives_idle": "10s",
     "tcp_keepalives_interval": "5s",
     "tcp_user_timeout": "20s",

@@ -57,7 +57,7 @@ def advance(workspace_id: str) -> tuple[Tally, int]:
         fragments = Fragment.objects.filter(workspace=workspace_id)
         grouped = fragments.values_list("revision__category", "state").annotate(Count("pk"))
         tally.by_category = list(grouped)
-    with writers_queue(), transaction.atomic():
+    with writers_queue(f"tallies of {workspace_id}"), transaction.atomic():
         Tally.objects.bulk_create([Tally(workspace_id=workspace_id)], ignore_conflicts=True)
         columns = {name: getattr(tally, name) for name in ("length", "by_day", "by_category")}
         if Tally.objects.filter(pk=workspace_id, length=start).update(**columns):  # or another did

@@ -3,6 +3,7 @@ from django.db import connection, transaction
 
 from audit.chain import ledger
 from audit.chain.verification import verify_chain
+from audit.locks import locked
 from audit.people import workspaces
 from audit.refusals import Conflict
 from tests.plant import drop_triggers
@@ -54,6 +55,14 @@ def test_a_ledger_that_differs_is_reported_and_left_alone(plant, file, damage):
 def test_an_edit_in_the_middle_of_the_ledger_is_named(plant, file):
     file.write_bytes(file.read_bytes().replace(b"workspace.created", b"workspace.cheated"))
     assert verify_chain(plant.auditor).errors == ["Entry 2 differs between database and ledger."]
+
+
+def test_a_ledger_that_a_stuck_process_holds_keeps_no_answer_waiting(plant, file):
+    with locked(file):
+        plant.ask()
+        assert file.read_text() != plant.chain_text()
+    plant.ask()
+    assert file.read_text() == plant.chain_text()
 
 
 def test_a_ledger_that_cannot_be_written_fails_no_call(plant, file):

@@ -35,8 +35,8 @@ def contents(site):
     return [*map(json.loads, exports)], dict(site.sql(" UNION ALL ".join(counts)))
 
 
-def refusal(site):
-    done = site.attempt("move")
+def refusal(site, *words):
+    done = site.attempt("move", *words)
     assert (done.returncode, "Traceback" in done.stderr) == (1, False), done.stderr
     return done.stderr
 
@@ -48,6 +48,7 @@ def test_a_site_moves_whole_and_verified_or_not_at_all(tmp_path, new_database):
     assert furnished.returncode == 0, furnished.stderr
     assert "does not name PostgreSQL" in refusal(old)
     new.run("migrate")
+    assert "not a database" in refusal(new, "--from", next(new.home.glob("ledgers/*.jsonl")))
 
     with local_agent(old) as agent:
         guidance = agent()["guidance"]

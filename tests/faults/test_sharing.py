@@ -5,6 +5,8 @@ from email import message_from_bytes
 
 import pytest
 
+from audit.locks import Turnstile
+from metis_site.environment.database import THREADS
 from tests.faults.traffic import WORKSPACE, RemoteAgent, every_door, new_agents_key
 from tests.plant import AT_THE_PUMP
 from tests.site import ROOT, eventually
@@ -53,18 +55,19 @@ def test_a_stuck_workspace_holds_up_no_other_and_its_own_callers_not_for_ever(si
     site.run("member", "add", "agent:other", "--role", "agent")
     other_key = site.json("key", "create", "agent:other")["key"]
     waiting = (
-        "SELECT 1 FROM pg_stat_activity "
+        "SELECT pid, query_start FROM pg_stat_activity "
         "WHERE datname = current_database() AND wait_event_type = 'Lock'"
     )
-    with site.serving() as server, ThreadPoolExecutor(1) as pool:
+    with site.serving() as server, ThreadPoolExecutor(2 * THREADS) as pool:
         agent, other = RemoteAgent(server["url"], key), RemoteAgent(server["url"], other_key)
         with site.connect() as stuck, stuck.transaction():
             stuck.execute("SELECT FROM audit_chain WHERE workspace_id = %s FOR UPDATE", [WORKSPACE])
-            held_up = pool.submit(agent.rest)
-            eventually(lambda: site.sql(waiting))
+            held_up = [pool.submit(agent.rest) for _ in range(2 * THREADS)]
+            eventually(lambda: len(site.sql(waiting)) >= Turnstile.PLACES)
+            waiters = set(site.sql(waiting))
             danger = {**AT_THE_PUMP, "risk_class": "high"}
             assert other.rest(danger, "wsp_other")["escalation_task_id"]
             assert other.mcp()["workspace"] == "wsp_other"
-            assert not held_up.done()
-            assert held_up.result() is None
+            assert set(site.sql(waiting)) == waiters  # so neither answer waited for one to give up
+            assert [call.result() for call in held_up] == [None] * 2 * THREADS
         assert agent.rest()["guidance"]

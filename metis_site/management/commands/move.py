@@ -1,21 +1,28 @@
 """`metis move`"""
 
 from argparse import ArgumentParser, Namespace
+from pathlib import Path
+
+from django.conf import settings
 
 from audit import commands
 from metis_site import moving
 
 
 class Command(commands.Command):
-    help = "Move every workspace from the SQLite file in METIS_HOME to an empty DATABASE_URL."
+    help = "Move every workspace from SQLite to the empty PostgreSQL database at DATABASE_URL."
 
     def add_arguments(self, parser: ArgumentParser) -> None:
+        parser.add_argument(
+            "--from", dest="file", type=Path, help="default: metis.sqlite3 in METIS_HOME"
+        )
         self.handle_with(parser, self.move)
 
     def move(self, options: Namespace) -> None:
         if options.workspace:
             self.fail("A site moves whole; leave --workspace out.")
-        moved = moving.move_to_postgresql(self.progress("tables copied"))
+        file = options.file or settings.METIS_HOME / "metis.sqlite3"
+        moved = moving.move_to_postgresql(file, self.progress("tables copied"))
         self.show(
             moved,
             f"Workspaces moved and verified: {moved.workspaces} ({moved.rows:,} rows).\n"
