@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from axes.utils import reset
+from django.conf import settings
 from django.contrib.auth import views
 from django.contrib.auth.decorators import login_required
 from django.contrib.auth.forms import AuthenticationForm, PasswordResetForm
@@ -13,6 +14,7 @@ from django.utils.translation import gettext_lazy as _
 
 from audit.console import scope
 from audit.models import Participant
+from audit.people import signatures
 
 
 @login_required
@@ -33,13 +35,15 @@ class SignInForm(AuthenticationForm):
 class SignIn(views.LoginView):
     form_class = SignInForm
     redirect_authenticated_user = True
+    extra_context = {"provider": settings.METIS_OIDC.get("name")}
 
 
 class ResetForm(PasswordResetForm):
     def get_users(self, email: str) -> Iterator[Participant]:
         """Also people who have no password yet: this is how they get their first."""
         people = Participant.objects.filter(is_active=True, uri__startswith="human:")
-        return iter(people.filter(email__iexact=email))
+        # A password would let someone in after the provider had shut them out.
+        return (p for p in people.filter(email__iexact=email) if not signatures.provider_of(p))
 
 
 class SetPassword(views.PasswordResetConfirmView):

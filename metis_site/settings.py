@@ -5,7 +5,7 @@ from pathlib import Path
 from urllib.parse import urlsplit
 
 from audit.files import stored_secret
-from metis_site.environment import home, services, variables
+from metis_site.environment import home, services, signon, variables
 from metis_site.environment.database import database
 from metis_site.environment.variables import positive_number, text
 
@@ -102,6 +102,24 @@ AUTH_PASSWORD_VALIDATORS = [
     {"NAME": f"django.contrib.auth.password_validation.{name}Validator"}
     for name in ("MinimumLength", "CommonPassword", "NumericPassword")
 ]
+
+METIS_OIDC = signon.provider()
+if METIS_OIDC:
+    INSTALLED_APPS += [
+        "metis_site.signon",
+        "allauth",
+        "allauth.account",
+        "allauth.socialaccount",
+        "allauth.socialaccount.providers.openid_connect",
+    ]
+    MIDDLEWARE.append("allauth.account.middleware.AccountMiddleware")
+    SOCIALACCOUNT_ADAPTER = "metis_site.signon.adapter.Adapter"
+    SOCIALACCOUNT_PROVIDERS = {"openid_connect": {"APPS": [METIS_OIDC]}}
+    ACCOUNT_USER_MODEL_USERNAME_FIELD = "uri"
+    ACCOUNT_EMAIL_VERIFICATION = "none"
+    # Browsers hold a form's redirects to this too, and a provider may hand on to another.
+    _ISSUER = urlsplit(METIS_OIDC["provider_id"])
+    CONTENT_SECURITY_POLICY["form-action"] += f" https: {_ISSUER.scheme}://{_ISSUER.netloc}"
 
 # By account, since a whole plant may share one address. Wrong signatures count too.
 AXES_LOCKOUT_PARAMETERS = ["username"]

@@ -1,3 +1,4 @@
+from django.conf import settings
 from django.contrib import admin
 from django.contrib.auth import views as auth
 from django.urls import include, path
@@ -22,3 +23,5 @@ urlpatterns = [
     path("admin/", admin.site.urls),
     path("my/", include("metis_site.my.urls")),
 ]
+if settings.METIS_OIDC:
+    urlpatterns.append(path("accounts/sso/", include("metis_site.signon.urls")))

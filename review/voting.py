@@ -134,9 +134,7 @@ def _admit(actor: Actor, fragment: Fragment, seen: str | None) -> Review | None:
 def _require_signature(actor: Actor) -> None:
     needed = actor.channel == Channel.CONSOLE or Policy.of(actor.workspace.pk).signed_votes_only
     if needed and not actor.signed:
-        raise NotAllowed(
-            "An approval must be signed here; give it in the console, with a password."
-        )
+        raise NotAllowed("An approval must be signed here; give it in the console.")
 
 
 def _proposal(

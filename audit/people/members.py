@@ -82,7 +82,7 @@ def set_member(
     """Give a participant exactly these roles. None removes them."""
     with recording(actor) as record:
         actor.require(Role.ADMIN)
-        participant = _participant(uri)
+        participant = participant_named(uri)
         if not participant.is_human and (refused := HUMAN_ONLY.intersection(roles)):
             raise InvalidInput(f"Only a human: participant can hold the {min(refused)} role.")
         if not roles and not _grants(actor, participant):
@@ -112,7 +112,7 @@ def worker_named(record: Recording, actor: Actor, uri: str) -> Participant:
         raise InvalidInput(
             f"worker is {quoted(uri)}, which cannot be a worker; name a human: participant."
         )
-    participant = _participant(uri)
+    participant = participant_named(uri)
     held = roles_of(participant, actor.workspace.pk)
     if Role.WORKER in held:
         return participant
@@ -124,7 +124,7 @@ def worker_named(record: Recording, actor: Actor, uri: str) -> Participant:
     return participant
 
 
-def _participant(uri: str) -> Participant:
+def participant_named(uri: str) -> Participant:
     if uri.lower() in RESERVED or uri.lower().startswith("human:pseudonym-"):
         raise InvalidInput(f"{uri} is a name that Metis keeps for itself; choose another.")
     return Participant.objects.ensure(uri)
@@ -136,10 +136,11 @@ def _describe(actor: Actor, participant: Participant, name: str | None, email: s
         return
     # Whoever sets the address can reset the password, and then sign in that person's name.
     elsewhere = workspaces_of(participant, *Role).exclude(pk=actor.workspace.pk)
-    takes_over = email != participant.email and participant.has_usable_password()
+    is_claimed = participant.has_usable_password() or participant.last_login is not None
+    takes_over = email != participant.email and is_claimed
     if not actor.is_operator and (takes_over or elsewhere.exists()):
         raise NotAllowed(
-            f"{participant.uri} has a password or another workspace, so only the site's operator "
+            f"{participant.uri} has a sign-in or another workspace, so only the site's operator "
             "can change these details, with `metis member add`."
         )
     participant.display_name, participant.email = name, email

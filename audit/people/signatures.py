@@ -1,19 +1,38 @@
 """Signing: proving again, at the moment of a vote, who is at the keyboard."""
 
 from dataclasses import replace
-from typing import Any
+from typing import Any, Protocol
 
 from axes.utils import reset
 from django.contrib.auth import authenticate
 from django.http import HttpRequest
 
 from audit.people.actors import Actor
-from audit.people.models import sign_in_name
+from audit.people.models import Participant, sign_in_name
 from audit.refusals import NotAllowed
 
 
-def signed(request: HttpRequest, actor: Actor, password: str) -> Actor:
-    """Goes through sign-in's own check, so wrong guesses lock the account just the same."""
+class Provider(Protocol):
+    """Somewhere else that people sign in."""
+
+    def knows(self, person: Participant) -> bool: ...
+
+    def confirm(self, request: HttpRequest) -> None:
+        """Return only if the person has just proved who they are there, for this very request."""
+
+
+PROVIDERS: list[Provider] = []
+
+
+def provider_of(person: Participant) -> Provider | None:
+    return next((provider for provider in PROVIDERS if provider.knows(person)), None)
+
+
+def signed(request: HttpRequest, actor: Actor, password: str | None) -> Actor:
+    """A password goes through sign-in's own check, so wrong guesses lock the account too."""
+    if provider := provider_of(actor.participant):
+        provider.confirm(request)
+        return replace(actor, signed=True)
     if not password:
         raise NotAllowed("password is needed to sign an approval.")
     if authenticate(request, username=actor.uri, password=password) != actor.participant:

@@ -87,7 +87,7 @@ class ReviewAdmin(ConsoleAdmin):
     def _vote(self, request: HttpRequest, review: Review, form: VoteForm) -> voting.Voted:
         actor = scope.actor_in(request, review.workspace)
         if form.approves:
-            actor = signatures.signed(request, actor, form.cleaned_data["password"])
+            actor = signatures.signed(request, actor, form.cleaned_data.get("password"))
         return voting.cast(actor, fragment_id=review.fragment.ref, **form.arguments())
 
     def _page(

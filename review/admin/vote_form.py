@@ -7,8 +7,10 @@ from django import forms
 from django.http import HttpRequest
 from django.utils.translation import gettext_lazy as _
 
+from audit.console import scope
 from audit.console.forms import FreshChoice, VerbForm, day, paragraph
 from audit.console.rows import Column, Row, RowsField
+from audit.people import signatures
 from audit.refusals import Refusal
 from fragments.admin.editor import ConditionsField
 from fragments.conditions import fields
@@ -125,6 +127,8 @@ class VoteForm(VerbForm):
         super().__init__(
             request, initial=self._opening(review) | options.pop("initial", {}), **options
         )
+        if signatures.provider_of(scope.person(request)):
+            del self.fields["password"]
         verdict: Any = self.fields["verdict"]
         approvals = [(ON_TERMS, _("Approve, on the terms below"))]
         if review.proposal:

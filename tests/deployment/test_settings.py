@@ -14,6 +14,12 @@ from tests.site import ROOT
 
 pytestmark = pytest.mark.only_on("sqlite")
 
+SIGN_ON = {
+    "METIS_OIDC_ISSUER": "https://id.example.org",
+    "METIS_OIDC_CLIENT_ID": "metis",
+    "METIS_OIDC_CLIENT_SECRET": "hunter2",
+}
+
 
 @pytest.fixture
 def load(production, monkeypatch):
@@ -57,6 +63,9 @@ def load(production, monkeypatch):
         ("METIS_TIME_ZONE", "Dublin", "no time zone"),
         ("METIS_TIME_ZONE", "Europe", "no time zone"),
         ("METIS_SWEEP_SECONDS", "0", "above 0"),
+        ("METIS_METRICS_TOKEN", "hunter2", "guessed"),
+        ("METIS_OIDC_ISSUER", "http://id.example.org", "plain HTTP"),
+        ("METIS_OIDC_CLIENT_ID", "", "to be set"),
         ("METIS_MODEL_URL", "models", "cannot be read"),
     ],
 )
@@ -64,6 +73,7 @@ def test_a_wrong_setting_is_named_and_no_password_is_repeated(production, load, 
     if name == "METIS_BASEURL":
         del production.env["METIS_BASE_URL"]
     production.env |= {"METIS_MODEL": "any", "METIS_MODEL_URL": "https://models.example.org"}
+    production.env |= SIGN_ON
     with pytest.raises(ImproperlyConfigured, match=cause) as refusal:
         load(**{name: value})
     assert name in str(refusal.value)
@@ -96,7 +106,9 @@ def test_every_kind_of_process_stops_with_one_sentence(production):
         assert (done.returncode, done.stdout, done.stderr) == (1, "", said)
 
 
-def test_the_deployment_check_is_clean(production):
+@pytest.mark.parametrize("more", [{}, SIGN_ON])
+def test_the_deployment_check_is_clean(production, more):
+    production.env |= more
     assert "no issues" in production.run("check", "--deploy", "--fail-level", "DEBUG")
 
 

@@ -17,3 +17,6 @@ document.addEventListener("submit", (event) => {
   if (event.timeStamp - (sentAt.get(event.target) ?? -Infinity) < 5000) event.preventDefault();
   else sentAt.set(event.target, event.timeStamp);
 });
+
+// A form that has waited for a signature at the provider goes on by itself.
+document.querySelector("form.send-now")?.requestSubmit();

@@ -1,0 +1,1 @@
+"""Sign-on through OpenID Connect. Neither this nor allauth loads unless it is configured."""
