@@ -10,7 +10,7 @@ FROM python:3.11-slim
 RUN useradd --system --user-group --uid 900 --home-dir /var/lib/metis metis \
     && install -d -o metis -g metis -m 700 /var/lib/metis
 COPY --from=build /opt/metis/venv /opt/metis/venv
-ENV PATH=/opt/metis/venv/bin:$PATH METIS_HOME=/var/lib/metis
+ENV PATH=/opt/metis/venv/bin:$PATH METIS_HOME=/var/lib/metis/home
 USER metis
 WORKDIR /var/lib/metis
 VOLUME /var/lib/metis

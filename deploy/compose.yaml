@@ -32,11 +32,11 @@ services:
 
   worker:
     <<: *metis
-    command: celery -A metis_site worker --concurrency 2
+    command: celery --quiet -A metis_site worker --concurrency 2
 
   beat:
     <<: *metis
-    command: celery -A metis_site beat
+    command: celery --quiet -A metis_site beat
 
   postgres:
     image: postgres:15

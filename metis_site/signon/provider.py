@@ -16,9 +16,13 @@ from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_GET, require_POST
 from requests import RequestException
 
-from audit.refusals import Unavailable
+from audit.refusals import Refusal
 
 logger = logging.getLogger(__name__)
+
+
+class ProviderDown(Refusal):
+    status = 503
 
 
 @require_POST
@@ -58,4 +62,4 @@ def _reaching_it() -> Iterator[None]:
         yield
     except (RequestException, KeyError) as error:
         logger.error("METIS_OIDC_ISSUER gave no usable discovery document: %s", error)
-        raise Unavailable("The sign-on provider cannot be reached just now; try again.") from error
+        raise ProviderDown("The sign-on provider cannot be reached just now; try again.") from error

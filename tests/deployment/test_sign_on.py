@@ -160,7 +160,8 @@ def test_only_a_fresh_sign_in_by_the_same_person_signs_and_only_that_vote(site, 
     page = reviewer.send(reviewer.http.get(path), **vote | {"summary": "Not to be lost."})
     assert "cannot be reached" in page.text
     assert "Not to be lost." in page.text
-    assert Visitor(url).http.get("/").status_code == 200
+    late = Visitor(url)
+    assert "provider cannot be reached" in late.send(late.http.get("/"), "/accounts/sso/").text
     assert site.json("audit", "verify")["verified"]
 
 
