@@ -2,6 +2,8 @@
 
 from copy import deepcopy
 
+from django.apps import apps
+from django.core.management.color import no_style
 from django.db import connection, transaction
 
 from audit.chain import triggers
@@ -28,6 +30,9 @@ class Snapshot:
             for table, rows in self.rows.items():
                 slots = ", ".join(["%s"] * len(rows[0]))
                 cursor.executemany(f'INSERT INTO "{table}" VALUES ({slots})', rows)
+            models = [model for model in apps.get_models() if model._meta.db_table in self.rows]
+            for statement in connection.ops.sequence_reset_sql(no_style(), models):
+                cursor.execute(statement)
         return deepcopy(self.built)
 
 

@@ -14,7 +14,7 @@ from audit.refusals import Conflict, NotAllowed
 from fragments.models import Revision
 from metis_site.sweeping import sweep
 from review import contests, retirement
-from tests.plant import PUMP, drop_triggers, sql
+from tests.plant import PUMP, Plant, drop_triggers, sql
 
 USED, WITHDRAWN, UNREVIEWED = "TF-00001", "TF-00002", "TF-00003"
 REVISION = """
@@ -28,13 +28,23 @@ PROMOTION = """state = 'advisory', promoted_at = created_at,
     review_due_at = '2099-01-01', usable_until = '2099-01-01'"""
 
 
-@pytest.fixture
-def plant(committing_plant):
-    plant = committing_plant
+def busy_plant():
+    plant = Plant()
     plant.in_use(use_constraints=["Ask first."])
     contests.withdraw(plant.worker, fragment_id=plant.in_use())
     plant.vote(plant.quality, plant.capture())
     assert plant.served() == [USED]
+    return plant
+
+
+@pytest.fixture(scope="module")
+def scene(snapshot):
+    return snapshot(busy_plant)
+
+
+@pytest.fixture
+def plant(transactional_db, scene):
+    plant = scene.restore()
     assert verify_chain(plant.auditor).errors == []
     return plant
 

@@ -11,6 +11,7 @@ from metis_site.models import Delivery
 from retrieval.models import Escalation, Report
 from review import erasure
 from review.models import Contest, ErasureRequest, LegalHold, Review
+from tests.console.browsing import FormValues
 from tests.plant import CAST, PUMP, Plant
 
 PEOPLE = ["worker", "colleague", "quality", "lead", "auditor", "admin", "observer", "superuser"]
@@ -167,8 +168,6 @@ def test_every_role_together_sees_nothing_of_another_workspace(plant, as_):
 
 @pytest.mark.parametrize("name", ["auditor", "superuser"])
 def test_posting_to_every_page_changes_nothing_without_the_role(plant, as_, name):
-    from tests.console.browsing import opened
-
     rows, client = furnish(plant, "x"), as_(person(plant, name))
     length = len(plant.entries())
     for url in urls(rows).values():
@@ -184,9 +183,9 @@ def test_posting_to_every_page_changes_nothing_without_the_role(plant, as_, name
             "rationale": "y",
             "TF-00001": "applies",
         }
-        client.post(
-            url, (opened(client, url) if client.get(url).status_code == 200 else {}) | typed
-        )
+        page = client.get(url)
+        is_a_form = page.status_code == 200 and "html" in page["Content-Type"]
+        client.post(url, (FormValues(page.text).values if is_a_form else {}) | typed)
     assert len(plant.entries()) == length
 
 

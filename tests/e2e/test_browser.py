@@ -11,6 +11,9 @@ from tests.plant import AT_THE_PUMP
 from tests.site import PUMP_DEMO, program
 
 QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync"]
+AXE = Axe().axe_script
+# Only these cross to Python: the rest of axe's report takes longer to carry than to make.
+VIOLATIONS = "axe.run({resultTypes: ['violations']}).then(report => report.violations)"
 PHONE, DESKTOP = {"width": 390, "height": 800}, {"width": 1280, "height": 800}
 
 
@@ -154,9 +157,10 @@ def test_no_page_has_a_serious_accessibility_fault_or_overflows(sign_in, viewpor
         for kind in crawl(page, seen):
             for amend in page.locator("[value=on_terms]").all():
                 amend.check()
+            page.evaluate(AXE)
             faults += [
                 (kind, found["id"], found["nodes"][0]["html"][:120])
-                for found in Axe().run(page).response["violations"]
+                for found in page.evaluate(VIOLATIONS)
                 if found["impact"] in ("serious", "critical")
             ]
             if page.evaluate("document.documentElement.scrollWidth > innerWidth"):
