@@ -68,6 +68,7 @@ def test_from_whisper_to_promotion_by_two_people_to_withdrawal(site, sign_in):
     row.get_by_label("Field").select_option("Line")
     row.get_by_label("Value", exact=True).fill("9")
     first.get_by_role("textbox", name="Constraint").fill("Never on a hot casing.")
+    first.get_by_label("I have read them").check()
     cast_vote(first)
     expect(first.get_by_text("TF-00003 has 1 of 2 approvals")).to_be_visible()
     assert site.retrieve(situation)["guidance"] == []
@@ -81,6 +82,7 @@ def test_from_whisper_to_promotion_by_two_people_to_withdrawal(site, sign_in):
     second.go_back()
     expect(as_it_stands).not_to_be_checked()  # the proposal may have changed meanwhile
     as_it_stands.check()
+    second.get_by_label("I have read them").check()
     cast_vote(second)
     expect(second.get_by_text("TF-00003 is decided")).to_be_visible()
     (item,) = site.retrieve(situation)["guidance"]
