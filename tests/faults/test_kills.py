@@ -6,9 +6,11 @@ import signal
 import time
 from collections import Counter, defaultdict
 from itertools import cycle, product
+from math import ceil
 from statistics import median
 from unittest.mock import patch
 
+import pytest
 from django.db import connection, connections
 
 from audit.chain.verification import verify_chain
@@ -20,7 +22,8 @@ from review import contests
 from review.models import Vote
 from tests.faults.forks import FORKS, forked, hear, hear_the_rest
 
-KILLS = int(os.environ.get("KILLS", 20))
+KILLS_A_ROUND = 20
+ROUNDS = ceil(int(os.environ.get("KILLS", 20)) / KILLS_A_ROUND)
 
 # step: (the entry that it writes, how many of those its fragment has by then)
 STEPS = {
@@ -78,8 +81,9 @@ def kill_during(plant, ref, moment, delay):
         return heard + list(hear_the_rest(pipe))
 
 
-def test_nothing_acknowledged_is_lost_and_nothing_is_half_done(committing_plant):
-    plant, chance, stop = committing_plant, random.Random(9), FORKS.Event()
+@pytest.mark.parametrize("seed", range(ROUNDS))
+def test_nothing_acknowledged_is_lost_and_nothing_is_half_done(committing_plant, seed):
+    plant, chance, stop = committing_plant, random.Random(seed), FORKS.Event()
     seconds, acknowledged, cut_short = defaultdict(list), {}, {}
 
     def note(ref, heard):
@@ -92,8 +96,8 @@ def test_nothing_acknowledged_is_lost_and_nothing_is_half_done(committing_plant)
 
     def stand_by(say):
         """A writer that is never killed, and so meets the locks and torn lines of the dead."""
-        asked = 0
-        while not stop.wait(0.05):
+        asked, test = 0, os.getppid()
+        while not stop.wait(0.05) and os.getppid() == test:
             plant.ask(at("nothing"))
             asked += 1
         say(asked)
@@ -102,9 +106,9 @@ def test_nothing_acknowledged_is_lost_and_nothing_is_half_done(committing_plant)
     note(ref, heard)
     with forked(stand_by) as (_, bystander):
         for attempt, moment in enumerate(cycle(product(STEPS, AIMS))):
-            if len(cut_short) == KILLS:
+            if len(cut_short) == KILLS_A_ROUND:
                 break
-            assert attempt < 5 * KILLS, "too few kills land inside a call"
+            assert attempt < 5 * KILLS_A_ROUND, "too few kills land inside a call"
             ref = capture(plant, attempt)
             delay = chance.uniform(0, median(seconds[moment][-5:]))
             note(ref, kill_during(plant, ref, moment, delay))

@@ -1,6 +1,7 @@
 """Backing up and restoring, by the commands on the operations page."""
 
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -11,41 +12,12 @@ import pytest
 from tests import databases, postgres
 from tests.faults.traffic import WORKSPACE, asking, check_on_record, local_agent
 from tests.plant import AT_THE_PUMP
+from tests.site import ROOT
 
 pytestmark = pytest.mark.after_the_demo
 
-STEPS = {
-    "back up sqlite": """
-mkdir -m 700 "$BACKUP"
-cp -a "$METIS_HOME/keys" "$METIS_HOME/ledgers" "$BACKUP"
-python3 -c 'import sqlite3, sys
-sqlite3.connect(sys.argv[1]).execute("VACUUM INTO ?", sys.argv[2:])' \\
-  "$METIS_HOME/metis.sqlite3" "$BACKUP/metis.sqlite3"
-""",
-    "back up postgresql": """
-mkdir -m 700 "$BACKUP"
-cp -a "$METIS_HOME/keys" "$METIS_HOME/ledgers" "$BACKUP"
-pg_dump --format=custom --file="$BACKUP/metis.dump" "$DATABASE_URL"
-""",
-    "restore sqlite": """
-mkdir -m 700 "$METIS_HOME"
-cp -a "$BACKUP/keys" "$BACKUP/ledgers" "$BACKUP/metis.sqlite3" "$METIS_HOME"
-""",
-    "restore postgresql": """
-mkdir -m 700 "$METIS_HOME"
-cp -a "$BACKUP/keys" "$BACKUP/ledgers" "$METIS_HOME"
-pg_restore --single-transaction --no-owner --dbname="$DATABASE_URL" "$BACKUP/metis.dump"
-""",
-    "list what was lost": """
-restored=$(wc -l < "$METIS_HOME/ledgers/$WORKSPACE.jsonl")
-tail -n "+$((restored + 1))" "$OLD_HOME/ledgers/$WORKSPACE.jsonl" | python3 -c '
-import json, sys
-for entry in map(json.loads, sys.stdin):
-    event = entry["envelope"]["params"]
-    if "kind" in event and not event["kind"].startswith("retrieval."):
-        print(entry["arrived"], event["kind"], event["input"].get("subject", ""))'
-""",
-}
+_PAGE = (ROOT / "docs" / "operations.md").read_text()
+STEPS = dict(re.findall(r"<!-- step: (.*?) -->\n```sh\n(.*?)```", _PAGE, re.S))
 
 
 def follow(site, step):
