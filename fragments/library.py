@@ -11,9 +11,9 @@ from audit.people.roles import READERS, Role
 from audit.refusals import InvalidInput, suggestion
 from audit.texts import Id, Offset, PageSize
 from audit.verbs import Result, page, verb
-from fragments import access, states
+from fragments import access, indexing, states
 from fragments.confidence import Strength
-from fragments.models import Fragment
+from fragments.models import Fragment, Revision
 from fragments.states import Layer, State
 from fragments.taxonomy import Category
 
@@ -96,6 +96,21 @@ def in_use(*workspace_ids: str) -> QuerySet[Fragment]:
         out_of_band=False,
         revision__out_of_band=False,
     )
+
+
+def count_in_use(*workspace_ids: str) -> int:
+    """`in_use(...).count()` at any size: the kept counts, less the few that `in_use` leaves out."""
+    listed = Fragment.objects.filter(workspace__in=workspace_ids, state__in=states.IN_USE)
+    lapsed = listed.filter(usable_until__lt=timezone.now()).values("pk")
+    altered = Fragment.objects.filter(out_of_band=True).values("pk")
+    reworded = Fragment.objects.filter(revision__in=Revision.objects.filter(out_of_band=True))
+    suspects = Fragment.objects.filter(pk__in=lapsed.union(altered, reworded.values("pk")))
+    left_out = sum(
+        workspace_id in workspace_ids and state in states.IN_USE
+        for workspace_id, state in suspects.values_list("workspace", "state")
+    )
+    kept = map(indexing.count_by_state, workspace_ids)
+    return sum(counts[state] for counts in kept for state in states.IN_USE) - left_out
 
 
 @verb

@@ -1,8 +1,9 @@
 """A workspace at a glance, in counts that any member may see."""
 
 from django.utils import timezone
+from pydantic import Field
 
-from audit.chain.verification import verify_against
+from audit.chain.verification import verify_recent
 from audit.models import Policy
 from audit.people.actors import Actor, holders
 from audit.people.roles import Role
@@ -14,6 +15,10 @@ from fragments.states import Layer, State
 class ChainHealth(Result):
     entries: int
     verified: bool
+    checked_from: int = Field(
+        description="0, or on a long chain the entry after its last signed checkpoint. Earlier "
+        "entries were checked when that was made; audit_verify checks them again."
+    )
 
 
 class WorkspaceOverview(Result):
@@ -31,10 +36,8 @@ class WorkspaceOverview(Result):
 def describe_workspace(actor: Actor, /) -> WorkspaceOverview:
     actor.require(*Role)
     workspace = actor.workspace
-    counts, chain = (
-        indexing.count_by_state(workspace.pk),
-        verify_against(actor, [], with_replay=False),
-    )
+    counts = indexing.count_by_state(workspace.pk)
+    chain, checked_from = verify_recent(actor)
     return WorkspaceOverview(
         workspace=workspace.pk,
         name=workspace.name,
@@ -43,9 +46,11 @@ def describe_workspace(actor: Actor, /) -> WorkspaceOverview:
             Layer.ADVISORY.value: counts[State.ADVISORY],
             Layer.CONTROLLED.value: counts[State.CONTROLLED],
         },
-        agent_visible_memory=library.in_use(workspace.pk).count(),
+        agent_visible_memory=library.count_in_use(workspace.pk),
         pending_whispers=whispers.waiting(timezone.now()).filter(workspace=workspace).count(),
         mission_group_reviewers=[person.uri for person in holders(workspace.pk, Role.REVIEWER)],
         review_rule=f"quorum:{Policy.of(workspace.pk).quorum}",
-        evidence_chain=ChainHealth(entries=chain.entries, verified=chain.verified),
+        evidence_chain=ChainHealth(
+            entries=chain.entries, verified=chain.verified, checked_from=checked_from
+        ),
     )

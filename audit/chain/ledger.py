@@ -6,10 +6,12 @@ or ends in half a line, is completed by appending. One that differs is left as i
 
 import logging
 import os
+from bisect import bisect_left
 from collections.abc import Iterable, Iterator
+from datetime import datetime
 from itertools import chain
 from pathlib import Path
-from typing import BinaryIO
+from typing import BinaryIO, NamedTuple
 
 from django.conf import settings
 from django.db import Error as DatabaseError
@@ -29,11 +31,20 @@ class LedgerDiffers(Exception):
     pass
 
 
+class Link(NamedTuple):
+    """The columns of an entry that its line holds."""
+
+    seq: int
+    prev_hash: str
+    text: str
+    at: datetime
+
+
 def path_for(workspace_id: str) -> Path:
     return Path(settings.METIS_HOME) / "ledgers" / f"{workspace_id}.jsonl"
 
 
-def line_for(entry: Entry) -> bytes:
+def line_for(entry: Entry | Link) -> bytes:
     """An entry in CHAP's own shape."""
     return (
         f'{{"seq":{entry.seq},"arrived":"{timestamp(entry.at)}",'
@@ -84,6 +95,19 @@ def is_level(workspace_id: str) -> bool:
     except (OSError, LedgerDiffers):
         return False
     return True
+
+
+def seek(file: BinaryIO, seq: int) -> None:
+    """Go to an entry's line without reading those before it."""
+
+    def next_seq(offset: int) -> int:
+        file.seek(offset)
+        file.readline()
+        line = file.readline()
+        return _seq_of(line) if line.endswith(b"\n") else seq
+
+    file.seek(bisect_left(range(file.seek(0, os.SEEK_END)), seq, key=next_seq))
+    file.readline()
 
 
 def _catch_up(file: BinaryIO, workspace_id: str) -> None:

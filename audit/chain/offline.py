@@ -7,7 +7,6 @@ from chap_coordinator import canonicalize
 
 from audit.chain import checkpoints
 from audit.chain.checkpoints import Checkpoint
-from audit.chain.models import Entry
 from audit.chain.verification import ERRORS_LISTED, Links
 from audit.refusals import InvalidInput
 from audit.verbs import Result
@@ -29,9 +28,7 @@ def verify_export(snapshot: Any, given: Sequence[Checkpoint] = ()) -> FileVerifi
         workspace_id, head = str(snapshot["id"]), snapshot["chain_head"]
         for logged in snapshot["audit"]:
             text = canonicalize(logged["envelope"]).decode()
-            errors += links.follow(
-                Entry(seq=logged["seq"], prev_hash=logged["prev_hash"], text=text)
-            )
+            errors += links.follow([(logged["seq"], logged["prev_hash"], text)])
     except (LookupError, TypeError, ValueError):
         raise InvalidInput(
             "The file is not a whole chain, as `metis audit export` writes one."

@@ -2,13 +2,14 @@
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack
-from itertools import islice
 
 from chap_coordinator import ZERO_HASH
+from django.db.models import QuerySet
 
+from audit import prepared
 from audit.chain import checkpoints, ledger, replay
 from audit.chain.checkpoints import Checkpoint
-from audit.chain.models import Chain, Entry
+from audit.chain.models import Chain, Entry, link_hash
 from audit.chain.window import search_columns
 from audit.people.actors import Actor
 from audit.people.roles import READERS, Role
@@ -16,7 +17,11 @@ from audit.refusals import InvalidInput
 from audit.verbs import Result, verb
 
 ERRORS_LISTED = 1_000
+WALKED_WHOLE = 100_000
 _BATCH = 1_000
+
+# Entries in order, as tuples that start with seq, prev_hash and text: models cost too much here.
+Run = list[tuple]
 
 
 class Verification(Result):
@@ -30,19 +35,22 @@ class Verification(Result):
 class Links:
     """Follows entries in order, noting the head at the lengths that checkpoints ask about."""
 
-    def __init__(self, marks: Iterable[Checkpoint] = ()) -> None:
-        self.length, self.head = 0, ZERO_HASH
-        self.heads: dict[int, str] = {}
+    def __init__(self, marks: Iterable[Checkpoint] = (), since: Checkpoint | None = None) -> None:
+        self.length, self.head = (since.length, since.head) if since else (0, ZERO_HASH)
+        self.heads: dict[int, str] = {self.length: self.head}
         self._marks = {checkpoint.length for checkpoint in marks}
 
-    def follow(self, entry: Entry) -> Iterator[str]:
-        if entry.seq != self.length:
-            yield f"Entries are missing from {self.length} to {entry.seq - 1}."
-        elif entry.prev_hash != self.head:
-            yield f"Entry {entry.seq} does not follow from the one before it."
-        self.length, self.head = entry.seq + 1, entry.hash
-        if self.length in self._marks:
-            self.heads[self.length] = self.head
+    def follow(self, run: Run) -> list[str]:
+        faults = []
+        for seq, prev_hash, text, *_ in run:
+            if seq != self.length:
+                faults.append(f"Entries are missing from {self.length} to {seq - 1}.")
+            elif prev_hash != self.head:
+                faults.append(f"Entry {seq} does not follow from the one before it.")
+            self.length, self.head = seq + 1, link_hash(text, prev_hash)
+            if self.length in self._marks:
+                self.heads[self.length] = self.head
+        return faults
 
 
 @verb
@@ -61,24 +69,48 @@ def verify_against(
     """As `verify_chain`, and also against checkpoints that were kept somewhere else."""
     actor.require(*Role)
     errors: list[str] = []
-    marks = list(given)
+    marks = [*given, *_kept(actor, errors)]  # first, so that none is newer than the chain
+    return _walk(actor, marks, errors, None, progress, with_replay)
+
+
+def verify_recent(actor: Actor) -> tuple[Verification, int]:
+    """Links and ledger, and the entry they were checked from: on a long chain, the last signed.
+
+    The chain was checked up to a checkpoint when that was made, and is not looked at again.
+    """
+    actor.require(*Role)
+    errors: list[str] = []
+    marks, since = _kept(actor, errors), None
+    if marks and Chain.objects.get(pk=actor.workspace.pk).length > WALKED_WHOLE:
+        marks, since = marks[-1:], marks[-1]
+    checked = _walk(actor, marks, errors, since, lambda done, total: None, with_replay=False)
+    return checked, since.length if since else 0
+
+
+def _kept(actor: Actor, errors: list[str]) -> list[Checkpoint]:
     try:
-        marks += checkpoints.kept(actor.workspace.pk)  # first, so that none is newer than the chain
+        return checkpoints.kept(actor.workspace.pk)
     except InvalidInput as refusal:
         errors.append(str(refusal))
-    chain, links = Chain.objects.get(pk=actor.workspace.pk), Links(marks)
+        return []
 
+
+def _walk(
+    actor: Actor,
+    marks: list[Checkpoint],
+    errors: list[str],
+    since: Checkpoint | None,
+    progress: Callable[[int, int], None],
+    with_replay: bool,
+) -> Verification:
+    chain, links = Chain.objects.get(pk=actor.workspace.pk), Links(marks, since)
     with ExitStack() as stack:
-        mirror, entries = (
-            _Mirror(chain.pk, stack),
-            ledger.stream_entries(chain.pk, stop=chain.length),
-        )
-        while batch := list(islice(entries, _BATCH)):
-            for entry in batch:
-                _report(errors, links.follow(entry))
-                mirror.compare(entry)
+        mirror = _Mirror(chain.pk, stack, links.length)
+        for run in _runs(_with_times, chain, links.length):
+            _report(errors, links.follow(run))
+            mirror.compare(run)
             if with_replay:
-                _report(errors, _indexed_truly(batch))
+                _report(errors, _indexed_truly(chain, run[0][0], run[-1][0]))
             progress(links.length, chain.length)
         mirror.finish()
     if (links.length, links.head) != (chain.length, chain.head):
@@ -97,11 +129,8 @@ def verify_against(
 
 
 def links_hold(chain: Chain, since: Checkpoint | None) -> bool:
-    links = Links()
-    if since:
-        links.length, links.head = since.length, since.head
-    entries = ledger.stream_entries(chain.pk, links.length, chain.length)
-    is_unbroken = not any(list(links.follow(entry)) for entry in entries)
+    links = Links(since=since)
+    is_unbroken = not any(map(links.follow, _runs(_links, chain, links.length)))
     return is_unbroken and (links.length, links.head) == (chain.length, chain.head)
 
 
@@ -112,7 +141,30 @@ def newest_links_hold(chain: Chain, count: int) -> bool:
     return [entry.hash for entry in newest] == following
 
 
-def _indexed_truly(batch: list[Entry]) -> Iterator[str]:
+def _runs(fetch: Callable[[str, int, int], Run], chain: Chain, start: int) -> Iterator[Run]:
+    """A batch to a query, so that no long read holds the database."""
+    while run := fetch(chain.pk, start, chain.length):
+        yield run
+        start = run[-1][0] + 1
+
+
+def _next_batch(workspace_id: str, start: int, stop: int) -> QuerySet[Entry]:
+    entries = Entry.objects.filter(workspace=workspace_id, seq__gte=start, seq__lt=stop)
+    return entries.order_by("seq")[:_BATCH]
+
+
+@prepared.select
+def _links(workspace_id: str, start: int, stop: int) -> QuerySet:
+    return _next_batch(workspace_id, start, stop).values_list("seq", "prev_hash", "text")
+
+
+@prepared.select
+def _with_times(workspace_id: str, start: int, stop: int) -> QuerySet:
+    return _next_batch(workspace_id, start, stop).values_list(*ledger.Link._fields)
+
+
+def _indexed_truly(chain: Chain, first: int, last: int) -> Iterator[str]:
+    batch = list(_next_batch(chain.pk, first, last + 1))
     try:
         for entry in batch:
             if any(getattr(entry, n) != said for n, said in search_columns(entry.envelope).items()):
@@ -142,8 +194,8 @@ def _report(errors: list[str], found: Iterable[str]) -> None:
 class _Mirror:
     """Reads the ledger in step with the database."""
 
-    def __init__(self, workspace_id: str, stack: ExitStack) -> None:
-        self.workspace_id, self.count, self._lacking = workspace_id, 0, 0
+    def __init__(self, workspace_id: str, stack: ExitStack, start: int) -> None:
+        self.workspace_id, self.count, self._lacking = workspace_id, start, 0
         self.errors: list[str] = []
         self._lines: Iterator[bytes] = iter(())
         try:
@@ -152,18 +204,22 @@ class _Mirror:
             cause = error.strerror if isinstance(error, OSError) else error  # no path for an agent
             self.errors.append(f"The ledger cannot be brought up to date: {cause}.")
         try:
-            self._lines = stack.enter_context(ledger.path_for(workspace_id).open("rb"))
-        except OSError as error:
-            self.errors.append(f"The ledger cannot be read: {error.strerror}.")
+            self._lines = file = stack.enter_context(ledger.path_for(workspace_id).open("rb"))
+            if start:
+                ledger.seek(file, start)
+        except (OSError, ledger.LedgerDiffers) as error:
+            cause = error.strerror if isinstance(error, OSError) else "a line is not an entry"
+            self.errors.append(f"The ledger cannot be read: {cause}.")
 
-    def compare(self, entry: Entry) -> None:
-        line = None
-        while self.count <= entry.seq and (line := next(self._lines, None)) is not None:
-            self.count += 1
-        if line is None:
-            self._lacking += 1
-        elif line != ledger.line_for(entry):
-            _report(self.errors, [f"Entry {entry.seq} differs between database and ledger."])
+    def compare(self, run: Run) -> None:
+        for entry in map(ledger.Link._make, run):
+            line = None
+            while self.count <= entry.seq and (line := next(self._lines, None)) is not None:
+                self.count += 1
+            if line is None:
+                self._lacking += 1
+            elif line != ledger.line_for(entry):
+                _report(self.errors, [f"Entry {entry.seq} differs between database and ledger."])
 
     def finish(self) -> None:
         if self._lacking:

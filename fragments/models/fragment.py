@@ -72,6 +72,7 @@ class Fragment(Guarded, Numbered):
         permissions = [("contributor", "Contributed this fragment, and may withdraw it")]
         indexes = [
             models.Index(fields=["workspace", "state", "usable_until"], name="fragments_by_state"),
+            models.Index("id", condition=models.Q(out_of_band=True), name="fragments_out_of_band"),
             models.Index(
                 fields=["workspace", "created_at"],
                 condition=models.Q(endogenous=True),
@@ -177,6 +178,9 @@ class Revision(Guarded):
     created_at = models.DateTimeField()
 
     class Meta:
+        indexes = [
+            models.Index("id", condition=models.Q(out_of_band=True), name="revisions_out_of_band")
+        ]
         constraints = [models.UniqueConstraint("fragment", "number", name="one_revision_a_number")]
 
     def __str__(self) -> str:

@@ -113,8 +113,8 @@ _TOOLS = (
         "describe_workspace",
         overview.describe_workspace,
         "Call once to get your bearings: counts of fragments and whispers, the reviewers, and "
-        "whether the record verifies. For the fragments themselves, use list_tacit_memory. "
-        "Records nothing.",
+        "whether the record verifies (a long one, since its last checkpoint). For the fragments "
+        "themselves, use list_tacit_memory. Records nothing.",
         walks_the_chain=True,
         read_only=True,
     ),
