@@ -1,7 +1,7 @@
 """Queries that are compiled once, for the calls that an agent makes before every action.
 
 Building a queryset and compiling it costs ten times what the database takes to answer. Here only
-the SQL is kept, never a row, and every statement still goes through Django's own cursor.
+the SQL is kept, never a row. This is the one module that leans on the insides of Django's compiler.
 """
 
 from collections.abc import Callable, Iterator, Sequence
@@ -11,10 +11,11 @@ from itertools import count
 from typing import Any, ParamSpec
 
 from django.core.exceptions import EmptyResultSet
-from django.db import connection, models
-from django.db.models import query
+from django.db import DEFAULT_DB_ALIAS, connections, models
+from django.db.models.base import ModelState
 
 P = ParamSpec("P")
+_ROWS_AN_INSERT = 16
 
 
 def select(build: Callable[P, models.QuerySet]) -> Callable[P, list[Any]]:
@@ -36,28 +37,22 @@ def select(build: Callable[P, models.QuerySet]) -> Callable[P, list[Any]]:
     @wraps(build)
     def fetch(*arguments: P.args, **_: P.kwargs) -> list[Any]:
         values: list[Any] = []
-        select = compiled(tuple(_shape(one, values) for one in arguments))
-        return select.fetch(values) if select else []
+        query = compiled(tuple([_shape(one, values) for one in arguments]))
+        return query.fetch(values) if query else []
 
     return fetch
 
 
 def insert(rows: Sequence[models.Model]) -> None:
     """As `bulk_create`, for a model that is not governed. The rows are not told their ids."""
-    if rows:
-        sql, fields = _insert(type(rows[0]))
-        with connection.cursor() as cursor:
-            for start in range(0, len(rows), 100):
-                batch = rows[start : start + 100]
-                marks = ",".join([f"({','.join(['%s'] * len(fields))})"] * len(batch))
-                cursor.execute(sql + marks, [v for row in batch for v in _saved(row, fields)])
+    for start in range(0, len(rows), _ROWS_AN_INSERT):
+        batch = rows[start : start + _ROWS_AN_INSERT]
+        _write(*_insert(type(batch[0]), len(batch)), batch)
 
 
 def update(row: models.Model, *names: str) -> None:
     """As `save(update_fields=names)`, for a model that is not governed."""
-    sql, fields = _update(type(row), names)
-    with connection.cursor() as cursor:
-        cursor.execute(sql, _saved(row, fields))
+    _write(*_update(type(row), names), [row])
 
 
 class _Placeholder(models.Expression):
@@ -72,14 +67,15 @@ class _Placeholder(models.Expression):
 def _shape(value: Any, values: list[Any]) -> Any:
     """Adds to `values`, in the order in which `_placeholders` numbers them."""
     if isinstance(value, dict):
-        return tuple((name, _shape(part, values)) for name, part in value.items())
+        return tuple([(name, _shape(part, values)) for name, part in value.items()])
     if isinstance(value, list):
         # Repeating the last value up to a power of two keeps the shapes few.
         size = 1 << (len(value) - 1).bit_length() if value else 0
         values += value + value[-1:] * (size - len(value))
         return size
-    is_time = isinstance(value, datetime)
-    values.append(connection.ops.adapt_datetimefield_value(value) if is_time else value)
+    if isinstance(value, datetime):
+        value = connections[DEFAULT_DB_ALIAS].ops.adapt_datetimefield_value(value)
+    values.append(value)
     return None
 
 
@@ -92,53 +88,77 @@ def _placeholders(shape: Any, places: Iterator[int]) -> Any:
 
 
 class _Select:
-    """What Django's `ModelIterable` does, with the part that never changes done once."""
-
     def __init__(self, queryset: models.QuerySet) -> None:
-        self.compiler: Any = queryset.query.get_compiler(connection.alias)
+        self.compiler: Any = queryset.query.get_compiler(DEFAULT_DB_ALIAS)
         self.sql, self.params = self.compiler.as_sql()
-        select, info = self.compiler.select, self.compiler.klass_info
-        self.converters = self.compiler.get_converters([column for column, *_ in select])
-        self.model = None if queryset.query.values_select else queryset.model
-        if self.model:
-            self.own = slice(info["select_fields"][0], info["select_fields"][-1] + 1)
-            self.names = [column.target.attname for column, *_ in select[self.own]]
-            self.related = vars(query)["get_related_populators"](info, select, connection.alias)
+        columns = [column for column, *_ in self.compiler.select]
+        self.converters = self.compiler.get_converters(columns)
+        self.make: Callable[[Any], Any] = tuple
+        if not queryset.query.values_select:
+            self.make = _maker(self.compiler.klass_info, columns, self.compiler.annotation_col_map)
 
     def fetch(self, values: list[Any]) -> list[Any]:
         params = [values[p.place] if type(p) is _Placeholder else p for p in self.params]
-        with connection.cursor() as cursor:
-            cursor.execute(self.sql, params)
-            rows = cursor.fetchall()
+        rows = _execute(connections[DEFAULT_DB_ALIAS], self.sql, params)
         if self.converters:
             rows = self.compiler.apply_converters(rows, self.converters)
-        return list(map(self._instance if self.model else tuple, rows))
+        return list(map(self.make, rows))
 
-    def _instance(self, row: Any) -> models.Model:
-        assert self.model  # noqa: S101 - for the type checker
-        instance: models.Model = self.model.from_db("default", self.names, row[self.own])
-        for populator in self.related:
-            populator.populate(row, instance)
-        for name, place in self.compiler.annotation_col_map.items():
-            setattr(instance, name, row[place])
+
+def _maker(info: Any, columns: list[Any], annotations: dict[str, int]) -> Callable[[Any], Any]:
+    """Makes a row's instance, and those of `select_related`, as unpickling does: no `__init__`."""
+    model = info["model"]
+    places = {columns[n].target.attname: n for n in info["select_fields"]} | annotations
+    related = [(one, _maker(one, columns, {})) for one in info.get("related_klass_infos", ())]
+    key = places[model._meta.pk.attname]
+
+    def make(row: Any) -> Any:
+        if row[key] is None:  # an outer join found nothing
+            return None
+        instance, state = model.__new__(model), ModelState()
+        state.db, state.adding = DEFAULT_DB_ALIAS, False
+        instance.__dict__ = {name: row[place] for name, place in places.items()}
+        instance._state = state
+        for link, make_other in related:
+            link["local_setter"](instance, other := make_other(row))
+            if other:
+                link["remote_setter"](other, instance)
         return instance
+
+    return make
 
 
 @cache
-def _insert(model: type[models.Model]) -> tuple[str, list[Any]]:
-    quoted = connection.ops.quote_name
+def _insert(model: type[models.Model], rows: int) -> tuple[str, list[Any]]:
     fields: list[Any] = [field for field in model._meta.concrete_fields if not field.primary_key]
-    columns = ", ".join(quoted(field.column) for field in fields)
-    return f"INSERT INTO {quoted(model._meta.db_table)} ({columns}) VALUES ", fields  # noqa: S608 - only the model's own names
+    columns = ", ".join(f'"{field.column}"' for field in fields)
+    marks = ", ".join([f"({', '.join(['%s'] * len(fields))})"] * rows)
+    return f'INSERT INTO "{model._meta.db_table}" ({columns}) VALUES {marks}', fields  # noqa: S608 - only the model's own names
 
 
 @cache
 def _update(model: type[models.Model], names: tuple[str, ...]) -> tuple[str, list[Any]]:
-    quoted = connection.ops.quote_name
     fields: list[Any] = [*map(model._meta.get_field, names), model._meta.pk]
-    *changes, key = (f"{quoted(field.column)} = %s" for field in fields)
-    return f"UPDATE {quoted(model._meta.db_table)} SET {', '.join(changes)} WHERE {key}", fields  # noqa: S608 - only the model's own names
+    *changes, key = (f'"{field.column}" = %s' for field in fields)
+    return f'UPDATE "{model._meta.db_table}" SET {", ".join(changes)} WHERE {key}', fields  # noqa: S608 - only the model's own names
 
 
-def _saved(row: models.Model, fields: list[Any]) -> list[Any]:
-    return [field.get_db_prep_save(getattr(row, field.attname), connection) for field in fields]
+def _write(sql: str, fields: list[Any], rows: Sequence[models.Model]) -> None:
+    database = connections[DEFAULT_DB_ALIAS]
+    values = [f.get_db_prep_save(getattr(row, f.attname), database) for row in rows for f in fields]
+    _execute(database, sql, values)
+
+
+def _execute(database: Any, sql: str, params: list[Any]) -> Any:
+    """Through Django's own wrapper, so that its errors and its query log are as ever."""
+    with database.cursor() as cursor:
+        if database.vendor == "postgresql":
+            # Django's cursor binds on the client, and the server would plan each query afresh.
+            cursor.cursor, sql = database.Database.RawCursor(database.connection), _numbered(sql)
+        cursor.execute(sql, params)
+        return cursor.fetchall() if sql.lstrip("(").startswith("SELECT") else []
+
+
+@lru_cache(maxsize=512)
+def _numbered(sql: str) -> str:
+    return sql % tuple(f"${n + 1}" for n in range(sql.count("%s")))

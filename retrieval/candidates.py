@@ -18,6 +18,7 @@ from fragments.states import Layer, State
 from retrieval import gate
 
 SPARE = 5
+_STATES = {state.value: state for state in State}
 
 
 @dataclass(frozen=True)
@@ -72,7 +73,7 @@ def judged(
 ) -> Judged:
     revision, consent = revision or fragment.current, fragment.given_consent
     candidate = gate.Candidate(
-        state=State(fragment.state) if fragment.state in set(State) else State.HELD,
+        state=_STATES.get(fragment.state, State.HELD),
         layer=Layer(revision.layer) if intact else Layer.EVIDENCE,
         # What was changed out of band was never validated, and may not even be readable.
         conditions=Conditions.of(revision.conditions if intact else {}),

@@ -12,8 +12,7 @@ def new_salt() -> str:
 
 
 def salted_digest(salt: str, value: Any) -> str:
-    text = json.dumps(value, sort_keys=True, separators=(",", ":"), default=_moment)
-    return hmac.new(salt.encode(), text.encode(), "sha256").hexdigest()
+    return hmac.digest(salt.encode(), _ENCODER.encode(value).encode(), "sha256").hex()
 
 
 def timestamp(moment: datetime) -> str:
@@ -27,3 +26,6 @@ def _moment(value: object) -> str:
     if isinstance(value, date):
         return value.isoformat()
     raise TypeError(f"A {type(value).__name__} has no agreed form in a digest.")
+
+
+_ENCODER = json.JSONEncoder(sort_keys=True, separators=(",", ":"), default=_moment)

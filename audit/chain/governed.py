@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import cache
 from typing import Any, ClassVar, NoReturn, Self, TypeVar
 
 from django.db import models, transaction
@@ -16,6 +17,13 @@ from audit.chain.window import ChainError
 from audit.database import scrub_write_ahead_log
 
 Row = TypeVar("Row", bound=models.Model)
+
+
+@cache
+def _sources(model: type[models.Model], names: str) -> list[tuple[str, str]]:
+    """Each recorded name, with the attribute that holds its value: for a relation, its id."""
+    columns = {field.name: field.attname for field in model._meta.concrete_fields}
+    return [(name, columns.get(name, name)) for name in names.split()]
 
 
 class GovernedQuerySet(models.QuerySet[Row]):
@@ -73,8 +81,8 @@ class Governed(models.Model):
         return max(cls.recorded_fields)
 
     def digest(self, version: int | None = None) -> str:
-        names = self.recorded_fields[version or self.current_version()].split()
-        return salted_digest(self.salt, {name: self.serializable_value(name) for name in names})
+        sources = _sources(type(self), self.recorded_fields[version or self.current_version()])
+        return salted_digest(self.salt, {name: getattr(self, source) for name, source in sources})
 
     def erase(self, *fields: str) -> None:
         """Empty some fields for good. The salt goes too, so no old digest can confirm a guess."""

@@ -11,6 +11,7 @@ from django.db import InterfaceError, OperationalError, models, transaction
 from django.dispatch import Signal
 from django.utils import timezone
 
+from audit import prepared
 from audit.chain import ledger
 from audit.chain.actions import OUT_OF_BAND, Action
 from audit.chain.models import Chain, Change, Entry, key_of
@@ -60,7 +61,7 @@ class Recording:
             change.seq = entry.seq
             was_altered = (change.model, change.row) in self.altered_outside
             change.out_of_band = action is OUT_OF_BAND or was_altered
-        Change.objects.bulk_create(changes)
+        prepared.insert(changes)
         for model in {type(row) for row in self.history_rows}:
             written = [row.pk for row in self.history_rows if type(row) is model]
             model._default_manager.filter(pk__in=written).update(chain_seq=entry.seq)

@@ -4,12 +4,13 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from datetime import datetime
 from enum import Enum, auto
+from functools import cached_property
 from typing import Any
 
 from fragments.conditions import fields
 from fragments.conditions.ranges import Range, Side
 from fragments.conditions.values import as_list, loosely, normalise
-from fragments.conditions.vocabulary import NO_TERMS, Vocabulary
+from fragments.conditions.vocabulary import NO_TERMS, Terms, Vocabulary
 
 Wanted = frozenset[str | Range]
 Tests = Mapping[str, Wanted]
@@ -61,24 +62,31 @@ class Situation:
     def is_high_risk(self) -> bool:
         return not fields.HIGH_RISK.isdisjoint(self.values["risk_class"])
 
-    def covering(self, name: str) -> set[str]:
+    def covering(self, name: str) -> frozenset[str]:
         """Every spelling that a condition could use to match this field."""
-        terms = self.vocabulary[name]
-        return terms.spellings(term for v in self.values.get(name, ()) for term in terms.lineage(v))
+        return self._covering.get(name, frozenset())
+
+    @cached_property
+    def _covering(self) -> dict[str, frozenset[str]]:
+        def spellings(terms: Terms, values: frozenset[str]) -> frozenset[str]:
+            return frozenset(terms.spellings(term for v in values for term in terms.lineage(v)))
+
+        return {n: spellings(self.vocabulary[n], values) for n, values in self.values.items()}
 
     def match(self, name: str, wanted: Wanted, *, parents: bool = True) -> Match:
         if name not in self.values:
             return Match.UNKNOWN
-        terms = self.vocabulary[name]
-        own = (
-            self.covering(name)
-            if parents
-            else terms.spellings(map(terms.canonical, self.values[name]))
-        )
+        own = self._covering[name] if parents else self._exact(name)
+        if not wanted.isdisjoint(own):
+            return Match.YES
         sides = self.sides(name, wanted)
-        if Side.WITHIN in sides or not wanted.isdisjoint(own):
+        if Side.WITHIN in sides:
             return Match.YES
         return Match.UNKNOWN if Side.UNREADABLE in sides else Match.NO
+
+    def _exact(self, name: str) -> set[str]:
+        terms = self.vocabulary[name]
+        return terms.spellings(map(terms.canonical, self.values[name]))
 
     def match_all(self, tests: Tests) -> Match:
         """One field that differs settles it, whatever else is missing."""
@@ -105,8 +113,10 @@ class Situation:
 
 
 def _together(matches: Iterable[Match]) -> Match:
-    found = set(matches)
-    return next((m for m in (Match.NO, Match.UNKNOWN) if m in found), Match.YES)
+    found = list(matches)
+    if Match.NO in found:
+        return Match.NO
+    return Match.UNKNOWN if Match.UNKNOWN in found else Match.YES
 
 
 @dataclass(frozen=True)

@@ -72,6 +72,7 @@ def _postgresql(parsed: dict[str, Any]) -> dict[str, Any]:
         **parsed.get("OPTIONS", {}),
     }
     _refuse_unknown(options)
+    options["prepare_threshold"] = 2  # reaches only the queries of `audit.prepared`
     options["pool"] = {
         "min_size": 1,
         "max_size": 2 * THREADS + 2,  # and one each for the courier and the sweeper
