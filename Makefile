@@ -3,7 +3,7 @@ PYTHON ?= python3
 PORT ?= 8000
 BIN := .venv/bin
 
-.PHONY: demo test test-sqlite test-postgresql lint format pins
+.PHONY: demo test test-sqlite test-postgresql bench lint format pins
 
 demo: .venv/base.installed
 	$(BIN)/metis demo --serve --port $(PORT)
@@ -13,6 +13,10 @@ test: test-sqlite test-postgresql
 
 test-sqlite test-postgresql: test-%: .venv/dev.installed
 	TEST_DATABASE=$* $(BIN)/pytest --quiet -n auto --maxprocesses 4 --dist worksteal
+
+# The first run builds its workspaces and the peer's, in .bench; see docs/performance.md.
+bench: .venv/dev.installed
+	$(BIN)/python -m tests.benchmarks
 
 lint: .venv/dev.installed
 	$(BIN)/ruff check .

@@ -2,27 +2,35 @@
 
 import json
 from http.client import HTTPConnection
+from select import select
 
 
 class Client:
-    def __init__(self, port, **headers):
-        self.connection, self.headers = HTTPConnection("127.0.0.1", port, timeout=600), headers
+    def __init__(self, port):
+        self.connection = HTTPConnection("127.0.0.1", port, timeout=600)
 
     def send(self, method, path, body=None, key=None):
-        headers = {"Content-Type": "application/json", **self.headers}
-        if key:
-            headers["Authorization"] = f"Bearer {key}"
+        headers = {"Content-Type": "application/json", "Authorization": f"Bearer {key}"}
         data = None if body is None else json.dumps(body).encode()
-        try:
-            self.connection.request(method, path, data, headers)
-            response = self.connection.getresponse()
-        except ConnectionError:  # the server closes a connection that has been idle
-            self.connection.close()
-            self.connection.request(method, path, data, headers)
-            response = self.connection.getresponse()
-        answer = response.read()
+        response, answer = self._exchange(method, path, data, headers)
         assert response.status < 300, f"{method} {path}: {response.status} {answer[:300]}"
         return answer
 
-    def post(self, path, body, key=None):
+    def post(self, path, body, key):
         return json.loads(self.send("POST", path, body, key))
+
+    def page(self, url, session):
+        """Follows redirects, but not to the sign-in page."""
+        response, _ = self._exchange("GET", url, None, {"Cookie": session})
+        if response.status == 302 and "login" not in (target := response.headers["Location"]):
+            self.page(target.partition("#")[0], session)
+        else:
+            assert response.status == 200, f"{url}: {response.status}"
+
+    def _exchange(self, *request):
+        idle = self.connection.sock
+        if idle and select([idle], [], [], 0)[0]:  # the server has closed it meanwhile
+            self.connection.close()
+        self.connection.request(*request)
+        response = self.connection.getresponse()
+        return response, response.read()

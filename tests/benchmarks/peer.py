@@ -9,10 +9,11 @@ from contextlib import contextmanager
 
 from tests.benchmarks import workload
 from tests.benchmarks.client import Client
+from tests.benchmarks.sites import say
+from tests.benchmarks.workload import BASE
 from tests.site import eventually, free_port, listens, running
 
 REQUIREMENT = "metis-memory[server]==0.1.6"
-BASE = f"/v1/workspaces/{workload.WORKSPACE}"
 WHISPERS_A_WORKER = 5
 # Promoting all of 1,000 takes it over an hour. The rest await review, which only flatters it.
 IN_USE_MOST = 350
@@ -31,6 +32,15 @@ def install(folder):
         subprocess.run([sys.executable, "-m", "venv", folder], check=True)
         subprocess.run([folder / "bin" / "pip", "install", "--quiet", REQUIREMENT], check=True)
     return program
+
+
+def built(program, kept, fragments):
+    if not (home := kept / f"peer-{fragments}").exists():
+        say(f"giving the peer {fragments:,} fragments")
+        shutil.rmtree(unfinished := home.with_suffix(".unfinished"), ignore_errors=True)
+        Peer(program, unfinished).grow(fragments)
+        unfinished.rename(home)
+    return Peer(program, home)
 
 
 class Peer:

@@ -1,12 +1,12 @@
 """Builds the workload's workspace at one size.
 
-People, stores and the first fragments go through the verbs. The other fragments are copies of one
-of those with all its rows, and the chain is filled up with retrievals, both in batches.
+People, and the first assets, facts and fragments, go through the verbs. The rest are written in
+batches, each fragment as a copy with all its rows, and retrievals fill the chain. It must verify.
 """
 
 import secrets
 from datetime import timedelta
-from itertools import cycle, islice
+from itertools import count, cycle, islice
 
 import time_machine
 from django.db import connection
@@ -17,7 +17,10 @@ from audit.chain.models import Chain
 from audit.models import Pseudonym
 from audit.people import policy
 from fragments import assets, memory, terms
-from fragments.models import ContributorGrant, Fragment
+from fragments.conditions.matching import Conditions
+from fragments.conditions.values import normalise
+from fragments.models import Asset, ContributorGrant, Fragment, MemoryItem
+from metis_site.insight import tallying
 from metis_site.sweeping import sweep
 from retrieval import broker
 from retrieval.models import Serving
@@ -30,14 +33,17 @@ BY_THE_VERBS = 12
 HISTORY = timedelta(days=90)
 
 
-def build(fragments, entries, workers=50):
+def build(fragments, entries):
     connection.cursor().execute("PRAGMA synchronous=OFF")  # only while it is being built
     connection.cursor().execute("PRAGMA cache_size=-1000000")
     conditions, began = workload.conditions(fragments), timezone.now() - HISTORY
     with time_machine.travel(began):
         plant = Plant(workload.WORKSPACE)
         policy.set_policy(plant.admin, whisper_budget=100)
-        people = [plant.add(f"human:worker-{n}", "worker").participant for n in range(workers)]
+        people = [
+            plant.add(f"human:worker-{n}", "worker").participant
+            for n in range(min(fragments // 2, 50))
+        ]
         _describe(plant, workload.machines(fragments))
         for number, some in enumerate(conditions[:BY_THE_VERBS]):
             account = workload.ACCOUNT.format(number)
@@ -46,6 +52,8 @@ def build(fragments, entries, workers=50):
         plant.ask(next(workload.situations(fragments)))
     _retrieve(plant, conditions, entries - Chain.objects.get().length)
     attesting.make_checkpoint(plant.auditor)
+    while tallying.advance(plant.workspace.pk)[1]:  # as the sweeps of those months would have
+        pass
     assert not sweep().errors
     checked = verification.verify_chain(plant.auditor)
     assert checked.verified, checked.errors[:5]
@@ -56,21 +64,30 @@ def _describe(plant, machines):
     kinds = [{"field": "equipment_family", "term": family} for family in workload.CROWDED]
     mode = {"field": "operating_mode", "term": "high_load", "aliases": ["full load"]}
     terms.save_terms(plant.quality, terms=[*kinds, mode])
-    for start in range(0, len(machines), 500):
-        assets.save_assets(plant.quality, assets=machines[start : start + 500])
+    assets.save_assets(plant.quality, assets=machines[:100])
     families = sorted({machine["equipment_family"] for machine in machines})
     stores = {
-        "procedural": [None] * 3,
+        "procedural": [{}] * 3,
         "semantic": machines,
         "episodic": [{"site": workload.SITE, "equipment_family": one} for one in families],
     }
+    later = [Asset(key=normalise(one["equipment_id"]), **one) for one in machines[100:]]
     for store, contexts in stores.items():
         items = [
             {"source": f"{store} {n}", "content": "Rated for steady load.", "context": context}
             for n, context in enumerate(contexts)
         ]
-        for start in range(0, len(items), 500):
-            memory.save_memories(plant.quality, store=store, items=items[start : start + 500])
+        memory.save_memories(plant.quality, store=store, items=items[:100])
+        for item in items[100:]:
+            (keys,) = MemoryItem.combinations(Conditions.of(item["context"]).identity, most=1)
+            later.append(MemoryItem(store=store, **item, **keys))
+    ids = {model: count(model.objects.count() + 1) for model in (Asset, MemoryItem)}
+    for rows in stock.in_batches(later, 200):  # as a loaded file has them
+        with stock.batch(plant.workspace.pk) as filled:
+            for row in rows:
+                row.pk, row.workspace = next(ids[type(row)]), plant.workspace
+                filled.add(row)
+            filled.event(memory.SAVED, plant.quality.uri, timezone.now(), rows)
 
 
 def _copy(original, conditions, people):
@@ -88,7 +105,7 @@ def _copy(original, conditions, people):
     stock.copy_fragment(original, conditions, also, vary)
 
 
-def _retrieve(plant, conditions, count):
+def _retrieve(plant, conditions, calls):
     """Evenly over the workspace's life, each with the fragments that the gate would serve."""
     rows = Fragment.objects.order_by("number").values_list("number", "pk", "revision")
     by_scope = {}
@@ -98,8 +115,8 @@ def _retrieve(plant, conditions, count):
         )
     withheld = {"conditions_do_not_match": [f"TF-{number:05d}" for number in range(1, 6)]}
     agent, at = plant.agent.participant, timezone.now() - HISTORY + timedelta(days=1)
-    step = (HISTORY - timedelta(days=1)) / max(count, 1)
-    situations = islice(workload.situations(len(conditions), seed=1), max(count, 0))
+    step = (HISTORY - timedelta(days=1)) / max(calls, 1)
+    situations = islice(workload.situations(len(conditions), seed=1), max(calls, 0))
     for some in stock.in_batches(situations):
         with stock.batch(plant.workspace.pk) as filled:
             for context in some:

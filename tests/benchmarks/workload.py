@@ -8,6 +8,7 @@ import random
 from itertools import count, islice
 
 WORKSPACE = "wsp_bench"
+BASE = f"/v1/workspaces/{WORKSPACE}"
 SITE = "north_works"
 CROWDED = ("centrifugal_pump", "conveyor", "mixer")  # three machines in five are one of these
 MACHINES_A_SMALL_FAMILY = 4
@@ -50,8 +51,7 @@ def machines(fragments):
 
 
 def situations(fragments, seed=0):
-    """Without end, each at a machine drawn from the whole plant."""
+    """Without end, each at a machine drawn from the whole plant. Threads may share it."""
     draw, known = random.Random(seed), machines(fragments)
     now = {"operating_mode": "high_load", "trigger_context": "pre_alarm", "shift_pattern": "day"}
-    while True:
-        yield {**draw.choice(known), **now, "risk_class": "moderate"}
+    return iter(lambda: {**draw.choice(known), **now, "risk_class": "moderate"}, None)

@@ -21,8 +21,6 @@ from fragments.conditions.matching import Conditions
 from fragments.models import GateKey, Observation, Revision, StateCount
 from review.promotion import PROMOTED
 
-BATCH = 2_000
-
 
 class Batch:
     """Writes events as `Recording.event` does, and rows as given, without the Coordinator."""
@@ -79,9 +77,9 @@ def batch(workspace_id):
         transaction.on_commit(lambda: ledger.catch_up(workspace_id))
 
 
-def in_batches(items):
+def in_batches(items, size=2_000):
     items = iter(items)
-    while some := list(islice(items, BATCH)):
+    while some := list(islice(items, size)):
         yield some
 
 

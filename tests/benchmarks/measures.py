@@ -1,0 +1,179 @@
+"""Each measure yields rows of the report."""
+
+import asyncio
+import json
+import time
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import AsyncExitStack
+from functools import partial
+
+import mcp
+
+from tests.benchmarks import workload
+from tests.benchmarks.client import Client
+from tests.benchmarks.timing import Row, Times, figure, interleaved, ratio
+from tests.site import PUMP_DEMO
+
+CLIENTS = 16
+AT_THE_PUMP = {
+    "equipment_family": "centrifugal_pump",
+    "operating_mode": "high_load",
+    "risk_class": "moderate",
+}
+
+
+def against_the_peer(site, peer, effort, least):
+    key, situations = peer.key("agent:line"), workload.situations(100)
+    with site.started(), peer.serving() as http:
+
+        def ask_the_peer():
+            answer = http.post(f"{workload.BASE}/retrieve", {"context": next(situations)}, key)
+            assert len(answer["guidance"]) == workload.SERVED, answer
+
+        theirs, ours = interleaved([ask_the_peer, site.ask], effort, [1, 25])
+    measure = f"The peer's retrieval against ours, {site.fragments:,} fragments"
+    yield ratio(measure, theirs, ours, least=least)
+
+
+def over_stdio(site, peer, effort):
+    """Each on its own pump demo, with the official client."""
+    site.run("demo", PUMP_DEMO)
+    peer.run("demo", PUMP_DEMO)
+    program, *words = site.command
+    servers = [
+        mcp.StdioServerParameters(command=str(peer.program), args=["mcp"], env=peer.env),
+        mcp.StdioServerParameters(command=program, args=[*words, "mcp"], env=site.env),
+    ]
+
+    async def by_turns():
+        times = [Times(), Times()]
+        async with AsyncExitStack() as stack:
+            clients = [await stack.enter_async_context(mcp.Client(one)) for one in servers]
+            for round_ in range(effort + 1):
+                for client, taken in zip(clients, times, strict=True):
+                    for _ in range(5):
+                        began = time.perf_counter()
+                        answer = await client.call_tool(
+                            "retrieve_guidance", {"context": AT_THE_PUMP}
+                        )
+                        taken += [1_000 * (time.perf_counter() - began)] * bool(round_)
+                        assert len(answer.structured_content["guidance"]) == 1, answer
+        return times
+
+    yield ratio("The peer's retrieval against ours, over stdio", *asyncio.run(by_turns()), least=10)
+
+
+def starting(small, large, effort):
+    times = [Times(), Times()]
+    for _ in range(max(effort // 4, 1)):
+        for site, taken in zip((large, small), times, strict=True):
+            began = time.perf_counter()
+            with site.started():
+                site.ask()
+                taken.append(1_000 * (time.perf_counter() - began))
+    yield ratio("Start to first answer, large against small", *times, most=1.25)
+
+
+def retrieving(small, large, effort):
+    calls = [small.ask, small.floor, large.ask, large.floor]
+    few, few_floor, many, many_floor = interleaved(calls, effort * 2, 5 + effort)
+    yield ratio("Retrieval against the floor, small", few, few_floor, most=2.5)
+    yield ratio("Retrieval against the floor, large", many, many_floor, most=2.5)
+    yield ratio("Retrieval, large against small", many, few, most=1.25)
+    sizes = large.megabytes(), small.megabytes()
+    said = " against ".join(f"{figure(size)} MB" for size in sizes)
+    yield Row("Memory, large against small", said, sizes[0] / sizes[1], most=1.25)
+
+
+def reading(small, large, effort):
+    def describe(site):
+        chain = json.loads(site.http.send("GET", workload.BASE, key=site.key))["evidence_chain"]
+        assert chain["verified"]
+
+    def brief(site):
+        site.ask("agent-context", task="Inspect the machine")
+
+    def open_page(site, name):
+        url, session = site.pages[name]
+        site.http.page(url, session)
+
+    def compared(call, *arguments, each=1):
+        return interleaved([partial(call, s, *arguments) for s in (large, small)], effort, each)
+
+    yield ratio("`describe_workspace`, large against small", *compared(describe), most=3)
+    pages = {name: compared(open_page, name) for name in large.pages}
+    rows = [ratio(f"Page `{name}`, large against small", *t, most=3) for name, t in pages.items()]
+    rows.sort(key=lambda row: -row.result)
+    yield from rows[: max(3, sum(row.is_missed for row in rows))]
+    slowest = max(pages, key=lambda name: pages[name][0].median)
+    yield Row(
+        f"The slowest of {len(pages)} pages, large", f"`{slowest}`", pages[slowest][0].median, " ms"
+    )
+    yield ratio("Task context, large against small", *compared(brief, each=10), most=3)
+
+
+def crowding(site, effort):
+    """Each client sends its next call as soon as it has an answer."""
+
+    def crowd(call):
+        def one_client(_):
+            http, times, errors = Client(site.port), Times(), 0
+            while time.perf_counter() < until:
+                try:
+                    times.take(partial(call, http=http))
+                except (AssertionError, OSError):
+                    errors += 1
+            return times, errors
+
+        began = time.perf_counter()
+        until = began + effort / 8
+        with ThreadPoolExecutor(CLIENTS) as clients:
+            times, errors = zip(*clients.map(one_client, range(CLIENTS)), strict=True)
+        return [one for some in times for one in some], sum(errors), time.perf_counter() - began
+
+    def summed(turns):
+        times, errors, seconds = zip(*turns, strict=True)
+        times = Times(one for some in times for one in some)
+        return times, sum(errors), len(times) / sum(seconds)
+
+    turns = [(crowd(site.ask), crowd(site.floor)) for _ in range(min(effort, 4))]
+    (times, errors, rate), (_, floor_errors, floor_rate) = map(summed, zip(*turns, strict=True))
+    said = f"{figure(rate)} a second against {figure(floor_rate)}"
+    yield Row(
+        f"{CLIENTS} clients, errors",
+        f"{len(times):,} retrievals",
+        errors + floor_errors,
+        "",
+        most=0,
+    )
+    yield Row(f"{CLIENTS} clients, against the floor", said, 100 * rate / floor_rate, "%", least=40)
+    yield Row(
+        f"{CLIENTS} clients, p99 against median", str(times), times.p99 / times.median, most=5
+    )
+    yield Row(
+        "Memory of a web worker", "its peak, after all the above", site.megabytes(), " MB", most=150
+    )
+
+
+def storing(site, effort):
+    before, calls = site.bytes_stored(), 5 * effort**2
+    for _ in range(calls):
+        site.ask()
+    size = (site.bytes_stored() - before) / calls
+    yield Row("Stored for each retrieval", f"over {calls:,}", size / 1_000, " KB", most=4)
+
+
+def counting(small, large):
+    sent = {s: s.inside("probes.queries", s.key, next(s.situations)) for s in {small, large}}
+    few, many = sent[small], sent[large]
+    yield Row("Statements in a retrieval, large", f"{few} when small", many, "", most=min(few, 15))
+
+
+def verifying(small, large, effort):
+    found = {site: site.inside("probes.verifying", 1 + effort // 10) for site in {small, large}}
+    few, many = found[small], found[large]
+    hashing, links, with_ledger = map(Times, many["times"])
+    yield ratio("Link verification against reading and hashing", links, hashing, most=3)
+    yield ratio("The same, with the ledger compared too", with_ledger, hashing)
+    said = f"{many['entries']:,} entries; {few['bytes'] / 1e6:.1f} MB for {few['entries']:,}"
+    yield Row("Memory that verification allocates", said, many["bytes"] / 1e6, " MB")

@@ -1,0 +1,48 @@
+"""Which measures run on which sites, in what order."""
+
+from contextlib import ExitStack
+from dataclasses import dataclass
+
+from tests.benchmarks import measures, peer, sites
+from tests.benchmarks.sites import say
+
+
+@dataclass(frozen=True)
+class Sizes:
+    small: tuple[int, int]  # fragments and entries
+    large: tuple[int, int]
+    effort: int  # scales the number of calls
+
+
+FULL = Sizes(small=(100, 1_000), large=(100_000, 1_000_000), effort=20)
+TINY = Sizes(small=(20, 400), large=(20, 400), effort=1)
+
+
+def at_scale(kept, scratch, sizes, postgres=None):
+    made = {
+        size: sites.copy(sites.built(kept, *size), scratch / str(size[0]), size[0], postgres)
+        for size in {sizes.small, sizes.large}
+    }
+    small, large = made[sizes.small], made[sizes.large]
+    say("measuring")
+    yield from measures.counting(small, large)
+    yield from measures.starting(small, large, sizes.effort)
+    with ExitStack() as servers:
+        for site in made.values():
+            servers.enter_context(site.started())
+        yield from measures.reading(small, large, sizes.effort)  # before the small one has grown
+        yield from measures.retrieving(small, large, sizes.effort)
+        yield from measures.storing(large, sizes.effort)
+        yield from measures.crowding(large, sizes.effort)
+    yield from measures.verifying(small, large, sizes.effort)
+
+
+def beside_the_peer(kept, scratch, sizes):
+    program = peer.install(kept / "peer-venv")
+    for fragments, least in ((100, 30), (1_000, 300)):
+        source = sites.built(kept, fragments, 10 * fragments)
+        ours = sites.copy(source, scratch / f"ours-{fragments}", fragments)
+        theirs = peer.built(program, kept, fragments).copy(scratch / f"theirs-{fragments}")
+        yield from measures.against_the_peer(ours, theirs, sizes.effort, least)
+    ours, theirs = sites.BenchSite(scratch / "ours"), peer.Peer(program, scratch / "theirs")
+    yield from measures.over_stdio(ours, theirs, sizes.effort)
