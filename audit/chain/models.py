@@ -55,7 +55,8 @@ class Entry(models.Model):
                 fields=["workspace", "subject", "seq"],
                 condition=models.Q(subject__gt=""),
                 name="entries_by_subject",
-            )
+            ),
+            models.Index(fields=["workspace", "id"], name="entries_newest_first"),
         ]
 
     def __str__(self) -> str:

@@ -72,6 +72,7 @@ class Fragment(Guarded, Numbered):
         permissions = [("contributor", "Contributed this fragment, and may withdraw it")]
         indexes = [
             models.Index(fields=["workspace", "state", "usable_until"], name="fragments_by_state"),
+            models.Index(fields=["workspace", "id"], name="fragments_newest_first"),
             models.Index("id", condition=models.Q(out_of_band=True), name="fragments_out_of_band"),
             models.Index(
                 fields=["workspace", "created_at"],

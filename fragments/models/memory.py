@@ -37,6 +37,7 @@ class MemoryItem(Governed, IdentityKeys):
         indexes = [
             models.Index(fields=["workspace", "store", *fields.IDENTITY], name="memory_index"),
             models.Index(fields=["workspace", "store", "source"], name="memory_by_source"),
+            models.Index(fields=["workspace", "store", "id"], name="memory_newest_first"),
         ]
         constraints = [
             models.UniqueConstraint(

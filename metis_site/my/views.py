@@ -6,7 +6,7 @@ from django.contrib import messages
 from django.contrib.auth.decorators import login_required
 from django.core.exceptions import PermissionDenied
 from django.core.paginator import Paginator
-from django.db.models import Count, Q
+from django.db.models import Q
 from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.utils import timezone
@@ -40,7 +40,7 @@ def home(request: HttpRequest) -> HttpResponse:
     objections = Contest.objects.filter(**relayed).select_related(*related).order_by("-pk")
     context = {
         "whispers": whispers.waiting(timezone.now()).filter(pseudonym__participant=me),
-        "fragments": _page(request, own.annotate(uses=Count("servings")).order_by("-pk")),
+        "fragments": _page(request, own.order_by("-pk")),
         "relayed_answers": answers[:RELAYED_SHOWN],
         "relayed_contests": objections[:RELAYED_SHOWN],
         "is_worker": bool(scope.workspace_ids(request, Role.WORKER)),
@@ -99,8 +99,11 @@ def offer(request: HttpRequest) -> HttpResponse:
 
 @login_required
 def in_use(request: HttpRequest) -> HttpResponse:
-    fragments = library.in_use(*scope.workspace_ids(request, Role.WORKER))
-    page = _page(request, fragments.select_related("revision", "workspace").order_by("-pk"))
+    mine = scope.workspace_ids(request, Role.WORKER)
+    fragments = library.in_use(*mine).select_related("revision", "workspace")
+    # The index's own order: Controlled first, and within a layer much as they were promoted.
+    ordered = fragments.order_by("-state", "-usable_until", "-pk")
+    page = _page(request, ordered, count=library.count_in_use(*mine))
     return _show(request, "in_use", _("Guidance in use"), fragments=page)
 
 
@@ -162,8 +165,11 @@ def download(request: HttpRequest) -> HttpResponse:
     )
 
 
-def _page(request: HttpRequest, rows: Any) -> Any:
-    return Paginator(rows, 20).get_page(request.GET.get("page"))
+def _page(request: HttpRequest, rows: Any, count: int | None = None) -> Any:
+    paginator = Paginator(rows, 20)
+    if count is not None:
+        paginator.count = count
+    return paginator.get_page(request.GET.get("page"))
 
 
 def _show(request: HttpRequest, name: str, title: str, **context: Any) -> HttpResponse:

@@ -99,6 +99,8 @@ def _copy(original, conditions, people):
     def vary(row):
         if isinstance(row, Pseudonym):
             row.uri, row.participant = f"human:pseudonym-{secrets.token_hex(12)}", next(owners)
+        elif isinstance(row, Fragment):
+            row.review_due_at = row.usable_until = row.usable_until + timedelta(seconds=row.number)
         elif isinstance(row, ContributorGrant):
             row.user, row.permission = next(holders), grant.permission
 
