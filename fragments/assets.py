@@ -84,6 +84,8 @@ def values_affected(workspace_id: str, changes: list[AssetInput]) -> dict[str, s
     keys, vocabulary = {one.key for one in changes}, vocabulary_of(workspace_id)
     affected: dict[str, set[str]] = defaultdict(set)
     stored = Asset.objects.filter(workspace_id=workspace_id).values("key", *AssetInput.model_fields)
+    if len(keys) <= 500:  # a whole file may have more than a query can name
+        stored = stored.filter(key__in=keys)
     before = [row for row in stored.iterator() if row["key"] in keys]
     for name in AssetInput.model_fields:
         terms = vocabulary[name]

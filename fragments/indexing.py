@@ -8,7 +8,7 @@ from django.db.models.signals import post_delete, post_save, pre_save
 from audit import prepared
 from fragments import states
 from fragments.conditions.matching import Conditions
-from fragments.models import Fragment, GateKey, StateCount, Term, VocabularyEdition
+from fragments.models import Fragment, GateKey, Mention, StateCount, Term, VocabularyEdition
 from fragments.states import State
 
 KEYS_A_FRAGMENT = 64
@@ -40,6 +40,9 @@ def _entering_state(instance: Fragment, raw: bool, **_: Any) -> None:
     if raw:
         return
     _count(instance, +1)
+    Mention.objects.filter(fragment=instance).delete()
+    if instance.revision and not (instance.is_final or instance.erased_at):
+        prepared.insert(Mention.all_in(instance, Conditions.of(instance.revision.conditions)))
     if instance.promoted_at is None:
         return
     GateKey.objects.filter(fragment=instance).delete()

@@ -1,7 +1,7 @@
 from fragments.models.capture import Observation, Whisper
 from fragments.models.evidence import CountedCase, Draft, Evidence
 from fragments.models.fragment import Consent, ContributorGrant, Fragment, Revision
-from fragments.models.index import GateKey, StateCount
+from fragments.models.index import GateKey, Mention, StateCount
 from fragments.models.memory import Case, Fact, MemoryItem, Procedure, ProcedureLink
 from fragments.models.naming import Asset, Term, VocabularyEdition
 
@@ -17,6 +17,7 @@ __all__ = [
     "Fragment",
     "GateKey",
     "MemoryItem",
+    "Mention",
     "Observation",
     "Procedure",
     "ProcedureLink",

@@ -9,7 +9,8 @@ from django.db import models
 
 from audit.models import Workspace
 from fragments.conditions import fields
-from fragments.conditions.matching import Tests
+from fragments.conditions.matching import Conditions, Tests
+from fragments.conditions.vocabulary import EVERY_FIELD
 from fragments.models.fragment import Fragment
 
 ANY = 0
@@ -66,6 +67,40 @@ class GateKey(IdentityKeys):
 
     def __str__(self) -> str:
         return f"A key of fragment {self.fragment_id}"
+
+
+class Mention(models.Model):
+    """Finds the living fragments that name a value, in a condition or an exclusion."""
+
+    workspace = models.ForeignKey(Workspace, models.PROTECT, db_index=False)
+    fragment = models.ForeignKey(Fragment, models.CASCADE, related_name="+")
+    in_use = models.BooleanField()
+    key = models.BigIntegerField()
+
+    class Meta:
+        indexes = [
+            models.Index(fields=["workspace", "in_use", "key", "fragment"], name="mention_index")
+        ]
+
+    def __str__(self) -> str:
+        return f"A value of fragment {self.fragment_id}"
+
+    @staticmethod
+    def key_of(field: str, value: str) -> int:
+        return _key((field, value))
+
+    @classmethod
+    def all_in(cls, fragment: Fragment, conditions: Conditions) -> list["Mention"]:
+        """Each value twice: under its field, and under none, as a term for every field has it."""
+        keys = {
+            cls.key_of(field, value)
+            for name, values in conditions.mentioned.items()
+            for value in values
+            for field in (name, EVERY_FIELD)
+            if isinstance(value, str)
+        }
+        alike = {"workspace_id": fragment.workspace_id, "fragment_id": fragment.pk}
+        return [cls(**alike, in_use=fragment.in_use, key=key) for key in keys]
 
 
 class StateCount(models.Model):

@@ -10,7 +10,7 @@ from django.db.models import Count, Exists, OuterRef, QuerySet
 from django.utils import formats, timezone
 from django.utils.translation import gettext as _
 
-from fragments import library, states
+from fragments import states
 from fragments.models import Fragment
 from fragments.states import Layer, State
 from fragments.taxonomy import DOMAINS
@@ -118,8 +118,16 @@ def _in_words(seconds: float) -> str:
 
 def _never_used(workspace_id: str) -> QuerySet[Fragment]:
     served = Serving.objects.filter(fragment=OuterRef("pk"))
-    unused = library.in_use(workspace_id).filter(~Exists(served)).select_related("revision")
-    return unused.order_by("state", "usable_until")  # the index's order, so it can stop early
+    order = (
+        "state",
+        "usable_until",
+    )  # the index's, so that the search reads no row and stops early
+    current = Fragment.objects.filter(
+        workspace=workspace_id, state__in=states.IN_USE, usable_until__gte=timezone.now()
+    )
+    first = current.filter(~Exists(served)).order_by(*order).values_list("pk", flat=True)
+    found = Fragment.objects.filter(pk__in=list(first[: 5 * LISTED]), out_of_band=False)
+    return found.filter(revision__out_of_band=False).select_related("revision").order_by(*order)
 
 
 def _most_escalating(workspace_id: str) -> list[tuple[Fragment, int]]:

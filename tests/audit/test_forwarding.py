@@ -27,6 +27,7 @@ NOT_GOVERNED = {
     "Tally": "totals of the chain",
     "Gap": "totals of the chain",
     "GateKey": "derived from fragments",
+    "Mention": "derived from fragments",
     "StateCount": "derived from fragments",
     "KeyUse": "a timestamp that grants nothing",
     "Delivery": "an outbox derived from the chain",

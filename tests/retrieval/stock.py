@@ -18,7 +18,7 @@ from audit.chain.recording import METIS, hold_chain
 from audit.chain.window import search_columns
 from fragments import indexing
 from fragments.conditions.matching import Conditions
-from fragments.models import GateKey, Observation, Revision, StateCount
+from fragments.models import GateKey, Mention, Observation, Revision, StateCount
 from review.promotion import PROMOTED
 
 
@@ -102,8 +102,10 @@ def copy_fragment(original, all_conditions, also=(), vary=lambda row: None):
                         row.id_digest = new_salt()
                     vary(row)
                     filled.add(row)
-                identity = Conditions.of(conditions).identity
-                for keys in GateKey.combinations(identity, most=indexing.KEYS_A_FRAGMENT):
+                read = Conditions.of(conditions)
+                for mention in Mention.all_in(fragment, read):
+                    filled.add(mention)
+                for keys in GateKey.combinations(read.identity, most=indexing.KEYS_A_FRAGMENT):
                     filled.add(
                         GateKey(workspace_id=original.workspace_id, fragment_id=fragment.pk, **keys)
                     )

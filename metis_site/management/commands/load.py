@@ -43,7 +43,8 @@ class Command(commands.Command):
         if affected := planned.kind.affected(planned.to_save):
             touched = impact.touched(actor.workspace.pk, affected)
             refs = terminal.cell([fragment.ref for fragment in touched.listed])
-            lines.append(f"Fragments touched: {touched.count} ({refs}).")
+            count = f"more than {touched.count}" if touched.is_capped else touched.count
+            lines.append(f"Fragments touched: {count} ({refs}).")
         result = (
             planned.summary
             if options.dry_run
