@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import os
 from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -78,6 +79,17 @@ def site_keys() -> set[str]:
         _signing_key().public_key().public_bytes_raw().hex(),
         *(f.read_text().strip() for f in earlier),
     }
+
+
+def retire_key() -> str:
+    """Keep the public half, which this returns. The next checkpoint makes a new key."""
+    public = _signing_key().public_key().public_bytes_raw().hex()
+    with Path(settings.METIS_HOME, "keys", f"checkpoint-{public[:16]}.pub").open("w") as file:
+        file.write(f"{public}\n")
+        file.flush()
+        os.fsync(file.fileno())
+    Path(settings.METIS_HOME, "keys", "checkpoint_key").unlink()
+    return public
 
 
 def faults(

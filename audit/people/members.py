@@ -136,7 +136,9 @@ def _describe(actor: Actor, participant: Participant, name: str | None, email: s
         return
     # Whoever sets the address can reset the password, and then sign in that person's name.
     elsewhere = workspaces_of(participant, *Role).exclude(pk=actor.workspace.pk)
-    is_claimed = participant.has_usable_password() or participant.last_login is not None
+    is_claimed = participant.has_usable_password() or bool(
+        participant.last_login and participant.email
+    )
     takes_over = email != participant.email and is_claimed
     if not actor.is_operator and (takes_over or elsewhere.exists()):
         raise NotAllowed(

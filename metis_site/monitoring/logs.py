@@ -25,7 +25,13 @@ _DISCREET = (
     "uvicorn.error",
 )
 # Their messages are about connections, files and the chain's own shape.
-_DISCREET_ERRORS = ("OperationalError", "InterfaceError", "LedgerDiffers", "ImproperlyConfigured")
+_DISCREET_ERRORS = (
+    "OperationalError",
+    "InterfaceError",
+    "ImproperlyConfigured",
+    "LedgerDiffers",
+    "ModelUnavailable",
+)
 _SECRETS = re.compile(r"(?<=://)[^/\s]*(?=@)|metis_[0-9a-f]{12}_\w+|whsec_\S+")
 
 

@@ -62,8 +62,9 @@ def test_the_last_admin_cannot_lock_the_workspace(plant):
         members.remove_member(plant.admin, uri="human:admin")
 
 
-def test_an_admin_cannot_redirect_the_mail_of_someone_who_signs_in(plant):
-    plant.quality.participant.set_password("anything")
+@pytest.mark.parametrize("way", [{"password": "a hash"}, {"last_login": "2027-01-01T00:00Z"}])
+def test_an_admin_cannot_redirect_the_mail_of_someone_who_signs_in(plant, way):
+    vars(plant.quality.participant).update(way)
     plant.quality.participant.save()
     with pytest.raises(NotAllowed, match="operator"):
         members.add_member(

@@ -33,6 +33,7 @@ class Command(commands.Command):
             "--file", metavar="FILE", type=Path, help="an export; needs no database"
         )
         self.add_verb(parser, "checkpoint", self.checkpoint)
+        self.add_verb(parser, "rotate-key", self.rotate_key)
         self.add_verb(parser, "acknowledge", self.acknowledge).add_argument(
             "--reference", required=True, help="the id of your inquiry; it goes on the chain"
         )
@@ -83,6 +84,11 @@ class Command(commands.Command):
         """Sign the chain's length and head. Keep what this prints away from the server."""
         made = attesting.make_checkpoint(self.operator())
         self.show(made, made.line())
+
+    def rotate_key(self, options: Namespace) -> None:
+        """Sign every workspace's later checkpoints with a new key. Earlier ones still verify."""
+        retired = checkpoints.retire_key()
+        self.show({"retired": retired}, f"The key {retired} signs nothing more.")
 
     def acknowledge(self, options: Namespace) -> None:
         """Record that rows were changed outside Metis. They grant nothing from then on."""
