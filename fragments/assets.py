@@ -20,8 +20,8 @@ from fragments.conditions.values import as_list, normalise
 from fragments.models import Asset, Fragment
 from fragments.terms import vocabulary_of
 
-SAVED = Action("vocabulary.assets_saved", _("The asset register was changed"), official=True)
-REMOVED = Action("vocabulary.asset_removed", _("An asset was removed"), official=True)
+SAVED = Action("asset.saved", _("The asset register was changed"), official=True)
+REMOVED = Action("asset.removed", _("An asset was removed"), official=True)
 
 
 class AssetInput(Input):

@@ -18,7 +18,7 @@ from fragments.models import Evidence, Fragment, MemoryItem, ProcedureLink
 from fragments.models.memory import Store
 
 RECORDED = Action("evidence.recorded", _("A fragment's evidence was recorded"), official=True)
-LINKED = Action("procedures.linked", _("A fragment's procedures were set"), official=True)
+LINKED = Action("evidence.procedures_linked", _("A fragment's procedures were set"), official=True)
 
 
 @verb

@@ -1,11 +1,15 @@
 """Reading fragments. Nothing here is recorded, and an agent gets no account from it."""
 
+from collections.abc import Iterable, Iterator
 from datetime import datetime
+from itertools import islice
 from typing import Any
 
 from django.db.models import QuerySet
 from django.utils import timezone
 
+from audit.chain import seals
+from audit.chain.models import key_of
 from audit.people.actors import Actor
 from audit.people.roles import READERS, Role
 from audit.refusals import InvalidInput, suggestion
@@ -16,6 +20,8 @@ from fragments.confidence import Strength
 from fragments.models import Fragment, Revision
 from fragments.states import Layer, State
 from fragments.taxonomy import Category
+
+_CHECKED_TOGETHER = 256
 
 
 class TacitMemory(Result):
@@ -113,9 +119,18 @@ def count_in_use(*workspace_ids: str) -> int:
     return sum(counts[state] for counts in kept for state in states.IN_USE) - left_out
 
 
+def unaltered(fragments: Iterable[Fragment]) -> Iterator[Fragment]:
+    """As at the gate, nobody is shown what differs from the chain."""
+    remaining = iter(fragments)
+    while batch := list(islice(remaining, _CHECKED_TOGETHER)):
+        altered = seals.altered(part for fragment in batch for part in fragment.parts)
+        yield from (f for f in batch if altered.isdisjoint(map(key_of, f.parts)))
+
+
 @verb
 def list_tacit_memory(actor: Actor, /) -> list[TacitMemory]:
     actor.require(*Role)
+    listed = in_use(actor.workspace.pk).select_related("revision", "consent")
     return [
         TacitMemory(
             memory_id=fragment.memory_id,
@@ -126,7 +141,7 @@ def list_tacit_memory(actor: Actor, /) -> list[TacitMemory]:
             conditions=fragment.current.conditions,
             review_due_at=fragment.review_due_at,
         )
-        for fragment in in_use(actor.workspace.pk).select_related("revision").order_by("number")
+        for fragment in unaltered(listed.order_by("number").iterator(_CHECKED_TOGETHER))
     ]
 
 

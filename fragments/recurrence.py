@@ -78,6 +78,8 @@ def drop_case(record: Recording, witness: Fragment, sender: str = METIS) -> bool
 def _check(witness: Fragment, supported: Fragment) -> None:
     if supported.number >= witness.number:
         raise InvalidInput(f"case_of must be a fragment that is earlier than {witness.ref}.")
+    if witness.state == State.REJECTED:
+        raise Conflict(f"{witness.ref} was rejected, so it cannot count.")
     if witness.given_consent and witness.consent.status != "granted":
         raise Conflict(f"{witness.ref} no longer has its worker's consent, so it cannot count.")
     for case in CountedCase.objects.filter(witness__in=[witness, supported]):

@@ -9,7 +9,7 @@ class RetrievalConfig(AppConfig):
 
     def ready(self) -> None:
         from audit.chain import plain_words, replay
-        from retrieval import broker, deciding, outcomes, reach, recall
+        from retrieval import broker, deciding, explaining, outcomes, reach, recall
         from retrieval.checks import someone_decides
         from review import briefing, erasure
 
@@ -19,4 +19,4 @@ class RetrievalConfig(AppConfig):
         briefing.NOTES += [outcomes.briefing_notes, reach.briefing_notes]
         replay.INDEX_CHECKS.append(recall.check_servings)
         for action in (broker.RETRIEVED, broker.BRIEFED):
-            plain_words.EXPLAINERS[action.name] = recall.explain
+            plain_words.EXPLAINERS[action.name] = explaining.explain

@@ -168,7 +168,9 @@ def _ask_the_gate(
     return _Answer(
         served,
         decision,
-        wording.notes(served, decision, handover) + resolved.notes,
+        wording.notes(served, decision, handover)
+        + wording.mixed(served, resolved.situation)
+        + resolved.notes,
         resolved.situation,
     )
 

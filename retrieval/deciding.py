@@ -18,9 +18,9 @@ from audit.verbs import verb
 from fragments.models import Fragment
 from retrieval import escalations
 from retrieval.docket import Docket, Item, docket
-from retrieval.models import Decision, Escalation, Outcome, Ruling
+from retrieval.models import Applicability, Decision, Escalation, Ruling
 from review import reviews
-from review.models import Cause
+from review.models import Cause, Review
 
 DECIDED = Action("escalation.decided", _("A person decided an escalation"), official=True)
 
@@ -33,7 +33,7 @@ def decide(
     /,
     *,
     task_id: Id,
-    outcome: Outcome,
+    outcome: Applicability,
     rationale: Annotated[Note, Field(description="The waiting agents are given it.")],
     fragments: Annotated[
         Ids | None, Field(description="Those the outcome is for. The others do not apply.")
@@ -86,7 +86,7 @@ def decide(
             rulings=rulings,
         )
         for item in shown.items:
-            if outcomes[item.fragment.ref] == Outcome.REFER_TO_REVIEW and item.is_current:
+            if outcomes[item.fragment.ref] == Applicability.REFER_TO_REVIEW and item.is_current:
                 reviews.refer(
                     record, item.fragment, Cause.REFERRAL, f"{escalation.ref}: {rationale}"
                 )
@@ -94,8 +94,8 @@ def decide(
 
 
 def _outcomes(
-    shown: Docket, outcome: Outcome, named: list[str], referred: list[str]
-) -> dict[str, Outcome]:
+    shown: Docket, outcome: Applicability, named: list[str], referred: list[str]
+) -> dict[str, Applicability]:
     refs = [item.fragment.ref for item in shown.items]
     named, referred = ([ref.upper() for ref in some] for some in (named, referred))
     if strangers := [ref for ref in named + referred if ref not in refs]:
@@ -104,14 +104,16 @@ def _outcomes(
         )
     if both := set(named) & set(referred):
         raise InvalidInput(f"also_refer names {min(both)}, which fragments names too; choose one.")
-    if not refs and outcome != Outcome.DOES_NOT_APPLY:
+    if not refs and outcome != Applicability.DOES_NOT_APPLY:
         raise InvalidInput("outcome must be does_not_apply, since no fragment is involved.")
-    if outcome == Outcome.APPLIES and not named and len(refs) > 1:
+    if outcome == Applicability.APPLIES and not named and len(refs) > 1:
         raise InvalidInput(f"fragments must say which of {', '.join(refs)} apply.")
-    outcomes = dict.fromkeys(refs, Outcome.DOES_NOT_APPLY) | dict.fromkeys(named or refs, outcome)
-    outcomes |= dict.fromkeys(referred, Outcome.REFER_TO_REVIEW)
+    outcomes = dict.fromkeys(refs, Applicability.DOES_NOT_APPLY) | dict.fromkeys(
+        named or refs, outcome
+    )
+    outcomes |= dict.fromkeys(referred, Applicability.REFER_TO_REVIEW)
     for item in shown.items:
-        if outcomes[item.fragment.ref] == Outcome.APPLIES and not item.may_apply:
+        if outcomes[item.fragment.ref] == Applicability.APPLIES and not item.may_apply:
             blocking = next((f.detail for f in item.failures if not f.overridable), "")
             raise Conflict(
                 f"{item.fragment.ref} cannot apply. {blocking or 'It has changed since.'}"
@@ -119,7 +121,9 @@ def _outcomes(
     return outcomes
 
 
-def _check_extension(escalation: Escalation, shown: Docket, outcomes: dict[str, Outcome]) -> None:
+def _check_extension(
+    escalation: Escalation, shown: Docket, outcomes: dict[str, Applicability]
+) -> None:
     if escalation.is_high_risk:
         raise InvalidInput(
             "until_review_date is not for high risk, which always returns to a person."
@@ -128,17 +132,21 @@ def _check_extension(escalation: Escalation, shown: Docket, outcomes: dict[str, 
         raise InvalidInput("until_review_date is only for a near miss that does not apply.")
 
 
-def _extendable(item: Item, outcome: Outcome) -> bool:
-    return item.is_near_miss and outcome != Outcome.APPLIES
+def _extendable(item: Item, outcome: Applicability) -> bool:
+    return item.is_near_miss and outcome != Applicability.APPLIES
 
 
 def _rule(
-    record: Recording, decision: Decision, shown: Docket, outcomes: dict[str, Outcome], extend: bool
+    record: Recording,
+    decision: Decision,
+    shown: Docket,
+    outcomes: dict[str, Applicability],
+    extend: bool,
 ) -> list[list[str]]:
     """Save the rulings, and return what the chain should say of them."""
     usual = record.now + timedelta(hours=Policy.of(record.workspace_id).decision_hours)
 
-    def save(item: Item | None, outcome: Outcome, until: datetime) -> list[str]:
+    def save(item: Item | None, outcome: Applicability, until: datetime) -> list[str]:
         Ruling.objects.create(
             workspace_id=record.workspace_id,
             decision=decision,
@@ -155,10 +163,15 @@ def _rule(
         said.append(
             save(item, outcome, last if extend and _extendable(item, outcome) else min(usual, last))
         )
-    return said or [save(None, Outcome.DOES_NOT_APPLY, usual)]
+    return said or [save(None, Applicability.DOES_NOT_APPLY, usual)]
 
 
 def erase_rationales(fragment: Fragment, **_: Any) -> None:
-    """They may quote the fragment that is being erased."""
+    """They may quote the fragment that is being erased. So may the reviews that they opened."""
     for decision in Decision.objects.filter(rulings__revision__fragment=fragment).distinct():
+        ref = decision.escalation.ref
+        copy = f"{ref}: {decision.rationale}"
+        for review in Review.objects.filter(workspace=fragment.workspace_id, reason__contains=copy):
+            review.reason = review.reason.replace(copy, f"{ref}: ")
+            review.erase()
         decision.erase("rationale")

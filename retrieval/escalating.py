@@ -14,7 +14,7 @@ from audit.people.actors import Actor
 from retrieval import sharing
 from retrieval.candidates import Judged
 from retrieval.gate import Question
-from retrieval.models import EscalatedFragment, Escalation, Outcome, Request, Ruling
+from retrieval.models import Applicability, EscalatedFragment, Escalation, Request, Ruling
 
 OPENED = Action("escalation.opened", _("A situation was handed to a person"))
 SHARED = Action("escalation.shared", _("Another situation joined an escalation"))
@@ -30,7 +30,9 @@ class Handover:
     def releases(self, one: Judged) -> bool:
         ruling = self.rulings.get(one.fragment.revision_id)
         return (
-            ruling is not None and ruling.outcome == Outcome.APPLIES and one.verdict.may_be_released
+            ruling is not None
+            and ruling.outcome == Applicability.APPLIES
+            and one.verdict.may_be_released
         )
 
 
@@ -68,7 +70,7 @@ def _in_force(actor: Actor, question: Question, key: str) -> dict[int | None, Ru
         requester=actor.participant,
         situation_key=sharing.situation_key(question),
     )
-    binding = held.filter(~Q(outcome=Outcome.APPLIES) | Exists(was_shown))
+    binding = held.filter(~Q(outcome=Applicability.APPLIES) | Exists(was_shown))
     related = ("decision__escalation", "decision__decided_by")
     rulings = list(binding.select_related(*related).order_by("pk"))
     altered = seals.altered(row for ruling in rulings for row in (ruling, ruling.decision))

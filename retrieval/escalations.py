@@ -13,7 +13,7 @@ from audit.refusals import NotFound, quoted
 from audit.texts import Id, Offset, PageSize
 from audit.verbs import Result, verb
 from retrieval.docket import docket
-from retrieval.models import Decision, Escalation, Outcome, Request
+from retrieval.models import Applicability, Decision, Escalation, Request
 from retrieval.reasons import Reason
 
 OVERSEERS = (Role.ESCALATION, *READERS)
@@ -26,12 +26,12 @@ class Escalated(Result):
 
 class Ruled(Result):
     fragment_id: str
-    outcome: Outcome
+    outcome: Applicability
     holds_until: datetime
 
 
 class Decided(Result):
-    outcome: Outcome
+    outcome: Applicability
     decided_by: str
     decided_at: datetime
     rationale: str
@@ -178,6 +178,6 @@ def _next_step(decision: Decided | None, assignee: str) -> str:
         return "Do not go on. Nobody here can decide escalations, so tell the person you work for."
     if decision is None:
         return "Do not go on. A person has been asked; check again in a minute."
-    if decision.outcome == Outcome.APPLIES:
+    if decision.outcome == Applicability.APPLIES:
         return "Ask the gate again with the very same situation. It says what you may now use."
     return "No withheld guidance is released. Follow the rationale and the written procedure."

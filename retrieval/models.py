@@ -34,7 +34,7 @@ class Effect(models.TextChoices):
     NOT_USED = "not_used", _("Not used")
 
 
-class Report(Governed, Numbered):
+class OutcomeReport(Governed, Numbered):
     """What an agent says came of a fragment that the retrieval at `seq` served it."""
 
     prefix = "OUT"
@@ -133,7 +133,7 @@ class Request(Governed):
         return f"Request {self.number} of {self.escalation}"
 
 
-class Outcome(models.TextChoices):
+class Applicability(models.TextChoices):
     APPLIES = "applies", _("It applies")
     DOES_NOT_APPLY = "does_not_apply", _("It does not apply")
     REFER_TO_REVIEW = "refer_to_review", _("It does not apply, and reviewers should look at it")
@@ -151,7 +151,7 @@ class Decision(Guarded):
     escalation = models.ForeignKey(Escalation, models.PROTECT, related_name="decisions")
     first = models.PositiveIntegerField()
     last = models.PositiveIntegerField()
-    outcome = models.CharField(max_length=16, choices=Outcome)
+    outcome = models.CharField(max_length=16, choices=Applicability)
     rationale = models.TextField()
     decided_by = models.ForeignKey(Participant, models.PROTECT, related_name="+")
     channel = models.CharField(max_length=16, choices=Channel)
@@ -180,7 +180,7 @@ class Ruling(Guarded):
     decision = models.ForeignKey(Decision, models.PROTECT, related_name="rulings")
     revision = models.ForeignKey(Revision, models.PROTECT, null=True, related_name="+")
     share_key = models.CharField(max_length=64)
-    outcome = models.CharField(max_length=16, choices=Outcome)
+    outcome = models.CharField(max_length=16, choices=Applicability)
     holds_until = models.DateTimeField()
 
     class Meta:

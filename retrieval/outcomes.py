@@ -17,7 +17,7 @@ from audit.texts import Id, Note, Offset, PageSize
 from audit.verbs import Result, page, verb
 from fragments import access, evidence
 from fragments.models import CountedCase, Fragment
-from retrieval.models import Effect, Report, Serving
+from retrieval.models import Effect, OutcomeReport, Serving
 from review import reviews
 from review.models import Cause, Review, VoidReason
 
@@ -59,7 +59,7 @@ def report_outcome(
                 f"You have reported on {fragment.ref} at entry {recorded_at_seq} already."
             )
         review = _put_in_doubt(record, fragment, outcome)
-        report = Report.objects.create(
+        report = OutcomeReport.objects.create(
             workspace=actor.workspace,
             fragment=fragment,
             seq=recorded_at_seq,
@@ -93,7 +93,7 @@ def weigh_outcome(actor: Actor, /, *, outcome_id: Id, accept: bool) -> ReportedO
     """Accept an outcome into the evidence, or set it aside. Confidence follows at promotion."""
     with recording(actor) as record:
         actor.require(Role.REVIEWER)
-        report = Report.with_ref(actor.workspace.pk, outcome_id).first()
+        report = OutcomeReport.with_ref(actor.workspace.pk, outcome_id).first()
         if report is None:
             raise NotFound(f"There is no outcome {quoted(outcome_id)}; list a fragment's outcomes.")
         fragment = evidence.open_to(actor, report.fragment.ref)
@@ -115,7 +115,7 @@ def totals(fragment: Fragment) -> dict[Effect, int]:
     return {effect: counted[effect] for effect in Effect if effect in counted}
 
 
-def most_pressing(fragment: Fragment) -> QuerySet[Report]:
+def most_pressing(fragment: Fragment) -> QuerySet[OutcomeReport]:
     """Harm comes first, as it does in the alphabet, and then what nobody has weighed."""
     reports = fragment.reports.exclude(effect=Effect.NOT_USED)
     return reports.alias(weighed=Q(accepted__isnull=False)).order_by("effect", "weighed", "-number")
@@ -164,7 +164,7 @@ def _completes_a_run(fragment: Fragment) -> bool:
     return length % Policy.of(fragment.workspace_id).no_effect_run == 0
 
 
-def _described(report: Report) -> ReportedOutcome:
+def _described(report: OutcomeReport) -> ReportedOutcome:
     return ReportedOutcome(
         outcome_id=report.ref,
         fragment_id=report.fragment.ref,

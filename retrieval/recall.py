@@ -1,4 +1,4 @@
-"""Looking back: who was given a fragment, and why one past retrieval went as it did."""
+"""Looking back: who was given a fragment."""
 
 import csv
 import io
@@ -12,11 +12,10 @@ from audit.texts import Id, Offset, PageSize
 from audit.verbs import Result, page, verb
 from fragments import access
 from fragments.conditions.matching import flattened
-from fragments.conditions.sentences import clauses, sentences
-from fragments.models import Fragment, Revision
+from fragments.conditions.sentences import clauses
+from fragments.models import Fragment
 from retrieval.escalations import OVERSEERS
 from retrieval.models import Serving
-from retrieval.reasons import Reason
 
 _BATCH = 1_000
 
@@ -59,15 +58,15 @@ def receipts(fragment: Fragment, which: slice) -> list[Receipt]:
     entries = Entry.objects.filter(
         workspace=fragment.workspace_id, seq__in=[s.seq for s in servings]
     )
-    facts = {entry.seq: entry.facts for entry in entries}
+    recorded = {entry.seq: entry for entry in entries}
     return [
         Receipt(
             seq=serving.seq,
-            at=serving.at,
+            at=recorded[serving.seq].at,
             agent=serving.requester.uri,
             revision=serving.revision.number,
-            context=facts[serving.seq]["context"],
-            decisions=facts[serving.seq].get("decisions", []),
+            context=recorded[serving.seq].facts["context"],
+            decisions=recorded[serving.seq].facts.get("decisions", []),
         )
         for serving in servings
     ]
@@ -95,22 +94,6 @@ def _as_text(cell: object) -> str:
     return ";".join(
         "'" + p if p.lstrip(' "').startswith(("=", "+", "-", "@")) else p for p in parts
     )
-
-
-def explain(entry: Entry) -> Iterator[str]:
-    """For `plain_words.EXPLAINERS`."""
-    facts = entry.facts
-    for served in facts["served"]:
-        fragment = Fragment.with_ref(entry.workspace_id, served["id"]).get()
-        revision: Revision = fragment.revisions.get(number=served["revision"])
-        signers = " and ".join(vote.signed_name for vote in revision.votes.filter(voided_at=None))
-        terms = " ".join(sentences(revision.conditions))
-        yield f"{revision} was served, as approved by {signers}. {terms}"
-        yield f"It said: {revision.account}" if revision.account else "Its words have been erased."
-    for reason, refs in facts["withheld"].items():
-        yield f"Withheld, {', '.join(refs)}: {Reason(reason).explanation}"
-    if "escalation" in facts:
-        yield f"It went to a person, as {facts['escalation']}."
 
 
 def check_servings(entries: list[Entry]) -> Iterator[str]:

@@ -3,9 +3,10 @@
 from typing import Any
 
 from fragments.conditions.fields import HIGH_RISK
+from fragments.conditions.matching import Situation
 from retrieval.candidates import Judged
 from retrieval.escalating import Handover
-from retrieval.models import Outcome, Ruling
+from retrieval.models import Applicability, Ruling
 
 STANDING = "Procedures take precedence: tacit guidance adds to them and never replaces them."
 
@@ -21,7 +22,7 @@ def required_actions(handover: Handover, risk_class: str) -> list[str]:
             for one in handover.pending
         ]
     if risk_class in HIGH_RISK:  # never silently empty while a person's "no" holds
-        refusals = (r for r in handover.rulings.values() if r.outcome != Outcome.APPLIES)
+        refusals = (r for r in handover.rulings.values() if r.outcome != Applicability.APPLIES)
         actions += dict.fromkeys(map(ruled_out, refusals))
     return actions
 
@@ -39,6 +40,15 @@ def human_checks(served: list[Judged]) -> list[str]:
         for constraint in one.fragment.current.use_constraints
         if constraint["needs_human_check"]
     ]
+
+
+def mixed(served: list[Judged], situation: Situation) -> list[str]:
+    """Reviewers weigh overlap for one value a field, so they may never have seen these together."""
+    if len(served) < 2 or not situation.lists:
+        return []
+    several = sorted(name for name in situation.lists if len(situation.values[name]) > 1)
+    said = "The situation gives several values for {}, so the guidance may be for different ones."
+    return [said.format(", ".join(several))] if several else []
 
 
 def notes(served: list[Judged], decision: dict[str, Any], handover: Handover) -> list[str]:

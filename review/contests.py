@@ -51,7 +51,8 @@ def contest_fragment(
     with recording(actor) as record:
         person = _person(record, actor, raised_by, action)
         contest = _draft(record, actor, person, fragment_id, action)
-        contest.rationale, contest.proposed_correction = rationale, proposed_correction or ""
+        if not contest.fragment.erased_at:  # or it could bring the erased words back
+            contest.rationale, contest.proposed_correction = rationale, proposed_correction or ""
         if action == ContestAction.WITHDRAW:
             return _withdraw(record, actor, contest)
         return _put_to_reviewers(record, actor, contest)

@@ -114,6 +114,7 @@ class VoidReason(models.TextChoices):
     AMENDED = "amended", _("the proposal was amended")
     CONTESTED = "contested", _("a contest was raised")
     OUTCOME = "outcome", _("an agent reported a bad outcome")
+    REFERRED = "referred", _("there was more to read")
     OVERLAP = "overlap", _("an overlapping fragment came into use")
     LEFT = "left", _("the reviewer left the Mission Group")
     REPEATED = "repeated", _("the reviewer approved again")
@@ -198,19 +199,29 @@ class LegalHold(Governed, Numbered):
     class Meta(Numbered.Meta):
         verbose_name = _("legal hold")
 
+    @classmethod
+    def in_force(cls, workspace_id: str) -> models.QuerySet["LegalHold"]:
+        return cls.objects.filter(workspace=workspace_id, released_at=None)
 
-class ErasureRequest(Guarded):
+
+class ErasureRequest(Guarded, Numbered):
     """Of one fragment, or of all a person's contributions. It forgets the person once done."""
 
-    recorded_fields = {1: "workspace fragment participant done out_of_band"}
+    prefix = "ER"
+    recorded_fields = {
+        1: "workspace number fragment participant last_pseudonym requested_at done out_of_band"
+    }
 
-    workspace = models.ForeignKey(Workspace, models.PROTECT, verbose_name=_("workspace"))
     fragment = models.ForeignKey(Fragment, models.PROTECT, null=True, related_name="+")
     participant = models.ForeignKey(Participant, models.PROTECT, null=True, related_name="+")
+    # What the person contributes while the request waits on a hold is not part of it.
+    last_pseudonym = models.PositiveBigIntegerField(default=0)
+    requested_at = models.DateTimeField(_("asked for"))
     done = models.BooleanField(_("done"), default=False)
 
-    class Meta:
+    class Meta(Numbered.Meta):
         verbose_name = _("erasure")
 
-    def __str__(self) -> str:
-        return f"Erasure {self.pk}"
+    @property
+    def subject(self) -> str:
+        return self.fragment.ref if self.fragment else ""

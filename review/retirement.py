@@ -11,7 +11,7 @@ from audit.people.roles import Role
 from audit.refusals import Conflict
 from audit.texts import Id, Note
 from audit.verbs import Result, verb
-from fragments import access
+from fragments import access, recurrence
 from fragments.models import Fragment
 from fragments.states import State
 from review import reviews
@@ -48,6 +48,7 @@ def take_out_of_use(
     record: Recording, fragment: Fragment, reason: RetirementReason, note: str = ""
 ) -> Entry:
     reviews.abandon(record, fragment)
+    recurrence.drop_case(record, fragment)
     fragment.state, fragment.closing_note = State.RETIRED, note
     fragment.save()
     return record.event(RETIRED, fragment.ref, reason=reason.value)

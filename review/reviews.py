@@ -99,7 +99,8 @@ def refer(record: Recording, fragment: Fragment, cause: Cause, reason: str) -> N
 
 
 def tell_open(record: Recording, review: Review, cause: Cause) -> None:
-    """There is more to read, so a vote from a page that was opened before is refused."""
+    """There is more to read, so approvals that were given without it do not count."""
+    tally.void(record, review, VoidReason.REFERRED)
     review.version += 1
     review.save()
     record.event(REFERRED, review.fragment.ref, sender=METIS, review=review.ref, cause=cause.value)

@@ -3,11 +3,16 @@
 from collections.abc import Iterable
 from typing import Any
 
-from audit.chain.recording import Recording
+from django.utils.translation import gettext_lazy as _
+
+from audit.chain.actions import Action
+from audit.chain.recording import METIS, Recording
 from fragments.models import Fragment
 from fragments.states import State
 from review import comparing, reviews
 from review.models import Cause, LinkedChange
+
+NOTED = Action("review.change_noted", _("A review was shown how a procedure or asset changed"))
 
 
 def revisit(
@@ -19,8 +24,10 @@ def revisit(
     ]
     pieces = comparing.changed_passages(before, after) if concerned else []
     for fragment in concerned:
+        if already_open := reviews.find_open(fragment):
+            reviews.tell_open(record, already_open, Cause.CHANGE)
         review = reviews.ensure_open(record, fragment, Cause.CHANGE)
         LinkedChange.objects.create(
             workspace_id=record.workspace_id, review=review, label=what, pieces=pieces
         )
-        reviews.tell_open(record, review, Cause.CHANGE)
+        record.event(NOTED, fragment.ref, sender=METIS, review=review.ref)

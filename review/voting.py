@@ -16,7 +16,7 @@ from audit.people.roles import Channel, Role
 from audit.refusals import Conflict, InvalidInput, NotAllowed, StaleView
 from audit.texts import LIST_LIMIT, Account, Id, Name, Note
 from audit.verbs import Result, verb
-from fragments import access, whispers
+from fragments import access, recurrence, whispers
 from fragments.conditions.validation import ConditionsInput
 from fragments.models import Fragment
 from fragments.models.capture import Purpose
@@ -216,6 +216,8 @@ def _object(record: Recording, fragment: Fragment, vote: Vote) -> Review:
     tally.count_objection(record, review, vote.reviewer.uri, str(vote.outcome))
     _record_vote(record, review, vote)
     whispers.cancel_open(record, fragment)
+    if vote.outcome == Outcome.REJECTED:
+        recurrence.drop_case(record, fragment)
     reviews.close(record, review, vote.outcome)
     fragment.state = _STATE_AFTER[Outcome(vote.outcome)]
     fragment.save()

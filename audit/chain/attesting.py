@@ -44,6 +44,8 @@ def make_checkpoint(actor: Actor, /) -> Checkpoint:
         checkpoint = Checkpoint.signed(
             workspace=chain.pk, length=chain.length, head=chain.head, at=timestamp(timezone.now())
         )
+        file.seek(0)
+        file.truncate(file.read().rfind(b"\n") + 1)  # a crash may have left half a line
         file.write(checkpoint.line().encode())
         file.flush()
         os.fsync(file.fileno())
@@ -63,7 +65,8 @@ def catch_up(workspace: Workspace) -> None:
 def acknowledge(actor: Actor, /, *, reference: Id) -> list[str]:
     """Put on the chain, for good, that rows were altered, so that verification can pass again.
 
-    Those that grant something never do again. `reference` names the inquiry, and is in the clear.
+    An altered fragment, vote, role or key never counts again. Any other row then stands as it is.
+    `reference` names the inquiry, and is in the clear.
     """
     if not actor.is_operator:
         raise NotAllowed("Only the site's operator acknowledges changes, on the command line.")

@@ -20,7 +20,13 @@ if TYPE_CHECKING:
     from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 
 
+FORMAT = "metis-checkpoint/1"
+
+
 class Checkpoint(Result):
+    """Every field is signed, so a new field needs a new format, or those kept would not verify."""
+
+    format: str
     workspace: str
     length: int
     head: str
@@ -31,6 +37,7 @@ class Checkpoint(Result):
     @classmethod
     def signed(cls, **statement: Any) -> "Checkpoint":
         key = _signing_key()
+        statement["format"] = FORMAT
         statement["public_key"] = key.public_key().public_bytes_raw().hex()
         return cls(**statement, signature=key.sign(canonicalize(statement)).hex())
 

@@ -216,10 +216,11 @@ def _new_pseudonym() -> str:
     return f"human:pseudonym-{secrets.token_hex(12)}"
 
 
-class Pseudonym(Governed):
-    """The name that one contribution has on the chain. Only this row ties it to a person."""
+class Pseudonym(models.Model):
+    """The name that one contribution has on the chain. Only this row ties it to a person.
 
-    recorded_fields = {1: "workspace uri participant"}
+    It is not governed: erasing a person would then list all their pseudonyms in one entry.
+    """
 
     workspace = models.ForeignKey(Workspace, models.PROTECT, db_index=False)
     uri = models.CharField(max_length=64, unique=True, default=_new_pseudonym)

@@ -5,7 +5,7 @@ from typing import Any
 from audit.models import ApiKey, Participant
 from audit.people.actors import roles_of
 from fragments import access
-from fragments.models import Revision, Whisper
+from fragments.models import Evidence, Revision, Whisper
 from metis_site.models import Delivery
 from retrieval.models import Decision
 from review.models import Contest, Vote
@@ -37,6 +37,12 @@ def held_about(person: Participant) -> dict[str, Any]:
                 "revisions": list(
                     fragment.revisions.order_by("number").values("number", *_REVISION)
                 ),
+                "evidence": rows(
+                    Evidence.objects.filter(fragment=fragment),
+                    "strength recurrence supporting_cases counterexamples linked_outcome",
+                ),
+                "outcomes": rows(fragment.reports, "effect note reported_at"),
+                "model_drafts": rows(fragment.drafts, "model summary category conditions"),
                 "reviews": rows(
                     Vote.objects.filter(review__fragment=fragment), "outcome summary cast_at"
                 ),

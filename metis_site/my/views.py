@@ -100,10 +100,11 @@ def offer(request: HttpRequest) -> HttpResponse:
 @login_required
 def in_use(request: HttpRequest) -> HttpResponse:
     mine = scope.workspace_ids(request, Role.WORKER)
-    fragments = library.in_use(*mine).select_related("revision", "workspace")
+    fragments = library.in_use(*mine).select_related("revision", "consent", "workspace")
     # The index's own order: Controlled first, and within a layer much as they were promoted.
     ordered = fragments.order_by("-state", "-usable_until", "-pk")
     page = _page(request, ordered, count=library.count_in_use(*mine))
+    page.object_list = list(library.unaltered(page.object_list))
     return _show(request, "in_use", _("Guidance in use"), fragments=page)
 
 

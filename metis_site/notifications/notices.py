@@ -16,7 +16,7 @@ from metis_site.notifications.models import Kind
 from retrieval import recall
 from retrieval.models import Escalation
 from review import reviews
-from review.models import Cause, Review, VoidReason
+from review.models import Cause, Contest, Review, VoidReason
 from review.retirement import RetirementReason
 
 RECEIPTS_MAILED = 200
@@ -81,7 +81,13 @@ def _review_opened(entry: Entry) -> Notice | None:
 
 def _approvals_voided(entry: Entry) -> Notice | None:
     reason = VoidReason(entry.facts["reason"])
-    if reason in (VoidReason.CLOSED, VoidReason.CONTESTED, VoidReason.OUTCOME, VoidReason.REPEATED):
+    if reason in (
+        VoidReason.CLOSED,
+        VoidReason.CONTESTED,
+        VoidReason.OUTCOME,
+        VoidReason.REFERRED,
+        VoidReason.REPEATED,
+    ):
         return None
     return _for_reviewers(entry, Kind.REVIEW_WAITING, reason=f"Approvals are void: {reason.label}")
 
@@ -145,10 +151,10 @@ def of_checkpoint(checkpoint: Checkpoint) -> Notice:
 def _relayed(entry: Entry) -> Notice:
     facts = entry.facts
     said = facts.get("kind") or f"{facts['response']}, with consent {facts['consent']}"
-    details = {"reason": said.replace("_", " ").capitalize(), "relayed_by": facts["relayed_by"]}
-    notice = Notice(
-        Kind.RELAYED, facts.get("contest") or facts["whisper"], reverse("my:home"), details
-    )
+    ref = facts.get("contest") or facts["whisper"]
+    row: Any = (Contest if "contest" in facts else Whisper).with_ref(entry.workspace_id, ref).get()
+    details = {"reason": said.replace("_", " ").capitalize(), "relayed_by": row.relayed_by.uri}
+    notice = Notice(Kind.RELAYED, ref, reverse("my:home"), details)
     return notice.to(Participant.objects.filter(pseudonym__uri=entry.sender))
 
 
@@ -169,6 +175,7 @@ _BY_ACTION: dict[str, Callable[[Entry], Notice | None]] = {
     "outcome.reported": _bad_outcome,
     "whisper.asked": _whisper,
     "review.opened": _review_opened,
+    "review.referred": _review_opened,
     "review.approvals_voided": _approvals_voided,
     "fragment.promoted": _review_decided,
     "fragment.set_aside": _review_decided,

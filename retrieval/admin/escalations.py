@@ -23,7 +23,7 @@ from fragments.conditions.sentences import clauses, summary
 from retrieval import deciding, escalations
 from retrieval.admin.recall import recall_page
 from retrieval.docket import Docket, docket
-from retrieval.models import EscalatedFragment, Escalation, Outcome, Request
+from retrieval.models import Applicability, EscalatedFragment, Escalation, Request
 
 
 class DecisionForm(VerbForm):
@@ -40,7 +40,11 @@ class DecisionForm(VerbForm):
             self.fields[item.fragment.ref] = forms.ChoiceField(
                 label=_("In these situations"),
                 widget=FreshChoice,
-                choices=[c for c in Outcome.choices if item.may_apply or c[0] != Outcome.APPLIES],
+                choices=[
+                    c
+                    for c in Applicability.choices
+                    if item.may_apply or c[0] != Applicability.APPLIES
+                ],
             )
         if escalation.is_high_risk or not any(item.is_near_miss for item in shown.items):
             del self.fields["until_review_date"]
@@ -48,17 +52,17 @@ class DecisionForm(VerbForm):
     def arguments(self) -> dict[str, Any]:
         applying, referred = (
             [ref for ref in self.refs if self.cleaned_data[ref] == outcome]
-            for outcome in (Outcome.APPLIES, Outcome.REFER_TO_REVIEW)
+            for outcome in (Applicability.APPLIES, Applicability.REFER_TO_REVIEW)
         )
         given = self.given(*(name for name in self.fields if name not in self.refs))
         if applying:
             return {
                 **given,
-                "outcome": Outcome.APPLIES,
+                "outcome": Applicability.APPLIES,
                 "fragments": applying,
                 "also_refer": referred,
             }
-        outcome = Outcome.REFER_TO_REVIEW if referred else Outcome.DOES_NOT_APPLY
+        outcome = Applicability.REFER_TO_REVIEW if referred else Applicability.DOES_NOT_APPLY
         return {**given, "outcome": outcome, "fragments": referred}
 
 

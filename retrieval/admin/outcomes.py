@@ -14,12 +14,12 @@ from audit.models import Entry
 from audit.people.roles import Role
 from fragments.models import Fragment
 from retrieval import outcomes
-from retrieval.models import Report
+from retrieval.models import OutcomeReport
 from review import reviews
 
 
-@admin.register(Report)
-class ReportAdmin(ConsoleAdmin):
+@admin.register(OutcomeReport)
+class OutcomeAdmin(ConsoleAdmin):
     purpose = _("What agents say came of guidance. It counts only once a reviewer accepts it.")
     when_empty = _("No agent has reported an outcome yet.")
     list_display = ["__str__", "fragment", "effect", "said", "standing", "reported_at", "workspace"]
@@ -29,11 +29,11 @@ class ReportAdmin(ConsoleAdmin):
     search_help_text = _("A fragment's id, or words from the note.")
 
     @admin.display(description=_("note"))
-    def said(self, row: Report) -> str:
+    def said(self, row: OutcomeReport) -> str:
         return Truncator(row.note).chars(90)
 
     @admin.display(description=_("evidence"))
-    def standing(self, row: Report) -> Any:
+    def standing(self, row: OutcomeReport) -> Any:
         return row.standing
 
     def get_search_results(
@@ -43,7 +43,7 @@ class ReportAdmin(ConsoleAdmin):
             return queryset.filter(fragment__number=number), False
         return super().get_search_results(request, queryset, search_term)
 
-    def detail(self, request: HttpRequest, row: Report) -> HttpResponse:
+    def detail(self, request: HttpRequest, row: OutcomeReport) -> HttpResponse:
         if request.method == "POST":
             actor = scope.actor_in(request, row.workspace)
             outcomes.weigh_outcome(actor, outcome_id=row.ref, accept="accept" in request.POST)

@@ -12,7 +12,7 @@ from audit.console import scope
 from audit.console.forms import VerbForm, paragraph
 from audit.console.pages import ConsoleAdmin
 from audit.people.roles import Role
-from review import erasure
+from review import erasure, holds
 from review.models import ErasureRequest, LegalHold
 
 
@@ -42,7 +42,7 @@ class ErasureAdmin(ConsoleAdmin):
     seen_by, added_by = (Role.ADMIN, Role.AUDITOR), (Role.ADMIN,)
     purpose = _("Erasures that were asked for. One that is not done waits for a legal hold to end.")
     when_empty = _("Nobody has asked for an erasure. Workers can do so on their own page.")
-    list_display = ["what", "done", "workspace"]
+    list_display = ["__str__", "what", "requested_at", "done", "workspace"]
     list_display_links = None
     list_select_related = ["fragment", "workspace"]
 
@@ -82,7 +82,7 @@ class LegalHoldAdmin(ConsoleAdmin):
         form = HoldForm(request)
         form.choose_workspace(scope.workspaces(request, Role.ADMIN))
         if form.attempt(
-            lambda: erasure.place_hold(
+            lambda: holds.place_hold(
                 scope.actor_in(request, form.cleaned_data["workspace"]),
                 **form.given(*form.argument_names),
             )
@@ -92,7 +92,7 @@ class LegalHoldAdmin(ConsoleAdmin):
 
     def detail(self, request: HttpRequest, row: LegalHold) -> HttpResponse:
         form, actor = VerbForm(request), scope.actor_in(request, row.workspace)
-        if form.attempt(lambda: erasure.release_hold(actor, hold_id=row.ref)):
+        if form.attempt(lambda: holds.release_hold(actor, hold_id=row.ref)):
             return self.done(request, _("It is released, and what waited for it is erased."))
         may_release = not row.released_at and scope.holds(request, row.workspace_id, Role.ADMIN)
         button = _("Release it, and erase what waited") if may_release else None

@@ -26,6 +26,7 @@ NOT_GOVERNED = {
     "Serving": "an index of the chain",
     "Tally": "totals of the chain",
     "Gap": "totals of the chain",
+    "Pseudonym": "recording its erasure would tie a person's pseudonyms together",
     "GateKey": "derived from fragments",
     "Mention": "derived from fragments",
     "StateCount": "derived from fragments",

@@ -11,6 +11,7 @@ from audit.chain import attesting, checkpoints, export, ledger, offline
 from audit.chain.verification import verify_against, verify_chain
 from audit.models import Entry
 from audit.refusals import Conflict, NotAllowed
+from fragments import library
 from fragments.models import Revision
 from metis_site.sweeping import sweep
 from review import contests, retirement
@@ -124,6 +125,7 @@ def tamper(plant, how):
 def test_a_tampered_row_is_named_and_nothing_altered_is_served(plant, how, said, served):
     tamper(plant, how)
     assert plant.served() == served
+    assert [one.fragment_id for one in library.list_tacit_memory(plant.agent)] == served
     assert said in " ".join(verify_chain(plant.auditor).errors)
     told_an_agent = verify_chain(plant.agent)
     assert (told_an_agent.verified, "TF-" in str(told_an_agent.errors)) == (False, False)

@@ -8,8 +8,8 @@ from audit.people import keys
 from fragments import assets, memory, terms
 from fragments.models import Asset, Term, Whisper
 from metis_site.models import Delivery
-from retrieval.models import Escalation, Report
-from review import erasure
+from retrieval.models import Escalation, OutcomeReport
+from review import erasure, holds
 from review.models import Contest, ErasureRequest, LegalHold, Review
 from tests.console.browsing import FormValues
 from tests.plant import CAST, PUMP, Plant
@@ -31,7 +31,7 @@ def model_pages(model, row, seen_by, added_by="", **more):
 PAGES = {
     "admin:index": (None, CONSOLE),
     **model_pages("review_review", "review", READERS, count="quality"),
-    **model_pages("retrieval_report", "report", READERS),
+    **model_pages("retrieval_outcomereport", "outcomereport", READERS),
     **model_pages("metis_site_tally", "delivery", f"{READERS} lead", change=""),
     **model_pages("review_contest", "contest", READERS),
     **{f"admin:{act}_fragment": ("fragment", "quality") for act in ("contest", "reopen", "retire")},
@@ -90,9 +90,9 @@ def furnish(plant, text):
     rows |= {name: m.objects.filter(workspace=plant.workspace).last() for name, m in models.items()}
     rows |= {
         m.__name__.lower(): m.objects.filter(workspace=plant.workspace).last()
-        for m in (Term, Asset, Report)
+        for m in (Term, Asset, OutcomeReport)
     }
-    erasure.place_hold(plant.admin, reason=text)
+    holds.place_hold(plant.admin, reason=text)
     erasure.erase_fragment(plant.admin, fragment_id=plant.capture(worker="human:other"))
     rows |= {"hold": LegalHold.objects.last(), "erasure": ErasureRequest.objects.last()}
     rows["delivery"] = Delivery.objects.filter(workspace=plant.workspace).last()

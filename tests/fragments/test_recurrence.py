@@ -3,7 +3,7 @@ import pytest
 from audit.chain.verification import verify_chain
 from audit.refusals import Conflict, InvalidInput, NotAllowed
 from fragments import library, recurrence
-from review import contests, reviews
+from review import contests, retirement, reviews
 from tests.plant import ACCOUNT, PUMP, tables_holding
 
 AGAIN = "If the pump starts sounding dull I ease it off, zzmine."
@@ -66,3 +66,12 @@ def test_declining_consent_when_asked_again_takes_the_case_away(plant):
     plant.vote(plant.quality, second, "re_elicit")
     plant.answer(plant.waiting("human:colleague")[0], "dismiss", "declined")
     assert plant.fragment(first).evidence.counted_for == []
+
+
+def test_a_rejected_or_retired_fragment_stops_counting(plant):
+    first, rejected, retired = (plant.capture(f"{ACCOUNT} {n}") for n in range(3))
+    for ref in (rejected, retired):
+        recurrence.count_as_case(plant.quality, fragment_id=ref, case_of=first)
+    plant.vote(plant.quality, rejected, "rejected")
+    retirement.retire(plant.quality, fragment_id=retired, reason="safety_concern")
+    assert plant.fragment(first).evidence.times_seen == 1

@@ -12,7 +12,7 @@ from django.db.models import F, Max
 
 from audit.chain import ledger
 from audit.chain.digests import new_salt, timestamp
-from audit.chain.governed import Numbered
+from audit.chain.governed import Governed, Numbered
 from audit.chain.models import Change, Entry, key_of
 from audit.chain.recording import METIS, hold_chain
 from audit.chain.window import search_columns
@@ -33,7 +33,11 @@ class Batch:
 
     def event(self, action, sender, at, changed=(), **facts):
         chain = self.chain
-        changes = [[*key_of(row), row.current_version(), row.digest()] for row in changed]
+        changes = [
+            [*key_of(row), row.current_version(), row.digest()]
+            for row in changed
+            if isinstance(row, Governed)
+        ]
         params = {"workspace": chain.pk, "ts": timestamp(at), "from": sender, "assignee": sender}
         params |= {"kind": action.name, "input": facts | ({"changes": changes} if changes else {})}
         envelope = {"jsonrpc": "2.0", "id": self._ids.envelope_id(), "method": "task.create"}

@@ -54,3 +54,11 @@ def test_one_past_decision_is_explained_as_it_was_then(plant):
         f"Withheld, {other}",
     ):
         assert part in said
+
+
+def test_one_who_rejected_it_later_is_not_named_as_an_approver(plant):
+    ref = plant.in_use()
+    seq = plant.ask().recorded_at_seq
+    plant.vote(plant.safety, ref, "rejected")
+    said = reading.explain_entry(plant.auditor, seq=seq).explanation["In words"][0]
+    assert ("human:process" in said, "human:safety" in said) == (True, False)

@@ -9,7 +9,7 @@ from audit.refusals import NotAllowed
 from fragments import access, evidence
 from metis_site.models import Delivery
 from retrieval import deciding
-from review import erasure, reviews
+from review import erasure, holds, reviews
 from tests.console.browsing import submit
 from tests.plant import PUMP, tables_holding
 
@@ -24,7 +24,9 @@ def quoted_everywhere(plant):
     ref = plant.answer(asked, free_text=HURT, attribution="named").fragment_id
     cases = {"supporting_cases": [HURT], "counterexamples": [HURT], "linked_outcome": HURT}
     evidence.record_evidence(plant.quality, fragment_id=ref, strength="weak", **cases)
-    plant.promote(ref, use_constraints=[HURT], dimension_assessments={"risk": HURT})
+    plant.promote(
+        ref, use_constraints=[HURT], dimension_assessments={"risk": HURT}, change_control=HURT
+    )
     assert plant.served(site="a") == [ref]
     plant.report(ref, "helped", note=HURT, site="a")
     task = plant.ask(site="a", risk_class="high").escalation_task_id
@@ -100,6 +102,40 @@ def test_a_legal_hold_postpones_erasure_and_never_withdrawal(plant, as_, whole_w
     page = submit(client, "/admin/review/erasurerequest/add/", uri="human:worker", asked="on")
     assert ("postpones erasure" in page.text, plant.served()) == (True, [])
     assert (bool(tables_holding(HURT)), bool(tables_holding("zzother"))) == (True, whole_workspace)
-    erasure.release_hold(plant.admin, hold_id=erasure.list_holds(plant.auditor)[0].hold_id)
+    holds.release_hold(plant.admin, hold_id=holds.list_holds(plant.auditor)[0].hold_id)
     assert tables_holding(HURT) == tables_holding("zzother") == set()
     assert plant.fragment(other).consent.worker is None
+
+
+def test_a_rationale_copied_to_another_fragments_review_goes_too_and_none_comes_back(plant):
+    ref, _other = plant.in_use(f"My {HURT}."), plant.in_use("Another.")
+    tasks = [plant.ask(risk_class=risk).escalation_task_id for risk in ("high", "critical")]
+    deciding.decide(plant.lead, task_id=tasks[0], outcome="refer_to_review", rationale=HURT)
+    erasure.erase_fragment(plant.worker, fragment_id=ref)
+    plant.contest(plant.colleague, ref, proposed_correction=HURT)
+    assert tables_holding(HURT) == set()
+    deciding.decide(plant.lead, task_id=tasks[1], outcome="does_not_apply", rationale=HURT)
+    erasure.erase_fragment(plant.worker, fragment_id=ref)
+    assert (tables_holding(HURT), verify_chain(plant.auditor).errors) == (set(), [])
+
+
+def test_a_hold_keeps_only_what_it_covers_and_its_release_spares_what_came_later(plant):
+    held, theirs = plant.in_use("My zzheld."), plant.in_use("Theirs.", worker="human:colleague")
+    plant.contest(plant.worker, theirs, proposed_correction=HURT), plant.observe(HURT)
+    hold = holds.place_hold(plant.admin, reason="Claim 7.", fragment_id=held)
+    assert not erasure.erase_person(plant.worker, uri="human:worker").erased
+    assert (tables_holding(HURT), bool(tables_holding("zzheld"))) == (set(), True)
+    later = plant.in_use("Shared afterwards.")
+    holds.release_hold(plant.admin, hold_id=hold.hold_id)
+    assert (tables_holding("zzheld"), sorted(plant.served())) == (set(), [theirs, later])
+    assert plant.fragment(later).consent.worker == plant.worker.participant
+    assert verify_chain(plant.auditor).errors == []
+
+
+def test_erasing_a_person_does_not_tie_what_they_declined_to_them(plant):
+    plant.capture(), plant.answer(plant.observe(), "dismiss", "declined")
+    before = len(plant.entries())
+    erasure.erase_person(plant.worker, uri="human:worker")
+    changed = {tuple(c[:2]) for e in plant.entries()[before:] for c in e.facts.get("changes", ())}
+    declining = plant.entries("observation.submitted")[1:] + plant.entries("whisper.answered")
+    assert changed.isdisjoint(tuple(c[:2]) for e in declining for c in e.facts["changes"])

@@ -107,3 +107,11 @@ def test_the_index_follows_the_vocabulary_and_the_register(plant, conditions, ov
     found = overlapping(plant, plant.capture(NEVER, conditions))
     assert found.refs == [first] * overlaps_it
     assert all(plant.served(one.example) == [first] for one in found.listed)
+
+
+def test_an_agent_is_told_when_a_list_may_have_brought_guidance_together(plant):
+    plant.in_use(MORE), plant.in_use(NEVER, {**PUMP, "operating_mode": "startup"})
+    assert (
+        "several values for operating_mode"
+        in plant.ask(operating_mode=["startup", "high_load"]).note
+    )

@@ -1,4 +1,5 @@
 from fragments import assets, evidence, memory, terms
+from metis_site.models import Delivery
 from review import briefing, comparing, reviews
 from tests.plant import PUMP
 
@@ -51,3 +52,14 @@ def test_the_diff_of_a_long_procedure_is_short():
     pieces = comparing.changed_passages(before, " ".join(steps))
     assert ("added", "Skip it. \n") in pieces
     assert len(str(pieces)) < 600
+
+
+def test_a_change_voids_approvals_that_were_given_without_it_and_reviewers_are_told(plant):
+    named = {"store": "procedural", "source": "SOP-1"}
+    item, ref = memory.save_memory(plant.quality, content="Ease off.", **named), plant.capture()
+    evidence.link_procedures(plant.quality, fragment_id=ref, sources=["SOP-1"])
+    plant.vote(plant.quality, ref, account="Ease off sooner."), plant.vote(plant.process, ref)
+    memory.save_memory(plant.quality, content="Never ease off.", replacing=item.pk, **named)
+    plant.answer(plant.waiting()[0])
+    assert (plant.served(), list(in_review(plant))) == ([], [ref])
+    assert Delivery.objects.filter(details__reason="A procedure or asset changed").count() == 3

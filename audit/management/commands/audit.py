@@ -91,7 +91,7 @@ class Command(commands.Command):
         self.show({"retired": retired}, f"The key {retired} signs nothing more.")
 
     def acknowledge(self, options: Namespace) -> None:
-        """Record that rows were changed outside Metis. They grant nothing from then on."""
+        """Record that rows were changed outside Metis. Check what `verify` lists first."""
         found = attesting.acknowledge(self.operator(), reference=options.reference)
         self.show(found, "\n".join([*found, f"Acknowledged: {len(found)}."]))
 

@@ -9,7 +9,7 @@ from audit import commands, terminal
 from fragments.conditions.matching import flattened
 from fragments.conditions.sentences import clauses, summary
 from retrieval import deciding, escalations
-from retrieval.models import Escalation, Outcome
+from retrieval.models import Applicability, Escalation
 
 
 class Command(commands.Command):
@@ -23,7 +23,7 @@ class Command(commands.Command):
         decide = self.add_verb(parser, "decide", self.decide)
         decide.add_argument("id", metavar="ID")
         decide.add_argument("--as", dest="uri", metavar="URI", required=True)
-        decide.add_argument("--outcome", required=True, help=", ".join(Outcome.values))
+        decide.add_argument("--outcome", required=True, help=", ".join(Applicability.values))
         decide.add_argument("--rationale", required=True, metavar="TEXT")
         decide.add_argument(
             "--fragment", action="append", metavar="ID", help="any not named do not apply"

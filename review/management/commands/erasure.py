@@ -3,7 +3,7 @@
 from argparse import ArgumentParser, Namespace
 
 from audit import commands, terminal
-from review import erasure
+from review import erasure, holds
 
 
 class Command(commands.Command):
@@ -28,18 +28,18 @@ class Command(commands.Command):
 
     def hold(self, options: Namespace) -> None:
         """Place a legal hold."""
-        hold = erasure.place_hold(
+        hold = holds.place_hold(
             self.operator(), reason=options.reason, fragment_id=options.fragment
         )
         self.show(hold, f"{hold.hold_id} is in force.")
 
     def holds(self, options: Namespace) -> None:
         """List the holds in force."""
-        found = erasure.list_holds(self.operator())
+        found = holds.list_holds(self.operator())
         rows = ([h.hold_id, h.fragment_id or "everything", h.reason] for h in found)
         self.show(found, terminal.table(["id", "on", "reason"], rows, "No hold is in force."))
 
     def release(self, options: Namespace) -> None:
         """Release a hold, and carry out the erasures that waited for it."""
-        hold = erasure.release_hold(self.operator(), hold_id=options.id)
+        hold = holds.release_hold(self.operator(), hold_id=options.id)
         self.show(hold, f"{hold.hold_id} is released.")

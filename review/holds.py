@@ -1,0 +1,70 @@
+"""Legal holds. They postpone erasure, and never withdrawal."""
+
+from django.utils.translation import gettext_lazy as _
+
+from audit.chain.actions import Action
+from audit.chain.recording import recording
+from audit.people.actors import Actor
+from audit.people.roles import Role
+from audit.refusals import NotFound, quoted
+from audit.texts import Id, Note
+from audit.verbs import Result, verb
+from fragments import access
+from fragments.models import Fragment
+from review import erasure
+from review.models import LegalHold
+
+HELD = Action("erasure.hold_placed", _("A legal hold was placed"), official=True)
+RELEASED = Action("erasure.hold_released", _("A legal hold was released"), official=True)
+
+
+class Hold(Result):
+    hold_id: str
+    fragment_id: str | None
+    reason: str
+
+
+@verb
+def place_hold(actor: Actor, /, *, reason: Note, fragment_id: Id | None = None) -> Hold:
+    """Postpone erasure of a fragment, or of the whole workspace. Withdrawal is never postponed."""
+    with recording(actor) as record:
+        actor.require(Role.ADMIN)
+        fragment = Fragment.with_ref(actor.workspace.pk, fragment_id or "").first()
+        if fragment_id and fragment is None:
+            raise access.no_such_fragment(actor, fragment_id)
+        hold = LegalHold.objects.create(workspace=actor.workspace, fragment=fragment, reason=reason)
+        record.event(HELD, fragment.ref if fragment else "", hold=hold.ref)
+    return _described(hold)
+
+
+@verb
+def release_hold(actor: Actor, /, *, hold_id: Id) -> Hold:
+    """The erasures that waited for it are carried out."""
+    with recording(actor) as record:
+        actor.require(Role.ADMIN)
+        hold = (
+            LegalHold.in_force(record.workspace_id)
+            .filter(number=LegalHold.number_in(hold_id))
+            .first()
+        )
+        if hold is None:
+            raise NotFound(f"There is no hold {quoted(hold_id)} in force; list the holds.")
+        hold.released_at = record.now
+        hold.save()
+        record.event(RELEASED, hold=hold.ref)
+        erasure.carry_out_waiting(record, actor)
+    return _described(hold)
+
+
+@verb
+def list_holds(actor: Actor, /) -> list[Hold]:
+    actor.require(Role.ADMIN, Role.AUDITOR)
+    return [_described(hold) for hold in LegalHold.in_force(actor.workspace.pk).order_by("number")]
+
+
+def _described(hold: LegalHold) -> Hold:
+    return Hold(
+        hold_id=hold.ref,
+        fragment_id=hold.fragment.ref if hold.fragment else None,
+        reason=hold.reason,
+    )
