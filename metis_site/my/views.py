@@ -6,7 +6,7 @@ from django.contrib import messages
 from django.contrib.auth.decorators import login_required
 from django.core.exceptions import PermissionDenied
 from django.core.paginator import Paginator
-from django.db.models import Q
+from django.db.models import Count, Q
 from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.utils import timezone
@@ -22,6 +22,7 @@ from fragments.models import Fragment, Whisper
 from fragments.models.capture import Purpose, Response
 from metis_site.my.forms import AnswerForm, OfferForm
 from metis_site.my.holdings import held_about
+from retrieval.models import Serving
 from review import contests, erasure
 from review.admin.contests import ContestForm
 from review.models import Contest
@@ -38,9 +39,14 @@ def home(request: HttpRequest) -> HttpResponse:
     related = ("relayed_by", "fragment")
     answers = Whisper.objects.filter(**relayed).select_related(*related).order_by("-pk")
     objections = Contest.objects.filter(**relayed).select_related(*related).order_by("-pk")
+    page = _page(request, own.order_by("-pk"))
+    served = Serving.objects.filter(fragment__in=list(page)).values_list("fragment")
+    uses = dict(served.annotate(Count("pk")).order_by())
+    for fragment in page:
+        fragment.uses = uses.get(fragment.pk, 0)
     context = {
         "whispers": whispers.waiting(timezone.now()).filter(pseudonym__participant=me),
-        "fragments": _page(request, own.order_by("-pk")),
+        "fragments": page,
         "relayed_answers": answers[:RELAYED_SHOWN],
         "relayed_contests": objections[:RELAYED_SHOWN],
         "is_worker": bool(scope.workspace_ids(request, Role.WORKER)),

@@ -11,6 +11,7 @@ from audit.console.pages import page_url
 from audit.models import ApiKey, Membership, Policy
 from audit.people import keys, members
 from fragments.models import Fact, Fragment, Procedure
+from metis_site.insight import tallying
 from retrieval.models import Escalation
 from review.models import Review
 from tests.console.browsing import FormValues, opened, submit
@@ -26,6 +27,8 @@ def test_list_pages_make_the_same_queries_at_10_000_fragments(plant, as_):
     lists += ["/admin/fragments/fragment/?q=pump&state__exact=advisory"]
 
     def counts():
+        # As the sweep does. Otherwise the first page to look would catch them up.
+        tallying.catch_up(plant.workspace), ledger.catch_up(plant.workspace.pk)
         found = {}
         for url in lists:
             with CaptureQueriesContext(connection) as queries:
