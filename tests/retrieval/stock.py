@@ -64,6 +64,9 @@ class Batch:
                 )
             for statement in connection.ops.sequence_reset_sql(no_style(), self.rows):
                 cursor.execute(statement)
+            if connection.vendor == "postgresql":
+                # Or it checks each new row's keys by a scan, planned when the table was tiny.
+                cursor.execute("DISCARD PLANS")
         self.chain.save()
 
 
