@@ -33,7 +33,7 @@ def quoted_everywhere(plant):
     deciding.decide(plant.lead, task_id=task, outcome="refer_to_review", rationale=HURT)
     plant.contest(plant.colleague, ref, proposed_correction=HURT)
     plant.vote(plant.quality, ref, account=f"Reworded {HURT}.")
-    holders = {"evidence", "revision", "whisper", "decision", "contest", "review", "vote", "report"}
+    holders = {"evidence", "revision", "whisper", "decision", "contest", "review", "vote", "outcomereport"}
     assert {table.partition("_")[2] for table in tables_holding(HURT)} >= holders
     return ref
 

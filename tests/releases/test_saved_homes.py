@@ -1,0 +1,48 @@
+"""What each release stored opens whole in this one."""
+
+import json
+import sys
+import tarfile
+from importlib.metadata import version
+from pathlib import Path
+from urllib.request import Request, urlopen
+
+import pytest
+
+from tests.site import Site
+
+SAVED = sorted(Path(__file__).parent.glob("*.tar.xz"))
+# On the day that it was saved, or its review dates would run out.
+ON_THE_DAY = (
+    "import time_machine; time_machine.travel({!r}).start(); "
+    "from metis_site.cli import main; main()"
+)
+
+
+def test_this_version_has_saved_a_home():
+    assert f"{version('metis-site')}.tar.xz" in [path.name for path in SAVED]
+
+
+@pytest.mark.parametrize("saved", SAVED, ids=lambda path: path.name)
+def test_a_saved_home_migrates_verifies_and_serves(saved, tmp_path):
+    site = Site(tmp_path / "saved")
+    with tarfile.open(saved) as archive:
+        archive.extraction_filter = getattr(tarfile, "data_filter", None)
+        archive.extractall(site.home)
+    expected = json.loads((site.home / "expected.json").read_text())
+    (kept := tmp_path / "checkpoint.json").write_text(json.dumps(expected["checkpoint"]))
+    site.command = [sys.executable, "-c", ON_THE_DAY.format(expected["checkpoint"]["at"])]
+
+    site.run("migrate")
+    verified = site.json("audit", "verify", "--checkpoint", kept)
+    assert (verified["errors"], verified["entries"]) == ([], expected["checkpoint"]["length"])
+    with site.serving() as served:
+        asked = Request(
+            f"{served['url']}/v1/workspaces/wsp_test/retrieve",
+            json.dumps({"context": expected["situation"]}).encode(),
+            {"Authorization": f"Bearer {expected['key']}"},
+        )
+        with urlopen(asked) as response:
+            (item,) = json.load(response)["guidance"]
+    assert item.items() >= expected["guidance"][0].items()
+    assert site.json("audit", "checkpoint")["public_key"] == expected["checkpoint"]["public_key"]
