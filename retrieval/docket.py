@@ -54,7 +54,7 @@ def _item(revision: Revision, questions: list[gate.Question]) -> Item:
     fragment = revision.fragment
     intact = not fragment.was_changed_out_of_band
     verdicts = [candidates.judged(fragment, q, revision, intact=intact).verdict for q in questions]
-    is_current = fragment.in_use and fragment.revision_id == revision.pk
+    is_current = revision.is_in_use
     return Item(
         fragment=fragment,
         revision=revision,

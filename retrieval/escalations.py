@@ -143,6 +143,8 @@ def _status(actor: Actor, escalation: Escalation, assignee: str) -> EscalationSt
     request = request or requests.latest("number")
     covering = escalation.decisions.filter(first__lte=request.number, last__gte=request.number)
     decision = _decided(found) if (found := covering.first()) else None
+    items = list(escalation.items.select_related("revision__fragment").order_by("pk"))
+    is_moot = not (escalation.is_high_risk or any(item.revision.is_in_use for item in items))
     return EscalationStatus(
         task_id=escalation.ref,
         state="decided" if decision else "open",
@@ -152,9 +154,9 @@ def _status(actor: Actor, escalation: Escalation, assignee: str) -> EscalationSt
         runtime_context=request.context,
         fragments=[
             Escalated(fragment_id=item.revision.fragment.ref, reasons=item.reasons)
-            for item in escalation.items.select_related("revision__fragment").order_by("pk")
+            for item in items
         ],
-        next_step=_next_step(decision, assignee),
+        next_step=_next_step(decision, assignee, is_moot=is_moot),
         decision=decision,
     )
 
@@ -173,7 +175,9 @@ def _decided(decision: Decision) -> Decided:
     )
 
 
-def _next_step(decision: Decided | None, assignee: str) -> str:
+def _next_step(decision: Decided | None, assignee: str, *, is_moot: bool) -> str:
+    if decision is None and is_moot:
+        return "The guidance in question is no longer in use as it was. Ask the gate again."
     if decision is None and not assignee:
         return "Do not go on. Nobody here can decide escalations, so tell the person you work for."
     if decision is None:

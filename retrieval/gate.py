@@ -10,6 +10,7 @@ from datetime import datetime
 
 from fragments import states
 from fragments.conditions.matching import Conditions, Match, Situation
+from fragments.conditions.ranges import Side
 from fragments.conditions.sentences import any_of, either, label
 from fragments.conditions.values import normalise
 from fragments.states import Layer, State
@@ -111,7 +112,8 @@ def conditions_match(fragment: Candidate, question: Question) -> Failure | None:
         return None
     detail = " ".join(
         f"It needs {label(name)} {any_of(wanted)}; the situation gives "
-        f"{either(situation.given.get(name, ['none']))}."
+        f"{either(situation.given.get(name, ['none']))}"
+        f"{', which cannot be read' * (Side.UNREADABLE in situation.sides(name, wanted))}."
         for name, wanted in unmet.items()
     )
     missing = tuple(unmet) if situation.match_all(unmet) is Match.UNKNOWN else ()

@@ -56,7 +56,8 @@ def report_outcome(
         fragment = _served(actor, fragment_id, recorded_at_seq)
         if fragment.reports.filter(seq=recorded_at_seq).exists():
             raise Conflict(
-                f"You have reported on {fragment.ref} at entry {recorded_at_seq} already."
+                f"You have reported on {fragment.ref} at entry {recorded_at_seq} already. If it "
+                "has since done harm, tell the person you work for, who can contest it."
             )
         review = _put_in_doubt(record, fragment, outcome)
         report = OutcomeReport.objects.create(

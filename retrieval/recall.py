@@ -11,8 +11,10 @@ from audit.people.actors import Actor
 from audit.texts import Id, Offset, PageSize
 from audit.verbs import Result, page, verb
 from fragments import access
+from fragments.conditions.fields import NAMED
 from fragments.conditions.matching import flattened
 from fragments.conditions.sentences import clauses
+from fragments.conditions.values import as_list
 from fragments.models import Fragment
 from retrieval.escalations import OVERSEERS
 from retrieval.models import Serving
@@ -74,7 +76,7 @@ def receipts(fragment: Fragment, which: slice) -> list[Receipt]:
 
 def as_csv(found: Iterator[Receipt]) -> Iterator[str]:
     # The mark tells Excel that it is UTF-8.
-    yield "\ufeffentry,time,agent,revision,situation,decisions\r\n"
+    yield f"\ufeffentry,time,agent,revision,situation,decisions,{','.join(NAMED)}\r\n"
     for one in found:
         cells = (
             one.seq,
@@ -83,6 +85,7 @@ def as_csv(found: Iterator[Receipt]) -> Iterator[str]:
             one.revision,
             one.situation,
             " ".join(one.decisions),
+            *("|".join(as_list(one.context.get(name, ""))) for name in NAMED),
         )
         csv.writer(line := io.StringIO()).writerow(map(_as_text, cells))
         yield line.getvalue()

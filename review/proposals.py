@@ -153,7 +153,7 @@ def _check_standing(fragment: Fragment) -> None:
     if evidence.times_seen < 3 or evidence.strength not in (Strength.MODERATE, Strength.STRONG):
         raise Conflict(
             f"{fragment.ref} came from an agent, so it needs a recurrence of 3 and at least "
-            "moderate evidence; record that first."
+            f"moderate evidence, and has {evidence.times_seen} and {evidence.strength}."
         )
 
 

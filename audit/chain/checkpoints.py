@@ -107,7 +107,7 @@ def faults(
 ) -> Iterator[str]:
     """`heads` has the chain's head at each checkpoint's length, where it is that long."""
     for one in checkpoints:
-        name = f"The checkpoint of {one.at[:24]}"
+        name = f"The checkpoint of {one.at[:40]}"
         if not one.is_genuine():
             yield f"{name} has a bad signature."
         elif trusted is not None and one.public_key not in trusted:

@@ -1,6 +1,7 @@
 """Verifies an exported chain, with no database."""
 
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 from chap_coordinator import canonicalize
@@ -29,7 +30,8 @@ def verify_export(snapshot: Any, given: Sequence[Checkpoint] = ()) -> FileVerifi
         for logged in snapshot["audit"]:
             text = canonicalize(logged["envelope"]).decode()
             errors += links.follow([(logged["seq"], logged["prev_hash"], text)])
-    except (LookupError, TypeError, ValueError):
+        errors += _tasks_that_differ(snapshot)
+    except (LookupError, TypeError, ValueError, AttributeError):
         raise InvalidInput(
             "The file is not a whole chain, as `metis audit export` writes one."
         ) from None
@@ -43,3 +45,23 @@ def verify_export(snapshot: Any, given: Sequence[Checkpoint] = ()) -> FileVerifi
         verified=not errors,
         errors=errors[:ERRORS_LISTED],
     )
+
+
+def _tasks_that_differ(snapshot: Any) -> Iterator[str]:
+    """No hash covers `tasks`, which repeats the log for the tools that read it."""
+    votes: Counter[str] = Counter()
+    for logged in snapshot["audit"]:
+        method, params = logged["envelope"]["method"], logged["envelope"]["params"]
+        if method == "task.create":
+            task = snapshot["tasks"].get(f"tsk_{logged['envelope']['id']}", {})
+            agrees = all(task.get(name) == params[name] for name in ("kind", "input"))
+        elif method.startswith("decide."):
+            review = snapshot["tasks"].get(params["task_id"], {}).get("review") or {}
+            place = votes[params["task_id"]]
+            votes[params["task_id"]] += 1
+            said = [(d["reviewer"], f"decide.{d['kind']}") for d in review.get("decisions", ())]
+            agrees = said[place : place + 1] == [(params["from"], method)]
+        else:
+            continue
+        if not agrees:
+            yield f"The file's tasks disagree with entry {logged['seq']}."

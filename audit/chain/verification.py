@@ -227,6 +227,8 @@ class _Mirror:
         # Further lines are other writers' work, if the database has them by now.
         total = self.count + sum(line.endswith(b"\n") for line in self._lines)
         if (ahead := total - Chain.objects.get(pk=self.workspace_id).length) > 0:
-            self.errors.append(f"The ledger has {ahead} more entries than the database.")
+            self.errors.append(
+                f"The ledger has {ahead} more entries than the database, as after a restore."
+            )
         if self.errors:
             self.count = total

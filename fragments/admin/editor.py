@@ -118,6 +118,8 @@ def _text(typed: str) -> str:
     """A list typed as one value would match nothing, and so exclude nothing."""
     if len(typed) > 2 and typed[0] == typed[-1] == '"':
         return typed[1:-1]
+    if re.fullmatch(r"-?\d+,\d+[^,;|\d]*", typed):
+        raise ValidationError(_("Write “%s” with a point, or give each value its own row.") % typed)
     if _LOOKS_LIKE_A_LIST.search(typed):
         said = _("Give “%s” one row for each value, or put it in quotation marks if it is one.")
         raise ValidationError(said % typed)

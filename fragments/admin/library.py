@@ -83,7 +83,7 @@ class FragmentAdmin(ConsoleAdmin):
         return self.show(
             request,
             "fragments/fragment.html",
-            f"{row.ref}: {row.current.title}",
+            f"{row.ref}: {self.title(row)}",
             fragment=row,
             revision=row.current,
             timeline=timeline.moments(row),

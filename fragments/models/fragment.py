@@ -188,6 +188,10 @@ class Revision(Guarded):
         return f"{self.fragment.ref} revision {self.number}"
 
     @property
+    def is_in_use(self) -> bool:
+        return self.fragment.in_use and self.fragment.revision_id == self.pk
+
+    @property
     def content(self) -> dict[str, object]:
         return {name: getattr(self, name) for name in self.CONTENT}
 

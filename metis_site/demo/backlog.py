@@ -43,6 +43,7 @@ def leave_work(scenario: Scenario, workspace: Workspace) -> None:
             fragment_id=waiting.ref,
             outcome=Outcome.ADVISORY,
             summary="It matches what maintenance sees after cold starts.",
+            near_miss_escalates=False,  # or it would stop every agent at a running pump
             use_constraints=[
                 Constraint(text="Only once the pump is primed.", needs_human_check=True)
             ],

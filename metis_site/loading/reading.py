@@ -95,7 +95,13 @@ def _sheet(name: str, data: bytes, columns: Columns) -> list[list[Any]]:
     if len(complete) > 1:
         titles = " and ".join(map(quoted, complete[:2]))
         raise InvalidInput(f"{name} has rows on the sheets {titles}; save each as its own file.")
-    return sheets[max(fits, key=lambda title: fits[title])].to_python(skip_empty_area=False)
+    rows = sheets[max(fits, key=lambda title: fits[title])].to_python(skip_empty_area=False)
+    return [[_as_shown(cell) for cell in row] for row in rows]
+
+
+def _as_shown(cell: Any) -> Any:
+    """A sheet holds every number as a float."""
+    return int(cell) if isinstance(cell, float) and cell.is_integer() and abs(cell) < 1e15 else cell
 
 
 def _below_the_header(table: Iterable[Sequence[Any]], columns: Columns) -> Iterator[Row]:

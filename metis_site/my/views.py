@@ -6,7 +6,7 @@ from django.contrib import messages
 from django.contrib.auth.decorators import login_required
 from django.core.exceptions import PermissionDenied
 from django.core.paginator import Paginator
-from django.db.models import Count, Q
+from django.db.models import Count, Exists, OuterRef, Q
 from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.utils import timezone
@@ -25,7 +25,7 @@ from metis_site.my.holdings import held_about
 from retrieval.models import Serving
 from review import contests, erasure
 from review.admin.contests import ContestForm
-from review.models import Contest
+from review.models import Contest, ErasureRequest
 
 RELAYED_SHOWN = 20
 
@@ -35,6 +35,11 @@ RELAYED_SHOWN = 20
 def home(request: HttpRequest) -> HttpResponse:
     me = scope.person(request)
     own = access.contributed_by(me).select_related("revision", "consent__revision", "workspace")
+    asked = Q(fragment=OuterRef("pk")) | Q(
+        participant=me, last_pseudonym__gte=OuterRef("consent__pseudonym")
+    )
+    pending = ErasureRequest.objects.filter(asked, workspace=OuterRef("workspace"), done=False)
+    own = own.annotate(awaits_erasure=Exists(pending))
     relayed = {"pseudonym__participant": me, "relayed_by__isnull": False}
     related = ("relayed_by", "fragment")
     answers = Whisper.objects.filter(**relayed).select_related(*related).order_by("-pk")
@@ -45,7 +50,9 @@ def home(request: HttpRequest) -> HttpResponse:
     for fragment in page:
         fragment.uses = uses.get(fragment.pk, 0)
     context = {
-        "whispers": whispers.waiting(timezone.now()).filter(pseudonym__participant=me),
+        "whispers": whispers.waiting(timezone.now())
+        .filter(pseudonym__participant=me)
+        .select_related("workspace"),
         "fragments": page,
         "relayed_answers": answers[:RELAYED_SHOWN],
         "relayed_contests": objections[:RELAYED_SHOWN],

@@ -119,7 +119,7 @@ def _recall(entry: Entry) -> Notice | None:
     count = fragment.servings.count()
     newest = recall.receipts(fragment, slice(max(count - RECEIPTS_MAILED, 0), count))
     details = {
-        "reason": f"Times served: {count}. The newest {len(newest)} are listed; the page has all",
+        "reason": f"Times served: {count}. The page has them all, with what it said",
         "receipts": [
             f"{r.at:%Y-%m-%d %H:%M} UTC, {r.agent}, revision {r.revision}: {r.situation}"
             for r in newest
@@ -143,7 +143,7 @@ def of_checkpoint(checkpoint: Checkpoint) -> Notice:
         "checkpoint": checkpoint.as_json(),
     }
     notice = Notice(
-        Kind.CHECKPOINT, f"Entry {checkpoint.length - 1}", reverse("admin:index"), details
+        Kind.CHECKPOINT, f"{checkpoint.length} entries", reverse("admin:index"), details
     )
     return notice.to(holders(checkpoint.workspace, Role.AUDITOR))
 

@@ -31,6 +31,8 @@ def recall_page(pages: ConsoleAdmin, request: HttpRequest, pk: int) -> HttpRespo
         _("Who received %(ref)s") % {"ref": fragment.ref},
         subtitle=fragment.workspace,
         has_list=False,
+        fragment=fragment,
+        last=fragment.servings.order_by("seq").last(),
         page=page,
         receipts=recall.recall(actor, fragment_id=fragment.ref, offset=(page.number - 1) * 100),
     )

@@ -11,6 +11,7 @@ from django.utils.translation import gettext_lazy as _
 from audit.console import scope
 from audit.console.forms import VerbForm, paragraph
 from audit.console.pages import ConsoleAdmin
+from audit.people.models import sign_in_name
 from audit.people.roles import Role
 from review import erasure, holds
 from review.models import ErasureRequest, LegalHold
@@ -21,9 +22,12 @@ class ErasureForm(VerbForm):
         label=_("One fragment"), required=False, help_text=_("Such as TF-00001.")
     )
     uri = forms.CharField(
-        label=_("Or all of a person's"), required=False, help_text=_("As human:NAME.")
+        label=_("Or all of a person's"), required=False, help_text=_("Their sign-in name.")
     )
     asked = forms.BooleanField(label=_("The contributor asked for this, and it cannot be undone"))
+
+    def clean_uri(self) -> str:
+        return sign_in_name(typed) if (typed := self.cleaned_data["uri"]) else ""
 
     def clean(self) -> None:
         if bool(self.cleaned_data.get("fragment_id")) == bool(self.cleaned_data.get("uri")):

@@ -136,9 +136,14 @@ class VoteForm(VerbForm):
                 (AS_IT_STANDS, _("Approve the proposal as it stands")),
                 (ON_TERMS, _("Amend it and approve. Amending voids the earlier approvals")),
             ]
-        verdict.choices = approvals + _OBJECTIONS
+        has_a_worker = not review.fragment.endogenous
+        objections = [one for one in _OBJECTIONS if has_a_worker or one[0] != Outcome.RE_ELICIT]
+        verdict.choices = approvals + objections
         for name, label in DIMENSIONS.items():
             self.fields[name] = forms.ChoiceField(label=label, choices=_ASSESSMENTS, required=False)
+        if not has_a_worker:
+            self.fields["fidelity"].label = _("Is it true to the cases?")
+            self.fields["account"].help_text = ""
         self.fields["risk"].help_text = _("Safety, quality, compliance, fairness, surveillance.")
 
         self._offer(self.data.get("overlap_shown", "").split()[: overlaps.LISTED])
@@ -165,7 +170,7 @@ class VoteForm(VerbForm):
     def refuse(self, refusal: Refusal) -> None:
         if isinstance(refusal, overlaps.UnseenOverlap):
             self.unseen = refusal.overlaps
-            self.add_error("overlap", _("Read those listed above for these terms, and choose."))
+            self.add_error("overlap", _("Read the guidance that it overlaps, and then choose one."))
         else:
             super().refuse(refusal)
 

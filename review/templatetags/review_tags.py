@@ -56,7 +56,7 @@ def reviews_of(context: template.Context, fragment: Fragment) -> dict[str, Any]:
     is_reviewer = scope.holds(context["request"], fragment.workspace_id, Role.REVIEWER)
     return {
         "fragment": fragment,
-        "reviews": fragment.reviews.order_by("-pk"),
+        "reviews": fragment.reviews.prefetch_related("linked_changes").order_by("-pk"),
         "open_review": reviews.find_open(fragment),
         "contests": fragment.contests.order_by("-pk"),
         "may_act": is_reviewer and not fragment.is_final,

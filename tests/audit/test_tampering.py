@@ -221,6 +221,13 @@ def test_an_export_verifies_by_itself_and_against_a_checkpoint(plant):
     assert not offline.verify_export(snapshot).verified
 
 
+@pytest.mark.parametrize(("was", "now"), [("high_load", "low_load"), ('"approve"', '"reject"')])
+def test_an_export_whose_tasks_were_edited_does_not_verify(plant, was, now):
+    tasks, mark, log = "".join(export.export_chain(plant.auditor)).partition('"audit":[')
+    (error, *_) = offline.verify_export(json.loads(tasks.replace(was, now) + mark + log)).errors
+    assert "tasks disagree" in error
+
+
 def test_the_gate_says_why_and_tells_the_admins_once(plant, mailoutbox):
     tamper(plant, ROWS["text"][0])
     for _ in range(2):

@@ -189,3 +189,13 @@ def test_only_a_lead_decides_and_an_agent_sees_only_its_own(plant):
         check(plant.local)
     with pytest.raises(NotAllowed):
         escalations.show_escalation(plant.agent, task_id="ESC-00001")
+
+
+@pytest.mark.parametrize(
+    ("risk", "step"), [("low", "Ask the gate again"), ("high", "Do not go on")]
+)
+def test_an_agent_stops_waiting_on_a_withdrawn_near_miss_but_not_on_high_risk(plant, risk, step):
+    ref = plant.in_use()
+    task = plant.ask(operating_mode="idle", risk_class=risk).escalation_task_id
+    contests.withdraw(plant.worker, fragment_id=ref)
+    assert step in escalations.check_escalation(plant.agent, task_id=task).next_step

@@ -33,7 +33,16 @@ def quoted_everywhere(plant):
     deciding.decide(plant.lead, task_id=task, outcome="refer_to_review", rationale=HURT)
     plant.contest(plant.colleague, ref, proposed_correction=HURT)
     plant.vote(plant.quality, ref, account=f"Reworded {HURT}.")
-    holders = {"evidence", "revision", "whisper", "decision", "contest", "review", "vote", "outcomereport"}
+    holders = {
+        "evidence",
+        "revision",
+        "whisper",
+        "decision",
+        "contest",
+        "review",
+        "vote",
+        "outcomereport",
+    }
     assert {table.partition("_")[2] for table in tables_holding(HURT)} >= holders
     return ref
 
@@ -100,6 +109,7 @@ def test_a_legal_hold_postpones_erasure_and_never_withdrawal(plant, as_, whole_w
         fragment_id="" if whole_workspace else ref,
     )
     page = submit(client, "/admin/review/erasurerequest/add/", uri="human:worker", asked="on")
+    assert "postpones its erasure" in as_(plant.worker).get("/my/").text
     assert ("postpones erasure" in page.text, plant.served()) == (True, [])
     assert (bool(tables_holding(HURT)), bool(tables_holding("zzother"))) == (True, whole_workspace)
     holds.release_hold(plant.admin, hold_id=holds.list_holds(plant.auditor)[0].hold_id)

@@ -32,7 +32,10 @@ def test_the_console_refuses_until_the_overlap_is_acknowledged(plant, as_):
     first, second = plant.in_use(MORE), plant.capture(NEVER)
     client, url = as_(plant.quality), page_of(plant, second)
     assert MORE in client.get(url).text
-    assert "Read those listed" in submit(client, url, verdict="on_terms", **SIGNED).text
+    assert (
+        "Read the guidance that it overlaps"
+        in submit(client, url, verdict="on_terms", **SIGNED).text
+    )
     assert Vote.objects.count() == 2
     page = submit(client, url, verdict="on_terms", overlap="together", **SIGNED)
     assert f"Acknowledged the overlap with {first}" in page.text

@@ -75,7 +75,8 @@ class Command(commands.Command):
             )
             also = ", and the ledger and the database agree"
         if result.verified:
-            self.show(result, f"Verified: {result.entries} entries link up{also}.")
+            held = f" It holds to the checkpoint of {given[-1].at}." if given else ""
+            self.show(result, f"Verified: {result.entries} entries link up{also}.{held}")
             return
         self.show(result, "\n".join(["NOT verified:", *map(terminal.cell, result.errors)]))
         sys.exit(1)
