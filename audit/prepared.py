@@ -155,8 +155,15 @@ def _execute(database: Any, sql: str, params: list[Any]) -> Any:
         if database.vendor == "postgresql":
             # Django's cursor binds on the client, and the server would plan each query afresh.
             cursor.cursor, sql = database.Database.RawCursor(database.connection), _numbered(sql)
+        else:
+            cursor.cursor.convert_query = _question_marked  # or a regex would redo it each time
         cursor.execute(sql, params)
         return cursor.fetchall() if sql.lstrip("(").startswith("SELECT") else []
+
+
+@lru_cache(maxsize=512)
+def _question_marked(sql: str, param_names: None = None) -> str:
+    return sql % (("?",) * sql.count("%s"))
 
 
 @lru_cache(maxsize=512)

@@ -1,7 +1,9 @@
 """The REST API under `/v1/`: each app's routes, the schema and its interactive docs."""
 
+from django.http import HttpRequest
+from django.http.response import HttpResponseBase
 from django.urls import path, re_path
-from drf_spectacular.views import SpectacularJSONAPIView, SpectacularSwaggerSplitView
+from django.views.decorators.csrf import csrf_exempt
 
 from audit import api as audit_api
 from audit.rest.views import no_such_route, url_patterns
@@ -11,13 +13,24 @@ from review import api as review_api
 
 ROUTES = [*retrieval_api.ROUTES, *fragments_api.ROUTES, *review_api.ROUTES, *audit_api.ROUTES]
 
+
+# drf-spectacular is imported when first wanted: it brings Django's test tools, 6 MB a worker.
+def schema(request: HttpRequest) -> HttpResponseBase:
+    from drf_spectacular.views import SpectacularJSONAPIView
+
+    return SpectacularJSONAPIView.as_view()(request)
+
+
+def docs(request: HttpRequest) -> HttpResponseBase:
+    from drf_spectacular.views import SpectacularSwaggerSplitView
+
+    page = SpectacularSwaggerSplitView.as_view(title="Metis API", template_name="api_docs.html")
+    return page(request)
+
+
 urlpatterns = [
     *url_patterns(ROUTES),
-    path("schema", SpectacularJSONAPIView.as_view(), name="schema"),
-    path(
-        "docs",
-        SpectacularSwaggerSplitView.as_view(title="Metis API", template_name="api_docs.html"),
-        name="docs",
-    ),
+    path("schema", csrf_exempt(schema), name="schema"),
+    path("docs", csrf_exempt(docs), name="docs"),
     re_path("", no_such_route),
 ]

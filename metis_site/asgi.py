@@ -1,9 +1,11 @@
 """The ASGI application that `metis serve` runs: `/mcp`, and the WSGI application for the rest."""
 
+import gc
 from typing import Any
 
 import anyio.to_thread
 from a2wsgi import WSGIMiddleware
+from django.urls import get_resolver
 
 from metis_site import wsgi  # sets Django up, which the import below needs
 from metis_site.environment.database import THREADS
@@ -23,6 +25,8 @@ async def application(scope: Scope, receive: Any, send: Send) -> None:
         await receive()
         # MCP calls beyond this queue for a thread, and never time out for want of a connection.
         anyio.to_thread.current_default_thread_limiter().total_tokens = THREADS
+        get_resolver().check()  # imports every view, so that the first caller does not wait for it
+        gc.freeze()  # or a full collection would walk them all, and stall every thread meanwhile
         async with _mcp.manager.run():
             await send({"type": "lifespan.startup.complete"})
             await receive()

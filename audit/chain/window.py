@@ -116,7 +116,7 @@ class Window:
     def _coordinator(self, keys: Iterator[str]) -> tuple[Coordinator, _Store]:
         chain, records = self.chain, []
         if chain.length:
-            found = filter(None, map(self.find, keys))
+            found = filter(None, map(self.find, dict.fromkeys(keys)))
             objects = [(row.collection, row.key, deepcopy(row.value)) for row in found]
             data = assemble_snapshot({**chain.meta, "chain_head": chain.head}, [], objects)
             records.append(WorkspaceRecord(chain.workspace_id, data, version=0, updated_at=""))

@@ -1,6 +1,7 @@
 """Participants, workspaces, and who holds which role where."""
 
 import secrets
+from functools import partial
 from typing import Any, ClassVar
 
 from django.contrib.auth.base_user import AbstractBaseUser, BaseUserManager
@@ -22,7 +23,7 @@ class ParticipantManager(BaseUserManager["Participant"]):
         return self.filter(folded_uri=uri.lower()).first()
 
     def ensure(self, uri: str) -> "Participant":
-        defaults = {"uri": uri, "password": make_password(None)}
+        defaults = {"uri": uri, "password": partial(make_password, None)}
         return self.get_or_create(folded_uri=uri.lower(), defaults=defaults)[0]
 
     def get_by_natural_key(self, username: str | None) -> "Participant":

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from difflib import get_close_matches
-from functools import cached_property
+from functools import cached_property, lru_cache
 from graphlib import CycleError, TopologicalSorter
 
 from fragments.conditions.values import normalise
@@ -30,6 +30,8 @@ class Terms:
     def __init__(self, definitions: Iterable[Definition]) -> None:
         self.definitions = list(definitions)
         self._meant = {spelling: d for d in self.definitions for spelling in d.spellings}
+        # It reads every term, and agents send the same few unknown values all day.
+        self.nearest = lru_cache(maxsize=1_024)(self._nearest)
 
     def canonical(self, value: str) -> str:
         return normalise(self._meant[value].term) if value in self._meant else value
@@ -50,7 +52,7 @@ class Terms:
     def spellings(self, terms: Iterable[str]) -> set[str]:
         return {s for t in terms for s in (self._meant[t].spellings if t in self._meant else [t])}
 
-    def nearest(self, value: str) -> str | None:
+    def _nearest(self, value: str) -> str | None:
         """A known term that an unknown value may have been meant for."""
         if value in self._meant or value in self._children:
             return None

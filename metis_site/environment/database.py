@@ -48,8 +48,10 @@ def _sqlite(path: Path | str) -> dict[str, Any]:
             "transaction_mode": "IMMEDIATE",
             "timeout": 30,
             # secure_delete overwrites erased words in the file itself.
+            # A thread's cache is dropped whenever another writes, so a large one is only memory.
             "init_command": (
-                "PRAGMA journal_mode=WAL; PRAGMA synchronous=FULL; PRAGMA secure_delete=ON"
+                "PRAGMA journal_mode=WAL; PRAGMA synchronous=FULL; PRAGMA secure_delete=ON; "
+                "PRAGMA cache_size=-500"
             ),
         },
     }

@@ -15,11 +15,6 @@ from tests.benchmarks.timing import Row, Times, figure, interleaved, ratio
 from tests.site import PUMP_DEMO
 
 CLIENTS = 16
-AT_THE_PUMP = {
-    "equipment_family": "centrifugal_pump",
-    "operating_mode": "high_load",
-    "risk_class": "moderate",
-}
 
 
 def against_the_peer(site, peer, effort, least):
@@ -45,19 +40,24 @@ def over_stdio(site, peer, effort):
         mcp.StdioServerParameters(command=program, args=[*words, "mcp"], env=site.env),
     ]
 
+    async def five_calls(client, times):
+        listed = await client.call_tool("list_tacit_memory", {})
+        conditions = listed.structured_content["result"][0]["conditions"]
+        given = {name: one for name, one in conditions.items() if one and isinstance(one, str)}
+        asked = {"context": {"risk_class": "moderate", **given}}
+        for _ in range(5):
+            began = time.perf_counter()
+            answer = await client.call_tool("retrieve_guidance", asked)
+            times.append(1_000 * (time.perf_counter() - began))
+            assert len(answer.structured_content["guidance"]) == 1, answer.structured_content
+
     async def by_turns():
         times = [Times(), Times()]
         async with AsyncExitStack() as stack:
             clients = [await stack.enter_async_context(mcp.Client(one)) for one in servers]
             for round_ in range(effort + 1):
                 for client, taken in zip(clients, times, strict=True):
-                    for _ in range(5):
-                        began = time.perf_counter()
-                        answer = await client.call_tool(
-                            "retrieve_guidance", {"context": AT_THE_PUMP}
-                        )
-                        taken += [1_000 * (time.perf_counter() - began)] * bool(round_)
-                        assert len(answer.structured_content["guidance"]) == 1, answer
+                    await five_calls(client, taken if round_ else Times())
         return times
 
     yield ratio("The peer's retrieval against ours, over stdio", *asyncio.run(by_turns()), least=10)
