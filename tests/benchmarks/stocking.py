@@ -4,6 +4,7 @@ People, and the first assets, facts and fragments, go through the verbs. The res
 batches, each fragment as a copy with all its rows, and retrievals fill the chain. It must verify.
 """
 
+import gc
 import secrets
 from datetime import timedelta
 from itertools import count, cycle, islice
@@ -36,6 +37,7 @@ HISTORY = timedelta(days=90)
 def build(fragments, entries):
     connection.cursor().execute("PRAGMA synchronous=OFF")  # only while it is being built
     connection.cursor().execute("PRAGMA cache_size=-1000000")
+    gc.set_threshold(100_000)
     conditions, began = workload.conditions(fragments), timezone.now() - HISTORY
     with time_machine.travel(began):
         plant = Plant(workload.WORKSPACE)
@@ -126,7 +128,7 @@ def _retrieve(plant, conditions, calls):
                 served = [{"id": f"TF-{number:05d}", "revision": 2} for number, *_ in found]
                 at += step
                 facts = {"context": context, "served": served, "withheld": withheld}
-                entry = filled.event(broker.RETRIEVED, agent.uri, at, **facts)
-                alike = {"seq": entry.seq, "requester_id": agent.pk, "at": at}
+                seq = filled.event(broker.RETRIEVED, agent.uri, at, **facts)
+                alike = {"seq": seq, "requester_id": agent.pk, "at": at}
                 for _, pk, revision in found:
-                    filled.add(Serving(fragment_id=pk, revision_id=revision, **alike))
+                    filled.put(Serving, fragment_id=pk, revision_id=revision, **alike)

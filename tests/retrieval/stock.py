@@ -9,11 +9,12 @@ from chap_coordinator import IdFactory
 from django.core.management.color import no_style
 from django.db import connection, connections, transaction
 from django.db.models import F, Max
+from django.db.models.base import ModelState
 
 from audit.chain import ledger
 from audit.chain.digests import new_salt, timestamp
 from audit.chain.governed import Governed, Numbered
-from audit.chain.models import Change, Entry, key_of
+from audit.chain.models import Change, Entry, key_of, link_hash
 from audit.chain.recording import METIS, hold_chain
 from audit.chain.window import search_columns
 from fragments import indexing
@@ -29,38 +30,40 @@ class Batch:
         self.chain, self.rows, self._ids = chain, defaultdict(list), IdFactory()
 
     def add(self, row):
-        self.rows[type(row)].append(row)
+        self.put(type(row), **vars(row))
+
+    def put(self, model, /, **columns):
+        """For the many rows that are not worth an instance."""
+        self.rows[model].append(columns)
 
     def event(self, action, sender, at, changed=(), **facts):
-        chain = self.chain
-        changes = [
-            [*key_of(row), row.current_version(), row.digest()]
-            for row in changed
-            if isinstance(row, Governed)
-        ]
+        """Returns its number."""
+        chain, seq = self.chain, self.chain.length
+        governed = (row for row in changed if isinstance(row, Governed))
+        changes = [[*key_of(row), row.current_version(), row.digest()] for row in governed]
         params = {"workspace": chain.pk, "ts": timestamp(at), "from": sender, "assignee": sender}
         params |= {"kind": action.name, "input": facts | ({"changes": changes} if changes else {})}
         envelope = {"jsonrpc": "2.0", "id": self._ids.envelope_id(), "method": "task.create"}
         envelope["params"] = params
         text = json.dumps(envelope, sort_keys=True, separators=(",", ":"), ensure_ascii=False)
-        place = {"workspace_id": chain.pk, "seq": chain.length}
-        entry = Entry(**place, prev_hash=chain.head, text=text, at=at, **search_columns(envelope))
-        for model, row, version, digest in changes:
-            self.add(Change(**place, model=model, row=row, version=version, digest=digest))
-        self.add(entry)
-        chain.length, chain.head = chain.length + 1, entry.hash
-        return entry
+        place = {"workspace_id": chain.pk, "seq": seq}
+        self.put(Entry, **place, prev_hash=chain.head, text=text, at=at, **search_columns(envelope))
+        for change in changes:
+            sealed = dict(zip(("model", "row", "version", "digest"), change, strict=True))
+            self.put(Change, **place, **sealed, out_of_band=False)
+        chain.length, chain.head = seq + 1, link_hash(text, chain.head)
+        return seq
 
     def save(self):
         database = connections["default"]
         with database.cursor() as cursor:
             for model, rows in self.rows.items():
-                fields = [f for f in model._meta.concrete_fields if rows[0].pk or not f.primary_key]
+                fields = model._meta.concrete_fields[0 if rows[0].get("id") else 1 :]
                 columns = ", ".join(f'"{field.column}"' for field in fields)
                 marks = ", ".join(["%s"] * len(fields))
                 cursor.executemany(
                     f"INSERT INTO {model._meta.db_table} ({columns}) VALUES ({marks})",
-                    [[_stored(field, row, database) for field in fields] for row in rows],
+                    list(zip(*(_stored(field, rows, database) for field in fields), strict=True)),
                 )
             for statement in connection.ops.sequence_reset_sql(no_style(), self.rows):
                 cursor.execute(statement)
@@ -70,10 +73,14 @@ class Batch:
         self.chain.save()
 
 
-def _stored(field, row, database):
-    value = vars(row)[field.attname]
-    is_plain = type(value) in (str, int) and field.get_internal_type() != "JSONField"
-    return value if is_plain else field.get_db_prep_save(value, database)
+def _stored(field, rows, database):
+    values = [row[field.attname] for row in rows]
+    if field.get_internal_type() == "JSONField":
+        return [field.get_db_prep_save(value, database) for value in values]
+    if field.get_internal_type() == "DateTimeField":
+        stored = {value: field.get_db_prep_save(value, database) for value in set(values)}
+        return map(stored.get, values)
+    return values
 
 
 @contextmanager
@@ -139,13 +146,14 @@ class _Copier:
 
     def _copy(self, row, ids):
         model = type(row)
-        twin = model(*(vars(row)[field.attname] for field in model._meta.concrete_fields))
+        twin = model.__new__(model)
+        vars(twin).update(vars(row), _state=ModelState())
         twin.pk, twin.salt = ids[model, row.pk], new_salt()
         if isinstance(row, Numbered):
             twin.number = self._next(model, "number")
         for field in self.links[model]:
             target = getattr(row, field.attname)
-            setattr(twin, field.attname, ids.get((field.related_model, target), target))
+            vars(twin)[field.attname] = ids.get((field.related_model, target), target)
         return twin
 
     def _next(self, model, name):
