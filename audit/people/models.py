@@ -1,7 +1,6 @@
 """Participants, workspaces, and who holds which role where."""
 
 import secrets
-from functools import partial
 from typing import Any, ClassVar
 
 from django.contrib.auth.base_user import AbstractBaseUser, BaseUserManager
@@ -13,6 +12,7 @@ from django.utils.translation import gettext_lazy as _
 from guardian.managers import UserObjectPermissionManager
 from guardian.models import UserObjectPermissionBase
 
+from audit import prepared
 from audit.chain.governed import Governed, GovernedQuerySet, Guarded, history
 from audit.people.roles import Role
 from audit.texts import ID_LIMIT, NAME_LIMIT, URI_LIMIT
@@ -20,14 +20,21 @@ from audit.texts import ID_LIMIT, NAME_LIMIT, URI_LIMIT
 
 class ParticipantManager(BaseUserManager["Participant"]):
     def find(self, uri: str) -> "Participant | None":
-        return self.filter(folded_uri=uri.lower()).first()
+        return next(iter(_with_uri(uri.lower())), None)
 
     def ensure(self, uri: str) -> "Participant":
-        defaults = {"uri": uri, "password": partial(make_password, None)}
+        if found := self.find(uri):
+            return found
+        defaults = {"uri": uri, "password": make_password(None)}
         return self.get_or_create(folded_uri=uri.lower(), defaults=defaults)[0]
 
     def get_by_natural_key(self, username: str | None) -> "Participant":
         return self.get(folded_uri=sign_in_name(username or ""))
+
+
+@prepared.select
+def _with_uri(folded_uri: str) -> "models.QuerySet[Participant]":
+    return Participant.objects.filter(folded_uri=folded_uri)
 
 
 def sign_in_name(typed: str) -> str:

@@ -6,9 +6,11 @@ from typing import Annotated
 
 from django.conf import settings
 from django.db import IntegrityError
+from django.db.models import QuerySet
 from django.utils.translation import gettext_lazy as _
 from pydantic import AfterValidator
 
+from audit import prepared
 from audit.chain import ledger
 from audit.chain.actions import Action
 from audit.chain.recording import recording
@@ -53,8 +55,8 @@ def find_workspace(*, workspace: Id | None = None) -> Workspace:
     """The workspace named, or else the active one, or else the only one."""
     if not workspace and _active_file().exists():
         workspace = _active_file().read_text().strip()
-    found = Workspace.objects.filter(pk=workspace) if workspace else Workspace.objects.all()
-    match list(found[:2]):
+    found: list[Workspace] = _named(workspace) if workspace else list(Workspace.objects.all()[:2])
+    match found:
         case [only]:
             return only
         case [] if workspace:
@@ -71,6 +73,11 @@ def make_active(workspace: Workspace) -> None:
     draft = _active_file().with_name(f"active_workspace.{workspace.pk}")
     draft.write_text(workspace.pk)
     draft.replace(_active_file())
+
+
+@prepared.select
+def _named(workspace_id: str) -> QuerySet[Workspace]:
+    return Workspace.objects.filter(pk=workspace_id)
 
 
 def _active_file() -> Path:
