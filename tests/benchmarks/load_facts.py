@@ -9,8 +9,13 @@ import tempfile
 import time
 from pathlib import Path
 
-from tests.plant import AT_THE_PUMP
 from tests.site import PUMP_DEMO, Site
+
+AT_THE_PUMP = {
+    "equipment_family": "centrifugal_pump",
+    "operating_mode": "high_load",
+    "risk_class": "low",
+}
 
 
 def measure(rows, folder):
@@ -20,6 +25,7 @@ def measure(rows, folder):
     file.write_text("\n".join(["source,content,equipment_id,line", *lines]))
 
     async def ask_while_loading(client):
+        await client.call_tool("retrieve_guidance", {"context": AT_THE_PUMP})  # warms it up
         began, waits = time.perf_counter(), []
         load = await asyncio.create_subprocess_exec(
             *site.command, "load", "facts", file, env=site.env, stdout=sys.stderr
