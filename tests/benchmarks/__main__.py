@@ -21,9 +21,10 @@ def main():
     options.kept.mkdir(exist_ok=True)
     for part in options.only or PARTS:
         with tempfile.TemporaryDirectory(prefix="metis-bench-") as scratch:
-            rows = list(_rows(part, options.kept.resolve(), Path(scratch)))
-        print(f"\n## {part}\n", Row.HEADING, *rows, sep="\n", flush=True)
-        missed += sum(row.is_missed for row in rows)
+            print(f"\n## {part}\n", Row.HEADING, sep="\n", flush=True)
+            for row in _rows(part, options.kept.resolve(), Path(scratch)):
+                print(row, flush=True)
+                missed += row.is_missed
     return f"Targets missed: {missed}." if missed else 0
 
 

@@ -11,6 +11,7 @@ class Client:
 
     def send(self, method, path, body=None, key=None):
         headers = {"Content-Type": "application/json", "Authorization": f"Bearer {key}"}
+        headers["Accept"] = "application/json, text/event-stream"
         data = None if body is None else json.dumps(body).encode()
         response, answer = self._exchange(method, path, data, headers)
         assert response.status < 300, f"{method} {path}: {response.status} {answer[:300]}"

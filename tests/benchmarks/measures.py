@@ -100,6 +100,8 @@ def reading(small, large, effort):
     def compared(call, *arguments, each=1):
         return interleaved([partial(call, s, *arguments) for s in (large, small)], effort, each)
 
+    for _ in range(50 * effort - 50):  # as many entries since its checkpoint as the small one has
+        large.ask()
     yield ratio("`describe_workspace`, large against small", *compared(describe), most=3)
     pages = {name: compared(open_page, name) for name in large.pages}
     rows = [ratio(f"Page `{name}`, large against small", *t, most=3) for name, t in pages.items()]
@@ -110,6 +112,36 @@ def reading(small, large, effort):
         f"The slowest of {len(pages)} pages, large", f"`{slowest}`", pages[slowest][0].median, " ms"
     )
     yield ratio("Task context, large against small", *compared(brief, each=10), most=3)
+
+
+def harder_calls(site, effort):
+    """They have no target, and show what the usual retrieval leaves out."""
+    usual, path = next(site.situations), f"{workload.BASE}/retrieve"
+    pumps = workload.machines(site.fragments)[::5][:25]
+    crowded = usual | pumps[0] | {"equipment_id": [pump["equipment_id"] for pump in pumps]}
+
+    def about_many():
+        served = site.http.post(path, {"context": crowded}, site.key)["guidance"]
+        assert len(served) == 2 * len(pumps) + 1
+
+    def at_high_risk():
+        answer = site.http.post(path, {"context": usual | {"risk_class": "high"}}, site.key)
+        assert answer["escalation_task_id"]
+
+    def over_mcp():
+        call = {"name": "retrieve_guidance", "arguments": {"context": next(site.situations)}}
+        message = {"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": call}
+        answer = site.http.post("/mcp", message, site.key)["result"]["structuredContent"]
+        assert len(answer["guidance"]) == workload.SERVED
+
+    calls = {
+        f"Serving {2 * len(pumps) + 1} fragments": about_many,
+        "Joining an escalation": at_high_risk,
+        "Over remote MCP": over_mcp,
+    }
+    base, *others = interleaved([site.ask, *calls.values()], effort, 5)
+    for name, times in zip(calls, others, strict=True):
+        yield ratio(f"{name}, against the usual retrieval", times, base)
 
 
 def crowding(site, effort):

@@ -33,6 +33,7 @@ def at_scale(kept, scratch, sizes, postgres=None):
         yield from measures.reading(small, large, sizes.effort)  # before the small one has grown
         yield from measures.retrieving(small, large, sizes.effort)
         yield from measures.storing(large, sizes.effort)
+        yield from measures.harder_calls(large, sizes.effort)
         yield from measures.crowding(large, sizes.effort)
     yield from measures.verifying(small, large, sizes.effort)
 
