@@ -58,7 +58,7 @@ def furnish():
         drafting.draft_waiting()
     plant.observe("Still to be answered.")
     holds.place_hold(plant.admin, reason="A claim.", fragment_id=ref)
-    hook = webhooks.add_webhook(plant.operator, url="https://hooks.example.org/metis")
+    hook = webhooks.add_webhook(plant.operator, url="http://127.0.0.1:1/removed-before-use")
     webhooks.remove_webhook(plant.operator, webhook_id=hook.id)
     key = keys.create_key(plant.admin, uri=plant.agent.uri).key
     guidance = [item.as_json() for item in plant.ask(SITUATION).guidance]
