@@ -34,7 +34,7 @@ STEPS = {
     "withdrawal": ("fragment.withdrawn", 1),
 }
 # A kill falls at random between one of these and the answer. Timed from the start alone, hardly
-# any would fall in the millisecond that holds the commit and the ledger's append.
+# any would fall in the commit, or between it and the ledger's append.
 AIMS = ("start", "commit")
 
 
@@ -56,7 +56,12 @@ def live_a_life(plant, ref, say):
     def tell(moment):
         say((step, moment, time.monotonic()))
 
-    with patch.object(connections["default"], "commit", lambda: (tell("commit"), commit())):
+    def commit_and_linger():
+        tell("commit")
+        commit()
+        time.sleep(0.01)  # as a busy machine might, or the wait for the disk would take every kill
+
+    with patch.object(connections["default"], "commit", commit_and_linger):
         for step, act in zip(STEPS, acts, strict=True):  # noqa: B007 - tell() reads it
             tell("start")
             act()
