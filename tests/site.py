@@ -10,6 +10,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, contextmanager
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
@@ -135,7 +136,8 @@ class Site:
             async with Client(server) as client:
                 return await conversation(client)
 
-        return asyncio.run(talk())
+        with ThreadPoolExecutor(1) as pool:  # Playwright keeps a loop running in this thread
+            return pool.submit(asyncio.run, talk()).result()
 
     def _finish(self, command, stdin=None):
         return subprocess.run(
