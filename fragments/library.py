@@ -94,9 +94,12 @@ class FragmentDetail(FragmentSummary):
 
 
 def in_use(*workspace_ids: str) -> QuerySet[Fragment]:
+    return in_use_among(Fragment.objects.filter(workspace__in=workspace_ids))
+
+
+def in_use_among(fragments: QuerySet[Fragment]) -> QuerySet[Fragment]:
     """By the clock, whether or not a sweep has recorded an expiry."""
-    return Fragment.objects.filter(
-        workspace__in=workspace_ids,
+    return fragments.filter(
         state__in=states.IN_USE,
         usable_until__gte=timezone.now(),
         out_of_band=False,

@@ -40,7 +40,7 @@ def in_use_near(workspace_id: str, scope: Scope) -> QuerySet[Fragment]:
             related[name] = terms.spellings(t for kind in kinds for t in terms.lineage(kind))
     fitting = GateKey.fitting(GateKey.keys_for(related))
     keys = GateKey.objects.filter(fitting, workspace_id=workspace_id)
-    return library.in_use(workspace_id).filter(pk__in=keys.values("fragment"))
+    return library.in_use_among(Fragment.objects.filter(pk__in=keys.values("fragment")))
 
 
 def among(

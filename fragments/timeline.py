@@ -30,7 +30,7 @@ def moments(fragment: Fragment) -> list[Moment]:
     for before, after in pairwise(history):
         changed.setdefault(after.chain_seq, []).extend(_differences(before, after))
     entries = Entry.objects.filter(workspace=fragment.workspace_id)
-    about = entries.filter(subject__gt="", subject=fragment.ref).order_by("-seq")[:MOST]
+    about = entries.filter(Entry.about(fragment.ref)).order_by("-seq")[:MOST]
     # An out-of-band change names no subject, but it did record this row.
     sealed = Change.objects.filter(model=Fragment._meta.label_lower, row=fragment.pk)
     found = {entry.seq: entry for entry in [*about, *entries.filter(seq__in=sealed.values("seq"))]}

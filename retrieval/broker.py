@@ -178,9 +178,7 @@ def _ask_the_gate(
 def _raise_the_alarm(record: Recording, altered: list[Judged]) -> None:
     """Once a day for each fragment that is still in use, however often agents ask."""
     for fragment in (one.fragment for one in altered if one.fragment.in_use):
-        entries = Entry.objects.filter(
-            workspace=record.workspace_id, subject__gt="", subject=fragment.ref
-        )
+        entries = Entry.objects.filter(Entry.about(fragment.ref), workspace=record.workspace_id)
         if not entries.filter(action=ALARM.name, at__gt=record.now - timedelta(days=1)).exists():
             record.event(ALARM, fragment.ref, sender=METIS)
 

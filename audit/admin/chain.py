@@ -52,7 +52,7 @@ class EntryAdmin(ConsoleAdmin):
         term = search_term.strip().upper()
         if term.isascii() and term.isdigit():
             return queryset.filter(seq=int(term[:18])), False
-        return (queryset.filter(subject__gt="", subject=term) if term else queryset), False
+        return (queryset.filter(Entry.about(term)) if term else queryset), False
 
     def get_urls(self) -> list[URLPattern]:
         verify = self.admin_site.admin_view(require_POST(self.verify))

@@ -53,7 +53,7 @@ class Entry(models.Model):
         indexes = [
             models.Index(
                 fields=["workspace", "subject", "seq"],
-                condition=models.Q(subject__gt=""),
+                condition=~models.Q(subject=""),
                 name="entries_by_subject",
             ),
             models.Index(fields=["workspace", "id"], name="entries_newest_first"),
@@ -61,6 +61,11 @@ class Entry(models.Model):
 
     def __str__(self) -> str:
         return f"{self.workspace_id} #{self.seq}"
+
+    @staticmethod
+    def about(subject: str) -> models.Q:
+        """It repeats the index's own condition, without which SQLite would not use the index."""
+        return models.Q(subject=subject) & ~models.Q(subject="")
 
     @cached_property
     def envelope(self) -> dict[str, Any]:

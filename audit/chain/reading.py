@@ -55,7 +55,7 @@ def read_entries(
     actor.require(*READERS)
     entries = Entry.objects.filter(workspace=actor.workspace)
     if about:
-        entries = entries.filter(subject__gt="", subject=about.upper())
+        entries = entries.filter(Entry.about(about.upper()))
     if offset is None:
         page = list(entries.order_by("-seq")[:limit])[::-1]
     else:
