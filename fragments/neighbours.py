@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
-from itertools import islice
 from typing import Any
 
 from django.db.models import QuerySet
@@ -54,8 +53,9 @@ def among(
     vocabulary, own, now = vocabulary_of(fragment.workspace_id), stems(account), timezone.now()
     columns = ("pk", "number", "revision__account", "revision__conditions", "revision__layer")
     sound = others.filter(out_of_band=False, revision__out_of_band=False).exclude(pk=fragment.pk)
-    rows = sound.order_by("-pk").values_list(*columns).iterator(RANKED_TOGETHER)
-    while batch := list(islice(rows, RANKED_TOGETHER)):
+    rows = rest = sound.order_by("-pk").values_list(*columns)
+    while batch := list(rest[:RANKED_TOGETHER]):
+        rest = rows.filter(pk__lt=batch[-1][0]) if len(batch) == RANKED_TOGETHER else rows.none()
         ranked = [
             (alike, pk, number, words, Scope(conditions, layer == Layer.CONTROLLED))
             for pk, number, words, conditions, layer in batch

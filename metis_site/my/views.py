@@ -46,7 +46,7 @@ def home(request: HttpRequest) -> HttpResponse:
     objections = Contest.objects.filter(**relayed).select_related(*related).order_by("-pk")
     page = _page(request, own.order_by("-pk"))
     served = Serving.objects.filter(fragment__in=list(page)).values_list("fragment")
-    uses = dict(served.annotate(Count("pk")).order_by())
+    uses = dict(served.annotate(count=Count("*")).order_by())
     for fragment in page:
         fragment.uses = uses.get(fragment.pk, 0)
     context = {
