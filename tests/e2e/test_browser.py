@@ -1,7 +1,6 @@
 """The demo site in real Chromium."""
 
 import re
-from concurrent.futures import ThreadPoolExecutor
 from urllib.parse import urlsplit
 
 import pytest
@@ -120,9 +119,7 @@ def test_from_a_harmful_outcome_to_a_reviewers_decision(site, sign_in):
         seq = served.structured_content["recorded_at_seq"]
         return await client.call_tool("report_outcome", {**report, "recorded_at_seq": seq})
 
-    with ThreadPoolExecutor() as thread:  # Playwright has this one's event loop
-        reported = thread.submit(site.over_mcp, use_and_report).result()
-    assert reported.structured_content["review_opened"]
+    assert site.over_mcp(use_and_report).structured_content["review_opened"]
     assert site.retrieve(AT_THE_PUMP)["guidance"][0]["contested"]
 
     reviewer = sign_in("quality-reviewer")
