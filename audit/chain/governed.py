@@ -45,6 +45,7 @@ class Governed(models.Model):
     recorded_fields: ClassVar[dict[int, str]]
 
     chain_path: ClassVar[str] = "workspace"  # the lookup that leads to its workspace
+    read_with: ClassVar[tuple[str, ...]] = ()  # the relations that checking its seal follows
 
     salt = models.CharField(max_length=32, default=new_salt, editable=False)
 

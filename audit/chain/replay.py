@@ -63,10 +63,11 @@ def findings(workspace_id: str) -> Iterator[Finding]:
             rows = model.objects.filter(**{model.chain_path: workspace_id})
             recorded = Change.objects.filter(workspace=workspace_id, model=model._meta.label_lower)
             for pks in _in_batches(rows, "pk"):
-                yield from _confirmed(workspace_id, rows, pks)
+                yield from _confirmed(workspace_id, model, pks)
             for pks in _in_batches(recorded.distinct(), "row"):
-                present = set(map(str, rows.filter(pk__in=pks).values_list("pk", flat=True)))
-                yield from _confirmed(workspace_id, rows, [pk for pk in pks if pk not in present])
+                homes = model.objects.filter(pk__in=pks).values_list("pk", model.chain_path)
+                present = {str(row[0]) for row in homes if row[-1] == workspace_id}
+                yield from _confirmed(workspace_id, model, [pk for pk in pks if pk not in present])
 
 
 def _in_batches(rows: QuerySet, column: str) -> Iterator[list[str]]:
@@ -77,20 +78,23 @@ def _in_batches(rows: QuerySet, column: str) -> Iterator[list[str]]:
         batch = list(values.filter(**{f"{column}__gt": batch[-1]})[:_BATCH])
 
 
-def _confirmed(workspace_id: str, rows: QuerySet, pks: list[str]) -> list[Finding]:
-    if not (suspects := _look(rows, pks)):
+def _confirmed(workspace_id: str, model: type[Governed], pks: list[str]) -> list[Finding]:
+    if not (suspects := _look(workspace_id, model, pks)):
         return []
     with hold_chain(workspace_id, actor=None):
-        return _look(rows, [finding.pk for finding in suspects])
+        return _look(workspace_id, model, [finding.pk for finding in suspects])
 
 
-def _look(rows: QuerySet, pks: list[str]) -> list[Finding]:
-    label = rows.model._meta.label_lower
-    present = {key_of(row)[1]: row for row in rows.filter(pk__in=pks)}
+def _look(workspace_id: str, model: type[Governed], pks: list[str]) -> list[Finding]:
+    # By id alone: given the workspace too, SQLite may try each id against each of its fragments.
+    label, rows = model._meta.label_lower, model.objects.filter(pk__in=pks)
+    if model.read_with:
+        rows = rows.select_related(*model.read_with)
+    present = {key_of(row)[1]: row for row in rows if row.chain_id == workspace_id}
     last, found = seals.last_changes((label, pk) for pk in pks), []
     for pk in pks:
         row, change = present.get(pk), last.get((label, pk))
         is_owed = change and (change.digest or change.out_of_band)
         if fault := seals.fault(row, change) if row else "is missing" if is_owed else None:
-            found.append(Finding(rows.model, pk, fault, row))
+            found.append(Finding(model, pk, fault, row))
     return found

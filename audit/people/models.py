@@ -191,6 +191,7 @@ class Grant(Guarded, UserObjectPermissionBase):
     """A guardian object permission that is on the chain."""
 
     recorded_fields = {1: "content_object user holder codename out_of_band"}
+    read_with = ("user", "permission", "content_object")
 
     user = models.ForeignKey(Participant, models.PROTECT)
     permission = models.ForeignKey(Permission, models.PROTECT)
