@@ -18,7 +18,7 @@ from fragments.conditions.values import as_list
 READING = "reading"
 _LOOKS_LIKE_A_LIST = re.compile(r"[,;|]|\sor\s")
 _VALUE = Column("value", _("Value"))
-_READING = Column("reading", _("Name of the reading"))
+_READING = Column("reading", _("Which reading"))
 _TESTS = {
     "": _("is"),
     "min": _("at least"),
@@ -46,8 +46,8 @@ class ConditionsField(RowsField):
         Column("test", _("Comparison"), _TESTS),
         _VALUE,
         Column("end", _("Upper end"), {"max": _("and at most"), "below": _("and below")}),
-        Column("limit", _("Upper value, if any")),
-        Column("unit", _("Unit, if any")),
+        Column("limit", _("Limit")),
+        Column("unit", _("Unit")),
     )
 
     def to_python(self, value: Any) -> dict[str, Any]:
