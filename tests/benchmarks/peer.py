@@ -15,7 +15,7 @@ from tests.site import eventually, free_port, listens, running
 
 REQUIREMENT = "metis-memory[server]==0.1.6"
 WHISPERS_A_WORKER = 5
-# Promoting all of 1,000 takes it over an hour. The rest await review, which only flatters it.
+# Promoting all of 1,000 would take it hours. The rest await review, which only flatters it.
 IN_USE_MOST = 350
 CAST = {
     "human:admin": "admin",
