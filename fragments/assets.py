@@ -12,12 +12,11 @@ from audit.people.actors import Actor
 from audit.people.roles import Role
 from audit.refusals import NotFound, quoted
 from audit.verbs import Input, verb
-from fragments import signals, states
-from fragments.conditions.fields import EXCLUSIONS
+from fragments import signals
 from fragments.conditions.sentences import clauses
 from fragments.conditions.validation import Value
-from fragments.conditions.values import as_list, normalise
-from fragments.models import Asset, Fragment
+from fragments.conditions.values import normalise
+from fragments.models import Asset, Fragment, Mention
 from fragments.terms import vocabulary_of
 
 SAVED = Action("asset.saved", _("The asset register was changed"), official=True)
@@ -101,17 +100,17 @@ def _in_words(row: Asset) -> str:
 
 def _tell_linked(record: Recording, texts: dict[Asset, tuple[str, str]]) -> None:
     """A fragment is linked to an asset that its conditions or exclusions name."""
-    if not (changed := {row: pair for row, pair in texts.items() if pair[0] != pair[1]}):
-        return
-    terms, naming = vocabulary_of(record.workspace_id)["equipment_id"], defaultdict(set)
-    living = Fragment.objects.filter(workspace=record.workspace_id).exclude(state__in=states.FINAL)
-    candidates = living.filter(revision__conditions__icontains="equipment_id")
-    for pk, conditions in candidates.values_list("pk", "revision__conditions").iterator():
-        for part in (conditions, *conditions.get(EXCLUSIONS, ())):
-            for value in as_list(part.get("equipment_id", [])):
-                naming[terms.canonical(normalise(value))].add(pk)
-    for row, (before, after) in changed.items():
-        linked = living.filter(pk__in=naming[terms.canonical(row.key)])
+    terms = vocabulary_of(record.workspace_id)["equipment_id"]
+    for row, (before, after) in texts.items():
+        if before == after:
+            continue
+        names = terms.spellings([terms.canonical(row.key)])
+        naming = Mention.objects.filter(
+            workspace=record.workspace_id,
+            in_use__in=[True, False],  # so that the index is used
+            key__in=[Mention.key_of("equipment_id", name) for name in names],
+        )
+        linked = Fragment.objects.filter(pk__in=naming.values("fragment"))
         signals.linked_changed.send(
             Asset, record=record, fragments=linked, what=str(row), before=before, after=after
         )
