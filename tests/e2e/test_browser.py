@@ -13,7 +13,8 @@ from tests.site import PUMP_DEMO, program
 QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync"]
 AXE = Axe().axe_script
 # Only these cross to Python: the rest of axe's report takes longer to carry than to make.
-VIOLATIONS = "axe.run({resultTypes: ['violations']}).then(report => report.violations)"
+# Preloading has axe copy stylesheets inline, which the content security policy would report.
+VIOLATIONS = "axe.run({resultTypes: ['violations'], preload: false}).then(r => r.violations)"
 PHONE, DESKTOP = {"width": 390, "height": 800}, {"width": 1280, "height": 800}
 
 
@@ -27,7 +28,9 @@ def sign_in(site):
 
         def open_as(role, viewport=DESKTOP, **options):
             page = browser.new_page(base_url=demo["url"], viewport=viewport, **options)
-            page.on("console", lambda said: console.append(said.text))
+            page.on(
+                "console", lambda said: console.append(f"{page.url}: {said.text} {said.location}")
+            )
             page.goto("/")
             if role:
                 page.get_by_label("Sign-in name").fill(f"demo-{role}")
@@ -151,6 +154,7 @@ def crawl(page, seen):
             )
 
 
+@pytest.mark.only_on("sqlite")  # it judges markup and style, which no database changes
 @pytest.mark.parametrize(("viewport", "scheme"), [(DESKTOP, "light"), (PHONE, "dark")])
 def test_no_page_has_a_serious_accessibility_fault_or_overflows(sign_in, viewport, scheme):
     seen, faults = set(), []
