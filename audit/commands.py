@@ -11,7 +11,7 @@ from typing import Any, NoReturn
 from django.core.management.base import BaseCommand
 from django.db import OperationalError
 
-from audit.database import prepare_database
+from audit.database import prepare_database, why_unusable
 from audit.people.actors import Actor
 from audit.people.roles import Channel
 from audit.people.workspaces import find_workspace
@@ -52,7 +52,7 @@ class Command(BaseCommand):
         except Refusal as refusal:
             self.fail(str(refusal))
         except OperationalError as error:
-            self.fail(f"The database cannot be used: {str(error).splitlines()[0]}.")
+            self.fail(why_unusable(error))
 
     def needs_database(self) -> bool:
         return True

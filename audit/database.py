@@ -28,6 +28,11 @@ def database_unavailable(error: Exception) -> Unavailable:
     )
 
 
+def why_unusable(error: Exception) -> str:
+    """For the operator, who may know the cause."""
+    return f"The database cannot be used: {str(error).splitlines()[0]}."
+
+
 def prepare_database() -> None:
     """Create or upgrade the embedded database. Any other is its operator's to migrate."""
     if not settings.METIS_EMBEDDED_DATABASE:

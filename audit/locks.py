@@ -12,11 +12,15 @@ from django.core.files import locks
 from audit.refusals import Unavailable
 
 
+class Held(TimeoutError):
+    pass
+
+
 @contextmanager
 def locked(path: Path, *, patience: float | None = None) -> Iterator[BinaryIO]:
     """Open a file for reading and appending, and hold it against every other holder.
 
-    A crash releases it. With `patience`, in seconds, the wait ends in `TimeoutError`.
+    A crash releases it. With `patience`, in seconds, the wait ends in `Held`.
     """
     path.parent.mkdir(parents=True, exist_ok=True)
     with path.open("a+b") as file:
@@ -25,8 +29,8 @@ def locked(path: Path, *, patience: float | None = None) -> Iterator[BinaryIO]:
         else:
             deadline = time.monotonic() + patience
             while not locks.lock(file, locks.LOCK_EX | locks.LOCK_NB):
-                if time.monotonic() > deadline:
-                    raise TimeoutError("another process is holding it")
+                if time.monotonic() >= deadline:
+                    raise Held("another process is holding it")
                 time.sleep(0.001)
         yield file
 

@@ -13,8 +13,9 @@ from collections.abc import Callable
 from contextlib import suppress
 
 from django.conf import settings
-from django.core.files import locks
 from django.db import connections
+
+from audit.locks import Held, locked
 
 logger = logging.getLogger(__name__)
 
@@ -53,9 +54,8 @@ def start_drafting() -> threading.Thread | None:
     from fragments import drafting
 
     def draft_unless_another_is() -> None:
-        with (settings.METIS_HOME / "drafting.lock").open("ab") as file:
-            if locks.lock(file, locks.LOCK_EX | locks.LOCK_NB):
-                drafting.draft_waiting()
+        with suppress(Held), locked(settings.METIS_HOME / "drafting.lock", patience=0):
+            drafting.draft_waiting()
 
     if not drafting.is_set_up():
         return None

@@ -10,6 +10,8 @@ from django.core.exceptions import ImproperlyConfigured
 from django.core.management import execute_from_command_line
 from django.db import OperationalError
 
+from audit.database import why_unusable
+
 
 def load_settings() -> None:
     """Or exit with a sentence. Django defers a settings error until it can only show a trace."""
@@ -29,7 +31,7 @@ def main() -> None:
     except ImproperlyConfigured as error:
         sys.exit(str(error))
     except OperationalError as error:  # from Django's own commands, such as `migrate`
-        sys.exit(f"The database cannot be used: {str(error).splitlines()[0]}.")
+        sys.exit(why_unusable(error))
     except BrokenPipeError:
         # The reader, such as `head`, has all it wants.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

@@ -18,5 +18,5 @@ class RetrievalConfig(AppConfig):
         erasure.fragment_erased.connect(outcomes.erase_notes)
         briefing.NOTES += [outcomes.briefing_notes, reach.briefing_notes]
         replay.INDEX_CHECKS.append(recall.check_servings)
-        for action in (broker.RETRIEVED, broker.BRIEFED):
+        for action in broker.ANSWERS:
             plain_words.EXPLAINERS[action.name] = explaining.explain

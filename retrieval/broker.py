@@ -33,10 +33,10 @@ from retrieval.results import Guidance, Retrieved, TaskContext, Withheld
 
 RETRIEVED = Action("retrieval.answered", _("An agent asked the gate"))
 BRIEFED = Action("retrieval.task_context", _("An agent asked the gate for a task's context"))
+ANSWERS = (RETRIEVED, BRIEFED)
 ALARM = Action("record.integrity_failed", _("The gate found a fragment altered"))
 
 WITHHELD_MOST = 50
-WITHHELD_FILL = candidates.SPARE
 
 
 def _comparable(role: str) -> str:
@@ -128,7 +128,7 @@ def _ask_the_gate(
     elsewhere = sum(counts[state] for state in states.IN_USE) - sum(
         j.fragment.in_use for j in about
     )
-    named += islice(found.others, max(WITHHELD_FILL - len(named), 0))
+    named += islice(found.others, max(candidates.WITHHELD_FILL - len(named), 0))
 
     escalation = handover.escalation.ref if handover.escalation else None
     entry = record.event(

@@ -17,7 +17,7 @@ from fragments.models import Fragment, GateKey, Revision
 from fragments.states import Layer, State
 from retrieval import gate
 
-SPARE = 5
+WITHHELD_FILL = 5
 _STATES = {state.value: state for state in State}
 
 
@@ -46,10 +46,6 @@ def shortlist(workspace_id: str, question: gate.Question) -> Shortlist:
         [one for one in indexed if one.verdict.is_about],
         (j for j in rest if j.fragment.in_use and not (j.verdict.is_about or j.verdict.serves)),
     )
-
-
-def about(workspace_id: str, question: gate.Question) -> list[Judged]:
-    return shortlist(workspace_id, question).about
 
 
 def judge_all(fragments: Iterable[Fragment], question: gate.Question) -> list[Judged]:
@@ -97,7 +93,7 @@ def _indexed_and_spare(workspace_id: str, wanted: dict[str, list[int]]) -> Query
     )
     indexed = keys.values("fragment")
     # In the index's own order, so that the database stops after a few rows.
-    spare = in_use.exclude(pk__in=indexed).order_by("state", "usable_until")[:SPARE]
+    spare = in_use.exclude(pk__in=indexed).order_by("state", "usable_until")[:WITHHELD_FILL]
     whole = Fragment.objects.select_related("revision", "consent")
     return (
         whole.filter(pk__in=indexed)

@@ -83,7 +83,7 @@ def _latest(workspace_id: str) -> list[dict[str, Any]]:
     retrievals = Entry.objects.filter(
         workspace=workspace_id,
         seq__gte=Chain.objects.get(pk=workspace_id).length - ENTRIES_SEARCHED,
-        action__in=[broker.RETRIEVED.name, broker.BRIEFED.name],
+        action__in=[action.name for action in broker.ANSWERS],
     )
     texts = retrievals.order_by("-seq").values_list("text", flat=True)[:SITUATIONS]
     return [json.loads(text)["params"]["input"] for text in texts]

@@ -12,8 +12,7 @@ from audit.texts import Id, Offset, PageSize
 from audit.verbs import Result, page, verb
 from fragments import access
 from fragments.conditions.fields import NAMED
-from fragments.conditions.matching import flattened
-from fragments.conditions.sentences import clauses
+from fragments.conditions.sentences import in_full
 from fragments.conditions.values import as_list
 from fragments.models import Fragment
 from retrieval.escalations import OVERSEERS
@@ -32,7 +31,7 @@ class Receipt(Result):
 
     @property
     def situation(self) -> str:
-        return "; ".join(clauses(flattened(self.context)))
+        return in_full(self.context)
 
 
 @verb

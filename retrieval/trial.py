@@ -56,7 +56,7 @@ def try_gate(actor: Actor, /, *, context: SituationInput, role: broker.RoleInput
     actor.require(*READERS)
     resolved = resolving.resolve(actor.workspace.pk, context)
     question = gate.Question(resolved.situation, role, timezone.now())
-    about = candidates.about(actor.workspace.pk, question)
+    about = candidates.shortlist(actor.workspace.pk, question).about
     about.sort(key=lambda one: (not one.verdict.serves, not one.verdict.a_person_decides))
     everything = Fragment.objects.filter(workspace=actor.workspace)
     shown = about[:SHOWN]

@@ -34,7 +34,7 @@ def make_checkpoint(actor: Actor, /) -> Checkpoint:
     """Sign the chain as it stands, if it follows from the last checkpoint and the ledger agrees."""
     actor.require(Role.AUDITOR, Role.ADMIN)
     with locked(checkpoints.path_for(actor.workspace.pk)) as file:
-        chain, last = Chain.objects.get(pk=actor.workspace.pk), _last(actor.workspace)
+        chain, last = Chain.objects.get(pk=actor.workspace.pk), checkpoints.last(actor.workspace.pk)
         if last and (last.length, last.head) == (chain.length, chain.head):
             return last
         if not (verification.links_hold(chain, since=last) and ledger.is_level(chain.pk)):
@@ -55,7 +55,7 @@ def make_checkpoint(actor: Actor, /) -> Checkpoint:
 
 def catch_up(workspace: Workspace) -> None:
     """No entry stays unsigned for more than a day."""
-    last = _last(workspace)
+    last = checkpoints.last(workspace.pk)
     oldest_unsigned = Entry.objects.filter(workspace=workspace, seq=last.length if last else 0)
     if oldest_unsigned.filter(at__lte=timezone.now() - CHECKPOINT_WITHIN).exists():
         make_checkpoint(Actor.metis(workspace))
@@ -83,7 +83,3 @@ def acknowledge(actor: Actor, /, *, reference: Id) -> list[str]:
             record.altered_outside.clear()
             record.event(ACKNOWLEDGED, reference=reference, finding=str(finding))
     return [str(finding) for finding in found]
-
-
-def _last(workspace: Workspace) -> Checkpoint | None:
-    return next(reversed(checkpoints.kept(workspace.pk)), None)

@@ -37,8 +37,7 @@ class Checkpoint(Result):
     @classmethod
     def signed(cls, **statement: Any) -> "Checkpoint":
         key = _signing_key()
-        statement["format"] = FORMAT
-        statement["public_key"] = key.public_key().public_bytes_raw().hex()
+        statement |= {"format": FORMAT, "public_key": _public_half(key)}
         return cls(**statement, signature=key.sign(canonicalize(statement)).hex())
 
     def is_genuine(self) -> bool:
@@ -79,18 +78,19 @@ def kept(workspace_id: str) -> list[Checkpoint]:
     return parse(text[: text.rfind("\n") + 1], "The checkpoint file")  # one may be half written
 
 
+def last(workspace_id: str) -> Checkpoint | None:
+    return next(reversed(kept(workspace_id)), None)
+
+
 def site_keys() -> set[str]:
     """The public key in use, and any earlier ones that the operator has kept."""
     earlier = Path(settings.METIS_HOME, "keys").glob("checkpoint*.pub")
-    return {
-        _signing_key().public_key().public_bytes_raw().hex(),
-        *(f.read_text().strip() for f in earlier),
-    }
+    return {_public_half(_signing_key()), *(f.read_text().strip() for f in earlier)}
 
 
 def retire_key() -> str:
     """Keep the public half, which this returns. The next checkpoint makes a new key."""
-    public = _signing_key().public_key().public_bytes_raw().hex()
+    public = _public_half(_signing_key())
     with Path(settings.METIS_HOME, "keys", f"checkpoint-{public[:16]}.pub").open("w") as file:
         file.write(f"{public}\n")
         file.flush()
@@ -118,6 +118,10 @@ def faults(
             yield f"{name} saw {one.length} entries; the chain has been cut short."
         elif heads[one.length] != one.head:
             yield f"{name} saw another history; the chain has been rewritten."
+
+
+def _public_half(key: "Ed25519PrivateKey") -> str:
+    return key.public_key().public_bytes_raw().hex()
 
 
 def _signing_key() -> "Ed25519PrivateKey":

@@ -60,20 +60,7 @@ def read_entries(
         page = list(entries.order_by("-seq")[:limit])[::-1]
     else:
         page = list(entries.filter(seq__gte=offset).order_by("seq")[:limit])
-    return [
-        ChainEntry(
-            seq=entry.seq,
-            method=entry.method,
-            sender=entry.sender,
-            action=entry.action,
-            at=entry.at,
-            subject=entry.subject,
-            summary=in_words(entry.action),
-            prev_hash=entry.prev_hash,
-            envelope=entry.envelope,
-        )
-        for entry in page
-    ]
+    return list(map(_listed, page))
 
 
 @verb
@@ -81,6 +68,19 @@ def explain_entry(actor: Actor, /, *, seq: Offset) -> Explanation:
     """One entry in full. For a retrieval: what was served, on whose approval, and what was not."""
     actor.require(*READERS)
     for entry in Entry.objects.filter(workspace=actor.workspace, seq=seq):
-        (listed,) = read_entries(actor, offset=seq, limit=1)
-        return Explanation(**dict(listed), explanation=dict(facts_of(entry)))
+        return Explanation(**dict(_listed(entry)), explanation=dict(facts_of(entry)))
     raise NotFound(f"There is no entry {seq}; see `metis audit read`.")
+
+
+def _listed(entry: Entry) -> ChainEntry:
+    return ChainEntry(
+        seq=entry.seq,
+        method=entry.method,
+        sender=entry.sender,
+        action=entry.action,
+        at=entry.at,
+        subject=entry.subject,
+        summary=in_words(entry.action),
+        prev_hash=entry.prev_hash,
+        envelope=entry.envelope,
+    )

@@ -63,14 +63,12 @@ def verify_against(
     actor: Actor,
     given: Sequence[Checkpoint],
     progress: Callable[[int, int], None] = lambda done, total: None,
-    *,
-    with_replay: bool = True,
 ) -> Verification:
     """As `verify_chain`, and also against checkpoints that were kept somewhere else."""
     actor.require(*Role)
     errors: list[str] = []
     marks = [*given, *_kept(actor, errors)]  # first, so that none is newer than the chain
-    return _walk(actor, marks, errors, None, progress, with_replay)
+    return _walk(actor, marks, errors, None, progress, with_replay=True)
 
 
 def verify_recent(actor: Actor) -> tuple[Verification, int]:

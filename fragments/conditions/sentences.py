@@ -28,6 +28,10 @@ def clauses(flat: Mapping[str, Any]) -> list[str]:
     return [f"{label(name)} is {either(as_list(value))}" for name, value in flat.items()]
 
 
+def in_full(situation: Mapping[str, Any]) -> str:
+    return "; ".join(clauses(flattened(situation)))
+
+
 def sentences(conditions: Mapping[str, Any]) -> list[str]:
     said = [f"Only when {clause}." for clause in clauses(flattened(conditions))]
     for exclusion in conditions.get(fields.EXCLUSIONS, ()):

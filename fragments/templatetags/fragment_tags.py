@@ -7,7 +7,6 @@ from django.utils.text import capfirst
 
 from fragments import library
 from fragments.conditions import sentences
-from fragments.conditions.matching import flattened
 from fragments.models import Fragment
 from fragments.models.capture import CategorySource
 
@@ -18,7 +17,7 @@ register.filter("summary", sentences.summary)
 
 @register.filter
 def described(situation: dict[str, Any]) -> str:
-    return capfirst("; ".join(sentences.clauses(flattened(situation))))
+    return capfirst(sentences.in_full(situation))
 
 
 @register.filter

@@ -50,7 +50,7 @@ def advance(workspace_id: str) -> tuple[Tally, int]:
         return tally, 0
     tally.length = min(start + BATCH, length)
     entries = Entry.objects.filter(workspace=workspace_id, seq__range=(start, tally.length - 1))
-    asked = entries.filter(action__in=[broker.RETRIEVED.name, broker.BRIEFED.name])
+    asked = entries.filter(action__in=[action.name for action in broker.ANSWERS])
     retrievals = list(asked.only("text", "at").order_by("seq"))
     _count_days(tally, retrievals)
     if not start or entries.filter(action__startswith="fragment.").exists():

@@ -15,7 +15,7 @@ from django.db import transaction
 
 from audit.chain.recording import Recording, event_recorded
 from audit.models import Entry
-from retrieval.broker import BRIEFED, RETRIEVED
+from retrieval.broker import ANSWERS
 from retrieval.reasons import Reason
 
 logger = logging.getLogger(__name__)
@@ -62,7 +62,7 @@ class Counts:
 def start() -> None:
     """Where the site is scraped, every process counts, even one that was not given the token."""
     if settings.METIS_METRICS_TOKEN or settings.METIS_METRICS_DIR.is_dir():
-        for action in (RETRIEVED, BRIEFED):
+        for action in ANSWERS:
             event_recorded.connect(_on_answer, sender=action)
 
 

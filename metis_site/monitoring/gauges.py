@@ -92,7 +92,7 @@ def _ledger_lag(workspace_id: str, length: int) -> float:
 
 def _checkpoint_ages(workspace_id: str) -> tuple[float, float]:
     try:
-        last = next(reversed(checkpoints.kept(workspace_id)), None)
+        last = checkpoints.last(workspace_id)
     except (OSError, Refusal):
         last = None
     unsigned = Entry.objects.filter(workspace=workspace_id, seq=last.length if last else 0)

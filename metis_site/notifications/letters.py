@@ -9,8 +9,7 @@ from django.template.loader import render_to_string
 from django.utils.translation import gettext as _
 
 from fragments.conditions.fields import RISK_CLASSES
-from fragments.conditions.matching import flattened
-from fragments.conditions.sentences import clauses
+from fragments.conditions.sentences import in_full
 from metis_site.notifications.models import Delivery
 from retrieval.reasons import Reason
 
@@ -54,7 +53,7 @@ def _subject(deliveries: list[Delivery]) -> str:
 def _notice(delivery: Delivery) -> dict[str, Any]:
     details, lines = delivery.details, []
     if "situation" in details:
-        lines.append(_("Situation: %s.") % "; ".join(clauses(flattened(details["situation"]))))
+        lines.append(_("Situation: %s.") % in_full(details["situation"]))
         for ref, reasons in details["reasons"].items():
             lines.append(f"{ref}: " + " ".join(Reason(reason).explanation for reason in reasons))
         if not details["reasons"]:

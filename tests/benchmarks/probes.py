@@ -3,6 +3,7 @@
 import hashlib
 import tracemalloc
 from datetime import timedelta
+from unittest.mock import patch
 
 from django.conf import settings
 from django.db import connection
@@ -86,7 +87,9 @@ def verifying(rounds):
         assert verification.links_hold(chain, since=None)
 
     def links_and_ledger():
-        assert verification.verify_against(auditor, [], with_replay=False).verified
+        with patch.object(verification, "WALKED_WHOLE", chain.length):
+            checked, since = verification.verify_recent(auditor)
+        assert (checked.verified, since) == (True, 0)
 
     times = timing.interleaved([lambda: _read_and_hash(chain), links, links_and_ledger], rounds)
     tracemalloc.start()

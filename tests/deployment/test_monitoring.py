@@ -91,7 +91,7 @@ def test_counting_adds_no_query_to_a_retrieval(committing_plant, scraped, monkey
     try:
         assert (queries(), counted) == (before, [1])
     finally:
-        for action in (counting.RETRIEVED, counting.BRIEFED):
+        for action in counting.ANSWERS:
             counting.event_recorded.disconnect(counting._on_answer, sender=action)
 
 

@@ -82,7 +82,7 @@ def test_the_indexed_path_equals_checking_every_fragment(plant):
             for context in situations:
                 question = gate.Question(Situation.of(context), None, timezone.now())
                 every = candidates.judge_all(Fragment.objects.order_by("number"), question)
-                indexed = candidates.about(plant.workspace.pk, question)
+                indexed = candidates.shortlist(plant.workspace.pk, question).about
                 assert indexed == [one for one in every if one.verdict.is_about]
                 expected = {one.fragment.ref for one in every if one.verdict.serves}
                 assert set(plant.served(context)) == expected
