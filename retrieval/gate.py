@@ -9,10 +9,11 @@ from dataclasses import dataclass, replace
 from datetime import datetime
 
 from fragments import states
-from fragments.conditions.matching import Conditions, Match, Situation
+from fragments.conditions.fields import EXCLUSIONS
+from fragments.conditions.matching import Conditions, Match, Situation, flattened
 from fragments.conditions.ranges import Side
-from fragments.conditions.sentences import any_of, either, label
-from fragments.conditions.values import normalise
+from fragments.conditions.sentences import clauses, either, label
+from fragments.conditions.values import as_list, normalise
 from fragments.states import Layer, State
 from retrieval.reasons import Reason
 
@@ -100,7 +101,7 @@ def role_is_authorised(fragment: Candidate, question: Question) -> Failure | Non
     asker = Situation.of({"role": question.role}, question.situation.vocabulary)
     if asker.match("role", roles) is Match.YES:
         return None
-    return Failure(Reason.ROLE, f"It is for the role {any_of(roles)}.")
+    return Failure(Reason.ROLE, f"It is for the role {_needed(fragment, 'role')}.")
 
 
 def conditions_match(fragment: Candidate, question: Question) -> Failure | None:
@@ -111,7 +112,7 @@ def conditions_match(fragment: Candidate, question: Question) -> Failure | None:
     if not unmet:
         return None
     detail = " ".join(
-        f"It needs {label(name)} {any_of(wanted)}; the situation gives "
+        f"It needs {label(name)} {_needed(fragment, name)}; the situation gives "
         f"{either(situation.given.get(name, ['none']))}"
         f"{', which cannot be read' * (Side.UNREADABLE in situation.sides(name, wanted))}."
         for name, wanted in unmet.items()
@@ -123,12 +124,12 @@ def conditions_match(fragment: Candidate, question: Question) -> Failure | None:
 def exclusions_are_ruled_out(fragment: Candidate, question: Question) -> Failure | None:
     situation = _with_either_role(question)
     unknown: set[str] = set()
-    for exclusion in fragment.conditions.exclusions:
+    for place, exclusion in enumerate(fragment.conditions.exclusions):
         match = situation.match_exclusion(exclusion)
         if match is Match.UNKNOWN:
             unknown |= {n for n, v in exclusion.items() if situation.suspect(n, v) is match}
         if match is Match.YES:
-            said = (f"{label(n)} is {any_of(values)}" for n, values in exclusion.items())
+            said = clauses(fragment.conditions.written[EXCLUSIONS][place])
             return Failure(Reason.EXCLUSION, f"It is excluded when {' and '.join(said)}.")
     if missing := tuple(sorted(unknown)):
         detail = f"An exclusion cannot be ruled out without a clear {', '.join(missing)}."
@@ -186,6 +187,10 @@ def judge(fragment: Candidate, question: Question) -> Verdict:
     )
     a_person_decides = reason is Reason.RISK or (is_near_miss and fragment.near_miss_escalates)
     return Verdict(failures, is_about, is_near_miss, a_person_decides)
+
+
+def _needed(fragment: Candidate, name: str) -> str:
+    return either(as_list(flattened(fragment.conditions.written)[name]))
 
 
 def _with_either_role(question: Question) -> Situation:

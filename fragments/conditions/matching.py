@@ -1,7 +1,7 @@
 """Compares a fragment's conditions with a situation."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime
 from enum import Enum, auto
 from functools import cached_property
@@ -125,6 +125,7 @@ class Conditions:
     exclusions: tuple[Tests, ...]
     valid_from: datetime | None
     valid_until: datetime | None
+    written: Mapping[str, Any] = field(compare=False)  # as approved, which is how people know them
 
     @classmethod
     def of(cls, context: Mapping[str, Any]) -> "Conditions":
@@ -134,7 +135,7 @@ class Conditions:
             for name in fields.DATES
         )
         exclusions = tuple(map(_tests, context.get(fields.EXCLUSIONS, ())))
-        return cls(_tests(flattened(context)), exclusions, start, end)
+        return cls(_tests(flattened(context)), exclusions, start, end, context)
 
     @property
     def identity(self) -> Tests:

@@ -19,11 +19,6 @@ def either(values: Iterable[Any]) -> str:
     return " or ".join(str(Range.of(one) if isinstance(one, Mapping) else one) for one in values)
 
 
-def any_of(wanted: Iterable[object]) -> str:
-    """For a set, which has no order of its own."""
-    return either(sorted(map(str, wanted)))
-
-
 def clauses(flat: Mapping[str, Any]) -> list[str]:
     return [f"{label(name)} is {either(as_list(value))}" for name, value in flat.items()]
 

@@ -133,3 +133,18 @@ def test_a_retrieval_is_on_the_chain_with_its_situation_and_answer(plant):
     entry = plant.entries()[seq]
     assert (entry.sender, entry.facts["context"]) == ("agent:line", AT_THE_PUMP)
     assert entry.facts["served"] == [{"id": ref, "revision": 2}]
+
+
+def test_a_detail_spells_values_as_they_were_approved(plant):
+    never = [{"product_family": "Peanut Butter"}]
+    approved = {"line": "3", "equipment_id": ["PUMP-A", "P 7"], "role": "Shift Lead"}
+    plant.in_use(context={**approved, "exclusion_conditions": never})
+    there = {**ON_THE_LINE, "equipment_id": "pump a", "role": "shift_lead"}
+
+    def detail(role=None, **differing):
+        asked = broker.retrieve_guidance(plant.agent, context=there | differing, role=role)
+        return asked.withheld[0].detail
+
+    assert detail(role="fitter") == "It is for the role Shift Lead."
+    assert "needs equipment PUMP-A or P 7; the situation gives B-1" in detail(equipment_id="B-1")
+    assert detail(product_family="peanut-butter").endswith("product family is Peanut Butter.")
