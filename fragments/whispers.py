@@ -11,8 +11,8 @@ from audit.chain.actions import Action
 from audit.chain.due import each_due
 from audit.chain.recording import METIS, Recording
 from audit.models import Participant, Policy, Pseudonym, Workspace
-from fragments import signals
-from fragments.models import CountedCase, Fragment, Observation, Whisper
+from fragments import recurrence, signals
+from fragments.models import Fragment, Observation, Whisper
 from fragments.models.capture import OPEN, Purpose, Response, WhisperState
 from fragments.states import State
 
@@ -109,14 +109,14 @@ def close_unagreed(record: Recording, whisper: Whisper, state: WhisperState) -> 
     close(record, whisper, state)
 
 
-def hold_if_unanswered(whisper: Whisper) -> None:
+def hold_if_unanswered(record: Recording, whisper: Whisper) -> None:
     if whisper.purpose != Purpose.RE_ELICITATION:
         return
     fragment = whisper.about
     if whisper.response and not whisper.consented:  # they saw their own words, and said no
+        recurrence.drop_case(record, fragment)
         fragment.consent.revision = None
         fragment.consent.save()
-        CountedCase.objects.filter(witness=fragment).delete()
     fragment.state = State.HELD
     fragment.save()
 
@@ -154,7 +154,7 @@ def _ask_if_room(record: Recording, whisper: Whisper) -> None:
 def _lapse(record: Recording, whisper: Whisper) -> None:
     record.window.lapse(whisper.ref, record.now)
     close_unagreed(record, whisper, WhisperState.LAPSED)
-    hold_if_unanswered(whisper)
+    hold_if_unanswered(record, whisper)
     record.event(LAPSED, _subject(whisper), whisper=whisper.ref)
     if whisper.purpose == Purpose.REWORDING:
         signals.rewording_settled.send(Whisper, record=record, whisper=whisper, agreed=None)

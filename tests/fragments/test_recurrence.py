@@ -66,6 +66,7 @@ def test_declining_consent_when_asked_again_takes_the_case_away(plant):
     plant.vote(plant.quality, second, "re_elicit")
     plant.answer(plant.waiting("human:colleague")[0], "dismiss", "declined")
     assert plant.fragment(first).evidence.counted_for == []
+    assert [e.subject for e in plant.entries() if e.action == recurrence.DROPPED.name] == [first]
 
 
 def test_a_rejected_or_retired_fragment_stops_counting(plant):
