@@ -1,4 +1,4 @@
-"""What the insight page shows. No figure costs more as the chain grows."""
+"""What the insight page shows. Each figure is of a running total, or of the latest rows."""
 
 from collections import Counter
 from dataclasses import dataclass
@@ -6,7 +6,7 @@ from datetime import datetime, timedelta
 from statistics import median
 from typing import Any
 
-from django.db.models import Count, Exists, OuterRef, QuerySet
+from django.db.models import Count, QuerySet
 from django.utils import formats, timezone
 from django.utils.translation import gettext as _
 
@@ -17,7 +17,7 @@ from fragments.taxonomy import DOMAINS
 from metis_site.insight import tallying
 from metis_site.insight.charts import Chart
 from metis_site.insight.models import Gap, Tally
-from retrieval.models import Decision, EscalatedFragment, Escalation, Serving
+from retrieval.models import Decision, EscalatedFragment, Escalation
 from review.models import Review
 
 DAYS = 30
@@ -37,7 +37,7 @@ def of_workspace(workspace_id: str) -> dict[str, Any]:
     reviews = Review.objects.filter(workspace=workspace_id, closed_at__isnull=False)
     decided = reviews.exclude(outcome="").order_by("-closed_at")
     decisions = Decision.objects.filter(workspace=workspace_id, first=1).order_by("-pk")
-    unused = list(_never_used(workspace_id)[: LISTED + 1])
+    unused = list(tallying.still_unserved(tally)[: LISTED + 1])
     gaps = Gap.objects.filter(workspace=workspace_id, last_at__gte=timezone.now() - tallying.KEPT)
     return {
         "uncounted": uncounted,
@@ -114,20 +114,6 @@ def _in_words(seconds: float) -> str:
         if seconds >= size:
             return words % (seconds / size)
     return _("under a minute")
-
-
-def _never_used(workspace_id: str) -> QuerySet[Fragment]:
-    served = Serving.objects.filter(fragment=OuterRef("pk"))
-    order = (
-        "state",
-        "usable_until",
-    )  # the index's, so that the search reads no row and stops early
-    current = Fragment.objects.filter(
-        workspace=workspace_id, state__in=states.IN_USE, usable_until__gte=timezone.now()
-    )
-    first = current.filter(~Exists(served)).order_by(*order).values_list("pk", flat=True)
-    found = Fragment.objects.filter(pk__in=list(first[: 5 * LISTED]), out_of_band=False)
-    return found.filter(revision__out_of_band=False).select_related("revision").order_by(*order)
 
 
 def _most_escalating(workspace_id: str) -> list[tuple[Fragment, int]]:

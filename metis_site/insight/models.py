@@ -11,6 +11,7 @@ class Tally(models.Model):
     length = models.PositiveBigIntegerField(default=0, help_text="The entries counted so far.")
     by_day = models.JSONField(default=dict, help_text="Retrievals, by day and by what they got.")
     by_category = models.JSONField(default=list, help_text="Category, state and count.")
+    unserved = models.JSONField(default=list, help_text="The first fragments in use, never served.")
 
     class Meta:
         verbose_name_plural = _("insight")  # its entry in the console's menu

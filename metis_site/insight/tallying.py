@@ -6,19 +6,22 @@ from datetime import timedelta
 from typing import Any
 
 from django.db import transaction
-from django.db.models import Count
+from django.db.models import Count, Exists, OuterRef, QuerySet
 from django.utils import timezone
 
 from audit.database import writers_queue
 from audit.models import Chain, Entry, Workspace
+from fragments import library
 from fragments.conditions.values import as_list, normalise
 from fragments.models import Fragment
 from metis_site.insight.models import Gap, Tally
 from retrieval import broker
+from retrieval.models import Serving
 from retrieval.reasons import Reason
 
 BATCH = 2_000
 IN_ONE_SWEEP = 25
+UNSERVED_KEPT = 50
 KEPT = timedelta(days=90)
 
 # A lot, a reading or a risk would split one gap into many. A role or a shift could mean a worker.
@@ -53,16 +56,29 @@ def advance(workspace_id: str) -> tuple[Tally, int]:
     asked = entries.filter(action__in=[action.name for action in broker.ANSWERS])
     retrievals = list(asked.only("text", "at").order_by("seq"))
     _count_days(tally, retrievals)
-    if not start or entries.filter(action__startswith="fragment.").exists():
-        fragments = Fragment.objects.filter(workspace=workspace_id)
+    fragments = Fragment.objects.filter(workspace=workspace_id)
+    have_changed = not start or entries.filter(action__startswith="fragment.").exists()
+    if have_changed:
         grouped = fragments.values_list("revision__category", "state").annotate(Count("pk"))
         tally.by_category = list(grouped)
+    if have_changed or len(still_unserved(tally)) < len(tally.unserved):
+        tally.unserved = list(_unserved(fragments).values_list("pk", flat=True)[:UNSERVED_KEPT])
     with writers_queue(f"tallies of {workspace_id}"), transaction.atomic():
         Tally.objects.bulk_create([Tally(workspace_id=workspace_id)], ignore_conflicts=True)
-        columns = {name: getattr(tally, name) for name in ("length", "by_day", "by_category")}
+        names = ("length", "by_day", "by_category", "unserved")
+        columns = {name: getattr(tally, name) for name in names}
         if Tally.objects.filter(pk=workspace_id, length=start).update(**columns):  # or another did
             _count_gaps(workspace_id, retrievals, afresh=not start)
     return tally, length - tally.length
+
+
+def still_unserved(tally: Tally) -> QuerySet[Fragment]:
+    return _unserved(Fragment.objects.filter(pk__in=tally.unserved)).select_related("revision")
+
+
+def _unserved(fragments: QuerySet[Fragment]) -> QuerySet[Fragment]:
+    served = Serving.objects.filter(fragment=OuterRef("pk"))
+    return library.in_use_among(fragments).filter(~Exists(served)).order_by("state", "usable_until")
 
 
 def _count_days(tally: Tally, retrievals: list[Entry]) -> None:

@@ -47,6 +47,12 @@ class Migration(migrations.Migration):
                     "by_category",
                     models.JSONField(default=list, help_text="Category, state and count."),
                 ),
+                (
+                    "unserved",
+                    models.JSONField(
+                        default=list, help_text="The first fragments in use, never served."
+                    ),
+                ),
             ],
             options={
                 "verbose_name_plural": "insight",

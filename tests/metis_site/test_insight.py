@@ -45,6 +45,20 @@ def test_the_figures_say_what_happened(plant, later, monkeypatch):
     assert [(f.ref, count) for f, count in shown["escalating"]] == [(used, 1)]
 
 
+def test_a_fragment_is_listed_as_unused_from_its_promotion_until_it_is_served(plant, monkeypatch):
+    def unused():
+        return [fragment.ref for fragment in figures.of_workspace("wsp_test")["unused"]]
+
+    monkeypatch.setattr(tallying, "UNSERVED_KEPT", 1)
+    assert unused() == []
+    pump, kiln = plant.in_use(), plant.in_use("Fire it slowly.", {"equipment_family": "kiln"})
+    assert unused() == [pump]
+    plant.ask()
+    assert unused() == [kiln]
+    plant.ask(KILN)
+    assert unused() == []
+
+
 def test_a_gap_groups_like_situations_names_no_shift_and_closes_once_something_is_known(plant):
     plant.in_use()
     for lot in ("1", "2", "3"):
