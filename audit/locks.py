@@ -22,8 +22,7 @@ def locked(path: Path, *, patience: float | None = None) -> Iterator[BinaryIO]:
 
     A crash releases it. With `patience`, in seconds, the wait ends in `Held`.
     """
-    path.parent.mkdir(parents=True, exist_ok=True)
-    with path.open("a+b") as file:
+    with _opened(path) as file:
         if patience is None:
             locks.lock(file, locks.LOCK_EX)
         else:
@@ -33,6 +32,14 @@ def locked(path: Path, *, patience: float | None = None) -> Iterator[BinaryIO]:
                     raise Held("another process is holding it")
                 time.sleep(0.001)
         yield file
+
+
+def _opened(path: Path) -> BinaryIO:
+    try:
+        return path.open("a+b")
+    except FileNotFoundError:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        return path.open("a+b")
 
 
 class Turnstile:

@@ -1,20 +1,21 @@
 """Queries that are compiled once, for the calls that an agent makes before every action.
 
-Building a queryset and compiling it costs ten times what the database takes to answer. Here only
-the SQL is kept, never a row. This is the one module that leans on the insides of Django's compiler.
+Building a queryset and compiling it costs ten times what the database takes to answer. Every call
+still goes to the database. This is the one module that leans on the insides of Django's compiler.
 """
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from datetime import datetime
 from functools import cache, lru_cache, wraps
 from itertools import count
-from typing import Any, ParamSpec
+from typing import Any, ParamSpec, TypeVar
 
 from django.core.exceptions import EmptyResultSet
 from django.db import DEFAULT_DB_ALIAS, connections, models
 from django.db.models.base import ModelState
 
 P = ParamSpec("P")
+T = TypeVar("T")
 _ROWS_AN_INSERT = 16
 
 
@@ -24,7 +25,28 @@ def select(build: Callable[P, models.QuerySet]) -> Callable[P, list[Any]]:
     It is called once for each shape of arguments, with placeholders for the values, so it must
     only hand them to lookups. A value is text, a whole number, a time, or a list or dict of those.
     """
+    return _fetching(build, _Select.made)
 
+
+def select_as(
+    derive: Callable[[Any], T], *, kept: int
+) -> Callable[[Callable[P, models.QuerySet]], Callable[P, list[T]]]:
+    """As `select`, but gives what `derive` makes of each instance.
+
+    That is worked out once for a row that comes back the same in every column, so it must depend
+    on nothing else, and nobody may change it. A row that differs at all is derived afresh.
+    """
+
+    @lru_cache(maxsize=kept)
+    def derived(query: _Select, row: tuple) -> T:
+        return derive(*query.made([row]))
+
+    return lambda build: _fetching(build, lambda query, rows: [derived(query, r) for r in rows])
+
+
+def _fetching(
+    build: Callable[P, models.QuerySet], finish: Callable[["_Select", list[tuple]], list[Any]]
+) -> Callable[P, list[Any]]:
     @lru_cache(maxsize=128)
     def compiled(shapes: tuple) -> _Select | None:
         places = count()
@@ -38,7 +60,7 @@ def select(build: Callable[P, models.QuerySet]) -> Callable[P, list[Any]]:
     def fetch(*arguments: P.args, **_: P.kwargs) -> list[Any]:
         values: list[Any] = []
         query = compiled(tuple([_shape(one, values) for one in arguments]))
-        return query.fetch(values) if query else []
+        return finish(query, query.rows(values)) if query else []
 
     return fetch
 
@@ -97,9 +119,11 @@ class _Select:
         if not queryset.query.values_select:
             self.make = _maker(self.compiler.klass_info, columns, self.compiler.annotation_col_map)
 
-    def fetch(self, values: list[Any]) -> list[Any]:
+    def rows(self, values: list[Any]) -> Any:
         params = [values[p.place] if type(p) is _Placeholder else p for p in self.params]
-        rows = _execute(connections[DEFAULT_DB_ALIAS], self.sql, params)
+        return _execute(connections[DEFAULT_DB_ALIAS], self.sql, params)
+
+    def made(self, rows: Iterable[Any]) -> list[Any]:
         if self.converters:
             rows = self.compiler.apply_converters(rows, self.converters)
         return list(map(self.make, rows))

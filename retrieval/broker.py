@@ -136,7 +136,7 @@ def _ask_the_gate(
         context=context,
         filled_in=sorted(resolved.filled_in) or None,
         role=role,
-        served=[{"id": j.fragment.ref, "revision": j.fragment.current.number} for j in served],
+        served=[{"id": j.fragment.ref, "revision": j.fragment.revision_number} for j in served],
         withheld=_by_reason(named),
         escalation=escalation,
         decisions=sorted({str(ruling.decision) for ruling in handover.rulings.values()}) or None,
@@ -145,10 +145,10 @@ def _ask_the_gate(
     prepared.insert(
         [
             Serving(
-                fragment=one.fragment,
-                revision=one.fragment.current,
+                fragment_id=one.fragment.pk,
+                revision_id=one.fragment.revision_id,
                 seq=entry.seq,
-                requester=actor.participant,
+                requester_id=actor.participant.pk,
                 at=record.now,
             )
             for one in served
@@ -211,9 +211,9 @@ def _guidance(one: Judged) -> Guidance:
     return Guidance(
         fragment_id=fragment.ref,
         memory_id=fragment.memory_id,
-        authority_layer=fragment.layer,
-        guidance=fragment.current.account,
-        use_constraints=fragment.current.constraint_texts,
+        authority_layer=states.layer(one.candidate.state),
+        guidance=fragment.account,
+        use_constraints=[constraint.text for constraint in fragment.constraints],
         confidence=fragment.confidence / 100,
         contested=fragment.contested,
     )

@@ -1,31 +1,30 @@
-"""Fetches fragments for the gate. Nothing is cached, so what was just withdrawn is never served."""
+"""Fetches fragments for the gate. Each is read afresh, so one just withdrawn is never served."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import chain
-from operator import attrgetter
 
 from django.db.models import QuerySet, Value
 
 from audit import prepared
-from audit.chain import seals
-from audit.chain.models import key_of
 from fragments import states
 from fragments.conditions.fields import IDENTITY
-from fragments.conditions.matching import Conditions
-from fragments.models import Fragment, GateKey, Revision
-from fragments.states import Layer, State
-from retrieval import gate
+from fragments.models import Fragment, GateKey
+from retrieval import cards, gate
+from retrieval.cards import Card
 
 WITHHELD_FILL = 5
-_STATES = {state.value: state for state in State}
+_CARDS_KEPT = 512
 
 
 @dataclass(frozen=True)
 class Judged:
-    fragment: Fragment
-    candidate: gate.Candidate
+    fragment: Card
     verdict: gate.Verdict
+
+    @property
+    def candidate(self) -> gate.Candidate:
+        return self.fragment.candidate
 
 
 @dataclass(frozen=True)
@@ -35,54 +34,31 @@ class Shortlist:
 
 
 def shortlist(workspace_id: str, question: gate.Question) -> Shortlist:
-    """Found through the index, in one query, and held to the chain in one more."""
+    """Found through the index and held to the chain, in one query."""
     wanted = GateKey.keys_for({name: question.situation.covering(name) for name in IDENTITY})
-    found = sorted(_indexed_and_spare(workspace_id, wanted), key=attrgetter("number"))
-    judge = _judge_of(found, question)
-    indexed = [judge(f) for f in found if not f.is_spare and f.state not in states.UNAUTHORISED]
+    found = sorted(_indexed_and_spare(workspace_id, wanted), key=lambda one: one[0].number)
+    indexed = [
+        _judged(card, question)
+        for card, is_spare in found
+        if not is_spare and card.candidate.state not in states.UNAUTHORISED
+    ]
     # The index may find too much, and those are as good an explanation as any.
-    rest = chain(indexed, (judge(fragment) for fragment in found if fragment.is_spare))
+    rest = chain(indexed, (_judged(card, question) for card, is_spare in found if is_spare))
     return Shortlist(
         [one for one in indexed if one.verdict.is_about],
         (j for j in rest if j.fragment.in_use and not (j.verdict.is_about or j.verdict.serves)),
     )
 
 
-def judge_all(fragments: Iterable[Fragment], question: gate.Question) -> list[Judged]:
-    fragments = list(fragments)
-    return list(map(_judge_of(fragments, question), fragments))
+def judge_all(fragments: QuerySet[Fragment], question: gate.Question) -> list[Judged]:
+    return [_judged(cards.card_of(one), question) for one in cards.with_seals(fragments)]
 
 
-def _judge_of(fragments: list[Fragment], question: gate.Question) -> Callable[[Fragment], Judged]:
-    """Each is first held to what the chain last said of it, in one query for them all."""
-    last = seals.last_changes(key_of(part) for fragment in fragments for part in fragment.parts)
-
-    def judge(fragment: Fragment) -> Judged:
-        faults = (p.out_of_band or seals.fault(p, last.get(key_of(p))) for p in fragment.parts)
-        return judged(fragment, question, intact=not any(faults))
-
-    return judge
+def _judged(card: Card, question: gate.Question) -> Judged:
+    return Judged(card, gate.judge(card.candidate, question))
 
 
-def judged(
-    fragment: Fragment, question: gate.Question, revision: Revision | None = None, *, intact: bool
-) -> Judged:
-    revision, consent = revision or fragment.current, fragment.given_consent
-    candidate = gate.Candidate(
-        state=_STATES.get(fragment.state, State.HELD),
-        layer=Layer(revision.layer) if intact else Layer.EVIDENCE,
-        # What was changed out of band was never validated, and may not even be readable.
-        conditions=Conditions.of(revision.conditions if intact else {}),
-        review_due_at=fragment.review_due_at,
-        consented=consent is not None and consent.withdrawn_at is None,
-        endogenous=fragment.endogenous,
-        intact=intact,
-        near_miss_escalates=revision.near_miss_escalates,
-    )
-    return Judged(fragment, candidate, gate.judge(candidate, question))
-
-
-@prepared.select
+@prepared.select_as(lambda row: (cards.card_of(row), row.is_spare), kept=_CARDS_KEPT)
 def _indexed_and_spare(workspace_id: str, wanted: dict[str, list[int]]) -> QuerySet[Fragment]:
     keys = GateKey.objects.filter(GateKey.fitting(wanted), workspace_id=workspace_id)
     in_use = Fragment.objects.filter(
@@ -94,7 +70,7 @@ def _indexed_and_spare(workspace_id: str, wanted: dict[str, list[int]]) -> Query
     indexed = keys.values("fragment")
     # In the index's own order, so that the database stops after a few rows.
     spare = in_use.exclude(pk__in=indexed).order_by("state", "usable_until")[:WITHHELD_FILL]
-    whole = Fragment.objects.select_related("revision", "consent")
+    whole = cards.with_seals(Fragment.objects.all())
     return (
         whole.filter(pk__in=indexed)
         .annotate(is_spare=Value(False))

@@ -6,7 +6,7 @@ from datetime import datetime
 from fragments.conditions.matching import Situation
 from fragments.models import Fragment, Revision
 from fragments.terms import vocabulary_of
-from retrieval import candidates, gate
+from retrieval import cards, gate
 from retrieval.models import Escalation, Request
 
 REQUESTS_SHOWN = 200
@@ -52,8 +52,8 @@ def docket(escalation: Escalation, now: datetime, through: int | None = None) ->
 
 def _item(revision: Revision, questions: list[gate.Question]) -> Item:
     fragment = revision.fragment
-    intact = not fragment.was_changed_out_of_band
-    verdicts = [candidates.judged(fragment, q, revision, intact=intact).verdict for q in questions]
+    candidate = cards.candidate_of(fragment, revision, intact=not fragment.was_changed_out_of_band)
+    verdicts = [gate.judge(candidate, question) for question in questions]
     is_current = revision.is_in_use
     return Item(
         fragment=fragment,

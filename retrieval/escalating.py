@@ -112,7 +112,7 @@ def _join_or_open(
         EscalatedFragment.objects.create(
             workspace=actor.workspace,
             escalation=escalation,
-            revision=one.fragment.current,
+            revision_id=one.fragment.revision_id,
             reasons=sharing.why(one),
         )
     request.escalation, request.number = escalation, 1

@@ -12,7 +12,7 @@ from audit.models import Chain, Entry
 from fragments.conditions.matching import Conditions, Situation, flattened, nested
 from fragments.states import Layer, State
 from fragments.terms import vocabulary_of
-from retrieval import broker, gate, sharing
+from retrieval import broker, cards, gate, sharing
 from retrieval.candidates import Judged
 from review.models import Review
 
@@ -50,6 +50,7 @@ def of_review(review: Review) -> Reach:
         consented=True,
         near_miss_escalates=revision.near_miss_escalates,
     )
+    card = cards.without_words(review.fragment, revision, candidate)
     vocabulary, asked = vocabulary_of(review.workspace_id), _latest(review.workspace_id)
 
     def judge(facts: dict[str, Any]) -> tuple[gate.Question, gate.Verdict]:
@@ -69,7 +70,7 @@ def of_review(review: Review) -> Reach:
         if verdicts[key].a_person_decides:
             question, verdict = judge(facts)
             counts["near_misses" if verdict.is_near_miss else "high_risk"] += 1
-            shared.add(sharing.share_key(question, [Judged(review.fragment, candidate, verdict)]))
+            shared.add(sharing.share_key(question, [Judged(card, verdict)]))
     named = {name: counts[name] for name in ("served", "near_misses", "high_risk")}
     return Reach(situations=len(asked), escalations=len(shared), **named)
 

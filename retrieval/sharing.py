@@ -23,7 +23,7 @@ def share_key(question: Question, involved: list[Judged]) -> str:
             if any(isinstance(value, str) for value in wanted):
                 values[name] = sorted(situation.values.get(name, ()))
     reasons = sorted(
-        (one.fragment.number, one.fragment.current.number, one.verdict.may_be_released, why(one))
+        (one.fragment.number, one.fragment.revision_number, one.verdict.may_be_released, why(one))
         for one in involved
     )
     return _digest([reasons, values])

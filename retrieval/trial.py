@@ -61,12 +61,12 @@ def try_gate(actor: Actor, /, *, context: SituationInput, role: broker.RoleInput
     everything = Fragment.objects.filter(workspace=actor.workspace)
     shown = about[:SHOWN]
     rest = everything.exclude(pk__in=[one.fragment.pk for one in shown])
-    newest = rest.select_related("revision", "consent").order_by("-number")[: SHOWN - len(shown)]
-    shown += candidates.judge_all(newest, question)
+    shown += candidates.judge_all(rest.order_by("-number")[: SHOWN - len(shown)], question)
+    rows = Fragment.objects.select_related("revision").in_bulk([one.fragment.pk for one in shown])
     return Trial(
         tried=[
             Tried(
-                one.fragment,
+                rows[one.fragment.pk],
                 one.verdict,
                 [(CHECK_LABELS[check], check(one.candidate, question)) for check in gate.CHECKS],
             )

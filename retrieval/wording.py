@@ -35,10 +35,10 @@ def ruled_out(ruling: Ruling) -> str:
 
 def human_checks(served: list[Judged]) -> list[str]:
     return [
-        f"A person must check, for {one.fragment.ref}: {constraint['text']}"
+        f"A person must check, for {one.fragment.ref}: {constraint.text}"
         for one in served
-        for constraint in one.fragment.current.use_constraints
-        if constraint["needs_human_check"]
+        for constraint in one.fragment.constraints
+        if constraint.needs_human_check
     ]
 
 

@@ -17,7 +17,7 @@ from django.conf import settings
 from django.db import Error as DatabaseError
 
 from audit.chain.digests import timestamp
-from audit.chain.models import Entry
+from audit.chain.models import Entry, link_hash
 from audit.locks import locked
 
 logger = logging.getLogger(__name__)
@@ -41,7 +41,7 @@ class Link(NamedTuple):
 
 
 def path_for(workspace_id: str) -> Path:
-    return Path(settings.METIS_HOME) / "ledgers" / f"{workspace_id}.jsonl"
+    return Path(settings.METIS_HOME, "ledgers", f"{workspace_id}.jsonl")
 
 
 def line_for(entry: Entry | Link) -> bytes:
@@ -132,7 +132,7 @@ def _tail(file: BinaryIO) -> tuple[bytes, bytes]:
     size, reach = file.seek(0, os.SEEK_END), 8_192
     while True:
         file.seek(max(size - reach, 0))
-        *lines, torn = file.read().split(b"\n")
+        *lines, torn = file.read().rsplit(b"\n", 2)
         if len(lines) > 1 or reach >= size:
             return (lines[-1] + b"\n" if lines else b""), torn
         reach *= 4
@@ -151,7 +151,7 @@ def _leads_to(line: bytes, entry: Entry) -> bool:
     if not line:
         return True
     front, _, text = line.decode(errors="replace").partition('","envelope":')
-    return Entry(text=text[:-2], prev_hash=front.rpartition('"')[2]).hash == entry.prev_hash
+    return link_hash(text[:-2], front.rpartition('"')[2]) == entry.prev_hash
 
 
 def _is_unbroken(entries: list[Entry]) -> bool:

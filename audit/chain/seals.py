@@ -2,10 +2,10 @@
 
 from collections import defaultdict
 from collections.abc import Iterable
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
-from django.db.models import OuterRef, Q, QuerySet, Subquery
-from django.db.models.functions import StrIndex
+from django.db.models import CharField, OuterRef, Q, QuerySet, Subquery
+from django.db.models.functions import Cast, JSONArray, StrIndex
 from django.db.models.lookups import GreaterThan
 
 from audit import prepared
@@ -19,30 +19,45 @@ class Seal(NamedTuple):
     """A row of `Change`."""
 
     seq: int
-    model: str
-    row: str
     workspace_id: str
     version: int
     digest: str
     out_of_band: bool
 
+    @classmethod
+    def of(cls, annotation: list[Any] | None) -> "Seal | None":
+        """From what `last_change` selected."""
+        return cls._make(annotation) if annotation else None
+
+
+def last_change(model: type["Governed"], path: str) -> Subquery:
+    """An annotation: the seal of the row of `model` that a queryset reaches by `path`."""
+    row = Cast(OuterRef(path), CharField())
+    changes = _held().filter(model=model._meta.label_lower, row=row).order_by("-seq")
+    return Subquery(changes.values_list(JSONArray(*Seal._fields))[:1])
+
 
 def last_changes(keys: Iterable[tuple[str, str]]) -> dict[tuple[str, str], Seal]:
-    """One query. A change counts only if its entry really holds that digest."""
+    """One query."""
     by_model = defaultdict(list)
     for model, row in keys:
         by_model[model].append(row)
-    changes = map(Seal._make, sorted(_changes(by_model))) if by_model else ()
-    return {(change.model, change.row): change for change in changes}
+    changes = sorted(_changes(by_model)) if by_model else ()
+    return {(model, row): Seal._make(seal) for model, row, *seal in changes}
 
 
 @prepared.select
 def _changes(by_model: dict[str, list[str]]) -> QuerySet:
     wanted = Q(*(Q(model=model, row__in=rows) for model, rows in by_model.items()), _connector=Q.OR)
+    return _held().filter(wanted).values_list("model", "row", *Seal._fields)
+
+
+def _held() -> QuerySet[Change]:
+    """A change counts only if its entry really holds that digest."""
     entry = Entry.objects.filter(workspace=OuterRef("workspace"), seq=OuterRef("seq"))
     # Not `Exists`, which PostgreSQL may turn into a join that reads the whole chain.
     held_at = Subquery(entry.values(place=StrIndex("text", OuterRef("digest"))))
-    return Change.objects.filter(wanted, GreaterThan(held_at, 0)).values_list(*Seal._fields)
+    return Change.objects.filter(GreaterThan(held_at, 0))
 
 
 def fault(row: "Governed", change: Seal | None) -> str | None:

@@ -9,7 +9,7 @@ from django.utils import timezone
 from audit import prepared
 from audit.models import Entry
 from fragments.models import Fragment
-from tests.plant import Plant
+from tests.plant import Plant, sql
 
 
 def entries(workspace_id, columns, since):
@@ -46,3 +46,21 @@ def test_it_compiles_once_and_reads_every_time(plant):
     assert (len(built), len(queries)) == (1, 1)
     assert list(map(model_to_dict, parts)) == list(map(model_to_dict, stored.parts))
     assert [part.digest() for part in parts] == [part.digest() for part in stored.parts]
+
+
+def test_a_row_is_derived_again_only_when_a_column_differs(plant):
+    derived = []
+
+    def state_of(fragment):
+        derived.append(fragment.state)
+        return fragment.state
+
+    @prepared.select_as(state_of, kept=4)
+    def numbered(number):
+        return Fragment.objects.filter(number=number)
+
+    plant.in_use()
+    assert numbered(1) + numbered(1) == ["advisory", "advisory"]
+    sql("UPDATE fragments_fragment SET state = 'held'")
+    assert numbered(1) + numbered(1) == ["held", "held"]
+    assert derived == ["advisory", "held"]

@@ -5,6 +5,7 @@ import json
 import pytest
 from django.core.management import call_command
 from django.db import IntegrityError, transaction
+from django.db.models import QuerySet
 from guardian.shortcuts import assign_perm
 
 from audit.chain import attesting, checkpoints, export, ledger, offline
@@ -12,7 +13,7 @@ from audit.chain.verification import verify_against, verify_chain
 from audit.models import Entry
 from audit.refusals import Conflict, NotAllowed
 from fragments import library
-from fragments.models import Revision
+from fragments.models import Consent, Fragment, Revision
 from metis_site.sweeping import sweep
 from review import contests, retirement
 from tests.plant import PUMP, Plant, drop_triggers, sql
@@ -129,6 +130,23 @@ def test_a_tampered_row_is_named_and_nothing_altered_is_served(plant, how, said,
     assert said in " ".join(verify_chain(plant.auditor).errors)
     told_an_agent = verify_chain(plant.agent)
     assert (told_an_agent.verified, "TF-" in str(told_an_agent.errors)) == (False, False)
+
+
+def test_rows_put_back_exactly_as_they_were_last_served_are_not_served_again(plant):
+    assert plant.served() == [USED]
+    stored = {model: list(model.objects.values()) for model in (Fragment, Consent)}
+    contests.withdraw(plant.worker, fragment_id=USED)
+    for model, rows in stored.items():
+        for row in rows:
+            QuerySet(model).filter(pk=row["id"]).update(**row)
+    assert plant.fragment(USED).in_use
+    result = plant.ask()
+    assert (result.guidance, result.withheld[0].reason) == ([], "integrity_check_failed")
+
+
+def test_changing_an_answer_does_not_change_the_next(plant):
+    plant.ask().guidance[0].use_constraints.clear()
+    assert plant.ask().guidance[0].use_constraints == ["Ask first."]
 
 
 def cut_the_database(plant):

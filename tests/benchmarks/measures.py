@@ -198,7 +198,7 @@ def storing(site, effort):
 def counting(small, large):
     sent = {s: s.inside("probes.queries", s.key, next(s.situations)) for s in {small, large}}
     few, many = sent[small], sent[large]
-    yield Row("Statements in a retrieval, large", f"{few} when small", many, "", most=min(few, 15))
+    yield Row("Statements in a retrieval, large", f"{few} when small", many, "", most=min(few, 14))
 
 
 def verifying(small, large, effort):

@@ -47,7 +47,7 @@ def test_a_retrieval_costs_the_same_with_10_fragments_as_with_10_000(plant):
     few_queries, few_steps = measured(plant)
     copy_fragment(original, kilns(9_990))
     many_queries, many_steps = measured(plant)
-    assert many_queries == few_queries <= 12
+    assert many_queries == few_queries <= 11
     assert many_steps < few_steps * 3
 
 

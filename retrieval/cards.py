@@ -1,0 +1,95 @@
+"""A fragment as the broker handles it: held to the chain, parsed, and no longer changeable."""
+
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+from django.db.models import QuerySet
+
+from audit.chain import seals
+from fragments.conditions.matching import Conditions
+from fragments.models import Consent, Fragment, Revision
+from fragments.states import Layer, State
+from retrieval import gate
+
+_STATES = {state.value: state for state in State}
+
+
+class Constraint(NamedTuple):
+    text: str
+    needs_human_check: bool
+
+
+@dataclass(frozen=True, slots=True)
+class Card:
+    pk: int
+    ref: str
+    number: int
+    revision_id: int
+    revision_number: int
+    in_use: bool
+    candidate: gate.Candidate
+    # These stay empty for a fragment that could never be served as it stands.
+    memory_id: str = ""
+    account: str = ""
+    constraints: tuple[Constraint, ...] = ()
+    confidence: int = 0
+    contested: bool = False
+
+
+def with_seals(fragments: QuerySet[Fragment]) -> QuerySet[Fragment]:
+    """Adds all that `card_of` reads, so that one row has a fragment and its seals."""
+    return fragments.select_related("revision", "consent").annotate(
+        fragment_seal=seals.last_change(Fragment, "pk"),
+        revision_seal=seals.last_change(Revision, "revision"),
+        consent_seal=seals.last_change(Consent, "consent"),
+    )
+
+
+def card_of(fragment: Fragment) -> Card:
+    """It depends on that one row alone: not on the clock, nor on a further query."""
+    revision = fragment.current
+    intact = not any(
+        part.out_of_band
+        or seals.fault(part, seals.Seal.of(getattr(fragment, f"{part._meta.model_name}_seal")))
+        for part in fragment.parts
+    )
+    card = without_words(fragment, revision, candidate_of(fragment, revision, intact=intact))
+    if not (intact and card.in_use):
+        return card
+    return replace(
+        card,
+        memory_id=fragment.memory_id,
+        account=revision.account,
+        constraints=tuple(
+            Constraint(one["text"], one["needs_human_check"]) for one in revision.use_constraints
+        ),
+        confidence=fragment.confidence,
+        contested=fragment.contested,
+    )
+
+
+def without_words(fragment: Fragment, revision: Revision, candidate: gate.Candidate) -> Card:
+    return Card(
+        pk=fragment.pk,
+        ref=fragment.ref,
+        number=fragment.number,
+        revision_id=revision.pk,
+        revision_number=revision.number,
+        in_use=fragment.in_use,
+        candidate=candidate,
+    )
+
+
+def candidate_of(fragment: Fragment, revision: Revision, *, intact: bool) -> gate.Candidate:
+    consent = fragment.given_consent
+    return gate.Candidate(
+        state=_STATES.get(fragment.state, State.HELD),
+        layer=Layer(revision.layer) if intact else Layer.EVIDENCE,
+        # What was changed out of band was never validated, and may not even be readable.
+        conditions=Conditions.of(revision.conditions if intact else {}),
+        review_due_at=fragment.review_due_at,
+        consented=consent is not None and consent.withdrawn_at is None,
+        endogenous=fragment.endogenous,
+        intact=intact,
+        near_miss_escalates=revision.near_miss_escalates,
+    )
