@@ -146,4 +146,6 @@ def _not_stored(whisper: Whisper) -> Answered:
     note = "The answer is on record. Nothing was stored, and the observation's words are erased."
     if whisper.fragment:
         note = "The answer is on record. The fragment keeps the words that the worker agreed to."
+    if whisper.fragment and whisper.about.consent.status == "declined":
+        note = "The answer is on record. It cannot be approved until the worker consents again."
     return Answered(stored=False, note=note)

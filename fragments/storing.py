@@ -11,6 +11,7 @@ from audit.chain.recording import Recording, recording
 from audit.models import Pseudonym
 from audit.people.actors import Actor
 from audit.people.roles import Role
+from audit.refusals import Conflict
 from audit.texts import Account
 from audit.verbs import verb
 from fragments import access, revisions, signals
@@ -22,6 +23,7 @@ from fragments.states import Layer, State
 from fragments.taxonomy import Category
 
 CONFIRMED = Action("fragment.confirmed", _("A worker confirmed their words, with consent"))
+CREDITED = Action("fragment.credited", _("The contributor changed how reviewers see them"))
 
 
 @verb
@@ -37,13 +39,19 @@ def offer_know_how(
     """A worker gives their own words, with consent. Nobody asks, so no budget is spent."""
     with recording(actor) as record:
         actor.require(Role.WORKER)
-        # A twin from a second tap would outlive the withdrawal of the first.
         same = access.contributed_by(actor.participant).filter(
             workspace=actor.workspace, revision__account=account, state=State.CONFIRMED
         )
-        for earlier in same:
-            if earlier.current.conditions == context:
-                return earlier
+        for earlier in same:  # or a name on one would give away who wrote the other
+            _credit(record, earlier, attribution)
+        # A twin from a second tap would outlive the withdrawal of the first.
+        for twin in (one for one in same if one.current.conditions == context):
+            if work_as_imagined not in (None, twin.current.work_as_imagined):
+                raise Conflict(
+                    f"You have shared these words already, as {twin.ref}; to change what you said "
+                    "of the procedure, withdraw that first."
+                )
+            return twin
         pseudonym = Pseudonym.objects.create(
             workspace=actor.workspace, participant=actor.participant
         )
@@ -62,6 +70,13 @@ def offer_know_how(
         record.event(CONFIRMED, fragment.ref, sender=pseudonym.uri, consent="granted")
         signals.fragment_confirmed.send(Fragment, record=record, fragment=fragment)
     return fragment
+
+
+def _credit(record: Recording, fragment: Fragment, attribution: Attribution) -> None:
+    if (consent := fragment.consent).attribution != attribution:
+        consent.attribution = attribution
+        consent.save()
+        record.event(CREDITED, fragment.ref, sender=consent.pseudonym.uri)
 
 
 def restate(record: Recording, fragment: Fragment, account: str) -> None:

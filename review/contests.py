@@ -50,6 +50,18 @@ def contest_fragment(
     """Object to a fragment. Unless withdrawn it stays in use, marked, until reviewers decide."""
     with recording(actor) as record:
         person = _person(record, actor, raised_by, action)
+        # A repeat would void the approvals given since, and mail every reviewer again.
+        for earlier in Contest.objects.filter(
+            workspace=actor.workspace,
+            fragment__number=Fragment.number_in(fragment_id),
+            review__isnull=False,
+            review__closed_at=None,
+            pseudonym__participant=person,
+            action=action,
+            rationale=rationale,
+            proposed_correction=proposed_correction or "",
+        )[:1]:
+            return _with_reviewers(earlier)
         contest = _draft(record, actor, person, fragment_id, action)
         if not contest.fragment.erased_at:  # or it could bring the erased words back
             contest.rationale, contest.proposed_correction = rationale, proposed_correction or ""
@@ -143,8 +155,13 @@ def _withdraw(record: Recording, actor: Actor, contest: Contest) -> Contested:
 
 def _put_to_reviewers(record: Recording, actor: Actor, contest: Contest) -> Contested:
     fragment = contest.fragment
-    review = contest.review = reviews.doubt(record, fragment, Cause.CONTEST, VoidReason.CONTESTED)
+    contest.review = reviews.doubt(record, fragment, Cause.CONTEST, VoidReason.CONTESTED)
     _record(record, actor, contest, CONTESTED)
+    return _with_reviewers(contest)
+
+
+def _with_reviewers(contest: Contest) -> Contested:
+    fragment, review = contest.fragment, contest.review
     asks_again = review and contest.action == ContestAction.RE_ELICIT
     return Contested(
         recorded=True,

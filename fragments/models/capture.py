@@ -132,5 +132,5 @@ class Whisper(Governed, Numbered):
         if self.purpose == Purpose.REWORDING:
             return str(_("Reviewers suggest this wording for your know-how. Is it what you mean?"))
         if self.purpose == Purpose.RE_ELICITATION:
-            return str(_("Reviewers want to understand this better. Would you put it differently?"))
+            return str(_("Reviewers want to understand this better. Is this still what you mean?"))
         return str(KINDS[self.category].whisper)

@@ -10,13 +10,13 @@ from fragments import capture, storing
 from fragments.models.fragment import Attribution
 from metis_site.demo import cast
 from metis_site.demo.scenarios import Scenario
-from retrieval import broker, outcomes
-from retrieval.models import Effect
+from retrieval import broker, deciding, outcomes
+from retrieval.models import Applicability, Effect
 from review import contests, voting
 from review.models import ContestAction, Outcome
 from review.proposals import Constraint
 
-FIRST_FRAGMENT = "TF-00001"
+FIRST_FRAGMENT, FIRST_ESCALATION = "TF-00001", "ESC-00001"
 
 
 def leave_work(scenario: Scenario, workspace: Workspace) -> None:
@@ -61,7 +61,13 @@ def leave_work(scenario: Scenario, workspace: Workspace) -> None:
             rationale="The new lamps at the inspection table make every batch look a little flat.",
             proposed_correction="Judge the haze in daylight, and ignore the sheen.",
         )
-    else:  # a review date that is coming up
+    else:  # a decided escalation, and a review date that is coming up
+        deciding.decide(
+            Actor.named(workspace, cast.LEAD),
+            task_id=FIRST_ESCALATION,
+            outcome=Applicability.DOES_NOT_APPLY,
+            rationale="Hold the handover until both shift leads have walked the line.",
+        )
         soon = timezone.now().date() + timedelta(days=20)
         for reviewer in (first, second):
             voting.cast(
@@ -71,6 +77,7 @@ def leave_work(scenario: Scenario, workspace: Workspace) -> None:
                 summary="Look again once the new handover form is in.",
                 review_date=soon,
             )
+        broker.retrieve_guidance(agent, context=scenario.situation | {"risk_class": "critical"})
 
 
 def _use_and_report(agent: Actor, scenario: Scenario) -> None:

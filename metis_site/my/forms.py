@@ -7,6 +7,7 @@ from django.utils.translation import gettext_lazy as _
 
 from audit.console.forms import VerbForm, paragraph
 from fragments.conditions import fields
+from fragments.conditions.values import normalise
 from fragments.models.fragment import Attribution
 
 
@@ -54,5 +55,7 @@ class OfferForm(ConsentForm):
         return [self[name] for name in self.fields if name in fields.NAMED]
 
     def arguments(self) -> dict[str, Any]:
-        context = self.given(*(field.name for field in self.where))
+        # People type a dash in a box that does not apply.
+        filled = (field.name for field in self.where if normalise(self.cleaned_data[field.name]))
+        context = self.given(*filled)
         return {**self.given("account", "work_as_imagined", "attribution"), "context": context}

@@ -25,7 +25,7 @@ from metis_site.my.holdings import held_about
 from retrieval.models import Serving
 from review import contests, erasure
 from review.admin.contests import ContestForm
-from review.models import Contest, ErasureRequest
+from review.models import Contest, ErasureRequest, Outcome, Vote
 
 RELAYED_SHOWN = 20
 
@@ -76,6 +76,10 @@ def whisper(request: HttpRequest, pk: int) -> HttpResponse:
         answering.answer_whisper(
             actor, whisper_id=row.ref, response=Response.DISMISS, consent="declined"
         )
+        if row.purpose == Purpose.RE_ELICITATION:
+            return _done(
+                request, _("Thank you. It will not be used, unless you agree another time.")
+            )
         return _done(request, _("Thank you. Nothing new was kept."))
     form = AnswerForm(request, initial={"corrected_text": row.wording})
     if row.purpose != Purpose.CAPTURE:
@@ -91,6 +95,7 @@ def whisper(request: HttpRequest, pk: int) -> HttpResponse:
         form=form,
         asked=capture.as_pending(row),
         earlier=row.about.agreed.account if row.purpose == Purpose.REWORDING else "",
+        sent_back=_sent_back(row),
     )
 
 
@@ -133,7 +138,9 @@ def contest(request: HttpRequest, pk: int) -> HttpResponse:
         )
     ):
         return _done(request, result.note)
-    return _show(request, "contest", _("Tell the reviewers"), form=form, fragment=fragment)
+    words = fragment.agreed.account if own.filter(pk=pk).exists() else ""
+    title = _("Tell the reviewers")
+    return _show(request, "contest", title, form=form, fragment=fragment, words=words)
 
 
 @login_required
@@ -177,6 +184,14 @@ def download(request: HttpRequest) -> HttpResponse:
         json_dumps_params={"indent": 2, "ensure_ascii": False},
         headers={"Content-Disposition": 'attachment; filename="metis-about-me.json"'},
     )
+
+
+def _sent_back(row: Whisper) -> Vote | None:
+    """The vote that this whisper follows from, whose reason is the reviewer's question."""
+    if row.purpose != Purpose.RE_ELICITATION:
+        return None
+    votes = Vote.objects.filter(review__fragment=row.fragment, outcome=Outcome.RE_ELICIT)
+    return votes.order_by("pk").last()
 
 
 def _page(request: HttpRequest, rows: Any, count: int | None = None) -> Any:

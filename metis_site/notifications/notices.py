@@ -16,7 +16,7 @@ from metis_site.notifications.models import Kind
 from retrieval import recall
 from retrieval.models import Escalation
 from review import reviews
-from review.models import Cause, Contest, Review, VoidReason
+from review.models import Cause, Contest, ContestAction, Review, VoidReason
 from review.retirement import RetirementReason
 
 RECEIPTS_MAILED = 200
@@ -180,7 +180,7 @@ _BY_ACTION: dict[str, Callable[[Entry], Notice | None]] = {
     "fragment.promoted": _review_decided,
     "fragment.set_aside": _review_decided,
     "fragment.contested": lambda entry: _for_reviewers(
-        entry, Kind.CONTESTED, reason=entry.facts["kind"].replace("_", " ").capitalize()
+        entry, Kind.CONTESTED, reason=str(ContestAction(entry.facts["kind"]).label)
     ),
     "fragment.withdrawn": lambda entry: _for_reviewers(entry, Kind.WITHDRAWN),
     "fragment.renewal_due": lambda entry: _for_reviewers(

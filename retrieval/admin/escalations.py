@@ -40,6 +40,11 @@ class DecisionForm(VerbForm):
             self.fields[item.fragment.ref] = forms.ChoiceField(
                 label=_("In these situations"),
                 widget=FreshChoice,
+                error_messages={
+                    "invalid_choice": _(
+                        "It changed after you opened this page, and can no longer apply."
+                    )
+                },
                 choices=[
                     c
                     for c in Applicability.choices

@@ -104,9 +104,10 @@ class ContestAdmin(ConsoleAdmin):
         form_class, verb, title, intro = _ON_A_FRAGMENT[name]
         form, actor = form_class(request), scope.actor_in(request, fragment.workspace)
         if form.attempt(lambda: verb(actor, fragment_id=fragment.ref, **form.given(*form.fields))):
-            return self.done(
-                request, _("It is on record."), reviews.find_open(fragment) or fragment
-            )
+            said = _("It is on record.")
+            if name == "retire":
+                said = _("It is on record. No agent will be given it again.")
+            return self.done(request, said, reviews.find_open(fragment) or fragment)
         title %= {"ref": fragment.ref}
         return self.show_form(
             request,

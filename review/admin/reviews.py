@@ -15,7 +15,7 @@ from audit.people import signatures
 from audit.people.roles import Role
 from audit.refusals import StaleView
 from fragments import access, recurrence, whispers
-from review import comparing, voting
+from review import comparing, reviews, voting
 from review.admin.vote_form import DIMENSIONS, VoteForm
 from review.models import STANDING, Review, Vote
 from review.overlaps import with_proposal
@@ -122,6 +122,8 @@ class ReviewAdmin(ConsoleAdmin):
             form=form,
             is_own=is_own,
             may_act=is_reviewer and is_open and not is_own,
+            may_reopen=is_reviewer
+            and not (is_own or fragment.is_final or reviews.find_open(fragment)),
             is_stale=missed is not None,
             missed=missed,
         )

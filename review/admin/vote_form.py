@@ -113,7 +113,10 @@ class VoteForm(VerbForm):
         required=False,
     )
 
-    summary = paragraph(_("Your reason"))
+    summary = paragraph(
+        _("Your reason"),
+        help_text=_("The worker can read it. If you send this back, it is your question to them."),
+    )
     password = forms.CharField(
         label=_("Your password"),
         required=False,

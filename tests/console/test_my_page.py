@@ -1,8 +1,10 @@
 import pytest
 
+from audit.chain.verification import verify_chain
 from audit.people import members, policy
 from fragments import answering
 from fragments.models import Fragment, Whisper
+from review import voting
 from tests.console.browsing import submit
 from tests.plant import ACCOUNT, tables_holding
 
@@ -66,3 +68,35 @@ def test_a_worker_sees_what_was_relayed_in_their_name(plant, as_):
     plant.contest(plant.relay, "TF-00001", raised_by="human:worker")
     assert as_(plant.worker).get("/my/").text.count("service:relay") == 2
     assert "service:relay" not in as_(plant.colleague).get("/my/").text
+
+
+def test_offering_again_with_another_attribution_changes_it_on_every_copy(plant, as_):
+    def offer(**typed):
+        return submit(as_(plant.worker), "/my/offer/", account="I tap it.", consent="on", **typed)
+
+    offer(line="3", attribution="named")
+    offer(line="3", attribution="group", product_family="-")
+    assert [f.consent.attribution for f in Fragment.objects.all()] == ["group"]
+    offer(line="4", attribution="anonymous")
+    assert [f.consent.attribution for f in Fragment.objects.all()] == ["anonymous"] * 2
+    assert "shared these words already" in offer(line="4", work_as_imagined="Do not tap.").text
+    assert Fragment.objects.filter(consent__attribution="anonymous").count() == 2
+    assert verify_chain(plant.auditor).errors == []
+
+
+def test_a_worker_who_is_asked_again_reads_the_question_and_what_no_means(plant, as_):
+    voting.cast(
+        plant.quality, fragment_id=plant.capture(), outcome="re_elicit", summary="Which motor?"
+    )
+    client, url = as_(plant.worker), f"/my/whispers/{Whisper.objects.latest('pk').pk}/"
+    assert "then erased" not in client.get("/my/").text
+    assert all(said in client.get(url).text for said in ("Which motor?", "takes your consent back"))
+    assert "You said no when asked again" in submit(client, url, dismiss="").text
+
+
+def test_only_its_contributor_reads_the_words_when_contesting(plant, as_):
+    url = f"/my/fragments/{plant.fragment(plant.in_use()).pk}/contest/"
+    assert [ACCOUNT in as_(who).get(url).text for who in (plant.worker, plant.colleague)] == [
+        True,
+        False,
+    ]

@@ -225,3 +225,26 @@ def test_failed_sign_ins_lock_the_account_until_its_password_is_reset(
 def test_a_new_member_gets_a_first_password_by_mail(plant, client, mailoutbox):
     client.post("/accounts/password_reset/", {"email": "lead@example.org"})
     assert [mail.to for mail in mailoutbox] == [["lead@example.org"]]
+
+
+def test_a_held_review_leads_to_a_new_one(plant, as_):
+    fragment = plant.fragment(plant.capture())
+    plant.vote(plant.quality, fragment.ref, "held")
+    url, reopen = (
+        page_url(fragment.reviews.get()),
+        reverse("admin:reopen_fragment", args=[fragment.pk]),
+    )
+    assert [reopen in as_(who).get(url).text for who in (plant.quality, plant.auditor)] == [
+        True,
+        False,
+    ]
+
+
+def test_a_lead_is_told_when_a_fragment_changed_under_their_decision(plant, as_):
+    ref = plant.in_use()
+    plant.ask(risk_class="high")
+    client, url = as_(plant.lead), page_url(Escalation.objects.get())
+    plant.contest(plant.colleague, ref)
+    plant.promote(ref, use_constraints=["Now with care."])
+    page = client.post(url, {"through": 1, "rationale": "Fine.", ref: "applies"})
+    assert all(said in page.text for said in ("approved anew", "changed after you opened"))

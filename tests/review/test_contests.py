@@ -59,3 +59,15 @@ def test_a_retired_fragment_is_withheld_and_a_contest_of_it_is_only_kept(plant):
     assert plant.reasons() == {ref: "revoked_or_superseded"}
     kept = plant.contest(plant.colleague, ref)
     assert (kept.recorded, kept.mission_group_task) == (True, None)
+
+
+def test_sending_a_contest_again_voids_no_approval_until_its_review_has_ended(plant):
+    ref = plant.in_use()
+    first = plant.contest(plant.colleague, ref)
+    plant.vote(plant.quality, ref)
+    length = len(plant.entries())
+    assert (plant.contest(plant.colleague, ref), len(plant.entries())) == (first, length)
+    plant.vote(plant.process, ref)
+    assert not plant.ask().guidance[0].contested
+    assert plant.contest(plant.colleague, ref) != first
+    assert plant.ask().guidance[0].contested

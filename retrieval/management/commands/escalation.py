@@ -54,7 +54,7 @@ class Command(commands.Command):
         found = escalations.show_escalation(self.operator(), task_id=options.id)
         pairs: dict[str, object] = {"Escalation": f"{found.task_id}, {found.state}"}
         for item in found.to_decide:
-            pairs[item.fragment_id] = item.guidance or "No longer in use."
+            pairs[item.fragment_id] = item.guidance or "That revision is no longer in use."
             pairs[f"{item.fragment_id} constraints"] = item.use_constraints
             pairs[f"{item.fragment_id} fails"] = " ".join(item.failing_checks)
         for one in found.situations:
