@@ -9,6 +9,7 @@ class AuditConfig(AppConfig):
 
     def ready(self) -> None:
         from audit.chain import forwarding, triggers
+        from audit.people import workspaces  # noqa: F401 - declares an action
 
         forwarding.connect()
         post_migrate.connect(triggers.install, sender=self)

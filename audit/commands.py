@@ -3,7 +3,7 @@
 import json
 import sys
 import time
-from argparse import ArgumentParser, Namespace
+from argparse import Action, ArgumentParser, Namespace
 from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any, NoReturn
@@ -21,6 +21,17 @@ from audit.verbs import Result
 Handler = Callable[[Namespace], None]
 
 
+class _Once(Action):
+    """argparse keeps the last of two values in silence."""
+
+    def __call__(self, parser: Any, namespace: Any, values: Any, flag: str | None = None) -> None:
+        given = vars(namespace).setdefault("_given", set())
+        if flag and self.dest in given:
+            parser.error(f"{flag} is given twice; give it once")
+        given.add(self.dest)
+        setattr(namespace, self.dest, values)
+
+
 class Command(BaseCommand):
     requires_system_checks: list[str] = []
 
@@ -34,10 +45,12 @@ class Command(BaseCommand):
         return self.handle_with(verb_parser, handler)
 
     def handle_with(self, parser: ArgumentParser, handler: Handler) -> ArgumentParser:
+        """Call it before adding the command's own arguments."""
+        self._refusing(parser).register("action", None, _Once)
         parser.add_argument("--workspace", metavar="ID", help="default: the active one")
         parser.add_argument("--json", action="store_true", help="print JSON")
         parser.set_defaults(handler=handler)
-        return self._refusing(parser)
+        return parser
 
     def create_parser(self, prog_name: str, subcommand: str, **kwargs: Any) -> Any:
         vars(self).pop("_verbs", None)

@@ -13,7 +13,9 @@ def cell(value: object) -> str:
     if isinstance(value, datetime):
         return f"{timezone.localtime(value):%Y-%m-%d %H:%M}"
     if isinstance(value, list | tuple):
-        return "; ".join(map(cell, value)) or "-"
+        parts = [*map(cell, value)]
+        joined = (part + (" " if part.endswith(".") else "; ") for part in parts[:-1])
+        return "".join([*joined, *parts[-1:]]) or "-"
     text = " ".join(("" if value is None else str(value)).split())
     return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text) or "-"
 

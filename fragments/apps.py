@@ -7,6 +7,7 @@ class FragmentsConfig(AppConfig):
     verbose_name = _("Knowledge")
 
     def ready(self) -> None:
-        from fragments import indexing
+        # All but the last are here for the actions that they declare.
+        from fragments import answering, drafting, endogenous, indexing  # noqa: F401
 
         indexing.connect()

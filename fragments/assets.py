@@ -67,6 +67,7 @@ def save_assets(
 
 @verb
 def remove_asset(actor: Actor, /, *, equipment_id: Value) -> str:
+    """Take a machine out of the register, and return its id as it was written."""
     with recording(actor) as record:
         actor.require(Role.REVIEWER)
         row = Asset.objects.filter(workspace=actor.workspace, key=normalise(equipment_id)).first()

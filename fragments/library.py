@@ -132,6 +132,7 @@ def unaltered(fragments: Iterable[Fragment]) -> Iterator[Fragment]:
 
 @verb
 def list_tacit_memory(actor: Actor, /) -> list[TacitMemory]:
+    """The memory in use, with its conditions and without its words."""
     actor.require(*Role)
     listed = in_use(actor.workspace.pk).select_related("revision", "consent")
     return [
@@ -179,6 +180,7 @@ def list_fragments(
 
 @verb
 def show_fragment(actor: Actor, /, *, fragment_id: Id) -> FragmentDetail:
+    """All that a fragment holds. A worker may read only their own."""
     actor.require(Role.WORKER, *READERS)
     fragment = access.find_fragment(actor, fragment_id)
     revision = fragment.current

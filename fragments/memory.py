@@ -105,6 +105,7 @@ def _save(actor: Actor, store: Store, given: MemoryInput) -> tuple[MemoryItem, s
 
 @verb
 def remove_memory(actor: Actor, /, *, item_id: int) -> Memory:
+    """Take a procedure, fact or case out of its store."""
     with recording(actor) as record:
         require_keeper(actor)
         item = _find(actor, item_id)
@@ -117,6 +118,7 @@ def remove_memory(actor: Actor, /, *, item_id: int) -> Memory:
 
 @verb
 def list_store(actor: Actor, /, *, store: Store) -> list[Memory]:
+    """The procedures, the facts or the past cases."""
     actor.require(*READERS)
     return [_memory(item) for item in _items(actor, store).order_by("pk")]
 

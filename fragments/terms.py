@@ -85,6 +85,7 @@ def save_terms(
 
 @verb
 def remove_term(actor: Actor, /, *, term: Value, field: Value | None = None) -> str:
+    """Take a term out of the vocabulary, and return it as it was written."""
     with recording(actor) as record:
         actor.require(Role.REVIEWER)
         names = {"field": normalise(field or ""), "key": normalise(term)}

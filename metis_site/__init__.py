@@ -3,6 +3,12 @@
 import os
 
 
+def release() -> str:
+    from importlib.metadata import version
+
+    return version("metis-site")
+
+
 def setup() -> None:
     """Make the verbs usable from a script. Call it before importing them."""
     import django

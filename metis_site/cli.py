@@ -5,12 +5,34 @@ import gc
 import io
 import os
 import sys
+import tempfile
+from contextlib import ExitStack
 
 from django.core.exceptions import ImproperlyConfigured
-from django.core.management import execute_from_command_line
+from django.core.management import ManagementUtility, get_commands, load_command_class
 from django.db import OperationalError
 
 from audit.database import why_unusable
+from metis_site import release
+
+_HELP: tuple[list[str], ...] = ([], ["help"], ["--help"], ["-h"])
+
+_OURS = ("metis_site", "retrieval", "review", "fragments", "audit")
+
+
+class Utility(ManagementUtility):
+    def main_help_text(self, commands_only: bool = False) -> str:
+        if commands_only:
+            return super().main_help_text(commands_only)
+        from audit.commands import Command
+
+        lines = [f"Metis {release()}. `metis COMMAND --help` says more.", ""]
+        for name, app in sorted(get_commands().items()):
+            if app.partition(".")[0] in _OURS and isinstance(
+                command := load_command_class(app, name), Command
+            ):
+                lines.append(f"  {name:12}{command.help}")
+        return "\n".join([*lines, "", "Django's own work too; `metis help --commands` lists all."])
 
 
 def load_settings() -> None:
@@ -25,9 +47,26 @@ def main() -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):  # a terminal that lacks a character escapes it
         sys.stdout.reconfigure(errors="backslashreplace")
     atexit.register(gc.freeze)  # the last collection would be a fifth of a short command
+    words = sys.argv[1:]
+    if words in (["version"], ["--version"]):
+        sys.stdout.write(f"{release()}\n")
+        return
+    with ExitStack() as stack:
+        if _needs_no_site(words) and not os.environ.get("METIS_HOME"):
+            os.environ["METIS_HOME"] = stack.enter_context(tempfile.TemporaryDirectory())
+        _run()
+
+
+def _needs_no_site(words: list[str]) -> bool:
+    """These leave no `.metis` behind, and work in a folder that cannot be written to."""
+    flags = {word.partition("=")[0] for word in words}
+    return words in _HELP or (words[:2] == ["audit", "verify"] and "--file" in flags)
+
+
+def _run() -> None:
     load_settings()
     try:
-        execute_from_command_line(sys.argv)
+        Utility(sys.argv).execute()
     except ImproperlyConfigured as error:
         sys.exit(str(error))
     except OperationalError as error:  # from Django's own commands, such as `migrate`

@@ -9,7 +9,15 @@ class RetrievalConfig(AppConfig):
 
     def ready(self) -> None:
         from audit.chain import plain_words, replay
-        from retrieval import broker, deciding, explaining, outcomes, reach, recall
+        from retrieval import (
+            broker,
+            chasing,  # noqa: F401 - declares actions
+            deciding,
+            explaining,
+            outcomes,
+            reach,
+            recall,
+        )
         from retrieval.checks import someone_decides
         from review import briefing, erasure
 

@@ -47,6 +47,7 @@ def decide(
         Field(description="The last situation that you saw. Later ones stay open."),
     ] = None,
 ) -> escalations.EscalationStatus:
+    """Say, as a quality lead, whether the withheld fragments apply to the waiting situations."""
     with recording(actor) as record:
         actor.require_on_record(Role.ESCALATION)
         escalation = escalations.find_escalation(actor, task_id)

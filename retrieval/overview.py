@@ -34,6 +34,7 @@ class WorkspaceOverview(Result):
 
 @verb
 def describe_workspace(actor: Actor, /) -> WorkspaceOverview:
+    """What a workspace holds, who reviews it, and whether its chain verifies."""
     actor.require(*Role)
     workspace = actor.workspace
     counts = indexing.count_by_state(workspace.pk)

@@ -58,6 +58,7 @@ def release_hold(actor: Actor, /, *, hold_id: Id) -> Hold:
 
 @verb
 def list_holds(actor: Actor, /) -> list[Hold]:
+    """The legal holds that are in force."""
     actor.require(Role.ADMIN, Role.AUDITOR)
     return [_described(hold) for hold in LegalHold.in_force(actor.workspace.pk).order_by("number")]
 

@@ -35,6 +35,7 @@ class Retired(Result):
 def retire(
     actor: Actor, /, *, fragment_id: Id, reason: RetirementReason, note: Note | None = None
 ) -> Retired:
+    """Take a fragment out of use at once, and for good."""
     with recording(actor) as record:
         actor.require(Role.REVIEWER)
         fragment = access.find_fragment(actor, fragment_id)

@@ -1,4 +1,7 @@
-"""The names of things that happen. Only a declared action can go on a chain."""
+"""The names of things that happen. Only a declared action can go on a chain.
+
+Each app's `ready` imports every module that declares one, so any process can put it into words.
+"""
 
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
@@ -24,3 +27,4 @@ class Action:
 
 
 OUT_OF_BAND = Action("record.out_of_band", _("A row was changed outside Metis's verbs"))
+ACKNOWLEDGED = Action("record.acknowledged", _("Changes made outside Metis were acknowledged"))

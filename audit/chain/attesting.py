@@ -5,10 +5,9 @@ from datetime import timedelta
 
 from django.dispatch import Signal
 from django.utils import timezone
-from django.utils.translation import gettext_lazy as _
 
 from audit.chain import checkpoints, ledger, replay, verification
-from audit.chain.actions import Action
+from audit.chain.actions import ACKNOWLEDGED
 from audit.chain.checkpoints import Checkpoint
 from audit.chain.digests import timestamp
 from audit.chain.governed import Guarded
@@ -22,7 +21,6 @@ from audit.refusals import Conflict, NotAllowed
 from audit.texts import Id
 from audit.verbs import verb
 
-ACKNOWLEDGED = Action("record.acknowledged", _("Changes made outside Metis were acknowledged"))
 CHECKPOINT_WITHIN = timedelta(hours=24)
 
 # Sent with `checkpoint`, once it is on disk.

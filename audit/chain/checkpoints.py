@@ -88,14 +88,20 @@ def site_keys() -> set[str]:
     return {_public_half(_signing_key()), *(f.read_text().strip() for f in earlier)}
 
 
+def ensure_key() -> None:
+    """Ahead of the first checkpoint, so that any backup has the key that will sign it."""
+    stored_secret(_key_path())
+
+
 def retire_key() -> str:
-    """Keep the public half, which this returns. The next checkpoint makes a new key."""
+    """Make a new key, and keep the public half of the old one, which this returns."""
     public = _public_half(_signing_key())
     with Path(settings.METIS_HOME, "keys", f"checkpoint-{public[:16]}.pub").open("w") as file:
         file.write(f"{public}\n")
         file.flush()
         os.fsync(file.fileno())
-    Path(settings.METIS_HOME, "keys", "checkpoint_key").unlink()
+    _key_path().unlink()
+    ensure_key()
     return public
 
 
@@ -120,6 +126,10 @@ def faults(
             yield f"{name} saw another history; the chain has been rewritten."
 
 
+def _key_path() -> Path:
+    return Path(settings.METIS_HOME, "keys", "checkpoint_key")
+
+
 def _public_half(key: "Ed25519PrivateKey") -> str:
     return key.public_key().public_bytes_raw().hex()
 
@@ -127,5 +137,5 @@ def _public_half(key: "Ed25519PrivateKey") -> str:
 def _signing_key() -> "Ed25519PrivateKey":
     from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 
-    secret = stored_secret(Path(settings.METIS_HOME, "keys", "checkpoint_key"))
+    secret = stored_secret(_key_path())
     return Ed25519PrivateKey.from_private_bytes(hashlib.sha256(secret.encode()).digest())

@@ -5,9 +5,11 @@ from contextlib import ExitStack
 
 from chap_coordinator import ZERO_HASH
 from django.db.models import QuerySet
+from pydantic import Field
 
 from audit import prepared
 from audit.chain import checkpoints, ledger, replay
+from audit.chain.actions import ACKNOWLEDGED
 from audit.chain.checkpoints import Checkpoint
 from audit.chain.models import Chain, Entry, link_hash
 from audit.chain.window import search_columns
@@ -30,6 +32,7 @@ class Verification(Result):
     errors: list[str]
     ledger_entries: int
     ledger_agrees: bool
+    acknowledged: int = Field(0, description="Rows that the operator has owned up were altered.")
 
 
 class Links:
@@ -46,7 +49,9 @@ class Links:
             if seq != self.length:
                 faults.append(f"Entries are missing from {self.length} to {seq - 1}.")
             elif prev_hash != self.head:
-                faults.append(f"Entry {seq} does not follow from the one before it.")
+                faults.append(
+                    f"Entry {seq} does not follow from {seq - 1}; one of them was altered."
+                )
             self.length, self.head = seq + 1, link_hash(text, prev_hash)
             if self.length in self._marks:
                 self.heads[self.length] = self.head
@@ -117,12 +122,14 @@ def _walk(
         _report(errors, checkpoints.faults(marks, chain.pk, links.heads, checkpoints.site_keys()))
     if with_replay:
         _report(errors, _rows_at_fault(actor))
+    owned_up = Entry.objects.filter(workspace=chain.pk, action=ACKNOWLEDGED.name)
     return Verification(
         entries=chain.length,
         verified=not errors and not mirror.errors,
         errors=errors + mirror.errors,
         ledger_entries=mirror.count,
         ledger_agrees=not mirror.errors,
+        acknowledged=owned_up.count() if with_replay else 0,
     )
 
 

@@ -77,6 +77,7 @@ def create_key(
 
 @verb
 def revoke_key(actor: Actor, /, *, key_id: Id) -> Key:
+    """Stop a key at once: one's own or, for an admin, any in the workspace."""
     with recording(actor) as record:
         key = _keys(actor, Role.ADMIN).filter(key_id=key_id).first()
         if key is None:
@@ -91,6 +92,7 @@ def revoke_key(actor: Actor, /, *, key_id: Id) -> Key:
 
 @verb
 def list_keys(actor: Actor, /) -> list[Key]:
+    """One's own keys or, for an admin or an auditor, all. Never their secrets."""
     return [_described(key) for key in _keys(actor, Role.ADMIN, Role.AUDITOR).order_by("pk")]
 
 

@@ -98,6 +98,7 @@ def set_member(
 def list_members(
     actor: Actor, /, *, offset: Offset = 0, limit: PageSize | None = None
 ) -> list[Member]:
+    """Everyone who holds a role, by URI."""
     actor.require(Role.ADMIN, *READERS)
     grants = RoleGrant.objects.in_force().filter(content_object=actor.workspace)
     roles = defaultdict(set)

@@ -11,7 +11,7 @@ from django.utils.translation import gettext_lazy as _
 from pydantic import AfterValidator
 
 from audit import prepared
-from audit.chain import ledger
+from audit.chain import checkpoints, ledger
 from audit.chain.actions import Action
 from audit.chain.recording import recording
 from audit.people.actors import Actor
@@ -35,11 +35,13 @@ def _file_safe(text: str) -> str:
 def create_workspace(
     *, workspace_id: Annotated[Id, AfterValidator(_file_safe)], name: Name | None = None
 ) -> Workspace:
+    """Start a workspace, with its chain and the default policy."""
     taken = Conflict(f"The workspace {workspace_id} exists already; choose another id.")
     if Workspace.objects.filter(pk__iexact=workspace_id).exists():
         raise taken
     if (leftover := ledger.path_for(workspace_id)).exists():
         raise Conflict(f"An earlier workspace left the ledger {leftover}; choose another id.")
+    checkpoints.ensure_key()
     workspace = Workspace(id=workspace_id, name=name or workspace_id)
     try:
         with recording(Actor.operator(workspace), founding=True) as record:

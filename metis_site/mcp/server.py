@@ -13,6 +13,7 @@ from mcp.shared.exceptions import MCPError
 
 from audit.database import database_unavailable
 from audit.refusals import Refusal, quoted, suggestion
+from metis_site import release
 from metis_site.mcp.resources import RESOURCES
 from metis_site.mcp.tools import Tool
 
@@ -51,7 +52,7 @@ def build_server(identify: Identify, tools: Mapping[str, Tool]) -> Server[Any]:
 
     return Server(
         "metis",
-        version="1",
+        version=release(),
         instructions=INSTRUCTIONS,
         on_list_tools=list_tools,
         on_call_tool=call_tool,

@@ -274,6 +274,7 @@ def test_acknowledging_lets_verification_pass_and_grants_nothing(plant):
         attesting.acknowledge(plant.admin, reference="DEV-1")
     assert len(attesting.acknowledge(plant.operator, reference="DEV-1")) == 7
     assert (verify_chain(plant.auditor).errors, plant.served()) == ([], [])
+    assert verify_chain(plant.auditor).acknowledged == 7
     assert not plant.colleague.holds("reviewer")
     retirement.retire(plant.quality, fragment_id=USED, reason="drift")
     assert verify_chain(plant.auditor).errors == []

@@ -54,6 +54,7 @@ def test_a_backup_taken_under_load_restores_a_destroyed_site(site, tmp_path, new
 def test_a_ledger_that_outlives_the_database_tells_what_the_backup_lacks(site, new_database):
     follow(site, f"back up {databases.VENDOR}")
     site.run("fragment", "erase", "TF-00001", "--as", "human:demo-worker")
+    site.run("member", "remove", "human:demo-auditor")
     site.home.rename(site.home.parent / "old")
 
     restore(site, new_database)
@@ -62,3 +63,7 @@ def test_a_ledger_that_outlives_the_database_tells_what_the_backup_lacks(site, n
     assert "fragment.withdrawn TF-00001" in lost
     assert "fragment.erased TF-00001" in lost
     assert "fragment.promoted" not in lost
+    (number,) = re.findall(r"'membership': (\d+), 'roles': \[\]", lost)
+    assert re.search(
+        f"^{number} .* human:demo-auditor$", follow(site, "list the memberships"), re.M
+    )

@@ -18,6 +18,12 @@ def _text(path: Path, limit: int) -> str:
     return decode(read_bytes(path, limit), str(path))
 
 
+def _checkpoints_in(path: Path) -> list[checkpoints.Checkpoint]:
+    if not (found := checkpoints.parse(_text(path, 10 * REQUEST_LIMIT), str(path))):
+        raise InvalidInput(f"{path} is empty; it should hold a checkpoint.")
+    return found
+
+
 class Command(commands.Command):
     help = "Read, verify and export the evidence chain."
 
@@ -28,7 +34,15 @@ class Command(commands.Command):
         read.add_argument("--about", metavar="ID", help="only entries about this fragment")
         read.add_argument("--seq", metavar="N", help="explain this one entry")
         verify = self.add_verb(parser, "verify", self.verify)
-        verify.add_argument("--checkpoint", metavar="FILE", type=Path, help="one kept elsewhere")
+        verify.add_argument(
+            "--checkpoint",
+            metavar="FILE",
+            type=Path,
+            action="extend",
+            nargs="+",
+            default=[],
+            help="kept elsewhere",
+        )
         verify.add_argument(
             "--file", metavar="FILE", type=Path, help="an export; needs no database"
         )
@@ -60,11 +74,7 @@ class Command(commands.Command):
 
     def verify(self, options: Namespace) -> None:
         """Check the links, the ledger and the checkpoints, and hold the database to the chain."""
-        given = []
-        if path := options.checkpoint:
-            given = checkpoints.parse(_text(path, 10 * REQUEST_LIMIT), str(path))
-            if not given:
-                raise InvalidInput(f"{path} is empty; it should hold a checkpoint.")
+        given = [one for path in options.checkpoint for one in _checkpoints_in(path)]
         result: verification.Verification | offline.FileVerification
         if options.file:
             snapshot = parse_json(_text(options.file, EXPORT_LIMIT), str(options.file))
@@ -74,8 +84,10 @@ class Command(commands.Command):
                 self.operator(), given, self.progress("entries read")
             )
             also = ", and the ledger and the database agree"
+            if result.acknowledged:
+                also += f" (rows altered outside Metis, and acknowledged: {result.acknowledged})"
         if result.verified:
-            held = f" It holds to the checkpoint of {given[-1].at}." if given else ""
+            held = "".join(f"\nIt holds to the checkpoint of {one.at}." for one in given)
             self.show(result, f"Verified: {result.entries} entries link up{also}.{held}")
             return
         self.show(result, "\n".join(["NOT verified:", *map(terminal.cell, result.errors)]))

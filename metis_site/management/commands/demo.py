@@ -20,6 +20,7 @@ class Command(commands.Command):
     help = "Play the whole loop on made-up plants, each in a new workspace."
 
     def add_arguments(self, parser: ArgumentParser) -> None:
+        self.handle_with(parser, self.play)
         parser.add_argument(
             "scenario", nargs="?", help=f"{', '.join(SCENARIOS)}; default: all three"
         )
@@ -27,7 +28,6 @@ class Command(commands.Command):
             "--serve", action="store_true", help="then leave work in each queue, and run the site"
         )
         parser.add_argument("--port", type=int, default=8000, help="with --serve")
-        self.handle_with(parser, self.play)
 
     def play(self, options: Namespace) -> None:
         if settings.METIS_PRODUCTION:

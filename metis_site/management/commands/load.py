@@ -18,6 +18,7 @@ class Command(commands.Command):
     help = "Load a spreadsheet or other file. With a bad row, nothing is loaded."
 
     def add_arguments(self, parser: ArgumentParser) -> None:
+        self.handle_with(parser, self.load)
         parser.add_argument("kind", metavar="KIND", help=", ".join(kinds.KINDS))
         parser.add_argument(
             "file", metavar="FILE", type=Path, nargs="?", help="leave out for a sample"
@@ -27,7 +28,6 @@ class Command(commands.Command):
         parser.add_argument(
             "--as", dest="uri", metavar="URI", help="a reviewer, for terms and assets"
         )
-        self.handle_with(parser, self.load)
 
     def load(self, options: Namespace) -> None:
         kind = kinds.kind_named(options.kind)

@@ -13,10 +13,10 @@ class Command(commands.Command):
     help = "Move every workspace from SQLite to the empty PostgreSQL database at DATABASE_URL."
 
     def add_arguments(self, parser: ArgumentParser) -> None:
+        self.handle_with(parser, self.move)
         parser.add_argument(
             "--from", dest="file", type=Path, help="default: metis.sqlite3 in METIS_HOME"
         )
-        self.handle_with(parser, self.move)
 
     def move(self, options: Namespace) -> None:
         if options.workspace:

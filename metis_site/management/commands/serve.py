@@ -11,10 +11,10 @@ class Command(commands.Command):
     help = "Run the site: the console, the workers' page, the REST API and remote MCP."
 
     def add_arguments(self, parser: ArgumentParser) -> None:
+        self.handle_with(parser, self.serve)
         parser.add_argument("--host", default="127.0.0.1")
         parser.add_argument("--port", type=int, default=8000)
         parser.add_argument("--workers", type=int, default=1, metavar="N", help="processes")
-        self.handle_with(parser, self.serve)
 
     def serve(self, options: Namespace) -> None:
         if options.workers < 1:

@@ -16,11 +16,11 @@ class Command(commands.Command):
     help = "Ask the gate, as the local agent. The retrieval is recorded, and may escalate."
 
     def add_arguments(self, parser: ArgumentParser) -> None:
+        self.handle_with(parser, self.retrieve)
         parser.add_argument(
             "--context", metavar="FILE", type=Path, required=True, help="JSON; - is standard input"
         )
         parser.add_argument("--role", help="the job of the person who would get the guidance")
-        self.handle_with(parser, self.retrieve)
 
     def retrieve(self, options: Namespace) -> None:
         agent = Actor.local_agent(find_workspace(workspace=options.workspace), Channel.COMMAND_LINE)
