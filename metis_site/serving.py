@@ -1,7 +1,9 @@
 """Running the site under uvicorn."""
 
+import ctypes
 import os
 import socket
+import sys
 
 import uvicorn
 from django.conf import settings
@@ -9,6 +11,8 @@ from django.conf import settings
 from audit.refusals import Conflict, InvalidInput, quoted
 from metis_site import background
 from metis_site.environment.home import LAST_URL
+
+_M_ARENA_MAX = -8  # from glibc's malloc.h
 
 
 def claim_address(host: str, port: int) -> str:
@@ -35,6 +39,7 @@ def claim_address(host: str, port: int) -> str:
 
 
 def serve(host: str, port: int, workers: int = 1) -> None:
+    _keep_to_one_heap()
     if not settings.CELERY_BROKER_URL:
         background.sweep_on_a_timer()
     uvicorn.run(
@@ -47,3 +52,12 @@ def serve(host: str, port: int, workers: int = 1) -> None:
         server_header=False,
         timeout_graceful_shutdown=10,
     )
+
+
+def _keep_to_one_heap() -> None:
+    """glibc gives each thread a heap of its own, which under the GIL only wastes memory."""
+    if sys.platform != "linux" or "MALLOC_ARENA_MAX" in os.environ:
+        return
+    os.environ["MALLOC_ARENA_MAX"] = "1"  # for the workers; this process has read it already
+    if mallopt := getattr(ctypes.CDLL(None), "mallopt", None):
+        mallopt(_M_ARENA_MAX, 1)

@@ -61,7 +61,8 @@ def of_review(review: Review) -> Reach:
     counts: Counter[str] = Counter()
     shared, verdicts = set(), {}
     tested = ["risk_class", *conditions.mentioned]
-    for facts in asked:
+    for text in asked:
+        facts = json.loads(text)["params"]["input"]
         flat = flattened(facts["context"])
         telling = {name: flat[name] for name in tested if name in flat}
         if (key := repr((telling, facts.get("role")))) not in verdicts:
@@ -80,11 +81,10 @@ def briefing_notes(review: Review) -> list[str]:
     return [of_review(review).sentence]
 
 
-def _latest(workspace_id: str) -> list[dict[str, Any]]:
+def _latest(workspace_id: str) -> list[str]:
     retrievals = Entry.objects.filter(
         workspace=workspace_id,
         seq__gte=Chain.objects.get(pk=workspace_id).length - ENTRIES_SEARCHED,
         action__in=[action.name for action in broker.ANSWERS],
     )
-    texts = retrievals.order_by("-seq").values_list("text", flat=True)[:SITUATIONS]
-    return [json.loads(text)["params"]["input"] for text in texts]
+    return list(retrievals.order_by("-seq").values_list("text", flat=True)[:SITUATIONS])

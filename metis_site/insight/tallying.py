@@ -19,8 +19,8 @@ from retrieval import broker
 from retrieval.models import Serving
 from retrieval.reasons import Reason
 
-BATCH = 2_000
-IN_ONE_SWEEP = 25
+BATCH = 500
+IN_ONE_SWEEP = 100
 UNSERVED_KEPT = 50
 KEPT = timedelta(days=90)
 
