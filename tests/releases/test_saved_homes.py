@@ -17,6 +17,9 @@ ON_THE_DAY = (
     "import time_machine; time_machine.travel({!r}).start(); "
     "from metis_site.cli import main; main()"
 )
+READ_EVERY_TABLE = (
+    "import django.apps as a; [list(m._base_manager.all()) for m in a.apps.get_models()]"
+)
 
 
 def test_this_version_has_saved_a_home():
@@ -34,6 +37,7 @@ def test_a_saved_home_migrates_verifies_and_serves(saved, tmp_path):
     site.command = [sys.executable, "-c", ON_THE_DAY.format(expected["checkpoint"]["at"])]
 
     site.run("migrate")
+    site.run("shell", "-c", READ_EVERY_TABLE)
     verified = site.json("audit", "verify", "--checkpoint", kept)
     assert (verified["errors"], verified["entries"]) == ([], expected["checkpoint"]["length"])
     with site.serving() as served:
