@@ -66,7 +66,7 @@ def answer_whisper(
         agreed = (corrected_text or whisper.wording) if agrees else None
 
         if agreed is None:
-            whispers.hold_if_unanswered(record, whisper)
+            whispers.end_re_elicitation(record, whisper)
         else:
             whisper.remark = free_text or ""
             _keep(record, whisper, agreed, attribution)

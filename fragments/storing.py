@@ -1,6 +1,7 @@
 """Turning words that a worker has agreed to into an Evidence fragment."""
 
 from collections.abc import Sequence
+from typing import Any
 
 from django.utils.translation import gettext_lazy as _
 from guardian.shortcuts import assign_perm
@@ -14,7 +15,7 @@ from audit.people.roles import Role
 from audit.refusals import Conflict
 from audit.texts import Account
 from audit.verbs import verb
-from fragments import access, revisions, signals
+from fragments import access, revisions, signals, states
 from fragments.conditions.validation import ConditionsInput
 from fragments.models import Consent, Evidence, Fragment, Observation
 from fragments.models.capture import categorised
@@ -39,18 +40,8 @@ def offer_know_how(
     """A worker gives their own words, with consent. Nobody asks, so no budget is spent."""
     with recording(actor) as record:
         actor.require(Role.WORKER)
-        same = access.contributed_by(actor.participant).filter(
-            workspace=actor.workspace, revision__account=account, state=State.CONFIRMED
-        )
-        for earlier in same:  # or a name on one would give away who wrote the other
-            _credit(record, earlier, attribution)
-        # A twin from a second tap would outlive the withdrawal of the first.
-        for twin in (one for one in same if one.current.conditions == context):
-            if work_as_imagined not in (None, twin.current.work_as_imagined):
-                raise Conflict(
-                    f"You have shared these words already, as {twin.ref}; to change what you said "
-                    "of the procedure, withdraw that first."
-                )
+        if twin := _offered_before(actor, account, context, attribution, work_as_imagined):
+            _credit(record, twin, attribution)
             return twin
         pseudonym = Pseudonym.objects.create(
             workspace=actor.workspace, participant=actor.participant
@@ -70,6 +61,28 @@ def offer_know_how(
         record.event(CONFIRMED, fragment.ref, sender=pseudonym.uri, consent="granted")
         signals.fragment_confirmed.send(Fragment, record=record, fragment=fragment)
     return fragment
+
+
+def _offered_before(
+    actor: Actor,
+    account: str,
+    context: dict[str, Any],
+    attribution: Attribution,
+    work_as_imagined: str | None,
+) -> Fragment | None:
+    """A twin from a second tap would outlive the withdrawal of the first."""
+    own = access.contributed_by(actor.participant).filter(workspace=actor.workspace)
+    twin = None
+    for earlier in own.filter(revision__account=account).exclude(state__in=states.FINAL):
+        said = f"You have shared these words already, as {earlier.ref}"
+        if earlier.state == State.CONFIRMED and earlier.current.conditions == context:
+            if work_as_imagined not in (None, earlier.current.work_as_imagined):
+                raise Conflict(f"{said}; to change what the procedure says, withdraw that first.")
+            twin = earlier
+        elif earlier.consent.attribution != attribution:  # one would give the other away
+            shown = earlier.consent.get_attribution_display()
+            raise Conflict(f"{said}, with “{shown}”; choose the same, or withdraw that first.")
+    return twin
 
 
 def _credit(record: Recording, fragment: Fragment, attribution: Attribution) -> None:

@@ -109,7 +109,8 @@ def close_unagreed(record: Recording, whisper: Whisper, state: WhisperState) -> 
     close(record, whisper, state)
 
 
-def hold_if_unanswered(record: Recording, whisper: Whisper) -> None:
+def end_re_elicitation(record: Recording, whisper: Whisper) -> None:
+    """With no agreement, a fragment that was sent back is held. A no takes consent back too."""
     if whisper.purpose != Purpose.RE_ELICITATION:
         return
     fragment = whisper.about
@@ -154,7 +155,7 @@ def _ask_if_room(record: Recording, whisper: Whisper) -> None:
 def _lapse(record: Recording, whisper: Whisper) -> None:
     record.window.lapse(whisper.ref, record.now)
     close_unagreed(record, whisper, WhisperState.LAPSED)
-    hold_if_unanswered(record, whisper)
+    end_re_elicitation(record, whisper)
     record.event(LAPSED, _subject(whisper), whisper=whisper.ref)
     if whisper.purpose == Purpose.REWORDING:
         signals.rewording_settled.send(Whisper, record=record, whisper=whisper, agreed=None)

@@ -47,8 +47,8 @@ def with_seals(fragments: QuerySet[Fragment]) -> QuerySet[Fragment]:
 
 def card_of(fragment: Fragment) -> Card:
     """It depends on that one row alone: not on the clock, nor on a further query."""
-    revision = fragment.current
-    intact = not any(
+    revision = fragment.revision or Revision(number=0)  # SQL may have taken it away
+    intact = revision.pk is not None and not any(
         part.out_of_band
         or seals.fault(part, seals.Seal.of(getattr(fragment, f"{part._meta.model_name}_seal")))
         for part in fragment.parts

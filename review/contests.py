@@ -50,19 +50,19 @@ def contest_fragment(
     """Object to a fragment. Unless withdrawn it stays in use, marked, until reviewers decide."""
     with recording(actor) as record:
         person = _person(record, actor, raised_by, action)
+        fragment = _contestable(actor, person, fragment_id, action)
         # A repeat would void the approvals given since, and mail every reviewer again.
-        for earlier in Contest.objects.filter(
-            workspace=actor.workspace,
-            fragment__number=Fragment.number_in(fragment_id),
+        for earlier in fragment.contests.filter(
             review__isnull=False,
             review__closed_at=None,
             pseudonym__participant=person,
+            relayed_by=_relay(actor, person),
             action=action,
             rationale=rationale,
             proposed_correction=proposed_correction or "",
-        )[:1]:
+        ):
             return _with_reviewers(earlier)
-        contest = _draft(record, actor, person, fragment_id, action)
+        contest = _draft(record, actor, person, fragment, action)
         if not contest.fragment.erased_at:  # or it could bring the erased words back
             contest.rationale, contest.proposed_correction = rationale, proposed_correction or ""
         if action == ContestAction.WITHDRAW:
@@ -74,22 +74,15 @@ def contest_fragment(
 def withdraw(actor: Actor, /, *, fragment_id: Id, note: Note | None = None) -> Contested:
     """Take back one's own fragment, at once and for good. It needs no reason, and no role."""
     with recording(actor) as record:
-        contest = _draft(record, actor, actor.participant, fragment_id, ContestAction.WITHDRAW)
+        fragment = _contestable(actor, actor.participant, fragment_id, ContestAction.WITHDRAW)
+        contest = _draft(record, actor, actor.participant, fragment, ContestAction.WITHDRAW)
         contest.rationale = note or ""
         return _withdraw(record, actor, contest)
 
 
 def withdraw_for_erasure(record: Recording, actor: Actor, fragment: Fragment) -> None:
     """The caller has checked that the actor is the contributor, or an admin acting for them."""
-    pseudonym = fragment.consent.pseudonym
-    contest = Contest(
-        workspace=actor.workspace,
-        fragment=fragment,
-        action=ContestAction.WITHDRAW,
-        pseudonym=pseudonym,
-        relayed_by=None if pseudonym.participant == actor.participant else actor.participant,
-        raised_at=record.now,
-    )
+    contest = _draft(record, actor, fragment.consent.worker, fragment, ContestAction.WITHDRAW)
     _withdraw(record, actor, contest)
 
 
@@ -108,9 +101,9 @@ def _person(record: Recording, actor: Actor, uri: str | None, action: ContestAct
     return members.worker_named(record, actor, uri)
 
 
-def _draft(
-    record: Recording, actor: Actor, person: Participant, fragment_id: str, action: ContestAction
-) -> Contest:
+def _contestable(
+    actor: Actor, person: Participant, fragment_id: str, action: ContestAction
+) -> Fragment:
     fragment = Fragment.with_ref(actor.workspace.pk, fragment_id).first()
     held = roles_of(person, actor.workspace.pk)
     is_own = fragment is not None and access.is_contributor(person, fragment)
@@ -120,6 +113,20 @@ def _draft(
         raise access.no_such_fragment(actor, fragment_id)
     if action == ContestAction.WITHDRAW and not is_own:
         raise NotAllowed(f"Only its contributor can withdraw {fragment.ref}; challenge it instead.")
+    return fragment
+
+
+def _relay(actor: Actor, person: Participant | None) -> Participant | None:
+    return None if person == actor.participant else actor.participant
+
+
+def _draft(
+    record: Recording,
+    actor: Actor,
+    person: Participant | None,
+    fragment: Fragment,
+    action: ContestAction,
+) -> Contest:
     if action == ContestAction.WITHDRAW:
         pseudonym = fragment.consent.pseudonym
     else:
@@ -129,7 +136,7 @@ def _draft(
         fragment=fragment,
         action=action,
         pseudonym=pseudonym,
-        relayed_by=None if person == actor.participant else actor.participant,
+        relayed_by=_relay(actor, person),
         raised_at=record.now,
     )
 

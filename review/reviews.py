@@ -14,10 +14,11 @@ from audit.refusals import Conflict
 from audit.texts import Id, Note, Offset, PageSize
 from audit.verbs import Result, page, verb
 from fragments import access, whispers
-from fragments.models import Fragment
+from fragments.models import Fragment, Whisper
+from fragments.models.capture import Purpose
 from fragments.states import State
 from review import tally
-from review.models import STANDING, Cause, Review, VoidReason, Vote
+from review.models import STANDING, Cause, Outcome, Review, VoidReason, Vote
 
 OPENED = Action("review.opened", _("A review opened"), official=True)
 REFERRED = Action("review.referred", _("A further reason joined an open review"))
@@ -72,6 +73,14 @@ def list_reviews(
 
 def find_open(fragment: Fragment) -> Review | None:
     return fragment.reviews.filter(closed_at=None).first()
+
+
+def sent_back(whisper: Whisper) -> Vote | None:
+    """The vote that had a worker asked again. Its reason is the reviewer's question."""
+    if whisper.purpose != Purpose.RE_ELICITATION:
+        return None
+    votes = Vote.objects.filter(review__fragment=whisper.fragment, outcome=Outcome.RE_ELICIT)
+    return votes.order_by("pk").last()
 
 
 def ensure_open(

@@ -1,4 +1,4 @@
-"""What a worker can see and do. It shows them their own, and nothing of anyone else's."""
+"""What a worker can see and do. It shows them their own words, and nobody else's."""
 
 from typing import Any
 
@@ -23,9 +23,9 @@ from fragments.models.capture import Purpose, Response
 from metis_site.my.forms import AnswerForm, OfferForm
 from metis_site.my.holdings import held_about
 from retrieval.models import Serving
-from review import contests, erasure
+from review import contests, erasure, reviews
 from review.admin.contests import ContestForm
-from review.models import Contest, ErasureRequest, Outcome, Vote
+from review.models import Contest, ErasureRequest
 
 RELAYED_SHOWN = 20
 
@@ -95,7 +95,7 @@ def whisper(request: HttpRequest, pk: int) -> HttpResponse:
         form=form,
         asked=capture.as_pending(row),
         earlier=row.about.agreed.account if row.purpose == Purpose.REWORDING else "",
-        sent_back=_sent_back(row),
+        sent_back=reviews.sent_back(row),
     )
 
 
@@ -127,6 +127,7 @@ def in_use(request: HttpRequest) -> HttpResponse:
 
 
 @login_required
+@never_cache
 def contest(request: HttpRequest, pk: int) -> HttpResponse:
     own = access.contributed_by(scope.person(request))
     used = library.in_use(*scope.workspace_ids(request, Role.WORKER))
@@ -184,14 +185,6 @@ def download(request: HttpRequest) -> HttpResponse:
         json_dumps_params={"indent": 2, "ensure_ascii": False},
         headers={"Content-Disposition": 'attachment; filename="metis-about-me.json"'},
     )
-
-
-def _sent_back(row: Whisper) -> Vote | None:
-    """The vote that this whisper follows from, whose reason is the reviewer's question."""
-    if row.purpose != Purpose.RE_ELICITATION:
-        return None
-    votes = Vote.objects.filter(review__fragment=row.fragment, outcome=Outcome.RE_ELICIT)
-    return votes.order_by("pk").last()
 
 
 def _page(request: HttpRequest, rows: Any, count: int | None = None) -> Any:

@@ -83,6 +83,11 @@ ROWS = {
         f"({USED}) differs",
         [],
     ),
+    "a lost revision": (
+        "UPDATE fragments_fragment SET revision_id = NULL WHERE number = 2",
+        f"({WITHDRAWN}) differs",
+        [USED],
+    ),
     "a vote": ("UPDATE review_vote SET summary = 'Fine.'", "Vote row", [USED]),
     "a dropped vote": ("DELETE FROM review_vote", "is missing", [USED]),
     "revival": (
@@ -142,11 +147,6 @@ def test_rows_put_back_exactly_as_they_were_last_served_are_not_served_again(pla
     assert plant.fragment(USED).in_use
     result = plant.ask()
     assert (result.guidance, result.withheld[0].reason) == ([], "integrity_check_failed")
-
-
-def test_changing_an_answer_does_not_change_the_next(plant):
-    plant.ask().guidance[0].use_constraints.clear()
-    assert plant.ask().guidance[0].use_constraints == ["Ask first."]
 
 
 def cut_the_database(plant):

@@ -70,17 +70,17 @@ def test_a_worker_sees_what_was_relayed_in_their_name(plant, as_):
     assert "service:relay" not in as_(plant.colleague).get("/my/").text
 
 
-def test_offering_again_with_another_attribution_changes_it_on_every_copy(plant, as_):
+def test_offering_again_with_another_attribution_changes_it_or_says_why_not(plant, as_):
     def offer(**typed):
         return submit(as_(plant.worker), "/my/offer/", account="I tap it.", consent="on", **typed)
 
     offer(line="3", attribution="named")
     offer(line="3", attribution="group", product_family="-")
     assert [f.consent.attribution for f in Fragment.objects.all()] == ["group"]
-    offer(line="4", attribution="anonymous")
-    assert [f.consent.attribution for f in Fragment.objects.all()] == ["anonymous"] * 2
-    assert "shared these words already" in offer(line="4", work_as_imagined="Do not tap.").text
-    assert Fragment.objects.filter(consent__attribution="anonymous").count() == 2
+    assert "choose the same" in offer(line="4", attribution="named").text
+    assert "withdraw that first" in offer(line="3", work_as_imagined="Do not tap.").text
+    offer(line="4", attribution="group")
+    assert [f.consent.attribution for f in Fragment.objects.all()] == ["group"] * 2
     assert verify_chain(plant.auditor).errors == []
 
 
@@ -96,6 +96,7 @@ def test_a_worker_who_is_asked_again_reads_the_question_and_what_no_means(plant,
 
 def test_only_its_contributor_reads_the_words_when_contesting(plant, as_):
     url = f"/my/fragments/{plant.fragment(plant.in_use()).pk}/contest/"
+    assert "no-store" in as_(plant.worker).get(url)["Cache-Control"]
     assert [ACCOUNT in as_(who).get(url).text for who in (plant.worker, plant.colleague)] == [
         True,
         False,

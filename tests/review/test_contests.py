@@ -71,3 +71,12 @@ def test_sending_a_contest_again_voids_no_approval_until_its_review_has_ended(pl
     assert not plant.ask().guidance[0].contested
     assert plant.contest(plant.colleague, ref) != first
     assert plant.ask().guidance[0].contested
+
+
+def test_a_repeated_contest_still_needs_the_role_and_records_a_relay(plant):
+    ref = plant.in_use()
+    own = plant.contest(plant.colleague, ref)
+    assert plant.contest(plant.relay, ref, raised_by="human:colleague") != own
+    members.remove_member(plant.admin, uri="human:colleague")
+    with pytest.raises(NotAllowed):
+        plant.contest(plant.colleague, ref)
