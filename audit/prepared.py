@@ -177,12 +177,20 @@ def _execute(database: Any, sql: str, params: list[Any]) -> Any:
     """Through Django's own wrapper, so that its errors and its query log are as ever."""
     with database.cursor() as cursor:
         if database.vendor == "postgresql":
-            # Django's cursor binds on the client, and the server would plan each query afresh.
-            cursor.cursor, sql = database.Database.RawCursor(database.connection), _numbered(sql)
+            cursor.cursor, sql = _raw_cursor(database), _numbered(sql)
         else:
             cursor.cursor.convert_query = _question_marked  # or a regex would redo it each time
         cursor.execute(sql, params)
         return cursor.fetchall() if sql.lstrip("(").startswith("SELECT") else []
+
+
+def _raw_cursor(database: Any) -> Any:
+    """Django's cursor binds on the client, so the server would plan each query afresh."""
+    psycopg = database.Database
+    cursor = psycopg.RawCursor(database.connection)
+    # Django reads times in Python, to label them UTC. The session's zone is UTC already.
+    cursor.adapters.register_loader("timestamptz", psycopg.types.datetime.TimestamptzLoader)
+    return cursor
 
 
 @lru_cache(maxsize=512)
