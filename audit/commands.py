@@ -3,7 +3,7 @@
 import json
 import sys
 import time
-from argparse import Action, ArgumentParser, Namespace
+from argparse import Action, ArgumentParser, BooleanOptionalAction, Namespace
 from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any, NoReturn
@@ -25,11 +25,21 @@ class _Once(Action):
     """argparse keeps the last of two values in silence."""
 
     def __call__(self, parser: Any, namespace: Any, values: Any, flag: str | None = None) -> None:
-        given = vars(namespace).setdefault("_given", set())
-        if flag and self.dest in given:
+        if self.is_repeated(namespace):
             parser.error(f"{flag} is given twice; give it once")
-        given.add(self.dest)
         setattr(namespace, self.dest, values)
+
+    def is_repeated(self, namespace: Namespace) -> bool:
+        given = vars(namespace).setdefault("_given", [])
+        given.append(self.dest)
+        return bool(given.count(self.dest) > 1)
+
+
+class YesOrNo(BooleanOptionalAction, _Once):
+    def __call__(self, parser: Any, namespace: Any, values: Any, flag: str | None = None) -> None:
+        if self.is_repeated(namespace):
+            parser.error(f"give just one of {' and '.join(self.option_strings)}")
+        super().__call__(parser, namespace, values, flag)
 
 
 class Command(BaseCommand):

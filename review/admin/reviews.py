@@ -105,7 +105,7 @@ class ReviewAdmin(ConsoleAdmin):
         return self.show(
             request,
             "review/review.html",
-            f"{fragment.ref}: {revision.title}",
+            f"{fragment.ref}: {revision.title}" if revision.title else fragment.ref,
             review=review,
             fragment=fragment,
             revision=revision,

@@ -159,6 +159,9 @@ def test_the_database_check_names_a_workspace_with_nobody_to_decide(metis, plant
 def test_a_flag_that_takes_one_value_is_refused_twice(metis, plant):
     twice = (*VOTE, "human:quality", plant.capture(), "--outcome", "rejected")
     assert "--outcome is given twice" in metis(*twice, refused=True)
+    assert "just one of --near-miss" in metis(
+        *twice[:-2], "--near-miss", "--no-near-miss", refused=True
+    )
     assert "--port is given twice" in metis("serve", "--port", "0", "--port", "0", refused=True)
     assert "--workspace is" in metis(
         "member", "list", *["--workspace", "wsp_test"] * 2, refused=True

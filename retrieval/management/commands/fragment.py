@@ -1,6 +1,6 @@
 """`metis fragment`"""
 
-from argparse import ArgumentParser, BooleanOptionalAction, Namespace
+from argparse import ArgumentParser, Namespace
 
 from audit import commands, terminal
 from fragments import library
@@ -30,7 +30,7 @@ class Command(commands.Command):
         weigh = self.add_verb(parser, "weigh", self.weigh)
         weigh.add_argument("id", metavar="ID", help="such as OUT-00001")
         weigh.add_argument("--as", dest="uri", metavar="URI", required=True)
-        weigh.add_argument("--accept", action=BooleanOptionalAction, required=True)
+        weigh.add_argument("--accept", action=commands.YesOrNo, required=True)
 
     def outcomes(self, options: Namespace) -> None:
         """List the newest 1,000 outcomes that agents reported of a fragment."""

@@ -1,6 +1,6 @@
 """`metis review`"""
 
-from argparse import ArgumentParser, BooleanOptionalAction, Namespace
+from argparse import ArgumentParser, Namespace
 from pathlib import Path
 from typing import Any
 
@@ -33,7 +33,7 @@ class Command(commands.Command):
         )
         terms.add_argument("--change-control", metavar="REF", help="needed for Controlled")
         terms.add_argument(
-            "--near-miss", action=BooleanOptionalAction, help="whether one goes to a person"
+            "--near-miss", action=commands.YesOrNo, help="whether one goes to a person"
         )
         terms.add_argument("--conditions", metavar="FILE", type=Path, help="a JSON object")
         terms.add_argument("--title")
