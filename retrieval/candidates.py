@@ -14,7 +14,7 @@ from retrieval import cards, gate
 from retrieval.cards import Card
 
 WITHHELD_FILL = 5
-_CARDS_KEPT = 512
+_CARDS_KEPT = 256  # about 6 KB each, with their rows
 
 
 @dataclass(frozen=True)

@@ -12,7 +12,7 @@ _NUMBER = re.compile(r"[+-]?([0-9]+[.,]?[0-9]*|\.[0-9]+)")
 _SEPARATORS = re.compile(r"[\s_-]+")
 
 
-@lru_cache(maxsize=8_192)
+@lru_cache(maxsize=2_048)
 def normalise(text: str) -> str:
     """The form in which values compare. Empty for a blank value."""
     text = unicodedata.normalize("NFKC", unicodedata.normalize("NFKC", text).casefold())
