@@ -39,6 +39,7 @@ def provider(monkeypatch):
 @pytest.fixture
 def url(site, provider):
     site.env |= {
+        "DJANGO_SETTINGS_MODULE": "tests.quick_settings",
         "METIS_OIDC_ISSUER": provider.url,
         "METIS_OIDC_CLIENT_ID": "metis",
         "METIS_OIDC_CLIENT_SECRET": SECRET,

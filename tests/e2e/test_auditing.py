@@ -3,6 +3,8 @@ import re
 import subprocess
 from importlib.metadata import version
 
+import pytest
+
 from tests.site import PUMP_DEMO, ROOT, Site
 
 
@@ -40,6 +42,7 @@ def test_every_checkpoint_that_is_given_is_checked_with_a_key_made_at_set_up(sit
         assert (done.returncode, "bad signature" in done.stdout) == (1, True)
 
 
+@pytest.mark.only_on("sqlite")  # what it checks opens no database
 def test_help_the_version_and_checking_an_export_leave_nothing_behind(site, tmp_path):
     site.run("workspace", "create", "wsp_a")
     (chain := tmp_path / "chain.json").write_text(site.run("audit", "export"))
