@@ -8,7 +8,7 @@ from django.db.models import QuerySet
 from audit.chain import seals
 from fragments.conditions.matching import Conditions
 from fragments.models import Consent, Fragment, Revision
-from fragments.states import Layer, State
+from fragments.states import IN_USE, Layer, State
 from retrieval import gate
 
 _STATES = {state.value: state for state in State}
@@ -26,7 +26,6 @@ class Card:
     number: int
     revision_id: int
     revision_number: int
-    in_use: bool
     candidate: gate.Candidate
     # These stay empty for a fragment that could never be served as it stands.
     memory_id: str = ""
@@ -34,6 +33,10 @@ class Card:
     constraints: tuple[Constraint, ...] = ()
     confidence: int = 0
     contested: bool = False
+
+    @property
+    def in_use(self) -> bool:
+        return self.candidate.state in IN_USE
 
 
 def with_seals(fragments: QuerySet[Fragment]) -> QuerySet[Fragment]:
@@ -75,7 +78,6 @@ def without_words(fragment: Fragment, revision: Revision, candidate: gate.Candid
         number=fragment.number,
         revision_id=revision.pk,
         revision_number=revision.number,
-        in_use=fragment.in_use,
         candidate=candidate,
     )
 

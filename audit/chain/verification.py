@@ -120,16 +120,17 @@ def _walk(
         errors.append("The last entry does not lead to the chain's recorded head.")
     if marks:
         _report(errors, checkpoints.faults(marks, chain.pk, links.heads, checkpoints.site_keys()))
+    acknowledged = 0
     if with_replay:
         _report(errors, _rows_at_fault(actor))
-    owned_up = Entry.objects.filter(workspace=chain.pk, action=ACKNOWLEDGED.name)
+        acknowledged = Entry.objects.filter(workspace=chain.pk, action=ACKNOWLEDGED.name).count()
     return Verification(
         entries=chain.length,
         verified=not errors and not mirror.errors,
         errors=errors + mirror.errors,
         ledger_entries=mirror.count,
         ledger_agrees=not mirror.errors,
-        acknowledged=owned_up.count() if with_replay else 0,
+        acknowledged=acknowledged,
     )
 
 

@@ -61,7 +61,7 @@ def advance(workspace_id: str) -> tuple[Tally, int]:
     if have_changed:
         grouped = fragments.values_list("revision__category", "state").annotate(Count("pk"))
         tally.by_category = list(grouped)
-    if have_changed or len(still_unserved(tally)) < len(tally.unserved):
+    if have_changed or still_unserved(tally).count() < len(tally.unserved):
         tally.unserved = list(_unserved(fragments).values_list("pk", flat=True)[:UNSERVED_KEPT])
     with writers_queue(f"tallies of {workspace_id}"), transaction.atomic():
         Tally.objects.bulk_create([Tally(workspace_id=workspace_id)], ignore_conflicts=True)
