@@ -1,5 +1,7 @@
 """Forms for members, keys and policy."""
 
+from typing import Any
+
 from django import forms
 from django.utils.translation import gettext_lazy as _
 
@@ -46,3 +48,13 @@ class KeyForm(VerbForm):
     def clean_uri(self) -> str:
         typed: str = self.cleaned_data["uri"]
         return typed if ":" in typed else f"human:{typed}"  # as at sign-in
+
+
+class NamesField(forms.CharField):
+    """A policy's list of names, typed with commas between them."""
+
+    def __init__(self, like: forms.Field) -> None:
+        super().__init__(label=like.label, help_text=like.help_text, required=False)
+
+    def prepare_value(self, value: Any) -> Any:
+        return ", ".join(value) if isinstance(value, list) else value

@@ -8,7 +8,7 @@ from django.db.models import Prefetch, Q, QuerySet
 from django.http import HttpRequest, HttpResponse
 from django.utils.translation import gettext_lazy as _
 
-from audit.admin.forms import KeyForm, MemberForm
+from audit.admin.forms import KeyForm, MemberForm, NamesField
 from audit.console import scope
 from audit.console.forms import VerbForm
 from audit.console.pages import ConsoleAdmin
@@ -134,6 +134,8 @@ class PolicyAdmin(ConsoleAdmin):
     def detail(self, request: HttpRequest, row: Policy) -> HttpResponse:
         form = VerbForm(request, initial=policy.settings_of(row))
         form.fields.update(forms.fields_for_model(Policy, list(policy.SETTINGS)))
+        for name in policy.NAME_CHECKS:
+            form.fields[name] = NamesField(like=form.fields[name])
         actor = scope.actor_in(request, row.workspace)
         form.refuse_if_stale()
         if form.attempt(lambda: policy.set_policy(actor, **form.given(*policy.SETTINGS))):

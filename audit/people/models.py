@@ -111,6 +111,7 @@ class Policy(Governed):
         "high_risk_review_percent renewal_notice_days decision_hours chase_minutes "
         "critical_chase_minutes no_effect_run proposal_budget"
     }
+    recorded_fields[2] = f"{recorded_fields[1]} near_miss_ignores signed_decisions_only"
 
     workspace = models.OneToOneField(Workspace, models.PROTECT, related_name="+", editable=False)
     quorum = _setting(_("quorum"), 2, 1, 20, _("Approvals that a promotion needs."))
@@ -145,6 +146,23 @@ class Policy(Governed):
     critical_chase_minutes = _setting(_("minutes until a critical one is chased"), 15, 1, 10_080)
     no_effect_run = _setting(_("reports of no effect, in a row, that open a review"), 5, 1, 1_000)
     proposal_budget = _setting(_("fragments that an agent may propose in 24 hours"), 5, 0, 1_000)
+    near_miss_ignores = models.JSONField(
+        _("fields that make no near miss"),
+        default=list,
+        blank=True,
+        help_text=_(
+            "Fields, such as trigger_context, where a clearly different value means another "
+            "matter. Put commas between them."
+        ),
+    )
+    signed_decisions_only = models.BooleanField(
+        _("signed decisions only"),
+        default=False,
+        help_text=_(
+            "A quality lead gives their password in the console to release guidance, to let work "
+            "go on, or to lift a stop. Saying stop never needs it."
+        ),
+    )
 
     history = history()
 

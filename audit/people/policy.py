@@ -1,5 +1,6 @@
 """Changing a workspace's policy."""
 
+from collections.abc import Callable
 from typing import Any
 
 from django.core.exceptions import ValidationError
@@ -11,18 +12,25 @@ from audit.people.actors import Actor, holders
 from audit.people.models import Policy
 from audit.people.roles import Role
 from audit.refusals import Conflict, InvalidInput, quoted, suggestion
+from audit.texts import LIST_LIMIT
 
 CHANGED = Action("policy.changed", _("The policy was changed"), official=True)
 
 SETTINGS = {f.name: f for f in Policy._meta.fields if f.editable and not f.primary_key}
 _SWITCH = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
 
+# For each setting that lists names, the app that knows those names adds the check of one name.
+# It returns the name as it is stored, or raises a ValueError with the rest of a sentence.
+NAME_CHECKS: dict[str, Callable[[str], str]] = {}
 
-def settings_of(policy: Policy) -> dict[str, int | bool]:
+Settings = dict[str, int | bool | list[str]]
+
+
+def settings_of(policy: Policy) -> Settings:
     return {name: getattr(policy, name) for name in SETTINGS}
 
 
-def set_policy(actor: Actor, /, **settings: Any) -> dict[str, int | bool]:
+def set_policy(actor: Actor, /, **settings: Any) -> Settings:
     """Change some settings, and return them all. `Policy` declares their names and bounds."""
     wanted = {name: _read(name, value) for name, value in settings.items()}
     with recording(actor) as record:
@@ -45,6 +53,8 @@ def set_policy(actor: Actor, /, **settings: Any) -> dict[str, int | bool]:
 def _read(name: str, value: Any) -> Any:
     if name not in SETTINGS:
         raise InvalidInput(f"{quoted(name)} is not a policy setting; {suggestion(name, SETTINGS)}")
+    if name in NAME_CHECKS:
+        return _names(name, value)
     field, text = SETTINGS[name], str(value).strip().lower()
     is_switch = field.get_internal_type() == "BooleanField"
     try:
@@ -53,3 +63,15 @@ def _read(name: str, value: Any) -> Any:
         bounds = [getattr(validator, "limit_value", "") for validator in field.validators]
         expected = "true or false" if is_switch else f"a number from {bounds[0]} to {bounds[1]}"
         raise InvalidInput(f"{name} is {quoted(value)}, but must be {expected}.") from None
+
+
+def _names(setting: str, value: Any) -> list[str]:
+    """From a list, or from text with commas between the names. A JSON list reads the same."""
+    text = ",".join(map(str, value)) if isinstance(value, list | tuple) else str(value or "")
+    names = [name for part in text.split(",") if (name := part.strip("[]\"' \t\n"))]
+    if len(names) > LIST_LIMIT:
+        raise InvalidInput(f"{setting} has too many entries; the limit is {LIST_LIMIT}.")
+    try:
+        return sorted(set(map(NAME_CHECKS[setting], names)))
+    except ValueError as error:
+        raise InvalidInput(f"{setting} {error}") from None

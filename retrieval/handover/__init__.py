@@ -1,0 +1,1 @@
+"""Handing a situation to a person, and what their decisions then mean for the gate."""
