@@ -105,6 +105,8 @@ class Situation:
         # "A pump" may be the very kind of pump that is excluded.
         kinds = self.vocabulary[name].kinds
         may_be = any(not kinds(one).isdisjoint(kinds(other)) for one in texts for other in given)
+        if name in self.vocabulary.closed and texts:
+            may_be = may_be or not all(map(self.vocabulary[name].knows, given))
         return Match.UNKNOWN if may_be or "" in given else match
 
     def sides(self, name: str, wanted: Iterable[str | Range]) -> list[Side]:

@@ -33,6 +33,10 @@ class Terms:
         # It reads every term, and agents send the same few unknown values all day.
         self.nearest = lru_cache(maxsize=1_024)(self._nearest)
 
+    def knows(self, value: str) -> bool:
+        """Whether it is a term, an alias, or the parent of a term."""
+        return value in self._meant or value in self._children
+
     def canonical(self, value: str) -> str:
         return normalise(self._meant[value].term) if value in self._meant else value
 
@@ -54,7 +58,7 @@ class Terms:
 
     def _nearest(self, value: str) -> str | None:
         """A known term that an unknown value may have been meant for."""
-        if value in self._meant or value in self._children:
+        if self.knows(value):
             return None
         close = get_close_matches(value, [*self._meant, *self._children], n=1, cutoff=0.75)
         return self.written(close[0]) if close else None
@@ -98,8 +102,10 @@ class Terms:
 
 
 class Vocabulary:
-    def __init__(self, definitions: Iterable[Definition] = ()) -> None:
+    def __init__(self, definitions: Iterable[Definition] = (), closed: Iterable[str] = ()) -> None:
+        """In a `closed` field, a value that is no known term rules no exclusion out."""
         self.definitions = list(definitions)
+        self.closed = frozenset(map(normalise, closed)) - {"risk_class"}
         self._fields = {one.field for one in self.definitions} | {EVERY_FIELD}
         self._terms: dict[str, Terms] = {"risk_class": Terms(())}  # no term may redefine a risk
 

@@ -1,8 +1,10 @@
 import pytest
 
+from fragments.conditions.matching import Match, Situation
 from fragments.conditions.sentences import sentences
 from fragments.conditions.validation import clean_conditions, clean_situation
 from fragments.conditions.values import normalise
+from fragments.conditions.vocabulary import Definition, Vocabulary
 
 LOW = {"risk_class": "low"}
 
@@ -104,3 +106,15 @@ def test_conditions_read_as_sentences_and_clean_to_themselves():
         "Never when product family is peanut and ambient is hot.",
         "Not after 2031-01-31 23:59 UTC.",
     ]
+
+
+def test_in_a_closed_vocabulary_only_a_known_term_rules_an_exclusion_out():
+    terms = [Definition("operating_mode", "startup"), Definition("operating_mode", "steady")]
+
+    def suspect(mode, closed):
+        situation = Situation.of({"operating_mode": mode}, Vocabulary(terms, closed))
+        return situation.suspect("operating_mode", frozenset({"startup"}))
+
+    assert suspect("anfahren", closed=[]) is Match.NO
+    assert suspect("anfahren", closed=["operating_mode"]) is Match.UNKNOWN
+    assert suspect("steady", closed=["operating_mode"]) is Match.NO
