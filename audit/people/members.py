@@ -20,9 +20,15 @@ from audit.texts import Name, Note, Offset, PageSize, Uri
 from audit.verbs import Result, page, verb
 
 ROLES_SET = Action("member.roles_set", _("A member's roles were set"), official=True)
+DETAILS_CHANGED = Action(
+    "member.details_changed", _("A member's name or address was changed"), official=True
+)
 
 # Sent inside the transaction, with `record`, `participant` and the `roles` that they lost.
 roles_lost = Signal()
+# Sent inside the transaction, with `record`, `participant` (as they now are), `changed` (a list of
+# "display_name" and "email") and `old_email`, which is empty if they had no address.
+details_changed = Signal()
 
 
 def _address(text: str) -> str:
@@ -87,7 +93,7 @@ def set_member(
             raise InvalidInput(f"Only a human: participant can hold the {min(refused)} role.")
         if not roles and not _grants(actor, participant):
             raise NotFound(f"{uri} is not a member of {actor.workspace.pk}.")
-        _describe(actor, participant, display_name, email)
+        _describe(record, actor, participant, display_name, email)
         _grant(record, actor, participant, frozenset(roles), reason)
         if not actor.is_operator and not holders(actor.workspace.pk, Role.ADMIN).exists():
             raise Conflict("That would leave the workspace with no admin; add another first.")
@@ -131,7 +137,9 @@ def participant_named(uri: str) -> Participant:
     return Participant.objects.ensure(uri)
 
 
-def _describe(actor: Actor, participant: Participant, name: str | None, email: str | None) -> None:
+def _describe(
+    record: Recording, actor: Actor, participant: Participant, name: str | None, email: str | None
+) -> None:
     name, email = name or participant.display_name, email or participant.email
     if (name, email) == (participant.display_name, participant.email):
         return
@@ -146,8 +154,19 @@ def _describe(actor: Actor, participant: Participant, name: str | None, email: s
             f"{participant.uri} has a sign-in or another workspace, so only the site's operator "
             "can change these details, with `metis member add`."
         )
+    old_email, wanted = participant.email, {"display_name": name, "email": email}
+    changed = [field for field, value in wanted.items() if value != getattr(participant, field)]
     participant.display_name, participant.email = name, email
-    participant.save(update_fields=["display_name", "email"])
+    participant.save(update_fields=changed)
+    if membership := participant.membership_set.filter(workspace=actor.workspace).first():
+        record.event(DETAILS_CHANGED, membership=membership.pk, changed=changed)
+        details_changed.send(
+            Participant,
+            record=record,
+            participant=participant,
+            changed=changed,
+            old_email=old_email,
+        )
 
 
 def _grants(actor: Actor, participant: Participant) -> list[RoleGrant]:
