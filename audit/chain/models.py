@@ -6,6 +6,7 @@ from typing import Any
 
 from chap_coordinator import sha256_hex
 from django.db import models
+from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
 
@@ -28,6 +29,11 @@ class Chain(models.Model):
     length = models.PositiveBigIntegerField(default=0)
     head = models.CharField(max_length=71)
     meta = models.JSONField(default=dict, help_text="The Coordinator's own workspace fields.")
+    # The workspace's time. `audit.chain.clock` reads and advances these.
+    time = models.DateTimeField(default=timezone.now, help_text="Of the newest entry or sweep.")
+    clock_read = models.DateTimeField(default=timezone.now, help_text="The server's clock then.")
+    steady_until = models.DateTimeField(default=timezone.now, help_text="The time before any leap.")
+    leapt_to = models.DateTimeField(null=True, help_text="Set when a sweep notices a leap.")
 
     def __str__(self) -> str:
         return f"{self.workspace_id} ({self.length} entries)"

@@ -9,10 +9,9 @@ from typing import TYPE_CHECKING, Any
 
 from django.db import InterfaceError, OperationalError, models, transaction
 from django.dispatch import Signal
-from django.utils import timezone
 
 from audit import prepared
-from audit.chain import ledger
+from audit.chain import clock, ledger
 from audit.chain.actions import OUT_OF_BAND, Action
 from audit.chain.models import Chain, Change, Entry, key_of
 from audit.chain.window import PROFILES, ChainError, Window
@@ -39,7 +38,7 @@ class Recording:
         self.workspace_id = workspace_id
         self.actor = actor
         self.window = Window(workspace_id)
-        self.now = timezone.now()  # read under the lock, so times rise along the chain
+        self.now = clock.time_of(self.window.chain, self.window.clock_read)
         self.changes: dict[tuple[str, str], Change] = {}
         self.altered_outside: set[tuple[str, str]] = set()
         self.history_rows: list[models.Model] = []
@@ -110,6 +109,8 @@ def hold_chain(
             if founding:
                 Chain.objects.create(workspace_id=workspace_id)
             record = Recording(workspace_id, actor, began)
+            if outer:  # or the outer one's next entry would be dated before this one's
+                record.now, record.window.clock_read = outer.now, outer.window.clock_read
             if founding:
                 params = {"from": METIS, "profiles": PROFILES, "mode": "production"}
                 record.window.call("workspace.create", params, record.now)

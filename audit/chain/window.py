@@ -15,8 +15,10 @@ from chap_coordinator import ZERO_HASH, Coordinator, IdFactory, canonicalize
 from chap_coordinator.storage.store import StoreChange, WorkspaceRecord, assemble_snapshot
 from django.db import connection
 from django.db.models import QuerySet
+from django.utils import timezone
 
 from audit import prepared
+from audit.chain import clock
 from audit.chain.digests import timestamp
 from audit.chain.models import Chain, ChapObject, Entry
 
@@ -78,6 +80,7 @@ class Window:
         if not (found := _locked_chain(workspace_id)):
             raise Chain.DoesNotExist(f"{workspace_id} has no chain.")
         self.chain: Chain = found[0]
+        self.clock_read = timezone.now()  # under the lock, so that times rise along the chain
         self.written: list[Entry] = []
         self._objects: dict[str, ChapObject | None] = {}
 
@@ -141,7 +144,8 @@ class Window:
         self._keep(change.objects, new_tasks_too=entry.method != "task.create")
         columns = ["length", "head"] if meta == chain.meta else ["length", "head", "meta"]
         chain.length, chain.head, chain.meta = entry.seq + 1, head, meta
-        prepared.update(chain, *columns)
+        clock.advance(chain, at, self.clock_read)
+        prepared.update(chain, *columns, *clock.COLUMNS)
         self.written.append(entry)
 
     def _entry(self, logged: dict[str, Any], at: datetime) -> Entry:

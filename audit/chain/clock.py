@@ -1,0 +1,59 @@
+"""A workspace's time: the server's clock, except that it never runs before the newest entry.
+
+Whatever ends with time is judged by it, so a clock that is set back revives nothing.
+"""
+
+from datetime import datetime, timedelta
+
+from django.conf import settings
+from django.db.models import QuerySet
+from django.utils import timezone
+
+from audit import prepared
+from audit.chain.models import Chain
+
+# Hosts may differ by this much. Time then stands still until the slower clock has caught up.
+SKEW = timedelta(minutes=5)
+COLUMNS = ("time", "clock_read", "steady_until")
+
+
+def now(workspace_id: str) -> datetime:
+    """It costs a query. Inside a recording, use `record.now`."""
+    found = _chain(workspace_id)
+    return time_of(found[0]) if found else timezone.now()
+
+
+def time_of(chain: Chain, clock: datetime | None = None) -> datetime:
+    """The time of a chain that is already loaded, when the server's clock reads `clock`."""
+    clock = clock or timezone.now()
+    if clock >= chain.time - SKEW:
+        return max(clock, chain.time)
+    # The clock was set back. Time runs on from where it was, or no decision would ever end.
+    return chain.time + max(clock - chain.clock_read, timedelta(0))
+
+
+def has_leapt(chain: Chain, time: datetime) -> bool:
+    """Whether `time` lies beyond a leap forward that the operator has not confirmed."""
+    if chain.leapt_to and time >= chain.leapt_to - SKEW:
+        return True
+    return time - chain.steady_until > timedelta(hours=settings.METIS_CLOCK_LEAP_HOURS)
+
+
+def is_trusted(workspace_id: str) -> bool:
+    """Ask before doing anything irreversible because of the time."""
+    return not any(has_leapt(chain, time_of(chain)) for chain in _chain(workspace_id))
+
+
+def advance(chain: Chain, time: datetime, clock: datetime) -> None:
+    """Bring a locked chain to `time`. The caller saves `COLUMNS`."""
+    if not has_leapt(chain, time):
+        chain.steady_until = time
+    # A slightly slower host must not lower the reading, or each faster one would add the gap anew.
+    if not chain.clock_read - SKEW < clock < chain.clock_read:
+        chain.clock_read = clock
+    chain.time = time
+
+
+@prepared.select
+def _chain(workspace_id: str) -> QuerySet[Chain]:
+    return Chain.objects.filter(pk=workspace_id)
