@@ -122,7 +122,7 @@ def conditions_match(fragment: Candidate, question: Question) -> Failure | None:
 
 
 def exclusions_are_ruled_out(fragment: Candidate, question: Question) -> Failure | None:
-    situation = _with_either_role(question)
+    situation = with_either_role(question)
     unknown: set[str] = set()
     for place, exclusion in enumerate(fragment.conditions.exclusions):
         match = situation.match_exclusion(exclusion)
@@ -193,10 +193,18 @@ def _needed(fragment: Candidate, name: str) -> str:
     return either(as_list(flattened(fragment.conditions.written)[name]))
 
 
-def _with_either_role(question: Question) -> Situation:
-    """Where the role argument and the context disagree, an exclusion of either one holds."""
+def with_either_role(question: Question) -> Situation:
+    """The situation with the role argument added, so that an exclusion of either role holds.
+
+    The argument only narrows. If the context has no role, a blank stands in for it, so the
+    argument can match an exclusion but cannot rule one out.
+    """
     situation = question.situation
-    if not question.role or "role" not in situation.values:
+    if not question.role:
         return situation
-    roles = situation.values["role"] | {normalise(question.role)}
-    return replace(situation, values={**situation.values, "role": roles})
+    roles = [*situation.given.get("role", [""]), question.role]
+    return replace(
+        situation,
+        given={**situation.given, "role": roles},
+        values={**situation.values, "role": frozenset(map(normalise, roles))},
+    )

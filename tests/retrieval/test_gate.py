@@ -3,7 +3,9 @@ from django.utils import timezone
 
 from audit.refusals import InvalidInput, NotAllowed
 from fragments import library
-from retrieval import broker
+from fragments.conditions.matching import Conditions, Situation
+from fragments.states import Layer, State
+from retrieval import broker, gate
 from tests.plant import AT_THE_PUMP, PUMP
 
 RINSE = {"line": "3", "exclusion_conditions": [{"product_family": "peanut"}]}
@@ -80,6 +82,25 @@ def test_the_role_argument_narrows_and_never_fills_in_the_context(plant):
 def test_an_exclusion_of_a_role_holds_for_the_role_argument_too(plant):
     plant.in_use(context={**PUMP, "exclusion_conditions": [{"role": "trainee"}]})
     assert plant.ask({**AT_THE_PUMP, "role": "operator"}, role="trainee").guidance == []
+
+
+@pytest.mark.parametrize(
+    ("argument", "in_context", "overridable"),
+    [
+        ("contractor", None, False),
+        ("contractor", "operator", False),
+        ("operator", "contractor", False),
+        (None, "contractor", False),
+        ("operator", None, True),
+        (None, None, True),
+    ],
+)
+def test_no_lead_overrides_an_exclusion_that_either_role_matches(argument, in_context, overridable):
+    conditions = Conditions.of({**PUMP, "exclusion_conditions": [{"role": "Contractor"}]})
+    fragment = gate.Candidate(State.ADVISORY, Layer.ADVISORY, conditions, None, consented=True)
+    situation = Situation.of(AT_THE_PUMP | ({"role": in_context} if in_context else {}))
+    question = gate.Question(situation, argument, timezone.now())
+    assert gate.exclusions_are_ruled_out(fragment, question).overridable is overridable
 
 
 def test_controlled_needs_one_exact_value(plant):
