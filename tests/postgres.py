@@ -123,8 +123,15 @@ def cluster(*, fsync=False, **options):
 
 def copy_database(source, target):
     """From one server to another."""
-    dump = subprocess.check_output([programs() / "pg_dump", "--format=custom", source])
-    subprocess.run([programs() / "pg_restore", "--dbname", target], input=dump, check=True)
+    restore(target, dump(source))
+
+
+def dump(url):
+    return subprocess.check_output([programs() / "pg_dump", "--format=custom", url])
+
+
+def restore(url, dumped):
+    subprocess.run([programs() / "pg_restore", "--dbname", url], input=dumped, check=True)
 
 
 def _name_in(url):

@@ -19,6 +19,7 @@ import psycopg
 import pytest
 
 ROOT = Path(__file__).parent.parent
+PACKAGES = ("audit", "fragments", "review", "retrieval", "metis_site")
 PUMP_DEMO = "manufacturing-pump-vibration"
 
 

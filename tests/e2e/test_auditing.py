@@ -5,7 +5,7 @@ from importlib.metadata import version
 
 import pytest
 
-from tests.site import PUMP_DEMO, ROOT, Site
+from tests.site import PACKAGES, PUMP_DEMO, ROOT, Site
 
 
 def test_an_auditors_day_on_the_command_line(site, tmp_path):
@@ -61,7 +61,7 @@ def test_help_the_version_and_checking_an_export_leave_nothing_behind(site, tmp_
 def test_a_new_process_can_put_every_action_into_words(site):
     declared = {
         name
-        for package in ("audit", "fragments", "review", "retrieval", "metis_site")
+        for package in PACKAGES
         for source in (ROOT / package).rglob("*.py")
         for name in re.findall(r'\bAction\(\s*"([\w.]+)"', source.read_text())
     }
