@@ -1,9 +1,11 @@
 """REST routes for capture and for reading fragments."""
 
 from audit.rest.routes import WORKSPACE, Route
-from fragments import answering, capture, endogenous, library, recurrence
+from fragments import answering, capture, changes, closed_fields, endogenous, library, recurrence
 
 FRAGMENT = f"{WORKSPACE}/fragments/{{fragment_id}}"
+CHANGE = f"{WORKSPACE}/changes/{{change_id}}"
+CLOSED_FIELDS = f"{WORKSPACE}/closed-fields"
 
 ROUTES = [
     Route(
@@ -49,4 +51,23 @@ ROUTES = [
     Route("GET", f"{WORKSPACE}/memory", library.list_tacit_memory, "List the memory in use"),
     Route("GET", f"{WORKSPACE}/fragments", library.list_fragments, "List fragments"),
     Route("GET", FRAGMENT, library.show_fragment, "Read a fragment"),
+    Route("GET", f"{WORKSPACE}/changes", changes.list_changes, "List the changes that wait"),
+    Route("GET", CHANGE, changes.show_change, "Read a change, and what it would widen"),
+    Route("POST", f"{CHANGE}/approve", changes.approve_change, "Approve a change", example={}),
+    Route("POST", f"{CHANGE}/reject", changes.reject_change, "Reject a change", example={}),
+    Route("GET", CLOSED_FIELDS, closed_fields.list_closed_fields, "List the closed fields"),
+    Route(
+        "POST",
+        CLOSED_FIELDS,
+        closed_fields.close_field,
+        "Close a field's vocabulary",
+        example={"field": "operating_mode"},
+    ),
+    Route(
+        "POST",
+        f"{CLOSED_FIELDS}/reopen",
+        closed_fields.reopen_field,
+        "Reopen a field's vocabulary",
+        example={"field": "operating_mode"},
+    ),
 ]

@@ -1,4 +1,5 @@
 from django.apps import AppConfig
+from django.db.models.signals import post_delete, post_save
 from django.utils.translation import gettext_lazy as _
 
 
@@ -7,7 +8,23 @@ class FragmentsConfig(AppConfig):
     verbose_name = _("Knowledge")
 
     def ready(self) -> None:
-        # All but the last are here for the actions that they declare.
-        from fragments import answering, drafting, endogenous, indexing  # noqa: F401
+        from audit.people import members
+
+        # The first three are here for the actions that they declare.
+        from fragments import (  # noqa: F401
+            answering,
+            assets,
+            closed_fields,
+            drafting,
+            endogenous,
+            indexing,
+            terms,
+        )
+        from fragments.quorum import counting, kinds
 
         indexing.connect()
+        for signal in (post_save, post_delete):
+            signal.connect(closed_fields.renew_vocabulary, sender=self.get_model("ClosedField"))
+        members.roles_lost.connect(counting.take_approvals_along)
+        for kind in (terms.TermEdits, assets.AssetEdits, closed_fields.Closures):
+            kinds.KINDS[kind.name] = kind

@@ -1,26 +1,35 @@
 """Keeping the asset register. It changes what is served, so only reviewers change it."""
 
 from collections import defaultdict
+from collections.abc import Iterable, Mapping
 from typing import Annotated
 
 from django.utils.translation import gettext_lazy as _
 from pydantic import Field
 
 from audit.chain.actions import Action
-from audit.chain.recording import Recording, recording
+from audit.chain.recording import Recording
 from audit.people.actors import Actor
 from audit.people.roles import Role
-from audit.refusals import NotFound, quoted
+from audit.refusals import Conflict, NotFound, quoted
 from audit.verbs import Input, verb
 from fragments import signals
 from fragments.conditions.sentences import clauses
 from fragments.conditions.validation import Value
 from fragments.conditions.values import normalise
-from fragments.models import Asset, Fragment, Mention
+from fragments.conditions.vocabulary import EVERY_FIELD
+from fragments.conditions.widening import Naming
+from fragments.models import Asset, Fragment, Mention, Term
+from fragments.quorum import loosening
+from fragments.quorum.kinds import Columns, Edit, Effect, Kind, Wanted, in_words
+from fragments.quorum.results import Removed, Saved
+from fragments.quorum.submitting import submit
 from fragments.terms import vocabulary_of
 
 SAVED = Action("asset.saved", _("The asset register was changed"), official=True)
 REMOVED = Action("asset.removed", _("An asset was removed"), official=True)
+
+AT_ONCE = 500
 
 
 class AssetInput(Input):
@@ -44,39 +53,112 @@ class AssetInput(Input):
 
 @verb
 def save_assets(
-    actor: Actor, /, *, assets: Annotated[list[AssetInput], Field(max_length=500)]
-) -> int:
-    """Add or replace assets, and return how many changed."""
-    with recording(actor) as record:
-        actor.require(Role.REVIEWER)
-        found = Asset.objects.filter(workspace=actor.workspace, key__in=[one.key for one in assets])
-        stored = {row.key: row for row in found}
-        before = {key: _in_words(row) for key, row in stored.items()}
-        for one in assets:
-            row = stored.setdefault(one.key, Asset(workspace=actor.workspace, key=one.key))
-            if one.differs_from(row):
-                vars(row).update(one.columns)
-                row.save()
-        if changed := len(record.changes):
-            record.event(SAVED)
-        _tell_linked(
-            record, {stored[key]: (was, _in_words(stored[key])) for key, was in before.items()}
-        )
-    return changed
+    actor: Actor,
+    /,
+    *,
+    assets: Annotated[list[AssetInput], Field(max_length=AT_ONCE)],
+    replace: bool = True,
+) -> Saved:
+    """Add or replace assets, and return how many changed now.
+
+    A change that would serve a known machine anything new waits for the quorum.
+    """
+    actor.require(Role.REVIEWER)
+    if not replace:
+        refuse_existing(actor.workspace.pk, assets)
+    outcome = submit(actor, AssetEdits(actor.workspace.pk), wanted(assets))
+    return Saved(outcome.changed).after(outcome)
 
 
 @verb
-def remove_asset(actor: Actor, /, *, equipment_id: Value) -> str:
-    """Take a machine out of the register, and return its id as it was written."""
-    with recording(actor) as record:
-        actor.require(Role.REVIEWER)
-        row = Asset.objects.filter(workspace=actor.workspace, key=normalise(equipment_id)).first()
-        if row is None:
-            raise NotFound(f"There is no asset {quoted(equipment_id)} in the register.")
-        _tell_linked(record, {row: (_in_words(row), "")})
-        row.delete()
-        record.event(REMOVED)
-    return row.equipment_id
+def remove_asset(actor: Actor, /, *, equipment_id: Value) -> Removed:
+    """Take a machine out, or have that wait for the quorum. Returns its id as it was written."""
+    actor.require(Role.REVIEWER)
+    kind, key = AssetEdits(actor.workspace.pk), normalise(equipment_id)
+    if not (stored := kind.stored([key]).get(key)):
+        raise NotFound(f"There is no asset {quoted(equipment_id)} in the register.")
+    return Removed(stored["equipment_id"]).after(submit(actor, kind, {key: None}))
+
+
+class AssetEdits(Kind):
+    name = "assets"
+
+    def stored(self, keys: list[str]) -> Mapping[str, Columns]:
+        rows = Asset.objects.filter(workspace=self.workspace_id)
+        if len(keys) <= AT_ONCE:  # a whole file may have more than a query can name
+            rows = rows.filter(key__in=keys)
+        return {row.pop("key"): row for row in rows.values("key", *Naming.COLUMNS)}
+
+    def effects(self, edits: list[Edit]) -> list[Effect]:
+        """A new machine loosens nothing: there is no earlier answer about it to differ from."""
+        known = self._ever_registered({edit.key for edit in edits})
+        if not (edits := [edit for edit in edits if edit.before or edit.key in known]):
+            return []
+        vocabulary = vocabulary_of(self.workspace_id)
+        before = self.stored([name for names in self.names(edits).values() for name in names])
+        after = {**before, **{edit.key: edit.after for edit in edits}}
+        return loosening.effects(
+            self.workspace_id, Naming.of(vocabulary, before), Naming.of(vocabulary, after)
+        )
+
+    def names(self, edits: list[Edit]) -> dict[str, set[str]]:
+        ids = vocabulary_of(self.workspace_id)["equipment_id"]
+        return {edit.key: ids.spellings([ids.canonical(edit.key)]) for edit in edits}
+
+    def apply(self, record: Recording, edits: list[Edit]) -> None:
+        for start in range(0, len(edits), AT_ONCE):
+            self._apply_some(record, edits[start : start + AT_ONCE])
+
+    @staticmethod
+    def describe(edit: Edit) -> str:
+        name = f"the asset {(edit.after or edit.before or {})['equipment_id']}"
+        return in_words(name, edit, lambda columns: _in_words(columns).replace("\n", "; "))
+
+    def _apply_some(self, record: Recording, edits: list[Edit]) -> None:
+        rows = Asset.objects.filter(workspace=self.workspace_id, key__in=[e.key for e in edits])
+        stored = {row.key: row for row in rows}
+        for edit in edits:
+            if edit.after:
+                row = stored.get(edit.key) or Asset(workspace_id=self.workspace_id, key=edit.key)
+                vars(row).update(edit.after)
+                row.save()
+        if record.changes:
+            record.event(SAVED)
+        texts = {
+            stored[e.key]: (_in_words(e.before), _in_words(e.after)) for e in edits if e.before
+        }
+        _tell_linked(record, texts)
+        for row in (stored[edit.key] for edit in edits if edit.after is None):
+            row.delete()
+            record.event(REMOVED)
+
+    def _ever_registered(self, keys: set[str]) -> set[str]:
+        """Those that name a machine which is registered or once was, by any name that it has had.
+
+        Otherwise one reviewer could remove a machine or its alias, and then add it back as new.
+        """
+        terms = Term.history.filter(
+            workspace_id=self.workspace_id, field__in=["equipment_id", EVERY_FIELD]
+        )
+        every = ({key, *map(normalise, more)} for key, more in terms.values_list("key", "aliases"))
+        synonyms = [names for names in every if not names.isdisjoint(keys)]
+        assets = Asset.history.filter(workspace_id=self.workspace_id)
+        if len(asked := keys.union(*synonyms)) <= AT_ONCE:
+            assets = assets.filter(key__in=asked)
+        registered = set(assets.values_list("key", flat=True))
+        return registered.union(*(names for names in synonyms if not names.isdisjoint(registered)))
+
+
+def wanted(assets: Iterable[AssetInput]) -> Wanted:
+    return {one.key: one.columns for one in assets}
+
+
+def refuse_existing(workspace_id: str, assets: list[AssetInput]) -> None:
+    for known in AssetEdits(workspace_id).stored([one.key for one in assets]).values():
+        raise Conflict(
+            f"equipment_id {quoted(known['equipment_id'])} is in the register already; "
+            "open it from the list to change it."
+        )
 
 
 def values_affected(workspace_id: str, changes: list[AssetInput]) -> dict[str, set[str]]:
@@ -84,7 +166,7 @@ def values_affected(workspace_id: str, changes: list[AssetInput]) -> dict[str, s
     keys, vocabulary = {one.key for one in changes}, vocabulary_of(workspace_id)
     affected: dict[str, set[str]] = defaultdict(set)
     stored = Asset.objects.filter(workspace_id=workspace_id).values("key", *AssetInput.model_fields)
-    if len(keys) <= 500:  # a whole file may have more than a query can name
+    if len(keys) <= AT_ONCE:  # a whole file may have more than a query can name
         stored = stored.filter(key__in=keys)
     before = [row for row in stored.iterator() if row["key"] in keys]
     for name in AssetInput.model_fields:
@@ -94,8 +176,10 @@ def values_affected(workspace_id: str, changes: list[AssetInput]) -> dict[str, s
     return dict(affected)
 
 
-def _in_words(row: Asset) -> str:
-    filled = {name: getattr(row, name) for name in Asset.FILLS if getattr(row, name)}
+def _in_words(columns: Columns | None) -> str:
+    if columns is None:
+        return ""
+    filled = {name: columns[name] for name in Asset.FILLS if columns[name]}
     return "\n".join(clauses(filled)) or "registered"
 
 

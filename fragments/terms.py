@@ -1,7 +1,7 @@
 """Keeping a workspace's vocabulary. It changes what is served, so only reviewers change it."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from functools import lru_cache
 from typing import Annotated
 from uuid import UUID
@@ -12,17 +12,22 @@ from pydantic import AfterValidator, Field
 
 from audit import prepared
 from audit.chain.actions import Action
-from audit.chain.recording import recording
+from audit.chain.recording import Recording
 from audit.people.actors import Actor
 from audit.people.roles import Role
-from audit.refusals import InvalidInput, NotFound, quoted
+from audit.refusals import Conflict, InvalidInput, NotFound, quoted
 from audit.texts import LIST_LIMIT
 from audit.verbs import Input, verb
 from fragments.conditions import fields
 from fragments.conditions.validation import Value, misspelt_field
 from fragments.conditions.values import normalise
 from fragments.conditions.vocabulary import EVERY_FIELD, NO_TERMS, Definition, Vocabulary
-from fragments.models import Term, VocabularyEdition
+from fragments.conditions.widening import Naming
+from fragments.models import Asset, ClosedField, Term, VocabularyEdition
+from fragments.quorum import loosening
+from fragments.quorum.kinds import Columns, Edit, Effect, Kind, Wanted, in_words
+from fragments.quorum.results import Removed, Saved
+from fragments.quorum.submitting import submit
 
 SAVED = Action("vocabulary.saved", _("The vocabulary was changed"), official=True)
 REMOVED = Action("vocabulary.removed", _("A term was removed from the vocabulary"), official=True)
@@ -40,9 +45,12 @@ def _field(text: str) -> str:
     return name
 
 
+FieldName = Annotated[Value, AfterValidator(_field)]
+
+
 class TermInput(Input):
     term: Value
-    field: Annotated[Value, AfterValidator(_field)] | None = None
+    field: FieldName | None = None
     aliases: Annotated[list[Value], Field(max_length=LIST_LIMIT)] = []
     parents: Annotated[list[Value], Field(max_length=LIST_LIMIT)] = []
 
@@ -55,46 +63,101 @@ class TermInput(Input):
 
 @verb
 def save_terms(
-    actor: Actor, /, *, terms: Annotated[list[TermInput], Field(max_length=MOST_TERMS)]
-) -> int:
-    """Add or replace terms, all at once, since half a vocabulary could serve wrongly.
+    actor: Actor,
+    /,
+    *,
+    terms: Annotated[list[TermInput], Field(max_length=MOST_TERMS)],
+    replace: bool = True,
+) -> Saved:
+    """Add or replace terms, and return how many changed now.
 
-    Returns how many changed.
+    Terms that would widen what is served wait for the quorum, along with those that they name.
     """
-    with recording(actor) as record:
-        actor.require(Role.REVIEWER)
-        wanted = [one.definition for one in terms]
-        for fault in vocabulary_with(actor.workspace.pk, wanted).faults().values():
+    actor.require(Role.REVIEWER)
+    if not replace:
+        refuse_existing(actor.workspace.pk, terms)
+    outcome = submit(actor, TermEdits(actor.workspace.pk), wanted(terms))
+    return Saved(outcome.changed).after(outcome)
+
+
+@verb
+def remove_term(actor: Actor, /, *, term: Value, field: Value | None = None) -> Removed:
+    """Take a term out, or have that wait for the quorum. Returns the term as it was written."""
+    actor.require(Role.REVIEWER)
+    kind, key = TermEdits(actor.workspace.pk), key_of(Definition(normalise(field or ""), term))
+    if not (stored := kind.stored([key]).get(key)):
+        raise NotFound(f"There is no term {quoted(term)} for that field.")
+    return Removed(stored["term"]).after(submit(actor, kind, {key: None}))
+
+
+class TermEdits(Kind):
+    name = "terms"
+
+    def stored(self, keys: list[str]) -> Mapping[str, Columns]:
+        return {key_of(one): _columns(one) for one in vocabulary_of(self.workspace_id).definitions}
+
+    def check(self, edits: list[Edit]) -> None:
+        for fault in self._after(edits).faults().values():
             raise InvalidInput(fault)
-        stored = {
-            (row.field, row.key): row for row in Term.objects.filter(workspace=actor.workspace)
-        }
-        changed = 0
-        for (field, key), one in {identity(one): one for one in wanted}.items():
-            row = stored.get((field, key)) or Term(workspace=actor.workspace, field=field, key=key)
-            if row.definition != one:
-                row.term, row.aliases, row.parents = one.term, list(one.aliases), list(one.parents)
-                row.save()
-                changed += 1
+
+    def effects(self, edits: list[Edit]) -> list[Effect]:
+        return effects_of(self.workspace_id, self._after(edits))
+
+    def names(self, edits: list[Edit]) -> dict[str, set[str]]:
+        return {edit.key: _names(edit.before) | _names(edit.after) for edit in edits}
+
+    def apply(self, record: Recording, edits: list[Edit]) -> None:
+        rows = Term.objects.filter(workspace=self.workspace_id)
+        stored = {key_of(row.definition): row for row in rows}
+        for edit in edits:
+            if edit.after is None:
+                stored[edit.key].delete()
+                record.event(REMOVED)
+                continue
+            row = stored.get(edit.key) or Term(workspace_id=self.workspace_id)
+            vars(row).update(edit.after, key=normalise(edit.after["term"]))
+            row.save()
             if len(record.changes) == _IN_ONE_ENTRY:
                 record.event(SAVED)
         if record.changes:
             record.event(SAVED)
-    return changed
+
+    @staticmethod
+    def describe(edit: Edit) -> str:
+        return in_words(f"the term {(edit.after or edit.before or {})['term']}", edit, _facts)
+
+    def _after(self, edits: list[Edit]) -> Vocabulary:
+        saved = [_definition(edit.after) for edit in edits if edit.after]
+        merged = vocabulary_with(self.workspace_id, saved)
+        removed = {edit.key for edit in edits if edit.after is None}
+        return Vocabulary(
+            (d for d in merged.definitions if key_of(d) not in removed), merged.closed
+        )
 
 
-@verb
-def remove_term(actor: Actor, /, *, term: Value, field: Value | None = None) -> str:
-    """Take a term out of the vocabulary, and return it as it was written."""
-    with recording(actor) as record:
-        actor.require(Role.REVIEWER)
-        names = {"field": normalise(field or ""), "key": normalise(term)}
-        row = Term.objects.filter(workspace=actor.workspace, **names).first()
-        if row is None:
-            raise NotFound(f"There is no term {quoted(term)} for that field.")
-        row.delete()
-        record.event(REMOVED)
-    return row.term
+def wanted(terms: Iterable[TermInput]) -> Wanted:
+    return {key_of(one.definition): _columns(one.definition) for one in terms}
+
+
+def refuse_existing(workspace_id: str, terms: list[TermInput]) -> None:
+    stored = TermEdits(workspace_id).stored([])
+    for known in (stored[key] for key in wanted(terms) if key in stored):
+        raise Conflict(
+            f"term {quoted(known['term'])} is in the vocabulary already ({_facts(known)}); "
+            "open it from the list to change it."
+        )
+
+
+def effects_of(workspace_id: str, changed: Vocabulary) -> list[Effect]:
+    """What this vocabulary would loosen, if it took the place of the workspace's."""
+    rows = Asset.objects.filter(workspace=workspace_id).values_list("key", *Naming.COLUMNS)
+    register = {row[0]: row[1:] for row in rows}
+    now = Naming(vocabulary_of(workspace_id), register)
+    return loosening.effects(workspace_id, now, Naming(changed, register))
+
+
+def key_of(one: Definition) -> str:
+    return " ".join(identity(one))  # a normalised name holds no space
 
 
 def identity(one: Definition) -> tuple[str, str]:
@@ -111,7 +174,7 @@ def vocabulary_with(workspace_id: str, changes: Iterable[Definition]) -> Vocabul
     merged = {identity(one): one for one in (*vocabulary_of(workspace_id).definitions, *changes)}
     if len(merged) > MOST_TERMS:
         raise InvalidInput(f"That makes {len(merged):,} terms; the limit is {MOST_TERMS:,}.")
-    return Vocabulary(merged.values())
+    return Vocabulary(merged.values(), vocabulary_of(workspace_id).closed)
 
 
 def values_affected(workspace_id: str, changes: list[Definition]) -> dict[str, set[str]]:
@@ -132,4 +195,29 @@ def _token(workspace_id: str) -> QuerySet:
 @lru_cache(maxsize=32)
 def _edition(workspace_id: str, token: UUID) -> Vocabulary:
     rows = Term.objects.filter(workspace_id=workspace_id).order_by("pk")
-    return Vocabulary(row.definition for row in rows)
+    closed = ClosedField.objects.filter(workspace_id=workspace_id).values_list("field", flat=True)
+    return Vocabulary((row.definition for row in rows), closed)
+
+
+def _columns(one: Definition) -> Columns:
+    lists = {"aliases": list(one.aliases), "parents": list(one.parents)}
+    return {"field": one.field, "term": one.term, **lists}
+
+
+def _definition(columns: Columns) -> Definition:
+    aliases, parents = tuple(columns["aliases"]), tuple(columns["parents"])
+    return Definition(columns["field"], columns["term"], aliases, parents)
+
+
+def _names(columns: Columns | None) -> set[str]:
+    texts = [columns["term"], *columns["aliases"], *columns["parents"]] if columns else []
+    return set(map(normalise, texts))
+
+
+def _facts(columns: Columns) -> str:
+    said = [f"for {columns['field'] or 'every field'}"]
+    if columns["aliases"]:
+        said.append(f"also called {', '.join(columns['aliases'])}")
+    if columns["parents"]:
+        said.append(f"a kind of {', '.join(columns['parents'])}")
+    return "; ".join(said)

@@ -111,6 +111,7 @@ def check(fragment: Fragment, content: Content, now: datetime) -> None:
         _check_controlled(content, conditions)
     if content["supersedes"] == fragment:
         raise InvalidInput(f"supersedes names {fragment.ref} itself; name its predecessor.")
+    _check_change_control(fragment, content)
     latest = _latest_review_date(fragment, content, now).date()
     if content["review_date"] and not now.date() < content["review_date"] <= latest:
         raise InvalidInput(f"review_date must be after today, and no later than {latest}.")
@@ -140,6 +141,18 @@ def _check_controlled(content: Content, conditions: Conditions) -> None:
     for name, values in conditions.tests.items():
         if len(values) > 1:
             raise InvalidInput(f"conditions give several values for {name}; Controlled takes one.")
+
+
+def _check_change_control(fragment: Fragment, content: Content) -> None:
+    """Whatever takes the place of a Controlled instruction needs a reference, even once held."""
+    for replaced in (fragment, content["supersedes"]):
+        if replaced is None or replaced.is_final or content["change_control"]:
+            continue
+        if replaced.current.layer == Layer.CONTROLLED:
+            raise InvalidInput(
+                f"change_control is missing; {replaced.ref} was approved as Controlled, so "
+                "replacing it needs a reference."
+            )
 
 
 def _check_standing(fragment: Fragment) -> None:

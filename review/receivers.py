@@ -1,7 +1,9 @@
 """What reviews do when something changes in the apps below."""
 
+from collections.abc import Iterator
 from typing import Any
 
+from django.db.models import Exists, OuterRef
 from django.utils.translation import gettext_lazy as _
 
 from audit.chain.actions import Action
@@ -11,9 +13,12 @@ from audit.people import members
 from audit.people.roles import Role
 from audit.refusals import Refusal
 from fragments import revisions, signals
+from fragments.conditions.rules import Rule, Served
 from fragments.models import Fragment, Whisper
+from fragments.quorum import loosening
+from fragments.states import Layer
 from review import overlaps, promotion, proposals, reviews, revisiting, tally
-from review.models import Cause, Review, VoidReason
+from review.models import STANDING, Cause, Review, VoidReason, Vote
 
 REWORDED = Action("review.reworded", _("The proposal went back to the worker's own words"))
 
@@ -23,6 +28,23 @@ def connect() -> None:
     signals.rewording_settled.connect(_follow_the_worker)
     signals.linked_changed.connect(revisiting.revisit)
     members.roles_lost.connect(_take_approvals_along)
+    loosening.protect(_approved_proposals, read_from=[Review, Vote])
+
+
+class _Proposed(Served):
+    noun = "The proposal for"
+
+
+def _approved_proposals(workspace_id: str) -> Iterator[Rule]:
+    """Otherwise one reviewer could widen what another has signed, and then complete the quorum."""
+    approved = Vote.objects.filter(STANDING, review=OuterRef("pk"))
+    waiting = Review.objects.filter(Exists(approved), workspace=workspace_id, closed_at=None)
+    for review in waiting.select_related("fragment", "proposal").order_by("number"):
+        proposal = review.on_the_table
+        is_controlled = proposal.layer == Layer.CONTROLLED
+        yield from _Proposed.of(
+            review.fragment.ref, proposal.conditions, is_controlled=is_controlled
+        )
 
 
 def _open_review(record: Recording, fragment: Fragment, **_: Any) -> None:

@@ -27,6 +27,7 @@ _PATH_EXAMPLES = {
     "whisper_id": "WH-00002",
     "task_id": "ESC-00001",
     "outcome_id": "OUT-00001",
+    "change_id": "CHG-00001",
 }
 
 

@@ -15,7 +15,11 @@ from audit.people.actors import Actor
 from audit.people.roles import Role
 from audit.verbs import parse
 from fragments import assets, impact, terms
+from fragments.admin.waiting import say_what_waits
 from fragments.models import Asset, Term
+from fragments.quorum.kinds import Kind, Wanted
+from fragments.quorum.results import Removed, Saved
+from fragments.quorum.submitting import preview
 
 
 class PreviewedForm(VerbForm):
@@ -43,6 +47,7 @@ class NamingAdmin(ConsoleAdmin):
     form_class: ClassVar[type[PreviewedForm]]
     declaration: ClassVar[Any]
     identified_by: ClassVar[tuple[str, ...]]
+    kind: ClassVar[type[Kind]]
 
     added_by = (Role.REVIEWER,)
     actions_on_one = ("remove",)
@@ -51,10 +56,16 @@ class NamingAdmin(ConsoleAdmin):
     def affected(self, workspace_id: str, given: Any) -> dict[str, set[str]]:
         raise NotImplementedError
 
-    def save_one(self, actor: Actor, given: Any) -> object:
+    def wanted(self, given: Any) -> Wanted:
         raise NotImplementedError
 
-    def remove_one(self, actor: Actor, **names: Any) -> object:
+    def refuse_existing(self, workspace_id: str, given: Any) -> None:
+        raise NotImplementedError
+
+    def save_one(self, actor: Actor, given: Any, *, replace: bool) -> Saved:
+        raise NotImplementedError
+
+    def remove_one(self, actor: Actor, **names: Any) -> Removed:
         raise NotImplementedError
 
     def add(self, request: HttpRequest) -> HttpResponse:
@@ -75,53 +86,54 @@ class NamingAdmin(ConsoleAdmin):
         self.require(request, row, Role.REVIEWER)
         form, actor = VerbForm(request), scope.actor_in(request, row.workspace)
         given = parse(self.declaration, self._values(row))
-        if form.attempt(
-            lambda: self.remove_one(actor, **{n: getattr(given, n) for n in self.identified_by})
-        ):
+        names = {name: getattr(given, name) for name in self.identified_by}
+        if removed := form.attempt(lambda: self.remove_one(actor, **names)):
+            if removed.waiting:
+                return say_what_waits(request, removed.waiting)
             return self.done(request, _("It is removed."))
-        touched = impact.touched(row.workspace_id, self.affected(row.workspace_id, given))
+        shown = (
+            {} if form.errors else self._preview(actor, given, dict.fromkeys(self.wanted(given)))
+        )
         title = _("Remove %(name)s?") % {"name": row}
-        return self._page(request, form, title, _("Remove it"), touched, is_drastic=True)
+        return self._page(request, form, title, _("Remove it"), is_drastic=True, **shown)
 
     def _edit(
         self, request: HttpRequest, form: PreviewedForm, title: str, row: Any = None
     ) -> HttpResponse:
-        def preview_or_save() -> impact.Impact | bool:
+        def preview_or_save() -> Saved | dict[str, Any]:
             workspace = row.workspace if row else form.cleaned_data["workspace"]
+            actor = scope.actor_in(request, workspace)
             given = parse(self.declaration, form.given(*self.declaration.model_fields))
             mark = salted_digest(workspace.pk, given.model_dump())
             if form.cleaned_data["previewed"] == mark:  # and nothing was retyped since
-                self.save_one(scope.actor_in(request, workspace), given)
-                return True
+                return self.save_one(actor, given, replace=row is not None)
+            if row is None:
+                self.refuse_existing(workspace.pk, given)
+            shown = self._preview(actor, given, self.wanted(given))
             form.data = {**request.POST.dict(), "previewed": mark}
-            return impact.touched(workspace.pk, self.affected(workspace.pk, given))
+            return shown
 
         outcome = form.attempt(preview_or_save)
-        if outcome is True:
+        if isinstance(outcome, Saved):
+            if outcome.waiting:
+                return say_what_waits(request, outcome.waiting)
             return self.done(request, _("It is saved, and the gate uses it from now on."))
         button = _("Save") if outcome else _("Show what it touches")
-        return self._page(
-            request, form, title, button, outcome, remove_url=row and page_url(row, "remove")
-        )
+        remove_url = row and page_url(row, "remove")
+        return self._page(request, form, title, button, remove_url=remove_url, **(outcome or {}))
+
+    def _preview(self, actor: Actor, given: Any, wanted: Wanted) -> dict[str, Any]:
+        workspace_id = actor.workspace.pk
+        return {
+            "reports": preview(actor, self.kind(workspace_id), wanted),
+            "impact": impact.touched(workspace_id, self.affected(workspace_id, given)),
+        }
 
     def _page(
-        self,
-        request: HttpRequest,
-        form: VerbForm,
-        title: str,
-        button: Any,
-        touched: Any,
-        **more: Any,
+        self, request: HttpRequest, form: VerbForm, title: str, button: Any, **more: Any
     ) -> HttpResponse:
-        return self.show(
-            request,
-            "fragments/previewed.html",
-            title,
-            form=form,
-            button=button,
-            impact=touched,
-            **more,
-        )
+        template = "fragments/previewed.html"
+        return self.show(request, template, title, form=form, button=button, **more)
 
     def _values(self, row: Any) -> dict[str, Any]:
         return {name: getattr(row, name) or None for name in self.declaration.model_fields}
@@ -130,6 +142,7 @@ class NamingAdmin(ConsoleAdmin):
 @admin.register(Term)
 class TermAdmin(NamingAdmin):
     form_class, declaration, identified_by = TermForm, terms.TermInput, ("term", "field")
+    kind = terms.TermEdits
     purpose = _("Which names mean one thing, and which things are kinds of another.")
     when_empty = _("No terms yet. Without them, values are compared as text.")
     list_display = ["term", "field", "other_names", "kind_of", "workspace"]
@@ -147,16 +160,23 @@ class TermAdmin(NamingAdmin):
     def affected(self, workspace_id: str, given: Any) -> dict[str, set[str]]:
         return terms.values_affected(workspace_id, [given.definition])
 
-    def save_one(self, actor: Actor, given: Any) -> object:
-        return terms.save_terms(actor, terms=[given])
+    def wanted(self, given: Any) -> Wanted:
+        return terms.wanted([given])
 
-    def remove_one(self, actor: Actor, **names: Any) -> object:
+    def refuse_existing(self, workspace_id: str, given: Any) -> None:
+        terms.refuse_existing(workspace_id, [given])
+
+    def save_one(self, actor: Actor, given: Any, *, replace: bool) -> Saved:
+        return terms.save_terms(actor, terms=[given], replace=replace)
+
+    def remove_one(self, actor: Actor, **names: Any) -> Removed:
         return terms.remove_term(actor, **names)
 
 
 @admin.register(Asset)
 class AssetAdmin(NamingAdmin):
     form_class, declaration, identified_by = AssetForm, assets.AssetInput, ("equipment_id",)
+    kind = assets.AssetEdits
     purpose = _("An agent that names the equipment gets the rest of its place filled in.")
     when_empty = _("No assets yet. Add one, or load your register from a spreadsheet.")
     list_display = ["equipment_id", *Asset.FILLS, "workspace"]
@@ -166,8 +186,14 @@ class AssetAdmin(NamingAdmin):
     def affected(self, workspace_id: str, given: Any) -> dict[str, set[str]]:
         return assets.values_affected(workspace_id, [given])
 
-    def save_one(self, actor: Actor, given: Any) -> object:
-        return assets.save_assets(actor, assets=[given])
+    def wanted(self, given: Any) -> Wanted:
+        return assets.wanted([given])
 
-    def remove_one(self, actor: Actor, **names: Any) -> object:
+    def refuse_existing(self, workspace_id: str, given: Any) -> None:
+        assets.refuse_existing(workspace_id, [given])
+
+    def save_one(self, actor: Actor, given: Any, *, replace: bool) -> Saved:
+        return assets.save_assets(actor, assets=[given], replace=replace)
+
+    def remove_one(self, actor: Actor, **names: Any) -> Removed:
         return assets.remove_asset(actor, **names)

@@ -1,13 +1,16 @@
 from fragments.models.capture import Observation, Whisper
+from fragments.models.changes import ChangeApproval, WaitingChange
 from fragments.models.evidence import CountedCase, Draft, Evidence
 from fragments.models.fragment import Consent, ContributorGrant, Fragment, Revision
 from fragments.models.index import GateKey, Mention, StateCount
 from fragments.models.memory import Case, Fact, MemoryItem, Procedure, ProcedureLink
-from fragments.models.naming import Asset, Term, VocabularyEdition
+from fragments.models.naming import Asset, ClosedField, Term, VocabularyEdition
 
 __all__ = [
     "Asset",
     "Case",
+    "ChangeApproval",
+    "ClosedField",
     "Consent",
     "ContributorGrant",
     "CountedCase",
@@ -25,5 +28,6 @@ __all__ = [
     "StateCount",
     "Term",
     "VocabularyEdition",
+    "WaitingChange",
     "Whisper",
 ]

@@ -38,6 +38,26 @@ class Term(Governed):
         return Definition(self.field, self.term, tuple(self.aliases), tuple(self.parents))
 
 
+class ClosedField(Governed):
+    """A field whose every value is in the vocabulary. Any other value rules no exclusion out."""
+
+    recorded_fields = {1: "workspace field"}
+
+    workspace = models.ForeignKey(
+        Workspace, models.PROTECT, db_index=False, verbose_name=_("workspace")
+    )
+    field = models.CharField(_("field"), max_length=VALUE_LIMIT)
+
+    history = history()
+
+    class Meta:
+        verbose_name = _("closed field")
+        constraints = [models.UniqueConstraint("workspace", "field", name="one_closure_a_field")]
+
+    def __str__(self) -> str:
+        return self.field
+
+
 class VocabularyEdition(models.Model):
     """Changes with any term. It is random, as a count could come round again after a rollback."""
 

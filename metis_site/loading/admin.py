@@ -16,6 +16,7 @@ from audit.console.forms import LinesField, VerbForm
 from audit.console.pages import ConsoleAdmin
 from audit.people.roles import Role
 from fragments import impact
+from fragments.admin.waiting import say_what_waits
 from metis_site.loading import kinds, loader, uploads
 from metis_site.loading.columns import renamings
 from metis_site.loading.reading import FILE_LIMIT
@@ -85,6 +86,7 @@ class UploadAdmin(ConsoleAdmin):
             "plan": planned,
             "errors": planned.summary.errors[:ERRORS_SHOWN],
             "impact": affected and impact.touched(workspace.pk, affected),
+            "reports": planned.summary.changes,
             "ticket": ticket,
         }
 
@@ -102,6 +104,8 @@ class UploadAdmin(ConsoleAdmin):
         if result.loaded:
             said = _("Loaded: %(created)s new, %(updated)s updated, %(queued)s queued.")
             messages.success(request, said % result.as_json())
+            if result.changes:
+                return say_what_waits(request, result.changes)
         else:
             messages.error(
                 request, _("Nothing was loaded: the workspace has changed. Preview it again.")

@@ -18,6 +18,8 @@ from fragments.conditions import fields
 from fragments.conditions.matching import Conditions
 from fragments.models import Asset, MemoryItem
 from fragments.models.memory import Store
+from fragments.quorum.results import ChangeReport
+from fragments.quorum.submitting import preview
 
 Status = Literal["created", "updated", "unchanged", "queued"]
 
@@ -46,8 +48,16 @@ class Kind:
     def plan(self, item: Any) -> Status:
         raise NotImplementedError
 
-    def save(self, items: list[Any]) -> None:
+    def save(self, items: list[Any]) -> list[ChangeReport] | None:
+        """Returns the changes that wait for the quorum, for kinds that can have any."""
         raise NotImplementedError
+
+    def needing_quorum(self, items: list[Any]) -> list[ChangeReport]:
+        return []
+
+    def key(self, item: Any) -> str | None:
+        """What a `ChangeReport` calls this row."""
+        return None
 
     def affected(self, items: list[Any]) -> dict[str, set[str]] | None:
         """The values whose meaning to the gate would change, for kinds that can change any."""
@@ -136,8 +146,14 @@ class Assets(Kind):
             return "created"
         return "updated" if item.differs_from(self._stored[item.key]) else "unchanged"
 
-    def save(self, items: list[Any]) -> None:
-        assets.save_assets(self.actor, assets=items)
+    def save(self, items: list[Any]) -> list[ChangeReport]:
+        return assets.save_assets(self.actor, assets=items).waiting
+
+    def needing_quorum(self, items: list[Any]) -> list[ChangeReport]:
+        return preview(self.actor, assets.AssetEdits(self.workspace_id), assets.wanted(items))
+
+    def key(self, item: Any) -> str:
+        return str(item.key)
 
     def affected(self, items: list[Any]) -> dict[str, set[str]]:
         return assets.values_affected(self.workspace_id, items)
@@ -165,8 +181,14 @@ class Terms(Kind):
             raise InvalidInput(fault)
         return "updated" if key in self._stored else "created"
 
-    def save(self, items: list[Any]) -> None:
-        terms.save_terms(self.actor, terms=items)
+    def save(self, items: list[Any]) -> list[ChangeReport]:
+        return terms.save_terms(self.actor, terms=items).waiting
+
+    def needing_quorum(self, items: list[Any]) -> list[ChangeReport]:
+        return preview(self.actor, terms.TermEdits(self.workspace_id), terms.wanted(items))
+
+    def key(self, item: Any) -> str:
+        return terms.key_of(item.definition)
 
     def affected(self, items: list[Any]) -> dict[str, set[str]]:
         return terms.values_affected(self.workspace_id, [item.definition for item in items])
@@ -252,7 +274,14 @@ def kind_named(name: str) -> type[Kind]:
     return KINDS[name]
 
 
-def batches(kind: Kind, items: list[Any]) -> Iterator[list[Any]]:
-    return (
-        items[start : start + kind.batch_size] for start in range(0, len(items), kind.batch_size)
-    )
+def batches(kind: Kind, items: list[Any], reports: list[ChangeReport]) -> Iterator[list[Any]]:
+    """Rows that need the quorum are kept apart, so that a second load makes the same change."""
+    waiting = {key for report in reports for key in report.keys}
+    yield from _split([item for item in items if kind.key(item) not in waiting], kind.batch_size)
+    for report in reports:
+        together = [item for item in items if kind.key(item) in report.keys]
+        yield from _split(together, max(kind.batch_size, assets.AT_ONCE))
+
+
+def _split(items: list[Any], size: int) -> Iterator[list[Any]]:
+    return (items[start : start + size] for start in range(0, len(items), size))

@@ -4,13 +4,14 @@ import re
 import time
 from collections import Counter
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 from audit.people.actors import Actor
 from audit.refusals import Refusal
 from audit.verbs import Result
+from fragments.quorum.results import ChangeReport
 from metis_site.loading import cells, kinds
 from metis_site.loading.columns import Columns
 from metis_site.loading.reading import Row, read_rows
@@ -34,6 +35,8 @@ class Loaded(Result):
     refused: int
     errors: list[BadRow]
     ignored_columns: list[str]
+    waiting: int = 0  # rows that wait for the quorum, and so are neither created nor updated
+    changes: list[ChangeReport] = []
 
 
 @dataclass
@@ -42,6 +45,17 @@ class Plan:
     to_save: list[Any]
     first_rows: list[Row]
     summary: Loaded
+    statuses: list[kinds.Status] = field(default_factory=list)  # one for each of `to_save`
+
+    def counted(self, reports: list[ChangeReport]) -> Loaded:
+        """The summary, where these changes need the quorum."""
+        held = {key for report in reports if report.state != "would_apply" for key in report.keys}
+        counts = Counter(
+            "waiting" if self.kind.key(item) in held else status
+            for item, status in zip(self.to_save, self.statuses, strict=True)
+        )
+        named = {name: counts[name] for name in ("created", "updated", "waiting")}
+        return self.summary.model_copy(update={**named, "changes": reports})
 
 
 def plan(
@@ -66,7 +80,7 @@ def plan(
     kind.absent = set(kind.optional).difference(*(row.cells for row in rows))
     kind.survey([item for _, item in items])
     counts: Counter[str] = Counter()
-    to_save = []
+    to_save, statuses = [], list[kinds.Status]()
     for row, item in items:
         try:
             counts[status := kind.plan(item)] += 1
@@ -75,6 +89,7 @@ def plan(
             continue
         if status != "unchanged":
             to_save.append(item)
+            statuses.append(status)
     summary = Loaded(
         loaded=False,
         **{
@@ -85,19 +100,23 @@ def plan(
         errors=sorted(errors, key=lambda error: error.row),
         ignored_columns=sorted(columns.ignored),
     )
-    return Plan(kind, [] if errors else to_save, rows[:5], summary)
+    if errors:
+        return Plan(kind, [], rows[:5], summary)
+    planned = Plan(kind, to_save, rows[:5], summary, statuses)
+    planned.summary = planned.counted(kind.needing_quorum(to_save))
+    return planned
 
 
 def carry_out(
     planned: Plan, progress: Callable[[int, int], None] = lambda done, total: None
 ) -> Loaded:
     """Saves in short transactions. If it is cut off, loading the file again does the rest."""
-    done = 0
-    for batch in kinds.batches(planned.kind, planned.to_save):
+    done, waiting = 0, list[ChangeReport]()
+    for batch in kinds.batches(planned.kind, planned.to_save, planned.summary.changes):
         if done:
             time.sleep(_BREATH_SECONDS)
         try:
-            planned.kind.save(batch)
+            waiting += planned.kind.save(batch) or []
         except Refusal as refusal:
             refusal.args = (
                 f"{refusal} {done:,} rows were saved first; load the file again for the rest.",
@@ -105,7 +124,7 @@ def carry_out(
             raise
         done += len(batch)
         progress(done, len(planned.to_save))
-    return planned.summary.model_copy(update={"loaded": not planned.summary.errors})
+    return planned.counted(waiting).model_copy(update={"loaded": not planned.summary.errors})
 
 
 def _bad_row(row: Row, columns: Columns, refusal: Refusal) -> BadRow:

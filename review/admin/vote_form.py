@@ -81,7 +81,9 @@ class VoteForm(VerbForm):
         ],
     )
     change_control = forms.CharField(
-        label=_("Change-control reference"), required=False, help_text=_("Needed for Controlled.")
+        label=_("Change-control reference"),
+        required=False,
+        help_text=_("Needed for Controlled, and to replace what is Controlled."),
     )
     conditions = ConditionsField(
         label=_("Conditions"),

@@ -5,8 +5,8 @@ from django.urls import get_resolver, reverse
 
 from audit.models import ApiKey, Membership, Policy
 from audit.people import keys
-from fragments import assets, memory, terms
-from fragments.models import Asset, Term, Whisper
+from fragments import assets, closed_fields, memory, terms
+from fragments.models import Asset, ClosedField, Term, WaitingChange, Whisper
 from metis_site.models import Delivery
 from retrieval.models import Escalation, OutcomeReport
 from review import erasure, holds
@@ -49,6 +49,8 @@ PAGES = {
     **model_pages("metis_site_delivery", "delivery", "admin auditor"),
     **model_pages("fragments_term", "term", READERS, "quality", remove="quality"),
     **model_pages("fragments_asset", "asset", READERS, "quality", remove="quality"),
+    **model_pages("fragments_closedfield", "closedfield", READERS, "quality"),
+    **model_pages("fragments_waitingchange", "waitingchange", READERS, reject="quality"),
     **model_pages("metis_site_upload", "delivery", "quality admin observer", change=""),
     **model_pages("review_legalhold", "hold", "admin auditor", "admin"),
     **model_pages("review_erasurerequest", "erasure", "admin auditor", "admin"),
@@ -84,13 +86,15 @@ def furnish(plant, text):
     plant.observe(text)
     terms.save_terms(plant.quality, terms=[{"term": f"{text} term", "aliases": [f"{text} alias"]}])
     assets.save_assets(plant.quality, assets=[{"equipment_id": text, "site": text}])
+    terms.save_terms(plant.process, terms=[{"term": "high_load", "aliases": [f"{text} mode"]}])
+    closed_fields.close_field(plant.quality, field="operating_mode")
     keys.create_key(plant.admin, uri="agent:line", label=text)
     models = {"review": Review, "contest": Contest, "escalation": Escalation, "whisper": Whisper,
               "member": Membership, "key": ApiKey, "policy": Policy}  # fmt: skip
     rows |= {name: m.objects.filter(workspace=plant.workspace).last() for name, m in models.items()}
     rows |= {
         m.__name__.lower(): m.objects.filter(workspace=plant.workspace).last()
-        for m in (Term, Asset, OutcomeReport)
+        for m in (Term, Asset, OutcomeReport, ClosedField, WaitingChange)
     }
     holds.place_hold(plant.admin, reason=text)
     erasure.erase_fragment(plant.admin, fragment_id=plant.capture(worker="human:other"))

@@ -151,7 +151,7 @@ def test_only_reviewers_change_them(plant):
 @pytest.mark.parametrize(
     ("model", "typed"),
     [
-        (Term, {"term": "screw_pump", "parents": "pump"}),
+        (Term, {"term": "pump", "parents": "machine"}),
         (Asset, {"equipment_id": "B", FAMILY: "gear_pump"}),
     ],
 )

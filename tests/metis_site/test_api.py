@@ -9,6 +9,7 @@ from django.test import Client
 from audit.people import keys, members
 from audit.people.callers import Caller
 from audit.refusals import NotAllowed, NotFound
+from fragments import closed_fields, terms
 from metis_site.api import ROUTES
 from metis_site.mcp.tools import LIST_WORKSPACES, TOOLS
 from tests.plant import ACCOUNT, AT_THE_PUMP, CAST, PUMP, Plant
@@ -58,6 +59,13 @@ DOORS = {
     "show_review": ({"fragment_id": "TF-00002"}, READERS),
     "open_review": ({"reason": "Again."}, REVIEWERS),
     "cast": ({"outcome": "held", "summary": "Wait."}, REVIEWERS),
+    "list_changes": ({}, READERS),
+    "show_change": ({}, READERS),
+    "approve_change": ({}, REVIEWERS),
+    "reject_change": ({}, REVIEWERS),
+    "list_closed_fields": ({}, READERS),
+    "close_field": ({"field": "site"}, REVIEWERS),
+    "reopen_field": ({"field": "site"}, REVIEWERS),
     "list_escalations": ({}, f"{READERS} lead agent"),
     "check_escalation": ({}, f"{READERS} lead agent"),
     "show_escalation": ({}, f"{READERS} lead"),
@@ -73,6 +81,7 @@ IDS = {
     "whisper_id": "WH-00003",
     "task_id": "ESC-00001",
     "outcome_id": "OUT-00001",
+    "change_id": "CHG-00001",
 }
 EVERY_TOOL = [*TOOLS.values(), LIST_WORKSPACES]
 
@@ -109,6 +118,9 @@ def busy(plant, monkeypatch):
     monkeypatch.setattr("audit.chain.ledger.catch_up", lambda _: None)  # these calls roll back
     plant.in_use(), plant.capture(), plant.observe(), plant.ask(risk_class="high")
     plant.report("TF-00001", "helped")
+    named = [{"term": "north"}, {"term": "high_load", "aliases": ["idle"]}]
+    terms.save_terms(plant.add("human:proposer", "reviewer"), terms=named)
+    closed_fields.close_field(plant.quality, field="site")
     monkeypatch.setitem(REPORT, "recorded_at_seq", plant.ask().recorded_at_seq)
     return plant
 

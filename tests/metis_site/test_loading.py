@@ -199,6 +199,38 @@ def test_the_command_previews_and_loads(metis, plant):
     assert metis("load", "assets", path, "--as", "human:quality", "--json")["created"] == 2
 
 
+def test_rows_that_widen_wait_until_another_reviewer_loads_the_same_file(
+    metis, plant, tmp_path, monkeypatch
+):
+    monkeypatch.setattr(KINDS["assets"], "batch_size", 2)
+    ref, path = plant.in_use(), tmp_path / "assets.csv"
+    load(plant, "assets", "equipment_id,equipment_family\nC-1,compressor\nC-2,compressor")
+    rows = [f"{name},centrifugal_pump" for name in ("C-1", "P-1", "P-2", "P-3", "C-2")]
+    path.write_text("\n".join(["equipment_id,equipment_family", *rows]))
+
+    def loaded(name):
+        result = metis("load", "assets", path, "--as", f"human:{name}", "--json")
+        return result["created"], result["updated"], result.get("waiting")
+
+    preview = metis("load", "assets", path, "--as", "human:quality", "--dry-run")
+    assert all(said in preview for said in (ref, "equipment is C-1", "2 waiting for the quorum"))
+    assert [loaded("quality"), loaded("quality")] == [(3, 0, 2), (0, 0, 2)]
+    assert [one["change_id"] for one in metis("change", "list", "--json")] == ["CHG-00001"]
+    assert loaded("process") == (0, 2, None)
+    assert not Asset.objects.filter(equipment_family="compressor").exists()
+
+
+def test_commands_close_a_field_and_decide_the_changes_that_wait(metis, plant):
+    plant.in_use(context={"line": "3", "exclusion_conditions": [{"site": "north"}]})
+    load(plant, "terms", "term,field\nnorth,site\nsouth,site")
+    metis("vocabulary", "close", "site", "--as", "human:quality")
+    for verb, ref, closed in (("reject", "CHG-00001", 1), ("approve", "CHG-00002", 0)):
+        assert ref in metis("vocabulary", "reopen", "site", "--as", "human:quality")
+        assert "TF-00001" in metis("change", "show", ref)
+        metis("change", verb, ref, "--as", "human:process")
+        assert len(metis("vocabulary", "closed", "--json")) == closed
+
+
 def test_the_upload_page_previews_then_loads_once_and_keeps_no_file(plant, as_, home):
     client, url = as_(plant.quality), "/admin/metis_site/upload/"
     preview = submit(

@@ -50,6 +50,7 @@ class Command(commands.Command):
             if options.dry_run
             else loader.carry_out(planned, self.progress("rows saved"))
         )
+        lines += [terminal.cell(line) for report in result.changes for line in report.lines()]
         if result.ignored_columns:
             lines.append(f"Columns not loaded: {terminal.cell(result.ignored_columns)}.")
         if result.errors:
@@ -59,6 +60,7 @@ class Command(commands.Command):
             counts = ", ".join(
                 f"{getattr(result, n):,} {n}" for n in ("created", "updated", "unchanged", "queued")
             )
+            counts += f", {result.waiting:,} waiting for the quorum" if result.waiting else ""
             lines.append(f"{'Loaded' if result.loaded else 'A dry run; it would be'}: {counts}.")
         self.show(result, "\n".join(lines))
         if result.errors:

@@ -1,0 +1,95 @@
+"""Console pages for the changes that wait for the quorum."""
+
+from typing import Any
+
+from django import forms
+from django.contrib import admin, messages
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect
+from django.utils.translation import gettext_lazy as _
+
+from audit.console import scope
+from audit.console.forms import VerbForm
+from audit.console.pages import ConsoleAdmin, OpenFilter, WorkspaceFilter, page_url
+from audit.people import signatures
+from audit.people.roles import Role
+from audit.refusals import StaleView
+from fragments import changes
+from fragments.models import WaitingChange
+from fragments.quorum import results
+
+
+class ApprovalForm(VerbForm):
+    seen = forms.CharField(widget=forms.HiddenInput)
+    password = forms.CharField(
+        label=_("Your password"),
+        required=False,
+        strip=False,
+        widget=forms.PasswordInput({"autocomplete": "current-password"}),
+        help_text=_("Signing records your name, the time, and that you approve this change."),
+    )
+
+    def __init__(self, request: HttpRequest, **options: Any) -> None:
+        super().__init__(request, **options)
+        if signatures.provider_of(scope.person(request)):
+            del self.fields["password"]
+
+
+@admin.register(WaitingChange)
+class WaitingChangeAdmin(ConsoleAdmin):
+    purpose = _("Changes to terms and assets that would widen what is served, oldest first.")
+    when_empty = _("No change is waiting. One that widens nothing applies at once.")
+    actions_on_one = ("reject",)
+    list_display = ["change", "summary", "proposed_by", "opened_at", "ending", "workspace"]
+    list_display_links = ["change", "summary"]
+    list_filter = [OpenFilter, WorkspaceFilter]
+    list_select_related = ["proposed_by", "workspace"]
+    ordering = ["pk"]
+
+    @admin.display(description=_("change"))
+    def change(self, row: WaitingChange) -> str:
+        return row.ref
+
+    @admin.display(description=_("what it does"))
+    def summary(self, row: WaitingChange) -> str:
+        return results.summary(row)
+
+    def detail(self, request: HttpRequest, row: WaitingChange) -> HttpResponse:
+        if request.method == "POST":
+            self.require(request, row, Role.REVIEWER)
+        actor, form = scope.actor_in(request, row.workspace), ApprovalForm(request)
+
+        def approve() -> results.ChangeReport:
+            signer = signatures.signed(request, actor, form.cleaned_data.get("password"))
+            return changes.approve_change(signer, change_id=row.ref, **form.given("seen"))
+
+        try:
+            if approved := form.attempt(approve):
+                return self.done(request, approved.note, row)
+        except StaleView as stale:
+            messages.error(request, str(stale))
+            return redirect(page_url(row))
+        report = changes.show_change(actor, change_id=row.ref)
+        form.initial["seen"] = report.version
+        may_act = report.state == "waiting" and actor.holds(Role.REVIEWER)
+        has_approved = actor.uri in report.approved_by and len(report.approved_by) < report.quorum
+        return self.show(
+            request,
+            "fragments/change.html",
+            row.ref,
+            subtitle=row.workspace,
+            change=row,
+            report=report,
+            form=form,
+            may_approve=may_act and report.version and not has_approved,
+            reject_url=may_act and page_url(row, "reject"),
+        )
+
+    def reject(self, request: HttpRequest, row: WaitingChange) -> HttpResponse:
+        self.require(request, row, Role.REVIEWER)
+        form, actor = VerbForm(request), scope.actor_in(request, row.workspace)
+        if rejected := form.attempt(lambda: changes.reject_change(actor, change_id=row.ref)):
+            return self.done(request, rejected.note)
+        title = _("Reject %(change)s?") % {"change": row.ref}
+        intro = results.summary(row)
+        return self.show_form(request, form, title, _("Reject it"), intro=intro, is_drastic=True)

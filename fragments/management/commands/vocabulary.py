@@ -1,0 +1,34 @@
+"""`metis vocabulary`"""
+
+from argparse import ArgumentParser, Namespace
+
+from audit import commands, terminal
+from fragments import closed_fields
+
+
+class Command(commands.Command):
+    help = "Close a field's vocabulary, so that an unknown value rules no exclusion out."
+
+    def add_arguments(self, parser: ArgumentParser) -> None:
+        for name, handler in (("close", self.close), ("reopen", self.reopen)):
+            one = self.add_verb(parser, name, handler)
+            one.add_argument("field", metavar="FIELD")
+            one.add_argument("--as", dest="uri", metavar="URI", required=True, help="a reviewer")
+        self.add_verb(parser, "closed", self.closed)
+
+    def close(self, options: Namespace) -> None:
+        """Close a field. Load all of its terms first."""
+        outcome = closed_fields.close_field(self.acting_as(options.uri), field=options.field)
+        self.show(outcome, "It is closed." if outcome.changed else "It was closed already.")
+
+    def reopen(self, options: Namespace) -> None:
+        """Reopen a field. If that weakens an exclusion, it waits for the quorum."""
+        outcome = closed_fields.reopen_field(self.acting_as(options.uri), field=options.field)
+        lines = [terminal.cell(line) for report in outcome.waiting for line in report.lines()]
+        self.show(outcome, "\n".join(lines) or "It is open again.")
+
+    def closed(self, options: Namespace) -> None:
+        """List the closed fields."""
+        found = closed_fields.list_closed_fields(self.operator())
+        rows = ([one.field, one.terms] for one in found)
+        self.show(found, terminal.table(["field", "terms"], rows, "No field is closed."))

@@ -1,0 +1,1 @@
+"""How a change that could serve guidance somewhere new waits for a quorum of reviewers."""

@@ -1,0 +1,108 @@
+"""Works out what a change would do. It can be slow, so it runs outside the workspace's lock."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+from django.db.models import QuerySet
+
+from audit.chain.digests import salted_digest
+from audit.chain.models import Chain, Change
+from fragments.models import WaitingChange
+from fragments.quorum import loosening
+from fragments.quorum.kinds import Edit, Effect, Kind, Wanted
+
+
+@dataclass(frozen=True)
+class Assessment:
+    kind: Kind
+    edits: list[Edit]
+    effects: list[Effect]
+    chain_length: int  # when the work began
+
+    @classmethod
+    def of(cls, kind: Kind, wanted: Wanted) -> "Assessment":
+        length = Chain.objects.get(pk=kind.workspace_id).length
+        edits = kind.edits(wanted)
+        kind.check(edits)
+        return cls(kind, edits, kind.effects(edits) if edits else [], length)
+
+    @property
+    def wanted(self) -> Wanted:
+        return wanted_by(self.edits)
+
+    @cached_property
+    def marks(self) -> set[str]:
+        return {effect.mark for effect in self.effects}
+
+    @property
+    def version(self) -> str:
+        return salted_digest("", sorted(self.marks))[:16]
+
+    def is_stale(self) -> bool:
+        models = [model._meta.label_lower for model in loosening.WATCHED]
+        since = Change.objects.filter(workspace=self.kind.workspace_id, seq__gte=self.chain_length)
+        return not set(since.values_list("model", flat=True)).isdisjoint(models)
+
+    def waiting_change(self) -> WaitingChange | None:
+        """The one that has these very edits."""
+        return next((one for one in open_changes(self.kind) if edits_of(one) == self.edits), None)
+
+
+def wanted_by(edits: list[Edit]) -> Wanted:
+    return {edit.key: edit.after for edit in edits}
+
+
+def edits_of(change: WaitingChange) -> list[Edit]:
+    return [Edit(*edit) for edit in change.edits]
+
+
+def open_changes(kind: Kind) -> QuerySet[WaitingChange]:
+    waiting = WaitingChange.objects.filter(workspace=kind.workspace_id, closed_at=None)
+    return waiting.filter(kind=kind.name, out_of_band=False).order_by("number")
+
+
+def in_parts(kind: Kind, wanted: Wanted) -> list[Assessment]:
+    """Splits a change into what applies at once, what repeats a waiting change, and the rest.
+
+    The split is only a convenience. Each part is assessed by itself before it is applied.
+    """
+    whole = Assessment.of(kind, wanted)
+    if not whole.effects:
+        return [whole]
+    names = kind.names(whole.edits)
+    groups = _connected(whole.edits, names)
+    repeated = []
+    for change in open_changes(kind):
+        edits = edits_of(change)
+        keys = {edit.key for edit in edits}
+        shared = [edit for group in groups if any(e.key in keys for e in group) for edit in group]
+        if wanted_by(shared) == wanted_by(edits):
+            repeated.append(edits)
+            groups = [group for group in groups if group[0].key not in keys]
+    at_fault = {name for effect in whole.effects for name in effect.names}
+    harmless: list[Edit] = []
+    doubtful: list[Edit] = []
+    for group in groups:
+        is_clear = all(at_fault.isdisjoint(names[edit.key]) for edit in group)
+        (harmless if is_clear else doubtful).extend(group)
+    parts = [part for part in (harmless, *repeated, doubtful) if part]
+    return [whole] if len(parts) == 1 else [Assessment.of(kind, wanted_by(p)) for p in parts]
+
+
+def _connected(edits: list[Edit], names: dict[str, set[str]]) -> list[list[Edit]]:
+    """Groups the edits that have a name in common, directly or through other edits."""
+    naming: dict[str, list[Edit]] = {}
+    for edit in edits:
+        for name in names[edit.key]:
+            naming.setdefault(name, []).append(edit)
+    groups, placed = [], set[str]()
+    for first in edits:
+        group, waiting = [], [first]
+        while waiting:
+            if (edit := waiting.pop()).key not in placed:
+                placed.add(edit.key)
+                group.append(edit)
+                waiting += [other for name in names[edit.key] for other in naming.pop(name, ())]
+        if group:
+            groups.append(group)
+    return groups

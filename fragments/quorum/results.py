@@ -1,0 +1,191 @@
+"""What the verbs say about a change."""
+
+from datetime import datetime
+from typing import Any, Self
+
+from pydantic import Field
+
+from audit.models import Participant, Policy
+from audit.people.actors import Actor, holders
+from audit.people.roles import Role
+from audit.refusals import NotAllowed
+from audit.verbs import Result
+from fragments.conditions.sentences import in_full
+from fragments.models import WaitingChange
+from fragments.quorum import counting
+from fragments.quorum.assessing import Assessment, edits_of
+from fragments.quorum.kinds import KINDS, Effect
+
+LISTED = 50
+
+
+class Widening(Result):
+    subject: str
+    harm: str
+    how: str
+    example: dict[str, Any] | None
+
+    @classmethod
+    def of(cls, effect: Effect) -> "Widening":
+        return cls(subject=effect.subject, harm=effect.harm, how=effect.how, example=effect.example)
+
+    @property
+    def sentence(self) -> str:
+        return f"{self.how} For example: {in_full(self.example)}." if self.example else self.how
+
+
+class Listed(Result):
+    change_id: str
+    kind: str
+    state: str
+    summary: str
+    proposed_by: str
+    opened_at: datetime
+
+    @classmethod
+    def of(cls, change: WaitingChange) -> "Listed":
+        return cls(
+            change_id=change.ref,
+            kind=change.kind,
+            state=change.ending or "waiting",
+            summary=summary(change),
+            proposed_by=change.proposed_by.uri,
+            opened_at=change.opened_at,
+        )
+
+
+class ChangeReport(Result):
+    """A change that waits, would wait or has ended. `widens` lists the first 50."""
+
+    change_id: str | None
+    kind: str
+    state: str
+    edits: list[str]
+    widens: list[Widening]
+    widens_count: int
+    approved_by: list[str]
+    quorum: int
+    version: str | None
+    note: str
+    workspace_id: str = Field(exclude=True)
+    keys: set[str] = Field(exclude=True)  # of the rows that it edits
+
+    @classmethod
+    def waiting(cls, assessment: Assessment, change: WaitingChange | None) -> "ChangeReport":
+        workspace_id = assessment.kind.workspace_id
+        agreed = counting.approvers(change, assessment) if change else []
+        policy = Policy.of(workspace_id)
+        widens = list({effect.how: effect for effect in assessment.effects}.values())
+        return cls(
+            change_id=change.ref if change else None,
+            kind=assessment.kind.name,
+            state="waiting",
+            edits=[assessment.kind.describe(edit) for edit in assessment.edits],
+            widens=[Widening.of(effect) for effect in widens[:LISTED]],
+            widens_count=len(widens),
+            approved_by=[person.uri for person in agreed],
+            quorum=policy.quorum,
+            version=assessment.version,
+            note=_note(assessment, change, agreed, policy) if change else "",
+            workspace_id=workspace_id,
+            keys=set(assessment.wanted),
+        )
+
+    @classmethod
+    def foreseen(cls, actor: Actor, assessment: Assessment) -> "ChangeReport":
+        """What would happen if this reviewer made the change."""
+        report = cls.waiting(assessment, assessment.waiting_change())
+        own = [actor.uri] if counting.may_approve(actor) else []
+        count = len({*report.approved_by, *own})
+        if count >= report.quorum:
+            report.state, said = "would_apply", "Your approval makes the quorum, so it would apply."
+        else:
+            report.state = "would_wait"
+            said = f"It would wait for the quorum, with {count} of {report.quorum} approvals."
+        if report.change_id:
+            said = f"This is the same change as {report.change_id}. {said}"
+        report.note = said
+        try:
+            counting.refuse_own(actor, assessment)
+        except NotAllowed as refusal:
+            report.state, report.note = "would_be_refused", str(refusal)
+        return report
+
+    @classmethod
+    def without_effects(cls, change: WaitingChange, note: str = "") -> "ChangeReport":
+        """For one that has ended, or cannot be applied. What it would do is not worked out."""
+        approvals = change.standing_approvals().values_list("reviewer__uri", flat=True)
+        return cls(
+            change_id=change.ref,
+            kind=change.kind,
+            state=change.ending or "waiting",
+            edits=[KINDS[change.kind].describe(edit) for edit in edits_of(change)],
+            widens=[],
+            widens_count=0,
+            approved_by=list(dict.fromkeys(approvals)),
+            quorum=Policy.of(change.workspace_id).quorum,
+            version=None,
+            note=note or f"{change.ref}: {change.get_ending_display()}.",
+            workspace_id=change.workspace_id,
+            keys={edit.key for edit in edits_of(change)},
+        )
+
+    def lines(self, most: int | None = LISTED) -> list[str]:
+        """For a terminal, once each has been made safe to print."""
+        lines = [*self.edits[:most], *(one.sentence for one in self.widens)]
+        if len(lines) < len(self.edits) + self.widens_count:
+            lines.append(
+                f"In all there are {len(self.edits):,} edits, which widen {self.widens_count:,}."
+            )
+        return [*lines, self.note]
+
+
+class Changed(Result):
+    changed: int
+    waiting: list[ChangeReport]
+
+    @property
+    def note(self) -> str:
+        return " ".join([f"Changed now: {self.changed:,}.", *(one.note for one in self.waiting)])
+
+
+class _WithOutcome:
+    """The first release's verbs returned a plain number or text, and their callers expect one."""
+
+    changed: int
+    waiting: list[ChangeReport]
+    note: str
+
+    def after(self, outcome: Changed) -> Self:
+        self.changed, self.waiting, self.note = outcome.changed, outcome.waiting, outcome.note
+        return self
+
+
+class Saved(_WithOutcome, int):
+    """How many rows changed now. `waiting` lists what waits for the quorum instead."""
+
+
+class Removed(_WithOutcome, str):
+    """The name as it was written. It is still there if `waiting` is not empty."""
+
+
+def summary(change: WaitingChange) -> str:
+    first, *rest = edits_of(change)
+    return KINDS[change.kind].describe(first) + (f" And {len(rest):,} more." if rest else "")
+
+
+def _note(
+    assessment: Assessment, change: WaitingChange, agreed: list[Participant], policy: Policy
+) -> str:
+    if not assessment.effects:
+        return "It no longer widens anything, so one approval applies it."
+    said = [f"{change.ref} waits for the quorum, with {len(agreed)} of {policy.quorum} approvals."]
+    if change.standing_approvals().exclude(reviewer__in=agreed).exists():
+        said.append("It now widens more than earlier approvals covered, so they do not count.")
+    if policy.signed_votes_only:
+        said.append("Approvals must be signed here, so each reviewer gives theirs in the console.")
+    else:
+        said.append("Another reviewer can approve it, or make the same change.")
+    if holders(policy.workspace_id, Role.REVIEWER).count() < policy.quorum:
+        said.append("The workspace has too few reviewers to reach that; an admin can add one.")
+    return " ".join(said)
