@@ -1,5 +1,6 @@
 """Keeping the asset register. It changes what is served, so only reviewers change it."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from typing import Annotated
@@ -30,6 +31,7 @@ SAVED = Action("asset.saved", _("The asset register was changed"), official=True
 REMOVED = Action("asset.removed", _("An asset was removed"), official=True)
 
 AT_ONCE = 500
+_NEEDLESS_SEPARATOR = re.compile(r"(?<!\d)[_./]|[_./](?!\d)")
 
 
 class AssetInput(Input):
@@ -137,16 +139,17 @@ class AssetEdits(Kind):
 
         Otherwise one reviewer could remove a machine or its alias, and then add it back as new.
         """
+        assets = Asset.history.filter(workspace_id=self.workspace_id).order_by()
+        registered = set(map(_run_together, assets.values_list("key", flat=True).distinct()))
         terms = Term.history.filter(
             workspace_id=self.workspace_id, field__in=["equipment_id", EVERY_FIELD]
         )
-        every = ({key, *map(normalise, more)} for key, more in terms.values_list("key", "aliases"))
-        synonyms = [names for names in every if not names.isdisjoint(keys)]
-        assets = Asset.history.filter(workspace_id=self.workspace_id)
-        if len(asked := keys.union(*synonyms)) <= AT_ONCE:
-            assets = assets.filter(key__in=asked)
-        registered = set(assets.values_list("key", flat=True))
-        return registered.union(*(names for names in synonyms if not names.isdisjoint(registered)))
+        synonyms = (
+            {_run_together(normalise(name)) for name in (term, *aliases)}
+            for term, aliases in terms.values_list("term", "aliases")
+        )
+        known = registered.union(*(names for names in synonyms if names & registered))
+        return {key for key in keys if _run_together(key) in known}
 
 
 def wanted(assets: Iterable[AssetInput]) -> Wanted:
@@ -174,6 +177,11 @@ def values_affected(workspace_id: str, changes: list[AssetInput]) -> dict[str, s
         for value in {row[name] for row in (*before, *(one.columns for one in changes))} - {""}:
             affected[name] |= terms.spellings(terms.lineage(normalise(value)))
     return dict(affected)
+
+
+def _run_together(key: str) -> str:
+    """P101 is no new machine beside P-101, though A-1-12 is one beside A-11-2."""
+    return _NEEDLESS_SEPARATOR.sub("", key)
 
 
 def _in_words(columns: Columns | None) -> str:

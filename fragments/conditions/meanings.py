@@ -34,6 +34,7 @@ class Way(Enum):
 
     MATCH = auto()  # as a condition
     EXACT = auto()  # as a condition of a Controlled fragment
+    SINGLE = auto()  # as an exemption from a risk floor, which no list meets
     SUSPECT = auto()  # as an exclusion
 
 
@@ -65,9 +66,9 @@ class Meaning:
         situation = self._situation(test.name, values)
         if test.way is Way.SUSPECT:
             return _LEVELS[situation.suspect(test.name, test.wanted)]
-        if test.way is Way.EXACT and len(values) > 1:
+        if test.way is not Way.MATCH and len(values) > 1:
             return Level.NO
-        return _LEVELS[situation.match(test.name, test.wanted, parents=test.way is Way.MATCH)]
+        return _LEVELS[situation.match(test.name, test.wanted, parents=test.way is not Way.EXACT)]
 
     def relatives(self, name: str, values: Iterable[str]) -> set[str]:
         """Every spelling of every term that has a kind in common with one of these values."""
@@ -150,6 +151,12 @@ class Meanings:
         spellings = self.touched(test.name)
         if spellings and test.way is not Way.SUSPECT and not test.ranges:
             spellings = spellings & self.related(test)
+        was_terms, terms = self.before.vocabulary[test.name], self.after.vocabulary[test.name]
+        if test.way is Way.SUSPECT and any(
+            was_terms.knows(t) != terms.knows(t) for t in test.texts
+        ):
+            # Two values that look alike are told apart once both are terms.
+            spellings = spellings | set(self._typed(test.name))
         values: Iterable[str] = (self.typed(test.name, spelling) for spelling in spellings)
         if test.name not in fields.NAMED:
             values = {form for value in values for form in _as_readings(value)}

@@ -310,4 +310,4 @@ def _rows(side: Naming, machine: str) -> list[tuple[str, ...]]:
 def _places(side: Naming, machine: str) -> list[Values]:
     """A machine that is registered under two names has the places of both."""
     columns = list(zip(*_rows(side, machine), strict=True)) or [()] * len(PLACES)
-    return [tuple(sorted(set(column))) if all(column) else () for column in columns]
+    return [tuple(sorted(set(filter(None, column)))) for column in columns]

@@ -138,7 +138,7 @@ def test_a_machine_cannot_be_made_new_by_removing_it_or_its_alias(plant):
     save_term(plant.quality, term="M-1", aliases=["M-one"])
     assert terms.remove_term(plant.quality, term="M-1").changed
     assert assets.remove_asset(plant.quality, equipment_id="M-1").changed
-    for name in ("M-1", "M-one"):
+    for name in ("M-1", "M-one", "C1"):
         assert save_asset(plant.quality, name, equipment_family="gear_pump").waiting
     # While C-1 is registered, nobody can claim that it is a pump.
     assert assets.remove_asset(plant.quality, equipment_id="C-1").waiting
