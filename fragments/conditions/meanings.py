@@ -15,7 +15,14 @@ from fragments.conditions.vocabulary import EVERY_FIELD, Vocabulary
 
 Values = tuple[str, ...]  # what a situation gives for one field: nothing, one value or a list
 
+# Each exclusion is compared with every changed term. Past this many comparisons, harm is assumed.
+MOST_COMPARISONS = 100_000
+
 _WITH_A_UNIT = re.compile(r"([-+.\d]+)[\s_-]*(\D.{0,3})")
+
+
+class Unsettled(Exception):
+    """Settling it exactly would take too long."""
 
 
 class Level(IntEnum):
@@ -100,6 +107,7 @@ class Meanings:
         self.after = self.before if after is before else Meaning(after)
         self._changed = set() if after is before else {*before.definitions} ^ {*after.definitions}
         self._toggled = before.closed ^ after.closed
+        self._comparisons = 0
         self.differ = bool(self._changed or self._toggled)
         self.touched = cache(self._touched)
         self.related = cache(self._related)
@@ -157,6 +165,9 @@ class Meanings:
         ):
             # Two values that look alike are told apart once both are terms.
             spellings = spellings | set(self._typed(test.name))
+        self._comparisons += len(spellings)
+        if spellings and test.way is Way.SUSPECT and self._comparisons > MOST_COMPARISONS:
+            raise Unsettled
         values: Iterable[str] = (self.typed(test.name, spelling) for spelling in spellings)
         if test.name not in fields.NAMED:
             values = {form for value in values for form in _as_readings(value)}

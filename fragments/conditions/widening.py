@@ -16,7 +16,15 @@ from typing import Any, ClassVar
 
 from fragments.conditions import fields
 from fragments.conditions.matching import flattened, nested
-from fragments.conditions.meanings import Comparison, Level, Meaning, Meanings, Values, Way
+from fragments.conditions.meanings import (
+    Comparison,
+    Level,
+    Meaning,
+    Meanings,
+    Unsettled,
+    Values,
+    Way,
+)
 from fragments.conditions.rules import Harm, Levels, Rule
 from fragments.conditions.values import as_list, normalise
 from fragments.conditions.vocabulary import Vocabulary
@@ -54,15 +62,11 @@ class Naming:
 class Finding:
     rule: Rule
     harm: Harm
-    example: dict[str, Any] | None  # None where the exclusions were too tangled to settle
+    example: dict[str, Any] | None  # None where there was too much to settle
     values: dict[str, list[str]] = field(default_factory=dict)  # those that change their meaning
     # The registered machines concerned, by any normalised name: how it is written, and where it is.
     machines: dict[str, str] = field(default_factory=dict)
     places: dict[str, list[Shift]] = field(default_factory=dict)
-
-
-class _Tangled(Exception):
-    pass
 
 
 def findings(rules: Iterable[Rule], before: Naming, after: Naming) -> list[Finding]:
@@ -180,8 +184,10 @@ class _Search:
         self._harms: dict[tuple[Levels, Levels], tuple[Harm, dict[str, Values]] | None] = {}
 
     def finding(self) -> Finding | None:
-        values, found = self._moved_values(), None
+        values: dict[str, list[str]] = {}
+        found = None
         try:
+            values = self._moved_values()
             for machine, results in self._cases(any_machine=bool(values)):
                 if not (harmed := self._first_harm(results)):
                     continue
@@ -189,7 +195,7 @@ class _Search:
                     found = Finding(self.rule, harmed[0], self._example(machine, harmed[1]), values)
                 if machine in self.change.moved:
                     self._note(found, machine)
-        except _Tangled:
+        except Unsettled:
             harm = found.harm if found else self.rule.usual_harm
             found = Finding(self.rule, harm, found.example if found else None, values)
             for machine in self.change.moved:
@@ -260,7 +266,7 @@ class _Search:
                 if levels not in joined and self.rule.may_be_harmed(*levels):
                     joined[levels] = given | more
             if len(joined) > MOST_RESULTS:
-                raise _Tangled
+                raise Unsettled
         return joined
 
     def _first_harm(self, results: Results) -> tuple[Harm, dict[str, Values]] | None:

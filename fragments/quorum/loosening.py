@@ -59,7 +59,7 @@ def _effect(finding: Finding) -> Effect:
     if machines:
         how.append(f"It concerns the equipment {_some(machines)}.")
     if finding.example is None:
-        how.append("Its exclusions are too tangled to settle, so that is assumed.")
+        how.append("There is too much to compare to be sure of that, so it is assumed.")
     names = {normalise(value) for values in finding.values.values() for value in values}
     return Effect(
         subject=rule.ref,

@@ -239,6 +239,19 @@ def test_the_analysis_is_outside_the_lock_and_is_redone_if_a_fragment_is_promote
     assert locked == [False, False]
 
 
+@pytest.mark.parametrize(
+    ("limit", "term"),
+    [
+        ("meanings.MOST_COMPARISONS", {"term": "startup", "aliases": ["cold crank"]}),
+        ("widening.MOST_RESULTS", BOILER),
+    ],
+)
+def test_a_change_that_is_too_much_to_settle_waits(plant, monkeypatch, limit, term):
+    monkeypatch.setattr(f"fragments.conditions.{limit}", 0)
+    (report,) = save_term(plant.quality, **term).waiting
+    assert (report.widens[0].example, "assumed" in report.widens[0].how) == (None, True)
+
+
 def test_a_closed_field_withholds_until_a_quorum_reopens_it_or_names_the_value(plant):
     def served(mode):
         return plant.served(LOW, equipment_family="gear_pump", operating_mode=mode)
