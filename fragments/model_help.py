@@ -4,13 +4,12 @@ import json
 import time
 from contextlib import suppress
 from dataclasses import dataclass
-from http.client import HTTPException
+from importlib.metadata import version
 from typing import Any
 
 from django.conf import settings
 from django.template.loader import render_to_string
 
-from audit.outbound import post
 from audit.texts import check_characters
 from fragments.conditions import fields
 from fragments.conditions.matching import flattened
@@ -22,6 +21,8 @@ from fragments.taxonomy import Category, category_named, describe_taxonomy
 
 ANSWER_LIMIT = 100_000
 SUMMARY_LIMIT = 600
+# Workers' words go to a model on this host directly, whatever the proxy variables say.
+_NEVER_BY_PROXY = ("all://127.0.0.1", "all://localhost", "all://[::1]")
 
 _FIELDS = {n: said for n, said in fields.DESCRIPTIONS.items() if n not in ("risk_class", "role")}
 _SCHEMA = {
@@ -79,24 +80,35 @@ def _complete(revision: Revision) -> str:
     }
     try:
         return str(json.loads(_send(request))["choices"][0]["message"]["content"])
-    except (OSError, HTTPException) as error:
-        raise ModelUnavailable(f"it could not be reached ({type(error).__name__})") from None
     except (ValueError, LookupError, TypeError, RecursionError):
         raise ModelUnavailable("its answer was not a chat completion") from None
 
 
 def _send(request: dict[str, Any]) -> bytes:
+    """No redirect is followed, so the words go only where the operator said."""
+    import httpx2
+
     url = settings.METIS_MODEL_URL.rstrip("/").removesuffix("/chat/completions")
     key, patience = settings.METIS_MODEL_KEY, settings.METIS_MODEL_SECONDS
-    headers = {"authorization": f"Bearer {key}"} if key else {}
+    headers = {"user-agent": f"Metis/{version('metis-site')}", "accept-encoding": "identity"}
+    if key:
+        headers["authorization"] = f"Bearer {key}"
     deadline, body = time.monotonic() + patience, b""
-    with post(f"{url}/chat/completions", json.dumps(request), headers, patience) as response:
-        if response.status != 200:
-            raise ModelUnavailable(f"it answered {response.status}")
-        while part := response.read1(ANSWER_LIMIT):
-            body += part
-            if len(body) > ANSWER_LIMIT or time.monotonic() > deadline:
-                raise ModelUnavailable("its answer was too long or too slow")
+    try:
+        with (
+            httpx2.Client(timeout=patience, mounts=dict.fromkeys(_NEVER_BY_PROXY)) as client,
+            client.stream(
+                "POST", f"{url}/chat/completions", json=request, headers=headers
+            ) as response,
+        ):
+            if response.status_code != 200:
+                raise ModelUnavailable(f"it answered {response.status_code}")
+            for part in response.iter_raw():
+                body += part
+                if len(body) > ANSWER_LIMIT or time.monotonic() > deadline:
+                    raise ModelUnavailable("its answer was too long or too slow")
+    except httpx2.HTTPError as error:
+        raise ModelUnavailable(f"it could not be reached ({type(error).__name__})") from None
     return body
 
 

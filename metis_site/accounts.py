@@ -14,7 +14,7 @@ from django.utils.translation import gettext_lazy as _
 
 from audit.console import scope
 from audit.models import Participant
-from audit.people import signatures
+from metis_site.notifications import account_mail
 
 
 @login_required
@@ -41,9 +41,13 @@ class SignIn(views.LoginView):
 class ResetForm(PasswordResetForm):
     def get_users(self, email: str) -> Iterator[Participant]:
         """Also people who have no password yet: this is how they get their first."""
-        people = Participant.objects.filter(is_active=True, uri__startswith="human:")
-        # A password would let someone in after the provider had shut them out.
-        return (p for p in people.filter(email__iexact=email) if not signatures.provider_of(p))
+        people = Participant.objects.filter(email__iexact=email)
+        return filter(account_mail.may_set_a_password, people)
+
+    def save(self, *args: Any, **kwargs: Any) -> None:
+        """Django's own would try the mail once, inside the request."""
+        for person in self.get_users(self.cleaned_data["email"]):
+            account_mail.ask_for_a_password(person)
 
 
 class SetPassword(views.PasswordResetConfirmView):

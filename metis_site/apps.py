@@ -9,11 +9,14 @@ class SiteConfig(AppConfig):
     def ready(self) -> None:
         from audit.chain.attesting import checkpoint_made
         from audit.chain.recording import event_recorded
+        from audit.people.members import details_changed
         from metis_site.monitoring import counting
-        from metis_site.notifications import outbox
+        from metis_site.notifications import account_mail, outbox
+        from metis_site.timekeeping import resetting  # noqa: F401 (it declares actions)
         from review.erasure import person_erased
 
         event_recorded.connect(outbox.announce)
         checkpoint_made.connect(outbox.announce_checkpoint)
         person_erased.connect(outbox.forget_person)
+        details_changed.connect(account_mail.tell_the_old_address)
         counting.start()

@@ -21,29 +21,80 @@ logger = logging.getLogger(__name__)
 
 LINGER_SECONDS = 2
 
-_state = threading.Lock()
-_wanted = threading.Event()
-_courier: threading.Thread | None = None
+
+class Courier:
+    """A thread that does one job whenever it is woken, and that lives only while it has work."""
+
+    def __init__(self, name: str, job: Callable[[], object]) -> None:
+        self.name, self.job = name, job
+        self.thread: threading.Thread | None = None
+        self._state, self._is_wanted = threading.Lock(), False
+
+    def wake(self) -> None:
+        with self._state:
+            self._is_wanted = True
+            if self.thread is None or not self.thread.is_alive():  # a fork inherits a dead one
+                self.thread = threading.Thread(target=self._run, name=self.name, daemon=True)
+                self.thread.start()
+
+    def _run(self) -> None:
+        while True:
+            with self._state:
+                if not self._is_wanted:
+                    self.thread = None
+                    return
+                self._is_wanted = False
+            _guarded(self.job)
+
+
+def _send_mail() -> None:
+    if settings.CELERY_BROKER_URL:
+        from metis_site.celery import app
+
+        app.send_task("metis.deliver", retry=False)
+    else:
+        from metis_site.notifications import mailing
+
+        mailing.send_due()
+
+
+def _post_webhooks() -> None:
+    from metis_site.notifications import posting
+
+    posting.post_due()
+
+
+# Webhooks have a thread of their own, so that one which never answers holds up no mail or sweep.
+_mail = Courier("metis-mail", _send_mail)
+_webhooks = Courier("metis-webhooks", _post_webhooks)
 
 
 def wake() -> None:
     """Have the outbox emptied soon. Returns at once."""
-    global _courier
-    with _state:
-        _wanted.set()
-        if _courier is None or not _courier.is_alive():  # a forked child inherits a dead one
-            _courier = threading.Thread(target=_carry, name="metis-courier", daemon=True)
-            _courier.start()
+    _mail.wake()
+    if not settings.CELERY_BROKER_URL:  # with a broker, the worker that sends the mail does this
+        start_posting()
+
+
+def start_posting() -> None:
+    _webhooks.wake()
+
+
+def sweep() -> None:
+    """Sweep in a process that lives on, and so can leave the slow work to other threads."""
+    from metis_site import sweeping
+
+    sweeping.sweep(with_webhooks=False)
+    start_posting()
+    start_drafting()
 
 
 def sweep_on_a_timer() -> None:
     """For a server with no Celery beat."""
-    from metis_site.sweeping import sweep
 
     def forever() -> None:
         while True:
             _guarded(sweep)
-            start_drafting()
             time.sleep(settings.METIS_SWEEP_SECONDS)
 
     threading.Thread(target=forever, name="metis-sweeper", daemon=True).start()
@@ -66,28 +117,6 @@ def start_drafting() -> threading.Thread | None:
     return thread
 
 
-def _carry() -> None:
-    global _courier
-    while True:
-        with _state:
-            if not _wanted.is_set():
-                _courier = None
-                return
-            _wanted.clear()
-        _guarded(_hand_on)
-
-
-def _hand_on() -> None:
-    if settings.CELERY_BROKER_URL:
-        from metis_site.celery import app
-
-        app.send_task("metis.deliver", retry=False)
-    else:
-        from metis_site.notifications.delivering import deliver_due
-
-        deliver_due()
-
-
 def _guarded(work: Callable[[], object]) -> None:
     try:
         work()
@@ -100,7 +129,8 @@ def _guarded(work: Callable[[], object]) -> None:
 @atexit.register
 def _linger() -> None:
     """Give a command's mail a moment to go, once the command has given its answer."""
-    if courier := _courier:
+    deadline = time.monotonic() + LINGER_SECONDS
+    for thread in filter(None, (_mail.thread, _webhooks.thread)):
         with suppress(OSError, ValueError):
             sys.stdout.flush()
-        courier.join(LINGER_SECONDS)
+        thread.join(max(deadline - time.monotonic(), 0))

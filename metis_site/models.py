@@ -3,9 +3,9 @@
 from django.utils.translation import gettext_lazy as _
 
 from metis_site.insight.models import Gap, Tally
-from metis_site.notifications.models import Delivery, Webhook
+from metis_site.notifications.models import Delivery, Webhook, WebhookState
 
-__all__ = ["Delivery", "Gap", "Tally", "Upload", "Webhook"]
+__all__ = ["Delivery", "Gap", "Tally", "Upload", "Webhook", "WebhookState"]
 
 
 class Upload(Delivery):

@@ -173,6 +173,7 @@ METIS_MODEL_SECONDS = positive_number("METIS_MODEL_SECONDS", 120)
 
 METIS_SWEEP_SECONDS = positive_number("METIS_SWEEP_SECONDS", 30)
 METIS_RETRY_SECONDS = positive_number("METIS_RETRY_SECONDS", 30)
+METIS_DIGEST_SECONDS = positive_number("METIS_DIGEST_SECONDS", 300)
 METIS_CLOCK_LEAP_HOURS = positive_number("METIS_CLOCK_LEAP_HOURS", 168)
 CELERY_BROKER_URL = services.broker()
 CELERY_BROKER_TRANSPORT_OPTIONS = {"socket_connect_timeout": 5, "socket_timeout": 30}

@@ -2,16 +2,16 @@
 
 from celery import shared_task
 
-from metis_site import background, sweeping
-from metis_site.notifications import delivering
+from metis_site import background
+from metis_site.notifications import mailing
 
 
 @shared_task(name="metis.deliver")
 def deliver() -> None:
-    delivering.deliver_due()
+    background.start_posting()
+    mailing.send_due()
 
 
 @shared_task(name="metis.sweep")
 def sweep() -> None:
-    sweeping.sweep()
-    background.start_drafting()
+    background.sweep()

@@ -4,9 +4,8 @@ import os
 from datetime import timedelta
 
 from django.dispatch import Signal
-from django.utils import timezone
 
-from audit.chain import checkpoints, ledger, replay, verification
+from audit.chain import checkpoints, clock, ledger, replay, verification
 from audit.chain.actions import ACKNOWLEDGED
 from audit.chain.checkpoints import Checkpoint
 from audit.chain.digests import timestamp
@@ -40,7 +39,10 @@ def make_checkpoint(actor: Actor, /) -> Checkpoint:
                 "The chain does not verify, so it is not signed; run `metis audit verify`."
             )
         checkpoint = Checkpoint.signed(
-            workspace=chain.pk, length=chain.length, head=chain.head, at=timestamp(timezone.now())
+            workspace=chain.pk,
+            length=chain.length,
+            head=chain.head,
+            at=timestamp(clock.time_of(chain)),
         )
         file.seek(0)
         file.truncate(file.read().rfind(b"\n") + 1)  # a crash may have left half a line
@@ -55,7 +57,7 @@ def catch_up(workspace: Workspace) -> None:
     """No entry stays unsigned for more than a day."""
     last = checkpoints.last(workspace.pk)
     oldest_unsigned = Entry.objects.filter(workspace=workspace, seq=last.length if last else 0)
-    if oldest_unsigned.filter(at__lte=timezone.now() - CHECKPOINT_WITHIN).exists():
+    if oldest_unsigned.filter(at__lte=clock.now(workspace.pk) - CHECKPOINT_WITHIN).exists():
         make_checkpoint(Actor.metis(workspace))
 
 

@@ -44,6 +44,12 @@ def is_trusted(workspace_id: str) -> bool:
     return not any(has_leapt(chain, time_of(chain)) for chain in _chain(workspace_id))
 
 
+def may_date_an_entry(workspace_id: str) -> bool:
+    """False if an entry made now would be the first to carry the workspace's time over a leap."""
+    chains = _chain(workspace_id)
+    return all(has_leapt(one, one.time) or not has_leapt(one, time_of(one)) for one in chains)
+
+
 def advance(chain: Chain, time: datetime, clock: datetime) -> None:
     """Bring a locked chain to `time`. The caller saves `COLUMNS`."""
     if not has_leapt(chain, time):
@@ -52,6 +58,12 @@ def advance(chain: Chain, time: datetime, clock: datetime) -> None:
     if not chain.clock_read - SKEW < clock < chain.clock_read:
         chain.clock_read = clock
     chain.time = time
+
+
+def settle(chain: Chain, time: datetime, clock: datetime) -> None:
+    """Take the operator's word that `time` is right. It is the only way for time to go back."""
+    chain.time, chain.clock_read, chain.steady_until, chain.leapt_to = time, clock, time, None
+    chain.save(update_fields=[*COLUMNS, "leapt_to"])
 
 
 @prepared.select

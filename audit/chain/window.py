@@ -39,6 +39,8 @@ METHODS = frozenset(
     }
 )
 
+_AFTER_EVERY_DEADLINE = "9999-12-31T00:00:00.000Z"
+
 
 class ChainError(Exception):
     """CHAP refused a call or misbehaved. Verbs check first, so this is a fault, and rolls back."""
@@ -106,9 +108,10 @@ class Window:
         return dict(response["result"])
 
     def lapse(self, whisper_id: str, at: datetime) -> None:
+        """The caller has judged the deadline. CHAP's own copy is wrong after a clock's reset."""
         coordinator, store = self._coordinator(iter([whisper_id]))
         check_lapses: Any = vars(coordinator)["check_whisper_lapses"]  # added by the profile
-        check_lapses(self.chain.workspace_id, timestamp(at))
+        check_lapses(self.chain.workspace_id, _AFTER_EVERY_DEADLINE)
         self._write(store, at)
 
     def find(self, key: str) -> ChapObject | None:

@@ -20,6 +20,7 @@ from audit.refusals import Refusal
 from metis_site import sweeping
 from metis_site.monitoring import counting
 from metis_site.notifications.models import Delivery
+from metis_site.timekeeping import leaps
 from retrieval.models import Escalation
 from review.models import Review
 
@@ -53,7 +54,7 @@ class Standing(Collector):
 def _of_workspaces() -> Iterator[Metric]:
     escalations = Escalation.objects.filter(closed_at=None)
     reviews = Review.objects.filter(closed_at=None)
-    unsent = Delivery.objects.filter(sent_at=None)
+    unsent = Delivery.waiting()
     lengths = dict(Chain.objects.values_list("pk", "length"))
     for name, what, rows, since in (
         ("escalations", "Open escalations", escalations, "waiting_since"),
@@ -64,6 +65,16 @@ def _of_workspaces() -> Iterator[Metric]:
         yield _each(f"{name}_waiting", f"{what}.", {w: size for w, (size, _) in queues.items()})
         ages = {w: age for w, (_, age) in queues.items()}
         yield _each(f"{name}_oldest_seconds", f"{what}: the longest wait.", ages)
+
+    refused = _queues(Delivery.objects.filter(sent_at=None, refused=True), "created_at", [*lengths])
+    sizes = dict.fromkeys(lengths, 0) | {w: size for w, (size, _) in refused.items()}
+    yield _each("outbox_refused", "Messages that were refused for good.", sizes)
+
+    clocks = {chain.pk: leaps.status_of(chain) for chain in Chain.objects.all()}
+    leapt = {w: float(bool(status.leapt_from)) for w, status in clocks.items()}
+    yield _each("clock_leapt", "Whether a leap forward waits for the operator.", leapt)
+    ahead = {w: (status.time - status.server_clock).total_seconds() for w, status in clocks.items()}
+    yield _each("clock_ahead_seconds", "How far its time is ahead of the server's clock.", ahead)
 
     yield _each("chain_entries", "The chain's length.", lengths)
     lags = {w: _ledger_lag(w, length) for w, length in lengths.items()}

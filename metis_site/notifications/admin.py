@@ -9,44 +9,71 @@ from django.utils.translation import gettext_lazy as _
 
 from audit.console import scope
 from audit.console.forms import VerbForm
-from audit.console.pages import ConsoleAdmin
+from audit.console.pages import ConsoleAdmin, page_url
 from audit.people.roles import Role
 from metis_site.notifications import outbox
-from metis_site.notifications.models import Delivery, Kind
+from metis_site.notifications.models import Delivery
 
 
 @admin.register(Delivery)
 class DeliveryAdmin(ConsoleAdmin):
     seen_by = (Role.ADMIN, Role.AUDITOR)
-    purpose = _("Mail and webhooks that are waiting to go. Those that failed are tried again.")
+    actions_on_one = ("discard",)
+    purpose = _(
+        "Mail and webhooks that have not gone. A failure is tried again, unless the other side "
+        "refused the message for good."
+    )
     when_empty = _("Everything has been sent.")
-    list_display = ["kind", "destination", "attempts", "error", "due_at", "workspace"]
-    list_select_related = ["recipient", "webhook", "workspace"]
-    ordering = ["-attempts", "pk"]
+    list_display = ["kind", "to", "attempts", "error", "next_attempt", "workspace"]
+    list_select_related = ["recipient", "webhook__state", "workspace"]
+    ordering = ["-refused", "-attempts", "pk"]
 
     def get_queryset(self, request: HttpRequest) -> QuerySet:
         return super().get_queryset(request).filter(sent_at=None)
 
     @admin.display(description=_("to"))
-    def destination(self, row: Delivery) -> Any:
-        if row.webhook:
-            return f"{row.webhook.ref} ({row.webhook.host})"
-        if row.urgent or row.kind == Kind.CHECKPOINT:
-            return row.recipient
-        # Even who was not told of a review would give away a contributor who is a reviewer.
-        return _("A worker") if row.is_for_a_worker else _("A reviewer")
+    def to(self, row: Delivery) -> str:
+        return row.destination
 
-    def detail(self, request: HttpRequest, row: Delivery) -> HttpResponse:
+    @admin.display(description=_("next attempt"), ordering="due_at")
+    def next_attempt(self, row: Delivery) -> Any:
+        return row.next_attempt or _("None: refused for good")
+
+    def detail(self, request: HttpRequest, row: Any) -> HttpResponse:
         form, actor = VerbForm(request), scope.actor_in(request, row.workspace)
         if (count := form.attempt(lambda: outbox.retry_failures(actor))) is not None:
             return self.done(request, _("Being tried again now: %(count)s.") % {"count": count})
-        may_retry = row.attempts and scope.holds(request, row.workspace_id, Role.ADMIN)
+        may_retry = row.error and scope.holds(request, actor.workspace.pk, Role.ADMIN)
         return self.show_form(
             request,
             form,
             str(row),
             _("Retry all failed messages now") if may_retry else None,
-            subtitle=_("To %(who)s, in %(name)s")
-            % {"who": self.destination(row), "name": row.workspace},
-            intro=row.error or _("It is waiting for its turn, or for a digest."),
+            subtitle=_("To %(who)s, in %(name)s") % {"who": row.destination, "name": row.workspace},
+            intro=self._standing(row),
+            remove_url=page_url(row, "discard") if row.refused and not row.webhook else None,
         )
+
+    def discard(self, request: HttpRequest, row: Any) -> HttpResponse:
+        self.require(request, row, Role.ADMIN)
+        form, actor = VerbForm(request), scope.actor_in(request, row.workspace)
+        if (count := form.attempt(lambda: outbox.discard_refused_mail(actor))) is not None:
+            return self.done(request, _("Removed: %(count)s.") % {"count": count})
+        return self.show_form(
+            request,
+            form,
+            _("Remove refused mail"),
+            _("Remove all refused mail"),
+            subtitle=row.workspace,
+            intro=_("All mail that was refused for good is dropped, and will never be sent."),
+            is_drastic=True,
+        )
+
+    def _standing(self, row: Delivery) -> Any:
+        if not row.refused:
+            return row.error or _("It is waiting for its turn, or for a digest.")
+        if row.webhook:
+            advice = _("Retry once the receiver is back, or have the operator remove the webhook.")
+        else:
+            advice = _("It is not being tried again. Mend the address or the mail settings first.")
+        return f"{row.error.rstrip('.')}. {advice}"

@@ -10,31 +10,41 @@ from django.utils.translation import gettext as _
 
 from fragments.conditions.fields import RISK_CLASSES
 from fragments.conditions.sentences import in_full
-from metis_site.notifications.models import Delivery
+from metis_site.notifications import account_mail, smtp
+from metis_site.notifications.models import ABOUT_THE_ACCOUNT, Delivery
 from retrieval.reasons import Reason
+
+FRAGMENTS_IN_A_SUMMARY = 3
 
 
 def send(deliveries: list[Delivery]) -> None:
     """One mail to one person: a digest, if there are several."""
-    first = deliveries[0]
-    if not (first.recipient and first.recipient.is_active):
-        return
-    context = {"notices": [_notice(delivery) for delivery in deliveries]}
+    first, person = deliveries[0], deliveries[0].recipient
+    if person and first.kind in ABOUT_THE_ACCOUNT:
+        message = account_mail.message_for(first, person)
+    else:
+        message = _message(deliveries, person.email) if person and person.is_active else None
+    if message is None or not message.recipients():
+        return  # their account or their address has gone since it was written
+    message.extra_headers = {
+        "Message-ID": f"<{first.message_id.hex}.{len(deliveries)}@{settings.ALLOWED_HOSTS[0]}>",
+        "Auto-Submitted": "auto-generated",
+    }
+    smtp.hand_over(message)
+
+
+def _message(deliveries: list[Delivery], address: str) -> EmailMultiAlternatives:
+    context = {"notices": [_notice(one, in_summary=len(deliveries) > 1) for one in deliveries]}
     message = EmailMultiAlternatives(
         subject=_one_line(_subject(deliveries)),
         body=render_to_string("mail/notices.txt", context),
-        to=[first.recipient.email],
-        headers={
-            "Message-ID": f"<{first.message_id.hex}.{len(deliveries)}@{settings.ALLOWED_HOSTS[0]}>",
-            "Auto-Submitted": "auto-generated",
-        },
+        to=[address],
     )
     message.attach_alternative(render_to_string("mail/notices.html", context), "text/html")
     for signed in filter(None, (delivery.details.get("checkpoint") for delivery in deliveries)):
         name = f"checkpoint-{signed['workspace']}-{signed['length']}.json"
         message.attach(name, json.dumps(signed).encode(), "application/json")
-    if not message.send():
-        raise OSError("the mail backend did not accept it")
+    return message
 
 
 def _subject(deliveries: list[Delivery]) -> str:
@@ -50,12 +60,15 @@ def _subject(deliveries: list[Delivery]) -> str:
     return f"[Metis] {named}: " + _("Agents are waiting, at up to %s risk") % str(risk)
 
 
-def _notice(delivery: Delivery) -> dict[str, Any]:
+def _notice(delivery: Delivery, *, in_summary: bool) -> dict[str, Any]:
     details, lines = delivery.details, []
     if "situation" in details:
         lines.append(_("Situation: %s.") % in_full(details["situation"]))
-        for ref, reasons in details["reasons"].items():
+        listed = list(details["reasons"].items())[: FRAGMENTS_IN_A_SUMMARY if in_summary else None]
+        for ref, reasons in listed:
             lines.append(f"{ref}: " + " ".join(Reason(reason).explanation for reason in reasons))
+        if left_out := len(details["reasons"]) - len(listed):
+            lines.append(_("Further fragments, listed on the page: %s.") % left_out)
         if not details["reasons"]:
             lines.append(_("No guidance is involved: the risk alone needs a person."))
         if "membership" in delivery.path:
@@ -69,7 +82,7 @@ def _notice(delivery: Delivery) -> dict[str, Any]:
         )
     return {
         "heading": f"{delivery.subject}: {delivery}",
-        "workspace": delivery.workspace.name,
+        "workspace": str(delivery.workspace),
         "lines": [_one_line(line) for line in lines],
         "url": settings.METIS_BASE_URL + delivery.path,
     }

@@ -1,11 +1,14 @@
 """The outbox, and where webhooks go."""
 
+from datetime import datetime, timedelta
 from urllib.parse import urlsplit
 from uuid import uuid4
 
 from django.db import models
+from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
+from audit.chain.clock import SKEW
 from audit.chain.governed import Guarded, Numbered
 from audit.models import Participant, Workspace
 
@@ -27,6 +30,42 @@ class Kind(models.TextChoices):
     ALTERED = "record.integrity_failed", _("A fragment was changed outside Metis")
     CHECKPOINT = "record.checkpoint", _("A checkpoint to keep")
     RELAYED = "person.relayed", _("Something was passed on in your name")
+    CLOCK_LEAPT = "clock.leapt", _("The server's clock has leapt forward")
+    PASSWORD = "account.password", _("Set your password")
+    ADDRESS_CHANGED = "account.address_changed", _("Your email address was changed")
+
+
+# Each of these is a mail of its own, and goes to no webhook.
+ABOUT_THE_ACCOUNT = (Kind.PASSWORD, Kind.ADDRESS_CHANGED)
+
+
+class Digest(models.TextChoices):
+    """The mail that a notice may wait for, if its recipient has just had one of that sort."""
+
+    ESCALATIONS = "escalations"
+    UPDATES = "updates"
+
+
+class Scheduled(models.Model):
+    """Something to do at a time by the server's clock, which may differ from a workspace's."""
+
+    due_at = models.DateTimeField(_("next attempt"), default=timezone.now)
+    scheduled_at = models.DateTimeField(default=timezone.now, help_text="When `due_at` was set.")
+
+    class Meta:
+        abstract = True
+
+    @staticmethod
+    def due_in(wait: timedelta) -> dict[str, datetime]:
+        """The values to update a row with."""
+        now = timezone.now()
+        return {"due_at": now + wait, "scheduled_at": now}
+
+    @staticmethod
+    def is_due() -> models.Q:
+        """A row that was scheduled in the future is due too: the clock has been set back."""
+        now = timezone.now()
+        return models.Q(due_at__lte=now) | models.Q(scheduled_at__gt=now + SKEW)
 
 
 class Webhook(Guarded, Numbered):
@@ -43,10 +82,23 @@ class Webhook(Guarded, Numbered):
         return urlsplit(self.url).hostname or ""
 
 
-class Delivery(models.Model):
+class WebhookState(Scheduled):
+    """How an endpoint has been answering. Nothing is posted to it before `due_at`."""
+
+    webhook = models.OneToOneField(Webhook, models.PROTECT, primary_key=True, related_name="state")
+    failures = models.PositiveIntegerField(default=0, help_text="In a row.")
+    error = models.CharField(max_length=200, blank=True)
+    gone = models.BooleanField(default=False, help_text="It answered 410.")
+
+    def __str__(self) -> str:
+        return self.error or "working"
+
+
+class Delivery(Scheduled):
     """One notice for one person or one webhook. It is written with the change that it is about."""
 
-    workspace = models.ForeignKey(Workspace, models.PROTECT, verbose_name=_("workspace"))
+    # Empty only for password mail to someone who has never belonged to a workspace.
+    workspace = models.ForeignKey(Workspace, models.PROTECT, null=True, verbose_name=_("workspace"))
     message_id = models.UUIDField(default=uuid4, help_text="The same on every attempt.")
     kind = models.CharField(_("about"), max_length=32, choices=Kind)
     subject = models.CharField(max_length=32)
@@ -54,12 +106,14 @@ class Delivery(models.Model):
     path = models.CharField(max_length=200, help_text="The page to link to.")
     recipient = models.ForeignKey(Participant, models.PROTECT, null=True, related_name="+")
     webhook = models.ForeignKey(Webhook, models.PROTECT, null=True, related_name="deliveries")
+    old_address = models.EmailField(blank=True, help_text="Kept only until it has been told.")
     urgent = models.BooleanField(default=False)
+    digest = models.CharField(max_length=16, choices=Digest, blank=True)
     created_at = models.DateTimeField(_("written"))
-    due_at = models.DateTimeField(_("next attempt"))
     claim = models.UUIDField(null=True, help_text="Set while a process is sending it.")
     attempts = models.PositiveIntegerField(_("failed attempts"), default=0)
     error = models.CharField(_("last error"), max_length=200, blank=True)
+    refused = models.BooleanField(default=False, help_text="For good, so it is not tried again.")
     sent_at = models.DateTimeField(null=True)
 
     class Meta:
@@ -77,6 +131,26 @@ class Delivery(models.Model):
     def __str__(self) -> str:
         return str(self.get_kind_display())
 
+    @classmethod
+    def waiting(cls) -> models.QuerySet["Delivery"]:
+        return Delivery.objects.filter(sent_at=None, refused=False)
+
     @property
     def is_for_a_worker(self) -> bool:
         return self.path.startswith("/my/")
+
+    @property
+    def next_attempt(self) -> datetime | None:
+        """None if it was refused for good. A webhook's messages also wait for their endpoint."""
+        endpoint = getattr(self.webhook, "state", self)
+        return None if self.refused else max(self.due_at, endpoint.due_at)
+
+    @property
+    def destination(self) -> str:
+        """As much of it as an admin may be shown."""
+        if self.webhook:
+            return f"{self.webhook.ref} ({self.webhook.host})"
+        if self.urgent or self.kind == Kind.CHECKPOINT:
+            return str(self.recipient)
+        # Even who was not told of a review would give away a contributor who is a reviewer.
+        return str(_("A worker") if self.is_for_a_worker else _("A reviewer"))

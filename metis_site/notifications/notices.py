@@ -12,7 +12,7 @@ from audit.models import Entry, Participant
 from audit.people.actors import holders
 from audit.people.roles import Role
 from fragments.models import Fragment, Whisper
-from metis_site.notifications.models import Kind
+from metis_site.notifications.models import Digest, Kind
 from retrieval import recall
 from retrieval.models import Escalation
 from review import reviews
@@ -30,6 +30,14 @@ class Notice:
     details: dict[str, Any] = field(default_factory=dict)
     urgent: bool = False
     audience: dict[Participant, str] = field(default_factory=dict)  # each with their own page
+
+    @property
+    def digest(self) -> str:
+        """Which digest its mail may wait for. It is empty for mail that never waits."""
+        if not self.urgent:
+            return Digest.UPDATES
+        may_wait = self.details.get("risk_class") not in (None, "critical")
+        return Digest.ESCALATIONS if may_wait else ""
 
     def to(self, people: Iterable[Participant | None], path: str | None = None) -> "Notice":
         for person in filter(None, people):
@@ -55,7 +63,8 @@ def _escalation(entry: Entry) -> Notice:
     }
     notice = Notice(Kind(entry.action), escalation.ref, page_url(escalation), details, urgent=True)
     if notice.kind == Kind.ESCALATION_DECIDED:  # for webhooks only
-        details["outcome"] = entry.facts["meaning"]
+        details["outcome"] = entry.facts.get("meaning")
+        details["action"] = entry.facts.get("action")
         return notice
     leads = holders(entry.workspace_id, Role.ESCALATION).exclude(email="")
     notice.to(leads)

@@ -1,10 +1,10 @@
 """Writing to the outbox, in the transaction of the change that a notice is about."""
 
-from datetime import datetime
+from datetime import datetime, timedelta
 from typing import Any
 
 from django.db import transaction
-from django.db.models import QuerySet
+from django.db.models import Q, QuerySet
 from django.utils import timezone
 
 from audit.chain.checkpoints import Checkpoint
@@ -12,27 +12,36 @@ from audit.chain.recording import Recording
 from audit.models import Entry, Participant
 from audit.people.actors import Actor
 from audit.people.roles import Role
-from audit.verbs import verb
+from audit.verbs import Result, verb
 from metis_site import background
 from metis_site.notifications import webhooks
-from metis_site.notifications.models import Delivery
+from metis_site.notifications.models import Delivery, Kind, WebhookState
 from metis_site.notifications.notices import Notice, notices_of, of_checkpoint
 
 
+class Failure(Result):
+    kind: str
+    to: str
+    attempts: int
+    error: str
+    next_attempt: datetime | None  # none for a message that was refused for good
+
+
 def announce(record: Recording, entry: Entry, **_: Any) -> None:
-    _enqueue(entry.workspace_id, notices_of(entry), record.now)
+    enqueue(entry.workspace_id, notices_of(entry), record.now)
 
 
 def announce_checkpoint(checkpoint: Checkpoint, **_: Any) -> None:
-    _enqueue(checkpoint.workspace, [of_checkpoint(checkpoint)], timezone.now())
+    enqueue(checkpoint.workspace, [of_checkpoint(checkpoint)], timezone.now())
 
 
 def forget_person(record: Recording, person: Participant, **_: Any) -> None:
-    """Mail to a worker ties them to their fragments."""
-    Delivery.objects.filter(workspace=record.workspace_id, recipient=person, urgent=False).delete()
+    """Mail to a worker ties them to their fragments, and refused mail would be kept for ever."""
+    theirs = Delivery.objects.filter(workspace=record.workspace_id, recipient=person)
+    theirs.filter(Q(urgent=False) | Q(refused=True) | Q(kind=Kind.PASSWORD)).delete()
 
 
-def _enqueue(workspace_id: str, notices: list[Notice], now: datetime) -> None:
+def enqueue(workspace_id: str, notices: list[Notice], now: datetime) -> None:
     deliveries = []
     for notice in notices:
         alike: dict[str, Any] = {
@@ -42,30 +51,73 @@ def _enqueue(workspace_id: str, notices: list[Notice], now: datetime) -> None:
             "details": notice.details,
             "urgent": notice.urgent,
             "created_at": now,
-            "due_at": now,
         }
         deliveries += [
-            Delivery(recipient=person, path=path, **alike)
+            Delivery(recipient=person, path=path, digest=notice.digest, **alike)
             for person, path in notice.audience.items()
             if person.email and person.is_active
         ]
         deliveries += [
             Delivery(webhook=hook, path=notice.path, **alike)
-            for hook in webhooks.live(workspace_id)
+            for hook in webhooks.live(workspace_id).exclude(state__gone=True)
         ]
+    add(deliveries)
+
+
+def add(deliveries: list[Delivery]) -> None:
     if deliveries:
         Delivery.objects.bulk_create(deliveries)
         transaction.on_commit(background.wake, robust=True)
 
 
 def failing(*workspace_ids: str) -> QuerySet[Delivery]:
-    return Delivery.objects.filter(workspace__in=workspace_ids, sent_at=None, attempts__gt=0)
+    return _failing().filter(workspace__in=workspace_ids)
+
+
+def retry(rows: QuerySet[Delivery]) -> int:
+    count = rows.filter(claim=None).update(refused=False, **Delivery.due_in(timedelta(0)))
+    transaction.on_commit(background.wake, robust=True)
+    return count
+
+
+@verb
+def list_failures(actor: Actor, /) -> list[Failure]:
+    """The mail and webhooks that have failed and are still unsent, oldest first."""
+    actor.require(Role.ADMIN, Role.AUDITOR)
+    return [
+        Failure(
+            kind=row.kind,
+            to=row.destination,
+            attempts=row.attempts,
+            error=row.error,
+            next_attempt=row.next_attempt,
+        )
+        for row in _failing_for(actor).select_related("recipient", "webhook__state").order_by("pk")
+    ]
 
 
 @verb
 def retry_failures(actor: Actor, /) -> int:
-    """Bring forward all that is waiting to be retried. Returns how many."""
+    """Try all that has failed again now, even if it was refused for good. Returns how many."""
     actor.require(Role.ADMIN)
-    count = failing(actor.workspace.pk).filter(claim=None).update(due_at=timezone.now())
-    transaction.on_commit(background.wake, robust=True)
-    return count
+    with transaction.atomic():
+        resting = WebhookState.objects.filter(webhook__workspace=actor.workspace, failures__gt=0)
+        resting.update(gone=False, **WebhookState.due_in(timedelta(0)))
+        return retry(_failing_for(actor))
+
+
+@verb
+def discard_refused_mail(actor: Actor, /) -> int:
+    """Drop the mail that was refused for good. Returns how many notices that was."""
+    actor.require(Role.ADMIN)
+    return _failing_for(actor).filter(refused=True, webhook=None).delete()[0]
+
+
+def _failing() -> QuerySet[Delivery]:
+    return Delivery.objects.filter(sent_at=None).exclude(error="")
+
+
+def _failing_for(actor: Actor) -> QuerySet[Delivery]:
+    """Only the operator sees mail to someone who is in no workspace."""
+    own = Q(workspace=actor.workspace)
+    return _failing().filter(own | Q(workspace=None) if actor.is_operator else own)

@@ -1,37 +1,32 @@
 """Webhooks, signed to the Standard Webhooks scheme. Only the site's operator says where they go."""
 
 import base64
-import json
 import secrets
 from typing import Annotated
 from urllib.parse import urlsplit
 
-from django.conf import settings
 from django.db.models import QuerySet
-from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 from pydantic import AfterValidator
 
-from audit import outbound
 from audit.chain.actions import Action
-from audit.chain.digests import timestamp
 from audit.chain.recording import recording
 from audit.people.actors import Actor
 from audit.refusals import NotAllowed, NotFound, quoted
 from audit.texts import Id, Note
 from audit.verbs import Result, verb
-from metis_site.notifications.models import Delivery, Webhook
+from metis_site.notifications.models import Webhook, WebhookState
 
 ADDED = Action("policy.webhook_added", _("A webhook was added"))
 REMOVED = Action("policy.webhook_removed", _("A webhook was removed"))
-
-PATIENCE_SECONDS = 10
 
 
 class Endpoint(Result):
     id: str
     host: str
     secret: str | None = None
+    state: str = "working"  # or "failing", "gone" or "removed"
+    error: str = ""
 
 
 def _endpoint(url: str) -> str:
@@ -70,13 +65,13 @@ def remove_webhook(actor: Actor, /, *, webhook_id: Id) -> Endpoint:
         hook.removed_at = record.now
         hook.erase("secret")
         record.event(REMOVED, webhook=hook.ref)
-    return Endpoint(id=hook.ref, host=hook.host)
+    return Endpoint(id=hook.ref, host=hook.host, state="removed")
 
 
 @verb
 def list_webhooks(actor: Actor, /) -> list[Endpoint]:
     _require_operator(actor)
-    return [Endpoint(id=hook.ref, host=hook.host) for hook in live(actor.workspace.pk)]
+    return [_described(hook) for hook in live(actor.workspace.pk)]
 
 
 def live(workspace_id: str) -> QuerySet[Webhook]:
@@ -84,31 +79,10 @@ def live(workspace_id: str) -> QuerySet[Webhook]:
     return hooks.order_by("number")
 
 
-def post(deliveries: list[Delivery]) -> None:
-    """Only a 2xx from that very URL counts."""
-    from standardwebhooks import Webhook as Signer
-
-    (delivery,) = deliveries
-    if (hook := delivery.webhook) is None or hook.out_of_band:
-        raise OSError("the webhook was changed outside Metis")
-    data = {
-        "workspace": delivery.workspace_id,
-        "id": delivery.subject,
-        "url": settings.METIS_BASE_URL + delivery.path,
-        **delivery.details,
-    }
-    body = json.dumps(
-        {"type": delivery.kind, "timestamp": timestamp(delivery.created_at), "data": data}
-    )
-    message_id, now = f"msg_{delivery.message_id.hex}", timezone.now()
-    headers = {
-        "webhook-id": message_id,
-        "webhook-timestamp": str(int(now.timestamp())),
-        "webhook-signature": Signer(hook.secret).sign(message_id, now, body),
-    }
-    with outbound.post(hook.url, body, headers, PATIENCE_SECONDS) as response:
-        if not 200 <= response.status < 300:
-            raise OSError(f"the receiver answered {response.status}")
+def _described(hook: Webhook) -> Endpoint:
+    found = WebhookState.objects.filter(webhook=hook).first() or WebhookState()
+    state = "gone" if found.gone else "failing" if found.failures else "working"
+    return Endpoint(id=hook.ref, host=hook.host, state=state, error=found.error)
 
 
 def _require_operator(actor: Actor) -> None:

@@ -1,12 +1,15 @@
-"""This app's panel for the home page."""
+"""This app's panels for the home page."""
 
 from typing import Any
 
 from django import template
+from django.db.models import Count, Q
 
 from audit.console import scope
+from audit.models import Chain
 from metis_site.notifications import outbox
 from metis_site.notifications.admin import DeliveryAdmin
+from metis_site.timekeeping import leaps
 
 register = template.Library()
 
@@ -14,7 +17,15 @@ register = template.Library()
 @register.inclusion_tag("mail/home_panel.html", takes_context=True)
 def failing_messages(context: template.Context) -> dict[str, Any]:
     request = context["request"]
+    failing = outbox.failing(*scope.workspace_ids(request, *scope.CONSOLE_ROLES))
     return {
-        "count": outbox.failing(*scope.workspace_ids(request, *scope.CONSOLE_ROLES)).count(),
+        **failing.aggregate(count=Count("pk"), refused=Count("pk", filter=Q(refused=True))),
         "may_look": bool(scope.workspace_ids(request, *DeliveryAdmin.seen_by)),
     }
+
+
+@register.inclusion_tag("timekeeping/home_panel.html", takes_context=True)
+def doubtful_clocks(context: template.Context) -> dict[str, Any]:
+    mine = scope.workspace_ids(context["request"], *scope.CONSOLE_ROLES)
+    clocks = map(leaps.status_of, Chain.objects.filter(pk__in=mine).order_by("pk"))
+    return {"clocks": [status for status in clocks if status.advice]}

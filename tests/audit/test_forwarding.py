@@ -32,6 +32,7 @@ NOT_GOVERNED = {
     "StateCount": "derived from fragments",
     "KeyUse": "a timestamp that grants nothing",
     "Delivery": "an outbox derived from the chain",
+    "WebhookState": "how an endpoint has been answering",
     "VocabularyEdition": "derived from terms",
     "Participant": "belongs to no one workspace",
 }

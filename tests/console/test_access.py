@@ -46,7 +46,7 @@ PAGES = {
     **model_pages("audit_apikey", "key", CONSOLE, CONSOLE, change="admin auditor"),
     **model_pages("audit_policy", "policy", f"{READERS} admin"),
     **model_pages("audit_entry", "entry", READERS),
-    **model_pages("metis_site_delivery", "delivery", "admin auditor"),
+    **model_pages("metis_site_delivery", "delivery", "admin auditor", discard="admin"),
     **model_pages("fragments_term", "term", READERS, "quality", remove="quality"),
     **model_pages("fragments_asset", "asset", READERS, "quality", remove="quality"),
     **model_pages("fragments_closedfield", "closedfield", READERS, "quality"),

@@ -12,6 +12,7 @@ from audit.models import ApiKey, Membership, Policy
 from audit.people import keys, members
 from fragments.models import Fact, Fragment, Procedure
 from metis_site.insight import tallying
+from metis_site.notifications.delivering import deliver_due
 from retrieval.models import Escalation
 from review.models import Review
 from tests.console.browsing import FormValues, opened, submit
@@ -214,6 +215,7 @@ def test_failed_sign_ins_lock_the_account_until_its_password_is_reset(
     )
 
     client.post("/accounts/password_reset/", {"email": "worker@example.org"})
+    deliver_due()
     form = client.get(re.search(r"/accounts/reset/\S+", mailoutbox[-1].body)[0]).url
     client.post(form, {"new_password1": "a fresh phrase", "new_password2": "a fresh phrase"})
     assert (
@@ -224,6 +226,7 @@ def test_failed_sign_ins_lock_the_account_until_its_password_is_reset(
 
 def test_a_new_member_gets_a_first_password_by_mail(plant, client, mailoutbox):
     client.post("/accounts/password_reset/", {"email": "lead@example.org"})
+    deliver_due()
     assert [mail.to for mail in mailoutbox] == [["lead@example.org"]]
 
 

@@ -13,6 +13,7 @@ from prometheus_client.parser import text_string_to_metric_families
 
 from audit.chain import attesting, ledger
 from metis_site import sweeping
+from metis_site.models import Delivery
 from metis_site.monitoring import counting
 from tests import postgres
 from tests.deployment.proxy import behind_a_proxy
@@ -43,6 +44,19 @@ def test_metrics_are_off_until_there_is_a_token_and_then_need_it(client, setting
     settings.METIS_METRICS_TOKEN = TOKEN
     for given in ("", "Bearer", f"Basic {TOKEN}", f"Bearer {TOKEN}0", "Bearer é"):
         assert client.get("/metrics", headers={"Authorization": given}).status_code == 401
+
+
+def test_refused_messages_and_a_wrong_clock_are_measured(committing_plant, client, scraped, later):
+    def measured():
+        names = ("outbox_waiting", "outbox_refused", "clock_leapt", "clock_ahead_seconds")
+        return list(map(scrape(client).get, (f"{name} wsp_test" for name in names)))
+
+    assert measured() == [0, 0, 0, 0]
+    later(days=10)
+    committing_plant.ask(risk_class="high")
+    Delivery.objects.update(refused=True)
+    later(days=-10)
+    assert measured() == pytest.approx([0, 1, 1, 864_000], 0.001)
 
 
 def test_the_queues_and_lags_are_measured(committing_plant, client, scraped, later):

@@ -12,7 +12,7 @@ from playwright.sync_api import expect, sync_playwright
 
 from tests.console.browsing import FormValues
 from tests.e2e.test_browser import QUIET
-from tests.site import PUMP_DEMO, program
+from tests.site import PUMP_DEMO, eventually, program
 
 REVIEWER = "reviewer@example.org"
 SECRET = "zz-client-secret"
@@ -104,6 +104,11 @@ def test_signing_in_says_who_a_person_is_and_grants_nothing(site, provider, url)
         visitor, mail = Visitor(url), site.home / "mail"
         before = set(mail.glob("*"))
         visitor.send(visitor.http.get("/accounts/password_reset/"), email=email)
+        eventually(
+            lambda: (
+                not site.sql("SELECT 1 FROM metis_site_delivery WHERE urgent AND sent_at IS NULL")
+            )
+        )
         return any("/accounts/reset/" in file.read_text() for file in set(mail.glob("*")) - before)
 
     assert not is_mailed_a_password_link(REVIEWER)

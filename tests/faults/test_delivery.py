@@ -47,7 +47,11 @@ def mailbox(site):
     smtp = Controller(box := Mailbox(), hostname="127.0.0.1", port=free_port())
     smtp.start()
     site.env |= {"EMAIL_URL": f"smtp://127.0.0.1:{smtp.port}"}
-    site.env |= {"METIS_SWEEP_SECONDS": "1", "METIS_RETRY_SECONDS": "1"}
+    site.env |= {
+        "METIS_SWEEP_SECONDS": "1",
+        "METIS_RETRY_SECONDS": "1",
+        "METIS_DIGEST_SECONDS": "1",
+    }
     yield box
     smtp.stop()
 

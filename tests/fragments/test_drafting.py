@@ -10,6 +10,7 @@ from audit.chain.verification import verify_chain
 from fragments import drafting, library, model_help
 from fragments.models import Draft
 from review import contests, erasure
+from tests.metis_site.servers import http_receiver
 from tests.plant import tables_holding
 from tests.site import PUMP_DEMO, eventually, free_port
 
@@ -74,6 +75,14 @@ def test_a_draft_is_validated_labelled_recorded_and_changes_nothing(plant, as_, 
     assert plant.entries("fragment.drafted")[0].facts["model"] == "stand-in"
     erasure.erase_fragment(plant.worker, fragment_id=ref)
     assert (tables_holding("zzpump"), verify_chain(plant.auditor).errors) == (set(), [])
+
+
+def test_words_for_a_model_on_this_host_never_go_through_a_proxy(plant, model, monkeypatch):
+    plant.capture(WORDS)
+    with http_receiver() as proxy:
+        monkeypatch.setenv("http_proxy", proxy.origin)
+        monkeypatch.setenv("no_proxy", "")
+        assert (drafting.draft_waiting(), proxy.calls) == (1, [])
 
 
 def test_with_no_model_there_is_no_draft(plant, as_):

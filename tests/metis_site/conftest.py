@@ -3,6 +3,8 @@ import json
 import pytest
 from django.core.management import execute_from_command_line
 
+from tests.metis_site.servers import http_receiver, smtp_server
+
 
 @pytest.fixture
 def metis(db, capsys, monkeypatch):
@@ -20,3 +22,18 @@ def metis(db, capsys, monkeypatch):
         return err or out if refused or "--json" not in words else json.loads(out)
 
     return run
+
+
+@pytest.fixture
+def receiver():
+    with http_receiver() as server:
+        yield server
+
+
+@pytest.fixture
+def smtp(settings):
+    """Sends this process's mail to a real server, and returns that server's mailbox."""
+    with smtp_server() as server:
+        settings.EMAIL_BACKEND = "django.core.mail.backends.smtp.EmailBackend"
+        settings.EMAIL_HOST, settings.EMAIL_PORT = server.hostname, server.port
+        yield server.handler

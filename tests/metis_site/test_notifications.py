@@ -1,7 +1,5 @@
 import json
-import threading
 from concurrent.futures import ThreadPoolExecutor
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 from django.db import connection, transaction
@@ -21,8 +19,9 @@ from tests.console.browsing import submit
 
 
 @pytest.fixture
-def mail(mailoutbox, later):
+def mail(mailoutbox, later, settings):
     """Sweeps, and returns the new mail by the recipient's name."""
+    settings.METIS_CLOCK_LEAP_HOURS = 365 * 24  # these tests skip months between sweeps
 
     def collect(**span):
         later(**span)
@@ -35,28 +34,6 @@ def mail(mailoutbox, later):
         return found
 
     return collect
-
-
-@pytest.fixture
-def receiver():
-    class Handler(BaseHTTPRequestHandler):
-        def do_POST(self):
-            body = self.rfile.read(int(self.headers["content-length"]))
-            server.calls.append((self.path, dict(self.headers), body))
-            self.send_response(server.status)
-            self.send_header("Location", "/elsewhere")
-            self.end_headers()
-
-        def log_message(self, *_):
-            pass
-
-    server = ThreadingHTTPServer(("127.0.0.1", 0), Handler)
-    server.calls, server.status = [], 204
-    server.url = f"http://127.0.0.1:{server.server_port}/hook?token=zzsecret"
-    threading.Thread(target=server.serve_forever, daemon=True).start()
-    yield server
-    server.shutdown()
-    server.server_close()
 
 
 def test_an_escalation_is_mailed_once_with_its_situation_reason_and_link(plant, mail, as_):
@@ -113,7 +90,7 @@ def test_each_event_reaches_its_people_and_no_mail_has_a_workers_words(plant, ma
     assert not [body for body in bodies if "zzwords" in body or "impeller" in body]
 
 
-def test_a_burst_becomes_a_digest_but_an_escalation_never_waits(plant, mail):
+def test_a_burst_becomes_a_digest_but_a_critical_escalation_never_waits(plant, mail):
     plant.add("human:lead", "reviewer")
     plant.capture()
     assert len(mail()["lead"]) == 1
@@ -121,7 +98,7 @@ def test_a_burst_becomes_a_digest_but_an_escalation_never_waits(plant, mail):
         plant.capture()
         assert "lead" not in mail(seconds=10)
     for line in (1, 2):
-        plant.ask(risk_class="high", line=line)
+        plant.ask(risk_class="critical", line=line)
         assert [f"ESC-0000{line}" in message.subject for message in mail()["lead"]] == [True]
     (digest,) = mail(minutes=5)["lead"]
     assert digest.subject == "[Metis] TF-00002, TF-00003, TF-00004: 3 updates"
@@ -183,7 +160,8 @@ def test_a_change_that_rolls_back_tells_nobody(plant, mail):
     assert mail() == {}
 
 
-def test_sweeps_side_by_side_do_everything_once(committing_plant, mailoutbox, later):
+def test_sweeps_side_by_side_do_everything_once(committing_plant, mailoutbox, later, settings):
+    settings.METIS_CLOCK_LEAP_HOURS = 365 * 24
     plant = committing_plant
     plant.in_use(), plant.observe(), plant.ask(risk_class="high")
     later(days=200)

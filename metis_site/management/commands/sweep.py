@@ -16,7 +16,7 @@ class Command(commands.Command):
     def sweep(self, options: Namespace) -> None:
         swept = sweeping.sweep()
         said = f"Workspaces swept: {swept.workspaces}. Notices sent: {swept.notices_sent}."
-        self.show(swept, "\n".join([said, *swept.errors]))
+        self.show(swept, "\n".join([said, *swept.errors, *swept.warnings]))
         self.stdout.flush()
         if drafter := background.start_drafting():
             drafter.join()

@@ -20,9 +20,10 @@ class Command(commands.Command):
         self.show(hook, f"{hook.id} is added. Its secret is not shown again:\n{hook.secret}")
 
     def list(self, options: Namespace) -> None:
-        """List the webhooks."""
+        """List the webhooks, and how each has been answering."""
         hooks = webhooks.list_webhooks(self.operator())
-        self.show(hooks, terminal.table(["id", "host"], ([h.id, h.host] for h in hooks), "None."))
+        rows = ([hook.id, hook.host, hook.state, hook.error] for hook in hooks)
+        self.show(hooks, terminal.table(["id", "host", "state", "last error"], rows, "None."))
 
     def remove(self, options: Namespace) -> None:
         """Remove a webhook, and drop what has not yet reached it."""

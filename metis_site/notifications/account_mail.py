@@ -1,0 +1,87 @@
+"""Mail about a person's own account: a link to set a password, and word of a changed address."""
+
+from typing import Any
+
+from django.conf import settings
+from django.contrib.auth.tokens import default_token_generator
+from django.core.mail import EmailMultiAlternatives
+from django.db.models import QuerySet
+from django.template.loader import render_to_string
+from django.urls import reverse
+from django.utils import timezone
+from django.utils.encoding import force_bytes
+from django.utils.http import urlsafe_base64_encode
+
+from audit.chain.recording import Recording
+from audit.models import Participant
+from audit.people import signatures
+from metis_site.notifications import outbox
+from metis_site.notifications.models import Delivery, Kind
+
+
+def may_set_a_password(person: Participant) -> bool:
+    """A password would let someone in after the sign-on provider had shut them out."""
+    return person.is_active and person.is_human and not signatures.provider_of(person)
+
+
+def ask_for_a_password(person: Participant) -> None:
+    """Asking again replaces a request that is still unsent, so that an outage piles none up."""
+    _unsent_password_mail(person).delete()
+    # The admins of a workspace that the person belongs to are shown it if it fails.
+    memberships = person.membership_set.values_list("workspace", flat=True)
+    workspace_id = memberships.filter(left_at=None).first() or memberships.first()
+    _enqueue(Kind.PASSWORD, person, workspace_id)
+
+
+def tell_the_old_address(
+    record: Recording, participant: Participant, changed: list[str], old_email: str, **_: Any
+) -> None:
+    if "email" not in changed:
+        return
+    _unsent_password_mail(participant).delete()  # whoever asked for it gave the old address
+    if old_email:
+        details = {"by_the_operator": bool(record.actor and record.actor.is_operator)}
+        _enqueue(Kind.ADDRESS_CHANGED, participant, record.workspace_id, old_email, details)
+    refused = Delivery.objects.filter(recipient=participant, refused=True, old_address="")
+    outbox.retry(refused)  # the new address may accept what the old one did not
+
+
+def message_for(delivery: Delivery, person: Participant) -> EmailMultiAlternatives | None:
+    """A password link is made only now. So it is never stored, and no wait shortens its life."""
+    context: dict[str, Any] = {"user": person, "workspace": delivery.workspace, **delivery.details}
+    if delivery.kind == Kind.ADDRESS_CHANGED:
+        template, address = "mail/address_changed.txt", delivery.old_address
+    elif person.email and may_set_a_password(person):
+        template, address = "mail/password.txt", person.email
+        proof = [
+            urlsafe_base64_encode(force_bytes(person.pk)),
+            default_token_generator.make_token(person),
+        ]
+        context["url"] = settings.METIS_BASE_URL + reverse("password_reset_confirm", args=proof)
+    else:
+        return None
+    body = render_to_string(template, context | {"at": delivery.created_at})
+    return EmailMultiAlternatives(f"[Metis] {delivery}", body, to=[address])
+
+
+def _unsent_password_mail(person: Participant) -> QuerySet[Delivery]:
+    return Delivery.objects.filter(recipient=person, kind=Kind.PASSWORD, sent_at=None)
+
+
+def _enqueue(
+    kind: Kind,
+    person: Participant,
+    workspace_id: str | None,
+    old_address: str = "",
+    details: dict[str, Any] | None = None,
+) -> None:
+    row = Delivery(
+        workspace_id=workspace_id,
+        kind=kind,
+        recipient=person,
+        old_address=old_address,
+        details=details or {},
+        urgent=True,
+        created_at=timezone.now(),
+    )
+    outbox.add([row])

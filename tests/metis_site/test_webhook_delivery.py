@@ -1,0 +1,138 @@
+"""Webhooks against real HTTP servers that hang, refuse, or ask for time."""
+
+import json
+from datetime import timedelta
+
+import pytest
+from django.utils import timezone
+from django.utils.http import http_date
+
+from metis_site import background, release
+from metis_site.background import wake
+from metis_site.notifications import outbox, posting, webhooks
+from metis_site.notifications.delivering import deliver_due
+from metis_site.sweeping import sweep
+from retrieval import deciding
+from tests.metis_site.servers import http_receiver
+from tests.site import eventually
+
+
+@pytest.fixture
+def hooked(plant, receiver):
+    webhooks.add_webhook(plant.operator, url=receiver.url)
+    return plant
+
+
+def escalate(plant, *lines):
+    for line in lines:
+        plant.ask(risk_class="critical", line=line)
+
+
+def ids_posted(server):
+    return [json.loads(body)["data"]["id"] for _, _, body in server.calls]
+
+
+def test_an_endpoint_that_never_answers_is_backed_off_as_a_whole(
+    hooked, receiver, smtp, later, monkeypatch
+):
+    with http_receiver() as sound:
+        webhooks.add_webhook(hooked.operator, url=sound.url)
+        monkeypatch.setattr(posting, "PATIENCE_SECONDS", 1)
+        receiver.may_answer.clear()
+        escalate(hooked, 1, 2, 3)
+        sweep()
+        escalate(hooked, 4)
+        sweep()
+        assert (len(receiver.calls), len(sound.calls), len(smtp.to("lead"))) == (1, 4, 2)
+    states = [hook.state for hook in webhooks.list_webhooks(hooked.operator)]
+    assert states == ["failing", "working"]
+
+    receiver.may_answer.set()
+    later(seconds=31)
+    assert deliver_due() == 4
+    assert sorted(ids_posted(receiver)[1:]) == [f"ESC-0000{n}" for n in (1, 2, 3, 4)]
+
+
+def test_mail_and_the_sweep_go_on_while_a_post_is_hanging(committing_plant, receiver, smtp):
+    webhooks.add_webhook(committing_plant.operator, url=receiver.url)
+    receiver.may_answer.clear()
+    escalate(committing_plant, 1)
+    wake()
+    eventually(lambda: receiver.calls and smtp.to("lead"))
+    escalate(committing_plant, 2)
+    wake()
+    eventually(lambda: len(smtp.to("lead")) == 2)
+    background.sweep()
+    assert (len(receiver.calls), outbox.list_failures(committing_plant.admin)) == (1, [])
+    receiver.may_answer.set()
+    eventually(lambda: not (background._mail.thread or background._webhooks.thread))
+    assert len(receiver.calls) == 2
+
+
+def test_one_message_that_is_always_refused_does_not_block_the_rest(hooked, receiver, later):
+    receiver.status = 400
+    escalate(hooked, 1, 2)
+    deliver_due()
+    later(seconds=31)
+    deliver_due()
+    assert ids_posted(receiver) == ["ESC-00001", "ESC-00002"]
+
+
+def test_a_410_stops_the_endpoint_until_an_admin_retries(hooked, receiver, later, as_, metis):
+    receiver.status = 410
+    escalate(hooked, 1, 2)
+    deliver_due()
+    escalate(hooked, 3)
+    later(days=1)
+    deliver_due()
+    assert len(receiver.calls) == 1
+    assert "2 were refused for good" in as_(hooked.admin).get("/admin/").text
+    assert "gone" in metis("webhook", "list", "--workspace", "wsp_test")
+    assert outbox.discard_refused_mail(hooked.admin) == 0
+
+    receiver.status = 200
+    assert metis("outbox", "retry", "--workspace", "wsp_test", "--json") == {"retried": 2}
+    escalate(hooked, 4)
+    deliver_due()
+    assert sorted(ids_posted(receiver)[1:]) == ["ESC-00001", "ESC-00002", "ESC-00004"]
+
+
+@pytest.mark.parametrize(
+    ("header", "seconds"),
+    [("7200", 7200), ("a date", 7200), ("9" * 400, 86_400), ("soon", 30), ("-5", 30), ("0", 30)],
+    ids=lambda value: str(value)[:8],
+)
+def test_retry_after_holds_back_the_whole_endpoint(hooked, receiver, later, header, seconds):
+    if header == "a date":
+        header = http_date((timezone.now() + timedelta(hours=2)).timestamp())
+    receiver.status, receiver.headers = 429, {"Retry-After": header}
+    escalate(hooked, 1)
+    posting.post_due()
+    receiver.status = 200
+    escalate(hooked, 2)
+    later(seconds=seconds - 15)
+    assert posting.post_due() == 0
+    later(seconds=16)
+    assert posting.post_due() == 2
+
+
+def test_the_proxy_variables_are_honoured_and_metis_names_itself(hooked, receiver, monkeypatch):
+    with http_receiver() as proxy:
+        monkeypatch.setenv("http_proxy", proxy.origin)
+        for line, exempt in enumerate(["", "127.0.0.1"]):
+            monkeypatch.setenv("no_proxy", exempt)
+            escalate(hooked, line)
+            deliver_due()
+    assert (ids_posted(proxy), ids_posted(receiver)) == (["ESC-00001"], ["ESC-00002"])
+    path, headers, _ = proxy.calls[0]
+    assert (path, headers["user-agent"]) == (receiver.url, f"Metis/{release()}")
+
+
+def test_a_decision_is_posted_with_its_outcome_and_without_its_rationale(hooked, receiver):
+    escalate(hooked, 1)
+    deciding.decide(hooked.lead, task_id="ESC-00001", outcome="does_not_apply", rationale="zzwhy")
+    deliver_due()
+    data = json.loads(receiver.calls[-1][2])["data"]
+    (decided,) = hooked.entries("escalation.decided")
+    assert (data["outcome"], data["action"]) == ("does_not_apply", decided.facts.get("action"))
+    assert "zzwhy" not in str(receiver.calls)
