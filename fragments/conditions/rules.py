@@ -17,6 +17,7 @@ class Harm(StrEnum):
     CONDITIONS = "conditions_widened"
     EXCLUSION = "exclusion_weakened"
     FLOOR = "risk_floor_weakened"
+    STOP = "stop_weakened"
 
 
 def check(tests: Tests, way: Way) -> Check:

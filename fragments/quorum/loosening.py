@@ -1,10 +1,10 @@
 """Which of a workspace's rules a change to its vocabulary or its register would loosen."""
 
 from collections.abc import Callable, Iterable, Iterator
-from itertools import islice
 
 from django.db.models import Model
 
+from audit.refusals import quoted
 from fragments import states
 from fragments.conditions import widening
 from fragments.conditions.rules import Harm, Rule, Served
@@ -22,6 +22,7 @@ _HARMS = {
     Harm.CONDITIONS: "would be served where it is not now",
     Harm.EXCLUSION: "would be let through where one of its exclusions now stops it",
     Harm.FLOOR: "would no longer raise the risk where it does now",
+    Harm.STOP: "would no longer hold the work where it does now",
 }
 
 
@@ -55,7 +56,8 @@ def _effect(finding: Finding) -> Effect:
     rule, machines = finding.rule, sorted(finding.machines.values())
     how = [f"{rule.noun} {rule.ref} {_HARMS[finding.harm]}."]
     for name, values in finding.values.items():
-        how.append(f"This changes what {label(name)} {_some(values) or 'values'} would mean.")
+        which = _some([quoted(value) for value in values]) or "a value that is no term"
+        how.append(f"For {label(name)}, {which} would have a new meaning.")
     if machines:
         how.append(f"It concerns the equipment {_some(machines)}.")
     if finding.example is None:
@@ -73,4 +75,4 @@ def _effect(finding: Finding) -> Effect:
 
 def _some(names: list[str]) -> str:
     rest = f" and {len(names) - NAMES_SHOWN:,} more" if len(names) > NAMES_SHOWN else ""
-    return ", ".join(islice(names, NAMES_SHOWN)) + rest
+    return ", ".join(names[:NAMES_SHOWN]) + rest
