@@ -2,9 +2,20 @@
 
 from audit.rest.routes import WORKSPACE, Route
 from fragments.api import FRAGMENT
-from retrieval import broker, deciding, escalations, outcomes, overview, recall
+from retrieval import (
+    broker,
+    deciding,
+    erasure,
+    escalations,
+    floors,
+    outcomes,
+    overview,
+    recall,
+    rulings,
+)
 
 ESCALATION = f"{WORKSPACE}/escalations/{{task_id}}"
+FLOORS = f"{WORKSPACE}/risk-floors"
 _SITUATION = {
     "equipment_family": "centrifugal_pump",
     "operating_mode": "high_load",
@@ -53,6 +64,45 @@ ROUTES = [
         f"{ESCALATION}/decision",
         deciding.decide,
         "Decide an escalation",
-        example={"outcome": "does_not_apply", "rationale": "Stop the pump and call maintenance."},
+        example={"outcome": "does_not_apply", "action": "stop", "rationale": "Call maintenance."},
+    ),
+    Route("POST", f"{ESCALATION}/end", rulings.end_decision, "End a decision early", example={}),
+    Route(
+        "POST",
+        f"{ESCALATION}/erase-intents",
+        erasure.erase_intents,
+        "Erase what agents said they meant to do",
+        example={},
+    ),
+    Route("GET", f"{WORKSPACE}/rulings", rulings.list_rulings, "List the rulings in force"),
+    Route(
+        "POST",
+        f"{WORKSPACE}/rulings/{{ruling_id}}/lift",
+        rulings.lift_ruling,
+        "Lift a ruling",
+        example={"reason": "The seal has been replaced."},
+    ),
+    Route("GET", FLOORS, floors.list_floors, "List the risk floors"),
+    Route(
+        "POST",
+        FLOORS,
+        floors.add_floor,
+        "Add a risk floor",
+        example={"conditions": {"equipment_family": "boiler"}, "at_least": "high"},
+        status=201,
+    ),
+    Route(
+        "POST",
+        f"{FLOORS}/{{floor_id}}/remove",
+        floors.remove_floor,
+        "Approve removing a risk floor",
+        example={},
+    ),
+    Route(
+        "POST",
+        f"{FLOORS}/{{floor_id}}/keep",
+        floors.keep_floor,
+        "Object to removing a risk floor",
+        example={},
     ),
 ]

@@ -13,21 +13,25 @@ class RetrievalConfig(AppConfig):
         from retrieval import (
             broker,
             chasing,  # noqa: F401 - declares actions
-            deciding,
+            deciding,  # noqa: F401 - declares actions
+            erasure,
             explaining,
+            floors,  # noqa: F401 - declares actions
             outcomes,
             reach,
             recall,
         )
         from retrieval.checks import someone_decides
         from retrieval.handover.near_misses import ignorable_field
-        from review import briefing, erasure
+        from review import briefing
+        from review.erasure import fragment_erased
 
         checks.register(someone_decides, checks.Tags.database)
-        erasure.fragment_erased.connect(deciding.erase_rationales)
-        erasure.fragment_erased.connect(outcomes.erase_notes)
+        fragment_erased.connect(erasure.erase_quotations)
+        fragment_erased.connect(outcomes.erase_notes)
         briefing.NOTES += [outcomes.briefing_notes, reach.briefing_notes]
         policy.NAME_CHECKS["near_miss_ignores"] = ignorable_field
+        plain_words.FAMILIES["risk_floor"] = _("Risk floors")
         replay.INDEX_CHECKS.append(recall.check_servings)
         for action in broker.ANSWERS:
             plain_words.EXPLAINERS[action.name] = explaining.explain

@@ -18,15 +18,17 @@ from audit.people.actors import Actor
 from audit.people.roles import Role
 from audit.texts import Name, Note
 from audit.verbs import verb
-from fragments import indexing, memory, resolving, states
+from fragments import memory, resolving, states
 from fragments.conditions.matching import Situation
 from fragments.conditions.validation import SituationInput
 from fragments.conditions.values import normalise
 from fragments.models.memory import Store
 from fragments.states import Layer
-from retrieval import candidates, escalating, wording
+from retrieval import candidates, wording
+from retrieval.answer.consultation import Consultation, consult
 from retrieval.candidates import Judged
 from retrieval.gate import Question
+from retrieval.handover import queue
 from retrieval.models import Serving
 from retrieval.reasons import Reason
 from retrieval.results import Guidance, Retrieved, TaskContext, Withheld
@@ -49,6 +51,10 @@ RoleInput = Annotated[
     Annotated[Name, AfterValidator(_comparable)] | None,
     Field(description="The job of the person you act for. Guidance for other jobs is withheld."),
 ]
+Intent = Annotated[
+    Note | None,
+    Field(description="What you are about to do. A person sees it if this escalates."),
+]
 
 
 @dataclass
@@ -61,11 +67,11 @@ class _Answer:
 
 @verb
 def retrieve_guidance(
-    actor: Actor, /, *, context: SituationInput, role: RoleInput = None
+    actor: Actor, /, *, context: SituationInput, role: RoleInput = None, intent: Intent = None
 ) -> Retrieved:
     """The approved know-how that applies to a situation, and why the rest does not."""
     with recording(actor) as record:
-        answer = _ask_the_gate(record, actor, context, role, RETRIEVED)
+        answer = _ask_the_gate(record, actor, context, role, intent, RETRIEVED)
     return Retrieved(
         **answer.decision,
         guidance=[_guidance(one) for one in answer.served],
@@ -81,14 +87,15 @@ def agent_memory_context(
     task: Annotated[Note, Field(description="A label for what you are about to do.")],
     context: SituationInput,
     role: RoleInput = None,
+    intent: Intent = None,
 ) -> TaskContext:
     """Procedures, facts and past cases for a task, beside the know-how that the gate lets by."""
     with recording(actor) as record:
         # The salt is thrown away: Metis keeps no task label, so none can be recovered.
         label = salted_digest(new_salt(), task)
-        answer = _ask_the_gate(record, actor, context, role, BRIEFED, task=label)
+        answer = _ask_the_gate(record, actor, context, role, intent, BRIEFED, task=label)
         stores = {store.value: memory.recall(actor, store, answer.situation) for store in Store}
-    answer.decision["required_human_actions"] += wording.human_checks(answer.served)
+    answer.decision["required_human_actions"] += wording.checks_required(answer.served)
     return TaskContext(
         **answer.decision,
         **stores,
@@ -103,43 +110,42 @@ def _ask_the_gate(
     actor: Actor,
     context: dict[str, Any],
     role: str | None,
+    intent: str | None,
     action: Action,
     **facts: str,
 ) -> _Answer:
     actor.require(Role.AGENT)
     resolved = resolving.resolve(actor.workspace.pk, context)
-    context, question = resolved.context, Question(resolved.situation, role, record.now)
-    found = candidates.shortlist(actor.workspace.pk, question)
-    about = found.about
+    question = Question(resolved.situation, role, record.now)
+    asked = consult(actor.workspace.pk, actor.participant.pk, resolved.context, question)
+    about = asked.found.about
     _raise_the_alarm(record, [one for one in about if not one.candidate.intact])
-    handover = escalating.hand_over(record, actor, question, context, about)
-    served: list[Judged] = []
-    refused: list[Judged] = []
-    for one in about:
-        (served if one.verdict.serves or handover.releases(one) else refused).append(one)
-    served.sort(key=_precedence)
+    escalation = queue.hand_over(record, actor, asked, intent or "")
+    served = sorted(filter(asked.serves, about), key=_precedence)
+    refused = [one for one in about if not asked.serves(one)]
 
-    pending = {one.fragment.pk for one in handover.pending}
-    named = sorted(
-        refused, key=lambda one: (one.fragment.pk not in pending, not one.fragment.in_use)
-    )
+    named = sorted(refused, key=lambda one: (not asked.is_pending(one), not one.fragment.in_use))
     del named[WITHHELD_MOST:]
-    counts = indexing.count_by_state(actor.workspace.pk)
+    counts = asked.fragments_by_state
     elsewhere = sum(counts[state] for state in states.IN_USE) - sum(
         j.fragment.in_use for j in about
     )
-    named += islice(found.others, max(candidates.WITHHELD_FILL - len(named), 0))
+    named += islice(asked.found.others, max(candidates.WITHHELD_FILL - len(named), 0))
 
-    escalation = handover.escalation.ref if handover.escalation else None
+    task_id = escalation.ref if escalation else None
     entry = record.event(
         action,
-        context=context,
+        context=asked.context,
+        risk_class_asked=asked.risk.asked,
+        risk_class_used=asked.risk.used,
+        floors=list(asked.risk.floors) or None,
         filled_in=sorted(resolved.filled_in) or None,
         role=role,
         served=[{"id": j.fragment.ref, "revision": j.fragment.revision_number} for j in served],
         withheld=_by_reason(named),
-        escalation=escalation,
-        decisions=sorted({str(ruling.decision) for ruling in handover.rulings.values()}) or None,
+        escalation=task_id,
+        waits_for=[one.ref for one in asked.waiting[:WITHHELD_MOST]] or None,
+        decisions=sorted({str(ruling.decision) for ruling in asked.rulings}) or None,
         **facts,
     )
     prepared.insert(
@@ -155,11 +161,13 @@ def _ask_the_gate(
         ]
     )
     decision = {
-        "withheld": [_withheld(one, handover) for one in named],
+        "withheld": [_withheld(one, asked) for one in named],
         "withheld_omitted": max(len(refused) + elsewhere - len(named), 0),
         "not_yet_authorised": sum(counts[state] for state in states.UNAUTHORISED),
-        "required_human_actions": wording.required_actions(handover, context["risk_class"]),
-        "escalation_task_id": escalation,
+        "required_human_actions": wording.required_actions(asked, escalation),
+        "escalation_task_id": task_id,
+        "risk_class_asked": asked.risk.asked,
+        "risk_class_used": asked.risk.used,
         "missing_context": _missing_context(refused),
         "filled_in": resolved.filled_in,
         "workspace": actor.workspace.pk,
@@ -168,7 +176,7 @@ def _ask_the_gate(
     return _Answer(
         served,
         decision,
-        wording.notes(served, decision, handover)
+        wording.notes(served, decision, asked)
         + wording.mixed(served, resolved.situation)
         + resolved.notes,
         resolved.situation,
@@ -214,17 +222,18 @@ def _guidance(one: Judged) -> Guidance:
         authority_layer=states.layer(one.candidate.state),
         guidance=fragment.account,
         use_constraints=[constraint.text for constraint in fragment.constraints],
+        human_checks=wording.human_checks(one),
         confidence=fragment.confidence / 100,
         contested=fragment.contested,
     )
 
 
-def _withheld(one: Judged, handover: escalating.Handover) -> Withheld:
-    failure, ruling = one.verdict.failures[0], handover.rulings.get(one.fragment.revision_id)
+def _withheld(one: Judged, asked: Consultation) -> Withheld:
+    failure, ruling = one.verdict.failures[0], asked.ruling_on(one)
     return Withheld(
         fragment_id=one.fragment.ref,
         reason=failure.reason,
         explanation=failure.reason.explanation,
         detail=f"{failure.detail} {wording.ruled_out(ruling)}" if ruling else failure.detail,
-        a_person_decides=ruling is None and one.verdict.a_person_decides,
+        a_person_decides=asked.is_pending(one),
     )

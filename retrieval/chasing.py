@@ -3,9 +3,9 @@
 from datetime import timedelta
 
 from django.db.models import Q
-from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
+from audit.chain import clock
 from audit.chain.actions import Action
 from audit.chain.due import each_due
 from audit.chain.recording import Recording
@@ -19,7 +19,7 @@ FOLLOW_UPS = (
 
 
 def catch_up(workspace: Workspace) -> None:
-    now, policy = timezone.now(), Policy.of(workspace.pk)
+    now, policy = clock.now(workspace.pk), Policy.of(workspace.pk)
     waiting = Escalation.objects.filter(workspace=workspace, closed_at=None)
     for done in range(len(FOLLOW_UPS)):
         usual, critical = (

@@ -1,7 +1,7 @@
-"""A quality lead decides an escalation, fragment by fragment."""
+"""A quality lead decides an escalation: which fragments apply, and whether the work may go on."""
 
-from datetime import datetime, timedelta
-from typing import Annotated, Any
+from datetime import timedelta
+from typing import Annotated
 
 from django.utils.translation import gettext_lazy as _
 from pydantic import Field
@@ -12,15 +12,15 @@ from audit.chain.recording import Recording, recording
 from audit.models import Policy
 from audit.people.actors import Actor
 from audit.people.roles import Role
-from audit.refusals import Conflict, InvalidInput, StaleView, quoted
+from audit.refusals import Conflict, InvalidInput, NotAllowed, StaleView, quoted
 from audit.texts import Id, Note
 from audit.verbs import verb
-from fragments.models import Fragment
 from retrieval import escalations
-from retrieval.docket import Docket, Item, docket
-from retrieval.models import Applicability, Decision, Escalation, Ruling
+from retrieval.handover import drafting, queue
+from retrieval.handover.presentation import Presentation, present
+from retrieval.models import Applicability, Decision, Escalation, WorkAction
 from review import reviews
-from review.models import Cause, Review
+from review.models import Cause
 
 DECIDED = Action("escalation.decided", _("A person decided an escalation"), official=True)
 
@@ -33,7 +33,10 @@ def decide(
     /,
     *,
     task_id: Id,
-    outcome: Applicability,
+    outcome: Annotated[
+        Applicability | None, Field(description="It may be left out where no fragment is involved.")
+    ] = None,
+    action: Annotated[WorkAction | None, Field(description="Whether the work may go on.")] = None,
     rationale: Annotated[Note, Field(description="The waiting agents are given it.")],
     fragments: Annotated[
         Ids | None, Field(description="Those the outcome is for. The others do not apply.")
@@ -42,21 +45,33 @@ def decide(
     until_review_date: Annotated[
         bool, Field(description="Have a near miss not apply for that long.")
     ] = False,
+    any_value: Annotated[
+        bool, Field(description="Have a near miss not apply for any value of what differed.")
+    ] = False,
     through: Annotated[
         Annotated[int, Field(ge=1, le=10**9)] | None,
         Field(description="The last situation that you saw. Later ones stay open."),
     ] = None,
 ) -> escalations.EscalationStatus:
-    """Say, as a quality lead, whether the withheld fragments apply to the waiting situations."""
+    """Say, as a quality lead, whether withheld fragments apply and whether the work may go on."""
     with recording(actor) as record:
         actor.require_on_record(Role.ESCALATION)
         escalation = escalations.find_escalation(actor, task_id)
-        shown = docket(escalation, record.now, through)
-        if escalation.closed_at or not shown.requests:
+        shown = present(escalation, record.now, through)
+        if not (escalation.can_be_decided and shown.requests):
             raise StaleView(f"{escalation.ref} has been decided already, so yours is not recorded.")
-        outcomes = _outcomes(shown, outcome, fragments or [], also_refer or [])
-        if until_review_date:
-            _check_extension(escalation, shown, outcomes)
+        outcome = _stated(outcome, action, shown)
+        policy = Policy.of(record.workspace_id)
+        terms = drafting.Terms(
+            outcomes=_outcomes(shown, outcome, fragments or [], also_refer or []),
+            usual_end=record.now + timedelta(hours=policy.decision_hours),
+            until_review_date=until_review_date,
+            any_value=any_value,
+        )
+        _check_reach(escalation, shown, terms)
+        is_wider = until_review_date or any_value
+        if needs_signature(policy, outcome, action, is_wider=is_wider) and not actor.signed:
+            raise NotAllowed("A decision must be signed here; give it in the console.")
 
         decision = Decision.objects.create(
             workspace=actor.workspace,
@@ -64,38 +79,51 @@ def decide(
             first=shown.requests[0].number,
             last=shown.through,
             outcome=outcome,
+            action=action or "",
             rationale=rationale,
             decided_by=actor.participant,
             channel=actor.channel,
+            signed=actor.signed,
             decided_at=record.now,
         )
-        rulings = _rule(record, decision, shown, outcomes, until_review_date)
-        escalation.decided_through = shown.through
-        if still_waiting := escalation.undecided().first():
-            escalation.waiting_since, escalation.follow_ups = still_waiting.at, 0
-        else:
-            escalation.closed_at = record.now
-        escalation.save()
-        record.event(
-            DECIDED,
-            escalation.ref,
-            decision=str(decision),
-            name=str(actor.participant),
-            meaning=outcome.value,
-            channel=actor.channel.value,
-            requests=[decision.first, decision.last],
-            rulings=rulings,
-        )
+        _record(record, decision, shown, terms)
         for item in shown.items:
-            if outcomes[item.fragment.ref] == Applicability.REFER_TO_REVIEW and item.is_current:
-                reviews.refer(
-                    record, item.fragment, Cause.REFERRAL, f"{escalation.ref}: {rationale}"
-                )
+            is_referred = terms.outcomes[item.fragment.ref] == Applicability.REFER_TO_REVIEW
+            if is_referred and item.is_current:
+                reason = f"{escalation.ref}: {rationale}"
+                reviews.refer(record, item.fragment, Cause.REFERRAL, reason)
+        queue.close_answered(record, decision)
         return escalations.check_escalation(actor, task_id=escalation.ref)
 
 
+def needs_signature(
+    policy: Policy, outcome: str | None, action: str | None, *, is_wider: bool
+) -> bool:
+    """Nothing may stand between a lead and a plain stop."""
+    only_stops = action == WorkAction.STOP and outcome != Applicability.APPLIES and not is_wider
+    return policy.signed_decisions_only and not only_stops
+
+
+def _stated(
+    outcome: Applicability | None, action: WorkAction | None, shown: Presentation
+) -> Applicability:
+    if shown.items and outcome is None:
+        raise InvalidInput(
+            "outcome is missing; fragments are involved, so give applies, does_not_apply or "
+            "refer_to_review."
+        )
+    if outcome is None and action is None:
+        raise InvalidInput("action is missing; say proceed or stop.")
+    if not shown.items and outcome not in (None, Applicability.DOES_NOT_APPLY):
+        raise InvalidInput(
+            "outcome must be does_not_apply or left out, since no fragment is involved. To let the "
+            "work go on, give the action proceed."
+        )
+    return outcome or Applicability.DOES_NOT_APPLY
+
+
 def _outcomes(
-    shown: Docket, outcome: Applicability, named: list[str], referred: list[str]
+    shown: Presentation, outcome: Applicability, named: list[str], referred: list[str]
 ) -> dict[str, Applicability]:
     refs = [item.fragment.ref for item in shown.items]
     named, referred = ([ref.upper() for ref in some] for some in (named, referred))
@@ -105,8 +133,6 @@ def _outcomes(
         )
     if both := set(named) & set(referred):
         raise InvalidInput(f"also_refer names {min(both)}, which fragments names too; choose one.")
-    if not refs and outcome != Applicability.DOES_NOT_APPLY:
-        raise InvalidInput("outcome must be does_not_apply, since no fragment is involved.")
     if outcome == Applicability.APPLIES and not named and len(refs) > 1:
         raise InvalidInput(f"fragments must say which of {', '.join(refs)} apply.")
     outcomes = dict.fromkeys(refs, Applicability.DOES_NOT_APPLY) | dict.fromkeys(
@@ -122,57 +148,39 @@ def _outcomes(
     return outcomes
 
 
-def _check_extension(
-    escalation: Escalation, shown: Docket, outcomes: dict[str, Applicability]
+def _check_reach(escalation: Escalation, shown: Presentation, terms: drafting.Terms) -> None:
+    for name in ("until_review_date", "any_value"):
+        if getattr(terms, name) and escalation.is_high_risk:
+            raise InvalidInput(f"{name} is not for high risk, which always returns to a person.")
+        if getattr(terms, name) and not any(map(terms.is_lasting, shown.items)):
+            raise InvalidInput(f"{name} is only for a near miss that does not apply.")
+
+
+def _record(
+    record: Recording, decision: Decision, shown: Presentation, terms: drafting.Terms
 ) -> None:
-    if escalation.is_high_risk:
-        raise InvalidInput(
-            "until_review_date is not for high risk, which always returns to a person."
-        )
-    if not any(_extendable(item, outcomes[item.fragment.ref]) for item in shown.items):
-        raise InvalidInput("until_review_date is only for a near miss that does not apply.")
-
-
-def _extendable(item: Item, outcome: Applicability) -> bool:
-    return item.is_near_miss and outcome != Applicability.APPLIES
-
-
-def _rule(
-    record: Recording,
-    decision: Decision,
-    shown: Docket,
-    outcomes: dict[str, Applicability],
-    extend: bool,
-) -> list[list[str]]:
-    """Save the rulings, and return what the chain should say of them."""
-    usual = record.now + timedelta(hours=Policy.of(record.workspace_id).decision_hours)
-
-    def save(item: Item | None, outcome: Applicability, until: datetime) -> list[str]:
-        Ruling.objects.create(
-            workspace_id=record.workspace_id,
-            decision=decision,
-            revision=item.revision if item else None,
-            share_key=decision.escalation.share_key,
-            outcome=outcome,
-            holds_until=until,
-        )
-        return [item.fragment.ref if item else "", outcome.value, timestamp(until)]
-
-    said = []
-    for item in shown.items:
-        outcome, last = outcomes[item.fragment.ref], item.fragment.usable_until or usual
-        said.append(
-            save(item, outcome, last if extend and _extendable(item, outcome) else min(usual, last))
-        )
-    return said or [save(None, Applicability.DOES_NOT_APPLY, usual)]
-
-
-def erase_rationales(fragment: Fragment, **_: Any) -> None:
-    """They may quote the fragment that is being erased. So may the reviews that they opened."""
-    for decision in Decision.objects.filter(rulings__revision__fragment=fragment).distinct():
-        ref = decision.escalation.ref
-        copy = f"{ref}: {decision.rationale}"
-        for review in Review.objects.filter(workspace=fragment.workspace_id, reason__contains=copy):
-            review.reason = review.reason.replace(copy, f"{ref}: ")
-            review.erase()
-        decision.erase("rationale")
+    escalation, said = decision.escalation, {}
+    for ruling in drafting.rulings(decision, shown, terms):
+        ruling.save()
+        ref = ruling.revision.fragment.ref if ruling.revision else ""
+        said[ref, ruling.outcome] = [ref, ruling.outcome, timestamp(ruling.holds_until)]
+    escalation.decided_through, escalation.answered_by = shown.through, None
+    if still_waiting := escalation.undecided().first():
+        escalation.closed_at = None
+        escalation.waiting_since, escalation.follow_ups = still_waiting.at, 0
+    else:
+        escalation.closed_at = record.now
+    escalation.save()
+    record.event(
+        DECIDED,
+        escalation.ref,
+        decision=str(decision),
+        name=str(decision.decided_by),
+        meaning=str(decision.outcome),
+        action=str(decision.action) or None,
+        any_value=terms.any_value or None,
+        channel=str(decision.channel),
+        signed=decision.signed or None,
+        requests=[decision.first, decision.last],
+        rulings=list(said.values()),
+    )

@@ -4,16 +4,29 @@ from datetime import datetime
 from typing import Annotated, Any, Literal
 
 from django.db.models import QuerySet
-from django.utils import timezone
 from pydantic import Field
 
+from audit.chain import clock
 from audit.people.actors import Actor, holders
 from audit.people.roles import READERS, Role
 from audit.refusals import NotFound, quoted
 from audit.texts import Id, Offset, PageSize
-from audit.verbs import Result, verb
-from retrieval.docket import docket
-from retrieval.models import Applicability, Decision, Escalation, Request
+from audit.verbs import Result, page, verb
+from fragments.conditions.matching import Situation, nested
+from fragments.terms import vocabulary_of
+from retrieval import wording
+from retrieval.answer.consultation import consult
+from retrieval.gate import Question
+from retrieval.handover import near_misses
+from retrieval.handover.presentation import REQUESTS_SHOWN, present
+from retrieval.models import (
+    Applicability,
+    Decision,
+    EscalatedFragment,
+    Escalation,
+    Request,
+    WorkAction,
+)
 from retrieval.reasons import Reason
 
 OVERSEERS = (Role.ESCALATION, *READERS)
@@ -32,6 +45,7 @@ class Ruled(Result):
 
 class Decided(Result):
     outcome: Applicability
+    action: WorkAction | None = Field(description="Whether the work may go on, if the lead said.")
     decided_by: str
     decided_at: datetime
     rationale: str
@@ -54,6 +68,25 @@ class Waiting(Result):
     number: int
     requested_by: str
     context: dict[str, Any]
+    intent: str | None = None
+    risk_class_asked: str | None = Field(None, description="Given where a risk floor raised it.")
+
+
+class Spanned(Result):
+    """Situations that differ only in their readings."""
+
+    context: dict[str, Any]
+    readings: dict[str, str]
+    requested_by: list[str]
+    intents: list[str]
+    requests: int
+
+
+class AskedLower(Result):
+    requested_by: str
+    risk_class: str
+    intent: str
+    at: datetime
 
 
 class Weighed(Result):
@@ -61,12 +94,15 @@ class Weighed(Result):
     guidance: str
     use_constraints: list[str]
     failing_checks: list[str]
+    differences: str
     may_apply: bool
 
 
 class EscalationDetail(EscalationStatus):
-    situations: list[Waiting]
-    to_decide: list[Weighed]
+    situations: list[Waiting] = Field(description="The oldest 200.")
+    spans: list[Spanned] = Field(description="Every situation that a decision would cover.")
+    asked_at_lower_risk: list[AskedLower]
+    to_decide: list[Weighed] = Field(description="The closest first.")
     through: int = Field(description="Give it with a decision, to bind that to these situations.")
 
 
@@ -82,12 +118,12 @@ def check_escalation(
 def list_escalations(
     actor: Actor, /, *, open_only: bool = False, offset: Offset = 0, limit: PageSize = 100
 ) -> list[EscalationStatus]:
-    """Oldest first."""
-    found = _visible(actor).filter(closed_at=None) if open_only else _visible(actor)
+    """Oldest first. The open ones alone come as the queue has them, with critical first."""
+    found = _visible(actor).order_by("number")
+    if open_only:
+        found = found.filter(closed_at=None).order_by(*Escalation.QUEUE_ORDER)
     assignee = _assignee(actor)
-    return [
-        _status(actor, one, assignee) for one in found.order_by("number")[offset : offset + limit]
-    ]
+    return [_status(actor, one, assignee) for one in found[page(offset, limit)]]
 
 
 @verb
@@ -95,15 +131,38 @@ def show_escalation(actor: Actor, /, *, task_id: Id) -> EscalationDetail:
     """All that the person who decides should see."""
     actor.require(*OVERSEERS)
     escalation = find_escalation(actor, task_id)
-    shown = docket(escalation, timezone.now())
+    shown = present(escalation, clock.now(actor.workspace.pk))
     return EscalationDetail(
         **dict(_status(actor, escalation, _assignee(actor))),
         through=shown.through,
         situations=[
             Waiting(
-                number=request.number, requested_by=request.requester.uri, context=request.context
+                number=request.number,
+                requested_by=request.requester.uri,
+                context=request.context,
+                intent=request.intent or None,
+                risk_class_asked=request.risk_asked or None,
             )
-            for request in shown.requests
+            for request in shown.requests[:REQUESTS_SHOWN]
+        ],
+        spans=[
+            Spanned(
+                context=nested(alike.fixed),
+                readings={name: str(span) for name, span in alike.readings.items()},
+                requested_by=[requester.uri for requester in alike.requesters],
+                intents=alike.intents,
+                requests=len(alike.requests),
+            )
+            for alike in shown.situations
+        ],
+        asked_at_lower_risk=[
+            AskedLower(
+                requested_by=one.requester.uri,
+                risk_class=one.risk_class,
+                intent=one.intent,
+                at=one.at,
+            )
+            for one in escalation.lower_risk_requests.select_related("requester").order_by("pk")
         ],
         to_decide=[
             Weighed(
@@ -111,9 +170,11 @@ def show_escalation(actor: Actor, /, *, task_id: Id) -> EscalationDetail:
                 guidance=item.revision.account if item.is_current else "",
                 use_constraints=item.revision.constraint_texts,
                 failing_checks=[failure.detail or failure.reason for failure in item.failures],
+                differences=near_misses.in_words(found),
                 may_apply=item.may_apply,
             )
-            for item in shown.items
+            for found, items in shown.groups
+            for item in items
         ],
     )
 
@@ -142,9 +203,8 @@ def _status(actor: Actor, escalation: Escalation, assignee: str) -> EscalationSt
     request = requests.filter(requester=actor.participant).order_by("number").last()
     request = request or requests.latest("number")
     covering = escalation.decisions.filter(first__lte=request.number, last__gte=request.number)
-    decision = _decided(found) if (found := covering.first()) else None
+    decision = covering.first() or escalation.answered_by
     items = list(escalation.items.select_related("revision__fragment").order_by("pk"))
-    is_moot = not (escalation.is_high_risk or any(item.revision.is_in_use for item in items))
     return EscalationStatus(
         task_id=escalation.ref,
         state="decided" if decision else "open",
@@ -156,32 +216,35 @@ def _status(actor: Actor, escalation: Escalation, assignee: str) -> EscalationSt
             Escalated(fragment_id=item.revision.fragment.ref, reasons=item.reasons)
             for item in items
         ],
-        next_step=_next_step(decision, assignee, is_moot=is_moot),
-        decision=decision,
+        next_step=_next_step(request, is_open=decision is None, has_a_lead=bool(assignee)),
+        decision=_decided(decision, items) if decision else None,
     )
 
 
-def _decided(decision: Decision) -> Decided:
+def _decided(decision: Decision, items: list[EscalatedFragment]) -> Decided:
+    """A decision that was made on another escalation shows only its part in this one."""
+    refs = {item.revision_id: item.revision.fragment.ref for item in items}
+    rulings = decision.rulings.filter(revision__in=refs).order_by("pk")
+    ruled = {
+        r.revision_id: Ruled(fragment_id=refs[pk], outcome=r.outcome, holds_until=r.holds_until)
+        for r in rulings
+        if (pk := r.revision_id)
+    }
+    is_its_own = not items or items[0].escalation_id == decision.escalation_id
     return Decided(
-        outcome=decision.outcome,
+        outcome=decision.outcome if is_its_own else Applicability.DOES_NOT_APPLY,
+        action=(decision.action or None) if is_its_own else None,
         decided_by=decision.decided_by.uri,
         decided_at=decision.decided_at,
         rationale=decision.rationale,
-        fragments=[
-            Ruled(fragment_id=r.revision.fragment.ref, outcome=r.outcome, holds_until=r.holds_until)
-            for r in decision.rulings.select_related("revision__fragment").order_by("pk")
-            if r.revision
-        ],
+        fragments=list(ruled.values()),
     )
 
 
-def _next_step(decision: Decided | None, assignee: str, *, is_moot: bool) -> str:
-    if decision is None and is_moot:
-        return "The guidance in question is no longer in use as it was. Ask the gate again."
-    if decision is None and not assignee:
-        return "Do not go on. Nobody here can decide escalations, so tell the person you work for."
-    if decision is None:
-        return "Do not go on. A person has been asked; check again in a minute."
-    if decision.outcome == Applicability.APPLIES:
-        return "Ask the gate again with the very same situation. It says what you may now use."
-    return "No withheld guidance is released. Follow the rationale and the written procedure."
+def _next_step(request: Request, *, is_open: bool, has_a_lead: bool) -> str:
+    workspace_id = request.workspace_id
+    context = request.context | ({"risk_class": request.risk_asked} if request.risk_asked else {})
+    situation = Situation.of(context, vocabulary_of(workspace_id))
+    question = Question(situation, request.role or None, clock.now(workspace_id))
+    asked = consult(workspace_id, request.requester_id, context, question)
+    return wording.next_step(asked, is_open=is_open, has_a_lead=has_a_lead)

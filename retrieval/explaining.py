@@ -21,5 +21,12 @@ def explain(entry: Entry) -> Iterator[str]:
         yield f"It said: {revision.account}" if revision.account else "Its words have been erased."
     for reason, refs in facts["withheld"].items():
         yield f"Withheld, {', '.join(refs)}: {Reason(reason).explanation}"
+    if "floors" in facts:
+        asked, used = facts["risk_class_asked"], facts["risk_class_used"]
+        yield f"The agent said {asked} risk; {', '.join(facts['floors'])} made it {used}."
+    if "decisions" in facts:
+        yield f"These decisions of a quality lead held: {', '.join(facts['decisions'])}."
+    if "waits_for" in facts:
+        yield f"The agent was told to wait for {', '.join(facts['waits_for'])}."
     if "escalation" in facts:
         yield f"It went to a person, as {facts['escalation']}."

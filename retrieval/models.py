@@ -1,11 +1,14 @@
-"""What was served, and what was handed to a person."""
+"""What was served, what was handed to a person, and what they decided."""
+
+from datetime import datetime
 
 from django.db import models
 from django.utils.translation import gettext_lazy as _
 
-from audit.chain.governed import Governed, Guarded, Numbered
+from audit.chain.governed import Governed, Guarded, Numbered, number_in
 from audit.models import Participant, Workspace
 from audit.people.roles import Channel
+from fragments import states
 from fragments.conditions.fields import HIGH_RISK, RISK_CLASSES
 from fragments.models import Fragment, Revision
 
@@ -71,6 +74,12 @@ class Escalation(Governed, Numbered):
         1: "workspace number share_key risk_class opened_at closed_at decided_through "
         "waiting_since follow_ups"
     }
+    recorded_fields[2] = f"{recorded_fields[1]} answered_by"
+    QUEUE_ORDER = (
+        models.Case(models.When(risk_class="critical", then=0), default=1).asc(),
+        "waiting_since",
+        "pk",
+    )
 
     share_key = models.CharField(max_length=64)
     risk_class = models.CharField(_("risk"), max_length=16, choices={r: r for r in RISK_CLASSES})
@@ -80,6 +89,10 @@ class Escalation(Governed, Numbered):
     decided_through = models.PositiveIntegerField(default=0)
     waiting_since = models.DateTimeField()
     follow_ups = models.PositiveSmallIntegerField(default=0)
+    # A decision on another escalation whose rulings answered every near miss in this one.
+    answered_by = models.ForeignKey(
+        "Decision", models.PROTECT, null=True, db_index=False, related_name="+"
+    )
 
     class Meta(Numbered.Meta):
         verbose_name = _("escalation")
@@ -94,14 +107,21 @@ class Escalation(Governed, Numbered):
     def is_high_risk(self) -> bool:
         return self.risk_class in HIGH_RISK
 
+    @property
+    def can_be_decided(self) -> bool:
+        """One that was answered elsewhere has left the queue, but a lead may still decide it."""
+        return self.closed_at is None or self.answered_by_id is not None
+
 
 class EscalatedFragment(Governed):
     recorded_fields = {1: "workspace escalation revision reasons"}
+    recorded_fields[2] = f"{recorded_fields[1]} differences"
 
     workspace = models.ForeignKey(Workspace, models.PROTECT, db_index=False)
     escalation = models.ForeignKey(Escalation, models.PROTECT, related_name="items")
     revision = models.ForeignKey(Revision, models.PROTECT, related_name="+")
     reasons = models.JSONField()
+    differences = models.JSONField(default=list)  # see `handover.near_misses.Difference`
 
     def __str__(self) -> str:
         return str(self.revision)
@@ -111,6 +131,7 @@ class Request(Governed):
     """One requester waiting on an escalation, in one exact situation."""
 
     recorded_fields = {1: "workspace escalation number requester context role situation_key at"}
+    recorded_fields[2] = f"{recorded_fields[1]} intent risk_asked"
 
     workspace = models.ForeignKey(Workspace, models.PROTECT, db_index=False)
     escalation = models.ForeignKey(
@@ -122,6 +143,9 @@ class Request(Governed):
     role = models.TextField(blank=True)
     situation_key = models.CharField(max_length=64)
     at = models.DateTimeField()
+    intent = models.TextField(blank=True, default="")
+    # Empty unless a risk floor raised the class. The context has the class that was used.
+    risk_asked = models.CharField(max_length=16, blank=True, default="")
 
     class Meta:
         constraints = [models.UniqueConstraint("escalation", "number", name="one_request_a_number")]
@@ -131,6 +155,27 @@ class Request(Governed):
 
     def __str__(self) -> str:
         return f"Request {self.number} of {self.escalation}"
+
+
+class LowerRiskRequest(Governed):
+    """An agent asked at a lower class, about the same work, while this escalation waited."""
+
+    recorded_fields = {1: "workspace escalation requester risk_class intent at"}
+
+    workspace = models.ForeignKey(Workspace, models.PROTECT, db_index=False)
+    escalation = models.ForeignKey(Escalation, models.PROTECT, related_name="lower_risk_requests")
+    requester = models.ForeignKey(Participant, models.PROTECT, db_index=False, related_name="+")
+    risk_class = models.CharField(max_length=16)
+    intent = models.TextField(blank=True, default="")
+    at = models.DateTimeField()
+
+    def __str__(self) -> str:
+        return f"{self.escalation}, asked again at {self.risk_class} risk"
+
+
+class WorkAction(models.TextChoices):
+    PROCEED = "proceed", _("The work may go on")
+    STOP = "stop", _("The work must stop")
 
 
 class Applicability(models.TextChoices):
@@ -146,6 +191,7 @@ class Decision(Guarded):
         1: "workspace escalation first last outcome rationale decided_by channel decided_at "
         "out_of_band"
     }
+    recorded_fields[2] = f"{recorded_fields[1]} action signed"
 
     workspace = models.ForeignKey(Workspace, models.PROTECT, db_index=False)
     escalation = models.ForeignKey(Escalation, models.PROTECT, related_name="decisions")
@@ -156,6 +202,8 @@ class Decision(Guarded):
     decided_by = models.ForeignKey(Participant, models.PROTECT, related_name="+")
     channel = models.CharField(max_length=16, choices=Channel)
     decided_at = models.DateTimeField()
+    action = models.CharField(max_length=16, choices=WorkAction, blank=True, default="")
+    signed = models.BooleanField(default=False)
 
     class Meta:
         constraints = [
@@ -172,24 +220,75 @@ class Decision(Guarded):
 
 
 class Ruling(Guarded):
-    """What a decision says of one fragment or, with no revision, of a situation that had none."""
+    """One thing that a decision says: of a fragment or, with no revision, of the work."""
 
+    prefix = "RUL"
     recorded_fields = {1: "workspace decision revision share_key outcome holds_until out_of_band"}
+    recorded_fields[2] = f"{recorded_fields[1]} scope lifted_at lift_reason"
+    ON_A_CURRENT_REVISION = models.Q(revision=None) | models.Q(
+        revision__fragment__revision=models.F("revision"),
+        revision__fragment__state__in=sorted(states.IN_USE),
+    )
 
     workspace = models.ForeignKey(Workspace, models.PROTECT, db_index=False)
     decision = models.ForeignKey(Decision, models.PROTECT, related_name="rulings")
     revision = models.ForeignKey(Revision, models.PROTECT, null=True, related_name="+")
+    # How a retrieval finds it; see `handover.keys`. With no key, it binds no later retrieval.
     share_key = models.CharField(max_length=64)
-    outcome = models.CharField(max_length=16, choices=Applicability)
-    holds_until = models.DateTimeField()
+    outcome = models.CharField(max_length=16, choices=Applicability.choices + WorkAction.choices)
+    holds_until = models.DateTimeField(_("holds until"))
+    scope = models.JSONField(default=dict)  # where it holds; see `handover.drafting`
+    lifted_at = models.DateTimeField(null=True)  # lifting also brings `holds_until` forward
+    lift_reason = models.TextField(blank=True, default="")
 
     class Meta:
+        verbose_name = _("ruling")
         indexes = [
             models.Index(fields=["workspace", "share_key", "holds_until"], name="rulings_held")
         ]
 
     def __str__(self) -> str:
-        return f"{self.decision}: {self.outcome}"
+        return self.ref
+
+    @property
+    def ref(self) -> str:
+        return f"{self.prefix}-{self.pk:05d}"
+
+    @classmethod
+    def pk_in(cls, ref: str) -> int:
+        return number_in(cls.prefix, ref)
+
+    @staticmethod
+    def in_force(now: datetime) -> models.Q:
+        """A change made outside Metis ends a ruling, unless it is a stop, which only withholds."""
+        as_decided = models.Q(out_of_band=False, decision__out_of_band=False)
+        return models.Q(holds_until__gt=now) & (as_decided | models.Q(outcome="stop"))
+
+
+class RiskFloor(Guarded, Numbered):
+    """The least risk class of the situations that its conditions describe."""
+
+    prefix = "RF"
+    recorded_fields = {
+        1: "workspace number conditions at_least added_by added_at removal_approved_by removed_at "
+        "out_of_band"
+    }
+    # A removal that was made outside Metis does not count.
+    IN_FORCE = models.Q(removed_at=None) | models.Q(out_of_band=True)
+
+    conditions = models.JSONField()
+    at_least = models.CharField(_("at least"), max_length=16, choices={r: r for r in RISK_CLASSES})
+    added_by = models.ForeignKey(Participant, models.PROTECT, db_index=False, related_name="+")
+    added_at = models.DateTimeField(_("added"))
+    removal_approved_by = models.JSONField(default=list)  # reviewers' URIs
+    removed_at = models.DateTimeField(_("removed"), null=True)
+
+    class Meta(Numbered.Meta):
+        verbose_name = _("risk floor")
+
+    @property
+    def is_in_force(self) -> bool:
+        return self.removed_at is None or self.out_of_band
 
 
 class GateTrial(Escalation):

@@ -17,6 +17,7 @@ from audit.texts import Id, Note, Offset, PageSize
 from audit.verbs import Result, page, verb
 from fragments import access, evidence
 from fragments.models import CountedCase, Fragment
+from retrieval import rulings
 from retrieval.models import Effect, OutcomeReport, Serving
 from review import reviews
 from review.models import Cause, Review, VoidReason
@@ -59,6 +60,8 @@ def report_outcome(
                 f"You have reported on {fragment.ref} at entry {recorded_at_seq} already. If it "
                 "has since done harm, tell the person you work for, who can contest it."
             )
+        if outcome == Effect.HARMED:
+            rulings.end_releases(record, fragment)
         review = _put_in_doubt(record, fragment, outcome)
         report = OutcomeReport.objects.create(
             workspace=actor.workspace,

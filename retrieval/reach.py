@@ -12,8 +12,8 @@ from audit.models import Chain, Entry
 from fragments.conditions.matching import Conditions, Situation, flattened, nested
 from fragments.states import Layer, State
 from fragments.terms import vocabulary_of
-from retrieval import broker, cards, gate, sharing
-from retrieval.candidates import Judged
+from retrieval import broker, gate
+from retrieval.handover import keys, near_misses
 from review.models import Review
 
 SITUATIONS = 1_000
@@ -50,7 +50,6 @@ def of_review(review: Review) -> Reach:
         consented=True,
         near_miss_escalates=revision.near_miss_escalates,
     )
-    card = cards.without_words(review.fragment, revision, candidate)
     vocabulary, asked = vocabulary_of(review.workspace_id), _latest(review.workspace_id)
 
     def judge(facts: dict[str, Any]) -> tuple[gate.Question, gate.Verdict]:
@@ -71,7 +70,8 @@ def of_review(review: Review) -> Reach:
         if verdicts[key].a_person_decides:
             question, verdict = judge(facts)
             counts["near_misses" if verdict.is_near_miss else "high_risk"] += 1
-            shared.add(sharing.share_key(question, [Judged(card, verdict)]))
+            found = near_misses.differences(conditions, question)
+            shared.add(keys.escalation(question, [(revision.pk, verdict, found)]))
     named = {name: counts[name] for name in ("served", "near_misses", "high_risk")}
     return Reach(situations=len(asked), escalations=len(shared), **named)
 

@@ -14,6 +14,7 @@ class Guidance(Result):
     authority_layer: Layer
     guidance: str
     use_constraints: list[str]
+    human_checks: list[str] = Field(description="The constraints that a person must check.")
     confidence: float
     contested: bool
 
@@ -32,6 +33,8 @@ class GateDecision(Result):
     not_yet_authorised: int = Field(description="Fragments that only reviewers may see.")
     required_human_actions: list[str] = Field(description="If any, stop and wait for a person.")
     escalation_task_id: str | None
+    risk_class_asked: str
+    risk_class_used: str = Field(description="Higher where the plant has set a risk floor.")
     missing_context: list[str] = Field(description="Fields whose absence withheld something.")
     filled_in: dict[str, str | list[str]] = Field(description="What the asset register added.")
     workspace: str

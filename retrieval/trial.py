@@ -1,14 +1,16 @@
 """Trying the gate: a dry run that serves nothing, records nothing and opens no escalation."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Annotated, Any
 
-from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
+from pydantic import Field
 
+from audit.chain import clock
 from audit.models import Entry, Workspace
 from audit.people.actors import Actor
 from audit.people.roles import READERS
+from audit.texts import Uri
 from audit.verbs import verb
 from fragments import library, resolving
 from fragments.conditions import sentences
@@ -17,7 +19,10 @@ from fragments.conditions.ranges import Range
 from fragments.conditions.validation import SituationInput
 from fragments.conditions.values import as_list
 from fragments.models import Fragment
-from retrieval import broker, candidates, gate
+from retrieval import broker, candidates, gate, wording
+from retrieval.answer.consultation import NOBODY, consult
+from retrieval.handover.risk import Risk
+from retrieval.models import Ruling
 
 SHOWN = 30
 
@@ -39,6 +44,9 @@ class Tried:
     fragment: Fragment
     verdict: gate.Verdict
     checks: list[tuple[Any, gate.Failure | None]]
+    is_served: bool
+    is_pending: bool  # a person would be asked about it
+    ruling: Ruling | None
 
 
 @dataclass(frozen=True)
@@ -48,34 +56,54 @@ class Trial:
     served: int
     escalates: bool
     resolved: resolving.Resolved
+    risk: Risk
+    required_human_actions: list[str]  # all but the wait for a new escalation
+    proceed: Ruling | None
 
 
 @verb
-def try_gate(actor: Actor, /, *, context: SituationInput, role: broker.RoleInput = None) -> Trial:
+def try_gate(
+    actor: Actor,
+    /,
+    *,
+    context: SituationInput,
+    role: broker.RoleInput = None,
+    agent: Annotated[Uri | None, Field(description="Count what was decided for this one.")] = None,
+) -> Trial:
     """Every check for the fragments about a situation, and then for the newest of the rest."""
     actor.require(*READERS)
-    resolved = resolving.resolve(actor.workspace.pk, context)
-    question = gate.Question(resolved.situation, role, timezone.now())
-    about = candidates.shortlist(actor.workspace.pk, question).about
-    about.sort(key=lambda one: (not one.verdict.serves, not one.verdict.a_person_decides))
+    workspace_id = actor.workspace.pk
+    requester = Actor.named(actor.workspace, agent).participant.pk if agent else NOBODY
+    resolved = resolving.resolve(workspace_id, context)
+    question = gate.Question(resolved.situation, role, clock.now(workspace_id))
+    asked = consult(workspace_id, requester, resolved.context, question)
+    about, question = asked.found.about, asked.question
+    shown = sorted(about, key=lambda one: (not asked.serves(one), not asked.is_pending(one)))[
+        :SHOWN
+    ]
     everything = Fragment.objects.filter(workspace=actor.workspace)
-    shown = about[:SHOWN]
     rest = everything.exclude(pk__in=[one.fragment.pk for one in shown])
     shown += candidates.judge_all(rest.order_by("-number")[: SHOWN - len(shown)], question)
     rows = Fragment.objects.select_related("revision").in_bulk([one.fragment.pk for one in shown])
     return Trial(
         tried=[
             Tried(
-                rows[one.fragment.pk],
-                one.verdict,
-                [(CHECK_LABELS[check], check(one.candidate, question)) for check in gate.CHECKS],
+                fragment=rows[one.fragment.pk],
+                verdict=one.verdict,
+                checks=[(CHECK_LABELS[c], c(one.candidate, question)) for c in gate.CHECKS],
+                is_served=asked.serves(one),
+                is_pending=asked.is_pending(one),
+                ruling=asked.ruling_on(one),
             )
             for one in shown
         ],
         resolved=resolved,
         omitted=everything.count() - len(shown),
-        served=sum(one.verdict.serves for one in about),
-        escalates=question.situation.is_high_risk or any(j.verdict.a_person_decides for j in about),
+        served=sum(map(asked.serves, about)),
+        escalates=asked.needs_a_person,
+        risk=asked.risk,
+        required_human_actions=wording.required_actions(asked, None),
+        proceed=asked.answers.proceed,
     )
 
 

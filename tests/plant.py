@@ -8,7 +8,7 @@ from audit.people import members, workspaces
 from audit.people.actors import Actor
 from fragments import answering, capture
 from fragments.models import Fragment
-from retrieval import broker, outcomes
+from retrieval import broker, deciding, floors, outcomes
 from review import contests, voting
 
 PASSWORD = "only for tests"
@@ -81,6 +81,18 @@ class Plant:
 
     def ask(self, context=AT_THE_PUMP, role=None, **changes):
         return broker.retrieve_guidance(self.agent, context={**context, **changes}, role=role)
+
+    def brief(self, context=AT_THE_PUMP, task="Inspect it", **more):
+        return broker.agent_memory_context(self.agent, task=task, context=context, **more)
+
+    def decide(self, answer, outcome=None, rationale="I looked.", **more):
+        task_id = getattr(answer, "escalation_task_id", answer)
+        return deciding.decide(
+            self.lead, task_id=task_id, outcome=outcome, rationale=rationale, **more
+        )
+
+    def floor(self, conditions, at_least="high"):
+        return floors.add_floor(self.quality, conditions=conditions, at_least=at_least).floor_id
 
     def report(self, ref, outcome, note=None, **changes):
         seq = self.ask(**changes).recorded_at_seq

@@ -127,6 +127,13 @@ class Guarded(Governed):
             save_options["update_fields"] = {*save_options["update_fields"], "out_of_band"}
 
 
+def number_in(prefix: str, ref: str) -> int:
+    """The number in an id as someone typed it, or else 0, which nothing has."""
+    typed, _, digits = ref.upper().partition("-")
+    readable = typed == prefix and digits.isascii() and digits.isdigit()
+    return int(digits) if readable and len(digits) < 10 else 0
+
+
 class Numbered(models.Model):
     """A row that people know by a short id, counted within its workspace: TF-00001."""
 
@@ -157,10 +164,7 @@ class Numbered(models.Model):
 
     @classmethod
     def number_in(cls, ref: str) -> int:
-        """The number in an id as someone typed it, or else 0, which nothing has."""
-        prefix, _, digits = ref.upper().partition("-")
-        readable = prefix == cls.prefix and digits.isascii() and digits.isdigit()
-        return int(digits) if readable and len(digits) < 10 else 0
+        return number_in(cls.prefix, ref)
 
     @classmethod
     def with_ref(cls, workspace_id: str, ref: str) -> models.QuerySet[Self]:

@@ -44,7 +44,7 @@ class Recording:
         self.history_rows: list[models.Model] = []
 
     def event(
-        self, action: Action, subject: str = "", *, sender: str | None = None, **facts: Any
+        self, action: Action, /, subject: str = "", *, sender: str | None = None, **facts: Any
     ) -> Entry:
         """Append one event. Facts are ids, codes and digests: never free text or a worker."""
         sender = sender or (self.actor.name_for(action) if self.actor else OUTSIDER)

@@ -10,7 +10,10 @@ from django.utils.text import capfirst
 from django.utils.translation import gettext_lazy as _
 
 from audit.chain.digests import salted_digest
+from audit.console import scope
 from audit.models import Workspace
+from audit.people import signatures
+from audit.people.actors import Actor
 from audit.refusals import Refusal, StaleView
 
 Outcome = TypeVar("Outcome")
@@ -22,6 +25,7 @@ class VerbForm(forms.Form):
     def __init__(self, request: HttpRequest, *, bound: bool = True, **options: Any) -> None:
         posted = request.POST if request.method == "POST" and bound else None
         super().__init__(options.pop("data", posted), label_suffix="", **options)
+        self.request, self.asks_for_signature = request, False
 
     def given(self, *names: str) -> dict[str, Any]:
         """These fields as arguments. One that was left empty is left out."""
@@ -49,6 +53,24 @@ class VerbForm(forms.Form):
             self.add_error(name, f"{capfirst(label) if is_a_name else _('This')} {rest}")
         else:
             self.add_error(None, str(refusal))
+
+    def ask_for_signature(self, meaning: Any) -> None:
+        """Add a password field, unless the person signs at the site's sign-on provider."""
+        self.asks_for_signature = True
+        if not signatures.provider_of(scope.person(self.request)):
+            self.fields["password"] = forms.CharField(
+                label=_("Your password"),
+                required=False,
+                strip=False,
+                widget=forms.PasswordInput({"autocomplete": "current-password"}),
+                help_text=meaning,
+            )
+
+    def signed(self, actor: Actor) -> Actor:
+        """The actor, having signed if this form asks for a signature."""
+        if not self.asks_for_signature:
+            return actor
+        return signatures.signed(self.request, actor, self.cleaned_data.get("password"))
 
     def refuse_if_stale(self) -> None:
         """For editing: a tab that was opened before someone else's change must not undo it."""

@@ -24,7 +24,7 @@ class Migration(migrations.Migration):
             name="signed_decisions_only",
             field=models.BooleanField(
                 default=False,
-                help_text="A quality lead gives their password in the console to release guidance, to let work go on, or to lift a stop. Saying stop never needs it.",
+                help_text="A quality lead signs each decision, and the lifting of a stop, in the console. Saying stop never needs a signature.",
                 verbose_name="signed decisions only",
             ),
         ),
@@ -43,7 +43,7 @@ class Migration(migrations.Migration):
             name="signed_decisions_only",
             field=models.BooleanField(
                 default=False,
-                help_text="A quality lead gives their password in the console to release guidance, to let work go on, or to lift a stop. Saying stop never needs it.",
+                help_text="A quality lead signs each decision, and the lifting of a stop, in the console. Saying stop never needs a signature.",
                 verbose_name="signed decisions only",
             ),
         ),

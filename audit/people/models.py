@@ -159,8 +159,8 @@ class Policy(Governed):
         _("signed decisions only"),
         default=False,
         help_text=_(
-            "A quality lead gives their password in the console to release guidance, to let work "
-            "go on, or to lift a stop. Saying stop never needs it."
+            "A quality lead signs each decision, and the lifting of a stop, in the console. "
+            "Saying stop never needs a signature."
         ),
     )
 

@@ -28,6 +28,8 @@ _PATH_EXAMPLES = {
     "task_id": "ESC-00001",
     "outcome_id": "OUT-00001",
     "change_id": "CHG-00001",
+    "ruling_id": "RUL-00001",
+    "floor_id": "RF-00001",
 }
 
 

@@ -1,3 +1,4 @@
-from retrieval.admin import escalations, outcomes, trial
+# In the order of the console's menu.
+from retrieval.admin import escalations, rulings, floors, outcomes, trial  # isort: skip
 
-__all__ = ["escalations", "outcomes", "trial"]
+__all__ = ["escalations", "floors", "outcomes", "rulings", "trial"]

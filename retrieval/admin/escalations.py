@@ -3,72 +3,30 @@
 from functools import partial
 from typing import Any
 
-from django import forms
 from django.contrib import admin, messages
 from django.db.models import Prefetch, QuerySet
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
 from django.urls import URLPattern, path
-from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
+from audit.chain import clock
 from audit.console import scope
-from audit.console.forms import FreshChoice, VerbForm, paragraph
+from audit.console.forms import VerbForm
 from audit.console.pages import ConsoleAdmin, OpenFilter, WorkspaceFilter, page_url
-from audit.models import Policy
 from audit.people.roles import READERS, Role
 from audit.refusals import StaleView
-from fragments.conditions.matching import flattened
 from fragments.conditions.sentences import clauses, summary
-from retrieval import deciding, escalations
+from retrieval import erasure, escalations, rulings
+from retrieval.admin.decision_form import DecisionForm
 from retrieval.admin.recall import recall_page
-from retrieval.docket import Docket, docket
-from retrieval.models import Applicability, EscalatedFragment, Escalation, Request
+from retrieval.admin.rulings import LiftForm
+from retrieval.handover import equipment, near_misses, spans
+from retrieval.handover.presentation import Presentation, present
+from retrieval.models import EscalatedFragment, Escalation, Request, Ruling
 
-
-class DecisionForm(VerbForm):
-    through = forms.IntegerField(widget=forms.HiddenInput)
-    rationale = paragraph(_("Your reason"), rows=2, help_text=_("The waiting agents are given it."))
-    until_review_date = forms.BooleanField(
-        label=_("Where it does not apply, do not ask again before its review date"), required=False
-    )
-
-    def __init__(self, request: HttpRequest, escalation: Escalation, shown: Docket) -> None:
-        super().__init__(request, initial={"through": shown.through})
-        self.refs = [item.fragment.ref for item in shown.items]
-        for item in shown.items:
-            self.fields[item.fragment.ref] = forms.ChoiceField(
-                label=_("In these situations"),
-                widget=FreshChoice,
-                error_messages={
-                    "invalid_choice": _(
-                        "It changed after you opened this page, and can no longer apply."
-                    )
-                },
-                choices=[
-                    c
-                    for c in Applicability.choices
-                    if item.may_apply or c[0] != Applicability.APPLIES
-                ],
-            )
-        if escalation.is_high_risk or not any(item.is_near_miss for item in shown.items):
-            del self.fields["until_review_date"]
-
-    def arguments(self) -> dict[str, Any]:
-        applying, referred = (
-            [ref for ref in self.refs if self.cleaned_data[ref] == outcome]
-            for outcome in (Applicability.APPLIES, Applicability.REFER_TO_REVIEW)
-        )
-        given = self.given(*(name for name in self.fields if name not in self.refs))
-        if applying:
-            return {
-                **given,
-                "outcome": Applicability.APPLIES,
-                "fragments": applying,
-                "also_refer": referred,
-            }
-        outcome = Applicability.REFER_TO_REVIEW if referred else Applicability.DOES_NOT_APPLY
-        return {**given, "outcome": outcome, "fragments": referred}
+# With more fragments than this, each is folded to its title, so that the page fits a phone.
+UNFOLDED_MOST = 3
 
 
 def with_summaries(rows: QuerySet[Escalation]) -> QuerySet[Escalation]:
@@ -83,12 +41,13 @@ def with_summaries(rows: QuerySet[Escalation]) -> QuerySet[Escalation]:
 @admin.register(Escalation)
 class EscalationAdmin(ConsoleAdmin):
     seen_by = escalations.OVERSEERS
-    purpose = _("Agents that have been told to stop until a quality lead decides, oldest first.")
+    actions_on_one = ("end", "erase")
+    purpose = _("Agents that wait for a quality lead: critical first, then the longest waiting.")
     when_empty = _("No agent is waiting. High risk and near misses come here.")
     list_display = ["ref", "situation", "risk_class", "fragments", "opened_at", "workspace"]
     list_display_links = ["ref", "situation"]
     list_filter = [OpenFilter, WorkspaceFilter, "risk_class"]
-    ordering = ["pk"]
+    ordering: Any = Escalation.QUEUE_ORDER
 
     def get_queryset(self, request: HttpRequest) -> QuerySet:
         return with_summaries(super().get_queryset(request))
@@ -103,7 +62,8 @@ class EscalationAdmin(ConsoleAdmin):
 
     @admin.display(description=_("fragments"))
     def fragments(self, row: Escalation) -> str:
-        return ", ".join(item.revision.fragment.ref for item in row.items.all())
+        refs = [item.revision.fragment.ref for item in row.items.all()]
+        return ", ".join(refs[:3]) + (f" +{len(refs) - 3}" if len(refs) > 3 else "")
 
     def get_urls(self) -> list[URLPattern]:
         view: Any = partial(recall_page, self)
@@ -113,16 +73,13 @@ class EscalationAdmin(ConsoleAdmin):
     def detail(self, request: HttpRequest, row: Escalation) -> HttpResponse:
         # A form that comes back with an error keeps to the situations that it was opened on.
         seen = request.POST.get("through", "")[:9]
-        shown = docket(
-            row, timezone.now(), int(seen) if seen.isascii() and seen.isdigit() else None
-        )
+        through = int(seen) if seen.isascii() and seen.isdigit() else None
+        shown = present(row, clock.now(row.workspace_id), through)
         if not shown.requests:
             return self._too_late(request, row)
-        form, actor = DecisionForm(request, row, shown), scope.actor_in(request, row.workspace)
+        form = DecisionForm(request, row, shown)
         try:
-            status = form.attempt(
-                lambda: deciding.decide(actor, task_id=row.ref, **form.arguments())
-            )
+            status = form.attempt(lambda: form.decide(scope.actor_in(request, row.workspace)))
         except StaleView:
             return self._too_late(request, row)
         if status and status.decision:
@@ -132,33 +89,80 @@ class EscalationAdmin(ConsoleAdmin):
                 request, _("Decided. More situations arrived meanwhile; they are below.")
             )
             return redirect(page_url(row))
+        return self._page(request, row, shown, form)
 
-        described = [clauses(flattened(one.context)) for one in shown.requests]
+    def end(self, request: HttpRequest, row: Escalation) -> HttpResponse:
+        self.require(request, row, Role.ESCALATION)
+        held, lead = list(_in_force(row)), scope.actor_in(request, row.workspace)
+        form = LiftForm(request, row.workspace_id, held)
+        if form.attempt(
+            lambda: rulings.end_decision(form.signed(lead), task_id=row.ref, **form.given("reason"))
+        ):
+            return self.done(request, _("What was decided has ended."), row)
+        return self.show(
+            request,
+            "retrieval/lift.html",
+            _("End what was decided on %(ref)s") % {"ref": row.ref},
+            form=form,
+            rulings=held,
+            intro=_("The next such situation goes to a person again."),
+            button=_("End it now"),
+        )
+
+    def erase(self, request: HttpRequest, row: Escalation) -> HttpResponse:
+        self.require(request, row, Role.ESCALATION)
+        form, lead = VerbForm(request), scope.actor_in(request, row.workspace)
+        if erased := form.attempt(lambda: erasure.erase_intents(lead, task_id=row.ref)):
+            return self.done(request, erased.note, row)
+        intro = _("What the agents said that they were about to do is erased for good.")
+        title = _("Erase the intents in %(ref)s") % {"ref": row.ref}
+        return self.show_form(request, form, title, _("Erase them"), intro=intro, is_drastic=True)
+
+    def _page(
+        self, request: HttpRequest, row: Escalation, shown: Presentation, form: DecisionForm
+    ) -> HttpResponse:
+        described = [clauses(one.fixed) + spans.clauses(one.readings) for one in shown.situations]
         common = [clause for clause in described[0] if all(clause in other for other in described)]
+        is_lead = scope.holds(request, row.workspace_id, Role.ESCALATION)
+        asked_lower = row.lower_risk_requests.select_related("requester").order_by("pk")
         return self.show(
             request,
             "retrieval/escalation.html",
             _("%(ref)s: %(risk)s risk") % {"ref": row.ref, "risk": row.risk_class},
             escalation=row,
             form=form,
-            items=[(item, form[item.fragment.ref]) for item in shown.items],
-            common=common,
-            requests=[
-                (one, [clause for clause in said if clause not in common])
-                for one, said in zip(shown.requests, described, strict=True)
+            groups=[
+                (near_misses.in_words(found), [(item, form[item.fragment.ref]) for item in items])
+                for found, items in shown.groups
             ],
+            unfolded=len(shown.items) <= UNFOLDED_MOST,
+            common=common,
+            situations=[
+                (alike, [clause for clause in said if clause not in common])
+                for alike, said in zip(shown.situations, described, strict=True)
+            ],
+            asked_lower=asked_lower,
+            stop_scopes=[equipment.in_words(one) for one in shown.stop_scopes],
+            other_stops=rulings.stops_on(row, (s.questions[0].situation for s in shown.situations)),
             more=row.requests.filter(number__gt=shown.through).count(),
-            decisions=row.decisions.select_related("decided_by").order_by("pk"),
-            hours=Policy.of(row.workspace_id).decision_hours,
-            may_decide=not row.closed_at
-            and scope.holds(request, row.workspace_id, Role.ESCALATION),
+            decisions=row.decisions.select_related("decided_by")
+            .prefetch_related("rulings__revision__fragment")
+            .order_by("pk"),
+            may_decide=is_lead and row.can_be_decided,
+            may_end=is_lead and _in_force(row).exists(),
+            may_erase=is_lead and any(one.intent for one in [*shown.requests, *asked_lower]),
             may_read=scope.holds(request, row.workspace_id, *READERS),
         )
 
     def _too_late(self, request: HttpRequest, row: Escalation) -> HttpResponse:
         said = _(
             "This was decided first, as shown below, so yours was not recorded: “%s”. If what was "
-            "released is unsafe, have a reviewer hold the fragment, which stops it at once."
+            "decided is unsafe, end it now."
         )
         messages.error(request, said % request.POST.get("rationale", "")[:500])
         return redirect(page_url(row))
+
+
+def _in_force(escalation: Escalation) -> QuerySet[Ruling]:
+    held = rulings.in_force_in([escalation.workspace_id])
+    return held.filter(decision__escalation=escalation).order_by("pk")

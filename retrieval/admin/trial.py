@@ -12,6 +12,8 @@ from audit.console import scope
 from audit.console.forms import VerbForm
 from audit.console.pages import ConsoleAdmin
 from audit.models import Workspace
+from audit.people.actors import LOCAL_AGENT, holders
+from audit.people.roles import Role
 from fragments.admin.editor import SituationField
 from fragments.conditions.fields import RISK_CLASSES
 from retrieval import trial
@@ -24,6 +26,16 @@ class TrialForm(VerbForm):
         label=_("Risk"), choices=[(risk, risk.capitalize()) for risk in RISK_CLASSES]
     )
     role = forms.CharField(label=_("The role that the agent acts for, if it says"), required=False)
+    agent = forms.ChoiceField(label=_("The agent that asks"), required=False)
+
+    def __init__(self, request: HttpRequest, workspace: Workspace) -> None:
+        super().__init__(request, data=request.GET if "risk_class" in request.GET else None)
+        agents = {*holders(workspace.pk, Role.AGENT).values_list("uri", flat=True), LOCAL_AGENT}
+        field: Any = self.fields["agent"]
+        field.choices = [
+            ("", _("One that has not asked before")),
+            *((a, a) for a in sorted(agents)),
+        ]
 
 
 @admin.register(GateTrial)
@@ -33,12 +45,12 @@ class TrialAdmin(ConsoleAdmin):
 
     def changelist_view(self, request: HttpRequest, extra_context: Any = None) -> HttpResponse:
         workspace, mine = self.chosen_workspace(request)
-        form = TrialForm(request, data=request.GET if "risk_class" in request.GET else None)
+        form = TrialForm(request, workspace)
         result = form.attempt(
             lambda: trial.try_gate(
                 scope.actor_in(request, workspace),
                 context=form.cleaned_data["context"] | form.given("risk_class"),
-                **form.given("role"),
+                **form.given("role", "agent"),
             )
         )
         presets = {name: trial_query(workspace, s) for name, s in trial.presets(workspace).items()}

@@ -9,15 +9,17 @@ from django.utils import timezone
 from audit.console import scope
 from audit.people.roles import Role
 from fragments.models import Fragment
-from retrieval import escalations, outcomes, reach
+from retrieval import escalations, outcomes, reach, rulings
 from retrieval.admin.escalations import with_summaries
 from retrieval.checks import without_a_lead
-from retrieval.models import Escalation
+from retrieval.models import Escalation, WorkAction
 from review.models import Review
 
 register = template.Library()
 
 LISTED = 8
+
+register.filter("where_it_holds", rulings.where)
 
 
 @register.filter
@@ -32,8 +34,9 @@ def waiting_for_leads(context: template.Context) -> dict[str, Any]:
     waiting = Escalation.objects.filter(workspace__in=mine, closed_at=None)
     return {
         "oversees": bool(mine),
-        "escalations": with_summaries(waiting).order_by("pk")[:LISTED],
+        "escalations": with_summaries(waiting).order_by(*Escalation.QUEUE_ORDER)[:LISTED],
         "count": waiting.count(),
+        "stops": rulings.in_force_in(mine).filter(outcome=WorkAction.STOP).order_by("-pk")[:LISTED],
         "unattended": without_a_lead(scope.workspaces(request, *scope.CONSOLE_ROLES)),
     }
 

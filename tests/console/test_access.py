@@ -8,7 +8,8 @@ from audit.people import keys
 from fragments import assets, closed_fields, memory, terms
 from fragments.models import Asset, ClosedField, Term, WaitingChange, Whisper
 from metis_site.models import Delivery
-from retrieval.models import Escalation, OutcomeReport
+from retrieval import broker
+from retrieval.models import Escalation, OutcomeReport, RiskFloor, Ruling
 from review import erasure, holds
 from review.models import Contest, ErasureRequest, LegalHold, Review
 from tests.console.browsing import FormValues
@@ -35,7 +36,11 @@ PAGES = {
     **model_pages("metis_site_tally", "delivery", f"{READERS} lead", change=""),
     **model_pages("review_contest", "contest", READERS),
     **{f"admin:{act}_fragment": ("fragment", "quality") for act in ("contest", "reopen", "retire")},
-    **model_pages("retrieval_escalation", "escalation", f"{READERS} lead"),
+    **model_pages(
+        "retrieval_escalation", "escalation", f"{READERS} lead", end="lead", erase="lead"
+    ),
+    **model_pages("retrieval_ruling", "ruling", f"{READERS} lead"),
+    **model_pages("retrieval_riskfloor", "riskfloor", f"{READERS} lead", "quality"),
     **model_pages("retrieval_gatetrial", "escalation", READERS, change=""),
     **model_pages("fragments_fragment", "fragment", READERS, evidence="quality", dossier=READERS),
     **model_pages("fragments_observation", "observation", "observer", "observer", change=""),
@@ -82,7 +87,10 @@ def furnish(plant, text):
     plant.ask(equipment_family=text)
     plant.contest(plant.colleague, ref, proposed_correction=text)
     plant.vote(plant.safety, ref, conditions=PUMP, dimension_assessments={text: text})
-    plant.ask(line=text, risk_class="high")
+    plant.decide(plant.ask(equipment_family=text, risk_class="high"), None, text, action="stop")
+    plant.floor({"site": text})
+    context = {**PUMP, "line": text, "risk_class": "high"}
+    broker.retrieve_guidance(plant.agent, context=context, intent=text)
     plant.observe(text)
     terms.save_terms(plant.quality, terms=[{"term": f"{text} term", "aliases": [f"{text} alias"]}])
     assets.save_assets(plant.quality, assets=[{"equipment_id": text, "site": text}])
@@ -94,7 +102,7 @@ def furnish(plant, text):
     rows |= {name: m.objects.filter(workspace=plant.workspace).last() for name, m in models.items()}
     rows |= {
         m.__name__.lower(): m.objects.filter(workspace=plant.workspace).last()
-        for m in (Term, Asset, OutcomeReport, ClosedField, WaitingChange)
+        for m in (Term, Asset, OutcomeReport, ClosedField, WaitingChange, Ruling, RiskFloor)
     }
     holds.place_hold(plant.admin, reason=text)
     erasure.erase_fragment(plant.admin, fragment_id=plant.capture(worker="human:other"))

@@ -12,6 +12,7 @@ from audit.refusals import NotAllowed, NotFound
 from fragments import closed_fields, terms
 from metis_site.api import ROUTES
 from metis_site.mcp.tools import LIST_WORKSPACES, TOOLS
+from retrieval.models import Ruling
 from tests.plant import ACCOUNT, AT_THE_PUMP, CAST, PUMP, Plant
 
 HERE = "/v1/workspaces/wsp_test"
@@ -70,6 +71,14 @@ DOORS = {
     "check_escalation": ({}, f"{READERS} lead agent"),
     "show_escalation": ({}, f"{READERS} lead"),
     "decide": ({"outcome": "does_not_apply", "rationale": "No."}, "lead"),
+    "end_decision": ({"task_id": "ESC-00002"}, "lead"),
+    "erase_intents": ({}, "lead admin"),
+    "list_rulings": ({}, f"{READERS} lead"),
+    "lift_ruling": ({}, f"{REVIEWERS} lead"),
+    "list_floors": ({}, f"{READERS} lead"),
+    "add_floor": ({"conditions": PUMP, "at_least": "high"}, REVIEWERS),
+    "remove_floor": ({}, REVIEWERS),
+    "keep_floor": ({}, REVIEWERS),
     "read_entries": ({}, READERS),
     "tail": ({}, ANYONE),
     "verify_chain": ({}, ANYONE),
@@ -82,6 +91,7 @@ IDS = {
     "task_id": "ESC-00001",
     "outcome_id": "OUT-00001",
     "change_id": "CHG-00001",
+    "floor_id": "RF-00001",
 }
 EVERY_TOOL = [*TOOLS.values(), LIST_WORKSPACES]
 
@@ -121,6 +131,9 @@ def busy(plant, monkeypatch):
     named = [{"term": "north"}, {"term": "high_load", "aliases": ["idle"]}]
     terms.save_terms(plant.add("human:proposer", "reviewer"), terms=named)
     closed_fields.close_field(plant.quality, field="site")
+    plant.decide(plant.ask(operating_mode="idle"), "does_not_apply")
+    monkeypatch.setitem(IDS, "ruling_id", Ruling.objects.get().ref)
+    plant.floor({"equipment_family": "boiler"})
     monkeypatch.setitem(REPORT, "recorded_at_seq", plant.ask().recorded_at_seq)
     return plant
 

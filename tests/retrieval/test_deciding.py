@@ -92,7 +92,7 @@ def test_an_exclusion_that_merely_could_not_be_ruled_out_can_be_overridden(plant
     assert (plant.served(), plant.served(product_family="peanut")) == ([ref], [])
 
 
-def test_does_not_apply_holds_wherever_the_escalation_would_be_shared(plant):
+def test_does_not_apply_holds_wherever_the_same_thing_differs(plant):
     plant.in_use()
     plant.ask(IDLE)
     decide(plant, "does_not_apply")
@@ -102,7 +102,8 @@ def test_does_not_apply_holds_wherever_the_escalation_would_be_shared(plant):
         None,
         [],
     )
-    assert plant.ask(IDLE, equipment_id="B").escalation_task_id == "ESC-00002"
+    assert plant.ask(IDLE, equipment_id="B").escalation_task_id is None
+    assert plant.ask(IDLE, operating_mode="startup").escalation_task_id == "ESC-00002"
 
 
 @pytest.mark.parametrize("has_fragment", [True, False])

@@ -11,7 +11,7 @@ def test_critical_risk_goes_to_a_person_though_no_fragment_matches(plant):
     assert result.required_human_actions[0].startswith("Stop")
 
 
-def test_with_no_fragment_only_identical_situations_share(plant):
+def test_with_no_fragment_only_situations_with_the_same_named_fields_share(plant):
     first = plant.ask(NOTHING_KNOWN, material_lot="Lot 1").escalation_task_id
     assert plant.ask(NOTHING_KNOWN, material_lot="lot-1").escalation_task_id == first
     assert plant.ask(NOTHING_KNOWN, material_lot="lot-2").escalation_task_id != first

@@ -1,15 +1,13 @@
 """`metis escalation`"""
 
 from argparse import ArgumentParser, Namespace
-from pathlib import Path
-
-from django.conf import settings
 
 from audit import commands, terminal
 from fragments.conditions.matching import flattened
 from fragments.conditions.sentences import clauses, summary
-from retrieval import deciding, escalations
-from retrieval.models import Applicability, Escalation
+from retrieval import deciding, erasure, escalations, rulings
+from retrieval.handover import bookmarks
+from retrieval.models import Applicability, WorkAction
 
 
 class Command(commands.Command):
@@ -19,20 +17,33 @@ class Command(commands.Command):
         listing = self.add_verb(parser, "list", self.list)
         listing.add_argument("--all", action="store_true", help="decided ones too")
         listing.add_argument("--offset", metavar="N", help="skip this many; it lists 1,000 at most")
-        self.add_verb(parser, "show", self.show_one).add_argument("id", metavar="ID")
-        decide = self.add_verb(parser, "decide", self.decide)
-        decide.add_argument("id", metavar="ID")
-        decide.add_argument("--as", dest="uri", metavar="URI", required=True)
-        decide.add_argument("--outcome", required=True, help=", ".join(Applicability.values))
+        show = self.add_verb(parser, "show", self.show_one)
+        show.add_argument("id", metavar="ID")
+        show.add_argument("--as", dest="uri", metavar="URI", help="the lead who will decide it")
+
+        decide, end, erase = (
+            self.add_verb(parser, "decide", self.decide),
+            self.add_verb(parser, "end", self.end),
+            self.add_verb(parser, "erase-intents", self.erase_intents),
+        )
+        for verb in (decide, end, erase):
+            verb.add_argument("id", metavar="ID")
+            verb.add_argument("--as", dest="uri", metavar="URI", required=verb is not erase)
+        end.add_argument("--reason", metavar="TEXT")
+        decide.add_argument("--outcome", help=", ".join(Applicability.values))
+        decide.add_argument("--action", help=" or ".join(WorkAction.values))
         decide.add_argument("--rationale", required=True, metavar="TEXT")
         decide.add_argument(
             "--fragment", action="append", metavar="ID", help="any not named do not apply"
         )
         decide.add_argument("--until-review-date", action="store_true", help="for a near miss")
-        decide.add_argument("--through", metavar="N", help="default: the last that `show` showed")
+        decide.add_argument(
+            "--any-value", action="store_true", help="for a near miss, whatever the value"
+        )
+        decide.add_argument("--through", metavar="N", help="default: what `show` showed you")
 
     def list(self, options: Namespace) -> None:
-        """List the open escalations, oldest first."""
+        """List the open escalations: critical first, then the longest waiting."""
         found = escalations.list_escalations(
             self.operator(), open_only=not options.all, offset=options.offset, limit=1_000
         )
@@ -51,36 +62,57 @@ class Command(commands.Command):
 
     def show_one(self, options: Namespace) -> None:
         """Show the guidance, what differed, and who is waiting."""
-        found = escalations.show_escalation(self.operator(), task_id=options.id)
+        actor = self.acting_as(options.uri) if options.uri else self.operator()
+        found = escalations.show_escalation(actor, task_id=options.id)
+        through = bookmarks.remember(actor, found.task_id, found.through)
         pairs: dict[str, object] = {"Escalation": f"{found.task_id}, {found.state}"}
         for item in found.to_decide:
             pairs[item.fragment_id] = item.guidance or "That revision is no longer in use."
             pairs[f"{item.fragment_id} constraints"] = item.use_constraints
             pairs[f"{item.fragment_id} fails"] = " ".join(item.failing_checks)
-        for one in found.situations:
-            pairs[f"Situation {one.number}"] = [one.requested_by, *clauses(flattened(one.context))]
+        for number, one in enumerate(found.spans, 1):
+            said = clauses(flattened(one.context) | one.readings)
+            pairs[f"Situation {number}"] = [*one.requested_by, *said]
+            if one.intents:
+                pairs[f"Situation {number} intent"] = one.intents
+        if lower := found.asked_at_lower_risk:
+            pairs["Asked again, lower"] = [
+                f"{one.requested_by} at {one.risk_class} risk {one.intent}" for one in lower
+            ]
         if decision := found.decision:
-            pairs["Decision"] = [decision.outcome, decision.decided_by, decision.rationale]
-        self._bookmark(found.task_id).write_text(str(found.through))
+            said = [decision.outcome, decision.action, decision.decided_by, decision.rationale]
+            pairs["Decision"] = [part for part in said if part]
+        if through < found.through:
+            pairs["Note"] = (
+                f"Someone has looked before. To decide all this, give --through {found.through}."
+            )
         self.show(found, terminal.details(pairs))
 
     def decide(self, options: Namespace) -> None:
         """Decide an escalation, as a quality lead."""
-        shown = self._bookmark(options.id)
+        lead = self.acting_as(options.uri)
         status = deciding.decide(
-            self.acting_as(options.uri),
+            lead,
             task_id=options.id,
             outcome=options.outcome,
+            action=options.action,
             rationale=options.rationale,
             fragments=options.fragment,
             until_review_date=options.until_review_date,
-            through=options.through or (int(shown.read_text()) if shown.exists() else None),
+            any_value=options.any_value,
+            through=options.through or bookmarks.last_shown(lead, options.id),
         )
         rest = "" if status.decision else " Later situations are still open; `show` them."
         self.show(status, f"Your decision on {status.task_id} is recorded.{rest}")
 
-    def _bookmark(self, task_id: str) -> Path:
-        """Remembers what `show` displayed, so that `decide` binds to that and nothing newer."""
-        folder = Path(settings.METIS_HOME) / "shown"
-        folder.mkdir(exist_ok=True)
-        return folder / f"{self.operator().workspace.pk}.{Escalation.number_in(task_id.strip())}"
+    def end(self, options: Namespace) -> None:
+        """End early all that was decided on an escalation, as a quality lead."""
+        lead = self.acting_as(options.uri)
+        ended = rulings.end_decision(lead, task_id=options.id, reason=options.reason)
+        self.show(ended, f"Ended: {', '.join(one.ruling_id for one in ended)}.")
+
+    def erase_intents(self, options: Namespace) -> None:
+        """Erase what agents said that they were about to do."""
+        actor = self.acting_as(options.uri) if options.uri else self.operator()
+        erased = erasure.erase_intents(actor, task_id=options.id)
+        self.show(erased, erased.note)

@@ -21,11 +21,14 @@ class Command(commands.Command):
             "--context", metavar="FILE", type=Path, required=True, help="JSON; - is standard input"
         )
         parser.add_argument("--role", help="the job of the person who would get the guidance")
+        parser.add_argument("--intent", metavar="TEXT", help="what the agent is about to do")
 
     def retrieve(self, options: Namespace) -> None:
         agent = Actor.local_agent(find_workspace(workspace=options.workspace), Channel.COMMAND_LINE)
         context = read_json(options.context)
-        result = broker.retrieve_guidance(agent, context=context, role=options.role)
+        result = broker.retrieve_guidance(
+            agent, context=context, role=options.role, intent=options.intent
+        )
         self.show(result, "\n\n".join(_sections(result)))
 
 

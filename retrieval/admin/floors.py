@@ -1,0 +1,84 @@
+"""Risk floors in the console: adding one, and approving its removal."""
+
+from typing import Any
+
+from django import forms
+from django.contrib import admin
+from django.http import HttpRequest, HttpResponse
+from django.utils.translation import gettext_lazy as _
+
+from audit.console import scope
+from audit.console.forms import VerbForm
+from audit.console.pages import ConsoleAdmin, WorkspaceFilter
+from audit.people.roles import Role
+from fragments.admin.editor import ConditionsField
+from fragments.conditions.fields import RISK_CLASSES
+from fragments.conditions.sentences import sentences
+from retrieval import escalations, floors
+from retrieval.models import RiskFloor
+
+
+class FloorForm(VerbForm):
+    conditions = ConditionsField(label=_("Conditions"))
+    at_least = forms.ChoiceField(
+        label=_("The risk there is at least"),
+        choices=[(risk, risk.capitalize()) for risk in RISK_CLASSES[1:]],
+        initial="high",
+    )
+
+
+@admin.register(RiskFloor)
+class RiskFloorAdmin(ConsoleAdmin):
+    seen_by = escalations.OVERSEERS
+    added_by = (Role.REVIEWER,)
+    purpose = _("The least risk class of some situations, whatever an agent says.")
+    when_empty = _("There is no risk floor, so each agent's own word sets the risk.")
+    list_display = ["__str__", "where", "at_least", "standing", "workspace"]
+    list_display_links = ["__str__", "where"]
+    list_filter = [WorkspaceFilter, "at_least"]
+    list_select_related = ["workspace"]
+
+    @admin.display(description=_("conditions"))
+    def where(self, row: RiskFloor) -> Any:
+        return " ".join(sentences(row.conditions)) or _("In every situation.")
+
+    @admin.display(description=_("standing"))
+    def standing(self, row: RiskFloor) -> Any:
+        if not row.is_in_force:
+            return _("Removed")
+        return _("In force; removal proposed") if row.removal_approved_by else _("In force")
+
+    def add(self, request: HttpRequest) -> HttpResponse:
+        form = FloorForm(request)
+        form.choose_workspace(scope.workspaces(request, *self.added_by))
+        if added := form.attempt(
+            lambda: floors.add_floor(
+                scope.actor_in(request, form.cleaned_data["workspace"]),
+                **form.given(*form.argument_names),
+            )
+        ):
+            return self.done(request, _("%(ref)s is in force.") % {"ref": added.floor_id})
+        intro = _("It applies at once. Removing or weakening it later takes a quorum of reviewers.")
+        return self.show_form(request, form, _("Add a risk floor"), _("Add it"), intro=intro)
+
+    def detail(self, request: HttpRequest, row: RiskFloor) -> HttpResponse:
+        form, actor = VerbForm(request), scope.actor_in(request, row.workspace)
+        form.ask_for_signature(_("Signing records your name, and that you approve the removal."))
+
+        def act() -> floors.FloorStatus:
+            if "keep" in request.POST:
+                return floors.keep_floor(actor, floor_id=row.ref)
+            return floors.remove_floor(form.signed(actor), floor_id=row.ref)
+
+        if status := form.attempt(act):
+            return self.done(request, status.standing, row)
+        return self.show(
+            request,
+            "retrieval/floor.html",
+            _("%(ref)s: at least %(risk)s risk") % {"ref": row.ref, "risk": row.at_least},
+            subtitle=row.workspace,
+            form=form,
+            floor=floors.status_of(row),
+            where=self.where(row),
+            may_act=row.is_in_force and scope.holds(request, row.workspace_id, *self.added_by),
+        )

@@ -1,0 +1,170 @@
+"""Risk floors: the plant's own word on how risky a situation is, whatever an agent says."""
+
+from datetime import datetime
+from typing import Annotated, Any, Literal
+
+from django.utils.translation import gettext_lazy as _
+from pydantic import Field
+
+from audit.chain import seals
+from audit.chain.actions import Action
+from audit.chain.recording import recording
+from audit.models import Policy
+from audit.people.actors import Actor, holders
+from audit.people.roles import READERS, Channel, Role
+from audit.refusals import Conflict, InvalidInput, NotAllowed, NotFound, quoted
+from audit.texts import Id
+from audit.verbs import Result, verb
+from fragments.conditions.matching import Conditions
+from fragments.conditions.validation import ConditionsInput
+from retrieval.models import RiskFloor
+
+ADDED = Action("risk_floor.added", _("A reviewer added a risk floor"), official=True)
+REMOVAL_APPROVED = Action(
+    "risk_floor.removal_approved", _("A reviewer approved removing a risk floor"), official=True
+)
+REMOVED = Action("risk_floor.removed", _("The quorum removed a risk floor"), official=True)
+KEPT = Action("risk_floor.kept", _("A reviewer objected to removing a risk floor"), official=True)
+
+MOST_FLOORS = 500
+
+RiskClass = Literal["low", "moderate", "high", "critical"]
+
+
+class FloorStatus(Result):
+    floor_id: str
+    conditions: dict[str, Any]
+    at_least: RiskClass
+    in_force: bool
+    added_by: str
+    added_at: datetime
+    removal_approved_by: list[str]
+    approvals_needed: Annotated[int, Field(description="How many more would remove it.")]
+
+    @property
+    def standing(self) -> str:
+        if not self.in_force:
+            return f"{self.floor_id} is removed."
+        more = f"{self.approvals_needed} more approval{'s' * (self.approvals_needed > 1)}"
+        return f"{self.floor_id} is in force. Removing it takes {more} by reviewers."
+
+
+@verb
+def add_floor(actor: Actor, /, *, conditions: ConditionsInput, at_least: RiskClass) -> FloorStatus:
+    """Have the gate treat these situations as at least this risky. One reviewer is enough."""
+    if "risk_class" in Conditions.of(conditions).mentioned:
+        raise InvalidInput(
+            "conditions has risk_class, which is the agent's own word; leave it out of a floor."
+        )
+    with recording(actor) as record:
+        actor.require_on_record(Role.REVIEWER)
+        in_force = RiskFloor.objects.filter(RiskFloor.IN_FORCE, workspace=actor.workspace)
+        for floor in in_force.filter(at_least=at_least):
+            if floor.conditions == conditions:
+                return status_of(floor)
+        if in_force.count() >= MOST_FLOORS:
+            raise Conflict(f"There are {MOST_FLOORS} risk floors, which is the limit; merge some.")
+        floor = RiskFloor.objects.create(
+            workspace=actor.workspace,
+            conditions=conditions,
+            at_least=at_least,
+            added_by=actor.participant,
+            added_at=record.now,
+        )
+        record.event(ADDED, floor.ref, at_least=at_least)
+    return status_of(floor)
+
+
+@verb
+def list_floors(actor: Actor, /, *, in_force_only: bool = True) -> list[FloorStatus]:
+    """Oldest first."""
+    actor.require(Role.ESCALATION, *READERS)
+    floors = RiskFloor.objects.filter(workspace=actor.workspace).select_related("added_by")
+    wanted = floors.filter(RiskFloor.IN_FORCE) if in_force_only else floors
+    reviewers, quorum = _electorate(actor.workspace.pk)
+    return [_described(floor, reviewers, quorum) for floor in wanted.order_by("number")]
+
+
+@verb
+def remove_floor(actor: Actor, /, *, floor_id: Id) -> FloorStatus:
+    """Approve a floor's removal. It stays in force until a quorum of reviewers has done so."""
+    with recording(actor) as record:
+        actor.require_on_record(Role.REVIEWER)
+        signed_only = Policy.of(actor.workspace.pk).signed_votes_only
+        if (signed_only or actor.channel == Channel.CONSOLE) and not actor.signed:
+            raise NotAllowed("An approval must be signed here; give it in the console.")
+        floor = _in_force(actor, floor_id)
+        reviewers, quorum = _electorate(actor.workspace.pk)
+        earlier = _approvals(floor, reviewers)
+        approvals = sorted({*earlier, actor.uri})
+        is_removed = len(approvals) >= quorum
+        if is_removed or approvals != earlier:
+            was_altered = _was_altered(floor)
+            record.note_change(floor)  # seals it afresh, or an altered floor could never be removed
+            floor.removal_approved_by, floor.out_of_band = approvals, False
+            floor.removed_at = record.now if is_removed else None
+            floor.save()
+            record.event(
+                REMOVED if is_removed else REMOVAL_APPROVED,
+                floor.ref,
+                reviewers=approvals,
+                signed=actor.signed,
+                was_altered=was_altered or None,
+            )
+    return status_of(floor)
+
+
+@verb
+def keep_floor(actor: Actor, /, *, floor_id: Id) -> FloorStatus:
+    """Object to a floor's removal, which voids the approvals so far."""
+    with recording(actor) as record:
+        actor.require_on_record(Role.REVIEWER)
+        floor = _in_force(actor, floor_id)
+        if floor.removal_approved_by:
+            floor.removal_approved_by = []
+            floor.save()
+            record.event(KEPT, floor.ref)
+    return status_of(floor)
+
+
+def _in_force(actor: Actor, floor_id: str) -> RiskFloor:
+    floor = RiskFloor.with_ref(actor.workspace.pk, floor_id).first()
+    if floor is None:
+        raise NotFound(f"There is no risk floor {quoted(floor_id)}; see `metis risk-floor list`.")
+    if not floor.is_in_force:
+        raise Conflict(f"{floor.ref} has been removed already.")
+    return floor
+
+
+def _electorate(workspace_id: str) -> tuple[set[str], int]:
+    reviewers = holders(workspace_id, Role.REVIEWER).values_list("uri", flat=True)
+    return set(reviewers), Policy.of(workspace_id).quorum
+
+
+def _approvals(floor: RiskFloor, reviewers: set[str]) -> list[str]:
+    """Those of people who are still reviewers, and none that was written outside Metis."""
+    if not floor.removal_approved_by or _was_altered(floor):
+        return []
+    return [uri for uri in floor.removal_approved_by if uri in reviewers]
+
+
+def _was_altered(floor: RiskFloor) -> bool:
+    return floor.out_of_band or bool(seals.altered([floor]))
+
+
+def status_of(floor: RiskFloor) -> FloorStatus:
+    return _described(floor, *_electorate(floor.workspace_id))
+
+
+def _described(floor: RiskFloor, reviewers: set[str], quorum: int) -> FloorStatus:
+    approvals = _approvals(floor, reviewers) if floor.is_in_force else floor.removal_approved_by
+    return FloorStatus(
+        floor_id=floor.ref,
+        conditions=floor.conditions,
+        at_least=floor.at_least,
+        in_force=floor.is_in_force,
+        added_by=floor.added_by.uri,
+        added_at=floor.added_at,
+        removal_approved_by=approvals,
+        approvals_needed=max(quorum - len(approvals), 1) if floor.is_in_force else 0,
+    )

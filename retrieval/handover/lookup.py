@@ -1,0 +1,112 @@
+"""Finds the rulings in force that speak to one retrieval."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from datetime import datetime
+
+from django.db.models import Exists, OuterRef, QuerySet
+
+from audit import prepared
+from audit.chain import seals
+from audit.chain.models import key_of
+from retrieval.candidates import Judged
+from retrieval.gate import Question
+from retrieval.handover import keys, near_misses, spans
+from retrieval.handover.near_misses import Differences
+from retrieval.models import Applicability, Request, Ruling, WorkAction
+
+_WITH_DECISION = ("decision__escalation", "decision__decided_by")
+
+
+@dataclass(frozen=True)
+class Involved:
+    """A fragment that only a person could release."""
+
+    judged: Judged
+    differences: Differences
+
+    @property
+    def revision_id(self) -> int:
+        return self.judged.fragment.revision_id
+
+
+@dataclass(frozen=True)
+class Answers:
+    # By revision. None stands for the refusal of a high-risk situation that had no fragment.
+    rulings: dict[int | None, Ruling] = field(default_factory=dict)
+    proceed: Ruling | None = None
+
+
+def answers(
+    workspace_id: str, requester_id: int, question: Question, involved: list[Involved]
+) -> Answers:
+    """The newest ruling on each fragment, except that no other ruling cancels an `applies`."""
+    by_revision = {one.revision_id: one for one in involved}
+    wanted = [keys.of_first_release(question, [one.judged for one in involved])]
+    wanted += [keys.proceed(question), keys.likeness(question)]
+    wanted += [key for one in involved for key in _keys_for(one, question)]
+
+    def holds(ruling: Ruling) -> bool:
+        if ruling.outcome == WorkAction.PROCEED:
+            shown = spans.from_json(ruling.scope["readings"])
+            is_named = requester_id in ruling.scope["requesters"]
+            return is_named and spans.cover(shown, question.situation)
+        if ruling.revision_id is None:
+            return True
+        one = by_revision[ruling.revision_id]
+        if ruling.outcome == Applicability.APPLIES:
+            return vars(ruling)["was_shown"] and one.judged.verdict.may_be_released
+        return covers(ruling, one.differences)
+
+    found = _under(workspace_id, wanted, question.now, requester_id, keys.situation(question))
+    held = [ruling for ruling in as_decided(found) if holds(ruling)]
+    held.sort(key=lambda ruling: (ruling.outcome == Applicability.APPLIES, ruling.pk))
+    going_on = [ruling for ruling in held if ruling.outcome == WorkAction.PROCEED]
+    return Answers(
+        {ruling.revision_id: ruling for ruling in held if ruling not in going_on},
+        going_on[-1] if going_on else None,
+    )
+
+
+def near_miss_keys(revision_id: int, found: Differences) -> list[str]:
+    return [keys.near_miss(revision_id, found, any_value=flag) for flag in (False, True)]
+
+
+def covers(ruling: Ruling, found: Differences) -> bool:
+    """For a refusal that was found under one of a fragment's keys."""
+    if not ruling.scope.get("any_value"):
+        return True
+    return near_misses.is_no_less_clear(found, near_misses.from_json(ruling.scope["differences"]))
+
+
+def as_decided(rulings: list[Ruling]) -> list[Ruling]:
+    """Those that are as the chain recorded them, with their decisions."""
+    altered = seals.altered(row for ruling in rulings for row in (ruling, ruling.decision))
+    return [r for r in rulings if altered.isdisjoint(map(key_of, (r, r.decision)))]
+
+
+def with_decisions(pks: Iterable[int]) -> list[Ruling]:
+    return list(Ruling.objects.filter(pk__in=pks).select_related(*_WITH_DECISION).order_by("pk"))
+
+
+def _keys_for(one: Involved, question: Question) -> list[str]:
+    """A ruling on a near miss never silences high risk."""
+    release = keys.release(one.revision_id, one.judged.verdict)
+    if question.situation.is_high_risk:
+        return [release, keys.refusal(one.revision_id, one.differences, question)]
+    return [release, *near_miss_keys(one.revision_id, one.differences)]
+
+
+@prepared.select
+def _under(
+    workspace_id: str, wanted: list[str], now: datetime, requester_id: int, situation_key: str
+) -> QuerySet[Ruling]:
+    shown = Request.objects.filter(
+        escalation=OuterRef("decision__escalation"),
+        number__gte=OuterRef("decision__first"),
+        number__lte=OuterRef("decision__last"),
+        requester=requester_id,
+        situation_key=situation_key,
+    )
+    held = Ruling.objects.filter(Ruling.in_force(now), workspace=workspace_id, share_key__in=wanted)
+    return held.select_related(*_WITH_DECISION).annotate(was_shown=Exists(shown))
