@@ -126,7 +126,7 @@ def list_store(actor: Actor, /, *, store: Store) -> list[Memory]:
 def recall(actor: Actor, store: Store, situation: Situation) -> list[Memory]:
     """An item is left out only when it and the situation disagree on an identity field."""
     related = {}
-    for name in (name for name in fields.IDENTITY if name in situation.values):
+    for name in (name for name in fields.IDENTITY if not situation.lacks(name)):
         terms = situation.vocabulary[name]
         kinds = {kind for value in situation.values[name] for kind in terms.kinds(value)}
         if len(kinds) <= 100:  # past that, the index would be no quicker than reading on

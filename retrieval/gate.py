@@ -105,6 +105,8 @@ def role_is_authorised(fragment: Candidate, question: Question) -> Failure | Non
 
 
 def conditions_match(fragment: Candidate, question: Question) -> Failure | None:
+    if faults := fragment.conditions.faults:
+        return Failure(Reason.UNSOUND, f"Its conditions have {faults[0]}")
     situation, tests = question.situation, fragment.conditions.tests
     unmet = {
         n: wanted for n, wanted in tests.items() if situation.match(n, wanted) is not Match.YES

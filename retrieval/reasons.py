@@ -12,6 +12,7 @@ class Reason(StrEnum):
     INTEGRITY = "integrity_check_failed"
     EXPIRED = "expired_review_date"
     ROLE = "role_not_authorised"
+    UNSOUND = "conditions_need_review"
     CONDITIONS = "conditions_do_not_match"
     EXCLUSION = "exclusion_condition_applies"
     NOT_EXACT = "controlled_layer_requires_exact_match"
@@ -31,6 +32,7 @@ _EXPLANATIONS = {
     Reason.INTEGRITY: "It is not as the reviewers approved it.",
     Reason.EXPIRED: "Its approval does not cover today.",
     Reason.ROLE: "It was approved for other roles.",
+    Reason.UNSOUND: "Its conditions cannot be read as they were meant; reviewers must mend them.",
     Reason.CONDITIONS: "It was approved for other conditions.",
     Reason.EXCLUSION: "An exclusion applies, or cannot be ruled out.",
     Reason.NOT_EXACT: "A Controlled instruction needs one exact value for each of its conditions.",

@@ -15,7 +15,7 @@ from audit.chain.recording import Recording
 from audit.models import Policy, Workspace
 from fragments import states
 from fragments.models import Fragment
-from review import reviews
+from review import reviews, revisiting
 from review.models import Cause
 
 RENEWAL_DUE = Action("fragment.renewal_due", _("A fragment's review date is near"))
@@ -26,6 +26,7 @@ def catch_up(workspace: Workspace) -> None:
     now, notice = timezone.now(), timedelta(Policy.of(workspace.pk).renewal_notice_days)
     in_use = Fragment.objects.filter(workspace=workspace, state__in=states.IN_USE)
     each_due(workspace, in_use.filter(usable_until__lte=now), _expire)
+    revisiting.refer_unsound(workspace)
     each_due(
         workspace, in_use.filter(usable_until__lte=now + notice, renewal_due=False), _give_notice
     )

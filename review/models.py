@@ -31,6 +31,7 @@ class Cause(models.TextChoices):
     PROPOSED = "proposed", _("Proposed by an agent")
     OUTCOME = "outcome", _("Reported to harm, or not to help")
     CHANGE = "change", _("A procedure or asset changed")
+    UNSOUND = "unsound", _("Its conditions need mending")
 
 
 class Review(Guarded, Numbered):

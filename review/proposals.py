@@ -103,6 +103,8 @@ def check(fragment: Fragment, content: Content, now: datetime) -> None:
             f"conditions of {fragment.ref} are empty, so it would apply everywhere; give at least "
             "one, beside any dates and exclusions."
         )
+    if conditions.faults:  # an earlier release stored them, since new ones are validated
+        raise InvalidInput(f"conditions of {fragment.ref} have {conditions.faults[0]}")
     if conditions.valid_until and conditions.valid_until <= now:
         raise InvalidInput(f"conditions of {fragment.ref} have a valid_until that has passed.")
     if revisions.repeats(content["title"], content["account"]):

@@ -8,12 +8,15 @@ from django.core.exceptions import ValidationError
 from django.utils.text import capfirst
 from django.utils.translation import gettext_lazy as _
 
-from audit.console.rows import Column, Row, RowsField
+from audit.chain.digests import salted_digest
+from audit.console.rows import Column, Row, RowsField, RowsWidget
 from fragments.conditions import fields
 from fragments.conditions.matching import flattened, nested
-from fragments.conditions.ranges import BOUND_WORDS, Range
-from fragments.conditions.sentences import label
-from fragments.conditions.values import as_list
+from fragments.conditions.ranges import BOUND_WORDS, LOWER, Range, clean_range
+from fragments.conditions.sentences import label, sentences
+from fragments.conditions.soundness import leave_no_gap
+from fragments.conditions.validation import clean_conditions
+from fragments.conditions.values import as_list, normalise
 
 READING = "reading"
 _LOOKS_LIKE_A_LIST = re.compile(r"[,;|]|\sor\s")
@@ -33,7 +36,7 @@ def _field_column(names: tuple[str, ...], *, readings: bool) -> Column:
     return Column("field", _("Field"), choices | ({READING: _("A reading…")} if readings else {}))
 
 
-class ConditionsField(RowsField):
+class _ContextField(RowsField):
     add_label = _("Add a condition")
     columns: tuple[Column, ...] = (
         Column(
@@ -80,7 +83,32 @@ class ConditionsField(RowsField):
         return rows
 
 
-class SituationField(ConditionsField):
+class _ConditionsWidget(RowsWidget):
+    """Shows, under the rows, the sentences that the gate will make of them."""
+
+    template_name = "fragments/conditions_editor.html"
+
+    def get_context(self, name: str, value: Any, attrs: Any) -> dict[str, Any]:
+        reading = _as_the_gate_reads(value)
+        return super().get_context(name, value, attrs) | {"reading": reading, "mark": _mark(value)}
+
+
+class ConditionsField(_ContextField):
+    def __init__(self, **options: Any) -> None:
+        super().__init__(**options)
+        self.widget = _ConditionsWidget(self.columns, self.add_label)
+
+    def has_unseen_reading(self, data: Any, name: str) -> bool:
+        """Whether rows were combined in a way that the page has not yet shown as a sentence.
+
+        Two comparisons of one reading may mean both or either, which the rows alone do not say.
+        """
+        rows = self.widget.value_from_datadict(data, {}, name)
+        compared = [normalise(row["reading"]) for row in rows if _is_a_comparison(row)]
+        return len(set(compared)) < len(compared) and data.get(f"{name}-shown") != _mark(rows)
+
+
+class SituationField(_ContextField):
     add_label = _("Add a field")
     columns = (
         _field_column(tuple(n for n in fields.NAMED if n != "risk_class"), readings=True),
@@ -89,12 +117,31 @@ class SituationField(ConditionsField):
     )
 
 
-class IdentityField(ConditionsField):
+class IdentityField(_ContextField):
     add_label = _("Add a field")
     columns = (
         _field_column(tuple(n for n in fields.NAMED if n in fields.IDENTITY), readings=False),
         _VALUE,
     )
+
+
+def _as_the_gate_reads(rows: list[Row] | None) -> list[str]:
+    blank = dict.fromkeys((column.name for column in _ContextField.columns), "")
+    try:
+        typed = _ContextField().to_python([blank | row for row in rows or []])
+        return sentences(clean_conditions(typed))
+    except ValidationError as error:
+        return list(error.messages)
+    except ValueError as error:
+        return [_("It cannot read them. This %(fault)s") % {"fault": error}]
+
+
+def _mark(rows: list[Row] | None) -> str:
+    return salted_digest("", _as_the_gate_reads(rows))
+
+
+def _is_a_comparison(row: Row) -> bool:
+    return row["field"] == READING and row.get("test") in BOUND_WORDS
 
 
 def _name(row: Row) -> str:
@@ -106,7 +153,7 @@ def _name(row: Row) -> str:
 
 def _value(row: Row) -> Any:
     """Cells that the page hides for this kind of row are ignored."""
-    if row["field"] != READING or row.get("test") not in BOUND_WORDS:
+    if not _is_a_comparison(row):
         return _text(row["value"])
     bounds = {row["test"]: row["value"], "unit": row["unit"] or None}
     if row["test"] in ("min", "above") and row["limit"]:
@@ -127,7 +174,20 @@ def _text(typed: str) -> str:
 
 
 def _unwrapped(values: dict[str, list[Any]]) -> dict[str, Any]:
-    return {name: some[0] if len(some) == 1 else some for name, some in values.items()}
+    joined = {name: _as_one_range(name, some) or some for name, some in values.items()}
+    return {name: some[0] if len(some) == 1 else some for name, some in joined.items()}
+
+
+def _as_one_range(name: str, values: list[Any]) -> list[Any] | None:
+    """Rows of "at least 60" and "at most 80" mean both, since either would be every number."""
+    if len(values) != 2 or not all(isinstance(value, dict) for value in values):
+        return None
+    first, second = sorted(values, key=lambda bounds: bounds.keys().isdisjoint(LOWER))
+    try:
+        lower, upper = (Range.of(clean_range(bounds, name)) for bounds in (first, second))
+    except ValueError:
+        return None  # the verb says what is wrong with it
+    return [first | second] if lower.unit == upper.unit and leave_no_gap(lower, upper) else None
 
 
 def _rows(flat: Mapping[str, Any]) -> Iterator[Row]:

@@ -27,6 +27,13 @@ DESCRIPTIONS = {
 }
 NAMED = tuple(DESCRIPTIONS)
 
+LABELS = {"equipment_id": "equipment", "shift_pattern": "shift", "trigger_context": "trigger"}
+# The field that each label on a page stands for. No reading may take one of these names.
+CALLED = {label: name for name, label in LABELS.items()} | {
+    "risk": "risk_class",
+    "kind_of_machine": "equipment_family",
+}
+
 ENVIRONMENT = "environmental_conditions"
 EXCLUSIONS = "exclusion_conditions"
 DATES = ("valid_from", "valid_until")

@@ -1,15 +1,18 @@
 """Compares a fragment's conditions with a situation."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Set
 from dataclasses import dataclass, field
 from datetime import datetime
 from enum import Enum, auto
 from functools import cached_property
+from itertools import product, starmap
 from typing import Any
 
-from fragments.conditions import fields
+from fragments.conditions import fields, sameness, soundness, spelling
+from fragments.conditions.placeholders import is_placeholder, is_sentinel
+from fragments.conditions.quantities import differ_in_unit
 from fragments.conditions.ranges import Range, Side
-from fragments.conditions.values import as_list, loosely, normalise
+from fragments.conditions.values import Text, as_list, as_written, normalise
 from fragments.conditions.vocabulary import NO_TERMS, Terms, Vocabulary
 
 Wanted = frozenset[str | Range]
@@ -35,10 +38,12 @@ def nested(flat: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def _tests(flat: Mapping[str, Any]) -> Tests:
-    return {
-        name: frozenset(normalise(v) if isinstance(v, str) else Range.of(v) for v in as_list(value))
-        for name, value in flat.items()
-    }
+    return {name: _wanted(as_list(value)) for name, value in flat.items()}
+
+
+def _wanted(values: list[Any]) -> Wanted:
+    ranges = [Range.of(value) for value in values if not isinstance(value, str)]
+    return frozenset([*Text.all_of([value for value in values if isinstance(value, str)]), *ranges])
 
 
 @dataclass(frozen=True)
@@ -47,6 +52,8 @@ class Situation:
     values: Mapping[str, frozenset[str]]  # normalised
     lists: frozenset[str]  # the fields that were given as lists
     vocabulary: Vocabulary = NO_TERMS
+    # Where the register puts machines that the situation may be about. Only exclusions read it.
+    registered: Mapping[str, list[str]] = field(default_factory=dict)
 
     @classmethod
     def of(cls, context: Mapping[str, Any], vocabulary: Vocabulary = NO_TERMS) -> "Situation":
@@ -77,12 +84,35 @@ class Situation:
         if name not in self.values:
             return Match.UNKNOWN
         own = self._covering[name] if parents else self._exact(name)
-        if not wanted.isdisjoint(own):
+        if not wanted.isdisjoint(own) and not self._is_in_another_unit(name, wanted, own):
             return Match.YES
         sides = self.sides(name, wanted)
         if Side.WITHIN in sides:
             return Match.YES
-        return Match.UNKNOWN if Side.UNREADABLE in sides else Match.NO
+        return Match.UNKNOWN if Side.UNREADABLE in sides or self.lacks(name) else Match.NO
+
+    def lacks(self, name: str) -> bool:
+        """Whether the field is left out, or has a placeholder among its values."""
+        return name not in self.values or name in self._with_placeholders
+
+    @cached_property
+    def _with_placeholders(self) -> set[str]:
+        return {
+            name
+            for name, values in self.values.items()
+            if any(is_placeholder(name, value, self.vocabulary[name]) for value in values)
+        }
+
+    def _is_in_another_unit(self, name: str, wanted: Wanted, own: Set[str]) -> bool:
+        """Values compare without case, but 3 mS must not match 3 ms."""
+        if name in fields.NAMED:
+            return False
+
+        def is_mistaken(text: str) -> bool:
+            alike = [given for given in self.given[name] if normalise(given) == text]
+            return bool(alike) and all(starmap(differ_in_unit, product(as_written(text), alike)))
+
+        return all(is_mistaken(text) for text in wanted if isinstance(text, str) and text in own)
 
     def _exact(self, name: str) -> set[str]:
         terms = self.vocabulary[name]
@@ -97,21 +127,50 @@ class Situation:
         return _together(self.suspect(name, excluded) for name, excluded in tests.items())
 
     def suspect(self, name: str, excluded: Wanted) -> Match:
-        if (match := self.match(name, excluded)) is Match.YES or name not in self.values:
+        """NO only when the situation has the field, and each value is clearly not excluded."""
+        if (match := self.match(name, excluded)) is Match.YES:
             return match
-        texts, given = [one for one in excluded if isinstance(one, str)], self.values[name]
-        if not set(map(loosely, texts)).isdisjoint(map(loosely, given)):
+        texts = [one for one in excluded if isinstance(one, str)]
+        given = [*self.given.get(name, ()), *self.registered.get(name, ())]
+        found = {match, *(self._compare(name, text, value) for text in texts for value in given)}
+        return next(one for one in (Match.YES, Match.UNKNOWN, Match.NO) if one in found)
+
+    def _compare(self, name: str, excluded: str, given: str) -> Match:
+        """One excluded value, normalised, against one value as it was given."""
+        if name == "risk_class":  # validation allows no other spellings
+            return Match.YES if normalise(given) == excluded else Match.NO
+        terms, value = self.vocabulary[name], normalise(given)
+        kinds = terms.kinds(excluded)
+        are_terms = terms.knows(value) and terms.knows(excluded)
+        names = [*as_written(excluded), *(() if are_terms else terms.spellings(kinds) - {excluded})]
+        items = spelling.listed(given)
+        if terms.canonical(value) in kinds or any(
+            sameness.is_same(one, item) for one in names for item in items or [given]
+        ):
             return Match.YES
         # "A pump" may be the very kind of pump that is excluded.
-        kinds = self.vocabulary[name].kinds
-        may_be = any(not kinds(one).isdisjoint(kinds(other)) for one in texts for other in given)
-        if name in self.vocabulary.closed and texts:
-            may_be = may_be or not all(map(self.vocabulary[name].knows, given))
-        return Match.UNKNOWN if may_be or "" in given else match
+        if is_placeholder(name, value, terms) or not kinds.isdisjoint(terms.kinds(value)):
+            return Match.UNKNOWN
+        if are_terms:  # reviewers have said that these are two things, however alike they look
+            return Match.NO
+        if items is not None or (name in self.vocabulary.closed and not terms.knows(value)):
+            return Match.UNKNOWN
+        parents = terms.spellings({term for kind in kinds for term in terms.lineage(kind)} - kinds)
+        is_reading, pieces = name not in fields.NAMED, spelling.pieces(given)
+        may_be = (
+            any(sameness.may_be_same(one, given, is_reading=is_reading) for one in names)
+            or any(sameness.is_same(one, piece) for one in (*names, *parents) for piece in pieces)
+            or any(is_placeholder(name, normalise(piece), terms) for piece in pieces)
+        )
+        return Match.UNKNOWN if may_be else Match.NO
 
     def sides(self, name: str, wanted: Iterable[str | Range]) -> list[Side]:
         ranges = sorted((one for one in wanted if isinstance(one, Range)), key=str)
-        return [one.side(reading) for one in ranges for reading in self.given.get(name, ())]
+        return [
+            Side.UNREADABLE if is_sentinel(normalise(reading)) else one.side(reading)
+            for one in ranges
+            for reading in self.given.get(name, ())
+        ]
 
 
 def _together(matches: Iterable[Match]) -> Match:
@@ -138,6 +197,11 @@ class Conditions:
         )
         exclusions = tuple(map(_tests, context.get(fields.EXCLUSIONS, ())))
         return cls(_tests(flattened(context)), exclusions, start, end, context)
+
+    @cached_property
+    def faults(self) -> list[str]:
+        """Why the gate cannot read these as a person would. Each follows "the conditions have"."""
+        return soundness.faults([flattened(self.written), *self.written.get(fields.EXCLUSIONS, ())])
 
     @property
     def identity(self) -> Tests:

@@ -8,17 +8,19 @@ from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from datetime import datetime
 from functools import cached_property
-from itertools import count
+from itertools import count, islice
 from typing import Any
 
-from fragments.conditions import fields, readings
+from fragments.conditions import fields, readings, sameness
 from fragments.conditions.matching import Conditions, Match, Situation, Tests, flattened, nested
+from fragments.conditions.quantities import NUMBER_AND_REST
 from fragments.conditions.ranges import Range
 from fragments.conditions.values import as_list, normalise
 from fragments.conditions.vocabulary import Vocabulary
 
 # Ruling out exclusions is a satisfiability problem. Past this, the pair is reported unsettled.
 MOST_STEPS = 5_000
+SPARE_TERMS = 5
 
 Register = Mapping[str, Mapping[str, str]]  # by an asset's normalised term, the fields it fills
 Options = dict[str, dict[frozenset[int], str]]  # by field, a value for each set of exclusions
@@ -107,11 +109,21 @@ def _one_of_each_class(name: str, written: list[Any], vocabulary: Vocabulary) ->
     kinds = sorted({kind for text in texts for kind in terms.kinds(normalise(text))})
     taken = terms.spellings(term for kind in kinds for term in terms.lineage(kind))
     another = next(text for n in count() if (text := f"other{n or ''}") not in taken)
-    values = [*texts, *kinds, another]
+    values = [*texts, *kinds, another, *_of_the_same_sort(texts)]
+    # Where a field is closed, or the values look alike, only another term is clearly different.
+    unrelated = (one.term for one in terms.definitions if taken.isdisjoint(one.spellings))
+    values += islice(unrelated, SPARE_TERMS)
     if ranges := [Range.of(value) for value in written if not isinstance(value, str)]:
         values += [text.replace("_", " ") for text in texts]  # the same text, and may be a reading
         values += readings.around(ranges, texts)
     return list(dict.fromkeys(map(terms.written, values)))
+
+
+def _of_the_same_sort(texts: list[str]) -> list[str]:
+    """Only a switch rules out a switch, and only a number rules out a number."""
+    switches = [other for text in texts if (other := sameness.opposite(text))]
+    numbers = [Range.of({"min": n[1]}) for text in texts if (n := NUMBER_AND_REST.fullmatch(text))]
+    return switches + readings.around(numbers)
 
 
 def _as_the_register_allows(

@@ -9,12 +9,10 @@ from typing import Any
 
 from audit.refusals import quoted, suggestion
 from fragments.conditions import units
+from fragments.conditions.quantities import NUMBER, NUMBER_AND_REST
 
 LOWER, UPPER = ("min", "above"), ("max", "below")
 BOUND_WORDS = {"min": "at least", "above": "above", "max": "at most", "below": "below"}
-
-_NUMBER = r"[+-]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][+-]?[0-9]{1,3})?"
-_READING = re.compile(rf"({_NUMBER})\s*(.*)", re.DOTALL)
 
 
 class Side(StrEnum):
@@ -51,7 +49,7 @@ class Range:
         return Side.WITHIN
 
     def in_own_unit(self, reading: str) -> Fraction | None:
-        parts = _READING.fullmatch(reading.replace("\u2212", "-").strip())
+        parts = NUMBER_AND_REST.fullmatch(reading.replace("\u2212", "-").strip())
         if parts is None:
             return None
         if not parts[2]:
@@ -90,7 +88,7 @@ def _bound(raw: Any, name: str) -> Any:
     """A JSON number where that is exact in every database, and otherwise its digits."""
     is_number = isinstance(raw, int | float) and not isinstance(raw, bool) and abs(raw) < 1e200
     text = repr(raw) if is_number else raw.strip() if isinstance(raw, str) else ""
-    if len(text) > 64 or not re.fullmatch(_NUMBER, text):
+    if len(text) > 64 or not re.fullmatch(NUMBER, text):
         raise ValueError(f"has a bound for {name} that is not a finite number, such as 60 or 8.6.")
     exact = Fraction(text)
     if abs(exact) >= 10**15:

@@ -1,9 +1,10 @@
 """Units, from our own table of spellings. No caller's text reaches pint, which evaluates it."""
 
+import re
 import unicodedata
 from dataclasses import dataclass
 from fractions import Fraction
-from functools import cache
+from functools import cache, lru_cache
 from typing import Any
 
 # Only units of one kind convert. Kinds are stricter than dimensions, under which 23 Hz would be
@@ -18,31 +19,76 @@ _TABLE = {
         "delta_degC": "delta_degC Δ°C delta_K ΔK",
         "delta_degF": "delta_degF Δ°F",
     },
-    "pressure": {"Pa": "Pa", "hPa": "hPa", "kPa": "kPa", "MPa": "MPa", "mbar": "mbar",
-                 "bar": "bar", "psi": "psi", "atm": "atm"},
-    "gauge pressure": {"bar": "barg", "psi": "psig"},
-    "rotation": {"rpm": "rpm r/min rev/min", "rps": "rps rev/s", "rad/s": "rad/s"},
-    "frequency": {"Hz": "Hz", "kHz": "kHz"},
-    "torque": {"N*m": "Nm N·m N.m N*m", "kN*m": "kNm", "lbf*ft": "lbf·ft lb-ft ft-lb"},
-    "force": {"N": "N", "kN": "kN", "lbf": "lbf"},
+    "pressure": {"Pa": "Pa N/m²", "hPa": "hPa", "kPa": "kPa", "MPa": "MPa N/mm²", "mbar": "mbar",
+                 "bar": "bar", "psi": "psi lbf/in²", "atm": "atm", "torr": "Torr", "mmHg": "mmHg",
+                 "inHg": "inHg", "mmH2O": "mmH2O mmWC", "inH2O": "inH2O inWC",
+                 "kgf/cm**2": "kgf/cm² kg/cm²"},
+    "gauge pressure": {"bar": "barg bar(g)", "mbar": "mbarg", "psi": "psig", "kPa": "kPag kPa(g)"},
+    "absolute pressure": {"bar": "bara bar(a)", "mbar": "mbara", "psi": "psia",
+                          "kPa": "kPaa kPa(a)"},
+    "rotation": {"rpm": "rpm r/min rev/min", "rps": "rps rev/s r/s", "rad/s": "rad/s"},
+    "frequency": {"Hz": "Hz", "kHz": "kHz", "MHz": "MHz"},
+    "torque": {"N*m": "Nm N·m N.m N*m N-m", "kN*m": "kNm kN·m", "lbf*ft": "lbf·ft lb-ft ft-lb",
+               "lbf*inch": "lbf·in lb-in in-lb"},
+    "force": {"N": "N", "kN": "kN", "lbf": "lbf", "kgf": "kgf"},
     "power": {"mW": "mW", "W": "W watt watts", "kW": "kW", "MW": "MW", "hp": "hp"},
-    "energy": {"J": "J", "kJ": "kJ", "Wh": "Wh", "kWh": "kWh"},
-    "length": {"nm": "nm", "um": "µm um", "mm": "mm", "cm": "cm", "m": "m", "inch": "in inch",
-               "ft": "ft"},
-    "mass": {"mg": "mg", "g": "g", "kg": "kg", "tonne": "t tonne", "lb": "lb lbs"},
-    "time": {"ms": "ms", "s": "s sec seconds", "minute": "min minutes", "hour": "h hr hours",
-             "day": "d days"},
-    "volume": {"mL": "mL", "L": "L litre litres liter liters", "m**3": "m³"},
-    "flow": {"L/s": "L/s", "L/min": "L/min lpm", "L/hour": "L/h", "m**3/hour": "m³/h"},
-    "speed": {"mm/s": "mm/s", "m/s": "m/s", "m/min": "m/min", "inch/s": "in/s", "km/hour": "km/h"},
-    "current": {"mA": "mA", "A": "A amps"},
-    "voltage": {"mV": "mV", "V": "V volts", "kV": "kV"},
+    "apparent power": {"V*A": "VA", "kV*A": "kVA kV·A"},
+    "energy": {"J": "J", "kJ": "kJ", "MJ": "MJ", "Wh": "Wh W·h", "kWh": "kWh kW·h",
+               "MWh": "MWh MW·h"},
+    "length": {"nm": "nm", "um": "µm um micron microns", "mm": "mm", "cm": "cm", "m": "m",
+               "km": "km", "inch": "in inch inches", "ft": "ft feet"},
+    "mass": {"mg": "mg", "g": "g", "kg": "kg", "tonne": "t tonne tonnes", "lb": "lb lbs"},
+    "time": {"us": "µs", "ms": "ms", "s": "s sec secs second seconds",
+             "minute": "min mins minute minutes", "hour": "h hr hrs hour hours",
+             "day": "d day days"},
+    "volume": {"mL": "mL", "L": "L litre litres liter liters", "hL": "hL", "m**3": "m³ M3",
+               "gallon": "gal gal(US)", "ft**3": "ft³"},
+    "flow": {"mL/min": "mL/min", "L/s": "L/s lps", "L/min": "L/min lpm", "L/hour": "L/h lph",
+             "m**3/s": "m³/s", "m**3/min": "m³/min", "m**3/hour": "m³/h M3/h",
+             "m**3/day": "m³/d", "gallon/min": "gpm usgpm gal/min gal(US)/min",
+             "gallon/hour": "gph gal/h", "imperial_gallon/min": "igpm gal(UK)/min",
+             "ft**3/min": "cfm ft³/min"},
+    "flow at normal conditions": {"m**3/hour": "Nm³/h"},
+    "flow at standard conditions": {"ft**3/min": "scfm", "ft**3/hour": "scfh"},
+    "mass flow": {"g/s": "g/s", "g/min": "g/min", "kg/s": "kg/s", "kg/min": "kg/min",
+                  "kg/hour": "kg/h", "tonne/hour": "t/h tph tonne/h tonnes/h", "tonne/day": "t/d",
+                  "lb/min": "lb/min", "lb/hour": "lb/h lbs/h"},
+    "speed": {"mm/s": "mm/s", "mm/min": "mm/min", "m/s": "m/s", "m/min": "m/min",
+              "inch/s": "in/s ips", "ft/s": "ft/s", "ft/min": "ft/min fpm", "km/hour": "km/h"},
+    "acceleration": {"m/s**2": "m/s²", "mm/s**2": "mm/s²"},
+    "current": {"uA": "µA uA", "mA": "mA", "A": "A amp amps", "kA": "kA"},
+    "voltage": {"mV": "mV", "V": "V volt volts", "kV": "kV"},
+    "resistance": {"ohm": "Ω ohm ohms", "kiloohm": "kΩ kohm", "megaohm": "MΩ Mohm"},
+    "conductivity": {"uS/cm": "µS/cm uS/cm", "mS/cm": "mS/cm", "S/m": "S/m"},
     "viscosity": {"Pa*s": "Pa·s Pa.s", "mPa*s": "mPa·s mPa.s cP"},
-    "density": {"kg/m**3": "kg/m³", "g/cm**3": "g/cm³ g/mL"},
+    "kinematic viscosity": {"mm**2/s": "cSt mm²/s"},
+    "density": {"kg/m**3": "kg/m³ g/L", "g/cm**3": "g/cm³ g/mL kg/L", "mg/L": "mg/L"},
     "proportion": {"percent": "% percent %RH", "ppm": "ppm"},
     "sound level": {"dB": "dB"},
     "acidity": {"pH": "pH"},
 }  # fmt: skip
+
+# The codes of UNECE Recommendation 20, which OPC UA servers send. Codes that are only digits, or
+# that plants write for another unit (PS, HP, GJ), are left out.
+_UNECE = """
+    CEL=°C FAH=°F KEL=K PAL=Pa A97=hPa KPA=kPa MPA=MPa MBR=mbar BAR=bar ATM=atm HN=mmHg
+    F79=inHg F78=inH2O E42=kgf/cm² C55=N/m² C56=N/mm² RPM=rpm M46=rpm RPS=rps 2A=rad/s HTZ=Hz
+    KHZ=kHz MHZ=MHz NU=Nm B48=kNm M92=lbf·ft F21=lbf·in NEW=N B47=kN C78=lbf B37=kgf C31=mW WTT=W
+    KWT=kW MAW=MW D46=VA KVA=kVA JOU=J KJO=kJ 3B=MJ WHR=Wh KWH=kWh MWH=MWh C45=nm 4H=µm MMT=mm
+    CMT=cm MTR=m KMT=km INH=in FOT=ft MGM=mg GRM=g KGM=kg TNE=t LBR=lb B98=µs C26=ms SEC=s MIN=min
+    HUR=h DAY=d MLT=mL LTR=L HLT=hL MTQ=m³ GLL=gal FTQ=ft³ G51=L/s L2=L/min E32=L/h MQS=m³/s
+    G53=m³/min MQH=m³/h G52=m³/d G2=gpm G3=igpm G50=gph 2L=cfm Q40=Nm³/h F29=g/s F28=g/min KGS=kg/s
+    F31=kg/min E93=kg/h E18=t/h L71=t/d K78=lb/min 4U=lb/h C16=mm/s H81=mm/min MTS=m/s 2X=m/min
+    FS=ft/s FR=ft/min KMH=km/h MSK=m/s² M41=mm/s² B84=µA 4K=mA AMP=A B22=kA 2Z=mV VLT=V KVT=kV
+    OHM=Ω B49=kΩ B75=MΩ G42=µS/cm H61=mS/cm D10=S/m C65=Pa·s C24=mPa·s C7=cP 4C=cSt C17=mm²/s
+    KMQ=kg/m³ B35=kg/L M1=mg/L P1=% 2N=dB Q30=pH
+"""
+
+# A spelling that is a unit's symbol just as it stands is never taken for a slip of case.
+_SYMBOL = re.compile(
+    r"[fpnμumcdhkMGT]?(?:[mgstAKNJWCVFSTHMGL\u03a9]|Pa|Hz|Wb|Sv|Gy)|[aDk]|kn|Gal|Cal"
+)
+_PER = {"hr": "h", "hour": "h", "sec": "s", "day": "d"}
 
 
 @dataclass(frozen=True)
@@ -52,7 +98,9 @@ class Unit:
 
 
 def _compact(text: str) -> str:
-    return "".join(unicodedata.normalize("NFKC", text).split())
+    spelling = "".join(unicodedata.normalize("NFKC", text).replace("^", "").split())
+    head, slash, per = spelling.partition("/")
+    return head + slash + _PER.get(per.lower(), per)
 
 
 SPELLINGS = {
@@ -61,18 +109,40 @@ SPELLINGS = {
     for name, spellings in units.items()
     for spelling in spellings.split()
 }
+CODES = {
+    code: SPELLINGS[_compact(spelling)]
+    for code, spelling in (pair.split("=") for pair in _UNECE.split())
+}
 _KELVIN = SPELLINGS["K"]
 
 
+@lru_cache(maxsize=256)
 def find_unit(text: str) -> Unit | None:
-    """Case is forgiven, as in RPM, except where it could be the whole meaning, as in mW."""
+    """Case is forgiven, as in RPM, except where it could be the whole meaning, as in mS."""
     spelling = _compact(text)
-    if spelling in SPELLINGS:
-        return SPELLINGS[spelling]
-    alike = [known for known in SPELLINGS if known.lower() == spelling.lower()]
-    milli_or_mega = spelling[:1] in "mM" and len(spelling) > 1
-    alike = [known for known in alike if not milli_or_mega or known[0] == spelling[0]]
-    return SPELLINGS[alike[0]] if len({SPELLINGS[known] for known in alike}) == 1 else None
+    if unit := SPELLINGS.get(spelling) or CODES.get(text.strip()):
+        return unit
+    head = spelling.partition("/")[0]
+    alike = {
+        unit
+        for known, unit in SPELLINGS.items()
+        if known.lower() == spelling.lower() and _may_be_meant(head, known.partition("/")[0])
+    }
+    return alike.pop() if len(alike) == 1 else None
+
+
+def are_different(one: str, other: str) -> bool:
+    """Whether two spellings are two units, whether or not Metis can convert them."""
+    meant = [
+        find_unit(text) or (text if _SYMBOL.fullmatch(_compact(text).partition("/")[0]) else None)
+        for text in (one, other)
+    ]
+    return None not in meant and meant[0] != meant[1]
+
+
+def _may_be_meant(typed: str, known: str) -> bool:
+    swaps_milli_and_mega = typed[:1] in "mM" and typed[:1] != known[:1]
+    return typed == known or not (swaps_milli_and_mega or _SYMBOL.fullmatch(typed))
 
 
 def convert(value: Fraction, source: Unit, target: Unit) -> Fraction | None:

@@ -15,6 +15,7 @@ from pydantic import PlainValidator, WithJsonSchema
 from audit.refusals import quoted, suggestion
 from audit.texts import check_characters
 from fragments.conditions import fields
+from fragments.conditions.matching import Conditions
 from fragments.conditions.ranges import clean_range
 from fragments.conditions.schema import context_schema
 from fragments.conditions.values import normalise
@@ -46,7 +47,9 @@ def clean_conditions(raw: Any) -> Context:
     if len(window) == 2 and window["valid_from"] >= window["valid_until"]:
         raise ValueError("has valid_from after valid_until; swap them.")
     conditions.update({name: moment.isoformat() for name, moment in window.items()})
-    return _within_size(conditions)
+    if faults := Conditions.of(_within_size(conditions)).faults:
+        raise ValueError(f"has {faults[0]}")
+    return conditions
 
 
 def _one_value(raw: Any) -> str:
@@ -124,6 +127,8 @@ def _free_keys(raw: Any, where: str) -> Context:
 
 
 def misspelt_field(key: str) -> str | None:
+    if key in fields.CALLED:
+        return fields.CALLED[key]
     # The cutoff lets through real readings that merely resemble a field, such as size and lane.
     close = get_close_matches(key, fields.EVERY, n=1, cutoff=0.87)
     shuffled = [name for name in fields.EVERY if sorted(name) == sorted(key)]

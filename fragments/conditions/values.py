@@ -41,5 +41,24 @@ def loosely(value: str) -> str:
     return value.replace("_-", "_")
 
 
+class Text(str):
+    """A condition's value in its normalised form, which remembers how reviewers wrote it."""
+
+    written: tuple[str, ...] = ()
+
+    @classmethod
+    def all_of(cls, texts: list[str]) -> list["Text"]:
+        found: dict[str, Text] = {}
+        for text in texts:
+            key = normalise(text)
+            found.setdefault(key, cls(key)).written += (text,)
+        return list(found.values())
+
+
+def as_written(value: str) -> tuple[str, ...]:
+    """The spellings behind a normalised value. They matter where 5 mW is not 5 MW."""
+    return value.written if isinstance(value, Text) else (value,)
+
+
 def as_list(value: Any) -> list[Any]:
     return value if isinstance(value, list) else [value]

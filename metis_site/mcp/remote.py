@@ -12,10 +12,12 @@ from audit.files import REQUEST_LIMIT
 from audit.people.callers import CHAIN_WALKS, Caller
 from audit.people.roles import Channel
 from audit.refusals import Refusal
+from metis_site.mcp.repeats import screened
 from metis_site.mcp.server import Context, build_server, off_the_loop
 from metis_site.mcp.tools import LIST_WORKSPACES, TOOLS, Tool
 
 Scope = MutableMapping[str, Any]
+Receive = Callable[[], Awaitable[Scope]]
 Send = Callable[[Scope], Awaitable[None]]
 
 
@@ -49,7 +51,24 @@ class RemoteMcp:
         except Refusal as refusal:
             await _refuse(send, refusal)
         else:
-            await self.manager.handle_request(scope, receive, send)
+            await self.manager.handle_request(scope, _screening(receive), send)
+
+
+def _screening(receive: Receive) -> Receive:
+    """Gathers a request's body, so that it can be screened before the SDK parses it."""
+
+    async def receive_screened() -> Scope:
+        body = bytearray()
+        while (message := await receive())["type"] == "http.request":
+            body += message.get("body", b"")
+            if len(body) > REQUEST_LIMIT:
+                return {**message, "body": bytes(body)}  # for the SDK to refuse
+            if not message.get("more_body"):
+                text = screened(body.decode(errors="surrogateescape"))
+                return {**message, "body": text.encode(errors="surrogateescape")}
+        return message
+
+    return receive_screened
 
 
 async def _refuse(send: Send, refusal: Refusal) -> None:

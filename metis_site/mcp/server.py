@@ -14,6 +14,7 @@ from mcp.shared.exceptions import MCPError
 from audit.database import database_unavailable
 from audit.refusals import Refusal, quoted, suggestion
 from metis_site import release
+from metis_site.mcp.repeats import REFUSED
 from metis_site.mcp.resources import RESOURCES
 from metis_site.mcp.tools import Tool
 
@@ -40,6 +41,8 @@ def build_server(identify: Identify, tools: Mapping[str, Tool]) -> Server[Any]:
             cure = suggestion(params.name, tools)
             raise MCPError(types.INVALID_PARAMS, f"There is no tool {quoted(params.name)}; {cure}")
         tool, arguments = tools[params.name], dict(params.arguments or {})
+        if REFUSED in arguments:
+            return types.CallToolResult(content=_text(str(arguments[REFUSED])), is_error=True)
         workspace = arguments.pop("workspace", None)
         try:
             result = await off_the_loop(

@@ -153,6 +153,15 @@ class VoteForm(VerbForm):
 
         self._offer(self.data.get("overlap_shown", "").split()[: overlaps.LISTED])
 
+    def clean_conditions(self) -> dict[str, Any]:
+        editor: Any = self.fields["conditions"]
+        is_amending = self.cleaned_data.get("verdict") == ON_TERMS
+        if is_amending and editor.has_unseen_reading(self.data, "conditions"):
+            said = _("Check how the gate will read these rows, and then cast your vote again.")
+            raise forms.ValidationError(said)
+        typed: dict[str, Any] = self.cleaned_data["conditions"]
+        return typed
+
     def show_overlaps(self, refs: list[str]) -> None:
         """An answer stands only for the very list that it was given on."""
         if self.is_bound and self.data.get("overlap_shown", "").split() != refs:

@@ -1,5 +1,7 @@
 import json
+import subprocess
 
+import httpx2
 import pytest
 
 pytestmark = pytest.mark.after_the_demo
@@ -82,3 +84,30 @@ def test_what_is_published_and_what_is_refused(site):
         assert await call(client, "audit_tail") == before
 
     site.over_mcp(look)
+
+
+def test_a_key_given_twice_is_refused_over_both_transports(site):
+    def request(method, **params):
+        return json.dumps({"jsonrpc": "2.0", "id": 1, "method": method, "params": params})
+
+    once = request("tools/call", name="retrieve_guidance", arguments={"context": PUMP})
+    twice = once.replace('"risk_class"', '"risk_class": "critical", "risk_class"')
+    client = {"name": "test", "version": "1"}
+    hello = request("initialize", protocolVersion="2025-06-18", capabilities={}, clientInfo=client)
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
+    with subprocess.Popen([*site.command, "mcp"], env=site.env, **pipes) as server:
+        replies = []
+        for line in (hello, once, twice):
+            print(line, file=server.stdin, flush=True)
+            replies.append(json.loads(server.stdout.readline()))
+
+    site.run("member", "add", "agent:line", "--role", "agent")
+    key = site.json("key", "create", "agent:line")["key"]
+    headers = {"Authorization": f"Bearer {key}", "Content-Type": "application/json"}
+    with site.serving() as served, httpx2.Client(headers=headers, trust_env=False) as http:
+        for body in (once.encode(), iter([twice[:99].encode(), twice[99:].encode()])):
+            replies.append(http.post(f"{served['url']}/mcp", content=body, timeout=60).json())
+
+    results = [reply["result"] for reply in replies[1:]]
+    assert [bool(result.get("isError")) for result in results] == [False, True, False, True]
+    assert all("'risk_class' is given twice" in one["content"][0]["text"] for one in results[1::2])

@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from fragments.conditions import overlap
+from fragments.conditions import overlap, soundness
 from fragments.conditions.matching import Situation, nested
 from fragments.conditions.overlap import Scope, shared_situation
 from fragments.conditions.validation import clean_conditions, clean_situation
@@ -55,10 +55,13 @@ spans = st.builds(
     lambda end, bound, unit: {end: bound, "unit": unit},
     st.sampled_from(["min", "above", "max", "below"]), bounds, units,
 ) | st.builds(lambda unit: {"min": 10, "below": 50, "unit": unit}, units)  # fmt: skip
+two_spans = st.lists(spans, min_size=2, max_size=2).filter(
+    lambda two: not soundness.faults([{"heat": [{k: v for k, v in s.items() if v} for s in two]}])
+)
 VALUES = {
     "equipment_family": st.sampled_from([*FAMILIES, ["gear", "meter"]]),
     "line": st.sampled_from(["1", "2", ["1", "2"]]),
-    "heat": spans | st.sampled_from(["hot", "30"]) | st.lists(spans, min_size=2, max_size=2),
+    "heat": spans | st.sampled_from(["hot", "30"]) | two_spans,
 }
 tests = st.fixed_dictionaries({}, optional=VALUES)
 scopes = st.builds(

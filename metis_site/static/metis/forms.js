@@ -20,3 +20,22 @@ document.addEventListener("submit", (event) => {
 
 // A form that has waited for a signature at the provider goes on by itself.
 document.querySelector("form.send-now")?.requestSubmit();
+
+// Keeps "As the gate will read them" in step with the rows above it. Only the rows are sent, so
+// the form is incomplete and the server does nothing but draw the page again.
+for (const reading of document.querySelectorAll(".gate-reading")) {
+  const rows = reading.previousElementSibling;
+  let latest = 0;
+  rows.addEventListener("change", async () => {
+    const turn = ++latest;
+    const cells = rows.querySelectorAll("[name]");
+    const token = reading.closest("form").elements.csrfmiddlewaretoken;
+    const body = new URLSearchParams([token, ...cells].map((cell) => [cell.name, cell.value]));
+    reading.classList.add("outdated");
+    const page = await (await fetch(location.href, { method: "POST", body })).text();
+    const fresh = new DOMParser().parseFromString(page, "text/html").querySelector(".gate-reading");
+    if (!fresh || turn !== latest) return;
+    reading.replaceChildren(...fresh.childNodes);
+    reading.classList.remove("outdated");
+  });
+}

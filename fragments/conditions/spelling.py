@@ -1,0 +1,117 @@
+"""The ways in which one name gets written: other separators, endings, word order and typos.
+
+Everything here is too loose to serve on. It is only for not ruling an exclusion out.
+"""
+
+import json
+import re
+import unicodedata
+from functools import lru_cache
+from itertools import product
+
+_WORD = re.compile(r"\d+|[^\W\d_]+")
+_ENDING = re.compile(r"(?<=...)(ing|ed|es|s|e)$")
+_BETWEEN_ITEMS = re.compile(r"[,;|/+&:=()\[\]{}\"'\n]|\s(?:or|and)\s", re.IGNORECASE)
+_LOOKALIKES = str.maketrans("oli", "011")
+_MOST_WORDS_REJOINED = 5
+
+
+@lru_cache(maxsize=2_048)
+def words(value: str) -> tuple[str, ...]:
+    """The runs of letters and of digits in a normalised value, without accents."""
+    letters = unicodedata.normalize("NFKD", value)
+    return tuple(_WORD.findall("".join(c for c in letters if not unicodedata.combining(c))))
+
+
+def is_respelling(one: str, other: str) -> bool:
+    """Whether only separators, accents or leading zeros differ, as in P-101 and p0101."""
+    return _outline(one) == _outline(other) != ()
+
+
+def resembles(one: str, other: str) -> bool:
+    """Whether two normalised values may be one name. Two with different numbers are not."""
+    fewer, more = sorted((words(one), words(other)), key=len)
+    joined = "".join(fewer), "".join(more)
+    if not fewer or joined[0].translate(_LOOKALIKES) == joined[1].translate(_LOOKALIKES):
+        return True
+    if _alphabets(joined[0]) != _alphabets(joined[1]):
+        return True  # it may be a translation, or have a Cyrillic letter that looks like ours
+    if _are_among(fewer, more):
+        return True
+    if len(fewer) == len(more):
+        return False
+    is_acronym = len(fewer) == 1 and fewer[0] == "".join(word[0] for word in more)
+    stems = ["".join(map(_stem, some)) for some in (fewer, more)]
+    return is_acronym or stems[0] == stems[1] or _are_among(*map(_outline, (one, other)))
+
+
+def listed(text: str) -> list[str] | None:
+    """The items of a list that was sent as JSON text, or None if it is not one."""
+    if not text.startswith("["):
+        return None
+    try:
+        items = json.loads(text.replace("'", '"'), parse_int=str, parse_float=str)
+    except ValueError:
+        return None
+    return [item if isinstance(item, str) else json.dumps(item) for item in items]
+
+
+def pieces(text: str) -> list[str]:
+    """The parts of text that may hold several values, as "idle, startup" does."""
+    return listed(text) or [part.strip() for part in _BETWEEN_ITEMS.split(text) if part.strip()]
+
+
+def rejoined(value: str) -> set[str]:
+    """A normalised value with and without a separator between each two of its words."""
+    parts = words(value)
+    if not 0 < len(parts) <= _MOST_WORDS_REJOINED:
+        return {"".join(parts), "_".join(parts)}
+    return {
+        "".join(part + gap for part, gap in zip(parts, (*gaps, ""), strict=True))
+        for gaps in product(("", "_"), repeat=len(parts) - 1)
+    }
+
+
+def _outline(value: str) -> tuple[str, ...]:
+    """Neighbouring words are joined. Numbers stay apart, since 1-11 is not 11-1."""
+    spaced = "".join(f" {int(word)} " if word.isdecimal() else word for word in words(value))
+    return tuple(spaced.split())
+
+
+def _alphabets(text: str) -> set[bool]:
+    """True stands for the Latin alphabet, and False for any other."""
+    return {unicodedata.name(c, "").startswith("LATIN") for c in text if c.isalpha()} or {True}
+
+
+def _are_among(some: tuple[str, ...], others: tuple[str, ...]) -> bool:
+    """Whether each word of the shorter value has a word of its own in the longer."""
+    fewer, more = sorted((some, others), key=len)
+    left = list(more)
+    for word in sorted(fewer, key=lambda word: word not in more):  # exact pairs are taken first
+        alike = [word] if word in left else [other for other in left if _are_alike(word, other)]
+        if not alike:
+            return False
+        left.remove(alike[0])
+    return True
+
+
+def _are_alike(one: str, other: str) -> bool:
+    if one.isdecimal() or other.isdecimal():
+        return one.isdecimal() and other.isdecimal() and int(one) == int(other)
+    short, long = sorted((one, other), key=len)
+    if len(long) < 4:
+        return False
+    return long.startswith(_stem(short)) or _is_one_slip_apart(short, long)
+
+
+def _stem(word: str) -> str:
+    return _ENDING.sub("", word)
+
+
+def _is_one_slip_apart(short: str, long: str) -> bool:
+    """A letter dropped, swapped or mistyped. One at either end may tell zoneA from zoneB."""
+    at = next((n for n, (a, b) in enumerate(zip(short, long, strict=False)) if a != b), len(short))
+    if len(short) != len(long):
+        return short[at:] == long[at + 1 :] and (at > 0 or len(short) > 4)
+    is_swap = short[at : at + 2] == long[at : at + 2][::-1] and short[at + 2 :] == long[at + 2 :]
+    return is_swap or (0 < at < len(short) - 1 and short[at + 1 :] == long[at + 1 :])
