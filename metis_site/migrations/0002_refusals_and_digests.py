@@ -91,6 +91,7 @@ class Migration(migrations.Migration):
                     ("escalation.chased", "An agent is still waiting"),
                     ("escalation.raised", "Nobody has decided an escalation"),
                     ("escalation.decided", "An escalation was decided"),
+                    ("escalation.lifted", "Rulings were ended early"),
                     ("whisper.waiting", "A question is waiting for you"),
                     ("review.waiting", "A review is waiting"),
                     ("review.decided", "A review was decided"),

@@ -15,6 +15,7 @@ from django.utils.http import urlsafe_base64_encode
 from audit.chain.recording import Recording
 from audit.models import Participant
 from audit.people import signatures
+from audit.people.actors import RESERVED
 from metis_site.notifications import outbox
 from metis_site.notifications.models import Delivery, Kind
 
@@ -40,7 +41,7 @@ def tell_the_old_address(
         return
     _unsent_password_mail(participant).delete()  # whoever asked for it gave the old address
     if old_email:
-        details = {"by_the_operator": bool(record.actor and record.actor.is_operator)}
+        details = {"by_an_admin": bool(record.actor and record.actor.uri not in RESERVED)}
         _enqueue(Kind.ADDRESS_CHANGED, participant, record.workspace_id, old_email, details)
     refused = Delivery.objects.filter(recipient=participant, refused=True, old_address="")
     outbox.retry(refused)  # the new address may accept what the old one did not

@@ -49,6 +49,8 @@ def _held_for_a_digest(first: Delivery, batch: QuerySet[Delivery]) -> bool:
     being_sent = alike.filter(sent_at=None, claim__isnull=False).exclude(Delivery.is_due())
     # The upper bound leaves out mail that was sent while the clock was wrongly ahead.
     recent = alike.filter(sent_at__gt=now - window, sent_at__lt=now + window)
+    if first.digest == Digest.ESCALATIONS and not _any_open(recent):
+        recent = recent.none()  # a lead who has dealt with them all has no reason to look again
     last = now if being_sent.exists() else recent.aggregate(last=Max("sent_at"))["last"]
     if last is None:
         return False
@@ -59,5 +61,13 @@ def _held_for_a_digest(first: Delivery, batch: QuerySet[Delivery]) -> bool:
 def _drop_the_decided(batch: QuerySet[Delivery]) -> None:
     """Mail that has waited must not say that an agent is waiting, once somebody has decided."""
     for pk, workspace_id, ref in list(batch.values_list("pk", "workspace", "subject")):
-        if not Escalation.with_ref(workspace_id, ref).filter(closed_at=None).exists():
+        if not _is_open(workspace_id, ref):
             batch.filter(pk=pk).delete()
+
+
+def _any_open(mailed: QuerySet[Delivery]) -> bool:
+    return any(_is_open(*names) for names in mailed.values_list("workspace", "subject"))
+
+
+def _is_open(workspace_id: str, ref: str) -> bool:
+    return Escalation.with_ref(workspace_id, ref).filter(closed_at=None).exists()

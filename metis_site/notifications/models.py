@@ -18,6 +18,7 @@ class Kind(models.TextChoices):
     ESCALATION_CHASED = "escalation.chased", _("An agent is still waiting")
     ESCALATION_RAISED = "escalation.raised", _("Nobody has decided an escalation")
     ESCALATION_DECIDED = "escalation.decided", _("An escalation was decided")
+    ESCALATION_LIFTED = "escalation.lifted", _("Rulings were ended early")
     WHISPER_WAITING = "whisper.waiting", _("A question is waiting for you")
     REVIEW_WAITING = "review.waiting", _("A review is waiting")
     REVIEW_DECIDED = "review.decided", _("A review was decided")

@@ -11,7 +11,7 @@ from audit.console.pages import page_url
 from audit.models import Entry, Participant
 from audit.people.actors import holders
 from audit.people.roles import Role
-from fragments.models import Fragment, Whisper
+from fragments.models import Fragment, WaitingChange, Whisper
 from metis_site.notifications.models import Digest, Kind
 from retrieval import recall
 from retrieval.models import Escalation
@@ -61,9 +61,11 @@ def _escalation(entry: Entry) -> Notice:
         "situation": request.context,
         "reasons": {item.revision.fragment.ref: item.reasons for item in items},
     }
-    notice = Notice(Kind(entry.action), escalation.ref, page_url(escalation), details, urgent=True)
+    is_answered = entry.action == "escalation.answered"  # by rulings that said does_not_apply
+    kind = Kind.ESCALATION_DECIDED if is_answered else Kind(entry.action)
+    notice = Notice(kind, escalation.ref, page_url(escalation), details, urgent=True)
     if notice.kind == Kind.ESCALATION_DECIDED:  # for webhooks only
-        details["outcome"] = entry.facts.get("meaning")
+        details["outcome"] = "does_not_apply" if is_answered else entry.facts.get("meaning")
         details["action"] = entry.facts.get("action")
         return notice
     leads = holders(entry.workspace_id, Role.ESCALATION).exclude(email="")
@@ -76,6 +78,15 @@ def _escalation(entry: Entry) -> Notice:
     return notice
 
 
+def _lifted(entry: Entry) -> Notice:
+    """For webhooks only: a system that was told of a stop must hear when it is lifted."""
+    escalation = Escalation.with_ref(entry.workspace_id, entry.subject).get()
+    details = {"rulings": dict(entry.facts["rulings"])}
+    return Notice(
+        Kind.ESCALATION_LIFTED, escalation.ref, page_url(escalation), details, urgent=True
+    )
+
+
 def _whisper(entry: Entry) -> Notice:
     whisper = Whisper.with_ref(entry.workspace_id, entry.facts["whisper"]).get()
     notice = Notice(Kind.WHISPER_WAITING, whisper.ref, reverse("my:whisper", args=[whisper.pk]))
@@ -86,6 +97,14 @@ def _review_opened(entry: Entry) -> Notice | None:
     if entry.facts["cause"] in (Cause.CONTEST, Cause.RENEWAL, Cause.OUTCOME):
         return None  # each has a notice of its own
     return _for_reviewers(entry, Kind.REVIEW_WAITING, reason=str(Cause(entry.facts["cause"]).label))
+
+
+def _change_proposed(entry: Entry) -> Notice:
+    change = WaitingChange.with_ref(entry.workspace_id, entry.subject).get()
+    widened = ", ".join(entry.facts["widens"])
+    details = {"reason": f"A change to terms or assets waits for the quorum. It widens {widened}"}
+    notice = Notice(Kind.REVIEW_WAITING, change.ref, page_url(change), details)
+    return notice.to(holders(entry.workspace_id, Role.REVIEWER).exclude(uri=entry.sender))
 
 
 def _approvals_voided(entry: Entry) -> Notice | None:
@@ -179,11 +198,14 @@ _BY_ACTION: dict[str, Callable[[Entry], Notice | None]] = {
     "escalation.chased": _escalation,
     "escalation.raised": _escalation,
     "escalation.decided": _escalation,
+    "escalation.answered": _escalation,
+    "escalation.lifted": _lifted,
     "fragment.retired": _recall,
     "record.integrity_failed": _altered,
     "outcome.reported": _bad_outcome,
     "whisper.asked": _whisper,
     "review.opened": _review_opened,
+    "review.change_proposed": _change_proposed,
     "review.referred": _review_opened,
     "review.approvals_voided": _approvals_voided,
     "fragment.promoted": _review_decided,

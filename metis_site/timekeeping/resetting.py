@@ -6,7 +6,7 @@ one of those dates, and that would otherwise last for too long.
 
 from datetime import date, datetime, timedelta
 
-from django.db.models import Q
+from django.db.models import F, Q
 from django.utils.translation import gettext_lazy as _
 
 from audit.chain import clock
@@ -18,9 +18,12 @@ from audit.people.actors import Actor
 from audit.verbs import Result, verb
 from fragments.models import Fragment, Whisper
 from metis_site.timekeeping import leaps
-from retrieval.models import Escalation, Ruling
+from retrieval.models import Escalation, Ruling, WorkAction
 
 RESET = Action("clock.reset", _("The workspace's time was set back to the server's clock"))
+
+# Ending a stop would let work go on, so it holds for as long as it would have by a right clock.
+_UNLIFTED_STOP = Q(outcome=WorkAction.STOP, lifted_at=None)
 
 
 class Reset(Result):
@@ -32,7 +35,7 @@ class Reset(Result):
 
 @verb
 def reset_clock(actor: Actor, /, *, today: date) -> Reset:
-    """Set the workspace's time back to the server's clock, on record. No ended decision returns."""
+    """Set the workspace's time back to the server's clock, on record. No ended release returns."""
     with recording(actor) as record:
         was, now = record.now, record.window.clock_read
         status = leaps.status_of(record.window.chain, now)
@@ -42,7 +45,13 @@ def reset_clock(actor: Actor, /, *, today: date) -> Reset:
         record.now = now
         clock.settle(record.window.chain, now, now)
         ended = _end_rulings(record, was)
-        movers = (_move_review_dates, _move_key_expiries, _move_whispers, _move_escalations)
+        movers = (
+            _move_stops,
+            _move_review_dates,
+            _move_key_expiries,
+            _move_whispers,
+            _move_escalations,
+        )
         moved = sum(move(record, was - now) for move in movers)
         record.event(RESET, was=timestamp(was))
     return Reset(workspace=record.workspace_id, was=was, rulings_ended=ended, deadlines_moved=moved)
@@ -50,12 +59,28 @@ def reset_clock(actor: Actor, /, *, today: date) -> Reset:
 
 def _end_rulings(record: Recording, was: datetime) -> int:
     """End those that had ended already, and those that were made under the wrong time."""
-    rulings = Ruling.objects.filter(workspace=record.workspace_id, holds_until__gt=record.now)
-    rulings = rulings.filter(Q(holds_until__lte=was) | Q(decision__decided_at__gt=record.now))
+    rulings = Ruling.objects.filter(
+        Q(holds_until__lte=was) | Q(decision__decided_at__gt=record.now),
+        workspace=record.workspace_id,
+        holds_until__gt=record.now,
+    ).exclude(_UNLIFTED_STOP)
     for ruling in rulings:
         ruling.holds_until = record.now
         ruling.save()
     return len(rulings)
+
+
+def _move_stops(record: Recording, ahead: timedelta) -> int:
+    stops = Ruling.objects.filter(
+        _UNLIFTED_STOP,
+        workspace=record.workspace_id,
+        decision__decided_at__gt=record.now,
+        holds_until__gt=F("decision__decided_at"),  # or an earlier reset has moved it
+    )
+    for stop in stops:
+        _move(stop, ahead, "holds_until")
+        stop.save()
+    return len(stops)
 
 
 def _move_review_dates(record: Recording, ahead: timedelta) -> int:

@@ -106,6 +106,7 @@ def test_nothing_is_lost_when_the_worker_is_killed_in_the_middle_of_sending(
 def test_a_server_that_never_answers_does_not_hold_up_a_retrieval(site, setting, scheme):
     with socket.create_server(("127.0.0.1", 0)) as silent:
         silent.settimeout(60)
+        site.env["METIS_DIGEST_SECONDS"] = "1"  # the demo has just mailed its own escalation
         site.env[setting] = f"{scheme}://127.0.0.1:{silent.getsockname()[1]}"
 
         async def ask_while_it_hangs(client):

@@ -114,6 +114,13 @@ def test_a_burst_of_escalations_makes_one_mail_and_a_summary_but_critical_never_
     assert deliver_due() == 1
 
 
+def test_a_lead_who_has_decided_what_was_mailed_hears_of_the_next_at_once(plant, smtp):
+    for line in (1, 2):
+        asked = plant.ask(risk_class="high", line=line)
+        assert deliver_due() == 1
+        plant.decide(asked, action="proceed")
+
+
 def test_password_mail_outlasts_an_outage_and_its_link_is_made_when_it_is_sent(
     plant, smtp, client, later
 ):

@@ -13,7 +13,7 @@ from fragments.models import Whisper
 from metis_site.notifications.delivering import deliver_due
 from metis_site.sweeping import sweep
 from metis_site.timekeeping import leaps, resetting
-from retrieval import deciding
+from retrieval import deciding, rulings
 from tests.metis_site.servers import text_of
 
 YEARS = 1_000  # in days
@@ -123,6 +123,28 @@ def test_the_way_back_revives_no_decision_and_stretches_no_deadline(plant, smtp,
     assert waiting in [entry.subject for entry in plant.entries("escalation.chased")]
     assert {one.id: one.state for one in keys.list_keys(plant.operator)}[key.id] == "expired"
     assert verify_chain(plant.auditor).errors == []
+
+
+def test_a_reset_keeps_each_stop_for_its_true_time_unless_it_was_lifted(plant, later):
+    def stop(machine):
+        asked = plant.ask(risk_class="high", equipment_id=machine)
+        return plant.decide(asked, action="stop") and asked.escalation_task_id
+
+    def stopped():
+        return {one.task_id for one in rulings.list_rulings(plant.lead) if one.says == "stop"}
+
+    before = stop("P-1")
+    later(days=YEARS)
+    during, lifted = stop("P-2"), stop("P-3")
+    rulings.end_decision(plant.lead, task_id=lifted)
+    later(days=-YEARS)
+    for _ in range(2):  # a second leap and reset must not move a stop again
+        resetting.reset_clock(plant.operator, today=timezone.localdate())
+        assert stopped() == {before, during}
+        later(days=30), plant.ask(), later(days=-30)
+    resetting.reset_clock(plant.operator, today=timezone.localdate())
+    later(days=2)
+    assert stopped() == set()
 
 
 @pytest.mark.parametrize("verb", [leaps.confirm_clock, resetting.reset_clock])

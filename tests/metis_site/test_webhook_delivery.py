@@ -1,6 +1,7 @@
 """Webhooks against real HTTP servers that hang, refuse, or ask for time."""
 
 import json
+import re
 from datetime import timedelta
 
 import pytest
@@ -12,8 +13,8 @@ from metis_site.background import wake
 from metis_site.notifications import outbox, posting, webhooks
 from metis_site.notifications.delivering import deliver_due
 from metis_site.sweeping import sweep
-from retrieval import deciding
-from tests.metis_site.servers import http_receiver
+from retrieval import broker, rulings
+from tests.metis_site.servers import http_receiver, text_of
 from tests.site import eventually
 
 
@@ -128,11 +129,26 @@ def test_the_proxy_variables_are_honoured_and_metis_names_itself(hooked, receive
     assert (path, headers["user-agent"]) == (receiver.url, f"Metis/{release()}")
 
 
-def test_a_decision_is_posted_with_its_outcome_and_without_its_rationale(hooked, receiver):
-    escalate(hooked, 1)
-    deciding.decide(hooked.lead, task_id="ESC-00001", outcome="does_not_apply", rationale="zzwhy")
+def test_a_stop_and_its_lifting_are_posted_and_no_free_text_is_sent(hooked, receiver, smtp):
+    asked = broker.retrieve_guidance(hooked.agent, context={"risk_class": "high"}, intent="zzplan")
     deliver_due()
-    data = json.loads(receiver.calls[-1][2])["data"]
-    (decided,) = hooked.entries("escalation.decided")
-    assert (data["outcome"], data["action"]) == ("does_not_apply", decided.facts.get("action"))
-    assert "zzwhy" not in str(receiver.calls)
+    hooked.decide(asked, action="stop", rationale="zzwhy")
+    rulings.end_decision(hooked.lead, task_id=asked.escalation_task_id, reason="zzwhy")
+    deliver_due()
+    _, decided, lifted = (json.loads(body) for _, _, body in receiver.calls)
+    assert (decided["type"], decided["data"]["action"]) == ("escalation.decided", "stop")
+    assert lifted["type"] == "escalation.lifted"
+    assert "stop" in lifted["data"]["rulings"].values()
+    (message,) = smtp.messages
+    assert not re.search("zzplan|zzwhy", f"{receiver.calls} {text_of(message)} {message}")
+
+
+def test_an_escalation_that_a_ruling_answers_is_posted_as_decided(hooked, receiver):
+    hooked.in_use()
+    first, second = (hooked.ask(operating_mode=mode) for mode in ("idle", "startup"))
+    hooked.decide(first, "does_not_apply", any_value=True)
+    deliver_due()
+    events = [json.loads(body) for _, _, body in receiver.calls]
+    decided = {e["data"]["id"]: e["data"]["outcome"] for e in events if "decided" in e["type"]}
+    assert decided["ESC-00001"] == decided["ESC-00002"] == "does_not_apply"
+    assert second.escalation_task_id == "ESC-00002"
