@@ -22,6 +22,7 @@ class RetrievalConfig(AppConfig):
             recall,
         )
         from retrieval.checks import someone_decides
+        from retrieval.handover import protecting
         from retrieval.handover.near_misses import ignorable_field
         from review import briefing
         from review.erasure import fragment_erased
@@ -29,6 +30,7 @@ class RetrievalConfig(AppConfig):
         checks.register(someone_decides, checks.Tags.database)
         fragment_erased.connect(erasure.erase_quotations)
         fragment_erased.connect(outcomes.erase_notes)
+        protecting.connect()
         briefing.NOTES += [outcomes.briefing_notes, reach.briefing_notes]
         policy.NAME_CHECKS["near_miss_ignores"] = ignorable_field
         plain_words.FAMILIES["risk_floor"] = _("Risk floors")
