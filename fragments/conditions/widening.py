@@ -141,7 +141,9 @@ class _Change:
         if places and all(self.meanings.related(test).isdisjoint(places) for test in present):
             return found
         for value in self.meanings.samples(name, present):
-            found = self.option(name, tests, (value,), shift) | found
+            # The register's own value stays first, as it makes the plainest example.
+            for levels, given in self.option(name, tests, (value,), shift).items():
+                found.setdefault(levels, given)
         if not places:
             was = self._levels(self.meanings.before, tests, shift[0])
             found.setdefault((was, _ruled_out(tests)), {name: (_ANYTHING_ELSE,)})
