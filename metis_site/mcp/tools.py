@@ -81,8 +81,8 @@ _TOOLS = (
         "check_escalation",
         escalations.check_escalation,
         "Call every minute or so while you wait on an escalation_task_id, to learn what the "
-        "person decided. It gives no guidance: after applies, call retrieve_guidance again with "
-        "the very same situation. Records nothing.",
+        "person decided, and follow next_step. It gives no guidance: for that, call "
+        "retrieve_guidance again with the very same situation. Records nothing.",
         read_only=True,
     ),
     Tool(
