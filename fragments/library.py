@@ -5,7 +5,7 @@ from datetime import datetime
 from itertools import islice
 from typing import Any
 
-from django.db.models import QuerySet
+from django.db.models import F, QuerySet
 from django.utils import timezone
 
 from audit.chain import seals
@@ -104,7 +104,7 @@ def in_use_among(fragments: QuerySet[Fragment]) -> QuerySet[Fragment]:
         usable_until__gte=timezone.now(),
         out_of_band=False,
         revision__out_of_band=False,
-    )
+    ).filter(usable_until__gte=F("workspace__chain__time"))  # the clock may have been set back
 
 
 def count_in_use(*workspace_ids: str) -> int:

@@ -3,10 +3,10 @@
 from collections import Counter
 from datetime import datetime, timedelta
 
-from django.db.models import QuerySet
-from django.utils import timezone
+from django.db.models import F, QuerySet
 from django.utils.translation import gettext_lazy as _
 
+from audit.chain import clock
 from audit.chain.actions import Action
 from audit.chain.due import each_due
 from audit.chain.recording import METIS, Recording
@@ -25,6 +25,7 @@ CANCELLED = Action("whisper.cancelled", _("A whisper was no longer needed"))
 def waiting(now: datetime) -> QuerySet[Whisper]:
     """Read from the clock, whether or not a sweep has run."""
     whispers = Whisper.objects.filter(state=WhisperState.WAITING, lapses_at__gt=now)
+    whispers = whispers.filter(lapses_at__gt=F("workspace__chain__time"))  # the clock may be behind
     related = ("pseudonym__participant", "observation", "fragment__revision")
     return whispers.select_related(*related).order_by("asked_at", "number")
 
@@ -36,7 +37,7 @@ def room(record: Recording, worker: Participant | None) -> int:
 
 
 def _recent(policy: Policy) -> QuerySet[Whisper]:
-    since = timezone.now() - timedelta(hours=policy.whisper_window_hours)
+    since = clock.now(policy.workspace_id) - timedelta(hours=policy.whisper_window_hours)
     return Whisper.objects.filter(workspace=policy.workspace_id, asked_at__gt=since)
 
 
@@ -125,7 +126,7 @@ def end_re_elicitation(record: Recording, whisper: Whisper) -> None:
 def catch_up(workspace: Workspace) -> None:
     """Lapse the overdue whispers, and ask the queued ones that now have room."""
     whispers = Whisper.objects.filter(workspace=workspace)
-    overdue = whispers.filter(state=WhisperState.WAITING, lapses_at__lte=timezone.now())
+    overdue = whispers.filter(state=WhisperState.WAITING, lapses_at__lte=clock.now(workspace.pk))
     queued = whispers.filter(state=WhisperState.QUEUED)
     each_due(workspace, overdue, _lapse)
     each_due(workspace, queued.filter(pk__in=_next_in_line(workspace, queued)), _ask_if_room)

@@ -5,9 +5,9 @@ The gate reads the clock for itself, so nothing here decides what is served.
 
 from datetime import timedelta
 
-from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
+from audit.chain import clock
 from audit.chain.actions import Action
 from audit.chain.digests import timestamp
 from audit.chain.due import each_due
@@ -23,7 +23,7 @@ EXPIRED = Action("fragment.expired", _("A fragment expired"))
 
 
 def catch_up(workspace: Workspace) -> None:
-    now, notice = timezone.now(), timedelta(Policy.of(workspace.pk).renewal_notice_days)
+    now, notice = clock.now(workspace.pk), timedelta(Policy.of(workspace.pk).renewal_notice_days)
     in_use = Fragment.objects.filter(workspace=workspace, state__in=states.IN_USE)
     each_due(workspace, in_use.filter(usable_until__lte=now), _expire)
     revisiting.refer_unsound(workspace)

@@ -1,9 +1,9 @@
 """API keys. Only a hash of each is kept."""
 
 from django.db import models
-from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
+from audit.chain import clock
 from audit.chain.governed import Guarded
 from audit.people.models import Participant, Workspace
 from audit.texts import NAME_LIMIT
@@ -36,7 +36,8 @@ class ApiKey(Guarded):
     def state(self) -> str:
         if self.revoked_at or self.out_of_band:
             return "revoked"
-        return "expired" if self.expires_at and self.expires_at <= timezone.now() else "active"
+        has_expired = self.expires_at and self.expires_at <= clock.now(self.workspace_id)
+        return "expired" if has_expired else "active"
 
 
 class KeyUse(models.Model):

@@ -65,5 +65,7 @@ def held_about(person: Participant) -> dict[str, Any]:
         "keys": rows(
             ApiKey.objects.filter(participant=person), "key_id label created_at revoked_at"
         ),
-        "mail": rows(Delivery.objects.filter(recipient=person), "kind subject created_at sent_at"),
+        "mail": rows(
+            Delivery.objects.filter(recipient=person), "kind subject old_address created_at sent_at"
+        ),
     }

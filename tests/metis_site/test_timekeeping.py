@@ -9,6 +9,7 @@ from audit.chain import clock
 from audit.chain.verification import verify_chain
 from audit.people import keys
 from audit.refusals import NotAllowed
+from fragments import library, whispers
 from fragments.models import Whisper
 from metis_site.notifications.delivering import deliver_due
 from metis_site.sweeping import sweep
@@ -89,6 +90,19 @@ def test_a_clock_set_back_revives_no_decision_and_delays_no_mail(plant, smtp, la
     assert (swept.errors, "metis clock reset" in swept.warnings[0]) == ([], True)
     assert any("ESC-00002" in subject for subject in smtp.subjects("lead"))
     assert smtp.to("quality")  # it had failed, and was due again at a time two days away
+
+
+def test_a_clock_set_back_revives_no_key_whisper_or_fragment(plant, later, settings):
+    settings.METIS_CLOCK_LEAP_HOURS = 24 * 2 * YEARS
+    plant.in_use(), plant.observe()
+    keys.create_key(plant.operator, uri="agent:line", days=2)
+    later(days=YEARS)
+    plant.ask()
+    later(days=-YEARS)
+    assert [key.state for key in keys.list_keys(plant.operator)] == ["expired"]
+    assert library.list_tacit_memory(plant.agent) == list(whispers.waiting(timezone.now())) == []
+    sweep()
+    assert len(plant.entries("whisper.lapsed")) == len(plant.entries("fragment.expired")) == 1
 
 
 def test_the_way_back_revives_no_decision_and_stretches_no_deadline(plant, smtp, later, metis):
