@@ -8,9 +8,10 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any, NoReturn
 
-from django.core.management.base import BaseCommand
+from django.core.management.base import BaseCommand, OutputWrapper
 from django.db import OperationalError
 
+from audit import terminal
 from audit.database import prepare_database, why_unusable
 from audit.people.actors import Actor
 from audit.people.roles import Channel
@@ -42,6 +43,16 @@ class YesOrNo(BooleanOptionalAction, _Once):
         super().__call__(parser, namespace, values, flag)
 
 
+class _InertOutput(OutputWrapper):
+    """All that a command writes passes through this, so no command can forget to escape it."""
+
+    def __init__(self, output: OutputWrapper) -> None:
+        self._output = self._out = output
+
+    def write(self, msg: str = "", style_func: Any = None, ending: str | None = None) -> None:
+        self._output.write(terminal.inert(msg), style_func, ending)
+
+
 class Command(BaseCommand):
     requires_system_checks: list[str] = []
 
@@ -68,6 +79,7 @@ class Command(BaseCommand):
 
     def handle(self, *args: Any, **options: Any) -> None:
         self.options = Namespace(**options)
+        self.stdout, self.stderr = _InertOutput(self.stdout), _InertOutput(self.stderr)
         try:
             if self.needs_database():
                 prepare_database()
@@ -93,7 +105,7 @@ class Command(BaseCommand):
         return report
 
     def fail(self, sentence: str) -> NoReturn:
-        self.stderr.write(sentence)
+        self.stderr.write(terminal.inert(sentence))  # the parser fails before `handle` runs
         sys.exit(1)
 
     def operator(self) -> Actor:

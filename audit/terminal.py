@@ -1,10 +1,19 @@
 """Tables and lists for a terminal. Users' text cannot move the cursor or forge a row."""
 
+import re
 import unicodedata
 from collections.abc import Iterable, Mapping, Sequence
 from datetime import datetime
 
 from django.utils import timezone
+
+# Control characters other than tabs and line ends, and the marks that reorder a line.
+_STEERING = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]|\r(?!\n)")
+
+
+def inert(text: str) -> str:
+    """Escapes what a terminal would obey. JSON text still means the same afterwards."""
+    return _STEERING.sub(lambda found: f"\\u{ord(found[0]):04x}", text)
 
 
 def cell(value: object) -> str:

@@ -12,7 +12,7 @@ from audit.people.roles import Role
 from audit.refusals import Conflict, InvalidInput, NotAllowed, NotFound, quoted
 from audit.texts import Account, Id, Note, Uri
 from audit.verbs import Result, verb
-from fragments import signals, storing, whispers
+from fragments import signals, states, storing, whispers
 from fragments.models import Fragment, Whisper
 from fragments.models.capture import Purpose, Response, WhisperState
 from fragments.models.fragment import Attribution
@@ -49,7 +49,10 @@ def answer_whisper(
     ] = None,
     free_text: Annotated[Note | None, Field(description="A remark for the reviewers.")] = None,
 ) -> Answered:
-    """Close a whisper. Only `confirm` or `correct`, with consent, keeps any words."""
+    """Close a whisper. Only `confirm` or `correct`, with consent, keeps any words.
+
+    An identical retry changes nothing, and returns the first result.
+    """
     if response == Response.CORRECT and not corrected_text:
         raise InvalidInput("corrected_text is missing; correct needs the worker's own words.")
     if response == Response.CONFIRM and corrected_text:
@@ -58,12 +61,18 @@ def answer_whisper(
     whispers.catch_up(actor.workspace)
     with recording(actor) as record:
         whisper = _addressed_to(record, actor, whisper_id, answered_by)
+        if _is_closed(record, whisper):
+            if _was_answered(whisper, actor, response, consent == "granted") and (
+                not _was_agreed(whisper)
+                or _was_kept(whisper, corrected_text, attribution, free_text)
+            ):
+                return _first_result(whisper)
+            raise _closed(whisper)
         sender = whisper.pseudonym.uri
         record.call("whisper.answer", sender, whisper_id=whisper.ref, answer_option=response.value)
         whisper.response, whisper.consented = response, consent == "granted"
         whisper.relayed_by = None if whisper.worker == actor.participant else actor.participant
-        agrees = whisper.consented and response in (Response.CONFIRM, Response.CORRECT)
-        agreed = (corrected_text or whisper.wording) if agrees else None
+        agreed = (corrected_text or whisper.wording) if _was_agreed(whisper) else None
 
         if agreed is None:
             whispers.end_re_elicitation(record, whisper)
@@ -97,14 +106,66 @@ def _addressed_to(record: Recording, actor: Actor, whisper_id: str, named: str |
     worker = whisper.worker if whisper else None
     if whisper is None or (worker != actor.participant and not actor.holds(Role.RELAY)):
         raise NotFound(f"There is no whisper {quoted(whisper_id)} for you; list the pending ones.")
+    if _is_closed(record, whisper) and actor.participant not in (worker, whisper.relayed_by):
+        # Whoever is named, or a relay could try each name until it found whose a fragment is.
+        raise Conflict(f"{whisper.ref} is closed ({_closed_as(whisper)}), and takes no answer.")
     if worker is None or worker.folded_uri != speaker:
         raise NotAllowed(f"answered_by must be the worker to whom {whisper.ref} was put.")
     if Role.WORKER not in roles_of(worker, actor.workspace.pk):
         raise NotAllowed(f"{worker.uri} is no longer a worker in {actor.workspace.pk}.")
-    if not whispers.waiting(record.now).filter(pk=whisper.pk).exists():
-        state = WhisperState.LAPSED if whisper.state == WhisperState.WAITING else whisper.state
-        raise Conflict(f"{whisper.ref} is closed ({state}); submit a new observation instead.")
     return whisper
+
+
+def _is_closed(record: Recording, whisper: Whisper) -> bool:
+    return not whispers.waiting(record.now).filter(pk=whisper.pk).exists()
+
+
+def _closed_as(whisper: Whisper) -> str:
+    return WhisperState.LAPSED if whisper.state == WhisperState.WAITING else whisper.state
+
+
+def _closed(whisper: Whisper) -> Conflict:
+    fragment, closed = whisper.fragment, f"{whisper.ref} is closed ({_closed_as(whisper)})"
+    if fragment is None:
+        return Conflict(f"{closed}, and nothing was kept; submit a new observation instead.")
+    if fragment.state == State.WITHDRAWN:
+        return Conflict(f"{closed}, and {fragment.ref} has been withdrawn.")
+    return Conflict(
+        f"{closed}, so this answer was not recorded; the worker can contest or withdraw "
+        f"{fragment.ref}, which holds their words."
+    )
+
+
+def _was_answered(whisper: Whisper, actor: Actor, response: Response, consented: bool) -> bool:
+    first = (whisper.relayed_by or whisper.worker, whisper.response, whisper.consented)
+    return first == (actor.participant, response, consented)
+
+
+def _was_agreed(whisper: Whisper) -> bool:
+    return whisper.consented and whisper.response in (Response.CONFIRM, Response.CORRECT)
+
+
+def _was_kept(
+    whisper: Whisper, corrected_text: str | None, credit: Attribution | None, remark: str | None
+) -> bool:
+    """Whether the answer that closed a whisper kept just this, and its consent still stands."""
+    consent = whisper.about.consent
+    by_default = Attribution.ROLE if whisper.observation else consent.attribution
+    as_given = ("granted", credit or by_default, remark or "")
+    if (consent.status, consent.attribution, whisper.remark) != as_given:
+        return False
+    worded_so = whisper.about.revisions.filter(account=corrected_text or "")
+    return not corrected_text or whisper.closed_at in worded_so.values_list("created_at", flat=True)
+
+
+def _first_result(whisper: Whisper) -> Answered:
+    if not _was_agreed(whisper):
+        return _not_stored(whisper)
+    result = _stored(whisper.about)
+    if whisper.purpose != Purpose.REWORDING:  # it then awaited review, whatever has happened since
+        result.authority_layer = states.layer(State.CONFIRMED)
+        result.validation_state = states.validation_state(State.CONFIRMED)
+    return result
 
 
 def _keep(record: Recording, whisper: Whisper, account: str, credit: Attribution | None) -> None:

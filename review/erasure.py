@@ -58,12 +58,13 @@ def erase_person(actor: Actor, /, *, uri: Uri) -> Erased:
         return _request(record, actor, ErasureRequest(participant=person))
 
 
-def carry_out_waiting(record: Recording, actor: Actor) -> None:
+def carry_out_waiting(record: Recording, actor: Actor) -> tuple[int, int]:
+    """Returns how many erasures were completed, and how many still wait for a hold."""
     waiting = ErasureRequest.objects.filter(
         workspace=actor.workspace, done=False, out_of_band=False
     )
-    for request in waiting.order_by("number"):
-        _carry_out(record, actor, request)
+    completed = [_carry_out(record, actor, request) for request in waiting.order_by("number")]
+    return completed.count(True), completed.count(False)
 
 
 def _request(record: Recording, actor: Actor, request: ErasureRequest) -> Erased:

@@ -24,6 +24,12 @@ class Hold(Result):
     reason: str
 
 
+class Released(Hold):
+    erasures_done: int
+    erasures_waiting: int
+    note: str
+
+
 @verb
 def place_hold(actor: Actor, /, *, reason: Note, fragment_id: Id | None = None) -> Hold:
     """Postpone erasure of a fragment, or of the whole workspace. Withdrawal is never postponed."""
@@ -38,8 +44,8 @@ def place_hold(actor: Actor, /, *, reason: Note, fragment_id: Id | None = None) 
 
 
 @verb
-def release_hold(actor: Actor, /, *, hold_id: Id) -> Hold:
-    """The erasures that waited for it are carried out."""
+def release_hold(actor: Actor, /, *, hold_id: Id) -> Released:
+    """End a hold, and carry out the waiting erasures that no other hold covers."""
     with recording(actor) as record:
         actor.require(Role.ADMIN)
         hold = (
@@ -52,8 +58,17 @@ def release_hold(actor: Actor, /, *, hold_id: Id) -> Hold:
         hold.released_at = record.now
         hold.save()
         record.event(RELEASED, hold=hold.ref)
-        erasure.carry_out_waiting(record, actor)
-    return _described(hold)
+        done, waiting = erasure.carry_out_waiting(record, actor)
+    notes = [f"{hold.ref} is released."]
+    if done:
+        notes.append(f"Erasures carried out: {done}.")
+    if waiting:
+        notes.append(f"Erasures that still wait for another hold: {waiting}.")
+    if not (done or waiting):
+        notes.append("No erasure was waiting.")
+    return Released(
+        **dict(_described(hold)), erasures_done=done, erasures_waiting=waiting, note=" ".join(notes)
+    )
 
 
 @verb

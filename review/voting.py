@@ -1,6 +1,6 @@
 """A reviewer's vote. Promotion takes a quorum; one reviewer can take a fragment out of use."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from datetime import date, timedelta
 from typing import Annotated, Any, Literal
 
@@ -18,7 +18,7 @@ from audit.texts import LIST_LIMIT, Account, Id, Name, Note
 from audit.verbs import Result, verb
 from fragments import access, recurrence, whispers
 from fragments.conditions.validation import ConditionsInput
-from fragments.models import Fragment
+from fragments.models import Fragment, Revision
 from fragments.models.capture import Purpose
 from fragments.states import Layer, State
 from fragments.taxonomy import CategoryInput
@@ -81,9 +81,8 @@ def cast(
         actor.require_on_record(Role.REVIEWER)
         fragment = access.find_fragment(actor, fragment_id)
         review = _admit(actor, fragment, seen)
-        constraints = None if use_constraints is None else [*map(dict, use_constraints)]
-        changes: dict[str, Any] = {
-            "use_constraints": constraints,
+        given = {
+            "use_constraints": use_constraints,
             "change_control": change_control,
             "title": title,
             "account": account,
@@ -91,8 +90,9 @@ def cast(
             "conditions": conditions,
             "review_date": review_date,
             "near_miss_escalates": near_miss_escalates,
-            "supersedes": access.find_fragment(actor, supersedes) if supersedes else None,
+            "supersedes": supersedes,
         }
+        changes = terms_in(actor, given)
         vote = Vote(
             workspace=actor.workspace,
             reviewer=actor.participant,
@@ -117,6 +117,16 @@ def cast(
         vote.overlaps = overlaps.refs
         review, notes = _approve(record, fragment, vote, base, content)
         return _result(review, outcome, notes, overlaps if overlaps.listed else None)
+
+
+def terms_in(actor: Actor, arguments: Mapping[str, Any]) -> dict[str, Any]:
+    """Those of a vote's validated arguments that change the proposal, as a revision holds them."""
+    terms = {name: value for name, value in arguments.items() if name in Revision.CONTENT}
+    if terms["use_constraints"] is not None:
+        terms["use_constraints"] = [*map(dict, terms["use_constraints"])]
+    if terms["supersedes"]:
+        terms["supersedes"] = access.find_fragment(actor, terms["supersedes"])
+    return terms
 
 
 def _admit(actor: Actor, fragment: Fragment, seen: str | None) -> Review | None:
@@ -211,6 +221,9 @@ def _refuse_late_approval(record: Recording, fragment: Fragment, content: dict[s
 def _object(record: Recording, fragment: Fragment, vote: Vote) -> Review:
     if vote.outcome == Outcome.RE_ELICIT and not fragment.given_consent:
         raise Conflict(f"{fragment.ref} has no worker to ask; hold or reject it instead.")
+    if fragment.state == _STATE_AFTER[Outcome(vote.outcome)] and not reviews.find_open(fragment):
+        standing = fragment.get_state_display().lower()
+        raise Conflict(f"{fragment.ref} is {standing} already, so this vote would change nothing.")
     review = reviews.ensure_open(record, fragment, Cause.REVIEWER, sender=vote.reviewer.uri)
     tally.void(record, review, VoidReason.CLOSED)
     tally.count_objection(record, review, vote.reviewer.uri, str(vote.outcome))

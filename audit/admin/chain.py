@@ -10,10 +10,11 @@ from django.urls import URLPattern, path
 from django.utils.translation import gettext_lazy as _
 from django.views.decorators.http import require_POST
 
-from audit.chain import plain_words, verification
+from audit.chain import plain_words, reading, verification
 from audit.console import scope
 from audit.console.pages import ConsoleAdmin, WorkspaceFilter
 from audit.models import Entry
+from audit.people.roles import MEMBER_READERS
 
 
 class ActionFilter(admin.SimpleListFilter):
@@ -62,6 +63,7 @@ class EntryAdmin(ConsoleAdmin):
         ]
 
     def detail(self, request: HttpRequest, row: Entry) -> HttpResponse:
+        sees_members = scope.holds(request, row.workspace_id, *MEMBER_READERS)
         return self.show(
             request,
             "audit/entry.html",
@@ -69,7 +71,7 @@ class EntryAdmin(ConsoleAdmin):
             subtitle=_("Entry %(seq)s of %(name)s") % {"seq": row.seq, "name": row.workspace},
             entry=row,
             by=self.by(row),
-            facts=plain_words.facts_of(row),
+            facts=plain_words.facts_of(row if sees_members else reading.for_reviewers(row)),
         )
 
     def verify(self, request: HttpRequest, workspace_id: str) -> HttpResponse:

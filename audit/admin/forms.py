@@ -1,12 +1,16 @@
 """Forms for members, keys and policy."""
 
 from typing import Any
+from uuid import uuid4
 
 from django import forms
 from django.utils.translation import gettext_lazy as _
 
 from audit.console.forms import VerbForm
+from audit.models import ApiKey
+from audit.people.keys import KeyMadeAlready
 from audit.people.roles import Role
+from audit.refusals import Refusal
 
 _ROLES = {
     Role.WORKER: _("Worker: shares their own know-how"),
@@ -44,6 +48,15 @@ class KeyForm(VerbForm):
     days = forms.IntegerField(
         label=_("Days until it expires"), required=False, help_text=_("Leave it empty for never.")
     )
+    # A reload of the page that shows the key posts this again, and so makes no second key.
+    form_id = forms.CharField(widget=forms.HiddenInput, initial=lambda: uuid4().hex, required=False)
+
+    made_already: ApiKey | None = None
+
+    def refuse(self, refusal: Refusal) -> None:
+        if isinstance(refusal, KeyMadeAlready):
+            self.made_already = refusal.key
+        super().refuse(refusal)
 
     def clean_uri(self) -> str:
         typed: str = self.cleaned_data["uri"]

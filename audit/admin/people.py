@@ -3,25 +3,25 @@
 from typing import Any
 
 from django import forms
-from django.contrib import admin
+from django.contrib import admin, messages
 from django.db.models import Prefetch, Q, QuerySet
 from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect
 from django.utils.translation import gettext_lazy as _
 
 from audit.admin.forms import KeyForm, MemberForm, NamesField
+from audit.chain.digests import salted_digest
 from audit.console import scope
 from audit.console.forms import VerbForm
-from audit.console.pages import ConsoleAdmin
+from audit.console.pages import ConsoleAdmin, page_url
 from audit.models import ApiKey, Membership, Policy, RoleGrant
-from audit.people import keys, members, policy
-from audit.people.roles import Role
-
-OVERSEERS = (Role.ADMIN, Role.AUDITOR)
+from audit.people import details, keys, members, policy
+from audit.people.roles import MEMBER_READERS, Role
 
 
 @admin.register(Membership)
 class MembershipAdmin(ConsoleAdmin):
-    seen_by, added_by = OVERSEERS, (Role.ADMIN,)
+    seen_by, added_by = MEMBER_READERS, (Role.ADMIN,)
     purpose = _("Who belongs to each workspace. All that anyone may do comes from these roles.")
     list_display = ["member", "uri", "roles", "workspace"]
     list_select_related = ["participant", "workspace"]
@@ -32,6 +32,14 @@ class MembershipAdmin(ConsoleAdmin):
         grants = RoleGrant.objects.in_force().select_related("permission")
         held = Prefetch("participant__rolegrant_set", grants)
         return super().get_queryset(request).prefetch_related(held)
+
+    def get_search_results(
+        self, request: HttpRequest, queryset: QuerySet, search_term: str
+    ) -> tuple[QuerySet, bool]:
+        """A search must not match a name that the page withholds."""
+        found, has_repeats = super().get_search_results(request, queryset, search_term)
+        by_uri = Q(participant__uri__icontains=search_term.strip())
+        return found.filter(Q(details_withheld=False) | by_uri), has_repeats
 
     @admin.display(description=_("member"))
     def member(self, row: Membership) -> str:
@@ -50,24 +58,42 @@ class MembershipAdmin(ConsoleAdmin):
         form.choose_workspace(scope.workspaces(request, Role.ADMIN))
         del form.fields["reason"]
         if member := form.attempt(
-            lambda: members.add_member(
+            lambda: members.add_new_member(
                 scope.actor_in(request, form.cleaned_data["workspace"]),
                 **form.given("uri", "roles", "display_name", "email"),
             )
         ):
-            return self.done(request, _("%(uri)s is a member.") % {"uri": member.uri})
+            return self._saved(request, member, _("%(uri)s is a member."))
         return self.show_form(request, form, _("Add a member"), _("Add the member"))
 
     def detail(self, request: HttpRequest, row: Membership) -> HttpResponse:
         person, actor = row.participant, scope.actor_in(request, row.workspace)
-        known = {"uri": person.uri, "display_name": person.display_name, "email": person.email}
+        shown = () if row.details_withheld else details.FIELDS
+        known = {name: getattr(person, name) for name in ("uri", *shown)}
         form = MemberForm(request, initial={**known, "roles": self._held(row)})
         form.fields["uri"].disabled = True
-        form.fields["roles"].help_text = _("Clear them all to remove the member.")
+        if row.details_withheld:
+            form.fields["uri"].help_text = _("Another workspace keeps their name and address.")
+            del form.fields["display_name"], form.fields["email"]
+        removal = _("Clear them all to remove the member, which ends their API keys here.")
+        shortages = members.shortages(row.workspace_id, person, self._held(row))
+        form.fields["roles"].help_text = " ".join([str(removal), *shortages])
         form.refuse_if_stale()
-        if form.attempt(lambda: members.set_member(actor, **form.given(*form.argument_names))):
-            return self.done(request, _("The roles of %(name)s are saved.") % {"name": person})
-        return _admins_form(self, request, row, form, str(person))
+
+        def save() -> members.Member:
+            typed = {name: form.cleaned_data[name] for name in shown}  # an emptied one is cleared
+            return members.set_member(actor, **form.given("uri", "roles", "reason"), **typed)
+
+        if member := form.attempt(save):
+            said = _("%(uri)s is saved.") if member.roles else _("%(uri)s is no longer a member.")
+            return self._saved(request, member, said)
+        return _admins_form(self, request, row, form, str(row))
+
+    def _saved(self, request: HttpRequest, member: members.Member, said: Any) -> HttpResponse:
+        response = self.done(request, said % {"uri": member.uri})
+        if member.note:
+            messages.warning(request, member.note)
+        return response
 
     def _held(self, row: Membership) -> list[Role]:
         grants = row.participant.rolegrant_set.all()
@@ -80,12 +106,17 @@ class ApiKeyAdmin(ConsoleAdmin):
     seen_by = added_by = scope.CONSOLE_ROLES
     purpose = _("Keys let agents, services and people call the API. A key is shown only once.")
     when_empty = _("There are no keys yet.")
-    list_display = ["key_id", "participant", "label", "standing", "last_used", "workspace"]
+    list_display = ["key_id", "holder", "label", "standing", "last_used", "workspace"]
     list_select_related = ["participant", "workspace", "use"]
 
     def get_queryset(self, request: HttpRequest) -> QuerySet:
-        overseen = Q(workspace__in=scope.workspace_ids(request, *OVERSEERS))
-        return super().get_queryset(request).filter(overseen | Q(participant=request.user))
+        overseen = Q(workspace__in=scope.workspace_ids(request, *MEMBER_READERS))
+        rows = super().get_queryset(request).filter(overseen | Q(participant=request.user))
+        return rows.prefetch_related("participant__membership_set")
+
+    @admin.display(description=_("holder"), ordering="participant__uri")
+    def holder(self, row: ApiKey) -> str:
+        return row.participant.uri
 
     @admin.display(description=_("state"))
     def standing(self, row: ApiKey) -> str:
@@ -102,9 +133,15 @@ class ApiKeyAdmin(ConsoleAdmin):
             lambda: keys.create_key(
                 scope.actor_in(request, form.cleaned_data["workspace"]),
                 **form.given("uri", "label", "days"),
+                request_id=salted_digest(
+                    request.session.session_key or "", {"form": form.cleaned_data["form_id"]}
+                ),
             )
         ):
             return self.show(request, "audit/new_key.html", _("Copy this key now"), new=new)
+        if form.made_already:
+            messages.warning(request, str(form.non_field_errors()[0]))
+            return redirect(page_url(form.made_already))
         return self.show_form(request, form, _("Create an API key"), _("Create the key"))
 
     def detail(self, request: HttpRequest, row: ApiKey) -> HttpResponse:
@@ -125,7 +162,7 @@ class ApiKeyAdmin(ConsoleAdmin):
 
 @admin.register(Policy)
 class PolicyAdmin(ConsoleAdmin):
-    seen_by = (*OVERSEERS, Role.REVIEWER)
+    seen_by = (*MEMBER_READERS, Role.REVIEWER)
     purpose = _("The numbers that each workspace works by. Every change is on its chain.")
     list_display = ["workspace", "quorum", "signed_votes_only", "whisper_budget"]
     list_filter = []

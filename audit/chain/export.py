@@ -10,8 +10,10 @@ from chap_coordinator.types import TaskHistoryEntry
 
 from audit.chain import ledger
 from audit.chain.models import Chain, ChapObject, Entry
+from audit.people import role_history
 from audit.people.actors import Actor
-from audit.people.roles import READERS
+from audit.people.roles import MEMBER_READERS, READERS
+from audit.refusals import NotAllowed
 from audit.verbs import verb
 
 
@@ -19,7 +21,13 @@ from audit.verbs import verb
 def export_chain(actor: Actor, /) -> Iterator[str]:
     """The pieces of a JSON document that a stock Coordinator can load and verify."""
     actor.require(*READERS)
-    return _snapshot(Chain.objects.get(pk=actor.workspace.pk))
+    chain = Chain.objects.get(pk=actor.workspace.pk)
+    # An export has to verify, so nothing can be left out of it.
+    if not actor.holds(*MEMBER_READERS) and role_history.gives_a_contributor_away(chain.pk):
+        raise NotAllowed(
+            "The whole chain could show a reviewer whose a fragment is; an auditor can export it."
+        )
+    return _snapshot(chain)
 
 
 def _snapshot(chain: Chain) -> Iterator[str]:

@@ -1,5 +1,6 @@
 """Reading a chain back, in plain words."""
 
+import json
 from datetime import datetime
 from typing import Annotated, Any
 
@@ -8,10 +9,12 @@ from pydantic import Field
 from audit.chain.models import Entry
 from audit.chain.plain_words import facts_of, in_words
 from audit.people.actors import Actor
-from audit.people.roles import READERS, Role
+from audit.people.roles import MEMBER_READERS, READERS, Role
 from audit.refusals import NotFound
 from audit.texts import Id, Offset, PageSize
 from audit.verbs import Result, verb
+
+_ABOUT_A_PERSON = ("member.", "key.")
 
 
 class TailEntry(Result):
@@ -60,7 +63,8 @@ def read_entries(
         page = list(entries.order_by("-seq")[:limit])[::-1]
     else:
         page = list(entries.filter(seq__gte=offset).order_by("seq")[:limit])
-    return list(map(_listed, page))
+    sees_members = actor.holds(*MEMBER_READERS)
+    return [_listed(entry if sees_members else for_reviewers(entry)) for entry in page]
 
 
 @verb
@@ -68,8 +72,23 @@ def explain_entry(actor: Actor, /, *, seq: Offset) -> Explanation:
     """One entry in full. For a retrieval: what was served, on whose approval, and what was not."""
     actor.require(*READERS)
     for entry in Entry.objects.filter(workspace=actor.workspace, seq=seq):
-        return Explanation(**dict(_listed(entry)), explanation=dict(facts_of(entry)))
+        shown = entry if actor.holds(*MEMBER_READERS) else for_reviewers(entry)
+        return Explanation(**dict(_listed(shown)), explanation=dict(facts_of(shown)))
     raise NotFound(f"There is no entry {seq}; see `metis audit read`.")
+
+
+def for_reviewers(entry: Entry) -> Entry:
+    """A copy that does not say which member, role or key an entry is about.
+
+    A worker can be enrolled just before their first observation, so a reviewer who could follow
+    one member from entry to entry could tell whose that observation is.
+    """
+    if not entry.action.startswith(_ABOUT_A_PERSON):
+        return entry
+    envelope = json.loads(entry.text)
+    envelope["params"]["input"] = {"withheld": "Only admins and auditors see whom this concerns."}
+    columns = {field.attname: getattr(entry, field.attname) for field in Entry._meta.fields}
+    return Entry(**columns | {"text": json.dumps(envelope)})
 
 
 def _listed(entry: Entry) -> ChainEntry:

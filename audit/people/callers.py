@@ -10,7 +10,7 @@ from django.conf import settings
 from django.db.models import QuerySet
 
 from audit import prepared
-from audit.models import ApiKey, Workspace
+from audit.models import ApiKey, Membership, Workspace
 from audit.people import keys
 from audit.people.actors import Actor, roles_of, workspaces_of
 from audit.people.roles import Channel, Role
@@ -57,7 +57,7 @@ class Caller:
         return cls(key, channel)
 
     def workspaces(self) -> QuerySet[Workspace]:
-        theirs = workspaces_of(self.key.participant, *Role)
+        theirs = _open_to_key(self.key.participant_id, self.key.pk)
         return theirs if self.key.everywhere else theirs.filter(pk=self.key.workspace_id)
 
     def actor_in(self, named: object) -> Actor:
@@ -69,8 +69,14 @@ class Caller:
         else:
             is_readable = isinstance(named, str) and named.isprintable()
             is_open_to_key = self.key.everywhere or named == self.key.workspace_id
-            may_look = is_readable and is_open_to_key
-            found = _own_workspace(self.key.participant_id, str(named)) if may_look else []
+            found = []
+            if is_readable and is_open_to_key:
+                found = _own_workspace(self.key.participant_id, self.key.pk, str(named))
+        if not found and named in (None, self.key.workspace_id) and self.key.state == "ended":
+            raise NotFound(
+                f"This key stopped working in {self.key.workspace_id} when its holder was "
+                "removed; ask an admin for a new one."
+            )
         if not found:
             raise NotFound(
                 f"There is no workspace {quoted(named or '')} for you; list your workspaces."
@@ -78,9 +84,15 @@ class Caller:
         return Actor(found[0], self.key.participant, self.channel)
 
 
+def _open_to_key(participant_id: int, key_pk: int) -> QuerySet[Workspace]:
+    """The holder's workspaces, but for any that has removed them since the key was made."""
+    ended = Membership.objects.filter(participant=participant_id, last_ended_key__gte=key_pk)
+    return workspaces_of(participant_id, *Role).exclude(pk__in=ended.values("workspace"))
+
+
 @prepared.select
-def _own_workspace(participant_id: int, workspace_id: str) -> QuerySet[Workspace]:
-    return workspaces_of(participant_id, *Role).filter(pk=workspace_id).order_by()
+def _own_workspace(participant_id: int, key_pk: int, workspace_id: str) -> QuerySet[Workspace]:
+    return _open_to_key(participant_id, key_pk).filter(pk=workspace_id).order_by()
 
 
 class OwnWorkspace(Result):

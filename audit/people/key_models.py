@@ -33,11 +33,23 @@ class ApiKey(Guarded):
         return self.key_id
 
     @property
-    def state(self) -> str:
+    def validity(self) -> str:
+        """Whether the key identifies its holder at all."""
         if self.revoked_at or self.out_of_band:
             return "revoked"
         has_expired = self.expires_at and self.expires_at <= clock.now(self.workspace_id)
         return "expired" if has_expired else "active"
+
+    @property
+    def state(self) -> str:
+        """In the workspace that lists it. An ended key may still work in the holder's others."""
+        if self.validity != "active":
+            return self.validity
+        for membership in self.participant.membership_set.all():  # lists prefetch these
+            is_ended = membership.left_at or membership.last_ended_key >= self.pk
+            if is_ended and membership.workspace_id == self.workspace_id:
+                return "ended"
+        return "active"
 
 
 class KeyUse(models.Model):

@@ -7,17 +7,17 @@ import secrets
 from datetime import datetime, timedelta
 from typing import Annotated
 
-from django.db.models import QuerySet
+from django.db.models import Max, Q, QuerySet
 from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 from pydantic import Field
 
 from audit import prepared
 from audit.chain.actions import Action
-from audit.chain.recording import recording
-from audit.models import ApiKey, KeyUse, Participant
+from audit.chain.recording import Recording, recording
+from audit.models import ApiKey, KeyUse, Membership, Participant
 from audit.people.actors import Actor, roles_of
-from audit.people.roles import Role
+from audit.people.roles import MEMBER_READERS, Role
 from audit.refusals import Conflict, NotAllowed, NotFound, NotIdentified, quoted
 from audit.texts import Id, Name, Uri
 from audit.verbs import Result, verb
@@ -42,6 +42,15 @@ class NewKey(Key):
     key: str
 
 
+class KeyMadeAlready(Conflict):
+    def __init__(self, key: ApiKey) -> None:
+        super().__init__(
+            f"This request has made the key {key.key_id} already, which cannot be shown again. "
+            "If you did not copy it, revoke it and create another."
+        )
+        self.key = key
+
+
 @verb
 def create_key(
     actor: Actor,
@@ -50,6 +59,7 @@ def create_key(
     uri: Uri,
     label: Name | None = None,
     days: Annotated[int, Field(ge=1, le=3_650)] | None = None,
+    request_id: Annotated[Id | None, Field(description="A repeat makes no second key.")] = None,
 ) -> NewKey:
     """The result is the only place where the key itself ever appears."""
     with recording(actor) as record:
@@ -60,11 +70,15 @@ def create_key(
             raise NotFound(f"{uri} is not a member of {actor.workspace.pk}; add them first.")
         if holder.is_human and not (is_own or actor.is_operator):
             raise NotAllowed("A person's key can vote in their name, so they create it themselves.")
+        request = (actor.workspace.salt, actor.uri, holder.uri, label, days, request_id)
+        key_id = _hashed(repr(request))[:12] if request_id else secrets.token_hex(6)
+        for earlier in ApiKey.objects.filter(key_id=key_id):
+            raise KeyMadeAlready(earlier)
         secret = secrets.token_hex(32)
         key = ApiKey.objects.create(
             workspace=actor.workspace,
             participant=holder,
-            key_id=secrets.token_hex(6),
+            key_id=key_id,
             secret_hash=_hashed(secret),
             label=label or "",
             everywhere=is_own or actor.is_operator,
@@ -84,16 +98,31 @@ def revoke_key(actor: Actor, /, *, key_id: Id) -> Key:
             raise NotFound(f"There is no key {quoted(key_id[:18])} for you; list the keys for ids.")
         if key.revoked_at:
             raise Conflict(f"The key {key.key_id} is revoked already.")
-        key.revoked_at = record.now
-        key.save()
-        record.event(REVOKED, sender=_sender(actor), key=key.key_id)
+        _revoke(record, key, _sender(actor))
     return _described(key)
 
 
 @verb
 def list_keys(actor: Actor, /) -> list[Key]:
     """One's own keys or, for an admin or an auditor, all. Never their secrets."""
-    return [_described(key) for key in _keys(actor, Role.ADMIN, Role.AUDITOR).order_by("pk")]
+    return [_described(key) for key in _keys(actor, *MEMBER_READERS).order_by("pk")]
+
+
+def end_with_membership(membership: Membership) -> None:
+    """Stop a removed member's keys in this workspace for good. The caller saves the membership."""
+    theirs = ApiKey.objects.filter(participant=membership.participant)
+    if membership.left_at:
+        here = Q(workspace=membership.workspace_id)
+        theirs = theirs.filter(here | Q(created_at__lte=membership.left_at))
+    newest = theirs.aggregate(newest=Max("pk", default=0))["newest"]
+    membership.last_ended_key = max(membership.last_ended_key, newest)
+
+
+def revoke_all(holder: Participant) -> None:
+    """As Metis itself, when it turns out that someone else may have had the account."""
+    for key in holder.apikey_set.filter(revoked_at=None).order_by("workspace_id", "pk"):
+        with recording(Actor.metis(key.workspace)) as record:
+            _revoke(record, key, sender=None)
 
 
 def identify(authorization: str) -> ApiKey:
@@ -105,8 +134,8 @@ def identify(authorization: str) -> ApiKey:
     key: ApiKey | None = next(iter(_with_id(parts[1])), None) if parts else None
     if not (parts and key and hmac.compare_digest(key.secret_hash, _hashed(parts[2]))):
         raise NotIdentified("That API key is not known here; check that it was copied whole.")
-    if key.state != "active" or not key.participant.is_active:
-        state = key.state if key.participant.is_active else "disabled"
+    if key.validity != "active" or not key.participant.is_active:
+        state = key.validity if key.participant.is_active else "disabled"
         raise NotIdentified(f"That API key is {state}; ask an admin for a new one.")
     now, last = timezone.now(), last_use(key)
     if last is None or now - last > timedelta(minutes=1):
@@ -128,6 +157,12 @@ def _with_id(key_id: str) -> QuerySet[ApiKey]:
     return ApiKey.objects.select_related("participant", "use").filter(key_id=key_id)
 
 
+def _revoke(record: Recording, key: ApiKey, sender: str | None) -> None:
+    key.revoked_at = record.now
+    key.save()
+    record.event(REVOKED, sender=sender, key=key.key_id)
+
+
 def _hashed(secret: str) -> str:
     return hashlib.sha256(secret.encode()).hexdigest()  # 256 random bits need no slow hash
 
@@ -139,6 +174,7 @@ def _sender(actor: Actor) -> str | None:
 
 def _keys(actor: Actor, *overseers: Role) -> QuerySet[ApiKey]:
     keys = ApiKey.objects.filter(workspace=actor.workspace).select_related("participant", "use")
+    keys = keys.prefetch_related("participant__membership_set")
     return keys if actor.holds(*overseers) else keys.filter(participant=actor.participant)
 
 

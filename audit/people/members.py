@@ -1,46 +1,30 @@
 """Who belongs to a workspace, and in which roles."""
 
 from collections import defaultdict
+from collections.abc import Collection, Iterator
 from typing import Annotated
 
-from django.core.exceptions import ValidationError
-from django.core.validators import validate_email
 from django.dispatch import Signal
-from django.utils.translation import gettext_lazy as _
 from guardian.shortcuts import assign_perm
-from pydantic import AfterValidator, Field
+from pydantic import Field
 
-from audit.chain.actions import Action
 from audit.chain.recording import Recording, recording
-from audit.people.actors import RESERVED, Actor, holders, roles_of, workspaces_of
-from audit.people.models import Membership, Participant, RoleGrant
-from audit.people.roles import HUMAN_ONLY, READERS, Role
-from audit.refusals import Conflict, InvalidInput, NotAllowed, NotFound, quoted
-from audit.texts import Name, Note, Offset, PageSize, Uri
+from audit.people import details, keys
+from audit.people.actors import RESERVED, Actor, holders, roles_of
+from audit.people.details import Details, EmailOrEmpty, NameOrEmpty
+from audit.people.details import details_changed as details_changed
+from audit.people.models import Membership, Participant, Policy, RoleGrant
+from audit.people.role_history import ROLES_SET
+from audit.people.roles import DECIDERS, HUMAN_ONLY, MEMBER_READERS, Role
+from audit.refusals import Conflict, InvalidInput, NotFound, quoted
+from audit.texts import Note, Offset, PageSize, Uri
 from audit.verbs import Result, page, verb
-
-ROLES_SET = Action("member.roles_set", _("A member's roles were set"), official=True)
-DETAILS_CHANGED = Action(
-    "member.details_changed", _("A member's name or address was changed"), official=True
-)
 
 # Sent inside the transaction, with `record`, `participant` and the `roles` that they lost.
 roles_lost = Signal()
-# Sent inside the transaction, with `record`, `participant` (as they now are), `changed` (a list of
-# "display_name" and "email") and `old_email`, which is empty if they had no address.
-details_changed = Signal()
 
-
-def _address(text: str) -> str:
-    try:
-        validate_email(text)
-    except ValidationError:
-        raise ValueError(f"is {quoted(text)}, which is not an email address.") from None
-    return text
-
-
-Email = Annotated[Name, AfterValidator(_address)]
 Roles = Annotated[list[Role], Field(max_length=32)]
+SomeRoles = Annotated[Roles, Field(min_length=1)]
 
 
 class Member(Result):
@@ -48,6 +32,7 @@ class Member(Result):
     display_name: str
     email: str
     roles: list[Role]
+    note: str | None = Field(default=None, description="A warning about the change just made.")
 
 
 @verb
@@ -56,11 +41,11 @@ def add_member(
     /,
     *,
     uri: Uri,
-    roles: Annotated[Roles, Field(min_length=1)],
-    display_name: Name | None = None,
-    email: Email | None = None,
+    roles: SomeRoles,
+    display_name: NameOrEmpty | None = None,
+    email: EmailOrEmpty | None = None,
 ) -> Member:
-    """Give a participant these roles, beside any that they hold."""
+    """Give a participant these roles, beside any that they hold, and any details given."""
     with recording(actor):
         participant = Participant.objects.find(uri)
         held = roles_of(participant, actor.workspace.pk) if participant else frozenset()
@@ -69,8 +54,32 @@ def add_member(
 
 
 @verb
+def add_new_member(
+    actor: Actor,
+    /,
+    *,
+    uri: Uri,
+    roles: SomeRoles,
+    display_name: NameOrEmpty | None = None,
+    email: EmailOrEmpty | None = None,
+) -> Member:
+    """Like `add_member`, but a name that is taken is refused, since it may be another person's."""
+    with recording(actor):
+        actor.require(Role.ADMIN)
+        if person := Participant.objects.find(uri):
+            replaced = details.differing(person, details.given(display_name, email))
+            has_joined = person.membership_set.filter(workspace=actor.workspace).exists()
+            if roles_of(person, actor.workspace.pk) or (has_joined and replaced):
+                raise Conflict(
+                    f"uri is taken: {person.uri} is in the list of members already. Change "
+                    "their roles or details there, or choose another name for another person."
+                )
+        return add_member(actor, uri=uri, roles=roles, display_name=display_name, email=email)
+
+
+@verb
 def remove_member(actor: Actor, /, *, uri: Uri, reason: Note | None = None) -> Member:
-    """Take all of a member's roles. They can still withdraw what they contributed."""
+    """Take all of a member's roles, and end their keys here. They can still withdraw."""
     return set_member(actor, uri=uri, roles=[], reason=reason)
 
 
@@ -81,36 +90,54 @@ def set_member(
     *,
     uri: Uri,
     roles: Roles,
-    display_name: Name | None = None,
-    email: Email | None = None,
+    display_name: NameOrEmpty | None = None,
+    email: EmailOrEmpty | None = None,
     reason: Note | None = None,
 ) -> Member:
-    """Give a participant exactly these roles. None removes them."""
+    """Give a participant exactly these roles. With no roles, they are removed."""
+    wanted = details.given(display_name, email)
     with recording(actor) as record:
         actor.require(Role.ADMIN)
-        participant = participant_named(uri)
-        if not participant.is_human and (refused := HUMAN_ONLY.intersection(roles)):
+        is_known = Participant.objects.find(uri) is not None
+        person = participant_named(uri)
+        if not person.is_human and (refused := HUMAN_ONLY.intersection(roles)):
             raise InvalidInput(f"Only a human: participant can hold the {min(refused)} role.")
-        if not roles and not _grants(actor, participant):
+        membership = _membership(actor, person)
+        if not (roles or _grants(actor, person) or (membership.pk and wanted)):
             raise NotFound(f"{uri} is not a member of {actor.workspace.pk}.")
-        _describe(record, actor, participant, display_name, email)
-        _grant(record, actor, participant, frozenset(roles), reason)
+        details.check(actor, person, wanted, frozenset(roles))
+        held, old_email = roles_of(person, actor.workspace.pk), person.email
+        if not is_known:  # saved before they join, since a first name or address is no change
+            details.change(person, wanted, actor)
+        _grant(record, actor, membership, frozenset(roles), reason, wanted)
+        details.change(person, wanted, actor)
         if not actor.is_operator and not holders(actor.workspace.pk, Role.ADMIN).exists():
             raise Conflict("That would leave the workspace with no admin; add another first.")
-    return _member(participant, set(roles))
+        member = _member(person, roles, is_withheld=membership.details_withheld)
+        member.note = " ".join(_warnings(membership, held, frozenset(roles), old_email)) or None
+    return member
 
 
 @verb
 def list_members(
     actor: Actor, /, *, offset: Offset = 0, limit: PageSize | None = None
 ) -> list[Member]:
-    """Everyone who holds a role, by URI."""
-    actor.require(Role.ADMIN, *READERS)
+    """Everyone who holds a role, by URI. Only admins and auditors are told who is a worker."""
+    actor.require(*MEMBER_READERS, Role.REVIEWER)
     grants = RoleGrant.objects.in_force().filter(content_object=actor.workspace)
+    if not actor.holds(*MEMBER_READERS):
+        # Someone can become a worker as they are first observed, which would give them away.
+        others = grants.filter(permission__codename=Role.WORKER).exclude(user=actor.participant)
+        grants = grants.exclude(pk__in=others.values("pk"))
     roles = defaultdict(set)
     for grant in grants.select_related("user", "permission").order_by("user__uri"):
         roles[grant.user].add(Role(grant.codename))
-    return [_member(participant, held) for participant, held in roles.items()][page(offset, limit)]
+    withheld = Membership.objects.filter(workspace=actor.workspace, details_withheld=True)
+    hidden = set() if actor.is_operator else set(withheld.values_list("participant", flat=True))
+    return [
+        _member(person, held, is_withheld=person.pk in hidden)
+        for person, held in list(roles.items())[page(offset, limit)]
+    ]
 
 
 def worker_named(record: Recording, actor: Actor, uri: str) -> Participant:
@@ -123,11 +150,11 @@ def worker_named(record: Recording, actor: Actor, uri: str) -> Participant:
     held = roles_of(participant, actor.workspace.pk)
     if Role.WORKER in held:
         return participant
-    has_left = participant.membership_set.filter(workspace=actor.workspace, left_at__isnull=False)
+    membership = _membership(actor, participant)
     may_enrol = actor.is_local or actor.holds(Role.ADMIN)
-    if not may_enrol or not participant.is_active or has_left.exists():
+    if not may_enrol or not participant.is_active or membership.left_at:
         raise NotFound(f"{uri} is not a worker in {actor.workspace.pk}; an admin can add them.")
-    _grant(record, actor, participant, held | {Role.WORKER}, reason=None)
+    _grant(record, actor, membership, held | {Role.WORKER}, reason=None, wanted={})
     return participant
 
 
@@ -137,36 +164,44 @@ def participant_named(uri: str) -> Participant:
     return Participant.objects.ensure(uri)
 
 
-def _describe(
-    record: Recording, actor: Actor, participant: Participant, name: str | None, email: str | None
-) -> None:
-    name, email = name or participant.display_name, email or participant.email
-    if (name, email) == (participant.display_name, participant.email):
-        return
-    # Whoever sets the address can reset the password, and then sign in that person's name.
-    elsewhere = workspaces_of(participant, *Role).exclude(pk=actor.workspace.pk)
-    is_claimed = participant.has_usable_password() or bool(
-        participant.last_login and participant.email
-    )
-    takes_over = email != participant.email and is_claimed
-    if not actor.is_operator and (takes_over or elsewhere.exists()):
-        raise NotAllowed(
-            f"{participant.uri} has a sign-in or another workspace, so only the site's operator "
-            "can change these details, with `metis member add`."
+def shortages(workspace_id: str, person: Participant, lost: Collection[Role]) -> Iterator[str]:
+    """What a workspace cannot do once this person no longer holds these roles."""
+    if Role.REVIEWER in lost:
+        left = holders(workspace_id, Role.REVIEWER).exclude(pk=person.pk).count()
+        if left < (quorum := Policy.of(workspace_id).quorum):
+            yield (
+                f"Without {person.uri} there are too few reviewers ({left}) for the quorum of "
+                f"{quorum}: nothing can be promoted or renewed until another is added."
+            )
+    leads = holders(workspace_id, Role.ESCALATION).exclude(pk=person.pk)
+    if Role.ESCALATION in lost and not leads.exists():
+        yield f"Without {person.uri} there is no quality lead, so nobody can decide an escalation."
+
+
+def _warnings(
+    membership: Membership, before: frozenset[Role], after: frozenset[Role], old_email: str
+) -> Iterator[str]:
+    person, gained = membership.participant, after - before
+    yield from shortages(membership.workspace_id, person, before - after)
+    if old_email != person.email and person.has_usable_password():
+        yield (
+            f"{person.uri} keeps their password and keys. If someone else may have set those, "
+            "run `metis changepassword` and revoke the keys."
         )
-    old_email, wanted = participant.email, {"display_name": name, "email": email}
-    changed = [field for field, value in wanted.items() if value != getattr(participant, field)]
-    participant.display_name, participant.email = name, email
-    participant.save(update_fields=changed)
-    if membership := participant.membership_set.filter(workspace=actor.workspace).first():
-        record.event(DETAILS_CHANGED, membership=membership.pk, changed=changed)
-        details_changed.send(
-            Participant,
-            record=record,
-            participant=participant,
-            changed=changed,
-            old_email=old_email,
+    if membership.details_withheld and DECIDERS & gained:
+        yield (
+            f"Another workspace set up the account of {person.uri}; ask the site's operator to "
+            "confirm that it is the person you mean."
         )
+    telling = {Role.REVIEWER, Role.RELAY}
+    if telling <= after and telling & gained:
+        yield "A reviewer who is also a relay can see whose an anonymous fragment is."
+
+
+def _membership(actor: Actor, participant: Participant) -> Membership:
+    """Unsaved, if they have never joined."""
+    found = participant.membership_set.filter(workspace=actor.workspace).first()
+    return found or Membership(workspace=actor.workspace, participant=participant)
 
 
 def _grants(actor: Actor, participant: Participant) -> list[RoleGrant]:
@@ -177,21 +212,27 @@ def _grants(actor: Actor, participant: Participant) -> list[RoleGrant]:
 def _grant(
     record: Recording,
     actor: Actor,
-    participant: Participant,
+    membership: Membership,
     roles: frozenset[Role],
     reason: str | None,
+    wanted: Details,
 ) -> None:
+    participant = membership.participant
     grants = _grants(actor, participant)
     held = {Role(grant.codename) for grant in grants if not grant.out_of_band}
-    if held == roles and len(grants) == len(held):
+    was_withheld = membership.details_withheld
+    if roles:
+        membership.details_withheld = details.are_withheld(actor, membership, wanted)
+    if held == roles and len(grants) == len(held) and was_withheld == membership.details_withheld:
         return
+    # On a return as well, since release 0.1.0 left the keys of a removed member alone.
+    if membership.left_at or not roles:
+        keys.end_with_membership(membership)
     for grant in grants:
         if grant.out_of_band or grant.codename not in roles:
             grant.delete()
     for role in sorted(roles - held):
         assign_perm(role.value, participant, actor.workspace)
-    names = {"workspace": actor.workspace, "participant": participant}
-    membership = Membership.objects.filter(**names).first() or Membership(**names)
     membership.left_at, membership.reason = None if roles else record.now, reason or ""
     membership.save()
     record.event(ROLES_SET, membership=membership.pk, roles=sorted(role.value for role in roles))
@@ -199,10 +240,10 @@ def _grant(
         roles_lost.send(Membership, record=record, participant=participant, roles=lost)
 
 
-def _member(participant: Participant, roles: set[Role]) -> Member:
+def _member(person: Participant, roles: Collection[Role], *, is_withheld: bool) -> Member:
     return Member(
-        uri=participant.uri,
-        display_name=participant.display_name,
-        email=participant.email,
+        uri=person.uri,
+        display_name="" if is_withheld else person.display_name,
+        email="" if is_withheld else person.email,
         roles=[role for role in Role if role in roles],
     )

@@ -181,11 +181,17 @@ class Policy(Governed):
 
 class Membership(Governed):
     recorded_fields = {1: "workspace participant left_at reason"}
+    recorded_fields[2] = f"{recorded_fields[1]} last_ended_key details_withheld"
 
     workspace = models.ForeignKey(Workspace, models.PROTECT, verbose_name=_("workspace"))
     participant = models.ForeignKey(Participant, models.PROTECT)
     left_at = models.DateTimeField(null=True, blank=True)
     reason = models.TextField(_("reason for the last change"), blank=True)
+    # The member's keys up to this primary key ended here when they were removed. A key that
+    # works in their other workspaces too cannot simply be revoked.
+    last_ended_key = models.PositiveBigIntegerField(default=0)
+    # Another workspace keeps their name and address, which this one is not shown.
+    details_withheld = models.BooleanField(default=False)
 
     history = history()
 
@@ -194,7 +200,7 @@ class Membership(Governed):
         constraints = [models.UniqueConstraint("workspace", "participant", name="one_membership")]
 
     def __str__(self) -> str:
-        return str(self.participant)
+        return self.participant.uri if self.details_withheld else str(self.participant)
 
 
 class GrantQuerySet(GovernedQuerySet):

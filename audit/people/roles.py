@@ -19,6 +19,10 @@ HUMAN_ONLY = frozenset({Role.WORKER, Role.REVIEWER, Role.ESCALATION, Role.ADMIN}
 
 # Those who may read fragments and the chain without going through the gate.
 READERS = (Role.REVIEWER, Role.AUDITOR)
+# Those who may see every member and every key, and so who is a worker.
+MEMBER_READERS = (Role.ADMIN, Role.AUDITOR)
+# Those whose votes and decisions release guidance.
+DECIDERS = frozenset({Role.REVIEWER, Role.ESCALATION})
 
 
 class Channel(models.TextChoices):

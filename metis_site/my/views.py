@@ -20,6 +20,7 @@ from audit.people.roles import Role
 from fragments import access, answering, capture, library, storing, whispers
 from fragments.models import Fragment, Whisper
 from fragments.models.capture import Purpose, Response
+from fragments.models.fragment import Attribution
 from metis_site.my.forms import AnswerForm, OfferForm
 from metis_site.my.holdings import held_about
 from retrieval.models import Serving
@@ -172,7 +173,10 @@ def erase_everything(request: HttpRequest) -> HttpResponse:
         lambda: [erasure.erase_person(scope.actor_in(request, w), uri=me.uri) for w in workspaces]
     )
     if results is None:
-        return _show(request, "erase", _("Erase all that you have shared?"), form=form)
+        chosen = set(access.contributed_by(me).values_list("consent__attribution", flat=True))
+        mixes_names = Attribution.NAMED in chosen and len(chosen) > 1
+        title = _("Erase all that you have shared?")
+        return _show(request, "erase", title, form=form, mixes_names=mixes_names)
     notes = [result.note for result in sorted(results, key=lambda result: result.erased)]
     return _done(request, notes[0] if notes else _("There was nothing to erase."))
 

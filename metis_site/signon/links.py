@@ -1,5 +1,6 @@
 """Which participant an account at the provider is. A link gives no role, whatever it claims."""
 
+from contextlib import ExitStack
 from typing import Any
 
 from allauth.socialaccount.models import SocialAccount, SocialLogin
@@ -8,8 +9,10 @@ from django.db import transaction
 from django.db.models import QuerySet
 from pydantic import TypeAdapter, ValidationError
 
+from audit.chain.recording import recording
 from audit.models import Participant
-from audit.people import members
+from audit.people import details, keys, members
+from audit.people.actors import Actor
 from audit.refusals import NotAllowed, NotFound, quoted
 from audit.texts import Name, Uri
 from audit.verbs import verb
@@ -20,23 +23,36 @@ def of(person: Participant) -> QuerySet:
     return links.filter(user=person)
 
 
-@transaction.atomic
 def link(arrival: SocialLogin, claims: dict[str, Any]) -> None:
     """By name the first time, and by the provider's subject ever after.
 
     Never by a member's email address, which a workspace's admin could set to their own.
     """
     named = members.participant_named(_uri_in(claims))
-    person = Participant.objects.select_for_update().get(pk=named.pk)
+    with ExitStack() as locks:
+        for membership in named.membership_set.order_by("workspace_id"):  # chains before rows
+            locks.enter_context(recording(Actor.metis(membership.workspace)))
+        locks.enter_context(transaction.atomic())
+        _link(arrival, Participant.objects.select_for_update().get(pk=named.pk), claims)
+
+
+def _link(arrival: SocialLogin, person: Participant, claims: dict[str, Any]) -> None:
     if of(person).exists():
         raise NotAllowed(
             f"{person.uri} belongs to another account at the provider; ask the site's operator."
         )
+    address = _valid(details.Email, claims.get("email")) if _has_a_verified_address(claims) else ""
+    if (
+        person.has_usable_password()
+        and address
+        and person.email.lower() not in ("", address.lower())
+    ):
+        # The password may have been set through an address that was never this person's.
+        keys.revoke_all(person)
     person.set_unusable_password()  # from now on, being disabled at the provider keeps them out
-    person.display_name = person.display_name or _valid(Name, claims.get("name"))
-    if _has_a_verified_address(claims):
-        person.email = _valid(members.Email, claims.get("email")) or person.email
-    person.save()
+    person.save(update_fields=["password"])
+    name = person.display_name or _valid(Name, claims.get("name"))
+    details.change(person, details.given(name, address or None), actor=None)
     arrival.user = arrival.account.user = person
     arrival.account.save()
 

@@ -96,8 +96,8 @@ class LegalHoldAdmin(ConsoleAdmin):
 
     def detail(self, request: HttpRequest, row: LegalHold) -> HttpResponse:
         form, actor = VerbForm(request), scope.actor_in(request, row.workspace)
-        if form.attempt(lambda: holds.release_hold(actor, hold_id=row.ref)):
-            return self.done(request, _("It is released, and what waited for it is erased."))
+        if released := form.attempt(lambda: holds.release_hold(actor, hold_id=row.ref)):
+            return self.done(request, released.note)
         may_release = not row.released_at and scope.holds(request, row.workspace_id, Role.ADMIN)
-        button = _("Release it, and erase what waited") if may_release else None
+        button = _("Release it, and erase what waited only for it") if may_release else None
         return self.show_form(request, form, row.ref, button, intro=row.reason, is_drastic=True)

@@ -15,8 +15,8 @@ from audit.people import signatures
 from audit.people.roles import Role
 from audit.refusals import StaleView
 from fragments import access, recurrence, whispers
-from review import comparing, reviews, voting
-from review.admin.vote_form import DIMENSIONS, VoteForm
+from review import comparing, repeats, reviews, voting
+from review.admin.vote_form import AS_IT_STANDS, DIMENSIONS, VoteForm
 from review.models import STANDING, Review, Vote
 from review.overlaps import with_proposal
 
@@ -61,11 +61,7 @@ class ReviewAdmin(ConsoleAdmin):
             voted = form.attempt(lambda: self._vote(request, row, form))
         except StaleView:
             voted, row = None, self.get_queryset(request).get(pk=row.pk)
-            last = row.votes.order_by("pk").last()
-            if last and (last.reviewer, last.summary) == (
-                request.user,
-                form.cleaned_data["summary"],
-            ):
+            if self._is_a_repeat(request, row, form):
                 messages.success(request, _("Your vote has been cast already."))
                 return redirect(page_url(row))
             seen = row.fragment.revisions.filter(number=form.cleaned_data["seen_revision"]).first()
@@ -89,6 +85,15 @@ class ReviewAdmin(ConsoleAdmin):
         if form.approves:
             actor = signatures.signed(request, actor, form.cleaned_data.get("password"))
         return voting.cast(actor, fragment_id=review.fragment.ref, **form.arguments())
+
+    def _is_a_repeat(self, request: HttpRequest, review: Review, form: VoteForm) -> bool:
+        typed = form.cleaned_data
+        return repeats.is_cast_already(
+            scope.actor_in(request, review.workspace),
+            review,
+            form.arguments(),
+            approved_as_shown=typed["seen_revision"] if typed["verdict"] == AS_IT_STANDS else None,
+        )
 
     def _page(
         self, request: HttpRequest, review: Review, form: VoteForm, missed: Any

@@ -82,8 +82,18 @@ def test_signing_in_says_who_a_person_is_and_grants_nothing(site, provider, url)
     assert site.sql("SELECT * FROM audit_rolegrant") == grants
     assert "stranger" not in str(site.sql("SELECT * FROM socialaccount_socialaccount"))
 
+    # Someone else got to the account first, with an address and a password of their own.
+    site.sql(
+        "UPDATE audit_participant SET email = 'other@example.org', password = 'a hash' "
+        f"WHERE uri = 'human:{REVIEWER}'"
+    )
+    site.run("key", "create", f"human:{REVIEWER}")
     reviewer = Visitor(url)
     assert reviewer.sign_in("1").url.path == "/admin/"
+    assert site.sql(
+        "SELECT action, sender FROM audit_entry "
+        "WHERE action IN ('key.revoked', 'member.details_changed') ORDER BY id"
+    ) == [("key.revoked", "service:metis"), ("member.details_changed", "service:metis")]
     provider.add("1", "renamed@example.org")
     assert Visitor(url).sign_in("1").url.path == "/admin/"
 

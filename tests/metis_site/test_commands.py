@@ -134,6 +134,11 @@ def test_a_decision_binds_to_the_situations_that_show_displayed(metis, plant):
     assert [plant.served(operating_mode="idle", material_lot=lot) for lot in (1, 2)] == [[ref], []]
 
 
+def test_removing_a_member_warns_of_what_can_no_longer_be_done(metis, plant):
+    assert "Warning" not in metis("member", "remove", "human:safety")
+    assert "Warning: Without human:process" in metis("member", "remove", "human:process")
+
+
 def test_a_key_is_shown_once_and_revoked(metis, plant):
     new = metis("key", "create", "agent:line", "--json")
     assert new["key"] not in metis("key", "list")

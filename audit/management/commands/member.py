@@ -16,8 +16,8 @@ class Command(commands.Command):
         add.add_argument(
             "--role", action="extend", nargs="+", required=True, help=", ".join(Role.values)
         )
-        add.add_argument("--name")
-        add.add_argument("--email")
+        add.add_argument("--name", help='replaces any that they have; "" clears it')
+        add.add_argument("--email", help='replaces any that they have; "" clears it')
         self.add_verb(parser, "list", self.list)
         remove = self.add_verb(parser, "remove", self.remove)
         remove.add_argument("uri", metavar="URI")
@@ -32,7 +32,7 @@ class Command(commands.Command):
             display_name=options.name,
             email=options.email,
         )
-        self.show(member, f"{member.uri} holds: {', '.join(member.roles)}.")
+        self._changed(member, f"{member.uri} holds: {', '.join(member.roles)}.")
 
     def list(self, options: Namespace) -> None:
         """List the members and their roles."""
@@ -41,6 +41,9 @@ class Command(commands.Command):
         self.show(found, terminal.table(["uri", "roles", "name", "email"], rows, "No members yet."))
 
     def remove(self, options: Namespace) -> None:
-        """Take all of a member's roles."""
+        """Take all of a member's roles, and end their keys in this workspace."""
         member = members.remove_member(self.operator(), uri=options.uri, reason=options.reason)
-        self.show(member, f"{member.uri} is no longer a member.")
+        self._changed(member, f"{member.uri} is no longer a member.")
+
+    def _changed(self, member: members.Member, said: str) -> None:
+        self.show(member, f"{said}\nWarning: {member.note}" if member.note else said)

@@ -61,7 +61,7 @@ class Command(commands.Command):
             workspace = workspaces.create_workspace(workspace_id=self.options.workspace)
         else:
             workspace = story.new_workspace(scenario)
-        self._say(self.style.MIGRATE_HEADING(f"{scenario.name} ({workspace.pk})"))
+        self._say(f"{scenario.name} ({workspace.pk})", self.style.MIGRATE_HEADING)
         steps = []
         for step, text in story.play(scenario, workspace):
             steps.append({"step": step, "text": text})
@@ -75,6 +75,6 @@ class Command(commands.Command):
         self._say("")
         return {"workspace": workspace.pk, "steps": steps}
 
-    def _say(self, text: str) -> None:
+    def _say(self, text: str, style: Any = None) -> None:
         if not self.options.json:
-            self.stdout.write(text)
+            self.stdout.write(text, style)

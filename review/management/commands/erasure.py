@@ -40,6 +40,6 @@ class Command(commands.Command):
         self.show(found, terminal.table(["id", "on", "reason"], rows, "No hold is in force."))
 
     def release(self, options: Namespace) -> None:
-        """Release a hold, and carry out the erasures that waited for it."""
+        """Release a hold, and carry out the erasures that no other hold covers."""
         hold = holds.release_hold(self.operator(), hold_id=options.id)
-        self.show(hold, f"{hold.hold_id} is released.")
+        self.show(hold, hold.note)

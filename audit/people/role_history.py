@@ -1,0 +1,50 @@
+"""The roles that people have held, read from the chain, since a grant that ends is deleted."""
+
+from collections import defaultdict
+
+from django.db.models import Exists, OuterRef, Q
+from django.utils.translation import gettext_lazy as _
+
+from audit.chain.actions import Action
+from audit.chain.models import Change, Entry, key_of
+from audit.people.models import Participant
+from audit.people.roles import Role
+
+ROLES_SET = Action("member.roles_set", _("A member's roles were set"), official=True)
+
+_ENTRIES_TO_A_CONTRIBUTION = 8  # from an enrolment, with room for the entries that lead up to it
+
+
+def ever_held(person: Participant) -> frozenset[Role]:
+    """In any workspace."""
+    held: set[str] = set()
+    for membership in person.membership_set.all():
+        model, row = key_of(membership)
+        changes = Change.objects.filter(model=model, row=row).values("seq")
+        entries = Entry.objects.filter(workspace=membership.workspace_id, seq__in=changes)
+        for entry in entries.filter(action=ROLES_SET.name):
+            held.update(entry.facts["roles"])
+    return frozenset(map(Role, held))
+
+
+def gives_a_contributor_away(workspace_id: str) -> bool:
+    """Whether a reviewer could put a name to a contribution from the entries about members.
+
+    That takes someone who was enrolled as a worker along with a contribution of theirs, and who
+    has also held another role, by which reviewers can tell which member they are.
+    """
+    entries = Entry.objects.filter(workspace=workspace_id)
+    contribution = entries.filter(
+        Q(action__startswith="observation.") | Q(action="fragment.contested"),
+        seq__gt=OuterRef("seq"),
+        seq__lte=OuterRef("seq") + _ENTRIES_TO_A_CONTRIBUTION,
+        at=OuterRef("at"),  # the entries of one transaction share their time
+    )
+    changes = entries.filter(action=ROLES_SET.name).annotate(is_enrolment=Exists(contribution))
+    held, enrolled = defaultdict(set), set()
+    for entry in changes.iterator():
+        facts = entry.facts
+        held[facts["membership"]].update(facts["roles"])
+        if entry.is_enrolment and Role.WORKER in facts["roles"]:
+            enrolled.add(facts["membership"])
+    return any(held[membership] - {Role.WORKER} for membership in enrolled)

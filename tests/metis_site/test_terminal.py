@@ -1,0 +1,176 @@
+"""No command lets a user's text steer the terminal. The commands are discovered, not listed."""
+
+import json
+from argparse import _SubParsersAction
+
+import pytest
+from django.core.management import execute_from_command_line, get_commands, load_command_class
+from django.db import transaction
+from django.utils import timezone
+
+from audit import commands, terminal
+from audit.people import keys, members, workspaces
+from fragments import closed_fields, memory, terms
+from metis_site.notifications import webhooks
+from retrieval import floors, rulings
+from review import holds
+from tests.plant import AT_THE_PUMP, PUMP
+
+STEERING = "\x1b\x07\x08\x7f\x9b\u202e"
+TEXT = f"zz\x1b]0;title\x07\x1b[2J{STEERING}zz"
+
+# These do not return, or need a process of their own. What they are told is tried all the same.
+RUN_ELSEWHERE = {"serve", "mcp", "move"}
+
+# How to make each command succeed on the scene below. One that needs no argument needs no row,
+# unless an option makes it print something else.
+LINES = {
+    "audit acknowledge": ["--reference TEXT"],
+    "audit read": ["", "--seq {seq}"],
+    "change approve": ["CHG-00001 --as human:process"],
+    "change reject": ["CHG-00001 --as human:process"],
+    "change show": ["CHG-00001"],
+    "clock confirm": ["{today}"],
+    "clock reset": ["{today}"],
+    "demo": ["shift-handover-gap"],
+    "erasure hold": ["--reason TEXT"],
+    "erasure person": ["human:worker --as human:admin"],
+    "erasure release": ["HOLD-00001"],
+    "escalation decide": ["ESC-00001 --as human:lead --outcome does_not_apply --rationale TEXT"],
+    "escalation end": ["ESC-00002 --as human:lead --reason TEXT"],
+    "escalation erase-intents": ["ESC-00001"],
+    "escalation show": ["ESC-00001"],
+    "fragment erase": ["TF-00001 --as human:worker"],
+    "fragment outcomes": ["TF-00001"],
+    "fragment recall": ["TF-00001", "TF-00001 --csv"],
+    "fragment show": ["TF-00001"],
+    "fragment weigh": ["OUT-00001 --as human:quality --accept"],
+    "key create": ["agent:line --label TEXT"],
+    "key revoke": ["{key}"],
+    "load": ["facts {facts}"],
+    "member add": ["human:new --role worker --name TEXT"],
+    "member remove": ["human:lead --reason TEXT"],
+    "memory list": ["", "--store semantic"],
+    "retrieve": ["--context {situation} --role TEXT"],
+    "review count": ["TF-00002 --as human:quality --case-of TF-00001"],
+    "review open": ["TF-00003 --as human:quality --reason TEXT"],
+    "review retire": ["TF-00001 --as human:quality --reason drift --note TEXT"],
+    "review show": ["TF-00001", "TF-00002"],
+    "review vote": ["TF-00002 --as human:quality --outcome promoted_to_advisory --summary TEXT"],
+    "risk-floor add": ["--conditions {conditions} --at-least high --as human:quality"],
+    "risk-floor keep": ["RF-00001 --as human:safety"],
+    "risk-floor remove": ["RF-00001 --as human:safety"],
+    "ruling lift": ["{ruling} --as human:lead --reason TEXT"],
+    "vocabulary close": ["equipment_family --as human:quality"],
+    "vocabulary reopen": ["operating_mode --as human:quality"],
+    "webhook add": ["http://127.0.0.1/unused"],
+    "webhook remove": ["HOOK-00001"],
+    "workspace create": ["wsp_new --name TEXT"],
+    "workspace use": ["wsp_test"],
+}
+
+
+def command_names():
+    for name, app in sorted(get_commands().items()):
+        if isinstance(command := load_command_class(app, name), commands.Command):
+            yield from leaves(name, command.create_parser("metis", name))
+
+
+def leaves(name, parser):
+    groups = [action for action in parser._actions if isinstance(action, _SubParsersAction)]
+    if not groups:
+        yield name
+    for group in groups:
+        for word, inner in group.choices.items():
+            yield from leaves(f"{name} {word}", inner)
+
+
+@pytest.fixture
+def scene(plant, tmp_path):
+    """The text in everything that holds a user's words. Gives the names that LINES uses."""
+    here = {**PUMP, "line": TEXT}
+    workspaces.create_workspace(workspace_id="wsp_named", name=TEXT)
+    workspaces.make_active(plant.workspace)
+    members.add_member(plant.operator, uri="human:quality", roles=["reviewer"], display_name=TEXT)
+    memory.save_memory(plant.quality, store="semantic", source=TEXT, content=TEXT)
+    ref = plant.in_use(f"{TEXT} account", here, title=TEXT, use_constraints=[TEXT])
+    plant.capture(f"{TEXT} account again", here, work_as_imagined=TEXT)
+    plant.vote(plant.quality, plant.capture(), "held")
+    plant.report(ref, "helped", note=TEXT, line=TEXT)
+    seq = plant.ask(line=TEXT, risk_class="high").recorded_at_seq
+    plant.decide(plant.ask(line=TEXT, operating_mode=TEXT), "does_not_apply", rationale=TEXT)
+    (ruling,) = rulings.list_rulings(plant.lead)
+    floors.remove_floor(plant.quality, floor_id=plant.floor({"site": TEXT, "line": "another"}))
+    plant.contest(plant.colleague, ref, proposed_correction=TEXT)
+    alias = {"field": "equipment_family", "term": "centrifugal_pump", "aliases": [TEXT]}
+    terms.save_terms(plant.quality, terms=[{"field": "equipment_family", "term": "boiler"}, alias])
+    terms.save_terms(plant.quality, terms=[{"field": "operating_mode", "term": "high_load"}])
+    closed_fields.close_field(plant.quality, field="operating_mode")
+    holds.place_hold(plant.admin, reason=TEXT, fragment_id="TF-00003")
+    (situation := tmp_path / "situation.json").write_text(json.dumps({**AT_THE_PUMP, **here}))
+    (conditions := tmp_path / "conditions.json").write_text(json.dumps(here))
+    (facts := tmp_path / "facts.csv").write_text(f'source,content,"{TEXT}"\na,"{TEXT}",b\n')
+    key = keys.create_key(plant.admin, uri="agent:line", label=TEXT).id
+    return {
+        "seq": seq,
+        "situation": situation,
+        "facts": facts,
+        "conditions": conditions,
+        "ruling": ruling.ruling_id,
+        "today": timezone.localdate(),
+        "key": key,
+    }
+
+
+@pytest.fixture
+def run(plant, capsys, monkeypatch, tmp_path):
+    """Runs a command line in this process and undoes it. Gives its status and all it printed."""
+    monkeypatch.setattr("django.db.connections.close_all", lambda: None)
+    monkeypatch.setattr("audit.commands.prepare_database", lambda: None)  # a slow check, and done
+    monkeypatch.chdir(tmp_path)
+
+    def run(words):
+        status = 0
+        with transaction.atomic():
+            if words[0] == "webhook":  # only then, so that `sweep` has nowhere to send anything
+                webhooks.add_webhook(plant.operator, url="http://127.0.0.1/unused")
+            try:
+                execute_from_command_line(["metis", *words])
+            except SystemExit as stop:
+                status = stop.code
+            transaction.set_rollback(True)
+        workspaces.make_active(plant.workspace)
+        return status, "".join(capsys.readouterr())
+
+    return run
+
+
+def test_no_command_prints_a_control_character(scene, run):
+    found, printed, refused, unfit = list(command_names()), {}, {}, {}
+    assert set(LINES) | RUN_ELSEWHERE <= set(found)
+    for name in found:
+        refused[name] = run([*name.split(), f"--{TEXT}"])[1]
+        for line in [] if name in RUN_ELSEWHERE else LINES.get(name, [""]):
+            words = [TEXT if word == "TEXT" else word for word in line.format(**scene).split()]
+            status, printed[name, line] = run([*name.split(), *words])
+            if status:
+                unfit[name] = printed[name, line]
+            for place in (n for n, word in enumerate(words) if not word.startswith("--")):
+                wrong = [*words[:place], TEXT, *words[place + 1 :]]
+                refused[name, line, place] = run([*name.split(), *wrong])[1]
+
+    assert not unfit, f"Give each of these a row in LINES that works: {unfit}"
+    assert [call for call, text in (printed | refused).items() if set(text) & set(STEERING)] == []
+    showing_the_text = {name for (name, _), text in printed.items() if "2J" in text}
+    assert showing_the_text >= {
+        "audit export", "audit read", "change list", "change show", "erasure holds",
+        "escalation list", "escalation show",
+        "fragment list", "fragment outcomes", "fragment recall", "fragment show", "key list",
+        "load", "member list", "memory list", "retrieve", "review list", "review show",
+        "risk-floor list", "ruling list", "workspace list",
+    }  # fmt: skip
+
+
+def test_escaping_leaves_json_and_line_ends_as_they_were():
+    assert json.loads(terminal.inert(json.dumps(TEXT, ensure_ascii=False))) == TEXT
+    assert terminal.inert("é\t1\r\nforged\rline") == "é\t1\r\nforged\\u000dline"
