@@ -11,8 +11,10 @@ from threading import BrokenBarrierError
 
 import pytest
 from django.db import IntegrityError, connection
+from django.utils import timezone
 
 from audit.chain import recording
+from audit.chain.models import Chain
 from audit.chain.verification import verify_chain
 from audit.chain.window import ChainError, Window
 from audit.refusals import Conflict
@@ -20,6 +22,8 @@ from fragments.models import Whisper
 from retrieval.models import Escalation
 from review import contests
 from tests.faults.forks import FORKS, PATIENCE, forked, hear
+
+pytestmark = pytest.mark.both_databases
 
 lock_off = pytest.mark.only_on("postgresql")
 
@@ -42,6 +46,9 @@ def race(*calls, lock="on"):
             def __init__(self, workspace_id):
                 self.open = partial(Window, workspace_id)
                 self.opened = None if lock == "late" else self.open()
+                # A recording starts by reading the time from these, which is too early to pause.
+                chain = Chain.objects.get(pk=workspace_id)
+                self.first_reads = {"chain": chain, "clock_read": timezone.now()}
 
             @cached_property
             def after_the_pause(self):
@@ -53,6 +60,8 @@ def race(*calls, lock="on"):
                 return self.opened or self.open()
 
             def __getattr__(self, name):
+                if name in self.first_reads:
+                    return self.first_reads.pop(name)
                 return getattr(self.after_the_pause, name)
 
         def unlocked(execute, sql, *rest):
