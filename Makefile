@@ -3,16 +3,20 @@ PYTHON ?= python3
 PORT ?= 8000
 BIN := .venv/bin
 
-.PHONY: demo test test-sqlite test-postgresql bench lint format pins
+.PHONY: demo test test-all test-sqlite test-postgresql bench lint format pins
 
 demo: .venv/base.installed
 	$(BIN)/metis demo --serve --port $(PORT)
 
 # Tests that need PostgreSQL, Redis or Chromium are skipped, and named, where it is not installed.
-test: test-sqlite test-postgresql
+test test-all: test-sqlite test-postgresql
+
+# `make test` runs each test on one database, unless it is marked; see tests/selection.py.
+test: CHOSEN_sqlite := not mainly_on_postgresql
+test: CHOSEN_postgresql := both_databases or mainly_on_postgresql or only_on
 
 test-sqlite test-postgresql: test-%: .venv/dev.installed
-	TEST_DATABASE=$* $(BIN)/pytest --quiet -n auto --maxprocesses 4 --dist worksteal
+	TEST_DATABASE=$* $(BIN)/pytest --quiet -n auto --maxprocesses 4 --dist worksteal -m "$(CHOSEN_$*)"
 
 # The first run builds its workspaces and the peer's, in .bench; see docs/performance.md.
 bench: .venv/dev.installed
@@ -40,7 +44,15 @@ $(BIN)/pip:
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Metis needs Python 3.11 or later; try: make PYTHON=python3.11")'
 	$(PYTHON) -m venv .venv
 
-.venv/%.installed: requirements/%.txt pyproject.toml | $(BIN)/pip
+.venv/base.installed: requirements/base.txt pyproject.toml | $(BIN)/pip
 	$(BIN)/pip install --quiet -r $<
 	$(BIN)/pip install --quiet --no-deps --editable .
+	touch $@
+
+# uv installs these in a fifth of pip's time. CI compiles only the modules that it imports.
+INSTALL := $(BIN)/uv pip install --quiet --python $(BIN)/python
+.venv/dev.installed: requirements/dev.txt pyproject.toml | $(BIN)/pip
+	$(BIN)/pip install --quiet --constraint $< uv
+	$(INSTALL) $(if $(CI),,--compile-bytecode) -r $<
+	$(INSTALL) --no-deps --editable .
 	touch $@

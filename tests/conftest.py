@@ -18,6 +18,8 @@ from tests.snapshots import Snapshot, empty_the_database
 
 pytest_plugins = ["tests.selection"]
 
+gc.set_threshold(50_000)  # collecting less often makes the run quicker
+
 hypothesis_settings.register_profile(
     "seeded",
     derandomize=True,

@@ -1,14 +1,11 @@
 """The databases of one test run: SQLite's, or with `TEST_DATABASE=postgresql` a throwaway server's.
 
-Each test gets a copy of a template. Migrating takes seconds, so its result is also kept between
-runs. The first process to import this module sets things up, and pytest's workers find the folder
-and the server through the environment.
+Each test gets a copy of a template. The first process to import this module sets things up, and
+pytest's workers find the folder and the server through the environment.
 """
 
 import atexit
-import hashlib
 import os
-import re
 import shutil
 import sys
 import tempfile
@@ -16,8 +13,8 @@ from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 from audit.locks import locked
-from tests import postgres
-from tests.site import PACKAGES, ROOT, Site
+from tests import migrated, postgres
+from tests.site import Site
 
 VENDOR = os.environ.get("TEST_DATABASE") or "sqlite"
 if VENDOR not in ("sqlite", "postgresql"):
@@ -36,9 +33,6 @@ if "PYTEST_XDIST_WORKER" not in os.environ:
 
 FOLDER = Path(os.environ["TEST_RUN_FOLDER"])
 SERVER = postgres.Server(url) if (url := os.environ["TEST_RUN_SERVER"]) else None
-
-_KEPT = ROOT / ".pytest_cache" / "migrated"
-_SHAPES_THE_SCHEMA = re.compile(rb"migrations\.Migration|post_migrate|CREATE [A-Z]")
 
 
 @contextmanager
@@ -62,8 +56,8 @@ def _template(*command):
             url = _copy(_template(), folder / "home")
             Site(folder / "home", url).run(*command)
         else:
-            folder.mkdir(exist_ok=True)
-            url = _migrate(folder / "home")
+            url = SERVER.create_database() if SERVER else ""
+            migrated.migrate(folder / "home", url)
         (folder / "url").write_text(url)
     return folder
 
@@ -71,32 +65,3 @@ def _template(*command):
 def _copy(template, home):
     shutil.copytree(template / "home", home, dirs_exist_ok=True)
     return SERVER.create_database(like=(template / "url").read_text()) if SERVER else ""
-
-
-def _migrate(home):
-    """Run `metis migrate`, or restore what it made for this same schema in an earlier run."""
-    url = SERVER.create_database() if SERVER else ""
-    kept = _KEPT / VENDOR / _schema_digest()
-    _KEPT.mkdir(parents=True, exist_ok=True)
-    with locked(_KEPT / f"{VENDOR}.lock"):
-        if kept.exists():
-            shutil.copytree(kept / "home", home)
-            if url:
-                postgres.restore(url, (kept / "dump").read_bytes())
-        else:
-            Site(home, url).run("migrate")
-            shutil.rmtree(kept.parent, ignore_errors=True)
-            shutil.copytree(home, (draft := kept.with_name("draft")) / "home")
-            if url:
-                (draft / "dump").write_bytes(postgres.dump(url))
-            draft.rename(kept)
-    return url
-
-
-def _schema_digest():
-    """Changes with the libraries, any migration, and any module that creates a trigger or table."""
-    digest = hashlib.sha256((ROOT / "requirements" / "dev.txt").read_bytes())
-    for path in sorted(path for package in PACKAGES for path in (ROOT / package).rglob("*.py")):
-        if _SHAPES_THE_SCHEMA.search(source := path.read_bytes()):
-            digest.update(bytes(path) + source)
-    return digest.hexdigest()

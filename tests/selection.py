@@ -11,8 +11,13 @@ _ON_A_DATABASE = {"django_db_setup", "db", "transactional_db", "site"}
 
 
 def pytest_configure(config):
-    config.addinivalue_line("markers", "only_on(vendor): has no meaning on the other database")
-    config.addinivalue_line("markers", "after_the_demo: its site has played the pump demo")
+    for marker in (
+        "both_databases: depends on the database, so `make test` runs it on PostgreSQL too",
+        "mainly_on_postgresql: is too costly to run twice, so `make test` leaves SQLite out",
+        "only_on(vendor): has no meaning on the other database",
+        "after_the_demo: its site has played the pump demo",
+    ):
+        config.addinivalue_line("markers", marker)
 
 
 def pytest_collection_modifyitems(config, items):

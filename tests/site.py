@@ -18,6 +18,8 @@ from pathlib import Path
 import psycopg
 import pytest
 
+from tests import forkserver
+
 ROOT = Path(__file__).parent.parent
 PACKAGES = ("audit", "fragments", "review", "retrieval", "metis_site")
 PUMP_DEMO = "manufacturing-pump-vibration"
@@ -49,9 +51,14 @@ def program(*names):
     return pytest.skip(f"{names[0]} is not installed")
 
 
+def chromium():
+    """The headless shell is the same engine, and takes a third of the work to start."""
+    return program("chromium-headless-shell", "chromium", "chromium-browser", "google-chrome")
+
+
 @contextmanager
-def running(command, **options):
-    process = subprocess.Popen(command, **options)
+def running(command, start=subprocess.Popen, **options):
+    process = start(command, **options)
     try:
         yield process
     finally:
@@ -64,6 +71,8 @@ def running(command, **options):
 
 
 class Site:
+    forks = True  # whether its commands come from the fork server, or start a new interpreter
+
     def __init__(self, home, database_url=""):
         """With no URL it is on SQLite, whose file the first command creates."""
         self.home = home
@@ -114,7 +123,7 @@ class Site:
         with (
             tempfile.TemporaryFile("w+") as out,
             log.open("w") as errors,
-            running(command, env=self.env, stdout=out, stderr=errors) as server,
+            self.running(command, stdout=out, stderr=errors) as server,
         ):
             eventually(lambda: listens(port) or server.poll() is not None)
             assert server.poll() is None, log.read_text()
@@ -122,8 +131,20 @@ class Site:
             yield json.load(out)
         assert "Traceback" not in log.read_text(), log.read_text()
 
-    def python(self, source):
-        return self._finish([sys.executable, "-c", source])
+    @contextmanager
+    def running(self, command, forks=True, **options):
+        """Run a command in this site's environment. Its streams, if given, must be files."""
+        forks = forks and self.forks and command[0] == sys.executable
+        start = forkserver.Process if forks else subprocess.Popen
+        with Path(os.devnull).open() as nothing:
+            streams = {"stdin": nothing, "stdout": sys.__stdout__, "stderr": sys.__stderr__}
+            options = {"env": self.env, "cwd": self.home.parent, **streams, **options}
+            with running(command, start, **options) as process:
+                yield process
+
+    def python(self, source, forks=False):
+        """By default in a new interpreter, which has imported nothing yet."""
+        return self._finish([sys.executable, "-c", source], forks=forks)
 
     def over_mcp(self, conversation):
         """Run `await conversation(client)` against `metis mcp`, with the official client."""
@@ -140,13 +161,15 @@ class Site:
         with ThreadPoolExecutor(1) as pool:  # Playwright keeps a loop running in this thread
             return pool.submit(asyncio.run, talk()).result()
 
-    def _finish(self, command, stdin=None):
-        return subprocess.run(
-            command,
-            env=self.env,
-            cwd=self.home.parent,
-            input=stdin,
-            capture_output=True,
-            text=True,
-            timeout=120,
-        )
+    def _finish(self, command, stdin=None, forks=True):
+        with (
+            tempfile.TemporaryFile("w+") as given,
+            tempfile.TemporaryFile("w+") as out,
+            tempfile.TemporaryFile("w+") as errors,
+        ):
+            given.write(stdin or "")
+            given.seek(0)
+            with self.running(command, forks, stdin=given, stdout=out, stderr=errors) as process:
+                status = process.wait(120)
+            out.seek(0), errors.seek(0)
+            return subprocess.CompletedProcess(command, status, out.read(), errors.read())

@@ -43,6 +43,7 @@ def test_a_stock_coordinator_verifies_the_export_and_notices_an_edit(plant):
 
 
 @pytest.mark.parametrize("seed", range(3))
+@pytest.mark.both_databases
 def test_random_calls_answer_as_one_long_lived_coordinator_does(plant, seed):
     chance = random.Random(seed)
     stock = stock_coordinator(json.loads("".join(export.export_chain(plant.auditor))))
@@ -89,6 +90,7 @@ def test_random_calls_answer_as_one_long_lived_coordinator_does(plant, seed):
     assert stock.get_workspace(plant.workspace.pk).chain_head == Chain.objects.get().head
 
 
+@pytest.mark.both_databases
 def test_a_store_error_that_chap_swallows_still_rolls_the_change_back(plant, monkeypatch):
     def fail(self, change):
         raise OSError("disk full")
@@ -105,6 +107,7 @@ def test_methods_that_would_be_wrong_on_a_window_are_refused(plant, method):
         record.window.call(method, {"from": "service:metis"}, record.now)
 
 
+@pytest.mark.both_databases
 def test_a_change_with_no_event_is_rolled_back(plant):
     rules = Policy.of(plant.workspace.pk)
     rules.quorum = 1
@@ -113,6 +116,7 @@ def test_a_change_with_no_event_is_rolled_back(plant):
     assert Policy.of(plant.workspace.pk).quorum == 2
 
 
+@pytest.mark.both_databases
 def test_a_chain_cannot_be_locked_outside_a_transaction(committing_plant):
     with pytest.raises(ChainError, match="transaction"):
         window.Window(committing_plant.workspace.pk)

@@ -51,6 +51,7 @@ def test_every_column_of_a_governed_model_is_in_its_digest(model):
     assert {field.name for field in model._meta.fields} - derived <= recorded
 
 
+@pytest.mark.both_databases
 def test_the_chain_has_the_current_digest_of_every_governed_row(plant):
     memory.save_memory(plant.quality, store="procedural", source="SOP-1", content="Wait.")
     ref = plant.in_use()
@@ -76,12 +77,14 @@ def test_a_bare_save_and_delete_are_recorded_as_out_of_band(plant):
     assert saved.facts["changes"][0][3] != deleted.facts["changes"][0][3] == ""
 
 
+@pytest.mark.both_databases
 def test_history_rows_point_at_the_entry_that_recorded_them(plant):
     fragment = plant.fragment(plant.in_use())
     assert fragment.history.latest().chain_seq == plant.entries("fragment.promoted")[0].seq
     assert Change.objects.filter(model="fragments.fragment", row=fragment.pk).count() == 2
 
 
+@pytest.mark.both_databases
 def test_bulk_writes_are_refused(plant):
     fragment = plant.fragment(plant.capture())
     for write in (

@@ -19,6 +19,7 @@ def file(plant):
     return ledger.path_for(plant.workspace.pk)
 
 
+@pytest.mark.both_databases
 def test_the_ledger_follows_each_commit_and_nothing_else(plant, file):
     plant.in_use()
     with transaction.atomic():
@@ -82,6 +83,7 @@ def test_a_ledger_that_cannot_be_written_fails_no_call(plant, file):
         ("DELETE FROM audit_entry WHERE seq > 4", "recorded head"),
     ],
 )
+@pytest.mark.both_databases
 def test_a_tampered_chain_does_not_verify(plant, sql, error):
     drop_triggers()
     with connection.cursor() as cursor:

@@ -14,6 +14,7 @@ def test_a_workspace_id_must_be_safe_as_a_file_name(db, name):
         workspaces.create_workspace(workspace_id=name)
 
 
+@pytest.mark.both_databases
 def test_workspace_ids_that_differ_only_in_case_clash(plant):
     with pytest.raises(Conflict):
         workspaces.create_workspace(workspace_id="WSP_TEST")
@@ -45,6 +46,7 @@ def test_reserved_and_malformed_uris_are_refused(plant, uri):
         members.add_member(plant.admin, uri=uri, roles=["auditor"])
 
 
+@pytest.mark.both_databases
 def test_two_spellings_of_a_uri_are_one_member(plant):
     member = members.add_member(plant.admin, uri="human:QUALITY", roles=["auditor"])
     assert (member.uri, member.roles) == ("human:quality", ["reviewer", "auditor"])

@@ -19,6 +19,7 @@ def entries(workspace_id, columns, since):
 
 
 @pytest.mark.parametrize("count", range(7))
+@pytest.mark.both_databases
 def test_a_prepared_query_answers_as_the_orm_does_for_each_new_argument(plant, count):
     other, fetch = Plant("wsp_other"), prepared.select(entries)
     long_ago, middle = timezone.now() - timedelta(days=1), plant.entries()[3].at
@@ -30,6 +31,7 @@ def test_a_prepared_query_answers_as_the_orm_does_for_each_new_argument(plant, c
     assert bool(fetch(plant.workspace.pk, {"seq": list(range(count))}, long_ago)) == bool(count)
 
 
+@pytest.mark.both_databases
 def test_it_compiles_once_and_reads_every_time(plant):
     built = []
 
@@ -48,6 +50,7 @@ def test_it_compiles_once_and_reads_every_time(plant):
     assert [part.digest() for part in parts] == [part.digest() for part in stored.parts]
 
 
+@pytest.mark.both_databases
 def test_a_row_is_derived_again_only_when_a_column_differs(plant):
     derived = []
 

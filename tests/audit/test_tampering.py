@@ -128,6 +128,7 @@ def tamper(plant, how):
 
 
 @pytest.mark.parametrize(("how", "said", "served"), ROWS.values(), ids=ROWS)
+@pytest.mark.both_databases
 def test_a_tampered_row_is_named_and_nothing_altered_is_served(plant, how, said, served):
     tamper(plant, how)
     assert plant.served() == served
@@ -137,6 +138,7 @@ def test_a_tampered_row_is_named_and_nothing_altered_is_served(plant, how, said,
     assert (told_an_agent.verified, "TF-" in str(told_an_agent.errors)) == (False, False)
 
 
+@pytest.mark.both_databases
 def test_rows_put_back_exactly_as_they_were_last_served_are_not_served_again(plant):
     assert plant.served() == [USED]
     stored = {model: list(model.objects.values()) for model in (Fragment, Consent)}
@@ -190,6 +192,7 @@ ENTRIES = {
 
 
 @pytest.mark.parametrize(("how", "said"), ENTRIES.values(), ids=ENTRIES)
+@pytest.mark.both_databases
 def test_a_tampered_chain_is_refused_by_the_database_and_else_caught(plant, how, said):
     kept_elsewhere = attesting.make_checkpoint(plant.auditor)
     with pytest.raises(IntegrityError, match="append-only"), transaction.atomic():
@@ -255,6 +258,7 @@ def test_the_gate_says_why_and_tells_the_admins_once(plant, mailoutbox):
     assert mail.subject == f"[Metis] {USED}: A fragment was changed outside Metis"
 
 
+@pytest.mark.both_databases
 def test_no_verb_launders_what_was_done_with_sql(plant):
     tamper(plant, ROWS["review date"][0])
     plant.contest(plant.colleague, USED)  # which saves the fragment
@@ -280,6 +284,7 @@ def test_acknowledging_lets_verification_pass_and_grants_nothing(plant):
     assert verify_chain(plant.auditor).errors == []
 
 
+@pytest.mark.both_databases
 def test_migrating_puts_the_triggers_back(plant):
     drop_triggers()
     call_command("migrate", verbosity=0)

@@ -5,8 +5,8 @@ import json
 import os
 import shutil
 import sqlite3
-import subprocess
 import sys
+import tempfile
 import time
 from contextlib import closing, contextmanager
 from datetime import date
@@ -14,9 +14,10 @@ from pathlib import Path
 
 import psycopg
 
+from tests import migrated
 from tests.benchmarks import workload
 from tests.benchmarks.client import Client
-from tests.site import ROOT, Site, free_port, listens, running
+from tests.site import ROOT, Site, free_port, listens
 
 _SHAPED_BY = ("*/migrations/0*.py", "tests/benchmarks/stocking.py", "tests/benchmarks/workload.py")
 
@@ -26,6 +27,8 @@ def say(doing):
 
 
 class BenchSite(Site):
+    forks = False  # a fork's start and memory are not those of a real process
+
     def __init__(self, home, fragments=0, database_url=""):
         super().__init__(home, database_url)
         self.env |= {"DJANGO_SETTINGS_MODULE": "tests.benchmarks.settings", "PYTHONPATH": str(ROOT)}
@@ -34,8 +37,11 @@ class BenchSite(Site):
 
     def inside(self, function, *arguments):
         command = [sys.executable, "-m", "tests.benchmarks.inside", function]
-        printed = subprocess.check_output([*command, *map(json.dumps, arguments)], env=self.env)
-        return json.loads(printed)
+        with tempfile.TemporaryFile() as printed:
+            with self.running([*command, *map(json.dumps, arguments)], stdout=printed) as process:
+                assert process.wait() == 0, f"{function} failed"
+            printed.seek(0)
+            return json.load(printed)
 
     def prepare(self):
         prepared = self.inside("probes.prepare")
@@ -48,7 +54,7 @@ class BenchSite(Site):
         """`metis serve`, as it comes: one process."""
         self.port = free_port()
         command = [*self.command, "serve", "--port", str(self.port)]
-        with running(command, env=self.env, stdout=subprocess.DEVNULL) as self.process:
+        with tempfile.TemporaryFile() as out, self.running(command, stdout=out) as self.process:
             while not listens(self.port):
                 assert self.process.poll() is None, "the server stopped"
                 time.sleep(0.005)
@@ -90,6 +96,7 @@ def built(kept, fragments, entries):
         for stale in kept.glob(f"metis-{fragments}-{entries}-*"):
             shutil.rmtree(stale)
         unfinished = home.with_suffix(".unfinished")
+        migrated.migrate(unfinished)
         BenchSite(unfinished).inside("stocking.build", fragments, entries)
         unfinished.rename(home)
     return home

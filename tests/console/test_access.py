@@ -148,6 +148,7 @@ def test_every_page_has_a_row():
 
 
 @pytest.mark.parametrize("name", PEOPLE)
+@pytest.mark.both_databases
 def test_each_role_gets_its_pages_and_no_others_and_text_stays_text(plant, as_, name):
     pages, client = urls(furnish(plant, XSS)), as_(person(plant, name))
     length = len(plant.entries())

@@ -49,6 +49,7 @@ def test_list_pages_make_the_same_queries_at_10_000_fragments(plant, as_):
     assert counts() == few
 
 
+@pytest.mark.both_databases
 def test_the_library_searches_filters_and_links_its_timeline_to_the_chain(plant, as_):
     ref, other, client = plant.in_use(), plant.capture("Sieve damp filler."), as_(plant.auditor)
     for query, found in {"q=sieve": other, f"q={ref}": ref, "state__exact=advisory": ref}.items():

@@ -4,7 +4,7 @@ from contextlib import contextmanager
 
 import httpx2
 
-from tests.site import eventually, free_port, listens, running
+from tests.site import eventually, free_port, listens
 
 FORWARDED = {"Host": "metis.example.org", "X-Forwarded-Proto": "https"}
 
@@ -20,7 +20,7 @@ def behind_a_proxy(site, *words):
     url = f"http://127.0.0.1:{port}"
     with (
         log_of(site).open("a") as log,
-        running(command, env=site.env, stderr=log) as server,
+        site.running(command, stderr=log) as server,
         httpx2.Client(base_url=url, headers=FORWARDED, trust_env=False, timeout=60) as http,
     ):
         eventually(lambda: listens(port) or server.poll() is not None)

@@ -18,7 +18,7 @@ from metis_site.monitoring import counting
 from tests import postgres
 from tests.deployment.proxy import behind_a_proxy
 from tests.plant import AT_THE_PUMP
-from tests.site import PUMP_DEMO, eventually, free_port, program, running
+from tests.site import eventually, free_port, program, running
 
 TOKEN = "0123456789abcdef"
 SCRAPER = {"Authorization": f"Bearer {TOKEN}"}
@@ -109,8 +109,8 @@ def test_counting_adds_no_query_to_a_retrieval(committing_plant, scraped, monkey
             counting.event_recorded.disconnect(counting._on_answer, sender=action)
 
 
+@pytest.mark.after_the_demo
 def test_every_process_is_counted_once_and_a_restart_loses_nothing(site):
-    site.run("demo", PUMP_DEMO)
     site.run("member", "add", "agent:line", "--role", "agent")
     key = {"Authorization": "Bearer " + site.json("key", "create", "agent:line")["key"]}
     redis, port = program("redis-server"), str(free_port())
@@ -135,7 +135,7 @@ def test_every_process_is_counted_once_and_a_restart_loses_nothing(site):
             site.retrieve({"equipment_family": "kiln", "risk_class": "low"})
         with (
             running(redis, cwd=site.home, stdout=subprocess.DEVNULL),
-            running(celery, env=site.env, cwd=site.home),
+            site.running(celery),
         ):
             eventually(lambda: scrape(http)["sweep_age_seconds"] < inf)
 
@@ -155,8 +155,8 @@ def test_every_process_is_counted_once_and_a_restart_loses_nothing(site):
     assert len(list((site.home / "metrics").glob("*.lock"))) <= 3  # of six processes
 
 
+@pytest.mark.after_the_demo
 def test_the_gate_answers_where_it_cannot_count(site):
-    site.run("demo", PUMP_DEMO)
     (site.home / "metrics").touch()
     site.env["METIS_METRICS_TOKEN"] = TOKEN
     done = site.attempt("retrieve", "--context", "-", "--json", stdin=json.dumps(AT_THE_PUMP))
@@ -166,6 +166,7 @@ def test_the_gate_answers_where_it_cannot_count(site):
 
 @pytest.mark.only_on("postgresql")
 def test_the_probes_tell_a_dead_database_from_a_dead_process(production):
+    migrated = production.env["DATABASE_URL"]
     with postgres.cluster() as cluster:
         production.env |= {"DATABASE_URL": cluster.create_database(), "METIS_METRICS_TOKEN": TOKEN}
         assert "metis migrate" in production.attempt("serve").stderr
@@ -175,6 +176,7 @@ def test_the_probes_tell_a_dead_database_from_a_dead_process(production):
         assert "password authentication failed" in sentence
         assert "hunter2" not in sentence
         production.env["DATABASE_URL"] = right
+        postgres.copy_database(migrated, right)  # which is quicker than migrating from nothing
         production.run("migrate")
 
         with behind_a_proxy(production) as http:

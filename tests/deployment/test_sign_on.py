@@ -12,7 +12,7 @@ from playwright.sync_api import expect, sync_playwright
 
 from tests.console.browsing import FormValues
 from tests.e2e.test_browser import QUIET
-from tests.site import PUMP_DEMO, eventually, program
+from tests.site import PUMP_DEMO, chromium, eventually
 
 REVIEWER = "reviewer@example.org"
 SECRET = "zz-client-secret"
@@ -186,10 +186,9 @@ def test_signing_in_and_signing_in_a_browser(site, url):
         page.get_by_placeholder("sub").fill("1")
         page.get_by_role("button", name="Authorize").click()
 
-    chromium = program("chromium", "chromium-browser", "google-chrome")
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(
-            executable_path=chromium, args=[*QUIET, STAY_HERE, "--no-proxy-server"]
+            executable_path=chromium(), args=[*QUIET, STAY_HERE, "--no-proxy-server"]
         )
         page = browser.new_page(base_url=url)
         page.goto(review_page(site))

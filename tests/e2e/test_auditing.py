@@ -5,11 +5,11 @@ from importlib.metadata import version
 
 import pytest
 
-from tests.site import PACKAGES, PUMP_DEMO, ROOT, Site
+from tests.site import PACKAGES, ROOT, Site
 
 
+@pytest.mark.after_the_demo
 def test_an_auditors_day_on_the_command_line(site, tmp_path):
-    site.run("demo", PUMP_DEMO)
     (receipt,) = site.json("fragment", "recall", "TF-00001")
     assert "was served" in site.run("audit", "read", "--seq", str(receipt["seq"]))
     (checkpoint := tmp_path / "checkpoint.json").write_text(

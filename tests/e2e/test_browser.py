@@ -8,22 +8,29 @@ from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect, sync_playwright
 
 from tests.plant import AT_THE_PUMP
-from tests.site import PUMP_DEMO, program
+from tests.site import PUMP_DEMO, chromium
 
 QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync"]
 AXE = Axe().axe_script
 # Only these cross to Python: the rest of axe's report takes longer to carry than to make.
 # Preloading has axe copy stylesheets inline, which the content security policy would report.
-VIOLATIONS = "axe.run({resultTypes: ['violations'], preload: false}).then(r => r.violations)"
+# Rules that can only find lesser faults are left out, to save time.
+VIOLATIONS = """axe.run({
+    resultTypes: ['violations'],
+    preload: false,
+    rules: Object.fromEntries(axe._audit.rules
+        .filter(rule => ['minor', 'moderate'].includes(rule.impact))
+        .map(rule => [rule.id, {enabled: false}])),
+}).then(report => report.violations)"""
 PHONE, DESKTOP = {"width": 390, "height": 800}, {"width": 1280, "height": 800}
 
 
 @pytest.fixture
 def sign_in(site):
-    chromium = program("chromium", "chromium-browser", "google-chrome")
+    executable = chromium()
     site.env["DJANGO_SETTINGS_MODULE"] = "tests.quick_settings"
     with site.serving("demo", PUMP_DEMO, "--serve") as demo, sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=chromium, args=QUIET)
+        browser = playwright.chromium.launch(executable_path=executable, args=QUIET)
         console = []
 
         def open_as(role, viewport=DESKTOP, **options):
@@ -154,23 +161,30 @@ def crawl(page, seen):
             )
 
 
+def serious_faults(page):
+    # A colour that is still fading from the other scheme would be judged halfway.
+    page.evaluate("document.getAnimations().forEach(animation => animation.cancel())")
+    for found in page.evaluate(VIOLATIONS):
+        if found["impact"] in ("serious", "critical"):
+            yield found["id"], found["nodes"][0]["html"][:120]
+    if page.evaluate("document.documentElement.scrollWidth > innerWidth"):
+        yield ("wider than the screen",)
+
+
 @pytest.mark.only_on("sqlite")  # it judges markup and style, which no database changes
-@pytest.mark.parametrize(("viewport", "scheme"), [(DESKTOP, "light"), (PHONE, "dark")])
-def test_no_page_has_a_serious_accessibility_fault_or_overflows(sign_in, viewport, scheme):
+def test_no_page_has_a_serious_accessibility_fault_or_overflows(sign_in):
     seen, faults = set(), []
     for role in (None, "worker", "quality-lead", "process-reviewer", "admin"):
-        page = sign_in(role, viewport, color_scheme=scheme)
+        page = sign_in(role)
         for kind in crawl(page, seen):
             for amend in page.locator("[value=on_terms]").all():
                 amend.check()
             page.evaluate(AXE)
-            faults += [
-                (kind, found["id"], found["nodes"][0]["html"][:120])
-                for found in page.evaluate(VIOLATIONS)
-                if found["impact"] in ("serious", "critical")
-            ]
-            if page.evaluate("document.documentElement.scrollWidth > innerWidth"):
-                faults.append((kind, "wider than the screen"))
+            for viewport, scheme in ((PHONE, "dark"), (DESKTOP, "light")):
+                page.set_viewport_size(viewport)
+                page.emulate_media(color_scheme=scheme)
+                faults += [(kind, scheme, *fault) for fault in serious_faults(page)]
+        page.close()
         seen.discard("/admin/")  # each role's home leads to its own pages
     assert faults == []
     assert len(seen) > 30

@@ -24,8 +24,8 @@ def key_for(site, uri, *roles):
 
 
 @pytest.fixture
-def url(site):
-    with site.serving("serve", "--workers", "2") as server:
+def url(site, workers):
+    with site.serving("serve", "--workers", workers) as server:
         yield server["url"]
 
 
@@ -40,6 +40,7 @@ def over_http(url, headers, conversation, **options):
     return asyncio.run(talk())
 
 
+@pytest.mark.parametrize("workers", ["1"])
 def test_every_door_gives_the_same_decision(site, url):
     key = key_for(site, "agent:line", "agent")
     changes = [{}, {"risk_class": "High"}, {"operating_mode": None}, {"equipment_family": "kiln"}]
@@ -64,6 +65,7 @@ def test_every_door_gives_the_same_decision(site, url):
     ]  # fmt: skip
 
 
+@pytest.mark.parametrize("workers", ["2"])
 def test_remote_mcp_knows_its_caller_and_guards_its_door(site, url):
     key = key_for(site, "agent:line", "agent")
 
@@ -96,6 +98,7 @@ def test_remote_mcp_knows_its_caller_and_guards_its_door(site, url):
         assert http.post("/mcp", json=PING).status_code == 401
 
 
+@pytest.mark.mainly_on_postgresql  # which refuses more values than SQLite does
 def test_schemathesis_finds_no_500_and_no_reply_outside_the_schema(site, tmp_path):
     roles = ("worker", "reviewer", "escalation", "admin", "agent", "capture", "relay")
     key = key_for(site, "human:every-role", *roles)

@@ -10,6 +10,7 @@ def test_the_wheel_runs_away_from_the_checkout(site, tmp_path):
     subprocess.run(build, cwd=ROOT, check=True, capture_output=True)
     with zipfile.ZipFile(next(tmp_path.glob("metis_site-*.whl"))) as wheel:
         wheel.extractall(tmp_path / "installed")
+    site.forks = False
     site.env["PYTHONPATH"] = str(tmp_path / "installed")
     site.command = [sys.executable, "-c", "from metis_site.cli import main; main()"]
     assert "installed" in site.python("import metis_site; print(metis_site.__file__)").stdout

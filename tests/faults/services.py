@@ -20,8 +20,7 @@ class Services:
 
     def celery(self, *words):
         command = [sys.executable, "-m", "celery", "-A", "metis_site", *words]
-        options = {"env": self.site.env, "cwd": self.site.home, "start_new_session": True}
-        return self.stack.enter_context(running(command, **options))
+        return self.stack.enter_context(self.site.running(command, start_new_session=True))
 
     def worker(self):
         return self.celery("worker", "--concurrency", "2", "--without-mingle", "--without-gossip")

@@ -31,8 +31,10 @@ WITHDRAW = "contests.withdraw(Actor.named(workspace, 'human:demo-worker'), fragm
     ids=["just after the commit", "just before it"],
 )
 @pytest.mark.after_the_demo
+@pytest.mark.both_databases
 def test_a_crash_leaves_the_chain_and_the_gate_agreeing_on_a_withdrawal(site, moment, withdrawn):
-    assert site.python(f"{PRELUDE}{moment}\n{WITHDRAW}").returncode == -signal.SIGKILL
+    crashed = site.python(f"{PRELUDE}{moment}\n{WITHDRAW}", forks=True)
+    assert crashed.returncode == -signal.SIGKILL
     actions = [entry["action"] for entry in site.json("audit", "read")]
     assert ("fragment.withdrawn" in actions) == withdrawn
     assert bool(site.retrieve(AT_THE_PUMP)["guidance"]) != withdrawn
@@ -49,7 +51,7 @@ for _ in range(25):
     print(result.recorded_at_seq, result.escalation_task_id, verify_chain(agent).verified)
 """
     with ThreadPoolExecutor(4) as pool:
-        runs = list(pool.map(site.python, [script] * 4))
+        runs = list(pool.map(lambda _: site.python(script, forks=True), range(4)))
     assert [run.stderr for run in runs] == [""] * 4
     lines = [line.split() for run in runs for line in run.stdout.splitlines()]
     assert len({seq for seq, _, _ in lines}) == 100

@@ -87,6 +87,7 @@ def test_nothing_is_lost_when_redis_is_down_at_commit_or_smtp_refuses(site, mail
 
 
 @pytest.mark.after_the_demo
+@pytest.mark.mainly_on_postgresql
 def test_nothing_is_lost_when_the_worker_is_killed_in_the_middle_of_sending(
     site, mailbox, services
 ):

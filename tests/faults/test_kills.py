@@ -86,6 +86,7 @@ def kill_during(plant, ref, moment, delay):
         return heard + list(hear_the_rest(pipe))
 
 
+@pytest.mark.both_databases
 @pytest.mark.parametrize("seed", range(ROUNDS))
 def test_nothing_acknowledged_is_lost_and_nothing_is_half_done(committing_plant, seed):
     plant, chance, stop = committing_plant, random.Random(seed), FORKS.Event()

@@ -4,6 +4,7 @@ import json
 
 import pytest
 
+from tests import migrated
 from tests.faults.traffic import WORKSPACE, RemoteAgent, local_agent
 from tests.plant import AT_THE_PUMP
 from tests.site import ROOT, Site
@@ -44,7 +45,8 @@ def refusal(site, *words):
 def test_a_site_moves_whole_and_verified_or_not_at_all(tmp_path, new_database):
     old, new = Site(tmp_path / "site"), Site(tmp_path / "site", new_database())
     old.env["PYTHONPATH"] = str(ROOT)
-    furnished = old.python(FURNISH)
+    migrated.migrate(old.home)
+    furnished = old.python(FURNISH, forks=True)
     assert furnished.returncode == 0, furnished.stderr
     assert "does not name PostgreSQL" in refusal(old)
     new.run("migrate")

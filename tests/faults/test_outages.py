@@ -72,7 +72,7 @@ def test_a_ledger_folder_that_goes_away_fails_no_call_and_the_ledger_catches_up(
     folder = site.home / "ledgers"
     share = folder.rename(site.home / "share")
     point(folder, share)
-    with every_door(site, key) as traffic:
+    with every_door(site, key, workers=1) as traffic:
         point(folder, site.home / "unmounted")
         traffic.until_each_door(answers=True, times=10)
         assert "ledger cannot" in site.attempt("audit", "verify").stdout
@@ -93,6 +93,7 @@ def ledger_lag(site):
     return length - (site.home / "ledgers" / f"{WORKSPACE}.jsonl").read_bytes().count(b"\n")
 
 
+@pytest.mark.both_databases
 @pytest.mark.skipif(not hasattr(resource, "prlimit"), reason="only Linux has prlimit")
 def test_a_disk_that_fills_in_the_middle_of_a_line_loses_no_record(site):
     ledger = site.home / "ledgers" / f"{WORKSPACE}.jsonl"

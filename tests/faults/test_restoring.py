@@ -35,6 +35,7 @@ def restore(site, new_database):
     follow(site, f"restore {databases.VENDOR}")
 
 
+@pytest.mark.both_databases
 def test_a_backup_taken_under_load_restores_a_destroyed_site(site, tmp_path, new_database):
     (checkpoint := tmp_path / "checkpoint").write_text(site.run("audit", "checkpoint", "--json"))
     with local_agent(site) as agent, asking({"local MCP": agent}) as traffic:

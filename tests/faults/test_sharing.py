@@ -14,6 +14,7 @@ from tests.site import ROOT, eventually
 pytestmark = pytest.mark.after_the_demo
 
 
+@pytest.mark.mainly_on_postgresql
 def test_web_workers_celery_workers_and_a_local_agent_share_a_workspace(site, services):
     key = new_agents_key(site)
     site.env["METIS_SWEEP_SECONDS"] = "1"

@@ -1,7 +1,7 @@
 """Agents that keep asking at every door while something goes wrong."""
 
 import json
-import subprocess
+import os
 import tempfile
 import threading
 import time
@@ -11,7 +11,7 @@ from contextlib import contextmanager
 import httpx2
 
 from tests.plant import AT_THE_PUMP
-from tests.site import eventually, running
+from tests.site import eventually
 
 WORKSPACE = "wsp_pump_1"
 UNAVAILABLE = "try again"
@@ -44,33 +44,39 @@ def _is_unavailable(response):
 class LocalAgent:
     """One long-lived `metis mcp`. Like each door, it gives the answer, or None for a clear 503."""
 
-    def __init__(self, process):
-        self.process = process
+    def __init__(self, process, to_it, from_it):
+        self.process, self.to_it, self.from_it = process, to_it, from_it
         me = {"name": "tests", "version": "1"}
         self.send(
             _request("initialize", protocolVersion="2025-06-18", capabilities={}, clientInfo=me)
         )
         print(json.dumps({"jsonrpc": "2.0", "method": "notifications/initialized"}),
-              file=process.stdin, flush=True)  # fmt: skip
+              file=to_it, flush=True)  # fmt: skip
 
     def send(self, message):
-        print(json.dumps(message), file=self.process.stdin, flush=True)
-        return json.loads(self.process.stdout.readline())
+        print(json.dumps(message), file=self.to_it, flush=True)
+        return json.loads(self.from_it.readline())
 
     def __call__(self, context=AT_THE_PUMP):
         return _tool_answer(self.send(_retrieval(context)))
 
 
+def _pipe():
+    reading, writing = os.pipe()
+    return os.fdopen(reading), os.fdopen(writing, "w")
+
+
 @contextmanager
 def local_agent(site):
-    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
+    (stdin, to_it), (from_it, stdout) = _pipe(), _pipe()
     with (
         tempfile.TemporaryFile("w+") as errors,
-        running([*site.command, "mcp"], env=site.env, stderr=errors, **pipes) as process,
-        process.stdin,
-        process.stdout,
+        site.running([*site.command, "mcp"], stdin=stdin, stdout=stdout, stderr=errors) as process,
+        to_it,
+        from_it,
     ):
-        yield LocalAgent(process)
+        stdin.close(), stdout.close()  # so that its death ends a read
+        yield LocalAgent(process, to_it, from_it)
         errors.seek(0)
         assert "Traceback" not in (log := errors.read()), log
 
@@ -99,9 +105,9 @@ def new_agents_key(site):
 
 
 @contextmanager
-def every_door(site, key):
-    """Two web workers and a `metis mcp`, with an agent asking at each door all the while."""
-    with site.serving("serve", "--workers", "2") as server, local_agent(site) as local:
+def every_door(site, key, workers=2):
+    """Web workers and a `metis mcp`, with an agent asking at each door all the while."""
+    with site.serving("serve", "--workers", str(workers)) as server, local_agent(site) as local:
         remote = RemoteAgent(server["url"], key)
         with asking({"REST": remote.rest, "remote MCP": remote.mcp, "local MCP": local}) as traffic:
             traffic.remote = remote
@@ -116,7 +122,7 @@ class Traffic:
     def keep_asking(self, name):
         while not self.stopped.is_set():
             self.answers[name].append(self.doors[name]())
-            time.sleep(0.03)
+            time.sleep(0.1)
 
     def until_each_door(self, *, answers, times=3):
         """Wait until every door has answered, or else refused, so many more times in a row."""

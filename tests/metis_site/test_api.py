@@ -143,6 +143,7 @@ def test_every_route_and_tool_has_a_row():
 
 
 @pytest.mark.parametrize("name", CAST)
+@pytest.mark.both_databases
 def test_each_role_gets_its_routes_and_no_others(busy, name):
     client = api(busy, getattr(busy, name))
     for route in ROUTES:
@@ -247,6 +248,7 @@ def test_the_loop_over_rest_with_each_caller_as_themself(plant):
     )
 
 
+@pytest.mark.both_databases
 def test_long_lists_are_paged(plant):
     client, url, seen = api(plant, plant.auditor), f"{HERE}/audit?limit=7", []
     while url:
@@ -274,6 +276,7 @@ def test_long_lists_are_paged(plant):
     ],
     ids=range(12),
 )
+@pytest.mark.both_databases
 def test_a_bad_body_gets_a_4xx_with_a_sentence(plant, body, status, said):
     response = post(api(plant, plant.agent), "/retrieve", body)
     assert (response.status_code, said in response.json()["detail"]) == (status, True)
@@ -284,6 +287,7 @@ def test_a_bad_body_gets_a_4xx_with_a_sentence(plant, body, status, said):
     [("/memory/", 404), ("/retrieve", 405), ("/audit?limit=0", 422), ("/audit?limt=1", 422),
      ("/fragments/%00", 422), ("%00/memory", 404), ("/audit?about=%00", 422)],
 )  # fmt: skip
+@pytest.mark.both_databases
 def test_a_bad_url_gets_json_too(plant, path, status):
     response = api(plant, plant.auditor).get(HERE + path)
     assert (response.status_code, list(response.json())) == (status, ["detail"])

@@ -160,6 +160,7 @@ def test_a_change_that_rolls_back_tells_nobody(plant, mail):
     assert mail() == {}
 
 
+@pytest.mark.both_databases
 def test_sweeps_side_by_side_do_everything_once(committing_plant, mailoutbox, later, settings):
     settings.METIS_CLOCK_LEAP_HOURS = 365 * 24
     plant = committing_plant

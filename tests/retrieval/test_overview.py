@@ -40,6 +40,7 @@ def test_a_long_chain_is_walked_from_its_last_checkpoint_and_says_so(committing_
 
 
 @pytest.mark.parametrize("after", [0, 1, 2])
+@pytest.mark.both_databases
 def test_a_change_since_the_checkpoint_shows_in_either_copy(committing_plant, signed, after):
     file = ledger.path_for("wsp_test")
     lines = file.read_bytes().splitlines(keepends=True)
@@ -55,6 +56,7 @@ def test_a_change_since_the_checkpoint_shows_in_either_copy(committing_plant, si
     assert not health(committing_plant)[0]
 
 
+@pytest.mark.both_databases
 def test_a_forged_checkpoint_or_a_chain_cut_back_past_it_does_not_verify(committing_plant, signed):
     path, entries = checkpoints.path_for("wsp_test"), committing_plant.entries()
     forged = signed.model_copy(update={"length": len(entries), "head": entries[-1].hash})

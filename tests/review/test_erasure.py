@@ -48,6 +48,7 @@ def quoted_everywhere(plant):
 
 
 @pytest.mark.parametrize("by", ["worker", "admin"])
+@pytest.mark.both_databases
 def test_after_erasure_no_table_or_file_has_the_words_and_the_chain_verifies(
     committing_plant, home, as_, by
 ):
@@ -77,6 +78,7 @@ def test_nobody_else_erases(plant):
             erasure.erase_person(actor, uri="human:worker")
 
 
+@pytest.mark.both_databases
 def test_a_worker_downloads_all_then_erases_all_and_every_link_goes(plant, as_):
     ref, theirs = quoted_everywhere(plant), plant.in_use("A colleague's.", worker="human:colleague")
     plant.contest(plant.worker, theirs, proposed_correction=f"Objection {HURT}.")
