@@ -60,7 +60,7 @@ def held_about(person: Participant) -> dict[str, Any]:
         ),
         "votes": rows(Vote.objects.filter(reviewer=person), "outcome summary cast_at"),
         "decisions": rows(
-            Decision.objects.filter(decided_by=person), "outcome rationale decided_at"
+            Decision.objects.filter(decided_by=person), "outcome action rationale decided_at"
         ),
         "keys": rows(
             ApiKey.objects.filter(participant=person), "key_id label created_at revoked_at"

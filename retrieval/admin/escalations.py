@@ -1,7 +1,7 @@
 """The escalation queue, and the page where a quality lead decides."""
 
 from functools import partial
-from typing import Any
+from typing import Any, ClassVar
 
 from django.contrib import admin, messages
 from django.db.models import Prefetch, QuerySet
@@ -47,7 +47,7 @@ class EscalationAdmin(ConsoleAdmin):
     list_display = ["ref", "situation", "risk_class", "fragments", "opened_at", "workspace"]
     list_display_links = ["ref", "situation"]
     list_filter = [OpenFilter, WorkspaceFilter, "risk_class"]
-    ordering: Any = Escalation.QUEUE_ORDER
+    ordering: ClassVar[Any] = Escalation.QUEUE_ORDER
 
     def get_queryset(self, request: HttpRequest) -> QuerySet:
         return with_summaries(super().get_queryset(request))
@@ -125,6 +125,7 @@ class EscalationAdmin(ConsoleAdmin):
         common = [clause for clause in described[0] if all(clause in other for other in described)]
         is_lead = scope.holds(request, row.workspace_id, Role.ESCALATION)
         asked_lower = row.lower_risk_requests.select_related("requester").order_by("pk")
+        intents = [one.intent for one in shown.requests] + [one.intent for one in asked_lower]
         return self.show(
             request,
             "retrieval/escalation.html",
@@ -150,7 +151,7 @@ class EscalationAdmin(ConsoleAdmin):
             .order_by("pk"),
             may_decide=is_lead and row.can_be_decided,
             may_end=is_lead and _in_force(row).exists(),
-            may_erase=is_lead and any(one.intent for one in [*shown.requests, *asked_lower]),
+            may_erase=is_lead and any(intents),
             may_read=scope.holds(request, row.workspace_id, *READERS),
         )
 

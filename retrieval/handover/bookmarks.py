@@ -26,7 +26,9 @@ def remember(actor: Actor, task_id: str, through: int) -> int:
 
 def last_shown(lead: Actor, task_id: str) -> int | None:
     escalation = Escalation.with_ref(lead.workspace.pk, task_id.strip()).first()
-    return escalation and (_read(_path(escalation, lead)) or _read(_path(escalation, None)))
+    if escalation is None:
+        return None
+    return _read(_path(escalation, lead)) or _read(_path(escalation, None))
 
 
 def _path(escalation: Escalation, lead: Actor | None) -> Path:

@@ -1,6 +1,5 @@
 """Situations that differ only in their readings, and the span that those readings cover."""
 
-import re
 from collections.abc import Iterable, Mapping
 from decimal import Decimal
 from typing import NamedTuple
@@ -8,9 +7,8 @@ from typing import NamedTuple
 from fragments.conditions import units
 from fragments.conditions.fields import NAMED
 from fragments.conditions.matching import Situation
+from fragments.conditions.quantities import NUMBER_AND_REST
 from fragments.conditions.sentences import label
-
-_READING = re.compile(r"([+-]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][+-]?[0-9]{1,3})?)\s*(.*)")
 
 
 class Span(NamedTuple):
@@ -32,7 +30,7 @@ def readings(situation: Situation) -> dict[str, Span]:
     """The environmental values that are one number, bare or in a known unit."""
     found = {}
     for name, texts in situation.given.items():
-        parts = name not in NAMED and len(texts) == 1 and _READING.fullmatch(texts[0].strip())
+        parts = name not in NAMED and len(texts) == 1 and NUMBER_AND_REST.fullmatch(texts[0].strip())
         if parts and (not parts[2] or units.find_unit(parts[2])):
             found[name] = Span(parts[1], parts[1], parts[2])
     return found

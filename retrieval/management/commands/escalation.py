@@ -80,8 +80,8 @@ class Command(commands.Command):
                 f"{one.requested_by} at {one.risk_class} risk {one.intent}" for one in lower
             ]
         if decision := found.decision:
-            said = [decision.outcome, decision.action, decision.decided_by, decision.rationale]
-            pairs["Decision"] = [part for part in said if part]
+            parts = [decision.outcome, decision.action, decision.decided_by, decision.rationale]
+            pairs["Decision"] = [part for part in parts if part]
         if through < found.through:
             pairs["Note"] = (
                 f"Someone has looked before. To decide all this, give --through {found.through}."
