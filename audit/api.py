@@ -1,8 +1,8 @@
 """REST routes for identity, members and the record."""
 
 from audit.chain import export, reading, verification
+from audit.inputs.routes import WORKSPACE, Route
 from audit.people import callers, members
-from audit.rest.routes import WORKSPACE, Route
 
 ROUTES = [
     Route("GET", "/me", callers.who_am_i, "Who the key belongs to"),

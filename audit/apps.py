@@ -1,5 +1,6 @@
 from django.apps import AppConfig
 from django.db.models.signals import post_migrate
+from django.utils.module_loading import autodiscover_modules
 from django.utils.translation import gettext_lazy as _
 
 
@@ -8,8 +9,8 @@ class AuditConfig(AppConfig):
     verbose_name = _("People and the record")
 
     def ready(self) -> None:
-        from audit.chain import forwarding, triggers
-        from audit.people import workspaces  # noqa: F401 - declares an action
+        from audit.chain import receivers, triggers
 
-        forwarding.connect()
+        autodiscover_modules("events")
+        receivers.connect()
         post_migrate.connect(triggers.install, sender=self)

@@ -2,23 +2,20 @@
 
 from typing import Annotated, Literal
 
-from django.utils.translation import gettext_lazy as _
 from pydantic import Field
 
-from audit.chain.actions import Action
 from audit.chain.recording import Recording, recording
+from audit.inputs.texts import Account, Id, Note, Uri
+from audit.inputs.verbs import Result, verb
 from audit.people.actors import Actor, roles_of
 from audit.people.roles import Role
 from audit.refusals import Conflict, InvalidInput, NotAllowed, NotFound, quoted
-from audit.texts import Account, Id, Note, Uri
-from audit.verbs import Result, verb
-from fragments import signals, states, storing, whispers
+from fragments import events, states, storing
+from fragments.lifecycle import signals, whispers
 from fragments.models import Fragment, Whisper
 from fragments.models.capture import Purpose, Response, WhisperState
 from fragments.models.fragment import Attribution
 from fragments.states import Layer, State
-
-ANSWERED = Action("whisper.answered", _("A worker answered, and nothing was kept"))
 
 
 class Answered(Result):
@@ -82,13 +79,13 @@ def answer_whisper(
         close = whispers.close if agreed == whisper.wording else whispers.close_unagreed
         close(record, whisper, WhisperState.ANSWERED)
         record.event(
-            storing.CONFIRMED if agreed else ANSWERED,
+            events.FRAGMENT_CONFIRMED if agreed else events.WHISPER_ANSWERED,
             whisper.fragment.ref if whisper.fragment else "",
             sender=sender,
             whisper=whisper.ref,
             response=response.value,
             consent=consent,
-            relayed_by=actor.name_for(ANSWERED) if whisper.relayed_by else None,
+            relayed_by=actor.name_for(events.WHISPER_ANSWERED) if whisper.relayed_by else None,
         )
 
         if whisper.purpose == Purpose.REWORDING:

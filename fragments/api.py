@@ -1,6 +1,6 @@
 """REST routes for capture and for reading fragments."""
 
-from audit.rest.routes import WORKSPACE, Route
+from audit.inputs.routes import WORKSPACE, Route
 from fragments import answering, capture, changes, closed_fields, endogenous, library, recurrence
 
 FRAGMENT = f"{WORKSPACE}/fragments/{{fragment_id}}"

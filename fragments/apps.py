@@ -9,22 +9,13 @@ class FragmentsConfig(AppConfig):
 
     def ready(self) -> None:
         from audit.people import members
+        from fragments import assets, closed_fields, terms
+        from fragments.lookup import gate_index
+        from fragments.quorum import approvals, kinds
 
-        # The first three are here for the actions that they declare.
-        from fragments import (  # noqa: F401
-            answering,
-            assets,
-            closed_fields,
-            drafting,
-            endogenous,
-            indexing,
-            terms,
-        )
-        from fragments.quorum import counting, kinds
-
-        indexing.connect()
+        gate_index.connect()
         for signal in (post_save, post_delete):
             signal.connect(closed_fields.renew_vocabulary, sender=self.get_model("ClosedField"))
-        members.roles_lost.connect(counting.take_approvals_along)
+        members.roles_lost.connect(approvals.take_approvals_along)
         for kind in (terms.TermEdits, assets.AssetEdits, closed_fields.Closures):
             kinds.KINDS[kind.name] = kind

@@ -5,30 +5,26 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from typing import Annotated
 
-from django.utils.translation import gettext_lazy as _
 from pydantic import Field
 
-from audit.chain.actions import Action
 from audit.chain.recording import Recording
+from audit.inputs.verbs import Input, verb
 from audit.people.actors import Actor
 from audit.people.roles import Role
 from audit.refusals import Conflict, NotFound, quoted
-from audit.verbs import Input, verb
-from fragments import signals
+from fragments import events
 from fragments.conditions.sentences import clauses
 from fragments.conditions.validation import Value
 from fragments.conditions.values import normalise
 from fragments.conditions.vocabulary import EVERY_FIELD
 from fragments.conditions.widening import Naming
+from fragments.lifecycle import signals
 from fragments.models import Asset, Fragment, Mention, Term
 from fragments.quorum import loosening
 from fragments.quorum.kinds import Columns, Edit, Effect, Kind, Wanted, in_words
 from fragments.quorum.results import Removed, Saved
-from fragments.quorum.submitting import submit
+from fragments.quorum.submission import submit
 from fragments.terms import vocabulary_of
-
-SAVED = Action("asset.saved", _("The asset register was changed"), official=True)
-REMOVED = Action("asset.removed", _("An asset was removed"), official=True)
 
 AT_ONCE = 500
 _NEEDLESS_SEPARATOR = re.compile(r"(?<!\d)[_./]|[_./](?!\d)")
@@ -125,14 +121,14 @@ class AssetEdits(Kind):
                 vars(row).update(edit.after)
                 row.save()
         if record.changes:
-            record.event(SAVED)
+            record.event(events.ASSET_SAVED)
         texts = {
             stored[e.key]: (_in_words(e.before), _in_words(e.after)) for e in edits if e.before
         }
         _tell_linked(record, texts)
         for row in (stored[edit.key] for edit in edits if edit.after is None):
             row.delete()
-            record.event(REMOVED)
+            record.event(events.ASSET_REMOVED)
 
     def _ever_registered(self, keys: set[str]) -> set[str]:
         """Those that name a machine which is registered or once was, by any name that it has had.

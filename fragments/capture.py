@@ -4,28 +4,24 @@ from dataclasses import dataclass
 from typing import Annotated, Any
 
 from django.utils import timezone
-from django.utils.translation import gettext_lazy as _
 from pydantic import Field
 
-from audit.chain.actions import Action
 from audit.chain.digests import salted_digest
 from audit.chain.recording import Recording, recording
+from audit.inputs.texts import Account, Id, Name, Offset, PageSize, Uri
+from audit.inputs.verbs import Result, page, verb
 from audit.models import Participant, Policy, Pseudonym
 from audit.people import members
 from audit.people.actors import Actor
 from audit.people.roles import Role
 from audit.refusals import Conflict, NotAllowed, quoted
-from audit.texts import Account, Id, Name, Offset, PageSize, Uri
-from audit.verbs import Result, page, verb
-from fragments import access, whispers
+from fragments import events
 from fragments.conditions import sentences
 from fragments.conditions.validation import ConditionsInput
+from fragments.lifecycle import access, whispers
 from fragments.models import Fragment, Observation, Whisper
 from fragments.models.capture import CategorySource, Response, categorised
 from fragments.taxonomy import KINDS, Category, CategoryInput
-
-OBSERVED = Action("observation.submitted", _("An observation was submitted"))
-DEFERRED = Action("observation.deferred", _("An observation was deferred, and not kept"))
 
 
 @dataclass(frozen=True)
@@ -111,7 +107,7 @@ def submit_observation(
         if whispers.room(record, person) <= 0:
             observation, _pseudonym = _observation(record, actor, person, seen)
             observation.save()
-            record.event(DEFERRED, sender=observation.observer)
+            record.event(events.OBSERVATION_DEFERRED, sender=observation.observer)
             return _deferred(actor)
         whisper, observation = _observe(record, actor, person, seen)
         return _asked(whisper, observation, repeated=False)
@@ -147,7 +143,7 @@ def _observe(
     observation.title, observation.context = seen.title or "", seen.context
     observation.work_as_imagined = seen.work_as_imagined or ""
     observation.save()
-    record.event(OBSERVED, sender=observation.observer, worker=pseudonym.uri)
+    record.event(events.OBSERVATION_SUBMITTED, sender=observation.observer, worker=pseudonym.uri)
     whisper = Whisper(
         workspace=actor.workspace,
         purpose="capture",
@@ -168,7 +164,9 @@ def _observation(
     observation = Observation(
         workspace=actor.workspace,
         id_digest=salted_digest(actor.workspace.salt, seen.observation_id),
-        observer=pseudonym.uri if person == actor.participant else actor.name_for(OBSERVED),
+        observer=pseudonym.uri
+        if person == actor.participant
+        else actor.name_for(events.OBSERVATION_SUBMITTED),
         channel=actor.channel,
         supersedes=_predecessor(actor, seen.supersedes) if seen.supersedes else None,
         observed_at=record.now,

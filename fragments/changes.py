@@ -5,15 +5,15 @@ from typing import Annotated
 from pydantic import Field
 
 from audit.chain.recording import recording
+from audit.inputs.texts import Id, Offset, PageSize
+from audit.inputs.verbs import page, verb
 from audit.people.actors import Actor
 from audit.people.roles import READERS, Channel, Role
 from audit.refusals import Conflict, InvalidInput, NotAllowed, NotFound, StaleView, quoted
-from audit.texts import Id, Offset, PageSize
-from audit.verbs import page, verb
 from fragments.models import WaitingChange
 from fragments.models.changes import Ending
-from fragments.quorum import counting
-from fragments.quorum.assessing import Assessment, edits_of, wanted_by
+from fragments.quorum import approvals
+from fragments.quorum.assessment import Assessment, edits_of, wanted_by
 from fragments.quorum.kinds import KINDS
 from fragments.quorum.results import ChangeReport, Listed
 
@@ -52,16 +52,16 @@ def approve_change(
 ) -> ChangeReport:
     """Approve a waiting change. The approval that makes the quorum applies it."""
     actor.require(Role.REVIEWER)
-    if not counting.may_approve(actor) or (actor.channel == Channel.CONSOLE and not actor.signed):
+    if not approvals.may_approve(actor) or (actor.channel == Channel.CONSOLE and not actor.signed):
         raise NotAllowed("An approval must be signed here; give it in the console.")
-    with counting.confirmed(actor, _assess(_waiting(actor, change_id))) as (record, assessment):
+    with approvals.confirmed(actor, _assess(_waiting(actor, change_id))) as (record, assessment):
         change = _waiting(actor, change_id)
         if assessment.waiting_change() != change:
             raise _altered(change)
         if seen and seen != assessment.version:
             raise StaleView(f"What {change.ref} would do changed after you read it; read it again.")
-        is_repeat = actor.participant in counting.approvers(change, assessment)
-        if not counting.settle(record, actor, assessment):
+        is_repeat = actor.participant in approvals.approvers(change, assessment)
+        if not approvals.settle(record, actor, assessment):
             return ChangeReport.without_effects(_find(actor, change_id))
         if is_repeat:
             raise Conflict(f"You have approved {change.ref} already; it needs another reviewer.")
@@ -74,7 +74,7 @@ def reject_change(actor: Actor, /, *, change_id: Id) -> ChangeReport:
     with recording(actor) as record:
         actor.require(Role.REVIEWER)
         change = _waiting(actor, change_id)
-        counting.end(record, change, Ending.REJECTED)
+        approvals.end(record, change, Ending.REJECTED)
     return ChangeReport.without_effects(change)
 
 

@@ -3,23 +3,17 @@
 from collections.abc import Mapping
 from typing import Any
 
-from django.utils.translation import gettext_lazy as _
-
-from audit.chain.actions import Action
 from audit.chain.recording import Recording
+from audit.inputs.verbs import Result, verb
 from audit.people.actors import Actor
 from audit.people.roles import READERS, Role
 from audit.refusals import InvalidInput, quoted
-from audit.verbs import Result, verb
-from fragments import terms
+from fragments import events, terms
 from fragments.conditions.vocabulary import Vocabulary
 from fragments.models import ClosedField, VocabularyEdition
 from fragments.quorum.kinds import Columns, Edit, Effect, Kind
 from fragments.quorum.results import Changed
-from fragments.quorum.submitting import submit
-
-CLOSED = Action("vocabulary.closed", _("A field's vocabulary was closed"), official=True)
-REOPENED = Action("vocabulary.reopened", _("A field's vocabulary was reopened"), official=True)
+from fragments.quorum.submission import submit
 
 
 class Closed(Result):
@@ -83,7 +77,7 @@ class Closures(Kind):
                 ClosedField.objects.create(**names)
             else:
                 ClosedField.objects.get(**names).delete()
-            record.event(CLOSED if edit.after else REOPENED)
+            record.event(events.VOCABULARY_CLOSED if edit.after else events.VOCABULARY_REOPENED)
 
     @staticmethod
     def describe(edit: Edit) -> str:

@@ -3,25 +3,22 @@
 from datetime import timedelta
 from typing import Annotated
 
-from django.utils.translation import gettext_lazy as _
 from pydantic import Field
 
-from audit.chain.actions import Action
 from audit.chain.digests import salted_digest
 from audit.chain.recording import recording
+from audit.inputs.texts import Account, Id, Notes
+from audit.inputs.verbs import Result, verb
 from audit.models import Policy
 from audit.people.actors import Actor
 from audit.people.roles import Role
 from audit.refusals import Conflict, NotAllowed, quoted
-from audit.texts import Account, Id, Notes
-from audit.verbs import Result, verb
-from fragments import signals, storing
+from fragments import events, storing
 from fragments.conditions.validation import ConditionsInput
+from fragments.lifecycle import signals
 from fragments.models import Fragment, Observation
 from fragments.models.capture import categorised
 from fragments.taxonomy import CategoryInput
-
-PROPOSED = Action("fragment.proposed", _("An agent proposed a fragment"))
 
 
 class Proposed(Result):
@@ -75,7 +72,7 @@ def propose_fragment(
         cases = list(dict.fromkeys(supporting_cases))
         fragment = storing.new_fragment(record, seen, account, agents_cases=cases)
         seen.erase(*Observation.WORDS)
-        record.event(PROPOSED, fragment.ref)
+        record.event(events.FRAGMENT_PROPOSED, fragment.ref)
         signals.fragment_confirmed.send(Fragment, record=record, fragment=fragment)
     return Proposed(
         stored=True,

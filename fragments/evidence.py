@@ -2,23 +2,19 @@
 
 from typing import Annotated
 
-from django.utils.translation import gettext_lazy as _
 from pydantic import Field
 
-from audit.chain.actions import Action
 from audit.chain.recording import recording
+from audit.inputs.texts import LIST_LIMIT, Id, Name, Note, Notes
+from audit.inputs.verbs import verb
 from audit.people.actors import Actor
 from audit.people.roles import Role
 from audit.refusals import Conflict, NotFound, quoted
-from audit.texts import LIST_LIMIT, Id, Name, Note, Notes
-from audit.verbs import verb
-from fragments import access
-from fragments.confidence import Strength
+from fragments import events
+from fragments.lifecycle import access
+from fragments.lifecycle.confidence import Strength
 from fragments.models import Evidence, Fragment, MemoryItem, ProcedureLink
 from fragments.models.memory import Store
-
-RECORDED = Action("evidence.recorded", _("A fragment's evidence was recorded"), official=True)
-LINKED = Action("evidence.procedures_linked", _("A fragment's procedures were set"), official=True)
 
 
 @verb
@@ -42,7 +38,7 @@ def record_evidence(
         evidence.counterexamples = counterexamples or []
         evidence.linked_outcome = linked_outcome or ""
         evidence.save()
-        record.event(RECORDED, fragment.ref, strength=strength.value)
+        record.event(events.EVIDENCE_RECORDED, fragment.ref, strength=strength.value)
     return evidence
 
 
@@ -68,7 +64,7 @@ def link_procedures(
                 workspace=actor.workspace, fragment=fragment, procedure=procedure
             )
         if record.changes:
-            record.event(LINKED, fragment.ref)
+            record.event(events.EVIDENCE_PROCEDURES_LINKED, fragment.ref)
 
 
 def open_to(actor: Actor, fragment_id: str) -> Fragment:

@@ -8,15 +8,17 @@ from typing import Any
 from django.db.models import F, QuerySet
 from django.utils import timezone
 
-from audit.chain import seals
+from audit.chain import integrity
 from audit.chain.models import key_of
+from audit.inputs.texts import Id, Offset, PageSize
+from audit.inputs.verbs import Result, page, verb
 from audit.people.actors import Actor
 from audit.people.roles import READERS, Role
 from audit.refusals import InvalidInput, suggestion
-from audit.texts import Id, Offset, PageSize
-from audit.verbs import Result, page, verb
-from fragments import access, indexing, states
-from fragments.confidence import Strength
+from fragments import states
+from fragments.lifecycle import access
+from fragments.lifecycle.confidence import Strength
+from fragments.lookup import gate_index
 from fragments.models import Fragment, Revision
 from fragments.states import Layer, State
 from fragments.taxonomy import Category
@@ -118,7 +120,7 @@ def count_in_use(*workspace_ids: str) -> int:
         workspace_id in workspace_ids and state in states.IN_USE
         for workspace_id, state in suspects.values_list("workspace", "state")
     )
-    kept = map(indexing.count_by_state, workspace_ids)
+    kept = map(gate_index.count_by_state, workspace_ids)
     return sum(counts[state] for counts in kept for state in states.IN_USE) - left_out
 
 
@@ -126,7 +128,7 @@ def unaltered(fragments: Iterable[Fragment]) -> Iterator[Fragment]:
     """As at the gate, nobody is shown what differs from the chain."""
     remaining = iter(fragments)
     while batch := list(islice(remaining, _CHECKED_TOGETHER)):
-        altered = seals.altered(part for fragment in batch for part in fragment.parts)
+        altered = integrity.altered(part for fragment in batch for part in fragment.parts)
         yield from (f for f in batch if altered.isdisjoint(map(key_of, f.parts)))
 
 

@@ -3,26 +3,22 @@
 from typing import Annotated, Any
 
 from django.db.models import QuerySet
-from django.utils.translation import gettext_lazy as _
 from pydantic import Field
 
-from audit import prepared
-from audit.chain.actions import Action
 from audit.chain.recording import recording
+from audit.db import prepared
+from audit.inputs.texts import Document, Name
+from audit.inputs.verbs import Input, Result, verb
 from audit.people.actors import Actor
 from audit.people.roles import READERS, Role
 from audit.refusals import Conflict, InvalidInput, NotFound, quoted
-from audit.texts import Document, Name
-from audit.verbs import Input, Result, verb
-from fragments import signals
+from fragments import events
 from fragments.conditions import fields
 from fragments.conditions.matching import Conditions, Match, Situation
 from fragments.conditions.validation import ConditionsInput
+from fragments.lifecycle import signals
 from fragments.models import Fragment, MemoryItem
 from fragments.models.memory import Store
-
-SAVED = Action("memory.saved", _("A procedure, fact or past case was saved"), official=True)
-REMOVED = Action("memory.removed", _("A procedure, fact or past case was removed"), official=True)
 
 
 class MemoryInput(Input):
@@ -62,7 +58,7 @@ def save_memories(
     with recording(actor) as record:
         require_keeper(actor)
         saved = [_save(actor, store, given) for given in items]
-        record.event(SAVED, store=store.value)
+        record.event(events.MEMORY_SAVED, store=store.value)
         for item, before in saved:
             if store == Store.PROCEDURAL and before and before.split() != item.content.split():
                 signals.linked_changed.send(
@@ -112,7 +108,7 @@ def remove_memory(actor: Actor, /, *, item_id: int) -> Memory:
         if link := item.links.first():
             raise Conflict(f"{link.fragment.ref} links to this procedure; unlink it first.")
         item.delete()
-        record.event(REMOVED, store=item.store)
+        record.event(events.MEMORY_REMOVED, store=item.store)
     return _memory(item)
 
 

@@ -5,22 +5,17 @@ It stays its own worker's fragment, under their own consent. Its words are never
 
 from itertools import islice
 
-from django.utils.translation import gettext_lazy as _
-
-from audit.chain.actions import Action
 from audit.chain.recording import METIS, Recording, recording
+from audit.inputs.texts import Id
+from audit.inputs.verbs import Result, verb
 from audit.people.actors import Actor
 from audit.refusals import Conflict, InvalidInput
-from audit.texts import Id
-from audit.verbs import Result, verb
-from fragments import evidence, neighbours
+from fragments import events, evidence
 from fragments.conditions.overlap import Scope
+from fragments.lookup import neighbours
+from fragments.lookup.neighbours import Neighbour
 from fragments.models import CountedCase, Fragment
-from fragments.neighbours import Neighbour
 from fragments.states import State
-
-COUNTED = Action("evidence.case_counted", _("A fragment was counted as a case"), official=True)
-DROPPED = Action("evidence.case_dropped", _("A fragment stopped counting as a case"), official=True)
 
 LEAST_LIKENESS = 0.3
 OFFERED = 3
@@ -59,7 +54,7 @@ def count_as_case(actor: Actor, /, *, fragment_id: Id, case_of: Id | None = None
         supported = evidence.open_to(actor, case_of)
         _check(witness, supported)
         CountedCase.objects.create(workspace=actor.workspace, fragment=supported, witness=witness)
-        record.event(COUNTED, supported.ref, case=witness.ref)
+        record.event(events.EVIDENCE_CASE_COUNTED, supported.ref, case=witness.ref)
     return Counted(
         fragment_id=witness.ref,
         case_of=supported.ref,
@@ -70,7 +65,9 @@ def count_as_case(actor: Actor, /, *, fragment_id: Id, case_of: Id | None = None
 def drop_case(record: Recording, witness: Fragment, sender: str = METIS) -> bool:
     for case in CountedCase.objects.filter(witness=witness):
         case.delete()
-        record.event(DROPPED, case.fragment.ref, sender=sender, case=witness.ref)
+        record.event(
+            events.EVIDENCE_CASE_DROPPED, case.fragment.ref, sender=sender, case=witness.ref
+        )
         return True
     return False
 

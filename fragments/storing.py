@@ -3,28 +3,24 @@
 from collections.abc import Sequence
 from typing import Any
 
-from django.utils.translation import gettext_lazy as _
 from guardian.shortcuts import assign_perm
 
-from audit.chain.actions import Action
 from audit.chain.digests import new_salt, salted_digest
 from audit.chain.recording import Recording, recording
+from audit.inputs.texts import Account
+from audit.inputs.verbs import verb
 from audit.models import Pseudonym
 from audit.people.actors import Actor
 from audit.people.roles import Role
 from audit.refusals import Conflict
-from audit.texts import Account
-from audit.verbs import verb
-from fragments import access, revisions, signals, states
+from fragments import events, states
 from fragments.conditions.validation import ConditionsInput
+from fragments.lifecycle import access, revisions, signals
 from fragments.models import Consent, Evidence, Fragment, Observation
 from fragments.models.capture import categorised
 from fragments.models.fragment import Attribution
 from fragments.states import Layer, State
 from fragments.taxonomy import Category
-
-CONFIRMED = Action("fragment.confirmed", _("A worker confirmed their words, with consent"))
-CREDITED = Action("fragment.credited", _("The contributor changed how reviewers see them"))
 
 
 @verb
@@ -58,7 +54,9 @@ def offer_know_how(
         )
         fragment = store_fragment(record, observation, pseudonym, account, attribution)
         observation.erase(*Observation.WORDS)
-        record.event(CONFIRMED, fragment.ref, sender=pseudonym.uri, consent="granted")
+        record.event(
+            events.FRAGMENT_CONFIRMED, fragment.ref, sender=pseudonym.uri, consent="granted"
+        )
         signals.fragment_confirmed.send(Fragment, record=record, fragment=fragment)
     return fragment
 
@@ -89,7 +87,7 @@ def _credit(record: Recording, fragment: Fragment, attribution: Attribution) -> 
     if (consent := fragment.consent).attribution != attribution:
         consent.attribution = attribution
         consent.save()
-        record.event(CREDITED, fragment.ref, sender=consent.pseudonym.uri)
+        record.event(events.FRAGMENT_CREDITED, fragment.ref, sender=consent.pseudonym.uri)
 
 
 def restate(record: Recording, fragment: Fragment, account: str) -> None:

@@ -7,17 +7,16 @@ from typing import Annotated
 from uuid import UUID
 
 from django.db.models import QuerySet
-from django.utils.translation import gettext_lazy as _
 from pydantic import AfterValidator, Field
 
-from audit import prepared
-from audit.chain.actions import Action
 from audit.chain.recording import Recording
+from audit.db import prepared
+from audit.inputs.texts import LIST_LIMIT
+from audit.inputs.verbs import Input, verb
 from audit.people.actors import Actor
 from audit.people.roles import Role
 from audit.refusals import Conflict, InvalidInput, NotFound, quoted
-from audit.texts import LIST_LIMIT
-from audit.verbs import Input, verb
+from fragments import events
 from fragments.conditions import fields
 from fragments.conditions.validation import Value, misspelt_field
 from fragments.conditions.values import normalise
@@ -27,10 +26,7 @@ from fragments.models import Asset, ClosedField, Term, VocabularyEdition
 from fragments.quorum import loosening
 from fragments.quorum.kinds import Columns, Edit, Effect, Kind, Wanted, in_words
 from fragments.quorum.results import Removed, Saved
-from fragments.quorum.submitting import submit
-
-SAVED = Action("vocabulary.saved", _("The vocabulary was changed"), official=True)
-REMOVED = Action("vocabulary.removed", _("A term was removed from the vocabulary"), official=True)
+from fragments.quorum.submission import submit
 
 MOST_TERMS = 5_000
 _IN_ONE_ENTRY = 500
@@ -112,15 +108,15 @@ class TermEdits(Kind):
         for edit in edits:
             if edit.after is None:
                 stored[edit.key].delete()
-                record.event(REMOVED)
+                record.event(events.VOCABULARY_REMOVED)
                 continue
             row = stored.get(edit.key) or Term(workspace_id=self.workspace_id)
             vars(row).update(edit.after, key=normalise(edit.after["term"]))
             row.save()
             if len(record.changes) == _IN_ONE_ENTRY:
-                record.event(SAVED)
+                record.event(events.VOCABULARY_SAVED)
         if record.changes:
-            record.event(SAVED)
+            record.event(events.VOCABULARY_SAVED)
 
     @staticmethod
     def describe(edit: Edit) -> str:

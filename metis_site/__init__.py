@@ -16,6 +16,6 @@ def setup() -> None:
     os.environ.setdefault("DJANGO_SETTINGS_MODULE", "metis_site.settings")
     django.setup()
 
-    from audit.database import prepare_database
+    from audit.db.upkeep import prepare_database
 
     prepare_database()

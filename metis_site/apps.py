@@ -10,9 +10,8 @@ class SiteConfig(AppConfig):
         from audit.chain.attesting import checkpoint_made
         from audit.chain.recording import event_recorded
         from audit.people.members import details_changed
-        from metis_site.monitoring import counting
         from metis_site.notifications import account_mail, outbox
-        from metis_site.timekeeping import resetting  # noqa: F401 (it declares actions)
+        from metis_site.ops.monitoring import counting
         from review.erasure import person_erased
 
         event_recorded.connect(outbox.announce)

@@ -7,7 +7,7 @@ from celery import Celery, signals
 from django.conf import settings
 
 from metis_site.cli import load_settings
-from metis_site.monitoring.logs import request_id
+from metis_site.ops.monitoring.logs import request_id
 
 load_settings()
 if not settings.CELERY_BROKER_URL:  # Celery would look for RabbitMQ on this host, for ever

@@ -12,7 +12,7 @@ from django.core.exceptions import ImproperlyConfigured
 from django.core.management import ManagementUtility, get_commands, load_command_class
 from django.db import OperationalError
 
-from audit.database import why_unusable
+from audit.db.upkeep import why_unusable
 from metis_site import release
 
 _HELP: tuple[list[str], ...] = ([], ["help"], ["--help"], ["-h"])
@@ -24,7 +24,7 @@ class Utility(ManagementUtility):
     def main_help_text(self, commands_only: bool = False) -> str:
         if commands_only:
             return super().main_help_text(commands_only)
-        from audit.commands import Command
+        from audit.cli.commands import Command
 
         lines = [f"Metis {release()}. `metis COMMAND --help` says more.", ""]
         for name, app in sorted(get_commands().items()):

@@ -4,10 +4,10 @@ from datetime import timedelta
 from pathlib import Path
 from urllib.parse import urlsplit
 
-from audit.files import stored_secret
-from metis_site.environment import home, services, signon, variables
-from metis_site.environment.database import database
-from metis_site.environment.variables import positive_number, text
+from audit.inputs.files import stored_secret
+from metis_site.config import home, services, signon, variables
+from metis_site.config.database import database
+from metis_site.config.variables import positive_number, text
 
 PACKAGE = Path(__file__).resolve().parent
 
@@ -50,7 +50,7 @@ INSTALLED_APPS = [
     "review",
     "fragments",
     "audit",
-    "audit.console.apps.ConsoleConfig",
+    "metis_site.web.apps.ConsoleConfig",
     "django.contrib.auth",
     "django.contrib.contenttypes",
     "django.contrib.messages",
@@ -64,11 +64,11 @@ INSTALLED_APPS = [
     "simple_history",
 ]
 MIDDLEWARE = [
-    "metis_site.monitoring.probes.ProbeMiddleware",
-    "metis_site.monitoring.requests.RequestLogMiddleware",
+    "metis_site.ops.monitoring.probes.ProbeMiddleware",
+    "metis_site.ops.monitoring.requests.RequestLogMiddleware",
     "django.middleware.security.SecurityMiddleware",
     "whitenoise.middleware.WhiteNoiseMiddleware",
-    "metis_site.content_policy.ContentPolicyMiddleware",
+    "metis_site.web.content_policy.ContentPolicyMiddleware",
     "django.contrib.sessions.middleware.SessionMiddleware",
     "django.middleware.common.CommonMiddleware",
     "django.middleware.csrf.CsrfViewMiddleware",
@@ -76,7 +76,7 @@ MIDDLEWARE = [
     "django.contrib.messages.middleware.MessageMiddleware",
     "django.middleware.clickjacking.XFrameOptionsMiddleware",
     "axes.middleware.AxesMiddleware",
-    "audit.console.middleware.RefusalMiddleware",
+    "metis_site.web.refusal_pages.RefusalMiddleware",
 ]
 ROOT_URLCONF = "metis_site.urls"
 WSGI_APPLICATION = "metis_site.wsgi.application"
@@ -142,7 +142,7 @@ METIS_VERIFY_RATE_LIMIT = positive_number("METIS_VERIFY_RATE_LIMIT", 30)
 REST_FRAMEWORK = {
     "DEFAULT_AUTHENTICATION_CLASSES": [],
     "DEFAULT_RENDERER_CLASSES": ["rest_framework.renderers.JSONRenderer"],
-    "DEFAULT_SCHEMA_CLASS": "audit.rest.openapi.RouteSchema",
+    "DEFAULT_SCHEMA_CLASS": "metis_site.api.openapi.RouteSchema",
     "UNAUTHENTICATED_USER": None,
 }
 SPECTACULAR_SETTINGS = {
@@ -216,7 +216,7 @@ METIS_METRICS_TOKEN = variables.secret("METIS_METRICS_TOKEN", 16)
 METIS_METRICS_DIR = METIS_HOME / text("METIS_METRICS_DIR", "metrics")
 
 # Everything goes to stderr: under `metis mcp`, stdout belongs to the protocol.
-_FORMATTER = f"metis_site.monitoring.logs.{'Json' if METIS_PRODUCTION else 'Plain'}Formatter"
+_FORMATTER = f"metis_site.ops.monitoring.logs.{'Json' if METIS_PRODUCTION else 'Plain'}Formatter"
 LOGGING = {
     "version": 1,
     "disable_existing_loggers": False,

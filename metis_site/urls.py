@@ -3,10 +3,10 @@ from django.contrib import admin
 from django.contrib.auth import views as auth
 from django.urls import include, path
 
-from metis_site import accounts
+from metis_site.web import accounts
 
 urlpatterns = [
-    path("v1/", include("metis_site.api")),
+    path("v1/", include("metis_site.api.urls")),
     path("", accounts.front_door, name="front_door"),
     path("accounts/login/", accounts.SignIn.as_view(), name="login"),
     path(
@@ -21,7 +21,7 @@ urlpatterns = [
     ),
     path("accounts/", include("django.contrib.auth.urls")),
     path("admin/", admin.site.urls),
-    path("my/", include("metis_site.my.urls")),
+    path("my/", include("metis_site.worker_pages.urls")),
 ]
 if settings.METIS_OIDC:
     urlpatterns.append(path("accounts/sso/", include("metis_site.signon.urls")))

@@ -1,18 +1,8 @@
 """REST routes for the gate and for escalations."""
 
-from audit.rest.routes import WORKSPACE, Route
+from audit.inputs.routes import WORKSPACE, Route
 from fragments.api import FRAGMENT
-from retrieval import (
-    broker,
-    deciding,
-    erasure,
-    escalations,
-    floors,
-    outcomes,
-    overview,
-    recall,
-    rulings,
-)
+from retrieval import broker, deciding, escalations, floors, outcomes, overview, recall, rulings
 
 ESCALATION = f"{WORKSPACE}/escalations/{{task_id}}"
 FLOORS = f"{WORKSPACE}/risk-floors"
@@ -70,7 +60,7 @@ ROUTES = [
     Route(
         "POST",
         f"{ESCALATION}/erase-intents",
-        erasure.erase_intents,
+        deciding.erase_intents,
         "Erase what agents said they meant to do",
         example={},
     ),

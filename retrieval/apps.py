@@ -8,21 +8,12 @@ class RetrievalConfig(AppConfig):
     verbose_name = _("The gate")
 
     def ready(self) -> None:
-        from audit.chain import plain_words, replay
+        from audit.chain import descriptions, replay
         from audit.people import policy
-        from retrieval import (
-            broker,
-            chasing,  # noqa: F401 - declares actions
-            deciding,  # noqa: F401 - declares actions
-            erasure,
-            explaining,
-            floors,  # noqa: F401 - declares actions
-            outcomes,
-            reach,
-            recall,
-        )
-        from retrieval.checks import someone_decides
-        from retrieval.handover import protecting
+        from retrieval import broker, outcomes, recall
+        from retrieval.answer import explanations, reach
+        from retrieval.handover import erasure, protected_rules
+        from retrieval.handover.checks import someone_decides
         from retrieval.handover.near_misses import ignorable_field
         from review import briefing
         from review.erasure import fragment_erased
@@ -30,10 +21,9 @@ class RetrievalConfig(AppConfig):
         checks.register(someone_decides, checks.Tags.database)
         fragment_erased.connect(erasure.erase_quotations)
         fragment_erased.connect(outcomes.erase_notes)
-        protecting.connect()
+        protected_rules.connect()
         briefing.NOTES += [outcomes.briefing_notes, reach.briefing_notes]
         policy.NAME_CHECKS["near_miss_ignores"] = ignorable_field
-        plain_words.FAMILIES["risk_floor"] = _("Risk floors")
         replay.INDEX_CHECKS.append(recall.check_servings)
         for action in broker.ANSWERS:
-            plain_words.EXPLAINERS[action.name] = explaining.explain
+            descriptions.EXPLAINERS[action.name] = explanations.explain

@@ -6,37 +6,34 @@ from datetime import timedelta
 from itertools import islice
 from typing import Annotated, Any
 
-from django.utils.translation import gettext_lazy as _
 from pydantic import AfterValidator, Field
 
-from audit import prepared
 from audit.chain.actions import Action
 from audit.chain.digests import new_salt, salted_digest
 from audit.chain.recording import METIS, Recording, recording
+from audit.db import prepared
+from audit.inputs.texts import Name, Note
+from audit.inputs.verbs import verb
 from audit.models import Entry
 from audit.people.actors import Actor
 from audit.people.roles import Role
-from audit.texts import Name, Note
-from audit.verbs import verb
-from fragments import memory, resolving, states
+from fragments import memory, states
 from fragments.conditions.matching import Situation
 from fragments.conditions.validation import SituationInput
 from fragments.conditions.values import normalise
+from fragments.lookup import situations
 from fragments.models.memory import Store
 from fragments.states import Layer
-from retrieval import candidates, wording
+from retrieval import events
+from retrieval.answer import candidates, wording
+from retrieval.answer.candidates import Judged
 from retrieval.answer.consultation import Consultation, consult
-from retrieval.candidates import Judged
-from retrieval.gate import Question
+from retrieval.answer.results import Guidance, Retrieved, TaskContext, Withheld
+from retrieval.gate import Question, Reason
 from retrieval.handover import queue
 from retrieval.models import Serving
-from retrieval.reasons import Reason
-from retrieval.results import Guidance, Retrieved, TaskContext, Withheld
 
-RETRIEVED = Action("retrieval.answered", _("An agent asked the gate"))
-BRIEFED = Action("retrieval.task_context", _("An agent asked the gate for a task's context"))
-ANSWERS = (RETRIEVED, BRIEFED)
-ALARM = Action("record.integrity_failed", _("The gate found a fragment altered"))
+ANSWERS = (events.RETRIEVAL_ANSWERED, events.RETRIEVAL_TASK_CONTEXT)
 
 WITHHELD_MOST = 50
 
@@ -71,7 +68,7 @@ def retrieve_guidance(
 ) -> Retrieved:
     """The approved know-how that applies to a situation, and why the rest does not."""
     with recording(actor) as record:
-        answer = _ask_the_gate(record, actor, context, role, intent, RETRIEVED)
+        answer = _ask_the_gate(record, actor, context, role, intent, events.RETRIEVAL_ANSWERED)
     return Retrieved(
         **answer.decision,
         guidance=[_guidance(one) for one in answer.served],
@@ -93,7 +90,9 @@ def agent_memory_context(
     with recording(actor) as record:
         # The salt is thrown away: Metis keeps no task label, so none can be recovered.
         label = salted_digest(new_salt(), task)
-        answer = _ask_the_gate(record, actor, context, role, intent, BRIEFED, task=label)
+        answer = _ask_the_gate(
+            record, actor, context, role, intent, events.RETRIEVAL_TASK_CONTEXT, task=label
+        )
         stores = {store.value: memory.recall(actor, store, answer.situation) for store in Store}
     answer.decision["required_human_actions"] += wording.checks_required(answer.served)
     return TaskContext(
@@ -115,7 +114,7 @@ def _ask_the_gate(
     **facts: str,
 ) -> _Answer:
     actor.require(Role.AGENT)
-    resolved = resolving.resolve(actor.workspace.pk, context)
+    resolved = situations.resolve(actor.workspace.pk, context)
     question = Question(resolved.situation, role, record.now)
     asked = consult(actor.workspace.pk, actor.participant.pk, resolved.context, question)
     about = asked.found.about
@@ -187,8 +186,10 @@ def _raise_the_alarm(record: Recording, altered: list[Judged]) -> None:
     """Once a day for each fragment that is still in use, however often agents ask."""
     for fragment in (one.fragment for one in altered if one.fragment.in_use):
         entries = Entry.objects.filter(Entry.about(fragment.ref), workspace=record.workspace_id)
-        if not entries.filter(action=ALARM.name, at__gt=record.now - timedelta(days=1)).exists():
-            record.event(ALARM, fragment.ref, sender=METIS)
+        if not entries.filter(
+            action=events.RECORD_INTEGRITY_FAILED.name, at__gt=record.now - timedelta(days=1)
+        ).exists():
+            record.event(events.RECORD_INTEGRITY_FAILED, fragment.ref, sender=METIS)
 
 
 def _precedence(one: Judged) -> tuple[bool, int, int]:

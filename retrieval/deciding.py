@@ -3,26 +3,24 @@
 from datetime import timedelta
 from typing import Annotated
 
-from django.utils.translation import gettext_lazy as _
+from django.db.models import Q
 from pydantic import Field
 
-from audit.chain.actions import Action
 from audit.chain.digests import timestamp
 from audit.chain.recording import Recording, recording
+from audit.inputs.texts import Id, Note
+from audit.inputs.verbs import verb
 from audit.models import Policy
 from audit.people.actors import Actor
 from audit.people.roles import Role
-from audit.refusals import Conflict, InvalidInput, NotAllowed, StaleView, quoted
-from audit.texts import Id, Note
-from audit.verbs import verb
-from retrieval import escalations
-from retrieval.handover import drafting, queue
+from audit.refusals import Conflict, InvalidInput, NotAllowed, NotFound, StaleView, quoted
+from retrieval import escalations, events
+from retrieval.handover import erasure, queue, ruling_drafts
 from retrieval.handover.presentation import Presentation, present
 from retrieval.models import Applicability, Decision, Escalation, WorkAction
 from review import reviews
-from review.models import Cause
-
-DECIDED = Action("escalation.decided", _("A person decided an escalation"), official=True)
+from review.erasure import Erased
+from review.models import Cause, LegalHold
 
 Ids = Annotated[list[Id], Field(max_length=1_000)]
 
@@ -62,7 +60,7 @@ def decide(
             raise StaleView(f"{escalation.ref} has been decided already, so yours is not recorded.")
         outcome = _stated(outcome, action, shown)
         policy = Policy.of(record.workspace_id)
-        terms = drafting.Terms(
+        terms = ruling_drafts.Terms(
             outcomes=_outcomes(shown, outcome, fragments or [], also_refer or []),
             usual_end=record.now + timedelta(hours=policy.decision_hours),
             until_review_date=until_review_date,
@@ -148,7 +146,7 @@ def _outcomes(
     return outcomes
 
 
-def _check_reach(escalation: Escalation, shown: Presentation, terms: drafting.Terms) -> None:
+def _check_reach(escalation: Escalation, shown: Presentation, terms: ruling_drafts.Terms) -> None:
     for name in ("until_review_date", "any_value"):
         if getattr(terms, name) and escalation.is_high_risk:
             raise InvalidInput(f"{name} is not for high risk, which always returns to a person.")
@@ -157,10 +155,10 @@ def _check_reach(escalation: Escalation, shown: Presentation, terms: drafting.Te
 
 
 def _record(
-    record: Recording, decision: Decision, shown: Presentation, terms: drafting.Terms
+    record: Recording, decision: Decision, shown: Presentation, terms: ruling_drafts.Terms
 ) -> None:
     escalation, said = decision.escalation, {}
-    for ruling in drafting.rulings(decision, shown, terms):
+    for ruling in ruling_drafts.rulings(decision, shown, terms):
         ruling.save()
         ref = ruling.revision.fragment.ref if ruling.revision else ""
         said[ref, ruling.outcome] = [ref, ruling.outcome, timestamp(ruling.holds_until)]
@@ -172,7 +170,7 @@ def _record(
         escalation.closed_at = record.now
     escalation.save()
     record.event(
-        DECIDED,
+        events.ESCALATION_DECIDED,
         escalation.ref,
         decision=str(decision),
         name=str(decision.decided_by),
@@ -184,3 +182,20 @@ def _record(
         requests=[decision.first, decision.last],
         rulings=list(said.values()),
     )
+
+
+@verb
+def erase_intents(actor: Actor, /, *, task_id: Id) -> Erased:
+    """Erase what agents gave as their `intent` in an escalation, as a quality lead or an admin."""
+    with recording(actor) as record:
+        actor.require(Role.ESCALATION, Role.ADMIN)
+        escalation = Escalation.with_ref(actor.workspace.pk, task_id).first()
+        if escalation is None:
+            raise NotFound(f"There is no escalation {quoted(task_id)} in {actor.workspace.pk}.")
+        involved = Q(fragment=None) | Q(fragment__in=escalation.items.values("revision__fragment"))
+        if hold := LegalHold.in_force(actor.workspace.pk).filter(involved).first():
+            raise Conflict(f"The legal hold {hold.ref} forbids this; erase them when it has ended.")
+        if not erasure.erase_intents(escalation):
+            return Erased(erased=True, note=f"{escalation.ref} holds no intent.")
+        record.event(events.ESCALATION_INTENTS_ERASED, escalation.ref)
+    return Erased(erased=True, note="The intents are erased, and cannot be brought back.")

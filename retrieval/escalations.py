@@ -7,16 +7,16 @@ from django.db.models import QuerySet
 from pydantic import Field
 
 from audit.chain import clock
+from audit.inputs.texts import Id, Offset, PageSize
+from audit.inputs.verbs import Result, page, verb
 from audit.people.actors import Actor, holders
 from audit.people.roles import READERS, Role
 from audit.refusals import NotFound, quoted
-from audit.texts import Id, Offset, PageSize
-from audit.verbs import Result, page, verb
 from fragments.conditions.matching import Situation, nested
 from fragments.terms import vocabulary_of
-from retrieval import wording
+from retrieval.answer import wording
 from retrieval.answer.consultation import consult
-from retrieval.gate import Question
+from retrieval.gate import Question, Reason
 from retrieval.handover import near_misses
 from retrieval.handover.presentation import REQUESTS_SHOWN, present
 from retrieval.models import (
@@ -27,7 +27,6 @@ from retrieval.models import (
     Request,
     WorkAction,
 )
-from retrieval.reasons import Reason
 
 OVERSEERS = (Role.ESCALATION, *READERS)
 

@@ -3,28 +3,20 @@
 from datetime import datetime
 from typing import Annotated, Any, Literal
 
-from django.utils.translation import gettext_lazy as _
 from pydantic import Field
 
-from audit.chain import seals
-from audit.chain.actions import Action
+from audit.chain import integrity
 from audit.chain.recording import recording
+from audit.inputs.texts import Id
+from audit.inputs.verbs import Result, verb
 from audit.models import Policy
 from audit.people.actors import Actor, holders
 from audit.people.roles import READERS, Channel, Role
 from audit.refusals import Conflict, InvalidInput, NotAllowed, NotFound, quoted
-from audit.texts import Id
-from audit.verbs import Result, verb
 from fragments.conditions.matching import Conditions
 from fragments.conditions.validation import ConditionsInput
+from retrieval import events
 from retrieval.models import RiskFloor
-
-ADDED = Action("risk_floor.added", _("A reviewer added a risk floor"), official=True)
-REMOVAL_APPROVED = Action(
-    "risk_floor.removal_approved", _("A reviewer approved removing a risk floor"), official=True
-)
-REMOVED = Action("risk_floor.removed", _("The quorum removed a risk floor"), official=True)
-KEPT = Action("risk_floor.kept", _("A reviewer objected to removing a risk floor"), official=True)
 
 MOST_FLOORS = 500
 
@@ -71,7 +63,7 @@ def add_floor(actor: Actor, /, *, conditions: ConditionsInput, at_least: RiskCla
             added_by=actor.participant,
             added_at=record.now,
         )
-        record.event(ADDED, floor.ref, at_least=at_least)
+        record.event(events.RISK_FLOOR_ADDED, floor.ref, at_least=at_least)
     return status_of(floor)
 
 
@@ -100,12 +92,12 @@ def remove_floor(actor: Actor, /, *, floor_id: Id) -> FloorStatus:
         is_removed = len(approvals) >= quorum
         if is_removed or approvals != earlier:
             was_altered = _was_altered(floor)
-            record.note_change(floor)  # seals it afresh, or an altered floor could never be removed
+            record.note_change(floor)  # or an altered floor could never be removed
             floor.removal_approved_by, floor.out_of_band = approvals, False
             floor.removed_at = record.now if is_removed else None
             floor.save()
             record.event(
-                REMOVED if is_removed else REMOVAL_APPROVED,
+                events.RISK_FLOOR_REMOVED if is_removed else events.RISK_FLOOR_REMOVAL_APPROVED,
                 floor.ref,
                 reviewers=approvals,
                 signed=actor.signed,
@@ -123,7 +115,7 @@ def keep_floor(actor: Actor, /, *, floor_id: Id) -> FloorStatus:
         if floor.removal_approved_by:
             floor.removal_approved_by = []
             floor.save()
-            record.event(KEPT, floor.ref)
+            record.event(events.RISK_FLOOR_KEPT, floor.ref)
     return status_of(floor)
 
 
@@ -149,7 +141,7 @@ def _approvals(floor: RiskFloor, reviewers: set[str]) -> list[str]:
 
 
 def _was_altered(floor: RiskFloor) -> bool:
-    return floor.out_of_band or bool(seals.altered([floor]))
+    return floor.out_of_band or bool(integrity.altered([floor]))
 
 
 def status_of(floor: RiskFloor) -> FloorStatus:

@@ -4,26 +4,22 @@ from datetime import datetime
 from typing import Annotated, Any
 
 from django.db.models import Count, Q, QuerySet
-from django.utils.translation import gettext_lazy as _
 from pydantic import Field
 
-from audit.chain.actions import Action
 from audit.chain.recording import Recording, recording
+from audit.inputs.texts import Id, Note, Offset, PageSize
+from audit.inputs.verbs import Result, page, verb
 from audit.models import Policy
 from audit.people.actors import Actor
 from audit.people.roles import READERS, Role
 from audit.refusals import Conflict, NotFound, quoted
-from audit.texts import Id, Note, Offset, PageSize
-from audit.verbs import Result, page, verb
-from fragments import access, evidence
+from fragments import evidence
+from fragments.lifecycle import access
 from fragments.models import CountedCase, Fragment
-from retrieval import rulings
+from retrieval import events, rulings
 from retrieval.models import Effect, OutcomeReport, Serving
 from review import reviews
 from review.models import Cause, Review, VoidReason
-
-REPORTED = Action("outcome.reported", _("An agent reported an outcome"))
-WEIGHED = Action("outcome.weighed", _("A reviewer weighed an outcome"), official=True)
 
 
 class Reported(Result):
@@ -72,7 +68,7 @@ def report_outcome(
             reported_at=record.now,
         )
         record.event(
-            REPORTED,
+            events.OUTCOME_REPORTED,
             fragment.ref,
             report=report.ref,
             retrieval=recorded_at_seq,
@@ -110,7 +106,7 @@ def weigh_outcome(actor: Actor, /, *, outcome_id: Id, accept: bool) -> ReportedO
                 CountedCase.objects.create(**case, supports=report.effect == Effect.HELPED)
             report.accepted = accept
             report.save()
-            record.event(WEIGHED, fragment.ref, report=report.ref, accepted=accept)
+            record.event(events.OUTCOME_WEIGHED, fragment.ref, report=report.ref, accepted=accept)
     return _described(report)
 
 

@@ -4,11 +4,13 @@ from django.utils import timezone
 from pydantic import Field
 
 from audit.chain.verification import verify_recent
+from audit.inputs.verbs import Result, verb
 from audit.models import Policy
 from audit.people.actors import Actor, holders
 from audit.people.roles import Role
-from audit.verbs import Result, verb
-from fragments import indexing, library, states, whispers
+from fragments import library, states
+from fragments.lifecycle import whispers
+from fragments.lookup import gate_index
 from fragments.states import Layer, State
 
 
@@ -37,7 +39,7 @@ def describe_workspace(actor: Actor, /) -> WorkspaceOverview:
     """What a workspace holds, who reviews it, and whether its chain verifies."""
     actor.require(*Role)
     workspace = actor.workspace
-    counts = indexing.count_by_state(workspace.pk)
+    counts = gate_index.count_by_state(workspace.pk)
     chain, checked_from = verify_recent(actor)
     return WorkspaceOverview(
         workspace=workspace.pk,

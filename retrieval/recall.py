@@ -6,14 +6,14 @@ from collections.abc import Iterator
 from datetime import datetime
 from typing import Any
 
+from audit.inputs.texts import Id, Offset, PageSize
+from audit.inputs.verbs import Result, page, verb
 from audit.models import Entry
 from audit.people.actors import Actor
-from audit.texts import Id, Offset, PageSize
-from audit.verbs import Result, page, verb
-from fragments import access
 from fragments.conditions.fields import NAMED
 from fragments.conditions.sentences import in_full
 from fragments.conditions.values import as_list
+from fragments.lifecycle import access
 from fragments.models import Fragment
 from retrieval.escalations import OVERSEERS
 from retrieval.models import Serving

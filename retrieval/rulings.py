@@ -5,26 +5,22 @@ from datetime import datetime
 from typing import Annotated
 
 from django.db.models import Q, QuerySet
-from django.utils.translation import gettext_lazy as _
 from pydantic import Field
 
 from audit.chain import clock
-from audit.chain.actions import Action
 from audit.chain.recording import METIS, Recording, recording
+from audit.inputs.texts import Id, Note, Offset, PageSize
+from audit.inputs.verbs import Result, page, verb
 from audit.models import Policy
 from audit.people.actors import Actor
 from audit.people.roles import Role
 from audit.refusals import Conflict, NotAllowed, NotFound, quoted
-from audit.texts import Id, Note, Offset, PageSize
-from audit.verbs import Result, page, verb
 from fragments.conditions.matching import Situation
 from fragments.conditions.sentences import clauses
 from fragments.models import Fragment
-from retrieval import escalations
+from retrieval import escalations, events
 from retrieval.handover import equipment, lookup, near_misses, safeguards, spans
 from retrieval.models import Applicability, Escalation, Ruling, WorkAction
-
-LIFTED = Action("escalation.lifted", _("Rulings were ended early"), official=True)
 
 Reason = Annotated[Note | None, Field(description="Why. It stays off the chain.")]
 
@@ -161,7 +157,9 @@ def _lift(record: Recording, rulings: Iterable[Ruling], reason: str, *, sender: 
             ruling.lifted_at = ruling.holds_until = record.now
             ruling.lift_reason = reason
             ruling.save()
-        record.event(LIFTED, ref, sender=sender, rulings=[[r.ref, r.outcome] for r in some])
+        record.event(
+            events.ESCALATION_LIFTED, ref, sender=sender, rulings=[[r.ref, r.outcome] for r in some]
+        )
 
 
 def _described(ruling: Ruling) -> RulingStatus:

@@ -7,19 +7,21 @@ from django.utils.translation import gettext_lazy as _
 from pydantic import Field
 
 from audit.chain import clock
+from audit.inputs.texts import Uri
+from audit.inputs.verbs import verb
 from audit.models import Entry, Workspace
 from audit.people.actors import Actor
 from audit.people.roles import READERS
-from audit.texts import Uri
-from audit.verbs import verb
-from fragments import library, resolving
+from fragments import library
 from fragments.conditions import sentences
 from fragments.conditions.matching import flattened, nested
 from fragments.conditions.ranges import Range
 from fragments.conditions.validation import SituationInput
 from fragments.conditions.values import as_list
+from fragments.lookup import situations
 from fragments.models import Fragment
-from retrieval import broker, candidates, gate, wording
+from retrieval import broker, gate
+from retrieval.answer import candidates, wording
 from retrieval.answer.consultation import NOBODY, consult
 from retrieval.handover.risk import Risk
 from retrieval.models import Ruling
@@ -55,7 +57,7 @@ class Trial:
     omitted: int
     served: int
     escalates: bool
-    resolved: resolving.Resolved
+    resolved: situations.Resolved
     risk: Risk
     required_human_actions: list[str]  # all but the wait for a new escalation
     proceed: Ruling | None
@@ -74,7 +76,7 @@ def try_gate(
     actor.require(*READERS)
     workspace_id = actor.workspace.pk
     requester = Actor.named(actor.workspace, agent).participant.pk if agent else NOBODY
-    resolved = resolving.resolve(workspace_id, context)
+    resolved = situations.resolve(workspace_id, context)
     question = gate.Question(resolved.situation, role, clock.now(workspace_id))
     asked = consult(workspace_id, requester, resolved.context, question)
     about, question = asked.found.about, asked.question

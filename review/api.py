@@ -1,6 +1,6 @@
 """REST routes for the Mission Group's work, and for contests."""
 
-from audit.rest.routes import WORKSPACE, Route
+from audit.inputs.routes import WORKSPACE, Route
 from fragments.api import FRAGMENT
 from review import briefing, contests, erasure, retirement, reviews, voting
 

@@ -7,6 +7,6 @@ class ReviewConfig(AppConfig):
     verbose_name = _("Mission Group")
 
     def ready(self) -> None:
-        from review import expiry, receivers  # noqa: F401 - `expiry` declares actions
+        from review import receivers
 
         receivers.connect()

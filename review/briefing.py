@@ -2,14 +2,16 @@
 
 from collections.abc import Callable
 
+from audit.inputs.texts import Id
+from audit.inputs.verbs import Result, verb
 from audit.people.actors import Actor
 from audit.people.roles import READERS
 from audit.refusals import NotFound
-from audit.texts import Id
-from audit.verbs import Result, verb
-from fragments import access, recurrence
+from fragments import recurrence
 from fragments.conditions.sentences import sentences
-from review import comparing, overlaps, proposals, reviews
+from fragments.lifecycle import access
+from review import reviews
+from review.approval import differences, overlaps, proposals
 from review.models import ContestAction, Review
 
 # The apps above add what they know of a review's fragment.
@@ -43,7 +45,10 @@ def show_review(actor: Actor, /, *, fragment_id: Id) -> Briefing:
     review = reviews.find_open(fragment)
     if review is None:
         raise NotFound(f"{fragment.ref} is not in review; list the open reviews.")
-    terms, earlier = comparing.in_words(review.on_the_table), comparing.in_words(fragment.current)
+    terms, earlier = (
+        differences.in_words(review.on_the_table),
+        differences.in_words(fragment.current),
+    )
     return Briefing(
         fragment_id=fragment.ref,
         version=review.version_id,

@@ -2,26 +2,23 @@
 
 from typing import Annotated
 
-from django.utils.translation import gettext_lazy as _
 from pydantic import Field
 
 from audit.chain.actions import Action
 from audit.chain.recording import Recording, recording
+from audit.inputs.texts import Account, Id, Note, Uri
+from audit.inputs.verbs import Result, verb
 from audit.models import Participant, Pseudonym
 from audit.people import members
 from audit.people.actors import Actor, roles_of
 from audit.people.roles import Role
 from audit.refusals import Conflict, InvalidInput, NotAllowed
-from audit.texts import Account, Id, Note, Uri
-from audit.verbs import Result, verb
-from fragments import access, recurrence
+from fragments import recurrence
+from fragments.lifecycle import access
 from fragments.models import Fragment
 from fragments.states import State
-from review import reviews
+from review import events, reviews
 from review.models import Cause, Contest, ContestAction, VoidReason
-
-CONTESTED = Action("fragment.contested", _("A fragment was contested"))
-WITHDRAWN = Action("fragment.withdrawn", _("The contributor withdrew a fragment"))
 
 
 class Contested(Result):
@@ -154,7 +151,7 @@ def _withdraw(record: Recording, actor: Actor, contest: Contest) -> Contested:
     return Contested(
         recorded=True,
         action=contest.action,
-        revocation=_record(record, actor, contest, WITHDRAWN),
+        revocation=_record(record, actor, contest, events.FRAGMENT_WITHDRAWN),
         contestability_record=contest.ref,
         note="Withdrawn. No agent will be given it again.",
     )
@@ -163,7 +160,7 @@ def _withdraw(record: Recording, actor: Actor, contest: Contest) -> Contested:
 def _put_to_reviewers(record: Recording, actor: Actor, contest: Contest) -> Contested:
     fragment = contest.fragment
     contest.review = reviews.doubt(record, fragment, Cause.CONTEST, VoidReason.CONTESTED)
-    _record(record, actor, contest, CONTESTED)
+    _record(record, actor, contest, events.FRAGMENT_CONTESTED)
     return _with_reviewers(contest)
 
 

@@ -2,27 +2,20 @@
 
 from django.db.models import Max, Q, QuerySet
 from django.dispatch import Signal
-from django.utils.translation import gettext_lazy as _
 
-from audit.chain.actions import Action
 from audit.chain.recording import METIS, Recording, recording
+from audit.inputs.texts import Id, Uri
+from audit.inputs.verbs import Result, verb
 from audit.models import Participant, Pseudonym
 from audit.people.actors import Actor
 from audit.people.roles import Role
 from audit.refusals import NotFound
-from audit.texts import Id, Uri
-from audit.verbs import Result, verb
-from fragments import access, whispers
+from fragments.lifecycle import access, whispers
 from fragments.models import Consent, ContributorGrant, Fragment, Whisper
 from fragments.models.capture import OPEN, WhisperState
 from fragments.states import State
-from review import contests, retirement
+from review import contests, events, retirement
 from review.models import Contest, ErasureRequest, LegalHold, Vote
-
-REQUESTED = Action("erasure.requested", _("An erasure was asked for"))
-ERASED = Action("fragment.erased", _("A fragment's words were erased"))
-UNLINKED = Action("erasure.unlinked", _("A person's links to their pseudonyms were erased"))
-DONE = Action("erasure.done", _("An erasure was completed"))
 
 # For the apps above, to erase what they hold. Sent with `record`, and `fragment` or `person`.
 fragment_erased = Signal()
@@ -76,7 +69,10 @@ def _request(record: Recording, actor: Actor, request: ErasureRequest) -> Erased
         request.fragment and access.is_contributor(actor.participant, request.fragment)
     )
     record.event(
-        REQUESTED, request.subject, sender=METIS if is_own else actor.uri, request=request.ref
+        events.ERASURE_REQUESTED,
+        request.subject,
+        sender=METIS if is_own else actor.uri,
+        request=request.ref,
     )
     if _carry_out(record, actor, request):
         return Erased(erased=True, note="Withdrawn and erased. The words cannot be brought back.")
@@ -108,7 +104,7 @@ def _carry_out(record: Recording, actor: Actor, request: ErasureRequest) -> bool
         person_erased.send(Participant, record=record, person=person)
     request.done = True
     request.erase("participant", "last_pseudonym")
-    record.event(DONE, request.subject, sender=METIS, request=request.ref)
+    record.event(events.ERASURE_DONE, request.subject, sender=METIS, request=request.ref)
     return True
 
 
@@ -145,7 +141,7 @@ def _erase_words(record: Recording, fragment: Fragment) -> None:
     fragment.erased_at = fragment.erased_at or record.now
     fragment.erase("closing_note")
     fragment_erased.send(Fragment, record=record, fragment=fragment)
-    record.event(ERASED, fragment.ref, sender=METIS)
+    record.event(events.FRAGMENT_ERASED, fragment.ref, sender=METIS)
 
 
 def _unlink(record: Recording, pseudonyms: QuerySet[Pseudonym]) -> None:
@@ -157,4 +153,4 @@ def _unlink(record: Recording, pseudonyms: QuerySet[Pseudonym]) -> None:
         contest.erase("rationale", "proposed_correction")
     ContributorGrant.objects.filter(content_object__consent__pseudonym__in=pseudonyms).delete()
     if pseudonyms.update(participant=None):
-        record.event(UNLINKED, sender=METIS)
+        record.event(events.ERASURE_UNLINKED, sender=METIS)

@@ -1,21 +1,15 @@
 """Legal holds. They postpone erasure, and never withdrawal."""
 
-from django.utils.translation import gettext_lazy as _
-
-from audit.chain.actions import Action
 from audit.chain.recording import recording
+from audit.inputs.texts import Id, Note
+from audit.inputs.verbs import Result, verb
 from audit.people.actors import Actor
 from audit.people.roles import Role
 from audit.refusals import NotFound, quoted
-from audit.texts import Id, Note
-from audit.verbs import Result, verb
-from fragments import access
+from fragments.lifecycle import access
 from fragments.models import Fragment
-from review import erasure
+from review import erasure, events
 from review.models import LegalHold
-
-HELD = Action("erasure.hold_placed", _("A legal hold was placed"), official=True)
-RELEASED = Action("erasure.hold_released", _("A legal hold was released"), official=True)
 
 
 class Hold(Result):
@@ -39,7 +33,7 @@ def place_hold(actor: Actor, /, *, reason: Note, fragment_id: Id | None = None) 
         if fragment_id and fragment is None:
             raise access.no_such_fragment(actor, fragment_id)
         hold = LegalHold.objects.create(workspace=actor.workspace, fragment=fragment, reason=reason)
-        record.event(HELD, fragment.ref if fragment else "", hold=hold.ref)
+        record.event(events.ERASURE_HOLD_PLACED, fragment.ref if fragment else "", hold=hold.ref)
     return _described(hold)
 
 
@@ -57,7 +51,7 @@ def release_hold(actor: Actor, /, *, hold_id: Id) -> Released:
             raise NotFound(f"There is no hold {quoted(hold_id)} in force; list the holds.")
         hold.released_at = record.now
         hold.save()
-        record.event(RELEASED, hold=hold.ref)
+        record.event(events.ERASURE_HOLD_RELEASED, hold=hold.ref)
         done, waiting = erasure.carry_out_waiting(record, actor)
     notes = [f"{hold.ref} is released."]
     if done:

@@ -3,11 +3,11 @@
 from django.db import models
 from django.utils.translation import gettext_lazy as _
 
-from audit.chain import seals
+from audit.chain import integrity
 from audit.chain.governed import Governed, Guarded, Numbered
+from audit.inputs.texts import URI_LIMIT
 from audit.models import Participant, Pseudonym, Workspace
 from audit.people.roles import Channel
-from audit.texts import URI_LIMIT
 from fragments.models import Fragment, Revision
 
 
@@ -75,7 +75,7 @@ class Review(Guarded, Numbered):
     def was_changed_out_of_band(self) -> bool:
         rows = [self, self.on_the_table]
         stored = [type(row).objects.get(pk=row.pk) for row in rows]  # a verb may be changing these
-        return any(row.out_of_band for row in rows) or bool(seals.altered(stored))
+        return any(row.out_of_band for row in rows) or bool(integrity.altered(stored))
 
     @property
     def version_id(self) -> str:

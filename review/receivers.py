@@ -4,29 +4,26 @@ from collections.abc import Iterator
 from typing import Any
 
 from django.db.models import Exists, OuterRef
-from django.utils.translation import gettext_lazy as _
 
-from audit.chain.actions import Action
 from audit.chain.recording import METIS, Recording
 from audit.models import Participant
 from audit.people import members
 from audit.people.roles import Role
 from audit.refusals import Refusal
-from fragments import revisions, signals
 from fragments.conditions.rules import Rule, Served
+from fragments.lifecycle import revisions, signals
 from fragments.models import Fragment, Whisper
 from fragments.quorum import loosening
 from fragments.states import Layer
-from review import overlaps, promotion, proposals, reviews, revisiting, tally
+from review import events, reviews
+from review.approval import overlaps, promotion, proposals, referrals, tally
 from review.models import STANDING, Cause, Review, VoidReason, Vote
-
-REWORDED = Action("review.reworded", _("The proposal went back to the worker's own words"))
 
 
 def connect() -> None:
     signals.fragment_confirmed.connect(_open_review)
     signals.rewording_settled.connect(_follow_the_worker)
-    signals.linked_changed.connect(revisiting.revisit)
+    signals.linked_changed.connect(referrals.revisit)
     members.roles_lost.connect(_take_approvals_along)
     loosening.protect(_approved_proposals, read_from=[Review, Vote])
 
@@ -51,7 +48,7 @@ def _open_review(record: Recording, fragment: Fragment, **_: Any) -> None:
     if review := reviews.find_open(fragment):  # a contest opened it while the worker was asked
         review.version += 1
         review.save()
-        record.event(REWORDED, fragment.ref, sender=METIS, review=review.ref)
+        record.event(events.REVIEW_REWORDED, fragment.ref, sender=METIS, review=review.ref)
     reviews.ensure_open(
         record, fragment, Cause.PROPOSED if fragment.endogenous else Cause.CONFIRMED
     )
@@ -84,7 +81,7 @@ def _follow_the_worker(record: Recording, whisper: Whisper, agreed: str | None, 
     review.proposal = revisions.add_revision(record, fragment, content)
     review.version += 1
     review.save()
-    record.event(REWORDED, fragment.ref, sender=METIS, review=review.ref)
+    record.event(events.REVIEW_REWORDED, fragment.ref, sender=METIS, review=review.ref)
 
 
 def _take_approvals_along(

@@ -3,20 +3,18 @@
 from django.db import models
 from django.utils.translation import gettext_lazy as _
 
-from audit.chain.actions import Action
 from audit.chain.recording import Recording, recording
+from audit.inputs.texts import Id, Note
+from audit.inputs.verbs import Result, verb
 from audit.models import Entry
 from audit.people.actors import Actor
 from audit.people.roles import Role
 from audit.refusals import Conflict
-from audit.texts import Id, Note
-from audit.verbs import Result, verb
-from fragments import access, recurrence
+from fragments import recurrence
+from fragments.lifecycle import access
 from fragments.models import Fragment
 from fragments.states import State
-from review import reviews
-
-RETIRED = Action("fragment.retired", _("A fragment was retired"), official=True)
+from review import events, reviews
 
 
 class RetirementReason(models.TextChoices):
@@ -52,4 +50,4 @@ def take_out_of_use(
     recurrence.drop_case(record, fragment)
     fragment.state, fragment.closing_note = State.RETIRED, note
     fragment.save()
-    return record.event(RETIRED, fragment.ref, reason=reason.value)
+    return record.event(events.FRAGMENT_RETIRED, fragment.ref, reason=reason.value)

@@ -3,26 +3,21 @@
 from datetime import datetime
 
 from django.db.models import Prefetch
-from django.utils.translation import gettext_lazy as _
 
-from audit.chain.actions import Action
 from audit.chain.recording import METIS, Recording, recording
+from audit.inputs.texts import Id, Note, Offset, PageSize
+from audit.inputs.verbs import Result, page, verb
 from audit.models import Policy
 from audit.people.actors import Actor
 from audit.people.roles import READERS, Role
 from audit.refusals import Conflict
-from audit.texts import Id, Note, Offset, PageSize
-from audit.verbs import Result, page, verb
-from fragments import access, whispers
+from fragments.lifecycle import access, whispers
 from fragments.models import Fragment, Whisper
 from fragments.models.capture import Purpose
 from fragments.states import State
-from review import tally
+from review import events
+from review.approval import tally
 from review.models import STANDING, Cause, Outcome, Review, VoidReason, Vote
-
-OPENED = Action("review.opened", _("A review opened"), official=True)
-REFERRED = Action("review.referred", _("A further reason joined an open review"))
-CLOSED = Action("review.closed", _("A review ended"))
 
 
 class OpenReview(Result):
@@ -95,7 +90,9 @@ def ensure_open(
         reason=reason,
         opened_at=record.now,
     )
-    record.event(OPENED, fragment.ref, sender=sender, review=review.ref, cause=cause.value)
+    record.event(
+        events.REVIEW_OPENED, fragment.ref, sender=sender, review=review.ref, cause=cause.value
+    )
     return review
 
 
@@ -112,7 +109,13 @@ def tell_open(record: Recording, review: Review, cause: Cause) -> None:
     tally.void(record, review, VoidReason.REFERRED)
     review.version += 1
     review.save()
-    record.event(REFERRED, review.fragment.ref, sender=METIS, review=review.ref, cause=cause.value)
+    record.event(
+        events.REVIEW_REFERRED,
+        review.fragment.ref,
+        sender=METIS,
+        review=review.ref,
+        cause=cause.value,
+    )
 
 
 def doubt(record: Recording, fragment: Fragment, cause: Cause, why: VoidReason) -> Review | None:
@@ -141,7 +144,7 @@ def abandon(record: Recording, fragment: Fragment) -> None:
     if review := find_open(fragment):
         tally.void(record, review, VoidReason.CLOSED)
         close(record, review)
-        record.event(CLOSED, fragment.ref, sender=METIS, review=review.ref)
+        record.event(events.REVIEW_CLOSED, fragment.ref, sender=METIS, review=review.ref)
 
 
 def _summary(review: Review, approvals: list[Vote], quorum: int) -> OpenReview:

@@ -4,31 +4,28 @@ from collections.abc import Iterable, Mapping
 from datetime import date, timedelta
 from typing import Annotated, Any, Literal
 
-from django.utils.translation import gettext_lazy as _
 from pydantic import Field
 
-from audit.chain import seals
-from audit.chain.actions import Action
+from audit.chain import integrity
 from audit.chain.recording import METIS, Recording, recording
+from audit.inputs.texts import LIST_LIMIT, Account, Id, Name, Note
+from audit.inputs.verbs import Result, verb
 from audit.models import Policy
 from audit.people.actors import Actor, holders
 from audit.people.roles import Channel, Role
 from audit.refusals import Conflict, InvalidInput, NotAllowed, StaleView
-from audit.texts import LIST_LIMIT, Account, Id, Name, Note
-from audit.verbs import Result, verb
-from fragments import access, recurrence, whispers
+from fragments import recurrence
 from fragments.conditions.validation import ConditionsInput
+from fragments.lifecycle import access, whispers
 from fragments.models import Fragment, Revision
 from fragments.models.capture import Purpose
 from fragments.states import Layer, State
 from fragments.taxonomy import CategoryInput
-from review import promotion, proposals, reviews, tally
+from review import events, reviews
+from review.approval import promotion, proposals, tally
+from review.approval.overlaps import Overlaps, UnseenOverlap, with_proposal
+from review.approval.proposals import Content
 from review.models import APPROVALS, Cause, Outcome, Review, VoidReason, Vote
-from review.overlaps import Overlaps, UnseenOverlap, with_proposal
-from review.proposals import Content
-
-VOTED = Action("review.voted", _("A reviewer voted"), official=True)
-SET_ASIDE = Action("fragment.set_aside", _("A fragment was held, rejected or sent back"))
 
 _STATE_AFTER = {
     Outcome.HELD: State.HELD,
@@ -159,7 +156,7 @@ def _proposal(
         raise Conflict(f"{fragment.ref} is back with its worker; wait for their answer.")
     if review and review.was_changed_out_of_band:
         raise Conflict(f"{review.ref} was changed outside Metis; hold the fragment to start again.")
-    if seals.altered([Policy.of(record.workspace_id), *(review.approvals() if review else ())]):
+    if integrity.altered([Policy.of(record.workspace_id), *(review.approvals() if review else ())]):
         raise Conflict(
             "The policy or an approval was changed outside Metis; run `metis audit verify`."
         )
@@ -234,7 +231,13 @@ def _object(record: Recording, fragment: Fragment, vote: Vote) -> Review:
     reviews.close(record, review, vote.outcome)
     fragment.state = _STATE_AFTER[Outcome(vote.outcome)]
     fragment.save()
-    record.event(SET_ASIDE, fragment.ref, sender=METIS, review=review.ref, outcome=vote.outcome)
+    record.event(
+        events.FRAGMENT_SET_ASIDE,
+        fragment.ref,
+        sender=METIS,
+        review=review.ref,
+        outcome=vote.outcome,
+    )
     if vote.outcome == Outcome.RE_ELICIT:
         whispers.go_back_to_worker(
             record, fragment, Purpose.RE_ELICITATION, fragment.agreed.account
@@ -247,7 +250,7 @@ def _record_vote(record: Recording, review: Review, vote: Vote) -> None:
     vote.save()
     review.save()
     record.event(
-        VOTED,
+        events.REVIEW_VOTED,
         review.fragment.ref,
         review=review.ref,
         revision=vote.revision.number,

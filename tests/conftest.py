@@ -58,7 +58,7 @@ def home(settings, tmp_path):
 @pytest.fixture(autouse=True)
 def no_courier(monkeypatch):
     """In this process, tests empty the outbox themselves. tests/faults runs the real thread."""
-    monkeypatch.setattr("metis_site.background.wake", lambda: None)
+    monkeypatch.setattr("metis_site.jobs.background.wake", lambda: None)
 
 
 @pytest.fixture(scope="session")

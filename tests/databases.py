@@ -12,7 +12,7 @@ import tempfile
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
-from audit.locks import locked
+from audit.db.locks import locked
 from tests import migrated, postgres
 from tests.site import Site
 

@@ -4,7 +4,7 @@ import hashlib
 import re
 import shutil
 
-from audit.locks import locked
+from audit.db.locks import locked
 from tests import postgres
 from tests.site import PACKAGES, ROOT, Site
 

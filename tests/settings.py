@@ -14,6 +14,6 @@ os.environ["METIS_HOME"] = tempfile.mkdtemp(dir=databases.FOLDER)
 from tests.quick_settings import *  # noqa: E402, F403
 
 if databases.SERVER:
-    from metis_site.environment.database import database
+    from metis_site.config.database import database
 
     DATABASES = {"default": database(databases.SERVER.url, databases.FOLDER)}

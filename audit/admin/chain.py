@@ -10,7 +10,7 @@ from django.urls import URLPattern, path
 from django.utils.translation import gettext_lazy as _
 from django.views.decorators.http import require_POST
 
-from audit.chain import plain_words, reading, verification
+from audit.chain import descriptions, reading, verification
 from audit.console import scope
 from audit.console.pages import ConsoleAdmin, WorkspaceFilter
 from audit.models import Entry
@@ -22,7 +22,7 @@ class ActionFilter(admin.SimpleListFilter):
     parameter_name = "kind"
 
     def lookups(self, request: HttpRequest, model_admin: Any) -> list[tuple[str, Any]]:
-        return list(plain_words.FAMILIES.items())
+        return list(descriptions.FAMILIES.items())
 
     def queryset(self, request: HttpRequest, queryset: QuerySet) -> QuerySet:
         return queryset.filter(action__startswith=f"{self.value()}.") if self.value() else queryset
@@ -41,11 +41,11 @@ class EntryAdmin(ConsoleAdmin):
 
     @admin.display(description=_("what happened"))
     def what(self, row: Entry) -> str:
-        return plain_words.in_words(row.action)
+        return descriptions.in_words(row.action)
 
     @admin.display(description=_("by"))
     def by(self, row: Entry) -> str:
-        return plain_words.speaker(row.sender)
+        return descriptions.speaker(row.sender)
 
     def get_search_results(
         self, request: HttpRequest, queryset: QuerySet, search_term: str
@@ -71,7 +71,7 @@ class EntryAdmin(ConsoleAdmin):
             subtitle=_("Entry %(seq)s of %(name)s") % {"seq": row.seq, "name": row.workspace},
             entry=row,
             by=self.by(row),
-            facts=plain_words.facts_of(row if sees_members else reading.for_reviewers(row)),
+            facts=descriptions.facts_of(row if sees_members else reading.for_reviewers(row)),
         )
 
     def verify(self, request: HttpRequest, workspace_id: str) -> HttpResponse:

@@ -1,12 +1,10 @@
 """The names of things that happen. Only a declared action can go on a chain.
 
-Each app's `ready` imports every module that declares one, so any process can put it into words.
+Each app declares its actions in its `events.py`, which is imported when Django starts.
 """
 
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
-
-from django.utils.translation import gettext_lazy as _
 
 if TYPE_CHECKING:
     from django_stubs_ext import StrOrPromise
@@ -24,7 +22,3 @@ class Action:
     def __post_init__(self) -> None:
         if ACTIONS.setdefault(self.name, self) is not self:
             raise ValueError(f"The action {self.name} is declared twice.")
-
-
-OUT_OF_BAND = Action("record.out_of_band", _("A row was changed outside Metis's verbs"))
-ACKNOWLEDGED = Action("record.acknowledged", _("Changes made outside Metis were acknowledged"))

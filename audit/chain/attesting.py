@@ -5,20 +5,20 @@ from datetime import timedelta
 
 from django.dispatch import Signal
 
+from audit import events
 from audit.chain import checkpoints, clock, ledger, replay, verification
-from audit.chain.actions import ACKNOWLEDGED
 from audit.chain.checkpoints import Checkpoint
 from audit.chain.digests import timestamp
 from audit.chain.governed import Guarded
 from audit.chain.models import Chain, Entry
 from audit.chain.recording import recording
-from audit.locks import locked
+from audit.db.locks import locked
+from audit.inputs.texts import Id
+from audit.inputs.verbs import verb
 from audit.models import Workspace
 from audit.people.actors import Actor
 from audit.people.roles import Role
 from audit.refusals import Conflict, NotAllowed
-from audit.texts import Id
-from audit.verbs import verb
 
 CHECKPOINT_WITHIN = timedelta(hours=24)
 
@@ -81,5 +81,5 @@ def acknowledge(actor: Actor, /, *, reference: Id) -> list[str]:
             gone.pk = finding.pk
             record.note_change(row or gone, deleted=row is None)
             record.altered_outside.clear()
-            record.event(ACKNOWLEDGED, reference=reference, finding=str(finding))
+            record.event(events.RECORD_ACKNOWLEDGED, reference=reference, finding=str(finding))
     return [str(finding) for finding in found]

@@ -12,9 +12,9 @@ from django.conf import settings
 from pydantic import ValidationError
 
 from audit.chain import ledger
-from audit.files import parse_json, stored_secret
+from audit.inputs.files import parse_json, stored_secret
+from audit.inputs.verbs import Result
 from audit.refusals import InvalidInput
-from audit.verbs import Result
 
 if TYPE_CHECKING:
     from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey

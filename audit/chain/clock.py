@@ -9,8 +9,8 @@ from django.conf import settings
 from django.db.models import QuerySet
 from django.utils import timezone
 
-from audit import prepared
 from audit.chain.models import Chain
+from audit.db import prepared
 
 # Hosts may differ by this much. Time then stands still until the slower clock has caught up.
 SKEW = timedelta(minutes=5)

@@ -10,11 +10,11 @@ from chap_coordinator.types import TaskHistoryEntry
 
 from audit.chain import ledger
 from audit.chain.models import Chain, ChapObject, Entry
+from audit.inputs.verbs import verb
 from audit.people import role_history
 from audit.people.actors import Actor
 from audit.people.roles import MEMBER_READERS, READERS
 from audit.refusals import NotAllowed
-from audit.verbs import verb
 
 
 @verb

@@ -8,13 +8,13 @@ from typing import Any, ClassVar, NoReturn, Self, TypeVar
 from django.db import models, transaction
 from simple_history.models import HistoricalRecords
 
-from audit.chain import seals
-from audit.chain.actions import OUT_OF_BAND
+from audit import events
+from audit.chain import integrity
 from audit.chain.digests import new_salt, salted_digest
 from audit.chain.models import Chain, key_of
 from audit.chain.recording import Recording, current, hold_chain
-from audit.chain.window import ChainError
-from audit.database import scrub_write_ahead_log
+from audit.chain.writer import ChainError
+from audit.db.upkeep import scrub_write_ahead_log
 
 Row = TypeVar("Row", bound=models.Model)
 
@@ -45,7 +45,7 @@ class Governed(models.Model):
     recorded_fields: ClassVar[dict[int, str]]
 
     chain_path: ClassVar[str] = "workspace"  # the lookup that leads to its workspace
-    read_with: ClassVar[tuple[str, ...]] = ()  # the relations that checking its seal follows
+    read_with: ClassVar[tuple[str, ...]] = ()  # the relations that its digest reads
 
     salt = models.CharField(max_length=32, default=new_salt, editable=False)
 
@@ -98,7 +98,7 @@ class Governed(models.Model):
         """Called before a save that no verb made."""
 
     def _was_altered(self) -> bool:
-        return bool(seals.altered(type(self).objects.filter(pk=self.pk)))
+        return bool(integrity.altered(type(self).objects.filter(pk=self.pk)))
 
     @contextmanager
     def _on_the_chain(self) -> Iterator[Recording]:
@@ -110,7 +110,7 @@ class Governed(models.Model):
             raise ChainError(f"{self.chain_id} has no chain; use workspaces.create_workspace.")
         with hold_chain(self.chain_id, actor=None) as record:
             yield record
-            record.event(OUT_OF_BAND)
+            record.event(events.RECORD_OUT_OF_BAND)
 
 
 class Guarded(Governed):

@@ -18,7 +18,7 @@ from django.db import Error as DatabaseError
 
 from audit.chain.digests import timestamp
 from audit.chain.models import Entry, link_hash
-from audit.locks import locked
+from audit.db.locks import locked
 
 logger = logging.getLogger(__name__)
 

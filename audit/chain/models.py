@@ -85,7 +85,7 @@ class Entry(models.Model):
 
     @property
     def task_id(self) -> str:
-        """The task that an event made. See `window.EntryIds`."""
+        """The task that an event made. See `writer.EntryIds`."""
         return f"tsk_{self.envelope['id']}"
 
     @property

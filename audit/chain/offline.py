@@ -9,8 +9,8 @@ from chap_coordinator import canonicalize
 from audit.chain import checkpoints
 from audit.chain.checkpoints import Checkpoint
 from audit.chain.verification import ERRORS_LISTED, Links
+from audit.inputs.verbs import Result
 from audit.refusals import InvalidInput
-from audit.verbs import Result
 
 
 class FileVerification(Result):

@@ -6,13 +6,13 @@ from typing import Annotated, Any
 
 from pydantic import Field
 
+from audit.chain.descriptions import facts_of, in_words
 from audit.chain.models import Entry
-from audit.chain.plain_words import facts_of, in_words
+from audit.inputs.texts import Id, Offset, PageSize
+from audit.inputs.verbs import Result, verb
 from audit.people.actors import Actor
 from audit.people.roles import MEMBER_READERS, READERS, Role
 from audit.refusals import NotFound
-from audit.texts import Id, Offset, PageSize
-from audit.verbs import Result, verb
 
 _ABOUT_A_PERSON = ("member.", "key.")
 

@@ -10,12 +10,13 @@ from typing import TYPE_CHECKING, Any
 from django.db import InterfaceError, OperationalError, models, transaction
 from django.dispatch import Signal
 
-from audit import prepared
+from audit import events
 from audit.chain import clock, ledger
-from audit.chain.actions import OUT_OF_BAND, Action
+from audit.chain.actions import Action
 from audit.chain.models import Chain, Change, Entry, key_of
-from audit.chain.window import PROFILES, ChainError, Window
-from audit.database import database_unavailable, writers_queue
+from audit.chain.writer import PROFILES, ChainError, ChainWriter
+from audit.db import prepared
+from audit.db.upkeep import database_unavailable, writers_queue
 
 if TYPE_CHECKING:
     from audit.chain.governed import Governed
@@ -37,8 +38,8 @@ class Recording:
         self.began = began  # by `time.perf_counter`, before any wait for the lock
         self.workspace_id = workspace_id
         self.actor = actor
-        self.window = Window(workspace_id)
-        self.now = clock.time_of(self.window.chain, self.window.clock_read)
+        self.writer = ChainWriter(workspace_id)
+        self.now = clock.time_of(self.writer.chain, self.writer.clock_read)
         self.changes: dict[tuple[str, str], Change] = {}
         self.altered_outside: set[tuple[str, str]] = set()
         self.history_rows: list[models.Model] = []
@@ -54,12 +55,12 @@ class Recording:
         facts["altered_outside"] = sorted(map(list, self.altered_outside)) or None
         payload = {name: value for name, value in facts.items() if value is not None}
         self.call("task.create", sender, kind=action.name, assignee=sender, input=payload)
-        entry = self.window.written[-1]
+        entry = self.writer.written[-1]
 
         for change in changes:
             change.seq = entry.seq
             was_altered = (change.model, change.row) in self.altered_outside
-            change.out_of_band = action is OUT_OF_BAND or was_altered
+            change.out_of_band = action is events.RECORD_OUT_OF_BAND or was_altered
         prepared.insert(changes)
         for model in {type(row) for row in self.history_rows}:
             written = [row.pk for row in self.history_rows if type(row) is model]
@@ -70,10 +71,10 @@ class Recording:
 
     def call(self, method: str, sender: str, **params: Any) -> dict[str, Any]:
         """Make a CHAP call. A sender joins the chain the first time it speaks."""
-        if self.window.find(sender) is None:
+        if self.writer.find(sender) is None:
             joining = {"from": sender, "type": sender.partition(":")[0]}
-            self.window.call("participant.join", joining, self.now)
-        return self.window.call(method, {"from": sender, **params}, self.now)
+            self.writer.call("participant.join", joining, self.now)
+        return self.writer.call(method, {"from": sender, **params}, self.now)
 
     def note_change(self, row: "Governed", *, deleted: bool = False) -> None:
         model, pk = key_of(row)
@@ -110,10 +111,10 @@ def hold_chain(
                 Chain.objects.create(workspace_id=workspace_id)
             record = Recording(workspace_id, actor, began)
             if outer:  # or the outer one's next entry would be dated before this one's
-                record.now, record.window.clock_read = outer.now, outer.window.clock_read
+                record.now, record.writer.clock_read = outer.now, outer.writer.clock_read
             if founding:
                 params = {"from": METIS, "profiles": PROFILES, "mode": "production"}
-                record.window.call("workspace.create", params, record.now)
+                record.writer.call("workspace.create", params, record.now)
             token = _current.set(record)
             try:
                 yield record
@@ -121,9 +122,9 @@ def hold_chain(
                 _current.reset(token)
             if record.changes:
                 raise ChainError(f"No event recorded the changes to {list(record.changes)}.")
-            if record.window.written:
-                transaction.on_commit(partial(ledger.mirror, record.window.written))
+            if record.writer.written:
+                transaction.on_commit(partial(ledger.mirror, record.writer.written))
     except (OperationalError, InterfaceError) as error:
         raise database_unavailable(error) from error
     if outer:
-        outer.window.reload()
+        outer.writer.reload()

@@ -13,8 +13,8 @@ from typing import Any
 from django.apps import apps
 from django.db.models import QuerySet
 
-from audit.chain import seals
-from audit.chain.actions import OUT_OF_BAND
+from audit import events
+from audit.chain import integrity
 from audit.chain.governed import Governed
 from audit.chain.models import Change, Entry, key_of
 from audit.chain.recording import hold_chain
@@ -48,7 +48,7 @@ def check_index(entries: list[Entry]) -> Iterator[str]:
     for entry in entries:
         outside = entry.facts.get("altered_outside", ())
         said = {
-            (*change, entry.action == OUT_OF_BAND.name or change[:2] in outside)
+            (*change, entry.action == events.RECORD_OUT_OF_BAND.name or change[:2] in outside)
             for change in entry.facts.get("changes", ())
         }
         if said != indexed[entry.seq]:
@@ -91,10 +91,10 @@ def _look(workspace_id: str, model: type[Governed], pks: list[str]) -> list[Find
     if model.read_with:
         rows = rows.select_related(*model.read_with)
     present = {key_of(row)[1]: row for row in rows if row.chain_id == workspace_id}
-    last, found = seals.last_changes((label, pk) for pk in pks), []
+    last, found = integrity.last_changes((label, pk) for pk in pks), []
     for pk in pks:
         row, change = present.get(pk), last.get((label, pk))
         is_owed = change and (change.digest or change.out_of_band)
-        if fault := seals.fault(row, change) if row else "is missing" if is_owed else None:
+        if fault := integrity.fault(row, change) if row else "is missing" if is_owed else None:
             found.append(Finding(model, pk, fault, row))
     return found

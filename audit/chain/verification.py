@@ -7,16 +7,16 @@ from chap_coordinator import ZERO_HASH
 from django.db.models import QuerySet
 from pydantic import Field
 
-from audit import prepared
+from audit import events
 from audit.chain import checkpoints, ledger, replay
-from audit.chain.actions import ACKNOWLEDGED
 from audit.chain.checkpoints import Checkpoint
 from audit.chain.models import Chain, Entry, link_hash
-from audit.chain.window import search_columns
+from audit.chain.writer import search_columns
+from audit.db import prepared
+from audit.inputs.verbs import Result, verb
 from audit.people.actors import Actor
 from audit.people.roles import READERS, Role
 from audit.refusals import InvalidInput
-from audit.verbs import Result, verb
 
 ERRORS_LISTED = 1_000
 WALKED_WHOLE = 100_000
@@ -123,7 +123,9 @@ def _walk(
     acknowledged = 0
     if with_replay:
         _report(errors, _rows_at_fault(actor))
-        acknowledged = Entry.objects.filter(workspace=chain.pk, action=ACKNOWLEDGED.name).count()
+        acknowledged = Entry.objects.filter(
+            workspace=chain.pk, action=events.RECORD_ACKNOWLEDGED.name
+        ).count()
     return Verification(
         entries=chain.length,
         verified=not errors and not mirror.errors,

@@ -1,1 +1,1 @@
-"""What every app's console pages are built from: the admin site, scoping, and verb forms."""
+"""What every app's console pages are built from: scoping by role, and forms that call verbs."""

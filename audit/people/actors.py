@@ -4,10 +4,10 @@ from dataclasses import dataclass
 
 from django.db.models import QuerySet
 
-from audit import prepared
-from audit.chain import seals
+from audit.chain import integrity
 from audit.chain.actions import Action
 from audit.chain.recording import METIS, OUTSIDER
+from audit.db import prepared
 from audit.people.models import Participant, Pseudonym, RoleGrant, Workspace
 from audit.people.roles import Channel, Role
 from audit.refusals import NotAllowed, NotFound, quoted
@@ -90,7 +90,7 @@ class Actor:
         """For votes and decisions: a grant that was slipped in with SQL gives neither."""
         self.require(role)
         grants = _grants_of((role,)).filter(user=self.participant, content_object=self.workspace)
-        if seals.altered(grants):
+        if integrity.altered(grants):
             raise NotAllowed(f"The chain does not show {self.uri} being given the {role} role.")
 
     def name_for(self, action: Action) -> str:

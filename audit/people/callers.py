@@ -9,13 +9,13 @@ from math import ceil
 from django.conf import settings
 from django.db.models import QuerySet
 
-from audit import prepared
+from audit.db import prepared
+from audit.inputs.verbs import Result, verb
 from audit.models import ApiKey, Membership, Workspace
 from audit.people import keys
 from audit.people.actors import Actor, roles_of, workspaces_of
 from audit.people.roles import Channel, Role
 from audit.refusals import InvalidInput, NotFound, TooManyRequests, quoted
-from audit.verbs import Result, verb
 
 WINDOW_SECONDS = 60
 

@@ -9,22 +9,17 @@ from typing import Annotated, Any
 from django.core.exceptions import ValidationError
 from django.core.validators import validate_email
 from django.dispatch import Signal
-from django.utils.translation import gettext_lazy as _
 from pydantic import AfterValidator, WithJsonSchema, WrapValidator
 
-from audit.chain.actions import Action
+from audit import events
 from audit.chain.models import ChapObject
 from audit.chain.recording import recording
+from audit.inputs.texts import NAME_LIMIT, Name
 from audit.people import role_history
 from audit.people.actors import Actor, holders, roles_of, workspaces_of
 from audit.people.models import Membership, Participant
 from audit.people.roles import DECIDERS, Role
 from audit.refusals import NotAllowed, quoted
-from audit.texts import NAME_LIMIT, Name
-
-CHANGED = Action(
-    "member.details_changed", _("A member's name or address was changed"), official=True
-)
 
 # Sent once for a change, inside the transaction, with `record`, `participant` (as they now are),
 # `changed` (a list of "display_name" and "email") and `old_email`, which may be empty.
@@ -113,7 +108,7 @@ def change(person: Participant, wanted: Details, actor: Actor | None) -> None:
         workspace = membership.workspace
         acting = Actor(workspace, actor.participant) if actor else Actor.metis(workspace)
         with recording(acting) as record:
-            record.event(CHANGED, membership=membership.pk, changed=changed)
+            record.event(events.MEMBER_DETAILS_CHANGED, membership=membership.pk, changed=changed)
             if workspace == (actor.workspace if actor else memberships[0].workspace):
                 details_changed.send(
                     Participant,

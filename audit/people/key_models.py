@@ -5,8 +5,8 @@ from django.utils.translation import gettext_lazy as _
 
 from audit.chain import clock
 from audit.chain.governed import Guarded
+from audit.inputs.texts import NAME_LIMIT
 from audit.people.models import Participant, Workspace
-from audit.texts import NAME_LIMIT
 
 
 class ApiKey(Guarded):

@@ -9,21 +9,17 @@ from typing import Annotated
 
 from django.db.models import Max, Q, QuerySet
 from django.utils import timezone
-from django.utils.translation import gettext_lazy as _
 from pydantic import Field
 
-from audit import prepared
-from audit.chain.actions import Action
+from audit import events
 from audit.chain.recording import Recording, recording
+from audit.db import prepared
+from audit.inputs.texts import Id, Name, Uri
+from audit.inputs.verbs import Result, verb
 from audit.models import ApiKey, KeyUse, Membership, Participant
 from audit.people.actors import Actor, roles_of
 from audit.people.roles import MEMBER_READERS, Role
 from audit.refusals import Conflict, NotAllowed, NotFound, NotIdentified, quoted
-from audit.texts import Id, Name, Uri
-from audit.verbs import Result, verb
-
-CREATED = Action("key.created", _("An API key was created"))
-REVOKED = Action("key.revoked", _("An API key was revoked"))
 
 _FORMAT = re.compile(r"metis_([0-9a-f]{12})_([0-9a-f]{64})")
 
@@ -85,7 +81,7 @@ def create_key(
             created_at=record.now,
             expires_at=record.now + timedelta(days) if days else None,
         )
-        record.event(CREATED, sender=_sender(actor), key=key.key_id)
+        record.event(events.KEY_CREATED, sender=_sender(actor), key=key.key_id)
     return NewKey(**dict(_described(key)), key=f"metis_{key.key_id}_{secret}")
 
 
@@ -160,7 +156,7 @@ def _with_id(key_id: str) -> QuerySet[ApiKey]:
 def _revoke(record: Recording, key: ApiKey, sender: str | None) -> None:
     key.revoked_at = record.now
     key.save()
-    record.event(REVOKED, sender=sender, key=key.key_id)
+    record.event(events.KEY_REVOKED, sender=sender, key=key.key_id)
 
 
 def _hashed(secret: str) -> str:

@@ -8,17 +8,17 @@ from django.dispatch import Signal
 from guardian.shortcuts import assign_perm
 from pydantic import Field
 
+from audit import events
 from audit.chain.recording import Recording, recording
+from audit.inputs.texts import Note, Offset, PageSize, Uri
+from audit.inputs.verbs import Result, page, verb
 from audit.people import details, keys
 from audit.people.actors import RESERVED, Actor, holders, roles_of
 from audit.people.details import Details, EmailOrEmpty, NameOrEmpty
 from audit.people.details import details_changed as details_changed
 from audit.people.models import Membership, Participant, Policy, RoleGrant
-from audit.people.role_history import ROLES_SET
 from audit.people.roles import DECIDERS, HUMAN_ONLY, MEMBER_READERS, Role
 from audit.refusals import Conflict, InvalidInput, NotFound, quoted
-from audit.texts import Note, Offset, PageSize, Uri
-from audit.verbs import Result, page, verb
 
 # Sent inside the transaction, with `record`, `participant` and the `roles` that they lost.
 roles_lost = Signal()
@@ -235,7 +235,11 @@ def _grant(
         assign_perm(role.value, participant, actor.workspace)
     membership.left_at, membership.reason = None if roles else record.now, reason or ""
     membership.save()
-    record.event(ROLES_SET, membership=membership.pk, roles=sorted(role.value for role in roles))
+    record.event(
+        events.MEMBER_ROLES_SET,
+        membership=membership.pk,
+        roles=sorted(role.value for role in roles),
+    )
     if lost := held - roles:
         roles_lost.send(Membership, record=record, participant=participant, roles=lost)
 

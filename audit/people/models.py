@@ -12,10 +12,10 @@ from django.utils.translation import gettext_lazy as _
 from guardian.managers import UserObjectPermissionManager
 from guardian.models import UserObjectPermissionBase
 
-from audit import prepared
 from audit.chain.governed import Governed, GovernedQuerySet, Guarded, history
+from audit.db import prepared
+from audit.inputs.texts import ID_LIMIT, NAME_LIMIT, URI_LIMIT
 from audit.people.roles import Role
-from audit.texts import ID_LIMIT, NAME_LIMIT, URI_LIMIT
 
 
 class ParticipantManager(BaseUserManager["Participant"]):

@@ -4,17 +4,14 @@ from collections.abc import Callable
 from typing import Any
 
 from django.core.exceptions import ValidationError
-from django.utils.translation import gettext_lazy as _
 
-from audit.chain.actions import Action
+from audit import events
 from audit.chain.recording import recording
+from audit.inputs.texts import LIST_LIMIT
 from audit.people.actors import Actor, holders
 from audit.people.models import Policy
 from audit.people.roles import Role
 from audit.refusals import Conflict, InvalidInput, quoted, suggestion
-from audit.texts import LIST_LIMIT
-
-CHANGED = Action("policy.changed", _("The policy was changed"), official=True)
 
 SETTINGS = {f.name: f for f in Policy._meta.fields if f.editable and not f.primary_key}
 _SWITCH = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
@@ -46,7 +43,7 @@ def set_policy(actor: Actor, /, **settings: Any) -> Settings:
             for name, value in changed.items():
                 setattr(policy, name, value)
             policy.save()
-            record.event(CHANGED, policy=changed)
+            record.event(events.POLICY_CHANGED, policy=changed)
     return settings_of(policy)
 
 

@@ -3,14 +3,11 @@
 from collections import defaultdict
 
 from django.db.models import Exists, OuterRef, Q
-from django.utils.translation import gettext_lazy as _
 
-from audit.chain.actions import Action
+from audit import events
 from audit.chain.models import Change, Entry, key_of
 from audit.people.models import Participant
 from audit.people.roles import Role
-
-ROLES_SET = Action("member.roles_set", _("A member's roles were set"), official=True)
 
 _ENTRIES_TO_A_CONTRIBUTION = 8  # from an enrolment, with room for the entries that lead up to it
 
@@ -22,7 +19,7 @@ def ever_held(person: Participant) -> frozenset[Role]:
         model, row = key_of(membership)
         changes = Change.objects.filter(model=model, row=row).values("seq")
         entries = Entry.objects.filter(workspace=membership.workspace_id, seq__in=changes)
-        for entry in entries.filter(action=ROLES_SET.name):
+        for entry in entries.filter(action=events.MEMBER_ROLES_SET.name):
             held.update(entry.facts["roles"])
     return frozenset(map(Role, held))
 
@@ -40,7 +37,9 @@ def gives_a_contributor_away(workspace_id: str) -> bool:
         seq__lte=OuterRef("seq") + _ENTRIES_TO_A_CONTRIBUTION,
         at=OuterRef("at"),  # the entries of one transaction share their time
     )
-    changes = entries.filter(action=ROLES_SET.name).annotate(is_enrolment=Exists(contribution))
+    changes = entries.filter(action=events.MEMBER_ROLES_SET.name).annotate(
+        is_enrolment=Exists(contribution)
+    )
     held, enrolled = defaultdict(set), set()
     for entry in changes.iterator():
         facts = entry.facts

@@ -7,21 +7,18 @@ from typing import Annotated
 from django.conf import settings
 from django.db import IntegrityError
 from django.db.models import QuerySet
-from django.utils.translation import gettext_lazy as _
 from pydantic import AfterValidator
 
-from audit import prepared
+from audit import events
 from audit.chain import checkpoints, ledger
-from audit.chain.actions import Action
 from audit.chain.recording import recording
+from audit.db import prepared
+from audit.inputs.texts import Id, Name
+from audit.inputs.verbs import verb
 from audit.people.actors import Actor
 from audit.people.models import Policy, Workspace
 from audit.people.policy import settings_of
 from audit.refusals import Conflict, NotFound, quoted
-from audit.texts import Id, Name
-from audit.verbs import verb
-
-CREATED = Action("workspace.created", _("The workspace was created"), official=True)
 
 
 def _file_safe(text: str) -> str:
@@ -46,7 +43,10 @@ def create_workspace(
     try:
         with recording(Actor.operator(workspace), founding=True) as record:
             workspace.save(force_insert=True)
-            record.event(CREATED, policy=settings_of(Policy.objects.create(workspace=workspace)))
+            record.event(
+                events.WORKSPACE_CREATED,
+                policy=settings_of(Policy.objects.create(workspace=workspace)),
+            )
     except IntegrityError:
         raise taken from None
     return workspace

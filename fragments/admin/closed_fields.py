@@ -12,7 +12,7 @@ from audit.people.roles import Role
 from fragments import closed_fields
 from fragments.admin.waiting import say_what_waits
 from fragments.models import ClosedField
-from fragments.quorum.submitting import preview
+from fragments.quorum.submission import preview
 
 _MEANING = _(
     "In a closed field, a value that is no known term rules no exclusion out, so guidance with an "

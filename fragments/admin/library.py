@@ -14,8 +14,9 @@ from audit.console import scope
 from audit.console.forms import LinesField, VerbForm
 from audit.console.pages import ConsoleAdmin, WorkspaceFilter
 from audit.people.roles import Role
-from fragments import evidence, timeline
-from fragments.confidence import Strength
+from fragments import evidence
+from fragments.lifecycle import timeline
+from fragments.lifecycle.confidence import Strength
 from fragments.models import Fragment, Procedure
 from fragments.models.memory import Store
 from fragments.taxonomy import DOMAINS

@@ -11,15 +11,16 @@ from audit.chain.digests import salted_digest
 from audit.console import scope
 from audit.console.forms import LinesField, VerbForm
 from audit.console.pages import ConsoleAdmin, page_url
+from audit.inputs.verbs import parse
 from audit.people.actors import Actor
 from audit.people.roles import Role
-from audit.verbs import parse
-from fragments import assets, impact, terms
+from fragments import assets, terms
 from fragments.admin.waiting import say_what_waits
+from fragments.lookup import impact
 from fragments.models import Asset, Term
 from fragments.quorum.kinds import Kind, Wanted
 from fragments.quorum.results import Removed, Saved
-from fragments.quorum.submitting import preview
+from fragments.quorum.submission import preview
 
 
 class PreviewedForm(VerbForm):

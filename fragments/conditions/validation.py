@@ -12,8 +12,8 @@ from typing import Annotated, Any
 
 from pydantic import PlainValidator, WithJsonSchema
 
+from audit.inputs.texts import check_characters
 from audit.refusals import quoted, suggestion
-from audit.texts import check_characters
 from fragments.conditions import fields
 from fragments.conditions.matching import Conditions
 from fragments.conditions.ranges import clean_range

@@ -4,8 +4,8 @@ from django.db import models
 from django.utils.translation import gettext_lazy as _
 
 from audit.chain.governed import Governed, Numbered
+from audit.inputs.texts import NAME_LIMIT
 from audit.models import Participant, Pseudonym, Workspace
-from audit.texts import NAME_LIMIT
 from fragments.models.fragment import Fragment
 from fragments.taxonomy import KINDS, Category, infer_category
 

@@ -7,8 +7,8 @@ from django.utils.translation import gettext_lazy as _
 
 from audit.chain.governed import Governed
 from audit.models import Workspace
-from fragments import confidence
-from fragments.confidence import Strength
+from fragments.lifecycle import confidence
+from fragments.lifecycle.confidence import Strength
 from fragments.models.fragment import Fragment, Revision
 from fragments.taxonomy import Category
 

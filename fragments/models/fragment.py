@@ -3,11 +3,11 @@
 from django.db import models
 from django.utils.translation import gettext_lazy as _
 
-from audit.chain import seals
+from audit.chain import integrity
 from audit.chain.governed import Guarded, Numbered, history
+from audit.inputs.texts import NAME_LIMIT
 from audit.models import Participant, Pseudonym, Workspace
 from audit.people.models import Grant
-from audit.texts import NAME_LIMIT
 from fragments import states
 from fragments.states import Layer, State
 from fragments.taxonomy import Category
@@ -135,7 +135,7 @@ class Fragment(Guarded, Numbered):
     @property
     def was_changed_out_of_band(self) -> bool:
         rows = [*self.parts, self.agreed]
-        return any(row.out_of_band for row in rows) or bool(seals.altered(rows))
+        return any(row.out_of_band for row in rows) or bool(integrity.altered(rows))
 
 
 class Revision(Guarded):

@@ -6,8 +6,8 @@ from django.db import models
 from django.utils.translation import gettext_lazy as _
 
 from audit.chain.governed import Governed, history
+from audit.inputs.texts import NAME_LIMIT
 from audit.models import Workspace
-from audit.texts import NAME_LIMIT
 from fragments.conditions import fields
 from fragments.conditions.matching import Conditions
 from fragments.models.fragment import Fragment

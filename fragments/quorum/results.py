@@ -5,15 +5,15 @@ from typing import Any, Self
 
 from pydantic import Field
 
+from audit.inputs.verbs import Result
 from audit.models import Participant, Policy
 from audit.people.actors import Actor, holders
 from audit.people.roles import Role
 from audit.refusals import NotAllowed
-from audit.verbs import Result
 from fragments.conditions.sentences import in_full
 from fragments.models import WaitingChange
-from fragments.quorum import counting
-from fragments.quorum.assessing import Assessment, edits_of
+from fragments.quorum import approvals
+from fragments.quorum.assessment import Assessment, edits_of
 from fragments.quorum.kinds import KINDS, Effect
 
 LISTED = 50
@@ -73,7 +73,7 @@ class ChangeReport(Result):
     @classmethod
     def waiting(cls, assessment: Assessment, change: WaitingChange | None) -> "ChangeReport":
         workspace_id = assessment.kind.workspace_id
-        agreed = counting.approvers(change, assessment) if change else []
+        agreed = approvals.approvers(change, assessment) if change else []
         policy = Policy.of(workspace_id)
         widens = list({effect.how: effect for effect in assessment.effects}.values())
         return cls(
@@ -95,7 +95,7 @@ class ChangeReport(Result):
     def foreseen(cls, actor: Actor, assessment: Assessment) -> "ChangeReport":
         """What would happen if this reviewer made the change."""
         report = cls.waiting(assessment, assessment.waiting_change())
-        own = [actor.uri] if counting.may_approve(actor) else []
+        own = [actor.uri] if approvals.may_approve(actor) else []
         count = len({*report.approved_by, *own})
         if count >= report.quorum:
             report.state, said = "would_apply", "Your approval makes the quorum, so it would apply."
@@ -106,7 +106,7 @@ class ChangeReport(Result):
             said = f"This is the same change as {report.change_id}. {said}"
         report.note = said
         try:
-            counting.refuse_own(actor, assessment)
+            approvals.refuse_own(actor, assessment)
         except NotAllowed as refusal:
             report.state, report.note = "would_be_refused", str(refusal)
         return report
@@ -114,7 +114,7 @@ class ChangeReport(Result):
     @classmethod
     def without_effects(cls, change: WaitingChange, note: str = "") -> "ChangeReport":
         """For one that has ended, or cannot be applied. What it would do is not worked out."""
-        approvals = change.standing_approvals().values_list("reviewer__uri", flat=True)
+        approvers = change.standing_approvals().values_list("reviewer__uri", flat=True)
         return cls(
             change_id=change.ref,
             kind=change.kind,
@@ -122,7 +122,7 @@ class ChangeReport(Result):
             edits=[KINDS[change.kind].describe(edit) for edit in edits_of(change)],
             widens=[],
             widens_count=0,
-            approved_by=list(dict.fromkeys(approvals)),
+            approved_by=list(dict.fromkeys(approvers)),
             quorum=Policy.of(change.workspace_id).quorum,
             version=None,
             note=note or f"{change.ref}: {change.get_ending_display()}.",

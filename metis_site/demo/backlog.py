@@ -13,8 +13,8 @@ from metis_site.demo.scenarios import Scenario
 from retrieval import broker, deciding, outcomes
 from retrieval.models import Applicability, Effect
 from review import contests, voting
+from review.approval.proposals import Constraint
 from review.models import ContestAction, Outcome
-from review.proposals import Constraint
 
 FIRST_FRAGMENT, FIRST_ESCALATION = "TF-00001", "ESC-00001"
 

@@ -9,15 +9,15 @@ from audit.people import workspaces
 from audit.people.actors import Actor
 from fragments import answering, capture, evidence, memory
 from fragments.conditions.sentences import sentences
-from fragments.confidence import Strength
+from fragments.lifecycle.confidence import Strength
 from fragments.models.capture import Response
 from fragments.models.memory import Store
 from metis_site.demo import cast
 from metis_site.demo.scenarios import Scenario
 from retrieval import broker
 from review import voting
+from review.approval.proposals import Constraint
 from review.models import Outcome
-from review.proposals import Constraint
 
 Step = tuple[str, str]
 

@@ -9,15 +9,15 @@ from django.db import transaction
 from django.db.models import Count, Exists, OuterRef, QuerySet
 from django.utils import timezone
 
-from audit.database import writers_queue
+from audit.db.upkeep import writers_queue
 from audit.models import Chain, Entry, Workspace
 from fragments import library
 from fragments.conditions.values import as_list, normalise
 from fragments.models import Fragment
 from metis_site.insight.models import Gap, Tally
 from retrieval import broker
+from retrieval.gate import Reason
 from retrieval.models import Serving
-from retrieval.reasons import Reason
 
 BATCH = 500
 IN_ONE_SWEEP = 100

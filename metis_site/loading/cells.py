@@ -4,7 +4,7 @@ import re
 from datetime import date, time, timedelta
 from typing import Any
 
-from audit.files import parse_json
+from audit.inputs.files import parse_json
 from audit.refusals import InvalidInput, quoted
 from fragments.conditions import fields
 from metis_site.loading.columns import READING_PREFIX

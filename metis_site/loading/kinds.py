@@ -7,19 +7,20 @@ from typing import Any, ClassVar, Literal
 from django.db import transaction
 
 from audit.chain.recording import recording
+from audit.inputs.verbs import declared_input, parse
 from audit.models import Participant
 from audit.people import members
 from audit.people.actors import Actor, roles_of
 from audit.people.roles import Role
 from audit.refusals import InvalidInput, quoted
-from audit.verbs import declared_input, parse
-from fragments import assets, capture, memory, terms, whispers
+from fragments import assets, capture, memory, terms
 from fragments.conditions import fields
 from fragments.conditions.matching import Conditions
+from fragments.lifecycle import whispers
 from fragments.models import Asset, MemoryItem
 from fragments.models.memory import Store
 from fragments.quorum.results import ChangeReport
-from fragments.quorum.submitting import preview
+from fragments.quorum.submission import preview
 
 Status = Literal["created", "updated", "unchanged", "queued"]
 

@@ -8,9 +8,9 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from audit.inputs.verbs import Result
 from audit.people.actors import Actor
 from audit.refusals import Refusal
-from audit.verbs import Result
 from fragments.quorum.results import ChangeReport
 from metis_site.loading import cells, kinds
 from metis_site.loading.columns import Columns

@@ -10,7 +10,7 @@ from itertools import islice
 from pathlib import PurePath
 from typing import Any
 
-from audit.files import decode, parse_json
+from audit.inputs.files import decode, parse_json
 from audit.refusals import InvalidInput, quoted
 from metis_site.loading.columns import Columns
 

@@ -8,7 +8,7 @@ from django.conf import settings
 from mcp.server.streamable_http_manager import StreamableHTTPSessionManager
 from mcp.server.transport_security import TransportSecuritySettings
 
-from audit.files import REQUEST_LIMIT
+from audit.inputs.files import REQUEST_LIMIT
 from audit.people.callers import CHAIN_WALKS, Caller
 from audit.people.roles import Channel
 from audit.refusals import Refusal

@@ -5,7 +5,7 @@ The SDK's parser keeps the last value in silence, so each transport shows us the
 
 import json
 
-from audit.files import parse_json
+from audit.inputs.files import parse_json
 from audit.refusals import InvalidInput
 
 # The only argument of a call that was caught. Its value is the refusal for the server to give.

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from django.template.loader import render_to_string
 
 from fragments.taxonomy import describe_taxonomy
-from retrieval.reasons import Reason
+from retrieval.gate import Reason
 
 
 @dataclass(frozen=True)

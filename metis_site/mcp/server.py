@@ -11,7 +11,7 @@ from mcp.server.context import ServerRequestContext
 from mcp.server.lowlevel import Server
 from mcp.shared.exceptions import MCPError
 
-from audit.database import database_unavailable
+from audit.db.upkeep import database_unavailable
 from audit.refusals import Refusal, quoted, suggestion
 from metis_site import release
 from metis_site.mcp.repeats import REFUSED

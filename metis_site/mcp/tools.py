@@ -6,12 +6,12 @@ from functools import cached_property
 from typing import Any
 
 from audit.chain import reading, verification
-from audit.files import parse_json
+from audit.inputs.files import parse_json
+from audit.inputs.verbs import as_json, declared_input, declared_result
 from audit.people import callers
 from audit.refusals import InvalidInput
-from audit.schemas import optional_by_omission, schema_of
-from audit.verbs import as_json, declared_input, declared_result
 from fragments import answering, capture, endogenous, library
+from metis_site.api.schemas import optional_by_omission, schema_of
 from retrieval import broker, escalations, outcomes, overview
 from review import contests
 

@@ -12,7 +12,7 @@ from fragments.conditions.fields import RISK_CLASSES
 from fragments.conditions.sentences import in_full
 from metis_site.notifications import account_mail, smtp
 from metis_site.notifications.models import ABOUT_THE_ACCOUNT, Delivery
-from retrieval.reasons import Reason
+from retrieval.gate import Reason
 
 FRAGMENTS_IN_A_SUMMARY = 3
 

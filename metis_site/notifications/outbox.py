@@ -9,11 +9,11 @@ from django.utils import timezone
 
 from audit.chain.checkpoints import Checkpoint
 from audit.chain.recording import Recording
+from audit.inputs.verbs import Result, verb
 from audit.models import Entry, Participant
 from audit.people.actors import Actor
 from audit.people.roles import Role
-from audit.verbs import Result, verb
-from metis_site import background
+from metis_site.jobs import background
 from metis_site.notifications import webhooks
 from metis_site.notifications.models import Delivery, Kind, WebhookState
 from metis_site.notifications.notices import Notice, notices_of, of_checkpoint

@@ -6,19 +6,15 @@ from typing import Annotated
 from urllib.parse import urlsplit
 
 from django.db.models import QuerySet
-from django.utils.translation import gettext_lazy as _
 from pydantic import AfterValidator
 
-from audit.chain.actions import Action
 from audit.chain.recording import recording
+from audit.inputs.texts import Id, Note
+from audit.inputs.verbs import Result, verb
 from audit.people.actors import Actor
 from audit.refusals import NotAllowed, NotFound, quoted
-from audit.texts import Id, Note
-from audit.verbs import Result, verb
+from metis_site import events
 from metis_site.notifications.models import Webhook, WebhookState
-
-ADDED = Action("policy.webhook_added", _("A webhook was added"))
-REMOVED = Action("policy.webhook_removed", _("A webhook was removed"))
 
 
 class Endpoint(Result):
@@ -49,7 +45,7 @@ def add_webhook(actor: Actor, /, *, url: Annotated[Note, AfterValidator(_endpoin
     secret = "whsec_" + base64.b64encode(secrets.token_bytes(32)).decode()
     with recording(actor) as record:
         hook = Webhook.objects.create(workspace=actor.workspace, url=url, secret=secret)
-        record.event(ADDED, webhook=hook.ref)
+        record.event(events.POLICY_WEBHOOK_ADDED, webhook=hook.ref)
     return Endpoint(id=hook.ref, host=hook.host, secret=secret)
 
 
@@ -64,7 +60,7 @@ def remove_webhook(actor: Actor, /, *, webhook_id: Id) -> Endpoint:
         hook.deliveries.all().delete()
         hook.removed_at = record.now
         hook.erase("secret")
-        record.event(REMOVED, webhook=hook.ref)
+        record.event(events.POLICY_WEBHOOK_REMOVED, webhook=hook.ref)
     return Endpoint(id=hook.ref, host=hook.host, state="removed")
 
 

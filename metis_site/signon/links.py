@@ -10,12 +10,12 @@ from django.db.models import QuerySet
 from pydantic import TypeAdapter, ValidationError
 
 from audit.chain.recording import recording
+from audit.inputs.texts import Name, Uri
+from audit.inputs.verbs import verb
 from audit.models import Participant
 from audit.people import details, keys, members
 from audit.people.actors import Actor
 from audit.refusals import NotAllowed, NotFound, quoted
-from audit.texts import Name, Uri
-from audit.verbs import verb
 
 
 def of(person: Participant) -> QuerySet:

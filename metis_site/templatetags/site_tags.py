@@ -7,9 +7,9 @@ from django.db.models import Count, Q
 
 from audit.console import scope
 from audit.models import Chain
+from metis_site.admin.deliveries import DeliveryAdmin
 from metis_site.notifications import outbox
-from metis_site.notifications.admin import DeliveryAdmin
-from metis_site.timekeeping import leaps
+from metis_site.ops.timekeeping import leaps
 
 register = template.Library()
 

@@ -17,7 +17,7 @@ from audit.console.pages import ConsoleAdmin, OpenFilter, WorkspaceFilter, page_
 from audit.people.roles import READERS, Role
 from audit.refusals import StaleView
 from fragments.conditions.sentences import clauses, summary
-from retrieval import erasure, escalations, rulings
+from retrieval import deciding, escalations, rulings
 from retrieval.admin.decision_form import DecisionForm
 from retrieval.admin.recall import recall_page
 from retrieval.admin.rulings import LiftForm
@@ -112,7 +112,7 @@ class EscalationAdmin(ConsoleAdmin):
     def erase(self, request: HttpRequest, row: Escalation) -> HttpResponse:
         self.require(request, row, Role.ESCALATION)
         form, lead = VerbForm(request), scope.actor_in(request, row.workspace)
-        if erased := form.attempt(lambda: erasure.erase_intents(lead, task_id=row.ref)):
+        if erased := form.attempt(lambda: deciding.erase_intents(lead, task_id=row.ref)):
             return self.done(request, erased.note, row)
         intro = _("What the agents said that they were about to do is erased for good.")
         title = _("Erase the intents in %(ref)s") % {"ref": row.ref}

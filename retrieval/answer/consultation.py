@@ -9,11 +9,12 @@ from typing import Any
 
 from django.db.models import QuerySet
 
-from audit import prepared
+from audit.db import prepared
 from audit.models import Policy
 from fragments.conditions.matching import Situation
-from retrieval import candidates, gate
-from retrieval.candidates import Judged
+from retrieval import gate
+from retrieval.answer import candidates
+from retrieval.answer.candidates import Judged
 from retrieval.gate import Question
 from retrieval.handover import equipment, lookup, near_misses, safeguards
 from retrieval.handover.lookup import Answers, Involved

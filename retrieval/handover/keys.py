@@ -10,7 +10,7 @@ from collections.abc import Iterable, Mapping
 
 from fragments.conditions.fields import IDENTITY, NAMED
 from fragments.conditions.matching import Situation
-from retrieval.candidates import Judged
+from retrieval.answer.candidates import Judged
 from retrieval.gate import Question, Verdict
 from retrieval.handover import spans
 from retrieval.handover.equipment import TRIGGER

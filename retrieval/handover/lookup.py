@@ -6,10 +6,10 @@ from datetime import datetime
 
 from django.db.models import Exists, OuterRef, QuerySet
 
-from audit import prepared
-from audit.chain import seals
+from audit.chain import integrity
 from audit.chain.models import key_of
-from retrieval.candidates import Judged
+from audit.db import prepared
+from retrieval.answer.candidates import Judged
 from retrieval.gate import Question
 from retrieval.handover import keys, near_misses, spans
 from retrieval.handover.near_misses import Differences
@@ -81,7 +81,7 @@ def covers(ruling: Ruling, found: Differences) -> bool:
 
 def as_decided(rulings: list[Ruling]) -> list[Ruling]:
     """Those that are as the chain recorded them, with their decisions."""
-    altered = seals.altered(row for ruling in rulings for row in (ruling, ruling.decision))
+    altered = integrity.altered(row for ruling in rulings for row in (ruling, ruling.decision))
     return [r for r in rulings if altered.isdisjoint(map(key_of, (r, r.decision)))]
 
 

@@ -4,8 +4,8 @@ from collections.abc import Collection, Iterable, Sequence
 from enum import StrEnum
 from typing import Any, NamedTuple
 
+from audit.inputs.texts import ID_LIMIT
 from audit.refusals import quoted
-from audit.texts import ID_LIMIT
 from fragments.conditions import fields
 from fragments.conditions.matching import Conditions, Match, Situation, Wanted
 from fragments.conditions.sentences import label

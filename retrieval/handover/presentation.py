@@ -10,7 +10,8 @@ from audit.models import Participant
 from fragments.conditions.matching import Situation, flattened
 from fragments.models import Fragment, Revision
 from fragments.terms import vocabulary_of
-from retrieval import cards, gate
+from retrieval import gate
+from retrieval.answer import checked_fragments
 from retrieval.handover import equipment, keys, near_misses, spans
 from retrieval.handover.near_misses import Differences
 from retrieval.models import Escalation, Request
@@ -139,7 +140,9 @@ def present(escalation: Escalation, now: datetime, through: int | None = None) -
 
 def _item(revision: Revision, questions: list[gate.Question]) -> Item:
     fragment = revision.fragment
-    candidate = cards.candidate_of(fragment, revision, intact=not fragment.was_changed_out_of_band)
+    candidate = checked_fragments.candidate_of(
+        fragment, revision, intact=not fragment.was_changed_out_of_band
+    )
     judgements = [
         Judgement(q, gate.judge(candidate, q), near_misses.differences(candidate.conditions, q))
         for q in questions

@@ -1,11 +1,10 @@
 """Puts a retrieval in the quality leads' queue, where like questions share one escalation."""
 
 from django.db.models import Exists, Max, OuterRef, Q
-from django.utils.translation import gettext_lazy as _
 
-from audit.chain.actions import Action
 from audit.chain.recording import METIS, Recording
 from audit.people.actors import Actor
+from retrieval import events
 from retrieval.answer.consultation import Consultation
 from retrieval.handover import keys, lookup, near_misses
 from retrieval.models import (
@@ -16,13 +15,6 @@ from retrieval.models import (
     Request,
     Ruling,
 )
-
-OPENED = Action("escalation.opened", _("A situation was handed to a person"))
-SHARED = Action("escalation.shared", _("Another situation joined an escalation"))
-ASKED_LOWER = Action(
-    "escalation.asked_lower", _("An agent asked at a lower risk class while an escalation waited")
-)
-ANSWERED = Action("escalation.answered", _("Rulings made on another escalation answered this one"))
 
 
 def hand_over(
@@ -76,7 +68,9 @@ def close_answered(record: Recording, decision: Decision) -> None:
         if all(map(is_answered, escalation.items.all())):
             escalation.closed_at, escalation.answered_by = record.now, decision
             escalation.save()
-            record.event(ANSWERED, escalation.ref, sender=METIS, decision=str(decision))
+            record.event(
+                events.ESCALATION_ANSWERED, escalation.ref, sender=METIS, decision=str(decision)
+            )
 
 
 def _open_for(request: Request, key: str, revisions: set[int]) -> Escalation | None:
@@ -115,7 +109,7 @@ def _open(
     request.escalation, request.number = escalation, 1
     request.save()
     refs = [one.judged.fragment.ref for one in pending]
-    record.event(OPENED, escalation.ref, sender=METIS, fragments=refs)
+    record.event(events.ESCALATION_OPENED, escalation.ref, sender=METIS, fragments=refs)
     return escalation
 
 
@@ -128,7 +122,7 @@ def _join(record: Recording, escalation: Escalation, request: Request) -> None:
     request.escalation = escalation
     request.number = escalation.requests.aggregate(last=Max("number"))["last"] + 1
     request.save()
-    record.event(SHARED, escalation.ref, sender=METIS, request=request.number)
+    record.event(events.ESCALATION_SHARED, escalation.ref, sender=METIS, request=request.number)
 
 
 def _note_lower_risk(
@@ -140,4 +134,4 @@ def _note_lower_risk(
         LowerRiskRequest.objects.create(
             workspace=actor.workspace, escalation=escalation, intent=intent, at=record.now, **asker
         )
-        record.event(ASKED_LOWER, escalation.ref, risk_class=risk_class)
+        record.event(events.ESCALATION_ASKED_LOWER, escalation.ref, risk_class=risk_class)

@@ -14,7 +14,7 @@ from django.db.models import F, OuterRef, QuerySet, Subquery, TextField, Value
 from django.db.models.expressions import Combinable
 from django.db.models.functions import Cast
 
-from audit import prepared
+from audit.db import prepared
 from fragments.conditions.fields import HIGH_RISK
 from fragments.conditions.matching import Conditions, Tests
 from fragments.models import StateCount

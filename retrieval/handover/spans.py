@@ -30,7 +30,9 @@ def readings(situation: Situation) -> dict[str, Span]:
     """The environmental values that are one number, bare or in a known unit."""
     found = {}
     for name, texts in situation.given.items():
-        parts = name not in NAMED and len(texts) == 1 and NUMBER_AND_REST.fullmatch(texts[0].strip())
+        parts = (
+            name not in NAMED and len(texts) == 1 and NUMBER_AND_REST.fullmatch(texts[0].strip())
+        )
         if parts and (not parts[2] or units.find_unit(parts[2])):
             found[name] = Span(parts[1], parts[1], parts[2])
     return found

@@ -9,9 +9,10 @@ from django.utils import timezone
 from audit.console import scope
 from audit.people.roles import Role
 from fragments.models import Fragment
-from retrieval import escalations, outcomes, reach, rulings
+from retrieval import escalations, outcomes, rulings
 from retrieval.admin.escalations import with_summaries
-from retrieval.checks import without_a_lead
+from retrieval.answer import reach
+from retrieval.handover.checks import without_a_lead
 from retrieval.models import Escalation, WorkAction
 from review.models import Review
 

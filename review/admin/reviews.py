@@ -14,11 +14,13 @@ from audit.models import Policy
 from audit.people import signatures
 from audit.people.roles import Role
 from audit.refusals import StaleView
-from fragments import access, recurrence, whispers
-from review import comparing, repeats, reviews, voting
+from fragments import recurrence
+from fragments.lifecycle import access, whispers
+from review import reviews, voting
 from review.admin.vote_form import AS_IT_STANDS, DIMENSIONS, VoteForm
+from review.approval import differences, repeats
+from review.approval.overlaps import with_proposal
 from review.models import STANDING, Review, Vote
-from review.overlaps import with_proposal
 
 
 @admin.register(Review)
@@ -65,7 +67,7 @@ class ReviewAdmin(ConsoleAdmin):
                 messages.success(request, _("Your vote has been cast already."))
                 return redirect(page_url(row))
             seen = row.fragment.revisions.filter(number=form.cleaned_data["seen_revision"]).first()
-            missed = comparing.compare(seen or row.fragment.current, row.on_the_table)
+            missed = differences.compare(seen or row.fragment.current, row.on_the_table)
             form = VoteForm(request, row, bound=False, initial=form.worth_keeping())
         if voted:
             messages.success(request, voted.note)
@@ -114,7 +116,7 @@ class ReviewAdmin(ConsoleAdmin):
             review=review,
             fragment=fragment,
             revision=revision,
-            differences=comparing.compare(fragment.current, revision) if is_open else [],
+            differences=differences.compare(fragment.current, revision) if is_open else [],
             awaits_worker=is_open and whispers.open_about(fragment).exists(),
             overlaps=overlapping,
             resembling=recurrence.resembling(fragment) if is_open else [],

@@ -16,7 +16,7 @@ from fragments.admin.editor import ConditionsField
 from fragments.conditions import fields
 from fragments.states import Layer
 from fragments.taxonomy import Category
-from review import overlaps, proposals
+from review.approval import overlaps, proposals
 from review.models import Outcome, Review
 
 AS_IT_STANDS, ON_TERMS = "as_it_stands", "on_terms"

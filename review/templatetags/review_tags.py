@@ -9,7 +9,8 @@ from django.utils import timezone
 
 from audit.console import scope
 from audit.people.roles import READERS, Role
-from fragments import access, states
+from fragments import states
+from fragments.lifecycle import access
 from fragments.models import Fragment, Revision
 from review import reviews
 from review.models import STANDING, Contest, Review, Vote

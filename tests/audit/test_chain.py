@@ -6,10 +6,10 @@ from chap_coordinator import Coordinator
 from chap_coordinator.storage.store import MemoryStore, WorkspaceRecord
 from django.db import transaction
 
-from audit.chain import export, window
+from audit.chain import export, writer
 from audit.chain.actions import Action
 from audit.chain.recording import recording
-from audit.chain.window import ChainError, EntryIds
+from audit.chain.writer import ChainError, EntryIds
 from audit.models import Chain, Policy
 from audit.people import members, policy
 from review import contests
@@ -71,7 +71,7 @@ def test_random_calls_answer_as_one_long_lived_coordinator_does(plant, seed):
             )
             params["from"] = chance.choice(people)
             try:
-                ours = record.window.call(method, params, record.now)
+                ours = record.writer.call(method, params, record.now)
             except ChainError:
                 # We roll a refusal back, so try it on a copy that is then thrown away.
                 copy = json.loads("".join(export.export_chain(plant.auditor)))
@@ -80,7 +80,7 @@ def test_random_calls_answer_as_one_long_lived_coordinator_does(plant, seed):
                 assert "error" in stock_coordinator(copy).dispatch(envelope)
                 refused += 1
                 continue
-            envelope = record.window.written[-1].envelope
+            envelope = record.writer.written[-1].envelope
             stock.ids = EntryIds(envelope["id"])
             assert stock.dispatch(envelope)["result"] == ours
             agreed += 1
@@ -95,16 +95,16 @@ def test_a_store_error_that_chap_swallows_still_rolls_the_change_back(plant, mon
     def fail(self, change):
         raise OSError("disk full")
 
-    monkeypatch.setattr(window._Store, "apply", fail)
+    monkeypatch.setattr(writer._Store, "apply", fail)
     with pytest.raises(ChainError, match="disk full"):
         policy.set_policy(plant.admin, whisper_budget=9)
     assert Policy.of(plant.workspace.pk).whisper_budget == 5
 
 
 @pytest.mark.parametrize("method", ["audit.verify_chain", "workspace.describe", "decide.override"])
-def test_methods_that_would_be_wrong_on_a_window_are_refused(plant, method):
-    with recording(plant.operator) as record, pytest.raises(ChainError, match="window"):
-        record.window.call(method, {"from": "service:metis"}, record.now)
+def test_methods_that_would_be_wrong_on_part_of_a_workspace_are_refused(plant, method):
+    with recording(plant.operator) as record, pytest.raises(ChainError, match="whole workspace"):
+        record.writer.call(method, {"from": "service:metis"}, record.now)
 
 
 @pytest.mark.both_databases
@@ -119,9 +119,9 @@ def test_a_change_with_no_event_is_rolled_back(plant):
 @pytest.mark.both_databases
 def test_a_chain_cannot_be_locked_outside_a_transaction(committing_plant):
     with pytest.raises(ChainError, match="transaction"):
-        window.Window(committing_plant.workspace.pk)
+        writer.ChainWriter(committing_plant.workspace.pk)
     with transaction.atomic():
-        assert window.Window(committing_plant.workspace.pk).chain.length > 0
+        assert writer.ChainWriter(committing_plant.workspace.pk).chain.length > 0
 
 
 def test_an_action_cannot_be_declared_twice():

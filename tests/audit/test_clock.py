@@ -2,15 +2,15 @@ from datetime import timedelta
 
 from django.utils import timezone
 
+from audit import events
 from audit.chain import clock
-from audit.chain.actions import ACKNOWLEDGED
 from audit.chain.recording import recording
 from audit.models import Entry
 
 
 def write(plant):
     with recording(plant.quality) as record:
-        return record.event(ACKNOWLEDGED).at
+        return record.event(events.RECORD_ACKNOWLEDGED).at
 
 
 def test_time_never_runs_before_the_newest_entry(plant, later):
@@ -46,7 +46,7 @@ def test_hosts_that_differ_a_little_do_not_drive_time_forward(plant, later):
 def test_a_nested_recording_does_not_put_entries_out_of_order(plant):
     with recording(plant.quality) as outer:
         inner = write(plant)
-        assert outer.event(ACKNOWLEDGED).at >= inner
+        assert outer.event(events.RECORD_ACKNOWLEDGED).at >= inner
 
 
 def test_a_long_weekend_is_no_leap_and_entries_do_not_confirm_one(plant, later):

@@ -1,6 +1,6 @@
 import pytest
 
-from audit.files import read_json
+from audit.inputs.files import read_json
 from audit.refusals import InvalidInput
 
 

@@ -3,7 +3,7 @@ from django.apps import apps
 from guardian.shortcuts import assign_perm
 
 from audit.chain.governed import Governed
-from audit.chain.window import ChainError
+from audit.chain.writer import ChainError
 from audit.models import Change, Policy, RoleGrant
 from audit.refusals import Conflict, NotAllowed
 from fragments import evidence, memory

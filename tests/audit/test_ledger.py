@@ -3,7 +3,7 @@ from django.db import connection, transaction
 
 from audit.chain import ledger
 from audit.chain.verification import verify_chain
-from audit.locks import locked
+from audit.db.locks import locked
 from audit.people import workspaces
 from audit.refusals import Conflict
 from tests.plant import drop_triggers

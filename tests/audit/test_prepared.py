@@ -6,7 +6,7 @@ from django.forms import model_to_dict
 from django.test.utils import CaptureQueriesContext
 from django.utils import timezone
 
-from audit import prepared
+from audit.db import prepared
 from audit.models import Entry
 from fragments.models import Fragment
 from tests.plant import Plant, sql

@@ -14,7 +14,7 @@ from audit.models import Entry
 from audit.refusals import Conflict, NotAllowed
 from fragments import library
 from fragments.models import Consent, Fragment, Revision
-from metis_site.sweeping import sweep
+from metis_site.jobs.periodic import sweep
 from review import contests, retirement
 from tests.plant import PUMP, Plant, drop_triggers, sql
 

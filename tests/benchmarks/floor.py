@@ -5,8 +5,8 @@ from django.urls import path
 from rest_framework.response import Response
 from rest_framework.views import APIView
 
-from audit.rest.views import KeyAuthentication
 from metis_site import urls
+from metis_site.api.views import KeyAuthentication
 
 
 class FloorRow(models.Model):

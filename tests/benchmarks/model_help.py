@@ -3,7 +3,6 @@
 With METIS_MODEL_URL and METIS_MODEL set: python -m tests.benchmarks.model_help
 """
 
-# ruff: noqa: E501 - an account to a line
 import os
 import statistics
 import tempfile
@@ -34,7 +33,7 @@ def main():
     import metis_site
 
     metis_site.setup()
-    from fragments import drafting
+    from fragments.llm import model_drafts
     from fragments.models import Draft
     from fragments.taxonomy import Category, infer_category
     from tests.plant import Plant
@@ -42,7 +41,7 @@ def main():
     plant, seconds, right, by_cue_words = Plant(), [], 0, 0
     for name, account in ACCOUNTS.items():
         ref, began = plant.capture(account, {}, worker=f"human:{name}"), time.perf_counter()
-        assert drafting.draft_waiting() == 1, "the model did not answer"
+        assert model_drafts.draft_waiting() == 1, "the model did not answer"
         seconds.append(time.perf_counter() - began)
         draft = Draft.objects.get(fragment=plant.fragment(ref))
         right += draft.category == Category[name]

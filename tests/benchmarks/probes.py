@@ -18,8 +18,8 @@ from audit.models import Workspace
 from audit.people import keys
 from audit.people.actors import Actor
 from fragments.models import Fragment
+from metis_site.jobs.periodic import sweep
 from metis_site.models import Delivery
-from metis_site.sweeping import sweep
 from tests.benchmarks import stocking, timing, workload
 from tests.benchmarks.floor import FloorRow
 from tests.console.test_access import PAGES, furnish, person, urls

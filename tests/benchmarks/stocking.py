@@ -18,12 +18,13 @@ from audit.chain.models import Chain
 from audit.models import Pseudonym
 from audit.people import policy
 from fragments import assets, memory, terms
+from fragments import events as fragment_events
 from fragments.conditions.matching import Conditions
 from fragments.conditions.values import normalise
 from fragments.models import Asset, ContributorGrant, Fragment, MemoryItem
 from metis_site.insight import tallying
-from metis_site.sweeping import sweep
-from retrieval import broker
+from metis_site.jobs.periodic import sweep
+from retrieval import events as retrieval_events
 from retrieval.models import Serving
 from review.models import Vote
 from tests.benchmarks import workload
@@ -89,7 +90,7 @@ def _describe(plant, machines):
             for row in rows:
                 row.pk, row.workspace = next(ids[type(row)]), plant.workspace
                 filled.add(row)
-            filled.event(memory.SAVED, plant.quality.uri, timezone.now(), rows)
+            filled.event(fragment_events.MEMORY_SAVED, plant.quality.uri, timezone.now(), rows)
 
 
 def _copy(original, conditions, people):
@@ -128,7 +129,7 @@ def _retrieve(plant, conditions, calls):
                 served = [{"id": f"TF-{number:05d}", "revision": 2} for number, *_ in found]
                 at += step
                 facts = {"context": context, "served": served, "withheld": withheld}
-                seq = filled.event(broker.RETRIEVED, agent.uri, at, **facts)
+                seq = filled.event(retrieval_events.RETRIEVAL_ANSWERED, agent.uri, at, **facts)
                 alike = {"seq": seq, "requester_id": agent.pk, "at": at}
                 for _, pk, revision in found:
                     filled.put(Serving, fragment_id=pk, revision_id=revision, **alike)

@@ -7,7 +7,7 @@ from smtplib import SMTPRecipientsRefused
 
 import pytest
 
-from metis_site.monitoring.logs import JsonFormatter, PlainFormatter
+from metis_site.ops.monitoring.logs import JsonFormatter, PlainFormatter
 from tests.deployment.proxy import behind_a_proxy, log_of
 from tests.plant import PUMP
 

@@ -210,5 +210,5 @@ def test_a_site_without_it_loads_neither_allauth_nor_prometheus(site):
     loaded = site.python(
         "import sys, metis_site.asgi, metis_site.urls; print(*sys.modules, sep='\\n')"
     ).stdout.split()
-    assert "metis_site.accounts" in loaded
+    assert "metis_site.web.accounts" in loaded
     assert not {"allauth", "oauthlib", "prometheus_client", "metis_site.signon"} & set(loaded)

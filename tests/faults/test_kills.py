@@ -14,7 +14,8 @@ import pytest
 from django.db import connection, connections
 
 from audit.chain.verification import verify_chain
-from fragments import indexing, storing
+from fragments import storing
+from fragments.lookup import gate_index
 from fragments.models import Fragment
 from metis_site.models import Delivery
 from retrieval.models import Escalation
@@ -135,7 +136,7 @@ def test_nothing_acknowledged_is_lost_and_nothing_is_half_done(committing_plant,
         if ref in cut_short:
             landed[cut_short[ref], "after" if cut_short[ref] in done else "before"] += 1
     states = Counter(Fragment.objects.values_list("state", flat=True))
-    assert +Counter(indexing.count_by_state(plant.workspace.pk)) == states
+    assert +Counter(gate_index.count_by_state(plant.workspace.pk)) == states
     for (step, when), kills in sorted(landed.items()):
         print(f"{step}, {when} its commit: {kills}")
 

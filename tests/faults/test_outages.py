@@ -59,7 +59,8 @@ def test_service_resumes_by_itself_after_postgresql_restarts(site, server, servi
             back = time.monotonic()
             traffic.until_each_door(answers=True)
             print(f"Every door had answered thrice after {time.monotonic() - back:.1f} s")
-        task = traffic.remote.rest({**AT_THE_PUMP, "risk_class": "high"})["escalation_task_id"]
+        urgent = {**AT_THE_PUMP, "risk_class": "critical"}  # its mail waits for no summary
+        task = traffic.remote.rest(urgent)["escalation_task_id"]
         sent = f"SELECT 1 FROM metis_site_delivery WHERE subject = '{task}' AND sent_at IS NOT NULL"
         eventually(lambda: site.sql(sent))
     answers, refusals = traffic.check_all_is_on_record(site)

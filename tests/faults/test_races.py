@@ -16,7 +16,7 @@ from django.utils import timezone
 from audit.chain import recording
 from audit.chain.models import Chain
 from audit.chain.verification import verify_chain
-from audit.chain.window import ChainError, Window
+from audit.chain.writer import ChainError, ChainWriter
 from audit.refusals import Conflict
 from fragments.models import Whisper
 from retrieval.models import Escalation
@@ -42,9 +42,9 @@ def race(*calls, lock="on"):
     first_has_read, first_is_done = FORKS.Event(), FORKS.Event()
 
     def run(place, say):
-        class PausingWindow:
+        class PausingWriter:
             def __init__(self, workspace_id):
-                self.open = partial(Window, workspace_id)
+                self.open = partial(ChainWriter, workspace_id)
                 self.opened = None if lock == "late" else self.open()
                 # A recording starts by reading the time from these, which is too early to pause.
                 chain = Chain.objects.get(pk=workspace_id)
@@ -67,7 +67,7 @@ def race(*calls, lock="on"):
         def unlocked(execute, sql, *rest):
             return execute(re.sub(r" FOR UPDATE$", "", sql) if lock == "off" else sql, *rest)
 
-        recording.Window = PausingWindow  # in this child alone
+        recording.ChainWriter = PausingWriter  # in this child alone
         if place:
             first_has_read.wait(PATIENCE)
         try:

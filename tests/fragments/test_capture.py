@@ -2,7 +2,8 @@ import pytest
 
 from audit.people import members
 from audit.refusals import Conflict, InvalidInput, NotAllowed, NotFound
-from fragments import answering, capture, library, whispers
+from fragments import answering, capture, library
+from fragments.lifecycle import whispers
 from fragments.models import Fragment
 from tests.plant import ACCOUNT, PUMP, tables_holding
 

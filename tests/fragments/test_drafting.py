@@ -7,7 +7,8 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 import pytest
 
 from audit.chain.verification import verify_chain
-from fragments import drafting, library, model_help
+from fragments import library
+from fragments.llm import model_client, model_drafts
 from fragments.models import Draft
 from review import contests, erasure
 from tests.metis_site.servers import http_receiver
@@ -63,7 +64,7 @@ def test_a_draft_is_validated_labelled_recorded_and_changes_nothing(plant, as_, 
     plant.observe("Never agreed to.")
     ref = plant.capture(WORDS)
     before = library.show_fragment(plant.quality, fragment_id=ref)
-    assert (drafting.draft_waiting(), drafting.draft_waiting()) == (1, 0)
+    assert (model_drafts.draft_waiting(), model_drafts.draft_waiting()) == (1, 0)
     ((path, request),) = model.asked
     assert (path, WORDS in request["messages"][1]["content"]) == ("/v1/chat/completions", True)
     assert Draft.objects.get().conditions == {"shift_pattern": "night"}
@@ -82,12 +83,12 @@ def test_words_for_a_model_on_this_host_never_go_through_a_proxy(plant, model, m
     with http_receiver() as proxy:
         monkeypatch.setenv("http_proxy", proxy.origin)
         monkeypatch.setenv("no_proxy", "")
-        assert (drafting.draft_waiting(), proxy.calls) == (1, [])
+        assert (model_drafts.draft_waiting(), proxy.calls) == (1, [])
 
 
 def test_with_no_model_there_is_no_draft(plant, as_):
     ref = plant.capture()
-    assert (drafting.draft_waiting(), "draft" in review_page(plant, as_, ref)) == (0, False)
+    assert (model_drafts.draft_waiting(), "draft" in review_page(plant, as_, ref)) == (0, False)
 
 
 @pytest.mark.parametrize(
@@ -104,7 +105,7 @@ def test_what_fails_validation_is_dropped_and_nothing_stands_in_for_it(
     plant, as_, model, content, usable
 ):
     ref, model.body = plant.capture(WORDS), completion(content)
-    drafting.draft_waiting()
+    model_drafts.draft_waiting()
     assert ("Nothing in its answer could be used" not in review_page(plant, as_, ref)) == usable
 
 
@@ -120,7 +121,11 @@ def test_a_broken_model_drafts_nothing_and_is_asked_again(plant, model, settings
         model.may_answer.clear()
     else:
         setattr(model, "status" if isinstance(fault, int) else "body", fault)
-    assert (drafting.draft_waiting(), "asked again" in caplog.text, "zzpump" in caplog.text) == (
+    assert (
+        model_drafts.draft_waiting(),
+        "asked again" in caplog.text,
+        "zzpump" in caplog.text,
+    ) == (
         0,
         True,
         False,
@@ -129,24 +134,24 @@ def test_a_broken_model_drafts_nothing_and_is_asked_again(plant, model, settings
     model.may_answer.set()
     model.status, model.body, settings.METIS_MODEL_URL = 200, sound, model.url
     settings.METIS_MODEL_SECONDS = 60
-    assert drafting.draft_waiting() == 1
+    assert model_drafts.draft_waiting() == 1
 
 
 def test_words_withdrawn_while_the_model_thinks_are_not_kept(plant, model, monkeypatch):
-    ref, suggest = plant.capture(WORDS), model_help.suggest
+    ref, suggest = plant.capture(WORDS), model_client.suggest
 
     def meanwhile(revision):
         contests.withdraw(plant.worker, fragment_id=ref)
         return suggest(revision)
 
-    monkeypatch.setattr(model_help, "suggest", meanwhile)
-    drafting.draft_waiting()
+    monkeypatch.setattr(model_client, "suggest", meanwhile)
+    model_drafts.draft_waiting()
     assert not Draft.objects.exists()
 
 
 def test_a_correction_erases_the_draft_of_the_words_that_it_replaces(plant, model):
     ref = plant.capture(WORDS)
-    drafting.draft_waiting()
+    model_drafts.draft_waiting()
     plant.vote(plant.quality, ref, "re_elicit")
     plant.answer(plant.waiting()[0], "correct", corrected_text="Ease off early.")
     assert tables_holding("zzpump") == set()

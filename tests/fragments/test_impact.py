@@ -1,4 +1,4 @@
-from fragments import impact
+from fragments.lookup import impact
 from review import contests
 from tests.plant import PUMP
 from tests.retrieval.stock import copy_fragment

@@ -11,8 +11,9 @@ import pytest
 from django.utils import timezone
 
 from audit.refusals import Conflict, InvalidInput, NotFound
-from fragments import assets, changes, closed_fields, resolving, terms
+from fragments import assets, changes, closed_fields, terms
 from fragments.conditions.matching import Conditions
+from fragments.lookup import situations
 from fragments.states import State
 from retrieval import gate
 
@@ -75,7 +76,7 @@ def answers(plant, candidates, machines):
             n: list(v) if type(v) is tuple else v for n, v in zip(VALUES, values, strict=True) if v
         }
         try:
-            situation = resolving.resolve(
+            situation = situations.resolve(
                 plant.workspace.pk, given | {"risk_class": "low"}
             ).situation
         except InvalidInput:

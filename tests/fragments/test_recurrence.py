@@ -2,7 +2,7 @@ import pytest
 
 from audit.chain.verification import verify_chain
 from audit.refusals import Conflict, InvalidInput, NotAllowed
-from fragments import library, recurrence
+from fragments import events, library, recurrence
 from review import contests, retirement, reviews
 from tests.plant import ACCOUNT, PUMP, tables_holding
 
@@ -66,7 +66,9 @@ def test_declining_consent_when_asked_again_takes_the_case_away(plant):
     plant.vote(plant.quality, second, "re_elicit")
     plant.answer(plant.waiting("human:colleague")[0], "dismiss", "declined")
     assert plant.fragment(first).evidence.counted_for == []
-    assert [e.subject for e in plant.entries() if e.action == recurrence.DROPPED.name] == [first]
+    assert [
+        e.subject for e in plant.entries() if e.action == events.EVIDENCE_CASE_DROPPED.name
+    ] == [first]
 
 
 def test_a_rejected_or_retired_fragment_stops_counting(plant):

@@ -1,7 +1,8 @@
 import pytest
 
-from fragments import confidence, taxonomy
-from fragments.confidence import Strength
+from fragments import taxonomy
+from fragments.lifecycle import confidence
+from fragments.lifecycle.confidence import Strength
 from review import reviews
 
 

@@ -10,7 +10,7 @@ from audit.people import keys, members
 from audit.people.callers import Caller
 from audit.refusals import NotAllowed, NotFound
 from fragments import closed_fields, terms
-from metis_site.api import ROUTES
+from metis_site.api.urls import ROUTES
 from metis_site.mcp.tools import LIST_WORKSPACES, TOOLS
 from retrieval.models import Ruling
 from tests.plant import ACCOUNT, AT_THE_PUMP, CAST, PUMP, Plant
@@ -294,7 +294,7 @@ def test_a_bad_url_gets_json_too(plant, path, status):
 
 
 def test_the_schema_has_every_route_with_an_example_and_the_docs_are_our_own(db, client):
-    from audit.verbs import declared_input
+    from audit.inputs.verbs import declared_input
 
     paths = client.get("/v1/schema").json()["paths"]
     for route in ROUTES:

@@ -3,7 +3,7 @@ from django.test.utils import CaptureQueriesContext
 
 from metis_site.insight import figures, tallying
 from metis_site.insight.models import Tally
-from metis_site.sweeping import sweep
+from metis_site.jobs.periodic import sweep
 from retrieval import deciding
 from tests.plant import PUMP
 

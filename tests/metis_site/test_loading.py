@@ -10,9 +10,9 @@ from django.core.files.uploadedfile import SimpleUploadedFile
 
 from audit.refusals import InvalidInput, NotAllowed
 from fragments.models import Asset, Fragment, MemoryItem, Term
+from metis_site.jobs.periodic import sweep
 from metis_site.loading import loader, reading
 from metis_site.loading.kinds import KINDS
-from metis_site.sweeping import sweep
 from tests.console.browsing import submit
 
 OBSERVATIONS = "observation_id,worker,work_as_done"

@@ -9,9 +9,9 @@ from audit.console.pages import page_url
 from audit.people import members
 from audit.refusals import InvalidInput, NotAllowed
 from fragments import answering
+from metis_site.jobs.periodic import sweep
 from metis_site.models import Delivery
 from metis_site.notifications import delivering, webhooks
-from metis_site.sweeping import sweep
 from retrieval import deciding
 from retrieval.models import Escalation
 from review import reviews

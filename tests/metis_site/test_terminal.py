@@ -8,7 +8,7 @@ from django.core.management import execute_from_command_line, get_commands, load
 from django.db import transaction
 from django.utils import timezone
 
-from audit import commands, terminal
+from audit.cli import commands, terminal
 from audit.people import keys, members, workspaces
 from fragments import closed_fields, memory, terms
 from metis_site.notifications import webhooks
@@ -126,7 +126,9 @@ def scene(plant, tmp_path):
 def run(plant, capsys, monkeypatch, tmp_path):
     """Runs a command line in this process and undoes it. Gives its status and all it printed."""
     monkeypatch.setattr("django.db.connections.close_all", lambda: None)
-    monkeypatch.setattr("audit.commands.prepare_database", lambda: None)  # a slow check, and done
+    monkeypatch.setattr(
+        "audit.cli.commands.prepare_database", lambda: None
+    )  # a slow check, and done
     monkeypatch.chdir(tmp_path)
 
     def run(words):

@@ -9,11 +9,12 @@ from audit.chain import clock
 from audit.chain.verification import verify_chain
 from audit.people import keys
 from audit.refusals import NotAllowed
-from fragments import library, whispers
+from fragments import library
+from fragments.lifecycle import whispers
 from fragments.models import Whisper
+from metis_site.jobs.periodic import sweep
 from metis_site.notifications.delivering import deliver_due
-from metis_site.sweeping import sweep
-from metis_site.timekeeping import leaps, resetting
+from metis_site.ops.timekeeping import leaps, resetting
 from retrieval import deciding, rulings
 from tests.metis_site.servers import text_of
 

@@ -8,11 +8,12 @@ import pytest
 from django.utils import timezone
 from django.utils.http import http_date
 
-from metis_site import background, release
-from metis_site.background import wake
+from metis_site import release
+from metis_site.jobs import background
+from metis_site.jobs.background import wake
+from metis_site.jobs.periodic import sweep
 from metis_site.notifications import outbox, posting, webhooks
 from metis_site.notifications.delivering import deliver_due
-from metis_site.sweeping import sweep
 from retrieval import broker, rulings
 from tests.metis_site.servers import http_receiver, text_of
 from tests.site import eventually

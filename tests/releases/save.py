@@ -27,7 +27,8 @@ def furnish():
 
     from audit.chain import attesting
     from audit.people import keys
-    from fragments import assets, drafting, endogenous, evidence, memory, model_help, terms
+    from fragments import assets, endogenous, evidence, memory, terms
+    from fragments.llm import model_client, model_drafts
     from metis_site.notifications import webhooks
     from retrieval import deciding, outcomes
     from review import erasure, holds
@@ -53,9 +54,11 @@ def furnish():
     endogenous.propose_fragment(plant.agent, context=PUMP, **proposal)
     with (
         override_settings(METIS_MODEL_URL="unused", METIS_MODEL="stand-in"),
-        patch.object(model_help, "suggest", lambda _: model_help.Suggestion("It sags.", "", {})),
+        patch.object(
+            model_client, "suggest", lambda _: model_client.Suggestion("It sags.", "", {})
+        ),
     ):
-        drafting.draft_waiting()
+        model_drafts.draft_waiting()
     plant.observe("Still to be answered.")
     holds.place_hold(plant.admin, reason="A claim.", fragment_id=ref)
     hook = webhooks.add_webhook(plant.operator, url="http://127.0.0.1:1/removed-before-use")
@@ -74,7 +77,7 @@ def save(version, home):
     from django.db import connection
 
     from audit.chain.governed import Governed
-    from metis_site import background
+    from metis_site.jobs import background
 
     background.wake = lambda: None  # so that the outbox is saved with mail in it
     (home / "expected.json").write_text(json.dumps(furnish(), indent=2))

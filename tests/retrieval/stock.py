@@ -16,11 +16,11 @@ from audit.chain.digests import new_salt, timestamp
 from audit.chain.governed import Governed, Numbered
 from audit.chain.models import Change, Entry, key_of, link_hash
 from audit.chain.recording import METIS, hold_chain
-from audit.chain.window import search_columns
-from fragments import indexing
+from audit.chain.writer import search_columns
 from fragments.conditions.matching import Conditions
+from fragments.lookup import gate_index
 from fragments.models import GateKey, Mention, Observation, Revision, StateCount
-from review.promotion import PROMOTED
+from review import events
 
 
 class Batch:
@@ -49,8 +49,8 @@ class Batch:
         place = {"workspace_id": chain.pk, "seq": seq}
         self.put(Entry, **place, prev_hash=chain.head, text=text, at=at, **search_columns(envelope))
         for change in changes:
-            sealed = dict(zip(("model", "row", "version", "digest"), change, strict=True))
-            self.put(Change, **place, **sealed, out_of_band=False)
+            recorded = dict(zip(("model", "row", "version", "digest"), change, strict=True))
+            self.put(Change, **place, **recorded, out_of_band=False)
         chain.length, chain.head = seq + 1, link_hash(text, chain.head)
         return seq
 
@@ -86,7 +86,7 @@ def _stored(field, rows, database):
 @contextmanager
 def batch(workspace_id):
     with hold_chain(workspace_id, actor=None) as record:
-        yield (filled := Batch(record.window.chain))
+        yield (filled := Batch(record.writer.chain))
         filled.save()
         transaction.on_commit(lambda: ledger.catch_up(workspace_id))
 
@@ -100,7 +100,7 @@ def in_batches(items, size=2_000):
 def copy_fragment(original, all_conditions, also=(), vary=lambda row: None):
     """Copy a promoted fragment for each of these conditions, under an entry of its own.
 
-    `also` has further rows to copy with it, and `vary` may change each copy before it is sealed.
+    `also` has further rows to copy with it, and `vary` may change each copy before it is recorded.
     """
     rows = [original, *original.revisions.all(), original.consent, original.evidence]
     rows += [original.observation, *also]
@@ -119,11 +119,17 @@ def copy_fragment(original, all_conditions, also=(), vary=lambda row: None):
                 read = Conditions.of(conditions)
                 for mention in Mention.all_in(fragment, read):
                     filled.add(mention)
-                for keys in GateKey.combinations(read.identity, most=indexing.KEYS_A_FRAGMENT):
+                for keys in GateKey.combinations(read.identity, most=gate_index.KEYS_A_FRAGMENT):
                     filled.add(
                         GateKey(workspace_id=original.workspace_id, fragment_id=fragment.pk, **keys)
                     )
-                filled.event(PROMOTED, METIS, original.promoted_at, copies, subject=fragment.ref)
+                filled.event(
+                    events.FRAGMENT_PROMOTED,
+                    METIS,
+                    original.promoted_at,
+                    copies,
+                    subject=fragment.ref,
+                )
             counts = StateCount.objects.filter(workspace=original.workspace, state=original.state)
             counts.update(count=F("count") + len(some))
 

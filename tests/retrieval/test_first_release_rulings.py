@@ -3,7 +3,7 @@
 import pytest
 
 from audit.chain.recording import recording
-from retrieval import deciding, rulings
+from retrieval import events, rulings
 from retrieval.models import Ruling
 from tests.plant import AT_THE_PUMP
 
@@ -19,7 +19,7 @@ def decide_as_then(plant, context, outcome, key):
         ruling = Ruling.objects.get()
         ruling.share_key, ruling.scope = key, {}
         ruling.save()
-        record.event(deciding.DECIDED, "ESC-00001", meaning=outcome)
+        record.event(events.ESCALATION_DECIDED, "ESC-00001", meaning=outcome)
 
 
 @pytest.mark.parametrize("outcome", ["applies", "does_not_apply"])

@@ -6,7 +6,7 @@ import pytest
 
 from audit.people.policy import set_policy
 from audit.refusals import Conflict, InvalidInput, NotAllowed
-from retrieval import broker, deciding, erasure, escalations, rulings, trial
+from retrieval import broker, deciding, escalations, rulings, trial
 from retrieval.models import Ruling
 from review import holds
 from review.erasure import erase_fragment
@@ -174,9 +174,9 @@ def test_an_intent_reaches_the_lead_alone_and_can_be_erased(plant, how):
     if how == "by itself":
         hold = holds.place_hold(plant.admin, reason="A claim.")
         with pytest.raises(Conflict, match="legal hold"):
-            erasure.erase_intents(plant.lead, task_id="ESC-00001")
+            deciding.erase_intents(plant.lead, task_id="ESC-00001")
         holds.release_hold(plant.admin, hold_id=hold.hold_id)
-        erasure.erase_intents(plant.lead, task_id="ESC-00001")
+        deciding.erase_intents(plant.lead, task_id="ESC-00001")
     else:
         erase_fragment(plant.worker, fragment_id=ref)
     assert tables_holding(INTENT) == set()

@@ -11,7 +11,8 @@ from fragments.conditions.matching import Conditions, Situation
 from fragments.conditions.validation import clean_conditions, clean_situation
 from fragments.models import Fragment
 from fragments.states import Layer, State
-from retrieval import candidates, gate
+from retrieval import gate
+from retrieval.answer import candidates
 from tests.retrieval.stock import copy_fragment
 
 NOW = datetime(2030, 1, 1, tzinfo=UTC)

@@ -2,7 +2,7 @@ import pytest
 
 from audit.people import policy
 from audit.refusals import Conflict, NotFound
-from metis_site.sweeping import sweep
+from metis_site.jobs.periodic import sweep
 from retrieval import outcomes
 from review import briefing, contests, erasure, reviews
 from tests.plant import tables_holding

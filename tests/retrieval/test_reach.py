@@ -1,4 +1,4 @@
-from retrieval import reach
+from retrieval.answer import reach
 from retrieval.models import Escalation
 from tests.plant import PUMP
 

@@ -2,7 +2,7 @@ import csv
 import io
 
 from audit.chain import reading
-from metis_site.sweeping import sweep
+from metis_site.jobs.periodic import sweep
 from retrieval import recall
 from review import retirement
 from tests.plant import ACCOUNT

@@ -6,7 +6,8 @@ from django.db import connection
 from audit.chain.verification import verify_chain
 from audit.models import Pseudonym
 from audit.refusals import NotAllowed
-from fragments import access, evidence
+from fragments import evidence
+from fragments.lifecycle import access
 from metis_site.models import Delivery
 from retrieval import deciding
 from review import erasure, holds, reviews

@@ -2,7 +2,7 @@ import pytest
 
 from audit.people import members, policy
 from audit.refusals import Conflict, StaleView
-from fragments import whispers
+from fragments.lifecycle import whispers
 from review import contests, reviews
 from tests.plant import ACCOUNT, tables_holding
 

@@ -1,7 +1,8 @@
 import pytest
 
 from fragments import assets, terms
-from review import briefing, overlaps
+from review import briefing
+from review.approval import overlaps
 from review.models import Vote
 from tests.console.browsing import opened, submit
 from tests.plant import PASSWORD, PUMP

@@ -6,7 +6,7 @@ from django.utils import timezone
 from audit.chain.recording import recording
 from audit.people import members, policy
 from audit.refusals import Conflict, InvalidInput, NotAllowed, StaleView
-from fragments import evidence
+from fragments import events, evidence
 from review import briefing, reviews
 from tests.plant import PUMP
 
@@ -251,7 +251,7 @@ def test_an_endogenous_fragment_meets_a_higher_bar(plant, ref):
         fragment = plant.fragment(ref)
         fragment.endogenous = True
         fragment.save()
-        record.event(evidence.RECORDED)
+        record.event(events.EVIDENCE_RECORDED)
     evidence.record_evidence(plant.quality, fragment_id=ref, strength="moderate", recurrence=2)
     with pytest.raises(Conflict, match="recurrence of 3"):
         plant.vote(plant.quality, ref)

@@ -6,9 +6,9 @@ from pathlib import Path
 
 from django.conf import settings
 
-from audit import commands, terminal
 from audit.chain import attesting, checkpoints, export, offline, reading, verification
-from audit.files import REQUEST_LIMIT, decode, parse_json, read_bytes
+from audit.cli import commands, terminal
+from audit.inputs.files import REQUEST_LIMIT, decode, parse_json, read_bytes
 from audit.refusals import InvalidInput
 
 EXPORT_LIMIT = 2_000_000_000

@@ -3,7 +3,7 @@
 from argparse import ArgumentParser, Namespace
 from contextlib import suppress
 
-from audit import commands, terminal
+from audit.cli import commands, terminal
 from audit.people import policy, workspaces
 from audit.people.models import Workspace
 from audit.refusals import InvalidInput, NotFound, quoted

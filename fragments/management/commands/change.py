@@ -2,7 +2,7 @@
 
 from argparse import ArgumentParser, Namespace
 
-from audit import commands, terminal
+from audit.cli import commands, terminal
 from fragments import changes
 from fragments.quorum.results import ChangeReport
 

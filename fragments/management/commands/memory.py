@@ -4,7 +4,7 @@ from argparse import ArgumentParser, Namespace
 
 from django.utils.text import Truncator
 
-from audit import commands, terminal
+from audit.cli import commands, terminal
 from fragments import library, memory
 from fragments.conditions.sentences import summary
 from fragments.models.memory import Store

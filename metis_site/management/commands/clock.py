@@ -2,11 +2,11 @@
 
 from argparse import ArgumentParser, Namespace
 
-from audit import commands, terminal
+from audit.cli import commands, terminal
 from audit.models import Workspace
 from audit.people.actors import Actor
 from audit.people.roles import Channel
-from metis_site.timekeeping import leaps, resetting
+from metis_site.ops.timekeeping import leaps, resetting
 
 
 class Command(commands.Command):

@@ -6,12 +6,12 @@ from typing import Any
 
 from django.conf import settings
 
-from audit import commands, terminal
+from audit.cli import commands, terminal
 from audit.people import workspaces
 from audit.refusals import InvalidInput, NotAllowed, quoted, suggestion
-from metis_site import serving
 from metis_site.demo import backlog, cast, story
 from metis_site.demo.scenarios import SCENARIOS, Scenario
+from metis_site.ops import web_server
 
 HOST = "127.0.0.1"
 
@@ -37,7 +37,7 @@ class Command(commands.Command):
             raise InvalidInput(f"There is no scenario {quoted(options.scenario)}; {cure}")
         if options.workspace and not options.scenario:
             raise InvalidInput("--workspace names one new workspace, so name one scenario too.")
-        url = serving.claim_address(HOST, options.port) if options.serve else None
+        url = web_server.claim_address(HOST, options.port) if options.serve else None
         names = [options.scenario] if options.scenario else list(SCENARIOS)
         played = [{"scenario": name, **self._narrate(SCENARIOS[name])} for name in names]
         active = workspaces.find_workspace(workspace=played[0]["workspace"])
@@ -54,7 +54,7 @@ class Command(commands.Command):
             f"{closing}\n\n{sign_ins}\n\nMetis is at {url}/ (Ctrl-C stops it).",
         )
         self.stdout.flush()
-        serving.serve(HOST, options.port)
+        web_server.serve(HOST, options.port)
 
     def _narrate(self, scenario: Scenario) -> dict[str, Any]:
         if self.options.workspace:

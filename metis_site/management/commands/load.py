@@ -4,11 +4,11 @@ import sys
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
-from audit import commands, terminal
-from audit.files import read_bytes
+from audit.cli import commands, terminal
+from audit.inputs.files import read_bytes
 from audit.people.roles import Role
 from audit.refusals import InvalidInput
-from fragments import impact
+from fragments.lookup import impact
 from metis_site.loading import kinds, loader
 from metis_site.loading.columns import renamings
 from metis_site.loading.reading import FILE_LIMIT

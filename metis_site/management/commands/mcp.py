@@ -3,7 +3,7 @@
 from argparse import ArgumentParser, Namespace
 from contextlib import suppress
 
-from audit import commands
+from audit.cli import commands
 from audit.people.workspaces import find_workspace
 from audit.refusals import NotFound
 from metis_site.mcp import stdio

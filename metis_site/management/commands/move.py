@@ -5,8 +5,8 @@ from pathlib import Path
 
 from django.conf import settings
 
-from audit import commands
-from metis_site import moving
+from audit.cli import commands
+from metis_site.ops import database_move
 
 
 class Command(commands.Command):
@@ -22,7 +22,7 @@ class Command(commands.Command):
         if options.workspace:
             self.fail("A site moves whole; leave --workspace out.")
         file = options.file or settings.METIS_HOME / "metis.sqlite3"
-        moved = moving.move_to_postgresql(file, self.progress("tables copied"))
+        moved = database_move.move_to_postgresql(file, self.progress("tables copied"))
         self.show(
             moved,
             f"Workspaces moved and verified: {moved.workspaces} ({moved.rows:,} rows).\n"

@@ -2,9 +2,9 @@
 
 from argparse import ArgumentParser, Namespace
 
-from audit import commands
+from audit.cli import commands
 from audit.refusals import InvalidInput
-from metis_site import serving
+from metis_site.ops import web_server
 
 
 class Command(commands.Command):
@@ -19,7 +19,7 @@ class Command(commands.Command):
     def serve(self, options: Namespace) -> None:
         if options.workers < 1:
             raise InvalidInput("--workers must be 1 or more.")
-        url = serving.claim_address(options.host, options.port)
+        url = web_server.claim_address(options.host, options.port)
         self.show({"url": url}, f"Metis is at {url}/ (Ctrl-C stops it).")
         self.stdout.flush()
-        serving.serve(options.host, options.port, options.workers)
+        web_server.serve(options.host, options.port, options.workers)

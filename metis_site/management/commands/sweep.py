@@ -3,8 +3,8 @@
 import sys
 from argparse import ArgumentParser, Namespace
 
-from audit import commands
-from metis_site import background, sweeping
+from audit.cli import commands
+from metis_site.jobs import background, periodic
 
 
 class Command(commands.Command):
@@ -14,7 +14,7 @@ class Command(commands.Command):
         self.handle_with(parser, self.sweep)
 
     def sweep(self, options: Namespace) -> None:
-        swept = sweeping.sweep()
+        swept = periodic.sweep()
         said = f"Workspaces swept: {swept.workspaces}. Notices sent: {swept.notices_sent}."
         self.show(swept, "\n".join([said, *swept.errors, *swept.warnings]))
         self.stdout.flush()

@@ -2,10 +2,10 @@
 
 from argparse import ArgumentParser, Namespace
 
-from audit import commands, terminal
+from audit.cli import commands, terminal
 from fragments.conditions.matching import flattened
 from fragments.conditions.sentences import clauses, summary
-from retrieval import deciding, erasure, escalations, rulings
+from retrieval import deciding, escalations, rulings
 from retrieval.handover import bookmarks
 from retrieval.models import Applicability, WorkAction
 
@@ -114,5 +114,5 @@ class Command(commands.Command):
     def erase_intents(self, options: Namespace) -> None:
         """Erase what agents said that they were about to do."""
         actor = self.acting_as(options.uri) if options.uri else self.operator()
-        erased = erasure.erase_intents(actor, task_id=options.id)
+        erased = deciding.erase_intents(actor, task_id=options.id)
         self.show(erased, erased.note)

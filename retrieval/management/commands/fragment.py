@@ -2,7 +2,7 @@
 
 from argparse import ArgumentParser, Namespace
 
-from audit import commands, terminal
+from audit.cli import commands, terminal
 from fragments import library
 from fragments.conditions.sentences import sentences
 from fragments.models.capture import CategorySource

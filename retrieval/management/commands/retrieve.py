@@ -3,13 +3,13 @@
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
-from audit import commands, terminal
-from audit.files import read_json
+from audit.cli import commands, terminal
+from audit.inputs.files import read_json
 from audit.people.actors import Actor
 from audit.people.roles import Channel
 from audit.people.workspaces import find_workspace
 from retrieval import broker
-from retrieval.results import Retrieved
+from retrieval.answer.results import Retrieved
 
 
 class Command(commands.Command):

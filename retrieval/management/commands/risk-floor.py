@@ -3,8 +3,8 @@
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
-from audit import commands, terminal
-from audit.files import read_json
+from audit.cli import commands, terminal
+from audit.inputs.files import read_json
 from fragments.conditions.fields import RISK_CLASSES
 from fragments.conditions.sentences import sentences
 from retrieval import floors

@@ -4,9 +4,9 @@ from argparse import ArgumentParser, Namespace
 from pathlib import Path
 from typing import Any
 
-from audit import commands, terminal
 from audit.chain.recording import recording
-from audit.files import read_json
+from audit.cli import commands, terminal
+from audit.inputs.files import read_json
 from fragments import recurrence
 from review import briefing, retirement, reviews, voting
 from review.models import Outcome

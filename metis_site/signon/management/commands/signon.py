@@ -2,7 +2,7 @@
 
 from argparse import ArgumentParser, Namespace
 
-from audit import commands
+from audit.cli import commands
 from metis_site.signon import links
 
 

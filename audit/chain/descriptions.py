@@ -1,0 +1,91 @@
+"""Chain entries as people read them."""
+
+from collections import Counter
+from collections.abc import Callable, Iterable
+from typing import Any
+
+from django.utils.text import capfirst
+from django.utils.translation import gettext
+from django.utils.translation import gettext_lazy as _
+
+from audit.chain.actions import ACTIONS
+from audit.chain.models import Entry
+from audit.chain.recording import METIS
+
+FAMILIES = {
+    "observation": _("Observations"),
+    "whisper": _("Whispers"),
+    "fragment": _("A fragment's standing"),
+    "review": _("Reviews and votes"),
+    "retrieval": _("Retrievals"),
+    "escalation": _("Escalations"),
+    "risk_floor": _("Risk floors"),
+    "outcome": _("Outcomes"),
+    "evidence": _("Evidence"),
+    "memory": _("Procedures, facts and cases"),
+    "vocabulary": _("Vocabulary"),
+    "asset": _("Assets"),
+    "member": _("Members"),
+    "erasure": _("Erasure and legal holds"),
+    "key": _("Keys"),
+    "policy": _("Policy"),
+    "clock": _("The clock"),
+    "record": _("Changes outside Metis"),
+}
+
+_CHAP_CALLS = {
+    "workspace.create": _("The chain began"),
+    "participant.join": _("A participant first spoke on the chain"),
+    "whisper.ask": _("A whisper was put to a worker"),
+    "whisper.answer": _("A worker replied to a whisper"),
+    "whisper_lapsed": _("A whisper's deadline passed"),
+    "review.request": _("A proposal was put to a reviewer"),
+    "decide.approve": _("An approval was counted"),
+    "decide.reject": _("A proposal was turned down"),
+    "control.cancel": _("A count of approvals was cancelled"),
+}
+# Apps above say more of their own entries, by action.
+EXPLAINERS: dict[str, Callable[[Entry], Iterable[str]]] = {}
+
+_SHOWN_ELSEWHERE = {"workspace", "ts", "from", "subject", "changes"}
+
+
+def in_words(action: str) -> str:
+    return str(ACTIONS[action].words if action in ACTIONS else _CHAP_CALLS.get(action, action))
+
+
+def speaker(uri: str) -> str:
+    if uri.startswith("human:pseudonym-"):
+        return gettext("A person, under a pseudonym")
+    return gettext("Metis") if uri in (METIS, "service:coordinator") else uri
+
+
+def facts_of(entry: Entry) -> list[tuple[str, list[str]]]:
+    """Each fact as a label and some lines."""
+    facts = entry.facts
+    shown = [(_label(n), _lines(v)) for n, v in facts.items() if n not in _SHOWN_ELSEWHERE]
+    if rows := Counter(change[0].partition(".")[2] for change in facts.get("changes", ())):
+        shown.append((gettext("Rows recorded by digest"), [f"{m} ({n})" for m, n in rows.items()]))
+    if explain := EXPLAINERS.get(entry.action):
+        shown.append((gettext("In words"), list(explain(entry))))
+    return shown
+
+
+def _label(name: str) -> str:
+    return str(capfirst(name.replace("_", " ")))
+
+
+def _lines(value: Any) -> list[str]:
+    if isinstance(value, dict):
+        lines = [f"{_label(name)}: {_phrase(part)}" for name, part in value.items()]
+    else:
+        lines = [_phrase(part) for part in value] if isinstance(value, list) else [_phrase(value)]
+    return lines or [gettext("None")]
+
+
+def _phrase(value: Any) -> str:
+    if isinstance(value, dict | list):
+        return ", ".join(_lines(value))
+    if isinstance(value, bool):
+        return gettext("Yes") if value else gettext("No")
+    return str(value)

@@ -1,0 +1,1 @@
+"""What every `metis` command is built from."""

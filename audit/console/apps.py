@@ -1,5 +1,0 @@
-from django.contrib.admin.apps import AdminConfig
-
-
-class ConsoleConfig(AdminConfig):
-    default_site = "audit.console.site.ConsoleSite"

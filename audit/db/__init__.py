@@ -1,0 +1,1 @@
+"""What Metis needs of the database beyond the ORM: locks, prepared queries and upkeep."""

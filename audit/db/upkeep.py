@@ -1,0 +1,78 @@
+"""Looking after the database: mostly what SQLite needs and a server does for itself."""
+
+import logging
+from collections import defaultdict
+from contextlib import AbstractContextManager, nullcontext
+from pathlib import Path
+
+from django.conf import settings
+from django.core.management import call_command
+from django.db import connection
+from django.db.migrations.executor import MigrationExecutor
+
+from audit.db.locks import WaitingRoom, locked
+from audit.refusals import Unavailable
+
+logger = logging.getLogger(__name__)
+
+MOVED = ".moved"  # ends the name of a SQLite file that `metis move` has left behind
+
+_waiting_rooms: dict[str, WaitingRoom] = defaultdict(WaitingRoom)
+
+
+def database_unavailable(error: Exception) -> Unavailable:
+    logger.error("The database failed: %s", error)
+    # A commit that was cut off may still have been made. Repeating a verb does no harm.
+    return Unavailable(
+        "The record cannot be reached just now, so nothing is served or confirmed; try again."
+    )
+
+
+def why_unusable(error: Exception) -> str:
+    """For the operator, who may know the cause."""
+    return f"The database cannot be used: {str(error).splitlines()[0]}."
+
+
+def prepare_database() -> None:
+    """Create or upgrade the embedded database. Any other is its operator's to migrate."""
+    if not settings.METIS_EMBEDDED_DATABASE:
+        if _is_behind():
+            raise Unavailable("The database's tables are not up to date; run `metis migrate`.")
+        return
+    if Path(f"{connection.settings_dict['NAME']}{MOVED}").exists():
+        raise Unavailable("This site has moved to PostgreSQL; set DATABASE_URL.")
+    with locked(settings.METIS_HOME / "migrate.lock"):
+        if _is_behind():
+            call_command("migrate", verbosity=0, interactive=False, skip_checks=True)
+
+
+def _is_behind() -> bool:
+    executor = MigrationExecutor(connection)
+    return bool(executor.migration_plan(executor.loader.graph.leaf_nodes()))
+
+
+def writers_queue(wanted: str) -> AbstractContextManager[object]:
+    """Where a writer waits before its transaction. `wanted` names the lock that it will take.
+
+    SQLite's take turns at a file, since its own busy handler polls, and starves some of them. A
+    caller who is already in a transaction may hold what the queue waits for, and so skips it.
+    """
+    if connection.in_atomic_block:
+        return nullcontext()
+    if connection.vendor != "sqlite":
+        return _waiting_rooms[wanted]
+    return locked(Path(f"{connection.settings_dict['NAME']}.lock"))
+
+
+def scrub_write_ahead_log() -> None:
+    """Drop old copies of erased words from SQLite's log, unless a long reader still needs it."""
+    if connection.vendor != "sqlite" or connection.in_atomic_block:
+        return
+    with connection.cursor() as cursor:
+        cursor.execute("PRAGMA busy_timeout")
+        (patience,) = cursor.fetchone()
+        cursor.execute("PRAGMA busy_timeout=250")
+        try:
+            cursor.execute("PRAGMA wal_checkpoint(TRUNCATE)")
+        finally:
+            cursor.execute(f"PRAGMA busy_timeout={patience}")

@@ -1,0 +1,22 @@
+"""Everything that this app may put on the chain. The names are stored, so they never change."""
+
+from django.utils.translation import gettext_lazy as _
+
+from audit.chain.actions import Action
+
+KEY_CREATED = Action("key.created", _("An API key was created"))
+KEY_REVOKED = Action("key.revoked", _("An API key was revoked"))
+
+MEMBER_DETAILS_CHANGED = Action(
+    "member.details_changed", _("A member's name or address was changed"), official=True
+)
+MEMBER_ROLES_SET = Action("member.roles_set", _("A member's roles were set"), official=True)
+
+POLICY_CHANGED = Action("policy.changed", _("The policy was changed"), official=True)
+
+RECORD_OUT_OF_BAND = Action("record.out_of_band", _("A row was changed outside Metis's verbs"))
+RECORD_ACKNOWLEDGED = Action(
+    "record.acknowledged", _("Changes made outside Metis were acknowledged")
+)
+
+WORKSPACE_CREATED = Action("workspace.created", _("The workspace was created"), official=True)

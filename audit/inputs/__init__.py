@@ -1,0 +1,1 @@
+"""How input reaches a verb: the `@verb` decorator, kinds of text, files and REST routes."""

@@ -1,1 +1,0 @@
-"""What every app's REST routes are built from."""

@@ -1,0 +1,140 @@
+"""Asks a local model about a fragment, and keeps only what passes our checks."""
+
+import json
+import time
+from contextlib import suppress
+from dataclasses import dataclass
+from importlib.metadata import version
+from typing import Any
+
+from django.conf import settings
+from django.template.loader import render_to_string
+
+from audit.inputs.texts import check_characters
+from fragments.conditions import fields
+from fragments.conditions.matching import flattened
+from fragments.conditions.sentences import sentences
+from fragments.conditions.validation import clean_conditions
+from fragments.conditions.values import normalise
+from fragments.models import Revision
+from fragments.taxonomy import Category, category_named, describe_taxonomy
+
+ANSWER_LIMIT = 100_000
+SUMMARY_LIMIT = 600
+# Workers' words go to a model on this host directly, whatever the proxy variables say.
+_NEVER_BY_PROXY = ("all://127.0.0.1", "all://localhost", "all://[::1]")
+
+_FIELDS = {n: said for n, said in fields.DESCRIPTIONS.items() if n not in ("risk_class", "role")}
+_SCHEMA = {
+    "type": "object",
+    "properties": {
+        "summary": {"type": "string", "maxLength": SUMMARY_LIMIT},
+        "category": {"type": "string", "enum": Category.values},
+        "conditions": {
+            "type": "object",
+            "properties": {name: {"type": "string", "maxLength": 60} for name in _FIELDS},
+            "additionalProperties": False,
+        },
+    },
+    "required": ["summary", "category", "conditions"],
+    "additionalProperties": False,
+}
+
+
+class ModelUnavailable(Exception):
+    """Its message never holds what was asked or answered."""
+
+
+@dataclass(frozen=True)
+class Suggestion:
+    summary: str
+    category: str
+    conditions: dict[str, Any]
+
+
+def suggest(revision: Revision) -> Suggestion:
+    """Any part that fails its check comes back empty."""
+    answer = _object_in(_complete(revision))
+    return Suggestion(
+        summary=_summary(answer.get("summary")),
+        category=category_named(str(answer.get("category"))) or "",
+        conditions=_grounded(answer.get("conditions"), revision),
+    )
+
+
+def _complete(revision: Revision) -> str:
+    about = {"revision": revision, "conditions": sentences(revision.conditions)}
+    brief = {"categories": describe_taxonomy(), "fields": _FIELDS}
+    request = {
+        "model": settings.METIS_MODEL,
+        "messages": [
+            {"role": "system", "content": render_to_string("model/instructions.txt", brief)},
+            {"role": "user", "content": render_to_string("model/fragment.txt", about)},
+        ],
+        "temperature": 0,
+        "max_tokens": 400,
+        "response_format": {
+            "type": "json_schema",
+            "json_schema": {"name": "draft", "schema": _SCHEMA},
+        },
+    }
+    try:
+        return str(json.loads(_send(request))["choices"][0]["message"]["content"])
+    except (ValueError, LookupError, TypeError, RecursionError):
+        raise ModelUnavailable("its answer was not a chat completion") from None
+
+
+def _send(request: dict[str, Any]) -> bytes:
+    """No redirect is followed, so the words go only where the operator said."""
+    import httpx2
+
+    url = settings.METIS_MODEL_URL.rstrip("/").removesuffix("/chat/completions")
+    key, patience = settings.METIS_MODEL_KEY, settings.METIS_MODEL_SECONDS
+    headers = {"user-agent": f"Metis/{version('metis-site')}", "accept-encoding": "identity"}
+    if key:
+        headers["authorization"] = f"Bearer {key}"
+    deadline, body = time.monotonic() + patience, b""
+    try:
+        with (
+            httpx2.Client(timeout=patience, mounts=dict.fromkeys(_NEVER_BY_PROXY)) as client,
+            client.stream(
+                "POST", f"{url}/chat/completions", json=request, headers=headers
+            ) as response,
+        ):
+            if response.status_code != 200:
+                raise ModelUnavailable(f"it answered {response.status_code}")
+            for part in response.iter_raw():
+                body += part
+                if len(body) > ANSWER_LIMIT or time.monotonic() > deadline:
+                    raise ModelUnavailable("its answer was too long or too slow")
+    except httpx2.HTTPError as error:
+        raise ModelUnavailable(f"it could not be reached ({type(error).__name__})") from None
+    return body
+
+
+def _object_in(text: str) -> dict[str, Any]:
+    """A server that ignores the schema lets its model wrap the object in prose or a fence."""
+    with suppress(ValueError, RecursionError):
+        return dict(json.JSONDecoder().raw_decode(text, text.index("{"))[0])
+    return {}
+
+
+def _summary(raw: Any) -> str:
+    with suppress(ValueError):
+        if isinstance(raw, str) and len(raw) <= SUMMARY_LIMIT:
+            check_characters(raw)
+            return " ".join(raw.split())
+    return ""
+
+
+def _grounded(raw: Any, revision: Revision) -> dict[str, Any]:
+    """Only fields that it lacks, with values that are in the worker's words: models invent them."""
+    said = "".join(c if c.isalnum() else " " for c in revision.account)
+    words, known = f"_{normalise(said)}_", flattened(revision.conditions)
+    kept: dict[str, Any] = {}
+    for name, value in raw.items() if isinstance(raw, dict) else ():
+        is_new = name in _FIELDS and name not in known and value not in kept.values()
+        if is_new and isinstance(value, str) and f"_{normalise(value)}_" in words:
+            with suppress(ValueError):
+                kept |= clean_conditions({name: value})
+    return kept

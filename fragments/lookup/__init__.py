@@ -1,0 +1,1 @@
+"""Finding fragments, and completing a situation from the vocabulary and the register."""

@@ -1,0 +1,123 @@
+"""Completes a situation from the vocabulary and the asset register, before the gate sees it."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+from django.db.models import QuerySet
+
+from audit.db import prepared
+from audit.refusals import InvalidInput, quoted
+from fragments.conditions import spelling
+from fragments.conditions.matching import Situation, flattened, nested
+from fragments.conditions.placeholders import is_placeholder
+from fragments.conditions.sentences import either
+from fragments.conditions.values import as_list, normalise
+from fragments.conditions.vocabulary import Terms
+from fragments.models import Asset
+from fragments.terms import vocabulary_of
+
+MOST_GUESSES = 1_000  # other spellings of a situation's ids to look for in the register
+
+
+@dataclass(frozen=True)
+class Resolved:
+    context: dict[str, Any]
+    situation: Situation
+    filled_in: dict[str, str | list[str]]
+    notes: list[str]
+
+
+def resolve(workspace_id: str, context: dict[str, Any]) -> Resolved:
+    vocabulary, given = vocabulary_of(workspace_id), flattened(context)
+    flat = {name: _as_written(vocabulary[name], value) for name, value in given.items()}
+    ids = as_list(flat.get("equipment_id", []))
+    machines, perhaps = _registered(workspace_id, vocabulary["equipment_id"], ids)
+    filled, registered = {}, {}
+    for name in Asset.FILLS:
+        terms = vocabulary[name]
+        places = [_places(name, terms, rows) for rows in machines]
+        if value := _reconciled(name, terms, places, as_list(flat.get(name, []))):
+            filled[name] = value[0] if len(value) == 1 else value
+        # Where the register cannot speak for every machine, what it knows still holds exclusions.
+        unused = perhaps if all(places) else [row for rows in machines for row in rows]
+        if known := _places(name, terms, unused):
+            registered[name] = known
+
+    notes = [
+        f"{name} {quoted(value)} is not a known term; did you mean {nearest}?"
+        for name in given
+        if not (name == "equipment_id" and machines)
+        for value in as_list(given[name])[:3]
+        if (nearest := vocabulary[name].nearest(normalise(value)))
+    ]
+    if filled:
+        notes.append(f"The asset register filled in {', '.join(filled)}.")
+    if perhaps:
+        named = either(sorted(asset.equipment_id for asset in perhaps)[:3])
+        notes.append(f"Exclusions were also checked against the asset register's {named}.")
+    resolved = nested(flat | filled)
+    situation = replace(Situation.of(resolved, vocabulary), registered=registered)
+    return Resolved(resolved, situation, filled, notes)
+
+
+def _as_written(terms: Terms, value: str | list[str]) -> str | list[str]:
+    return [*map(terms.written, value)] if isinstance(value, list) else terms.written(value)
+
+
+def _registered(
+    workspace_id: str, terms: Terms, ids: list[str]
+) -> tuple[list[list[Asset]], list[Asset]]:
+    """The register's rows for each machine named, if it has every one of them.
+
+    If it does not, the second part has the rows that the ids may stand for, as P101 for P-101.
+    """
+    named = {terms.canonical(normalise(one)) for one in ids}
+    pieces = {normalise(piece) for one in ids for piece in (one, *spelling.pieces(one))}
+    guesses = sorted({key for piece in pieces for key in (piece, *spelling.rejoined(piece))})
+    keys = terms.spellings([*named, *map(terms.canonical, guesses[:MOST_GUESSES])])
+    found = _assets(workspace_id, list(keys))
+    machines = [[row for row in found if terms.canonical(row.key) == one] for one in sorted(named)]
+    return (machines, []) if all(machines) else ([], found)
+
+
+@prepared.select
+def _assets(workspace_id: str, keys: list[str]) -> QuerySet[Asset]:
+    return Asset.objects.filter(workspace_id=workspace_id, key__in=keys)
+
+
+def _places(name: str, terms: Terms, rows: list[Asset]) -> list[str]:
+    return sorted({terms.written(place) for row in rows if (place := getattr(row, name))})
+
+
+def _reconciled(name: str, terms: Terms, places: list[list[str]], given: list[str]) -> list[str]:
+    """What the register adds to a field: nothing, if the situation says as much or more.
+
+    The situation must agree with each machine by itself, or a list could hide one of them.
+    """
+    known = {normalise(place) for some in places for place in some}
+    stated = [
+        value
+        for value in given
+        if normalise(value) in known or not is_placeholder(name, normalise(value), terms)
+    ]
+    agreed = {value for some in places if some for value in _agreed(name, terms, some, stated)}
+    if not all(places) or agreed == set(given):
+        return []
+    return [value for value in given if value in agreed] + sorted(agreed.difference(given))
+
+
+def _agreed(name: str, terms: Terms, known: list[str], stated: list[str]) -> list[str]:
+    """For one machine, the more exact of what the situation states and what the register has."""
+
+    def kinds_of(some: list[str], others: list[str]) -> list[str]:
+        meant = set(map(normalise, others))
+        return [one for one in some if not terms.lineage(normalise(one)).isdisjoint(meant)]
+
+    if not stated:
+        return known
+    if agreed := kinds_of(stated, known) or kinds_of(known, stated):
+        return agreed
+    raise InvalidInput(
+        f"context has {name} {quoted(either(stated))}, but the asset register has {either(known)} "
+        "for that equipment; correct one of them."
+    )

@@ -1,0 +1,163 @@
+"""Counts the approvals of a change, and applies it once it has its quorum or needs none."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from audit.chain import integrity
+from audit.chain.recording import METIS, Recording, recording
+from audit.models import Participant, Policy
+from audit.people.actors import Actor, holders
+from audit.people.roles import Role
+from audit.refusals import Conflict
+from fragments import events
+from fragments.lifecycle import access
+from fragments.models import ChangeApproval, WaitingChange
+from fragments.models.changes import Ending
+from fragments.quorum.assessment import Assessment, edits_of, open_changes
+
+SUBJECTS_RECORDED = 50
+_TRIES_OUTSIDE_THE_LOCK = 2
+
+
+@contextmanager
+def confirmed(actor: Actor, assessment: Assessment) -> Iterator[tuple[Recording, Assessment]]:
+    """Takes the workspace's lock, and gives an assessment that is true under it."""
+    kind, wanted = assessment.kind, assessment.wanted
+    for _try in range(_TRIES_OUTSIDE_THE_LOCK):
+        with recording(actor) as record:
+            actor.require_on_record(Role.REVIEWER)
+            if not assessment.is_stale():
+                yield record, assessment
+                return
+        assessment = Assessment.of(kind, wanted)
+    with recording(actor) as record:  # so that a busy workspace cannot put it off for ever
+        actor.require_on_record(Role.REVIEWER)
+        yield record, Assessment.of(kind, wanted) if assessment.is_stale() else assessment
+
+
+def refuse_own(actor: Actor, assessment: Assessment) -> None:
+    """Widening a fragment is judging it, which its contributor never does."""
+    subjects = {effect.subject for effect in assessment.effects}
+    for fragment in access.contributed_by(actor.participant).filter(workspace=actor.workspace):
+        if fragment.ref in subjects:
+            access.refuse_own(actor, fragment)
+
+
+def may_approve(actor: Actor) -> bool:
+    return actor.signed or not Policy.of(actor.workspace.pk).signed_votes_only
+
+
+def approvers(change: WaitingChange, assessment: Assessment) -> list[Participant]:
+    """The reviewers whose approval covers all that the change would do now."""
+    current = holders(change.workspace_id, Role.REVIEWER)
+    standing = change.standing_approvals().filter(reviewer__in=current).select_related("reviewer")
+    return list(dict.fromkeys(a.reviewer for a in standing if assessment.marks <= set(a.covers)))
+
+
+def settle(record: Recording, actor: Actor, assessment: Assessment) -> WaitingChange | None:
+    """Approves the edits as this actor. Returns the change that still waits, or None if applied."""
+    change = assessment.waiting_change()
+    if not assessment.effects:
+        _apply(record, assessment, change, [])
+        return None
+    refuse_own(actor, assessment)
+    policy = Policy.of(record.workspace_id)
+    if integrity.altered([policy, change, *(change.standing_approvals() if change else ())]):
+        raise Conflict(
+            "The policy, this change or an approval of it was altered outside Metis; run "
+            "`metis audit verify`."
+        )
+    if change is None:
+        if policy.quorum == 1 and may_approve(actor):
+            _apply(record, assessment, None, [])
+            return None
+        change = _propose(record, actor, assessment)
+    if may_approve(actor) and actor.participant not in approvers(change, assessment):
+        _approve(record, actor, change, assessment)
+    if len(agreed := approvers(change, assessment)) < policy.quorum:
+        return change
+    _apply(record, assessment, change, agreed)
+    return None
+
+
+def end(record: Recording, change: WaitingChange, ending: Ending, **facts: Any) -> None:
+    change.closed_at, change.ending = record.now, ending
+    change.save()
+    sender = None if ending is Ending.REJECTED else METIS
+    record.event(
+        events.REVIEW_CHANGE_ENDED, change.ref, sender=sender, ending=ending.value, **facts
+    )
+
+
+def take_approvals_along(
+    record: Recording, participant: Participant, roles: set[Role], **_: Any
+) -> None:
+    """An approval does not come back to life if its reviewer is given the role again."""
+    if Role.REVIEWER not in roles:
+        return
+    for change in WaitingChange.objects.filter(workspace=record.workspace_id, closed_at=None):
+        for approval in change.standing_approvals().filter(reviewer=participant):
+            approval.voided_at = record.now
+            approval.save()
+            record.event(
+                events.REVIEW_CHANGE_APPROVAL_VOIDED,
+                change.ref,
+                sender=METIS,
+                reviewer=participant.uri,
+            )
+
+
+def _propose(record: Recording, actor: Actor, assessment: Assessment) -> WaitingChange:
+    change = WaitingChange.objects.create(
+        workspace=actor.workspace,
+        kind=assessment.kind.name,
+        edits=[list(edit) for edit in assessment.edits],
+        proposed_by=actor.participant,
+        opened_at=record.now,
+    )
+    record.event(
+        events.REVIEW_CHANGE_PROPOSED, change.ref, of=change.kind, widens=_subjects(assessment)
+    )
+    return change
+
+
+def _approve(
+    record: Recording, actor: Actor, change: WaitingChange, assessment: Assessment
+) -> None:
+    ChangeApproval.objects.create(
+        workspace=actor.workspace,
+        change=change,
+        reviewer=actor.participant,
+        covers=sorted(assessment.marks),
+        channel=actor.channel,
+        signed=actor.signed,
+        given_at=record.now,
+    )
+    record.event(
+        events.REVIEW_CHANGE_APPROVED,
+        change.ref,
+        name=str(actor.participant),
+        channel=str(actor.channel),
+        signed=actor.signed,
+        widens=_subjects(assessment),
+    )
+
+
+def _apply(
+    record: Recording,
+    assessment: Assessment,
+    change: WaitingChange | None,
+    agreed: list[Participant],
+) -> None:
+    if change:
+        end(record, change, Ending.APPLIED, approved_by=[person.uri for person in agreed])
+    assessment.kind.apply(record, assessment.edits)
+    # Applying one of these later would silently undo what has just been saved.
+    for other in open_changes(assessment.kind):
+        if not assessment.wanted.keys().isdisjoint(edit.key for edit in edits_of(other)):
+            end(record, other, Ending.OVERTAKEN)
+
+
+def _subjects(assessment: Assessment) -> list[str]:
+    return sorted({effect.subject for effect in assessment.effects})[:SUBJECTS_RECORDED]

@@ -1,0 +1,29 @@
+"""The way in for a reviewer's change: apply what widens nothing, and have the rest wait."""
+
+from audit.people.actors import Actor
+from audit.people.roles import Role
+from fragments.quorum import approvals
+from fragments.quorum.assessment import in_parts
+from fragments.quorum.kinds import Kind, Wanted
+from fragments.quorum.results import Changed, ChangeReport
+
+
+def submit(actor: Actor, kind: Kind, wanted: Wanted) -> Changed:
+    actor.require(Role.REVIEWER)
+    parts = in_parts(kind, wanted)
+    for part in parts:  # first, so that this refusal leaves no part applied
+        approvals.refuse_own(actor, part)
+    changed, waiting = 0, []
+    for part in parts:
+        with approvals.confirmed(actor, part) as (record, current):
+            if change := approvals.settle(record, actor, current):
+                waiting.append(ChangeReport.waiting(current, change))
+            else:
+                changed += len(current.edits)
+    return Changed(changed=changed, waiting=waiting)
+
+
+def preview(actor: Actor, kind: Kind, wanted: Wanted) -> list[ChangeReport]:
+    """The parts of a change that need the quorum. It changes nothing."""
+    actor.require(Role.REVIEWER)
+    return [ChangeReport.foreseen(actor, part) for part in in_parts(kind, wanted) if part.effects]

@@ -1,0 +1,116 @@
+"""The upload page: choose a file, see what it would do, and then load it."""
+
+from typing import Any
+
+from django import forms
+from django.contrib import admin, messages
+from django.core import signing
+from django.core.exceptions import PermissionDenied
+from django.db.models import QuerySet
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import get_object_or_404, redirect
+from django.utils.translation import gettext_lazy as _
+
+from audit.console import scope
+from audit.console.forms import LinesField, VerbForm
+from audit.console.pages import ConsoleAdmin
+from audit.people.roles import Role
+from fragments.admin.waiting import say_what_waits
+from fragments.lookup import impact
+from metis_site.loading import kinds, loader, uploads
+from metis_site.loading.columns import renamings
+from metis_site.loading.reading import FILE_LIMIT
+from metis_site.models import Upload
+
+ERRORS_SHOWN = 200
+
+
+class UploadForm(VerbForm):
+    kind = forms.ChoiceField(label=_("What is in it"))
+    file = forms.FileField(
+        label=_("File"),
+        help_text=_(
+            "CSV, TSV, XLSX, JSON or JSON Lines. A procedure can also be Markdown or text."
+        ),
+    )
+    map = LinesField(
+        label=_("Columns with other names"),
+        help_text=_("One on each line, as content=Description."),
+    )
+
+
+@admin.register(Upload)
+class UploadAdmin(ConsoleAdmin):
+    seen_by = (Role.REVIEWER, Role.CAPTURE, Role.ADMIN)
+
+    def get_queryset(self, request: HttpRequest) -> QuerySet:
+        return Upload.objects.none()
+
+    def changelist_view(self, request: HttpRequest, extra_context: Any = None) -> HttpResponse:
+        offered = [
+            name for name, kind in kinds.KINDS.items() if scope.workspace_ids(request, kind.role)
+        ]
+        if not offered:
+            raise PermissionDenied
+        if "previewed" in request.POST:
+            return self._load(request)
+        form = UploadForm(request, files=request.FILES or None)
+        form.choose_workspace(scope.workspaces(request, *self.seen_by))
+        form.fields["kind"].choices = [(name, name.capitalize()) for name in offered]  # type: ignore[attr-defined]
+        preview = form.attempt(lambda: self._preview(request, **form.cleaned_data)) or {}
+        title = _("Load a file")
+        return self.show(
+            request,
+            "loading/upload.html",
+            title,
+            has_list=False,
+            form=form,
+            kinds=offered,
+            **preview,
+        )
+
+    def _preview(self, request: HttpRequest, **chosen: Any) -> dict[str, Any]:
+        workspace, name, data = (
+            chosen["workspace"],
+            chosen["file"].name,
+            chosen["file"].read(FILE_LIMIT + 1),
+        )
+        asked = {"kind_name": chosen["kind"], "name": name, "renamed": renamings(chosen["map"])}
+        planned = loader.plan(scope.actor_in(request, workspace), data=data, **asked)
+        affected = planned.kind.affected(planned.to_save)
+        ticket = planned.to_save and signing.dumps(
+            [workspace.pk, uploads.keep(data), asked], salt=self._salt(request)
+        )
+        return {
+            "name": name,
+            "plan": planned,
+            "errors": planned.summary.errors[:ERRORS_SHOWN],
+            "impact": affected and impact.touched(workspace.pk, affected),
+            "reports": planned.summary.changes,
+            "ticket": ticket,
+        }
+
+    def _load(self, request: HttpRequest) -> HttpResponse:
+        try:
+            workspace_id, token, asked = signing.loads(
+                request.POST["previewed"], salt=self._salt(request)
+            )
+        except signing.BadSignature:
+            raise PermissionDenied from None
+        actor = scope.actor_in(
+            request, get_object_or_404(scope.workspaces(request, *self.seen_by), pk=workspace_id)
+        )
+        result = loader.carry_out(loader.plan(actor, data=uploads.take(token), **asked))
+        if result.loaded:
+            said = _("Loaded: %(created)s new, %(updated)s updated, %(queued)s queued.")
+            messages.success(request, said % result.as_json())
+            if result.changes:
+                return say_what_waits(request, result.changes)
+        else:
+            messages.error(
+                request, _("Nothing was loaded: the workspace has changed. Preview it again.")
+            )
+        return redirect(request.path)
+
+    def _salt(self, request: HttpRequest) -> str:
+        return f"upload by {request.user.pk}"

@@ -1,0 +1,36 @@
+"""The REST API under `/v1/`: each app's routes, the schema and its interactive docs."""
+
+from django.http import HttpRequest
+from django.http.response import HttpResponseBase
+from django.urls import path, re_path
+from django.views.decorators.csrf import csrf_exempt
+
+from audit import api as audit_api
+from fragments import api as fragments_api
+from metis_site.api.views import no_such_route, url_patterns
+from retrieval import api as retrieval_api
+from review import api as review_api
+
+ROUTES = [*retrieval_api.ROUTES, *fragments_api.ROUTES, *review_api.ROUTES, *audit_api.ROUTES]
+
+
+# drf-spectacular is imported when first wanted: it brings Django's test tools, 6 MB a worker.
+def schema(request: HttpRequest) -> HttpResponseBase:
+    from drf_spectacular.views import SpectacularJSONAPIView
+
+    return SpectacularJSONAPIView.as_view()(request)
+
+
+def docs(request: HttpRequest) -> HttpResponseBase:
+    from drf_spectacular.views import SpectacularSwaggerSplitView
+
+    page = SpectacularSwaggerSplitView.as_view(title="Metis API", template_name="api_docs.html")
+    return page(request)
+
+
+urlpatterns = [
+    *url_patterns(ROUTES),
+    path("schema", csrf_exempt(schema), name="schema"),
+    path("docs", csrf_exempt(docs), name="docs"),
+    re_path("", no_such_route),
+]

@@ -1,0 +1,124 @@
+"""The one DRF view behind every route: identify the caller, read arguments, call, render."""
+
+import re
+from collections.abc import Iterable, Iterator
+from itertools import groupby
+from typing import Any
+
+from django.conf import settings
+from django.db import InterfaceError, OperationalError
+from django.http import HttpRequest, JsonResponse, StreamingHttpResponse
+from django.http.response import HttpResponseBase
+from django.urls import URLPattern, path
+from django.utils.http import urlencode
+from django.views.decorators.csrf import csrf_exempt
+from rest_framework import exceptions
+from rest_framework.authentication import BaseAuthentication
+from rest_framework.negotiation import BaseContentNegotiation
+from rest_framework.request import Request
+from rest_framework.response import Response
+from rest_framework.views import APIView
+
+from audit.db.upkeep import database_unavailable
+from audit.inputs.files import REQUEST_LIMIT, parse_json
+from audit.inputs.routes import Route
+from audit.inputs.verbs import as_json
+from audit.people.callers import CHAIN_WALKS, Caller
+from audit.people.roles import Channel
+from audit.refusals import InvalidInput, Refusal, TooLarge, quoted
+
+
+class KeyAuthentication(BaseAuthentication):
+    def authenticate(self, request: Request) -> tuple[Any, Caller]:
+        caller = Caller.admit(request.headers.get("Authorization", ""), Channel.API)
+        return caller.key.participant, caller
+
+
+class AlwaysJson(BaseContentNegotiation):
+    def select_renderer(self, request: Request, renderers: Any, format_suffix: Any = None) -> Any:
+        return renderers[0], renderers[0].media_type
+
+
+class VerbView(APIView):
+    authentication_classes = [KeyAuthentication]
+    content_negotiation_class = AlwaysJson
+    routes: dict[str, Route] = {}
+
+    def answer(
+        self, request: Request, workspace: str | None = None, **named: str
+    ) -> HttpResponseBase:
+        route, caller = self.routes[str(request.method)], request.auth
+        assert isinstance(caller, Caller)  # noqa: S101 - for the type checker
+        who = caller if workspace is None else caller.actor_in(workspace)
+        sent = _query(request) if route.method == "GET" else _body(request)
+        if clash := sorted(set(sent) & set(named)):
+            raise InvalidInput(f"{clash[0]} is in the URL already; leave it out here.")
+        if route.walks_the_chain:
+            CHAIN_WALKS.charge(caller.key)
+        arguments = route.starting_arguments | sent
+        result = route.verb(who, **arguments, **named)
+        if isinstance(result, Iterator):
+            return StreamingHttpResponse(result, content_type="application/json")
+        response = Response(as_json(result), status=route.status)
+        if route.is_paged and len(result) == (limit := int(float(arguments["limit"]))):
+            following = urlencode({**sent, "offset": int(float(arguments["offset"])) + limit})
+            response["Link"] = f'<{settings.METIS_BASE_URL}{request.path}?{following}>; rel="next"'
+        return response
+
+    def finalize_response(self, request: Request, response: Any, *args: Any, **kwargs: Any) -> Any:
+        response["Cache-Control"] = (
+            "no-store"  # what was just withdrawn must not be served from one
+        )
+        return super().finalize_response(request, response, *args, **kwargs)
+
+    def handle_exception(self, exc: Exception) -> Response:
+        if isinstance(exc, OperationalError | InterfaceError):
+            exc = database_unavailable(exc)
+        if isinstance(exc, exceptions.MethodNotAllowed):
+            return Response({"detail": f"This route takes {' or '.join(self.routes)}."}, status=405)
+        if isinstance(exc, Refusal):
+            return Response({"detail": str(exc)}, status=exc.status, headers=exc.headers)
+        return super().handle_exception(exc)
+
+
+def url_patterns(routes: Iterable[Route]) -> list[URLPattern]:
+    patterns = []
+    for where, alike in groupby(sorted(routes, key=lambda r: r.path), key=lambda r: r.path):
+        by_method = {route.method: route for route in alike}
+        methods = [method.lower() for method in by_method]
+        body: dict[str, Any] = {"routes": by_method, "http_method_names": methods}
+        view: Any = type("RouteView", (VerbView,), body | dict.fromkeys(methods, VerbView.answer))
+        patterns.append(path(re.sub(r"{(\w+)}", r"<str:\1>", where[1:]), view.as_view()))
+    return patterns
+
+
+@csrf_exempt
+def no_such_route(request: HttpRequest) -> JsonResponse:
+    said = "There is no such route; see /v1/docs. No route ends in a slash."
+    return JsonResponse({"detail": said}, status=404)
+
+
+def _query(request: Request) -> dict[str, Any]:
+    for name, values in request.query_params.lists():
+        if len(values) > 1:
+            raise InvalidInput(f"{quoted(name)} is given twice; give it once.")
+    return {name: value for name, value in request.query_params.items() if value != ""}
+
+
+def _body(request: Request) -> dict[str, Any]:
+    """JSON, whatever the content type says: `curl -d` calls everything a form."""
+    if request.query_params:
+        raise InvalidInput("This route takes its arguments in the body, and none in the URL.")
+    # Django reads only as much as Content-Length says, which a chunked request leaves out.
+    is_chunked = "Content-Length" not in request.headers and "Transfer-Encoding" in request.headers
+    stream = request.META["wsgi.input"] if is_chunked else request._request
+    data = stream.read(REQUEST_LIMIT + 1)
+    if len(data) > REQUEST_LIMIT:
+        raise TooLarge("The body is too large; the limit is 1 MB.")
+    try:
+        sent = parse_json(data.decode("utf-8-sig") or "{}", "The body")
+    except UnicodeDecodeError:
+        raise InvalidInput("The body is not UTF-8; send JSON in that encoding.") from None
+    if not isinstance(sent, dict):
+        raise InvalidInput("The body must be a JSON object.")
+    return sent

@@ -1,0 +1,13 @@
+"""Everything that this app may put on the chain. The names are stored, so they never change."""
+
+from django.utils.translation import gettext_lazy as _
+
+from audit.chain.actions import Action
+
+CLOCK_CONFIRMED = Action(
+    "clock.confirmed", _("A leap of the clock was confirmed as the right time")
+)
+CLOCK_RESET = Action("clock.reset", _("The workspace's time was set back to the server's clock"))
+
+POLICY_WEBHOOK_ADDED = Action("policy.webhook_added", _("A webhook was added"))
+POLICY_WEBHOOK_REMOVED = Action("policy.webhook_removed", _("A webhook was removed"))

@@ -1,0 +1,1 @@
+"""Work that is done off the caller's path, and the periodic sweep."""

@@ -1,0 +1,103 @@
+"""All the periodic work, once."""
+
+import logging
+from collections.abc import Iterator
+from contextlib import contextmanager
+from datetime import datetime
+from pathlib import Path
+from uuid import uuid4
+
+from django.conf import settings
+from django.core.management import call_command
+from django.utils import timezone
+
+from audit.chain import attesting, clock, ledger
+from audit.db.upkeep import scrub_write_ahead_log
+from audit.inputs.verbs import Result
+from audit.models import Workspace
+from fragments.lifecycle import whispers
+from metis_site.insight import tallying
+from metis_site.loading import uploads
+from metis_site.notifications import delivering, mailing, posting
+from metis_site.ops.timekeeping import leaps
+from retrieval.handover import reminders
+from review import expiry
+
+logger = logging.getLogger(__name__)
+
+# Each step, with what it needs of the workspace's time. Chasing loses nothing, and agents wait on
+# it, so it goes on after a leap of the clock once the workspace is in use at the new time.
+STEPS = (
+    (reminders.catch_up, clock.may_date_an_entry),
+    (expiry.catch_up, clock.is_trusted),
+    (whispers.catch_up, clock.is_trusted),
+    (attesting.catch_up, clock.is_trusted),
+    (tallying.catch_up, clock.is_trusted),
+)
+
+
+class Swept(Result):
+    workspaces: int
+    notices_sent: int
+    errors: list[str]
+    warnings: list[str] = []
+
+
+def sweep(*, with_webhooks: bool = True) -> Swept:
+    workspaces = list(Workspace.objects.all())
+    errors: list[str] = []
+    warnings: list[str] = []
+    for workspace in workspaces:
+        with _noting_errors(workspace, errors):
+            time = leaps.watch(workspace)
+            if time.advice:
+                (errors if time.leapt_from else warnings).append(f"{workspace.pk}: {time.advice}")
+                logger.warning("The time is in doubt in %s. %s", workspace.pk, time.advice)
+        for catch_up, may_run in STEPS:
+            with _noting_errors(workspace, errors):
+                if may_run(workspace.pk):
+                    catch_up(workspace)
+        if not ledger.is_level(workspace.pk):
+            errors.append(f"{workspace.pk}: the ledger differs; run `metis audit verify`.")
+    sent = mailing.send_due()
+    delivering.forget_sent()
+    uploads.forget_old()
+    call_command("clearsessions")
+    scrub_write_ahead_log()  # in case a long reader was in the way of an erasure
+    _note_the_end(len(errors))
+    if with_webhooks:  # last, because a receiver can be slow
+        sent += posting.post_due()
+    return Swept(workspaces=len(workspaces), notices_sent=sent, errors=errors, warnings=warnings)
+
+
+@contextmanager
+def _noting_errors(workspace: Workspace, errors: list[str]) -> Iterator[None]:
+    """One workspace's trouble must not stop the others' chasing."""
+    try:
+        yield
+    except Exception as error:
+        logger.exception("The sweep failed in %s.", workspace.pk)
+        errors.append(f"{workspace.pk}: {error}")
+
+
+def last_sweep() -> tuple[datetime | None, int]:
+    """When a sweep last ended, in any process, and how many errors it met."""
+    try:
+        ended, errors = _mark().read_text().split()
+        return datetime.fromisoformat(ended), int(errors)
+    except (OSError, ValueError):
+        return None, 0
+
+
+def _note_the_end(errors: int) -> None:
+    draft = _mark().with_suffix(f".{uuid4().hex}")  # so that a reader never meets half of it
+    try:
+        draft.write_text(f"{timezone.now().isoformat()} {errors}")
+        draft.replace(_mark())
+    except OSError as error:
+        logger.error("The end of the sweep was not noted: %s", error)
+        draft.unlink(missing_ok=True)
+
+
+def _mark() -> Path:
+    return Path(settings.METIS_HOME) / "last_sweep"

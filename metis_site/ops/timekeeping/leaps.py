@@ -1,0 +1,122 @@
+"""Noticing that the clock has leapt forward, and the operator's word that the new time is right."""
+
+from datetime import date, datetime
+
+from django.urls import reverse
+from django.utils import timezone
+from pydantic import Field
+
+from audit.chain import clock
+from audit.chain.digests import timestamp
+from audit.chain.recording import recording
+from audit.inputs.verbs import Result, verb
+from audit.models import Chain, Workspace
+from audit.people.actors import Actor, holders
+from audit.people.roles import Role
+from audit.refusals import Conflict, NotAllowed
+from metis_site import events
+from metis_site.notifications import outbox
+from metis_site.notifications.models import Kind
+from metis_site.notifications.notices import Notice
+
+
+class ClockStatus(Result):
+    workspace: str
+    time: datetime = Field(description="The workspace's time, by which everything ends.")
+    server_clock: datetime
+    leapt_from: datetime | None = Field(description="Set while a leap is unconfirmed.")
+    is_ahead: bool = Field(description="Whether the server's clock is behind the workspace's time.")
+
+    @property
+    def advice(self) -> str:
+        """What is wrong and what the operator should do, or nothing if all is well."""
+        time, said = _minute(self.time), []
+        if self.leapt_from:
+            said.append(
+                f"The time leapt from {_minute(self.leapt_from)} to {time}, so the sweep lapses, "
+                "expires and signs nothing."
+            )
+        if self.is_ahead:
+            said.append(
+                f"The workspace's time, {time}, is ahead of the server's clock, "
+                f"{_minute(self.server_clock)}. Correct the clock or, if it is right, "
+                "run `metis clock reset` with today's date."
+            )
+        elif self.leapt_from:
+            said.append(
+                "Correct the server's clock or, if it is right, "
+                "run `metis clock confirm` with today's date."
+            )
+        return " ".join(said)
+
+
+def status_of(chain: Chain, server_clock: datetime | None = None) -> ClockStatus:
+    server_clock = server_clock or timezone.now()
+    time = clock.time_of(chain, server_clock)
+    return ClockStatus(
+        workspace=chain.pk,
+        time=time,
+        server_clock=server_clock,
+        leapt_from=chain.steady_until if clock.has_leapt(chain, time) else None,
+        is_ahead=time - server_clock > clock.SKEW,
+    )
+
+
+@verb
+def show_clock(actor: Actor, /) -> ClockStatus:
+    """The workspace's time, and whether it can be trusted."""
+    actor.require(*Role)
+    return status_of(Chain.objects.get(pk=actor.workspace.pk))
+
+
+@verb
+def confirm_clock(actor: Actor, /, *, today: date) -> ClockStatus:
+    """Say that the time after a leap is right, as after a long shutdown. The sweep then goes on."""
+    with recording(actor) as record:
+        chain = record.writer.chain
+        status = status_of(chain, record.writer.clock_read)
+        vouch_for(actor, status, today)
+        if status.is_ahead:
+            raise Conflict(f"{chain.pk} is not confirmed. {status.advice}")
+        if status.leapt_from:
+            clock.settle(chain, record.now, record.writer.clock_read)
+            record.event(events.CLOCK_CONFIRMED, leapt_from=timestamp(status.leapt_from))
+    return show_clock(actor)
+
+
+def vouch_for(actor: Actor, status: ClockStatus, today: date) -> None:
+    """The operator types the date from a calendar, so a wrong clock is not waved through."""
+    if not actor.is_operator:
+        raise NotAllowed("Only the site's operator vouches for the time, with `metis clock`.")
+    if today != timezone.localdate(status.server_clock):
+        raise Conflict(
+            f"today is {today}, but the server's clock reads {_minute(status.server_clock)}; "
+            "correct the clock first."
+        )
+
+
+def watch(workspace: Workspace) -> ClockStatus:
+    """Each sweep notes the time, so that a quiet week is no leap. Admins hear of a leap once."""
+    with recording(Actor.metis(workspace)) as record:
+        chain, server_clock = record.writer.chain, record.writer.clock_read
+        status = status_of(chain, server_clock)
+        if not status.leapt_from:
+            chain.leapt_to = None  # the clock may have been corrected
+            clock.advance(chain, record.now, server_clock)
+            chain.save(update_fields=["leapt_to", *clock.COLUMNS])
+        elif not chain.leapt_to:
+            # The time stays where it was, so that correcting the clock is all that is needed.
+            chain.leapt_to = record.now
+            chain.save(update_fields=["leapt_to"])
+            outbox.enqueue(chain.pk, [_notice(status)], record.now)
+    return status
+
+
+def _notice(status: ClockStatus) -> Notice:
+    details = {"reason": f"Please tell the site's operator. {status.advice.rstrip('.')}"}
+    notice = Notice(Kind.CLOCK_LEAPT, "Clock", reverse("admin:index"), details, urgent=True)
+    return notice.to(holders(status.workspace, Role.ADMIN))
+
+
+def _minute(moment: datetime) -> str:
+    return f"{timezone.localtime(moment):%Y-%m-%d %H:%M %Z}"

@@ -1,0 +1,1 @@
+"""What serves every page: the admin site, signing in, and middleware."""

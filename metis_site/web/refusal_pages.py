@@ -1,0 +1,29 @@
+"""Shows a refusal that no form caught as a page, with its own sentence and status."""
+
+from django.db import InterfaceError, OperationalError
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import render
+from django.template.loader import render_to_string
+from django.utils.deprecation import MiddlewareMixin
+
+from audit.db.upkeep import database_unavailable
+from audit.refusals import InvalidInput, Refusal, Unavailable
+
+
+class RefusalMiddleware(MiddlewareMixin):
+    def process_request(self, request: HttpRequest) -> HttpResponse | None:
+        # PostgreSQL cannot even search for a NUL. The API refuses one in its own format.
+        if "%00" in request.get_full_path() and not request.path.startswith("/v1/"):
+            return self.process_exception(
+                request, InvalidInput("The address holds a NUL character.")
+            )
+        return None
+
+    def process_exception(self, request: HttpRequest, error: Exception) -> HttpResponse | None:
+        if isinstance(error, OperationalError | InterfaceError):
+            error = database_unavailable(error)
+        if isinstance(error, Unavailable):
+            return HttpResponse(render_to_string("503.html"), status=503, headers=error.headers)
+        if not isinstance(error, Refusal):
+            return None
+        return render(request, "refused.html", {"sentence": error}, status=error.status)

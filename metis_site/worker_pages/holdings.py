@@ -1,0 +1,71 @@
+"""All that Metis holds about one person, for them to take away."""
+
+from typing import Any
+
+from audit.models import ApiKey, Participant
+from audit.people.actors import roles_of
+from fragments.lifecycle import access
+from fragments.models import Evidence, Revision, Whisper
+from metis_site.models import Delivery
+from retrieval.models import Decision
+from review.models import Contest, Vote
+
+_REVISION = [name for name in Revision.CONTENT if name != "supersedes"]
+
+
+def held_about(person: Participant) -> dict[str, Any]:
+    def rows(found: Any, names: str) -> list[dict[str, Any]]:
+        return list(found.order_by("pk").values("workspace", *names.split()))
+
+    theirs = {"pseudonym__participant": person}
+    return {
+        "account": {n: getattr(person, n) for n in ("uri", "display_name", "email", "last_login")},
+        "memberships": [
+            {**member, "roles": sorted(roles_of(person, member["workspace"]))}
+            for member in rows(person.membership_set, "left_at reason")
+        ],
+        "pseudonyms": rows(person.pseudonym_set, "uri"),
+        "fragments": [
+            {
+                "workspace": fragment.workspace_id,
+                "id": fragment.ref,
+                "state": fragment.state,
+                "consent": fragment.consent.status,
+                "granted_at": fragment.consent.granted_at,
+                "attribution": fragment.consent.attribution,
+                "times_served": fragment.servings.count(),
+                "revisions": list(
+                    fragment.revisions.order_by("number").values("number", *_REVISION)
+                ),
+                "evidence": rows(
+                    Evidence.objects.filter(fragment=fragment),
+                    "strength recurrence supporting_cases counterexamples linked_outcome",
+                ),
+                "outcomes": rows(fragment.reports, "effect note reported_at"),
+                "model_drafts": rows(fragment.drafts, "model summary category conditions"),
+                "reviews": rows(
+                    Vote.objects.filter(review__fragment=fragment), "outcome summary cast_at"
+                ),
+            }
+            for fragment in access.contributed_by(person).order_by("pk")
+        ],
+        "whispers": rows(
+            Whisper.objects.filter(**theirs),
+            "state wording observation__title observation__work_as_imagined observation__context "
+            "asked_at closed_at response consented remark relayed_by__uri",
+        ),
+        "contests": rows(
+            Contest.objects.filter(**theirs),
+            "action rationale proposed_correction raised_at relayed_by__uri",
+        ),
+        "votes": rows(Vote.objects.filter(reviewer=person), "outcome summary cast_at"),
+        "decisions": rows(
+            Decision.objects.filter(decided_by=person), "outcome action rationale decided_at"
+        ),
+        "keys": rows(
+            ApiKey.objects.filter(participant=person), "key_id label created_at revoked_at"
+        ),
+        "mail": rows(
+            Delivery.objects.filter(recipient=person), "kind subject old_address created_at sent_at"
+        ),
+    }

@@ -1,0 +1,48 @@
+"""Everything that this app may put on the chain. The names are stored, so they never change."""
+
+from django.utils.translation import gettext_lazy as _
+
+from audit.chain.actions import Action
+
+ESCALATION_DECIDED = Action(
+    "escalation.decided", _("A person decided an escalation"), official=True
+)
+ESCALATION_INTENTS_ERASED = Action(
+    "escalation.intents_erased", _("What agents said they meant to do was erased"), official=True
+)
+ESCALATION_OPENED = Action("escalation.opened", _("A situation was handed to a person"))
+ESCALATION_SHARED = Action("escalation.shared", _("Another situation joined an escalation"))
+ESCALATION_ASKED_LOWER = Action(
+    "escalation.asked_lower", _("An agent asked at a lower risk class while an escalation waited")
+)
+ESCALATION_ANSWERED = Action(
+    "escalation.answered", _("Rulings made on another escalation answered this one")
+)
+ESCALATION_CHASED = Action(
+    "escalation.chased", _("The quality leads were reminded of an escalation")
+)
+ESCALATION_RAISED = Action(
+    "escalation.raised", _("The admins were told of an undecided escalation")
+)
+ESCALATION_LIFTED = Action("escalation.lifted", _("Rulings were ended early"), official=True)
+
+OUTCOME_REPORTED = Action("outcome.reported", _("An agent reported an outcome"))
+OUTCOME_WEIGHED = Action("outcome.weighed", _("A reviewer weighed an outcome"), official=True)
+
+RECORD_INTEGRITY_FAILED = Action("record.integrity_failed", _("The gate found a fragment altered"))
+
+RETRIEVAL_ANSWERED = Action("retrieval.answered", _("An agent asked the gate"))
+RETRIEVAL_TASK_CONTEXT = Action(
+    "retrieval.task_context", _("An agent asked the gate for a task's context")
+)
+
+RISK_FLOOR_ADDED = Action("risk_floor.added", _("A reviewer added a risk floor"), official=True)
+RISK_FLOOR_REMOVAL_APPROVED = Action(
+    "risk_floor.removal_approved", _("A reviewer approved removing a risk floor"), official=True
+)
+RISK_FLOOR_REMOVED = Action(
+    "risk_floor.removed", _("The quorum removed a risk floor"), official=True
+)
+RISK_FLOOR_KEPT = Action(
+    "risk_floor.kept", _("A reviewer objected to removing a risk floor"), official=True
+)

@@ -1,0 +1,66 @@
+"""Putting a proposal into use, once CHAP has its quorum and the worker has agreed to its words."""
+
+from audit.chain.digests import timestamp
+from audit.chain.recording import METIS, Recording
+from audit.models import Policy
+from audit.people.actors import holders
+from audit.people.roles import Role
+from fragments.conditions.matching import Conditions
+from fragments.lifecycle import whispers
+from fragments.models import Fragment
+from fragments.states import State
+from review import events, reviews
+from review.approval import proposals, tally
+from review.models import Review, VoidReason
+
+
+def drop_departed(record: Recording, review: Review) -> None:
+    """Void the approvals of anyone who is no longer a reviewer, however they stopped being one."""
+    current = holders(review.workspace_id, Role.REVIEWER)
+    departed = list(review.approvals().exclude(reviewer__in=current))
+    staying = {vote.reviewer.uri for vote in review.approvals().filter(reviewer__in=current)}
+    if review.quorum_met and len(staying) >= review.quorum:
+        tally.void(record, review, VoidReason.LEFT, only=departed, recount=False)
+    # CHAP may also be counting an approval that has since been changed or deleted out of band.
+    elif departed or tally.counted(record, review) - staying:
+        tally.void(record, review, VoidReason.LEFT, only=departed)
+
+
+def promote_if_ready(record: Recording, review: Review) -> None:
+    fragment, revision = review.fragment, review.on_the_table
+    drop_departed(record, review)
+    approvers = [vote.reviewer.uri for vote in review.approvals().order_by("pk")]
+    if not review.quorum_met or len(approvers) < Policy.of(review.workspace_id).quorum:
+        return
+    if whispers.open_about(fragment).exists() or review.was_changed_out_of_band:
+        return
+
+    due = proposals.review_due(fragment, revision.content, record.now)
+    reviews.close(record, review, f"promoted_to_{revision.layer}")
+    fragment.state, fragment.revision = State(revision.layer), revision
+    fragment.confidence = fragment.evidence.confidence
+    fragment.promoted_at, fragment.review_due_at, fragment.renewal_due = record.now, due, False
+    fragment.usable_until = min(due, Conditions.of(revision.conditions).valid_until or due)
+    fragment.save()
+    record.event(
+        events.FRAGMENT_PROMOTED,
+        fragment.ref,
+        sender=METIS,
+        review=review.ref,
+        revision=revision.number,
+        memory=fragment.memory_id,
+        layer=str(revision.layer),
+        approved_by=approvers,
+        review_due_at=timestamp(due),
+    )
+    if revision.supersedes_id:
+        _supersede(record, Fragment.objects.get(pk=revision.supersedes_id), fragment)
+
+
+def _supersede(record: Recording, predecessor: Fragment, successor: Fragment) -> None:
+    if predecessor.is_final:
+        return
+    reviews.abandon(record, predecessor)
+    predecessor.state = State.SUPERSEDED
+    predecessor.save()
+    record.event(events.FRAGMENT_SUPERSEDED, predecessor.ref, sender=METIS, successor=successor.ref)

@@ -1,0 +1,176 @@
+"""A proposal: what the first approval puts on the table, and what later ones may amend."""
+
+from collections.abc import Iterable, Mapping
+from datetime import UTC, date, datetime, time, timedelta
+from typing import Annotated, Any
+
+from pydantic import BeforeValidator, Field, WithJsonSchema
+
+from audit.chain.recording import Recording
+from audit.inputs.texts import LIST_LIMIT, Name, Note
+from audit.inputs.verbs import Input
+from audit.models import Policy
+from audit.refusals import Conflict, InvalidInput
+from fragments.conditions.matching import Conditions
+from fragments.lifecycle import revisions, whispers
+from fragments.lifecycle.confidence import Strength
+from fragments.models import Fragment
+from fragments.models.capture import Purpose
+from fragments.states import Layer
+from fragments.taxonomy import NEVER_CONTROLLED, Category
+from review.approval import tally
+from review.models import Review, VoidReason
+
+Content = dict[str, Any]
+
+
+class Constraint(Input):
+    text: Note
+    needs_human_check: bool = False
+
+
+def _text_as(key: str) -> BeforeValidator:
+    return BeforeValidator(lambda value: {key: value} if isinstance(value, str) else value)
+
+
+def _text_or(schema: dict[str, Any]) -> WithJsonSchema:
+    return WithJsonSchema({"anyOf": [{"type": "string"}, schema]})
+
+
+Constraints = Annotated[
+    list[Annotated[Constraint, _text_as("text"), _text_or(Constraint.model_json_schema())]],
+    Field(max_length=LIST_LIMIT),
+]
+ChangeControl = Annotated[
+    dict[Name, Name],
+    Field(max_length=LIST_LIMIT),
+    _text_as("reference"),
+    _text_or({"type": "object", "additionalProperties": {"type": "string"}}),
+]
+
+
+def starting_point(fragment: Fragment, review: Review | None) -> Content:
+    """What an approval leaves out stays as this has it."""
+    if review and review.proposal:
+        return review.proposal.content
+    # A date and a change-control reference belong to the approval that gave them.
+    content = fragment.current.content | {"review_date": None, "change_control": {}}
+    content |= {"account": fragment.agreed.account, "title": fragment.agreed.title}
+    if content["account"] == fragment.current.account:
+        content["title"] = fragment.current.title
+    if fragment.promoted_at:
+        content["supersedes"] = None
+    return content
+
+
+def amended(base: Content, changes: Mapping[str, Any], unset: Iterable[str]) -> Content:
+    given = {name: value for name, value in changes.items() if value is not None}
+    content = base | dict.fromkeys(unset) | given
+    was_drafted = base["title"] == _drafted_title(base)
+    if was_drafted and content["title"] == base["title"]:
+        content["title"] = _drafted_title(content)  # so that it never names old conditions
+    return content
+
+
+def differences(before: Content, after: Content) -> list[str]:
+    """The names of what differs. The order of the constraints is no difference."""
+
+    def comparable(name: str, value: Any) -> Any:
+        return sorted(value, key=lambda c: c["text"]) if name == "use_constraints" else value
+
+    return [n for n in before if comparable(n, before[n]) != comparable(n, after[n])]
+
+
+def put_forward(record: Recording, review: Review, content: Content) -> None:
+    """Make this the proposal. Approvals of any other are void."""
+    fragment = review.fragment
+    tally.void(record, review, VoidReason.AMENDED)
+    is_new_wording = content["account"] != review.on_the_table.account
+    if is_new_wording:
+        whispers.cancel_open(record, fragment)
+    review.proposal = revisions.add_revision(record, fragment, content)
+    review.version += 1
+    review.save()
+    if is_new_wording and content["account"] != fragment.agreed.account and fragment.given_consent:
+        whispers.go_back_to_worker(record, fragment, Purpose.REWORDING, content["account"])
+
+
+def check(fragment: Fragment, content: Content, now: datetime) -> None:
+    """Refuse a proposal that could not be promoted."""
+    conditions = Conditions.of(content["conditions"])
+    if not conditions.tests:
+        raise InvalidInput(
+            f"conditions of {fragment.ref} are empty, so it would apply everywhere; give at least "
+            "one, beside any dates and exclusions."
+        )
+    if conditions.faults:  # an earlier release stored them, since new ones are validated
+        raise InvalidInput(f"conditions of {fragment.ref} have {conditions.faults[0]}")
+    if conditions.valid_until and conditions.valid_until <= now:
+        raise InvalidInput(f"conditions of {fragment.ref} have a valid_until that has passed.")
+    if revisions.repeats(content["title"], content["account"]):
+        raise InvalidInput("title repeats the account, and any agent can list titles; reword it.")
+    if content["layer"] == Layer.CONTROLLED:
+        _check_controlled(content, conditions)
+    if content["supersedes"] == fragment:
+        raise InvalidInput(f"supersedes names {fragment.ref} itself; name its predecessor.")
+    _check_change_control(fragment, content)
+    latest = _latest_review_date(fragment, content, now).date()
+    if content["review_date"] and not now.date() < content["review_date"] <= latest:
+        raise InvalidInput(f"review_date must be after today, and no later than {latest}.")
+    _check_standing(fragment)
+
+
+def review_due(fragment: Fragment, content: Content, now: datetime) -> datetime:
+    latest = _latest_review_date(fragment, content, now)
+    chosen: date | None = content["review_date"]
+    return min(latest, datetime.combine(chosen, time.min, UTC)) if chosen else latest
+
+
+def _latest_review_date(fragment: Fragment, content: Content, now: datetime) -> datetime:
+    policy = Policy.of(fragment.workspace_id)
+    controlled = content["layer"] == Layer.CONTROLLED
+    span = timedelta(policy.controlled_review_days if controlled else policy.advisory_review_days)
+    if Conditions.of(content["conditions"]).is_for_high_risk:
+        span = span * policy.high_risk_review_percent / 100
+    return now + span
+
+
+def _check_controlled(content: Content, conditions: Conditions) -> None:
+    if content["category"] in NEVER_CONTROLLED:
+        raise InvalidInput(f"{content['category']} is never Controlled; approve it as Advisory.")
+    if not content["change_control"]:
+        raise InvalidInput("change_control is missing; Controlled needs its reference.")
+    for name, values in conditions.tests.items():
+        if len(values) > 1:
+            raise InvalidInput(f"conditions give several values for {name}; Controlled takes one.")
+
+
+def _check_change_control(fragment: Fragment, content: Content) -> None:
+    """Whatever takes the place of a Controlled instruction needs a reference, even once held."""
+    for replaced in (fragment, content["supersedes"]):
+        if replaced is None or replaced.is_final or content["change_control"]:
+            continue
+        if replaced.current.layer == Layer.CONTROLLED:
+            raise InvalidInput(
+                f"change_control is missing; {replaced.ref} was approved as Controlled, so "
+                "replacing it needs a reference."
+            )
+
+
+def _check_standing(fragment: Fragment) -> None:
+    if fragment.was_changed_out_of_band:
+        raise Conflict(f"{fragment.ref} was changed outside Metis; retire it and capture it again.")
+    if not fragment.endogenous:
+        if not fragment.given_consent or fragment.consent.status != "granted":
+            raise Conflict(f"{fragment.ref} no longer has its worker's consent; re-elicit to ask.")
+        return
+    evidence = fragment.evidence
+    if evidence.times_seen < 3 or evidence.strength not in (Strength.MODERATE, Strength.STRONG):
+        raise Conflict(
+            f"{fragment.ref} came from an agent, so it needs a recurrence of 3 and at least "
+            f"moderate evidence, and has {evidence.times_seen} and {evidence.strength}."
+        )
+
+
+def _drafted_title(content: Content) -> str:
+    return revisions.drafted_title(Category(content["category"]), content["conditions"])
