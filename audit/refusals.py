@@ -5,8 +5,14 @@ from difflib import get_close_matches
 
 
 class Refusal(Exception):
+    """With a `field`, the argument's name begins the sentence and `problem` is the rest of it."""
+
     status = 400
     headers: dict[str, str] = {}
+
+    def __init__(self, problem: str, *, field: str = "") -> None:
+        super().__init__(f"{field} {problem}" if field else problem)
+        self.problem, self.field = problem, field
 
 
 class InvalidInput(Refusal):

@@ -7,7 +7,8 @@ from pydantic import Field
 from audit.chain.recording import Recording, recording
 from audit.inputs.texts import Account, Id, Note, Uri
 from audit.inputs.verbs import Result, verb
-from audit.people.actors import Actor, roles_of
+from audit.people.actors import Actor
+from audit.people.permissions import roles_of
 from audit.people.roles import Role
 from audit.refusals import Conflict, InvalidInput, NotAllowed, NotFound, quoted
 from fragments import events, states, storing
@@ -51,9 +52,13 @@ def answer_whisper(
     An identical retry changes nothing, and returns the first result.
     """
     if response == Response.CORRECT and not corrected_text:
-        raise InvalidInput("corrected_text is missing; correct needs the worker's own words.")
+        raise InvalidInput(
+            "is missing; correct needs the worker's own words.", field="corrected_text"
+        )
     if response == Response.CONFIRM and corrected_text:
-        raise InvalidInput("corrected_text would be lost with confirm; answer correct instead.")
+        raise InvalidInput(
+            "would be lost with confirm; answer correct instead.", field="corrected_text"
+        )
     actor.require(Role.WORKER, Role.RELAY)
     whispers.catch_up(actor.workspace)
     with recording(actor) as record:
@@ -107,7 +112,7 @@ def _addressed_to(record: Recording, actor: Actor, whisper_id: str, named: str |
         # Whoever is named, or a relay could try each name until it found whose a fragment is.
         raise Conflict(f"{whisper.ref} is closed ({_closed_as(whisper)}), and takes no answer.")
     if worker is None or worker.folded_uri != speaker:
-        raise NotAllowed(f"answered_by must be the worker to whom {whisper.ref} was put.")
+        raise NotAllowed(f"must be the worker to whom {whisper.ref} was put.", field="answered_by")
     if Role.WORKER not in roles_of(worker, actor.workspace.pk):
         raise NotAllowed(f"{worker.uri} is no longer a worker in {actor.workspace.pk}.")
     return whisper

@@ -155,8 +155,9 @@ def wanted(assets: Iterable[AssetInput]) -> Wanted:
 def refuse_existing(workspace_id: str, assets: list[AssetInput]) -> None:
     for known in AssetEdits(workspace_id).stored([one.key for one in assets]).values():
         raise Conflict(
-            f"equipment_id {quoted(known['equipment_id'])} is in the register already; "
-            "open it from the list to change it."
+            f"{quoted(known['equipment_id'])} is in the register already; "
+            "open it from the list to change it.",
+            field="equipment_id",
         )
 
 

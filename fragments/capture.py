@@ -235,8 +235,9 @@ def _earlier(actor: Actor, observation_id: str) -> Observation | None:
 
 def _used(observation_id: str) -> Conflict:
     return Conflict(
-        f"observation_id {quoted(observation_id)} has been used; give a new one, unless this is a "
-        "retry of an observation that the worker has been asked about."
+        f"{quoted(observation_id)} has been used; give a new one, unless this is a "
+        "retry of an observation that the worker has been asked about.",
+        field="observation_id",
     )
 
 

@@ -27,8 +27,9 @@ def close_field(actor: Actor, /, *, field: terms.FieldName) -> Changed:
     actor.require(Role.REVIEWER)
     if not terms.vocabulary_of(actor.workspace.pk)[field].definitions:
         raise InvalidInput(
-            f"field {quoted(field)} has no terms, so no value could rule its exclusions out; "
-            "add its terms first."
+            f"{quoted(field)} has no terms, so no value could rule its exclusions out; "
+            "add its terms first.",
+            field="field",
         )
     return submit(actor, Closures(actor.workspace.pk), {field: {"field": field}})
 
@@ -38,7 +39,7 @@ def reopen_field(actor: Actor, /, *, field: terms.FieldName) -> Changed:
     """Let unknown values rule exclusions out again. If that weakens one, it waits for a quorum."""
     actor.require(Role.REVIEWER)
     if field not in terms.vocabulary_of(actor.workspace.pk).closed:
-        raise InvalidInput(f"field {quoted(field)} is not closed; check its name.")
+        raise InvalidInput(f"{quoted(field)} is not closed; check its name.", field="field")
     return submit(actor, Closures(actor.workspace.pk), {field: None})
 
 

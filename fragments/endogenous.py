@@ -53,7 +53,9 @@ def propose_fragment(
         for earlier in own.filter(observation__id_digest=id_digest):
             first = earlier.revisions.get(number=1)
             if (first.account, first.conditions) != (account, context):
-                raise Conflict(f"proposal_id {quoted(proposal_id)} has been used; give a new one.")
+                raise Conflict(
+                    f"{quoted(proposal_id)} has been used; give a new one.", field="proposal_id"
+                )
             return Proposed(stored=True, note="It was stored already, and nothing was added.")
         budget = Policy.of(record.workspace_id).proposal_budget
         if own.filter(created_at__gt=record.now - timedelta(days=1)).count() >= budget:

@@ -5,7 +5,7 @@ from datetime import datetime
 from itertools import islice
 from typing import Any
 
-from django.db.models import F, QuerySet
+from django.db.models import QuerySet
 from django.utils import timezone
 
 from audit.chain import integrity
@@ -20,6 +20,7 @@ from fragments.lifecycle import access
 from fragments.lifecycle.confidence import Strength
 from fragments.lookup import gate_index
 from fragments.models import Fragment, Revision
+from fragments.models.fragment import UseConstraint
 from fragments.states import Layer, State
 from fragments.taxonomy import Category
 
@@ -46,11 +47,6 @@ class FragmentSummary(Result):
     contested: bool
     confidence: float
     review_due_at: datetime | None
-
-
-class UseConstraint(Result):
-    text: str
-    needs_human_check: bool
 
 
 class ConsentRecord(Result):
@@ -95,23 +91,13 @@ class FragmentDetail(FragmentSummary):
     evidence: EvidenceRecord
 
 
-def in_use(*workspace_ids: str) -> QuerySet[Fragment]:
-    return in_use_among(Fragment.objects.filter(workspace__in=workspace_ids))
+def servable_in(*workspace_ids: str) -> QuerySet[Fragment]:
+    return Fragment.objects.servable().filter(workspace__in=workspace_ids)
 
 
-def in_use_among(fragments: QuerySet[Fragment]) -> QuerySet[Fragment]:
-    """By the clock, whether or not a sweep has recorded an expiry."""
-    return fragments.filter(
-        state__in=states.IN_USE,
-        usable_until__gte=timezone.now(),
-        out_of_band=False,
-        revision__out_of_band=False,
-    ).filter(usable_until__gte=F("workspace__chain__time"))  # the clock may have been set back
-
-
-def count_in_use(*workspace_ids: str) -> int:
-    """`in_use(...).count()` at any size: the kept counts, less the few that `in_use` leaves out."""
-    listed = Fragment.objects.filter(workspace__in=workspace_ids, state__in=states.IN_USE)
+def count_servable(*workspace_ids: str) -> int:
+    """`servable_in(...).count()` at any size: the stored counts, less the few that it omits."""
+    listed = Fragment.objects.in_use().filter(workspace__in=workspace_ids)
     lapsed = listed.filter(usable_until__lt=timezone.now()).values("pk")
     altered = Fragment.objects.filter(out_of_band=True).values("pk")
     reworded = Fragment.objects.filter(revision__in=Revision.objects.filter(out_of_band=True))
@@ -136,7 +122,7 @@ def unaltered(fragments: Iterable[Fragment]) -> Iterator[Fragment]:
 def list_tacit_memory(actor: Actor, /) -> list[TacitMemory]:
     """The memory in use, with its conditions and without its words."""
     actor.require(*Role)
-    listed = in_use(actor.workspace.pk).select_related("revision", "consent")
+    listed = servable_in(actor.workspace.pk).select_related("revision", "consent")
     return [
         TacitMemory(
             memory_id=fragment.memory_id,
@@ -167,7 +153,7 @@ def list_fragments(
     known = {states.validation_state(one) for one in State}
     if validation_state and validation_state not in known:
         raise InvalidInput(
-            f"validation_state is not known; {suggestion(validation_state, sorted(known))}"
+            f"is not known; {suggestion(validation_state, sorted(known))}", field="validation_state"
         )
     wanted = [
         one
@@ -193,7 +179,7 @@ def show_fragment(actor: Actor, /, *, fragment_id: Id) -> FragmentDetail:
         account=revision.account,
         work_as_imagined=revision.work_as_imagined,
         conditions=revision.conditions,
-        use_constraints=revision.use_constraints,
+        use_constraints=revision.constraints,
         change_control=revision.change_control,
         near_miss_escalates=revision.near_miss_escalates,
         supersedes=revision.supersedes.ref if revision.supersedes else None,

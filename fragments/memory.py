@@ -75,8 +75,8 @@ def save_memories(
 def check_context(store: Store, context: dict[str, Any] | None) -> None:
     if other := set(context or ()) - set(() if store == Store.PROCEDURAL else fields.IDENTITY):
         raise InvalidInput(
-            f"context has {min(other)}; a fact or a case takes only identity fields, and a "
-            "procedure none."
+            f"has {min(other)}; a fact or a case takes only identity fields, and a procedure none.",
+            field="context",
         )
 
 
@@ -87,11 +87,13 @@ def _save(actor: Actor, store: Store, given: MemoryInput) -> tuple[MemoryItem, s
         _find(actor, given.replacing) if given.replacing else MemoryItem(workspace=actor.workspace)
     )
     if item.pk and item.store != store:
-        raise InvalidInput(f"store must stay {item.store}; add a new item instead.")
+        raise InvalidInput(f"must stay {item.store}; add a new item instead.", field="store")
     if store == Store.PROCEDURAL and _items(actor, store).filter(source=given.source).exclude(
         pk=item.pk
     ):
-        raise Conflict(f"source {quoted(given.source)} is a procedure already; revise that one.")
+        raise Conflict(
+            f"{quoted(given.source)} is a procedure already; revise that one.", field="source"
+        )
     before = item.content
     item.store, item.source, item.content = store, given.source, given.content
     item.context = given.context or {}

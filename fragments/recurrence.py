@@ -35,7 +35,7 @@ def resembling(fragment: Fragment) -> list[Neighbour]:
     scope, account = Scope(fragment.current.conditions), fragment.agreed.account
     waiting = Fragment.objects.filter(workspace=fragment.workspace_id, state=State.CONFIRMED)
     found: list[Neighbour] = []
-    for pool in (neighbours.in_use_near(fragment.workspace_id, scope), waiting):
+    for pool in (neighbours.servable_near(fragment.workspace_id, scope), waiting):
         earlier = pool.filter(number__lt=fragment.number, counted_as=None).order_by("-pk")
         newest = Fragment.objects.filter(pk__in=earlier.values("pk")[:_READ_MOST])
         found += islice(neighbours.among(newest, fragment, scope, account, LEAST_LIKENESS), OFFERED)
@@ -74,7 +74,9 @@ def drop_case(record: Recording, witness: Fragment, sender: str = METIS) -> bool
 
 def _check(witness: Fragment, supported: Fragment) -> None:
     if supported.number >= witness.number:
-        raise InvalidInput(f"case_of must be a fragment that is earlier than {witness.ref}.")
+        raise InvalidInput(
+            f"must be a fragment that is earlier than {witness.ref}.", field="case_of"
+        )
     if witness.state == State.REJECTED:
         raise Conflict(f"{witness.ref} was rejected, so it cannot count.")
     if witness.given_consent and witness.consent.status != "granted":

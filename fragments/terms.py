@@ -139,8 +139,9 @@ def refuse_existing(workspace_id: str, terms: list[TermInput]) -> None:
     stored = TermEdits(workspace_id).stored([])
     for known in (stored[key] for key in wanted(terms) if key in stored):
         raise Conflict(
-            f"term {quoted(known['term'])} is in the vocabulary already ({_facts(known)}); "
-            "open it from the list to change it."
+            f"{quoted(known['term'])} is in the vocabulary already ({_facts(known)}); "
+            "open it from the list to change it.",
+            field="term",
         )
 
 

@@ -10,6 +10,7 @@ class SiteConfig(AppConfig):
         from audit.chain.attesting import checkpoint_made
         from audit.chain.recording import event_recorded
         from audit.people.members import details_changed
+        from metis_site.jobs import background
         from metis_site.notifications import account_mail, outbox
         from metis_site.ops.monitoring import counting
         from review.erasure import person_erased
@@ -18,4 +19,5 @@ class SiteConfig(AppConfig):
         checkpoint_made.connect(outbox.announce_checkpoint)
         person_erased.connect(outbox.forget_person)
         details_changed.connect(account_mail.tell_the_old_address)
+        outbox.filled.connect(lambda **_: background.wake(), weak=False)
         counting.start()

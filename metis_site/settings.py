@@ -93,7 +93,7 @@ AUTH_USER_MODEL = "audit.Participant"
 AUTHENTICATION_BACKENDS = [
     "axes.backends.AxesStandaloneBackend",
     "django.contrib.auth.backends.ModelBackend",
-    "guardian.backends.ObjectPermissionBackend",
+    "audit.people.permissions.GrantBackend",
 ]
 ANONYMOUS_USER_NAME = None
 LOGIN_URL = LOGOUT_REDIRECT_URL = "login"
@@ -123,7 +123,7 @@ if METIS_OIDC:
 
 # By account, since a whole plant may share one address. Wrong signatures count too.
 AXES_LOCKOUT_PARAMETERS = ["username"]
-SILENCED_SYSTEM_CHECKS = ["axes.W006"]
+SILENCED_SYSTEM_CHECKS = ["axes.W006", "guardian.W001"]  # GrantBackend replaces guardian's
 AXES_USERNAME_CALLABLE = "audit.people.signatures.account_tried"
 AXES_FAILURE_LIMIT = 5
 AXES_COOLOFF_TIME = timedelta(minutes=15)

@@ -107,15 +107,17 @@ def _stated(
 ) -> Applicability:
     if shown.items and outcome is None:
         raise InvalidInput(
-            "outcome is missing; fragments are involved, so give applies, does_not_apply or "
-            "refer_to_review."
+            "is missing; fragments are involved, so give applies, does_not_apply or "
+            "refer_to_review.",
+            field="outcome",
         )
     if outcome is None and action is None:
-        raise InvalidInput("action is missing; say proceed or stop.")
+        raise InvalidInput("is missing; say proceed or stop.", field="action")
     if not shown.items and outcome not in (None, Applicability.DOES_NOT_APPLY):
         raise InvalidInput(
-            "outcome must be does_not_apply or left out, since no fragment is involved. To let the "
-            "work go on, give the action proceed."
+            "must be does_not_apply or left out, since no fragment is involved. To let the "
+            "work go on, give the action proceed.",
+            field="outcome",
         )
     return outcome or Applicability.DOES_NOT_APPLY
 
@@ -127,12 +129,14 @@ def _outcomes(
     named, referred = ([ref.upper() for ref in some] for some in (named, referred))
     if strangers := [ref for ref in named + referred if ref not in refs]:
         raise InvalidInput(
-            f"fragments names {quoted(strangers[0])}, which is not in this escalation."
+            f"names {quoted(strangers[0])}, which is not in this escalation.", field="fragments"
         )
     if both := set(named) & set(referred):
-        raise InvalidInput(f"also_refer names {min(both)}, which fragments names too; choose one.")
+        raise InvalidInput(
+            f"names {min(both)}, which fragments names too; choose one.", field="also_refer"
+        )
     if outcome == Applicability.APPLIES and not named and len(refs) > 1:
-        raise InvalidInput(f"fragments must say which of {', '.join(refs)} apply.")
+        raise InvalidInput(f"must say which of {', '.join(refs)} apply.", field="fragments")
     outcomes = dict.fromkeys(refs, Applicability.DOES_NOT_APPLY) | dict.fromkeys(
         named or refs, outcome
     )
@@ -149,9 +153,11 @@ def _outcomes(
 def _check_reach(escalation: Escalation, shown: Presentation, terms: ruling_drafts.Terms) -> None:
     for name in ("until_review_date", "any_value"):
         if getattr(terms, name) and escalation.is_high_risk:
-            raise InvalidInput(f"{name} is not for high risk, which always returns to a person.")
+            raise InvalidInput(
+                "is not for high risk, which always returns to a person.", field=name
+            )
         if getattr(terms, name) and not any(map(terms.is_lasting, shown.items)):
-            raise InvalidInput(f"{name} is only for a near miss that does not apply.")
+            raise InvalidInput("is only for a near miss that does not apply.", field=name)
 
 
 def _record(

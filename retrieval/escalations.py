@@ -9,7 +9,8 @@ from pydantic import Field
 from audit.chain import clock
 from audit.inputs.texts import Id, Offset, PageSize
 from audit.inputs.verbs import Result, page, verb
-from audit.people.actors import Actor, holders
+from audit.people.actors import Actor
+from audit.people.permissions import holders
 from audit.people.roles import READERS, Role
 from audit.refusals import NotFound, quoted
 from fragments.conditions.matching import Situation, nested
@@ -167,7 +168,7 @@ def show_escalation(actor: Actor, /, *, task_id: Id) -> EscalationDetail:
             Weighed(
                 fragment_id=item.fragment.ref,
                 guidance=item.revision.account if item.is_current else "",
-                use_constraints=item.revision.constraint_texts,
+                use_constraints=[one.text for one in item.revision.constraints],
                 failing_checks=[failure.detail or failure.reason for failure in item.failures],
                 differences=near_misses.in_words(found),
                 may_apply=item.may_apply,

@@ -10,7 +10,8 @@ from audit.chain.recording import recording
 from audit.inputs.texts import Id
 from audit.inputs.verbs import Result, verb
 from audit.models import Policy
-from audit.people.actors import Actor, holders
+from audit.people.actors import Actor
+from audit.people.permissions import holders
 from audit.people.roles import READERS, Channel, Role
 from audit.refusals import Conflict, InvalidInput, NotAllowed, NotFound, quoted
 from fragments.conditions.matching import Conditions
@@ -46,7 +47,8 @@ def add_floor(actor: Actor, /, *, conditions: ConditionsInput, at_least: RiskCla
     """Have the gate treat these situations as at least this risky. One reviewer is enough."""
     if "risk_class" in Conditions.of(conditions).mentioned:
         raise InvalidInput(
-            "conditions has risk_class, which is the agent's own word; leave it out of a floor."
+            "has risk_class, which is the agent's own word; leave it out of a floor.",
+            field="conditions",
         )
     with recording(actor) as record:
         actor.require_on_record(Role.REVIEWER)

@@ -289,11 +289,3 @@ class RiskFloor(Guarded, Numbered):
     @property
     def is_in_force(self) -> bool:
         return self.removed_at is None or self.out_of_band
-
-
-class GateTrial(Escalation):
-    """Holds nothing: the admin's menu lists only models."""
-
-    class Meta:
-        proxy = True
-        verbose_name_plural = _("try the gate")

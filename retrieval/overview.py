@@ -6,7 +6,8 @@ from pydantic import Field
 from audit.chain.verification import verify_recent
 from audit.inputs.verbs import Result, verb
 from audit.models import Policy
-from audit.people.actors import Actor, holders
+from audit.people.actors import Actor
+from audit.people.permissions import holders
 from audit.people.roles import Role
 from fragments import library, states
 from fragments.lifecycle import whispers
@@ -49,7 +50,7 @@ def describe_workspace(actor: Actor, /) -> WorkspaceOverview:
             Layer.ADVISORY.value: counts[State.ADVISORY],
             Layer.CONTROLLED.value: counts[State.CONTROLLED],
         },
-        agent_visible_memory=library.count_in_use(workspace.pk),
+        agent_visible_memory=library.count_servable(workspace.pk),
         pending_whispers=whispers.waiting(timezone.now()).filter(workspace=workspace).count(),
         mission_group_reviewers=[person.uri for person in holders(workspace.pk, Role.REVIEWER)],
         review_rule=f"quorum:{Policy.of(workspace.pk).quorum}",

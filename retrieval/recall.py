@@ -2,9 +2,11 @@
 
 import csv
 import io
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from datetime import datetime
 from typing import Any
+
+from django.db.models import Count
 
 from audit.inputs.texts import Id, Offset, PageSize
 from audit.inputs.verbs import Result, page, verb
@@ -117,3 +119,9 @@ def check_servings(entries: list[Entry]) -> Iterator[str]:
         {row[0] for row in comparable(said) ^ comparable(indexed.values_list(*columns))}
     ):
         yield f"The index of what was served disagrees with entry {seq}."
+
+
+def times_served(fragments: Iterable[Fragment]) -> dict[int, int]:
+    """By each fragment's primary key."""
+    servings = Serving.objects.filter(fragment__in=list(fragments)).values_list("fragment")
+    return dict(servings.annotate(count=Count("*")).order_by())

@@ -121,7 +121,7 @@ def _example(value: Any) -> str:
 def presets(workspace: Workspace) -> dict[str, dict[str, Any]]:
     """Situations worth trying, by name: where fragments apply, and what agents lately asked."""
     found: dict[str, dict[str, Any]] = {}
-    for fragment in library.in_use(workspace.pk).select_related("revision")[:3]:
+    for fragment in library.servable_in(workspace.pk).select_related("revision")[:3]:
         flat = {
             name: _example(as_list(v)[0])
             for name, v in flattened(fragment.current.conditions).items()

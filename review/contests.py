@@ -10,7 +10,8 @@ from audit.inputs.texts import Account, Id, Note, Uri
 from audit.inputs.verbs import Result, verb
 from audit.models import Participant, Pseudonym
 from audit.people import members
-from audit.people.actors import Actor, roles_of
+from audit.people.actors import Actor
+from audit.people.permissions import roles_of
 from audit.people.roles import Role
 from audit.refusals import Conflict, InvalidInput, NotAllowed
 from fragments import recurrence
@@ -90,7 +91,7 @@ def _person(record: Recording, actor: Actor, uri: str | None, action: ContestAct
         return actor.participant
     actor.require(Role.RELAY)
     if not uri.startswith("human:"):
-        raise InvalidInput("raised_by must be a person, as human:NAME.")
+        raise InvalidInput("must be a person, as human:NAME.", field="raised_by")
     person = Participant.objects.find(uri)
     held = roles_of(person, actor.workspace.pk) if person else frozenset()
     if person and (action == ContestAction.WITHDRAW or Role.REVIEWER in held):

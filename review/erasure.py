@@ -1,18 +1,19 @@
 """Forgetting: a fragment's words, or all that a person contributed. The chain stays whole."""
 
-from django.db.models import Max, Q, QuerySet
+from django.db.models import Exists, Max, OuterRef, Q, QuerySet
 from django.dispatch import Signal
 
 from audit.chain.recording import METIS, Recording, recording
 from audit.inputs.texts import Id, Uri
 from audit.inputs.verbs import Result, verb
-from audit.models import Participant, Pseudonym
+from audit.models import Participant, Pseudonym, Workspace
 from audit.people.actors import Actor
 from audit.people.roles import Role
 from audit.refusals import NotFound
 from fragments.lifecycle import access, whispers
 from fragments.models import Consent, ContributorGrant, Fragment, Whisper
 from fragments.models.capture import OPEN, WhisperState
+from fragments.models.fragment import Attribution
 from fragments.states import State
 from review import contests, events, retirement
 from review.models import Contest, ErasureRequest, LegalHold, Vote
@@ -151,6 +152,23 @@ def _unlink(record: Recording, pseudonyms: QuerySet[Pseudonym]) -> None:
     objections = Contest.objects.filter(pseudonym__in=pseudonyms)
     for contest in objections.exclude(rationale="", proposed_correction=""):
         contest.erase("rationale", "proposed_correction")
-    ContributorGrant.objects.filter(content_object__consent__pseudonym__in=pseudonyms).delete()
+    ContributorGrant.stored.filter(content_object__consent__pseudonym__in=pseudonyms).delete()
     if pseudonyms.update(participant=None):
         record.event(events.ERASURE_UNLINKED, sender=METIS)
+
+
+def with_pending(theirs: QuerySet[Fragment], person: Participant) -> QuerySet[Fragment]:
+    """Adds `awaits_erasure`, which is true while a legal hold postpones what the person asked."""
+    all_of_it = Q(participant=person, last_pseudonym__gte=OuterRef("consent__pseudonym"))
+    asked = ErasureRequest.objects.filter(Q(fragment=OuterRef("pk")) | all_of_it, done=False)
+    return theirs.annotate(awaits_erasure=Exists(asked.filter(workspace=OuterRef("workspace"))))
+
+
+def workspaces_holding(person: Participant) -> QuerySet[Workspace]:
+    return Workspace.objects.filter(pseudonym__participant=person).distinct()
+
+
+def would_link_names(person: Participant) -> bool:
+    """Whether erasing all at once would tie their unnamed fragments to a named one."""
+    chosen = set(access.contributed_by(person).values_list("consent__attribution", flat=True))
+    return Attribution.NAMED in chosen and len(chosen) > 1

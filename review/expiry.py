@@ -19,7 +19,7 @@ from review.models import Cause
 
 def catch_up(workspace: Workspace) -> None:
     now, notice = clock.now(workspace.pk), timedelta(Policy.of(workspace.pk).renewal_notice_days)
-    in_use = Fragment.objects.filter(workspace=workspace, state__in=states.IN_USE)
+    in_use = Fragment.objects.in_use().filter(workspace=workspace)
     each_due(workspace, in_use.filter(usable_until__lte=now), _expire)
     referrals.refer_unsound(workspace)
     each_due(

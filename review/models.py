@@ -94,7 +94,7 @@ class Review(Guarded, Numbered):
 
 
 class LinkedChange(Governed):
-    """How a procedure or an asset changed, as `comparing.changed_passages` gives it."""
+    """How a procedure or an asset changed, as `differences.changed_passages` gives it."""
 
     recorded_fields = {1: "workspace review label pieces"}
 

@@ -66,6 +66,14 @@ def list_reviews(
     return [_summary(one, list(one.votes.all()), quorum) for one in waiting[page(offset, limit)]]
 
 
+def may_judge(actor: Actor, fragment: Fragment) -> bool:
+    return actor.holds(Role.REVIEWER) and not access.is_contributor(actor.participant, fragment)
+
+
+def may_reopen(actor: Actor, fragment: Fragment) -> bool:
+    return not (fragment.is_final or find_open(fragment)) and may_judge(actor, fragment)
+
+
 def find_open(fragment: Fragment) -> Review | None:
     return fragment.reviews.filter(closed_at=None).first()
 

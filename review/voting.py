@@ -11,7 +11,8 @@ from audit.chain.recording import METIS, Recording, recording
 from audit.inputs.texts import LIST_LIMIT, Account, Id, Name, Note
 from audit.inputs.verbs import Result, verb
 from audit.models import Policy
-from audit.people.actors import Actor, holders
+from audit.people.actors import Actor
+from audit.people.permissions import holders
 from audit.people.roles import Channel, Role
 from audit.refusals import Conflict, InvalidInput, NotAllowed, StaleView
 from fragments import recurrence
@@ -103,7 +104,7 @@ def cast(
         )
         if outcome not in APPROVALS:
             if terms := [name for name, value in changes.items() if value]:
-                raise InvalidInput(f"{terms[0]} would be lost with {outcome}; leave it out.")
+                raise InvalidInput(f"would be lost with {outcome}; leave it out.", field=terms[0])
             return _result(_object(record, fragment, vote), outcome, [])
         _require_signature(actor)
         changes["layer"] = Layer(outcome.removeprefix("promoted_to_"))

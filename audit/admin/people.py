@@ -11,12 +11,12 @@ from django.utils.translation import gettext_lazy as _
 
 from audit.admin.forms import KeyForm, MemberForm, NamesField
 from audit.chain.digests import salted_digest
-from audit.console import scope
+from audit.console import history, scope
 from audit.console.forms import VerbForm
 from audit.console.pages import ConsoleAdmin, page_url
 from audit.models import ApiKey, Membership, Policy, RoleGrant
 from audit.people import details, keys, members, policy
-from audit.people.roles import MEMBER_READERS, Role
+from audit.people.roles import MEMBER_READERS, READERS, Role
 
 
 @admin.register(Membership)
@@ -29,7 +29,7 @@ class MembershipAdmin(ConsoleAdmin):
     search_fields = ["participant__uri", "participant__display_name"]
 
     def get_queryset(self, request: HttpRequest) -> QuerySet:
-        grants = RoleGrant.objects.in_force().select_related("permission")
+        grants = RoleGrant.objects.select_related("permission")
         held = Prefetch("participant__rolegrant_set", grants)
         return super().get_queryset(request).prefetch_related(held)
 
@@ -148,7 +148,6 @@ class ApiKeyAdmin(ConsoleAdmin):
         actor, form = scope.actor_in(request, row.workspace), VerbForm(request)
         if form.attempt(lambda: keys.revoke_key(actor, key_id=row.key_id)):
             return self.done(request, _("The key is revoked."))
-        may_revoke = row.participant == actor.participant or actor.holds(Role.ADMIN)
         return self.show(
             request,
             "audit/key.html",
@@ -156,7 +155,7 @@ class ApiKeyAdmin(ConsoleAdmin):
             key=row,
             last_used=self.last_used(row),
             form=form,
-            may_revoke=may_revoke and not row.revoked_at,
+            may_revoke=keys.may_revoke(actor, row),
         )
 
 
@@ -177,11 +176,15 @@ class PolicyAdmin(ConsoleAdmin):
         form.refuse_if_stale()
         if form.attempt(lambda: policy.set_policy(actor, **form.given(*policy.SETTINGS))):
             return self.done(request, _("The policy is saved."))
-        return _admins_form(self, request, row, form, _("Policy"))
+        past = history.moments(row, *policy.SETTINGS)
+        may_read = scope.holds(request, row.workspace_id, *READERS)
+        return _admins_form(
+            self, request, row, form, _("Policy"), history=past, may_read_chain=may_read
+        )
 
 
 def _admins_form(
-    page: ConsoleAdmin, request: HttpRequest, row: Any, form: VerbForm, title: Any
+    page: ConsoleAdmin, request: HttpRequest, row: Any, form: VerbForm, title: Any, **more: Any
 ) -> HttpResponse:
     button = _("Save") if scope.holds(request, row.workspace_id, Role.ADMIN) else None
-    return page.show_form(request, form, title, button, subtitle=row.workspace)
+    return page.show_form(request, form, title, button, subtitle=row.workspace, **more)

@@ -63,7 +63,7 @@ def speaker(uri: str) -> str:
 def facts_of(entry: Entry) -> list[tuple[str, list[str]]]:
     """Each fact as a label and some lines."""
     facts = entry.facts
-    shown = [(_label(n), _lines(v)) for n, v in facts.items() if n not in _SHOWN_ELSEWHERE]
+    shown = [(_label(n), lines(v)) for n, v in facts.items() if n not in _SHOWN_ELSEWHERE]
     if rows := Counter(change[0].partition(".")[2] for change in facts.get("changes", ())):
         shown.append((gettext("Rows recorded by digest"), [f"{m} ({n})" for m, n in rows.items()]))
     if explain := EXPLAINERS.get(entry.action):
@@ -75,17 +75,17 @@ def _label(name: str) -> str:
     return str(capfirst(name.replace("_", " ")))
 
 
-def _lines(value: Any) -> list[str]:
+def lines(value: Any) -> list[str]:
     if isinstance(value, dict):
-        lines = [f"{_label(name)}: {_phrase(part)}" for name, part in value.items()]
+        said = [f"{_label(name)}: {_phrase(part)}" for name, part in value.items()]
     else:
-        lines = [_phrase(part) for part in value] if isinstance(value, list) else [_phrase(value)]
-    return lines or [gettext("None")]
+        said = [_phrase(part) for part in value] if isinstance(value, list) else [_phrase(value)]
+    return said or [gettext("None")]
 
 
 def _phrase(value: Any) -> str:
     if isinstance(value, dict | list):
-        return ", ".join(_lines(value))
+        return ", ".join(lines(value))
     if isinstance(value, bool):
         return gettext("Yes") if value else gettext("No")
     return str(value)

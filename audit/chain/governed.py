@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from functools import cache
 from typing import Any, ClassVar, NoReturn, Self, TypeVar
 
 from django.db import models, transaction
@@ -10,20 +9,14 @@ from simple_history.models import HistoricalRecords
 
 from audit import events
 from audit.chain import integrity
-from audit.chain.digests import new_salt, salted_digest
+from audit.chain.digestible import Digestible
+from audit.chain.digests import new_salt
 from audit.chain.models import Chain, key_of
 from audit.chain.recording import Recording, current, hold_chain
 from audit.chain.writer import ChainError
 from audit.db.upkeep import scrub_write_ahead_log
 
 Row = TypeVar("Row", bound=models.Model)
-
-
-@cache
-def _sources(model: type[models.Model], names: str) -> list[tuple[str, str]]:
-    """Each recorded name, with the attribute that holds its value: for a relation, its id."""
-    columns = {field.name: field.attname for field in model._meta.concrete_fields}
-    return [(name, columns.get(name, name)) for name in names.split()]
 
 
 class GovernedQuerySet(models.QuerySet[Row]):
@@ -40,14 +33,8 @@ class GovernedQuerySet(models.QuerySet[Row]):
         return count, {self.model._meta.label: count}
 
 
-class Governed(models.Model):
-    # The fields in the digest, by version. Never edit a version: add one, so old entries hold.
-    recorded_fields: ClassVar[dict[int, str]]
-
-    chain_path: ClassVar[str] = "workspace"  # the lookup that leads to its workspace
-    read_with: ClassVar[tuple[str, ...]] = ()  # the relations that its digest reads
-
-    salt = models.CharField(max_length=32, default=new_salt, editable=False)
+class Governed(Digestible):
+    """A row that can be saved or deleted only together with an entry on its chain."""
 
     objects = GovernedQuerySet.as_manager()
 
@@ -72,19 +59,6 @@ class Governed(models.Model):
         with self._on_the_chain():
             return super().delete(*args, **kwargs)
 
-    @property
-    def chain_id(self) -> str:
-        """The workspace whose chain records this row."""
-        return str(self.serializable_value("workspace"))
-
-    @classmethod
-    def current_version(cls) -> int:
-        return max(cls.recorded_fields)
-
-    def digest(self, version: int | None = None) -> str:
-        sources = _sources(type(self), self.recorded_fields[version or self.current_version()])
-        return salted_digest(self.salt, {name: getattr(self, source) for name, source in sources})
-
     def erase(self, *fields: str) -> None:
         """Empty some fields for good. The salt goes too, so no old digest can confirm a guess."""
         for name in fields:
@@ -98,7 +72,7 @@ class Governed(models.Model):
         """Called before a save that no verb made."""
 
     def _was_altered(self) -> bool:
-        return bool(integrity.altered(type(self).objects.filter(pk=self.pk)))
+        return bool(integrity.altered(type(self)._base_manager.filter(pk=self.pk)))
 
     @contextmanager
     def _on_the_chain(self) -> Iterator[Recording]:

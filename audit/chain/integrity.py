@@ -2,17 +2,15 @@
 
 from collections import defaultdict
 from collections.abc import Iterable
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 from django.db.models import CharField, OuterRef, Q, QuerySet, Subquery
 from django.db.models.functions import Cast, JSONArray, StrIndex
 from django.db.models.lookups import GreaterThan
 
+from audit.chain.digestible import Digestible
 from audit.chain.models import Change, Entry, key_of
 from audit.db import prepared
-
-if TYPE_CHECKING:
-    from audit.chain.governed import Governed
 
 
 class RecordedDigest(NamedTuple):
@@ -30,7 +28,7 @@ class RecordedDigest(NamedTuple):
         return cls._make(annotation) if annotation else None
 
 
-def last_change(model: type["Governed"], path: str) -> Subquery:
+def last_change(model: type[Digestible], path: str) -> Subquery:
     """An annotation: the seal of the row of `model` that a queryset reaches by `path`."""
     row = Cast(OuterRef(path), CharField())
     changes = _held().filter(model=model._meta.label_lower, row=row).order_by("-seq")
@@ -60,7 +58,7 @@ def _held() -> QuerySet[Change]:
     return Change.objects.filter(GreaterThan(held_at, 0))
 
 
-def fault(row: "Governed", change: RecordedDigest | None) -> str | None:
+def fault(row: Digestible, change: RecordedDigest | None) -> str | None:
     if change is None or change.workspace_id != row.chain_id:
         return "was never recorded"
     if change.version not in row.recorded_fields or change.digest != row.digest(change.version):
@@ -68,7 +66,7 @@ def fault(row: "Governed", change: RecordedDigest | None) -> str | None:
     return f"was changed outside Metis, at entry {change.seq}" if change.out_of_band else None
 
 
-def altered(rows: Iterable["Governed | None"]) -> set[tuple[str, str]]:
+def altered(rows: Iterable[Digestible | None]) -> set[tuple[str, str]]:
     """The keys of those that are not as a verb left them."""
     keyed = {key_of(row): row for row in rows if row}
     last = last_changes(keyed)

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import Any, Protocol
 
 from django.db import InterfaceError, OperationalError, models, transaction
 from django.dispatch import Signal
@@ -13,14 +13,11 @@ from django.dispatch import Signal
 from audit import events
 from audit.chain import clock, ledger
 from audit.chain.actions import Action
+from audit.chain.digestible import Digestible
 from audit.chain.models import Chain, Change, Entry, key_of
 from audit.chain.writer import PROFILES, ChainError, ChainWriter
 from audit.db import prepared
 from audit.db.upkeep import database_unavailable, writers_queue
-
-if TYPE_CHECKING:
-    from audit.chain.governed import Governed
-    from audit.people.actors import Actor
 
 METIS = "service:metis"
 OUTSIDER = "service:out-of-band"
@@ -31,10 +28,22 @@ event_recorded = Signal()
 _current: ContextVar["Recording | None"] = ContextVar("recording", default=None)
 
 
+class Acting(Protocol):
+    """What a recording needs of an `audit.people.actors.Actor`."""
+
+    @property
+    def uri(self) -> str: ...
+
+    @property
+    def workspace(self) -> models.Model: ...
+
+    def name_for(self, action: Action) -> str: ...
+
+
 class Recording:
     """Holds one workspace's chain. Rows saved meanwhile are digested into the next event."""
 
-    def __init__(self, workspace_id: str, actor: "Actor | None", began: float) -> None:
+    def __init__(self, workspace_id: str, actor: Acting | None, began: float) -> None:
         self.began = began  # by `time.perf_counter`, before any wait for the lock
         self.workspace_id = workspace_id
         self.actor = actor
@@ -76,7 +85,7 @@ class Recording:
             self.writer.call("participant.join", joining, self.now)
         return self.writer.call(method, {"from": sender, **params}, self.now)
 
-    def note_change(self, row: "Governed", *, deleted: bool = False) -> None:
+    def note_change(self, row: Digestible, *, deleted: bool = False) -> None:
         model, pk = key_of(row)
         change = Change(
             workspace_id=self.workspace_id,
@@ -94,7 +103,7 @@ def current(workspace_id: str) -> Recording | None:
 
 
 @contextmanager
-def recording(actor: "Actor", *, founding: bool = False) -> Iterator[Recording]:
+def recording(actor: Acting, *, founding: bool = False) -> Iterator[Recording]:
     """Commit a verb's changes and its entries together, or neither. Recordings may nest."""
     with hold_chain(actor.workspace.pk, actor, founding=founding) as record:
         yield record
@@ -102,7 +111,7 @@ def recording(actor: "Actor", *, founding: bool = False) -> Iterator[Recording]:
 
 @contextmanager
 def hold_chain(
-    workspace_id: str, actor: "Actor | None", *, founding: bool = False
+    workspace_id: str, actor: Acting | None, *, founding: bool = False
 ) -> Iterator[Recording]:
     outer, began = current(workspace_id), time.perf_counter()
     try:

@@ -60,12 +60,12 @@ def check_index(entries: list[Entry]) -> Iterator[str]:
 def findings(workspace_id: str) -> Iterator[Finding]:
     for model in apps.get_models():
         if issubclass(model, Governed) and not model._meta.proxy:
-            rows = model.objects.filter(**{model.chain_path: workspace_id})
+            rows = model._base_manager.filter(**{model.chain_path: workspace_id})
             recorded = Change.objects.filter(workspace=workspace_id, model=model._meta.label_lower)
             for pks in _in_batches(rows, "pk"):
                 yield from _confirmed(workspace_id, model, pks)
             for pks in _in_batches(recorded.distinct(), "row"):
-                homes = model.objects.filter(pk__in=pks).values_list("pk", model.chain_path)
+                homes = model._base_manager.filter(pk__in=pks).values_list("pk", model.chain_path)
                 present = {str(row[0]) for row in homes if row[-1] == workspace_id}
                 yield from _confirmed(workspace_id, model, [pk for pk in pks if pk not in present])
 
@@ -87,7 +87,7 @@ def _confirmed(workspace_id: str, model: type[Governed], pks: list[str]) -> list
 
 def _look(workspace_id: str, model: type[Governed], pks: list[str]) -> list[Finding]:
     # By id alone: given the workspace too, SQLite may try each id against each of its fragments.
-    label, rows = model._meta.label_lower, model.objects.filter(pk__in=pks)
+    label, rows = model._meta.label_lower, model._base_manager.filter(pk__in=pks)
     if model.read_with:
         rows = rows.select_related(*model.read_with)
     present = {key_of(row)[1]: row for row in rows if row.chain_id == workspace_id}

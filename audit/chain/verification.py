@@ -12,7 +12,6 @@ from audit.chain import checkpoints, ledger, replay
 from audit.chain.checkpoints import Checkpoint
 from audit.chain.models import Chain, Entry, link_hash
 from audit.chain.writer import search_columns
-from audit.db import prepared
 from audit.inputs.verbs import Result, verb
 from audit.people.actors import Actor
 from audit.people.roles import READERS, Role
@@ -149,9 +148,9 @@ def newest_links_hold(chain: Chain, count: int) -> bool:
     return [entry.hash for entry in newest] == following
 
 
-def _runs(fetch: Callable[[str, int, int], Run], chain: Chain, start: int) -> Iterator[Run]:
+def _runs(fetch: Callable[[str, int, int], QuerySet], chain: Chain, start: int) -> Iterator[Run]:
     """A batch to a query, so that no long read holds the database."""
-    while run := fetch(chain.pk, start, chain.length):
+    while run := list(fetch(chain.pk, start, chain.length)):
         yield run
         start = run[-1][0] + 1
 
@@ -161,12 +160,10 @@ def _next_batch(workspace_id: str, start: int, stop: int) -> QuerySet[Entry]:
     return entries.order_by("seq")[:_BATCH]
 
 
-@prepared.select
 def _links(workspace_id: str, start: int, stop: int) -> QuerySet:
     return _next_batch(workspace_id, start, stop).values_list("seq", "prev_hash", "text")
 
 
-@prepared.select
 def _with_times(workspace_id: str, start: int, stop: int) -> QuerySet:
     return _next_batch(workspace_id, start, stop).values_list(*ledger.Link._fields)
 

@@ -22,7 +22,8 @@ from audit.chain.digests import timestamp
 from audit.chain.models import Chain, ChapObject, Entry
 from audit.db import prepared
 
-PROFILES = ["core/1.0", "review/1.0", "whisper/1.0", "control/1.0", "audit-scitt/1.0"]
+# Not audit-scitt, which promises signatures and receipts. `enable_chain` gives just the hash chain.
+PROFILES = ["core/1.0", "review/1.0", "whisper/1.0", "control/1.0"]
 
 # Others, such as audit.* and workspace.describe, would answer for only the part that is loaded.
 METHODS = frozenset(
@@ -129,7 +130,7 @@ class ChainWriter:
             data = assemble_snapshot({**chain.meta, "chain_head": chain.head}, [], objects)
             records.append(WorkspaceRecord(chain.workspace_id, data, version=0, updated_at=""))
         store = _Store(records)
-        coordinator = Coordinator(store=store, on_store_error=store.note_error)
+        coordinator = Coordinator(store=store, on_store_error=store.note_error, enable_chain=True)
         if records and coordinator.get_workspace(chain.workspace_id) is None:
             raise ChainError(f"CHAP could not restore {chain.workspace_id}.")
         return coordinator, store

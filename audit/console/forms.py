@@ -45,12 +45,11 @@ class VerbForm(forms.Form):
         return None
 
     def refuse(self, refusal: Refusal) -> None:
-        path, _space, rest = str(refusal).partition(" ")
-        name = path.partition(".")[0]
+        name = refusal.field.partition(".")[0]
         if name in self.fields and not self[name].is_hidden:
             label = str(self[name].label)
             is_a_name = len(label.split()) <= 3 and not label.endswith("?")
-            self.add_error(name, f"{capfirst(label) if is_a_name else _('This')} {rest}")
+            self.add_error(name, f"{capfirst(label) if is_a_name else _('This')} {refusal.problem}")
         else:
             self.add_error(None, str(refusal))
 

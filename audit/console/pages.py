@@ -17,7 +17,6 @@ from django.utils.translation import gettext_lazy as _
 
 from audit.console import scope
 from audit.console.forms import VerbForm
-from audit.models import Workspace
 from audit.people.roles import READERS, Role
 
 COUNTED_MOST = 10_000
@@ -157,15 +156,6 @@ class ConsoleAdmin(admin.ModelAdmin):
         messages.success(request, message)
         listing = f"admin:{self.opts.app_label}_{self.opts.model_name}_changelist"
         return redirect(page_url(then) if then else listing)
-
-    def chosen_workspace(self, request: HttpRequest) -> tuple[Workspace, list[Workspace]]:
-        """For a page with a tab for each workspace: the one shown, and all of them."""
-        if not (mine := list(scope.workspaces(request, *self.seen_by))):
-            raise PermissionDenied
-        for workspace in mine:
-            if workspace.pk == request.GET.get("workspace", mine[0].pk):
-                return workspace, mine
-        raise Http404
 
     def require(self, request: HttpRequest, row: Any, *roles: Role) -> None:
         """For a page that is only a form: do not offer what its verb would refuse."""

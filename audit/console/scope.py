@@ -8,6 +8,7 @@ from django.http import HttpRequest
 
 from audit.models import Participant, RoleGrant, Workspace
 from audit.people.actors import Actor
+from audit.people.permissions import workspaces_of
 from audit.people.roles import Channel, Role
 
 CONSOLE_ROLES = (Role.REVIEWER, Role.ESCALATION, Role.AUDITOR, Role.ADMIN, Role.CAPTURE)
@@ -27,7 +28,7 @@ def workspace_ids(request: HttpRequest, *roles: Role) -> list[str]:
 
 
 def workspaces(request: HttpRequest, *roles: Role) -> QuerySet[Workspace]:
-    return Workspace.objects.filter(pk__in=workspace_ids(request, *roles))
+    return workspaces_of(person(request), *roles)
 
 
 def holds(request: HttpRequest, workspace_id: str, *roles: Role) -> bool:
@@ -39,11 +40,11 @@ def has_console(request: HttpRequest) -> bool:
 
 
 def _roles(request: HttpRequest) -> dict[str, set[Role]]:
-    """Read once a request."""
+    """Read once a request, since the menu asks about every page."""
     if "metis_roles" not in vars(request):
         found = defaultdict(set)
         if request.user.is_authenticated:
-            grants = RoleGrant.objects.in_force().filter(user=request.user)
+            grants = RoleGrant.objects.filter(user=request.user)
             for workspace_id, name in grants.values_list("content_object", "permission__codename"):
                 found[workspace_id].add(Role(name))
         vars(request)["metis_roles"] = dict(found)

@@ -88,33 +88,34 @@ def parse(declaration: type[Declared], arguments: Mapping[str, Any]) -> Declared
     try:
         return declaration.model_validate({k: v for k, v in arguments.items() if v is not None})
     except ValidationError as error:
-        raise InvalidInput(_sentence(error.errors()[0])) from None
+        first = error.errors()[0]
+        parts = (str(part)[:60] for part in first["loc"] if part != "[key]")
+        field = "".join(filter(str.isprintable, ".".join(parts)))
+        if first["type"] == "extra_forbidden":
+            raise InvalidInput(f"{quoted(field)} is not a known field; leave it out.") from None
+        raise InvalidInput(_problem(first), field=field) from None
 
 
-def _sentence(error: ErrorDetails) -> str:
-    parts = (str(part)[:60] for part in error["loc"] if part != "[key]")
-    field = "".join(filter(str.isprintable, ".".join(parts)))
+def _problem(error: ErrorDetails) -> str:
     kind, limits, given = error["type"], error.get("ctx", {}), error["input"]
     if kind == "value_error":
-        return f"{field} {limits['error']}"
+        return str(limits["error"])
     if kind == "missing":
-        return f"{field} is missing; it is required."
-    if kind == "extra_forbidden":
-        return f"{quoted(field)} is not a known field; leave it out."
+        return "is missing; it is required."
     if kind in ("enum", "literal_error"):
         choices = limits["expected"].replace("'", "")
         shown = f"is {quoted(given)}, but " if isinstance(given, str) else ""
-        return f"{field} {shown}must be {choices}."
+        return f"{shown}must be {choices}."
     if kind == "string_too_long":
-        return f"{field} has {len(given):,} characters; the limit is {limits['max_length']:,}."
+        return f"has {len(given):,} characters; the limit is {limits['max_length']:,}."
     if kind == "too_long":
-        return f"{field} has too many entries; the limit is {limits['max_length']:,}."
+        return f"has too many entries; the limit is {limits['max_length']:,}."
     if kind == "too_short":
-        return f"{field} is empty; give at least one."
+        return "is empty; give at least one."
     if kind == "greater_than_equal":
-        return f"{field} is too small; the least is {limits['ge']:,}."
+        return f"is too small; the least is {limits['ge']:,}."
     if kind == "less_than_equal":
-        return f"{field} is too large; the limit is {limits['le']:,}."
+        return f"is too large; the limit is {limits['le']:,}."
     if expected := _EXPECTED.get(kind.partition("_")[0]):
-        return f"{field} must be {expected}."
-    return f"{field} is not valid: {error['msg']}."
+        return f"must be {expected}."
+    return f"is not valid: {error['msg']}."

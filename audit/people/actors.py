@@ -2,12 +2,9 @@
 
 from dataclasses import dataclass
 
-from django.db.models import QuerySet
-
 from audit.chain import integrity
 from audit.chain.actions import Action
 from audit.chain.recording import METIS, OUTSIDER
-from audit.db import prepared
 from audit.people.models import Participant, Pseudonym, RoleGrant, Workspace
 from audit.people.roles import Channel, Role
 from audit.refusals import NotAllowed, NotFound, quoted
@@ -73,7 +70,10 @@ class Actor:
 
     def roles(self) -> frozenset[Role]:
         """Read afresh each time, so a role that was just taken away is gone."""
-        return self.trusted_roles or roles_of(self.participant, self.workspace.pk)
+        if self.trusted_roles:
+            return self.trusted_roles
+        permissions = self.participant.get_all_permissions(self.workspace)
+        return frozenset(role for role in Role if role.permission in permissions)
 
     def holds(self, *roles: Role) -> bool:
         return not self.roles().isdisjoint(roles)
@@ -89,8 +89,8 @@ class Actor:
     def require_on_record(self, role: Role) -> None:
         """For votes and decisions: a grant that was slipped in with SQL gives neither."""
         self.require(role)
-        grants = _grants_of((role,)).filter(user=self.participant, content_object=self.workspace)
-        if integrity.altered(grants):
+        grants = RoleGrant.objects.filter(user=self.participant, content_object=self.workspace)
+        if integrity.altered(grants.filter(permission__codename=role)):
             raise NotAllowed(f"The chain does not show {self.uri} being given the {role} role.")
 
     def name_for(self, action: Action) -> str:
@@ -98,34 +98,3 @@ class Actor:
         if action.official or not self.participant.is_human:
             return self.uri
         return Pseudonym.objects.create(workspace=self.workspace, participant=self.participant).uri
-
-
-# These read guardian's rows directly: its own checks would pass any superuser, and would count a
-# grant that was made out of band.
-
-
-def roles_of(participant: Participant, workspace_id: str) -> frozenset[Role]:
-    return frozenset(Role(name) for (name,) in _role_names(participant.pk, workspace_id))
-
-
-@prepared.select
-def _role_names(participant_id: int, workspace_id: str) -> QuerySet:
-    grants: QuerySet = RoleGrant.objects.in_force()
-    held = grants.filter(user=participant_id, content_object=workspace_id)
-    return held.values_list("permission__codename")
-
-
-def holders(workspace_id: str, *roles: Role) -> QuerySet[Participant]:
-    grants = _grants_of(roles).filter(content_object=workspace_id)
-    return Participant.objects.filter(pk__in=grants.values("user")).order_by("uri")
-
-
-def workspaces_of(participant: Participant | int, *roles: Role) -> QuerySet[Workspace]:
-    """Where a participant holds one of these roles."""
-    grants = _grants_of(roles).filter(user=participant)
-    return Workspace.objects.filter(pk__in=grants.values("content_object"))
-
-
-def _grants_of(roles: tuple[Role, ...]) -> QuerySet[RoleGrant]:
-    grants: QuerySet[RoleGrant] = RoleGrant.objects.in_force()
-    return grants.filter(permission__codename__in=roles)

@@ -11,9 +11,10 @@ from django.db.models import QuerySet
 
 from audit.db import prepared
 from audit.inputs.verbs import Result, verb
-from audit.models import ApiKey, Membership, Workspace
+from audit.models import ApiKey, Membership, RoleGrant, Workspace
 from audit.people import keys
-from audit.people.actors import Actor, roles_of, workspaces_of
+from audit.people.actors import Actor
+from audit.people.permissions import roles_of
 from audit.people.roles import Channel, Role
 from audit.refusals import InvalidInput, NotFound, TooManyRequests, quoted
 
@@ -65,7 +66,7 @@ class Caller:
         if named is None:
             found = list(self.workspaces()[:2])
             if len(found) > 1:
-                raise InvalidInput("workspace is missing; you have several, so name one.")
+                raise InvalidInput("is missing; you have several, so name one.", field="workspace")
         else:
             is_readable = isinstance(named, str) and named.isprintable()
             is_open_to_key = self.key.everywhere or named == self.key.workspace_id
@@ -87,7 +88,8 @@ class Caller:
 def _open_to_key(participant_id: int, key_pk: int) -> QuerySet[Workspace]:
     """The holder's workspaces, but for any that has removed them since the key was made."""
     ended = Membership.objects.filter(participant=participant_id, last_ended_key__gte=key_pk)
-    return workspaces_of(participant_id, *Role).exclude(pk__in=ended.values("workspace"))
+    granted = RoleGrant.objects.filter(user=participant_id).values("content_object")
+    return Workspace.objects.filter(pk__in=granted).exclude(pk__in=ended.values("workspace"))
 
 
 @prepared.select

@@ -16,8 +16,9 @@ from audit.chain.models import ChapObject
 from audit.chain.recording import recording
 from audit.inputs.texts import NAME_LIMIT, Name
 from audit.people import role_history
-from audit.people.actors import Actor, holders, roles_of, workspaces_of
+from audit.people.actors import Actor
 from audit.people.models import Membership, Participant
+from audit.people.permissions import holders, roles_of, workspaces_of
 from audit.people.roles import DECIDERS, Role
 from audit.refusals import NotAllowed, quoted
 

@@ -17,7 +17,8 @@ from audit.db import prepared
 from audit.inputs.texts import Id, Name, Uri
 from audit.inputs.verbs import Result, verb
 from audit.models import ApiKey, KeyUse, Membership, Participant
-from audit.people.actors import Actor, roles_of
+from audit.people.actors import Actor
+from audit.people.permissions import roles_of
 from audit.people.roles import MEMBER_READERS, Role
 from audit.refusals import Conflict, NotAllowed, NotFound, NotIdentified, quoted
 
@@ -96,6 +97,10 @@ def revoke_key(actor: Actor, /, *, key_id: Id) -> Key:
             raise Conflict(f"The key {key.key_id} is revoked already.")
         _revoke(record, key, _sender(actor))
     return _described(key)
+
+
+def may_revoke(actor: Actor, key: ApiKey) -> bool:
+    return _keys(actor, Role.ADMIN).filter(pk=key.pk, revoked_at=None).exists()
 
 
 @verb

@@ -13,10 +13,11 @@ from audit.chain.recording import Recording, recording
 from audit.inputs.texts import Note, Offset, PageSize, Uri
 from audit.inputs.verbs import Result, page, verb
 from audit.people import details, keys
-from audit.people.actors import RESERVED, Actor, holders, roles_of
+from audit.people.actors import RESERVED, Actor
 from audit.people.details import Details, EmailOrEmpty, NameOrEmpty
 from audit.people.details import details_changed as details_changed
 from audit.people.models import Membership, Participant, Policy, RoleGrant
+from audit.people.permissions import holders, roles_of
 from audit.people.roles import DECIDERS, HUMAN_ONLY, MEMBER_READERS, Role
 from audit.refusals import Conflict, InvalidInput, NotFound, quoted
 
@@ -71,8 +72,9 @@ def add_new_member(
             has_joined = person.membership_set.filter(workspace=actor.workspace).exists()
             if roles_of(person, actor.workspace.pk) or (has_joined and replaced):
                 raise Conflict(
-                    f"uri is taken: {person.uri} is in the list of members already. Change "
-                    "their roles or details there, or choose another name for another person."
+                    f"is taken: {person.uri} is in the list of members already. Change "
+                    "their roles or details there, or choose another name for another person.",
+                    field="uri",
                 )
         return add_member(actor, uri=uri, roles=roles, display_name=display_name, email=email)
 
@@ -124,7 +126,7 @@ def list_members(
 ) -> list[Member]:
     """Everyone who holds a role, by URI. Only admins and auditors are told who is a worker."""
     actor.require(*MEMBER_READERS, Role.REVIEWER)
-    grants = RoleGrant.objects.in_force().filter(content_object=actor.workspace)
+    grants = RoleGrant.objects.filter(content_object=actor.workspace)
     if not actor.holds(*MEMBER_READERS):
         # Someone can become a worker as they are first observed, which would give them away.
         others = grants.filter(permission__codename=Role.WORKER).exclude(user=actor.participant)
@@ -144,7 +146,8 @@ def worker_named(record: Recording, actor: Actor, uri: str) -> Participant:
     """The worker whom a caller names. A local caller or an admin enrols one on first mention."""
     if not uri.startswith("human:"):
         raise InvalidInput(
-            f"worker is {quoted(uri)}, which cannot be a worker; name a human: participant."
+            f"is {quoted(uri)}, which cannot be a worker; name a human: participant.",
+            field="worker",
         )
     participant = participant_named(uri)
     held = roles_of(participant, actor.workspace.pk)
@@ -205,7 +208,7 @@ def _membership(actor: Actor, participant: Participant) -> Membership:
 
 
 def _grants(actor: Actor, participant: Participant) -> list[RoleGrant]:
-    grants = RoleGrant.objects.filter(user=participant, content_object=actor.workspace)
+    grants = RoleGrant.stored.filter(user=participant, content_object=actor.workspace)
     return list(grants.select_related("permission"))
 
 

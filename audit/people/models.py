@@ -66,6 +66,10 @@ class Participant(AbstractBaseUser, PermissionsMixin):
         self.folded_uri = self.uri.lower()
         super().save(*args, **kwargs)
 
+    def has_perm(self, perm: str, obj: Any = None) -> bool:
+        """Django would say yes to any superuser."""
+        return obj is not None and perm in self.get_all_permissions(obj)
+
     def get_short_name(self) -> str:
         return str(self)
 
@@ -203,12 +207,12 @@ class Membership(Governed):
         return self.participant.uri if self.details_withheld else str(self.participant)
 
 
-class GrantQuerySet(GovernedQuerySet):
-    def in_force(self) -> "GrantQuerySet":
-        return self.filter(out_of_band=False, user__is_active=True)
+GrantManager: Any = UserObjectPermissionManager.from_queryset(GovernedQuerySet)
 
 
-GrantManager = UserObjectPermissionManager.from_queryset(GrantQuerySet)
+class GrantsInForce(GrantManager):
+    def get_queryset(self) -> Any:
+        return super().get_queryset().filter(out_of_band=False, user__is_active=True)
 
 
 class Grant(Guarded, UserObjectPermissionBase):
@@ -220,7 +224,8 @@ class Grant(Guarded, UserObjectPermissionBase):
     user = models.ForeignKey(Participant, models.PROTECT)
     permission = models.ForeignKey(Permission, models.PROTECT)
 
-    objects: ClassVar[Any] = GrantManager()
+    stored: ClassVar[Any] = GrantManager()
+    objects: ClassVar[Any] = GrantsInForce()  # the manager that guardian reads
 
     class Meta(UserObjectPermissionBase.Meta):
         abstract = True

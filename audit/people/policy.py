@@ -8,8 +8,9 @@ from django.core.exceptions import ValidationError
 from audit import events
 from audit.chain.recording import recording
 from audit.inputs.texts import LIST_LIMIT
-from audit.people.actors import Actor, holders
+from audit.people.actors import Actor
 from audit.people.models import Policy
+from audit.people.permissions import holders
 from audit.people.roles import Role
 from audit.refusals import Conflict, InvalidInput, quoted, suggestion
 
@@ -37,7 +38,8 @@ def set_policy(actor: Actor, /, **settings: Any) -> Settings:
         reviewers = holders(actor.workspace.pk, Role.REVIEWER).count()
         if changed.get("quorum", 0) > max(reviewers, policy.quorum):
             raise Conflict(
-                f"quorum cannot be {changed['quorum']} with {reviewers} reviewers; add them first."
+                f"cannot be {changed['quorum']} with {reviewers} reviewers; add them first.",
+                field="quorum",
             )
         if changed:
             for name, value in changed.items():
@@ -59,7 +61,7 @@ def _read(name: str, value: Any) -> Any:
     except ValidationError:
         bounds = [getattr(validator, "limit_value", "") for validator in field.validators]
         expected = "true or false" if is_switch else f"a number from {bounds[0]} to {bounds[1]}"
-        raise InvalidInput(f"{name} is {quoted(value)}, but must be {expected}.") from None
+        raise InvalidInput(f"is {quoted(value)}, but must be {expected}.", field=name) from None
 
 
 def _names(setting: str, value: Any) -> list[str]:
@@ -67,8 +69,8 @@ def _names(setting: str, value: Any) -> list[str]:
     text = ",".join(map(str, value)) if isinstance(value, list | tuple) else str(value or "")
     names = [name for part in text.split(",") if (name := part.strip("[]\"' \t\n"))]
     if len(names) > LIST_LIMIT:
-        raise InvalidInput(f"{setting} has too many entries; the limit is {LIST_LIMIT}.")
+        raise InvalidInput(f"has too many entries; the limit is {LIST_LIMIT}.", field=setting)
     try:
         return sorted(set(map(NAME_CHECKS[setting], names)))
     except ValueError as error:
-        raise InvalidInput(f"{setting} {error}") from None
+        raise InvalidInput(str(error), field=setting) from None

@@ -14,6 +14,10 @@ class Role(models.TextChoices):
     CAPTURE = "capture", _("Capture")
     RELAY = "relay", _("Relay")
 
+    @property
+    def permission(self) -> str:
+        return f"audit.{self.value}"
+
 
 HUMAN_ONLY = frozenset({Role.WORKER, Role.REVIEWER, Role.ESCALATION, Role.ADMIN})
 

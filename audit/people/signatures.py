@@ -34,9 +34,9 @@ def signed(request: HttpRequest, actor: Actor, password: str | None) -> Actor:
         provider.confirm(request)
         return replace(actor, signed=True)
     if not password:
-        raise NotAllowed("password is needed to sign an approval.")
+        raise NotAllowed("is needed to sign an approval.", field="password")
     if authenticate(request, username=actor.uri, password=password) != actor.participant:
-        raise NotAllowed("password is not right, so nothing was signed.")
+        raise NotAllowed("is not right, so nothing was signed.", field="password")
     reset(username=actor.participant.folded_uri)
     return replace(actor, signed=True)
 

@@ -10,16 +10,17 @@ from django.template.loader import render_to_string
 from django.utils.translation import gettext_lazy as _
 
 from audit.chain.recording import recording
-from audit.console import scope
+from audit.console import history, scope
 from audit.console.forms import LinesField, VerbForm
 from audit.console.pages import ConsoleAdmin, WorkspaceFilter
 from audit.people.roles import Role
 from fragments import evidence
-from fragments.lifecycle import timeline
 from fragments.lifecycle.confidence import Strength
 from fragments.models import Fragment, Procedure
 from fragments.models.memory import Store
 from fragments.taxonomy import DOMAINS
+
+_TRACED = ("state", "revision", "contested", "confidence", "review_due_at")
 
 
 class EvidenceForm(VerbForm):
@@ -87,7 +88,7 @@ class FragmentAdmin(ConsoleAdmin):
             f"{row.ref}: {self.title(row)}",
             fragment=row,
             revision=row.current,
-            timeline=timeline.moments(row),
+            history=history.moments(row, *_TRACED, about=row.ref),
             may_act=scope.holds(request, row.workspace_id, Role.REVIEWER) and not row.is_final,
         )
 

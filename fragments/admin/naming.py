@@ -8,7 +8,7 @@ from django.http import HttpRequest, HttpResponse
 from django.utils.translation import gettext_lazy as _
 
 from audit.chain.digests import salted_digest
-from audit.console import scope
+from audit.console import history, scope
 from audit.console.forms import LinesField, VerbForm
 from audit.console.pages import ConsoleAdmin, page_url
 from audit.inputs.verbs import parse
@@ -120,8 +120,11 @@ class NamingAdmin(ConsoleAdmin):
                 return say_what_waits(request, outcome.waiting)
             return self.done(request, _("It is saved, and the gate uses it from now on."))
         button = _("Save") if outcome else _("Show what it touches")
-        remove_url = row and page_url(row, "remove")
-        return self._page(request, form, title, button, remove_url=remove_url, **(outcome or {}))
+        more = outcome or {}
+        if row:
+            past = history.moments(row, *self.declaration.model_fields)
+            more |= {"remove_url": page_url(row, "remove"), "history": past, "may_read_chain": True}
+        return self._page(request, form, title, button, **more)
 
     def _preview(self, actor: Actor, given: Any, wanted: Wanted) -> dict[str, Any]:
         workspace_id = actor.workspace.pk

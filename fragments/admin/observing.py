@@ -57,7 +57,7 @@ class ObservationAdmin(ConsoleAdmin):
     def add(self, request: HttpRequest) -> HttpResponse:
         form, workspaces = ObservationForm(request), scope.workspaces(request, Role.CAPTURE)
         form.choose_workspace(workspaces)
-        grants = RoleGrant.objects.in_force().filter(
+        grants = RoleGrant.objects.filter(
             content_object__in=workspaces, permission__codename=Role.WORKER
         )
         workers: Any = form.fields["worker"]

@@ -9,7 +9,7 @@ from django.http import HttpRequest, HttpResponse
 from django.utils.text import Truncator
 from django.utils.translation import gettext_lazy as _
 
-from audit.console import scope
+from audit.console import history, scope
 from audit.console.forms import VerbForm, paragraph
 from audit.console.pages import ConsoleAdmin, page_url
 from audit.people.roles import Role
@@ -69,6 +69,8 @@ class StoreAdmin(ConsoleAdmin):
             row.source,
             _("Save") if keeps else None,
             subtitle=row.workspace,
+            history=history.moments(row, *MemoryForm.base_fields),
+            may_read_chain=True,
             remove_url=page_url(row, "remove") if keeps else None,
         )
 

@@ -1,21 +1,21 @@
 """Which fragments an actor may see outside the gate."""
 
-from django.db.models import QuerySet
+from django.db.models import Model, QuerySet
 
 from audit.models import Participant
 from audit.people.actors import Actor
+from audit.people.permissions import objects_for
 from audit.people.roles import READERS
 from audit.refusals import NotAllowed, NotFound, quoted
-from fragments.models import ContributorGrant, Fragment
+from fragments.models import Fragment
 
 
 def contributed_by(participant: Participant) -> QuerySet[Fragment]:
-    grants = ContributorGrant.objects.in_force().filter(user=participant)
-    return Fragment.objects.filter(pk__in=grants.values("content_object"))
+    return objects_for(participant, Fragment, "contributor")
 
 
 def is_contributor(participant: Participant, fragment: Fragment) -> bool:
-    return contributed_by(participant).filter(pk=fragment.pk).exists()
+    return participant.has_perm("fragments.contributor", fragment)
 
 
 def refuse_own(actor: Actor, fragment: Fragment) -> None:
@@ -45,3 +45,9 @@ def no_such_fragment(actor: Actor, fragment_id: str) -> NotFound:
     return NotFound(
         f"There is no fragment {quoted(fragment_id)} for you in {actor.workspace.pk}; check the id."
     )
+
+
+def relayed_for(person: Participant, model: type[Model]) -> QuerySet:
+    """The whispers or contests that a relay passed on in a person's name, newest first."""
+    theirs = model._default_manager.filter(pseudonym__participant=person, relayed_by__isnull=False)
+    return theirs.select_related("relayed_by", "fragment").order_by("-pk")

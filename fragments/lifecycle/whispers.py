@@ -4,6 +4,7 @@ from collections import Counter
 from datetime import datetime, timedelta
 
 from django.db.models import F, QuerySet
+from django.utils import timezone
 
 from audit.chain import clock
 from audit.chain.due import each_due
@@ -22,6 +23,10 @@ def waiting(now: datetime) -> QuerySet[Whisper]:
     whispers = whispers.filter(lapses_at__gt=F("workspace__chain__time"))  # the clock may be behind
     related = ("pseudonym__participant", "observation", "fragment__revision")
     return whispers.select_related(*related).order_by("asked_at", "number")
+
+
+def waiting_for(worker: Participant) -> QuerySet[Whisper]:
+    return waiting(timezone.now()).filter(pseudonym__participant=worker).select_related("workspace")
 
 
 def room(record: Recording, worker: Participant | None) -> int:

@@ -42,7 +42,9 @@ def _entering_state(instance: Fragment, raw: bool, **_: Any) -> None:
     _count(instance, +1)
     Mention.objects.filter(fragment=instance).delete()
     if instance.revision and not (instance.is_final or instance.erased_at):
-        prepared.insert(Mention.all_in(instance, Conditions.of(instance.revision.conditions)))
+        Mention.objects.bulk_create(
+            Mention.all_in(instance, Conditions.of(instance.revision.conditions))
+        )
     if instance.promoted_at is None:
         return
     GateKey.objects.filter(fragment=instance).delete()

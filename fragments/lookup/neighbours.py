@@ -8,7 +8,6 @@ from typing import Any
 from django.db.models import QuerySet
 from django.utils import timezone
 
-from fragments import library
 from fragments.conditions.overlap import Register, Scope, Unsettled, shared_situation
 from fragments.conditions.values import normalise
 from fragments.conditions.vocabulary import Vocabulary
@@ -29,7 +28,7 @@ class Neighbour:
     example: dict[str, Any] | None  # None where the exclusions were too tangled to settle
 
 
-def in_use_near(workspace_id: str, scope: Scope) -> QuerySet[Fragment]:
+def servable_near(workspace_id: str, scope: Scope) -> QuerySet[Fragment]:
     """Narrowed by the gate's index. It may find too much, never too little."""
     vocabulary, related = vocabulary_of(workspace_id), {}
     for name, wanted in scope.conditions.identity.items():
@@ -39,7 +38,7 @@ def in_use_near(workspace_id: str, scope: Scope) -> QuerySet[Fragment]:
             related[name] = terms.spellings(t for kind in kinds for t in terms.lineage(kind))
     fitting = GateKey.fitting(GateKey.keys_for(related))
     keys = GateKey.objects.filter(fitting, workspace_id=workspace_id)
-    return library.in_use_among(Fragment.objects.filter(pk__in=keys.values("fragment")))
+    return Fragment.objects.servable().filter(pk__in=keys.values("fragment"))
 
 
 def among(

@@ -118,6 +118,7 @@ def _agreed(name: str, terms: Terms, known: list[str], stated: list[str]) -> lis
     if agreed := kinds_of(stated, known) or kinds_of(known, stated):
         return agreed
     raise InvalidInput(
-        f"context has {name} {quoted(either(stated))}, but the asset register has {either(known)} "
-        "for that equipment; correct one of them."
+        f"has {name} {quoted(either(stated))}, but the asset register has {either(known)} "
+        "for that equipment; correct one of them.",
+        field="context",
     )

@@ -1,11 +1,15 @@
 """A fragment, its immutable revisions and its consent."""
 
+from typing import Self
+
 from django.db import models
+from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
 from audit.chain import integrity
-from audit.chain.governed import Guarded, Numbered, history
-from audit.inputs.texts import NAME_LIMIT
+from audit.chain.governed import GovernedQuerySet, Guarded, Numbered, history
+from audit.inputs.texts import NAME_LIMIT, Note
+from audit.inputs.verbs import Input
 from audit.models import Participant, Pseudonym, Workspace
 from audit.people.models import Grant
 from fragments import states
@@ -38,6 +42,29 @@ class Attribution(models.TextChoices):
     ANONYMOUS = "anonymous", _("Anonymously")
 
 
+class UseConstraint(Input, frozen=True):
+    """A limit on how guidance is used. `Revision.use_constraints` stores these as JSON."""
+
+    text: Note
+    needs_human_check: bool
+
+    def __str__(self) -> str:
+        return f"{self.text} {_('(a person checks)')}" if self.needs_human_check else self.text
+
+
+class FragmentQuerySet(GovernedQuerySet["Fragment"]):
+    def in_use(self) -> Self:
+        """Those that reviewers have promoted and not taken back, as `Fragment.in_use` says."""
+        return self.filter(state__in=sorted(states.IN_USE))
+
+    def servable(self) -> Self:
+        """Those in use, less any that is past its date or was changed outside a verb."""
+        unaltered = self.in_use().filter(out_of_band=False, revision__out_of_band=False)
+        in_date = unaltered.filter(usable_until__gte=timezone.now())
+        # The workspace's own time is later if the server's clock has been set back.
+        return in_date.filter(usable_until__gte=models.F("workspace__chain__time"))
+
+
 class Fragment(Guarded, Numbered):
     """Where one piece of know-how stands. What it says is in `revision`."""
 
@@ -64,6 +91,7 @@ class Fragment(Guarded, Numbered):
     erased_at = models.DateTimeField(null=True)
     closing_note = models.TextField(blank=True)
 
+    objects = FragmentQuerySet.as_manager()  # type: ignore[misc]
     history = history(without=("closing_note",))
 
     class Meta(Numbered.Meta):
@@ -188,7 +216,7 @@ class Revision(Guarded):
         return f"{self.fragment.ref} revision {self.number}"
 
     @property
-    def is_in_use(self) -> bool:
+    def is_the_one_served(self) -> bool:
         return self.fragment.in_use and self.fragment.revision_id == self.pk
 
     @property
@@ -196,8 +224,8 @@ class Revision(Guarded):
         return {name: getattr(self, name) for name in self.CONTENT}
 
     @property
-    def constraint_texts(self) -> list[str]:
-        return [constraint["text"] for constraint in self.use_constraints]
+    def constraints(self) -> list[UseConstraint]:
+        return [UseConstraint.model_construct(**stored) for stored in self.use_constraints]
 
 
 class Consent(Guarded):

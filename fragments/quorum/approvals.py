@@ -7,7 +7,8 @@ from typing import Any
 from audit.chain import integrity
 from audit.chain.recording import METIS, Recording, recording
 from audit.models import Participant, Policy
-from audit.people.actors import Actor, holders
+from audit.people.actors import Actor
+from audit.people.permissions import holders
 from audit.people.roles import Role
 from audit.refusals import Conflict
 from fragments import events

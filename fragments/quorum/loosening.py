@@ -5,7 +5,6 @@ from collections.abc import Callable, Iterable, Iterator
 from django.db.models import Model
 
 from audit.refusals import quoted
-from fragments import states
 from fragments.conditions import widening
 from fragments.conditions.rules import Harm, Rule, Served
 from fragments.conditions.sentences import label
@@ -27,7 +26,7 @@ _HARMS = {
 
 
 def _fragments_in_use(workspace_id: str) -> Iterator[Rule]:
-    in_use = Fragment.objects.filter(workspace=workspace_id, state__in=states.IN_USE)
+    in_use = Fragment.objects.in_use().filter(workspace=workspace_id)
     rows = in_use.order_by("number").values_list("number", "state", "revision__conditions")
     for number, state, conditions in rows:
         ref = f"{Fragment.prefix}-{number:05d}"

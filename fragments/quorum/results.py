@@ -7,7 +7,8 @@ from pydantic import Field
 
 from audit.inputs.verbs import Result
 from audit.models import Participant, Policy
-from audit.people.actors import Actor, holders
+from audit.people.actors import Actor
+from audit.people.permissions import holders
 from audit.people.roles import Role
 from audit.refusals import NotAllowed
 from fragments.conditions.sentences import in_full

@@ -1,7 +1,3 @@
-"""Where Django looks for this app's console pages."""
+from metis_site.admin import deliveries, insight, upload
 
-from metis_site.admin.deliveries import DeliveryAdmin
-from metis_site.admin.insight import InsightAdmin
-from metis_site.admin.upload import UploadAdmin
-
-__all__ = ["DeliveryAdmin", "InsightAdmin", "UploadAdmin"]
+__all__ = ["deliveries", "insight", "upload"]

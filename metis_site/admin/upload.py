@@ -3,24 +3,21 @@
 from typing import Any
 
 from django import forms
-from django.contrib import admin, messages
+from django.contrib import messages
 from django.core import signing
 from django.core.exceptions import PermissionDenied
-from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect
 from django.utils.translation import gettext_lazy as _
 
 from audit.console import scope
 from audit.console.forms import LinesField, VerbForm
-from audit.console.pages import ConsoleAdmin
-from audit.people.roles import Role
+from audit.console.plain_pages import ConsolePage, register_page
 from fragments.admin.waiting import say_what_waits
 from fragments.lookup import impact
 from metis_site.loading import kinds, loader, uploads
 from metis_site.loading.columns import renamings
 from metis_site.loading.reading import FILE_LIMIT
-from metis_site.models import Upload
 
 ERRORS_SHOWN = 200
 
@@ -39,35 +36,23 @@ class UploadForm(VerbForm):
     )
 
 
-@admin.register(Upload)
-class UploadAdmin(ConsoleAdmin):
-    seen_by = (Role.REVIEWER, Role.CAPTURE, Role.ADMIN)
+@register_page
+class UploadPage(ConsolePage):
+    name, route, title = "upload", "metis_site/upload/", _("Load a file")
+    seen_by = tuple({kind.role for kind in kinds.KINDS.values()})
 
-    def get_queryset(self, request: HttpRequest) -> QuerySet:
-        return Upload.objects.none()
+    def post(self, request: HttpRequest) -> HttpResponse:
+        return self._load(request) if "previewed" in request.POST else self.get(request)
 
-    def changelist_view(self, request: HttpRequest, extra_context: Any = None) -> HttpResponse:
+    def get(self, request: HttpRequest) -> HttpResponse:
         offered = [
             name for name, kind in kinds.KINDS.items() if scope.workspace_ids(request, kind.role)
         ]
-        if not offered:
-            raise PermissionDenied
-        if "previewed" in request.POST:
-            return self._load(request)
         form = UploadForm(request, files=request.FILES or None)
         form.choose_workspace(scope.workspaces(request, *self.seen_by))
         form.fields["kind"].choices = [(name, name.capitalize()) for name in offered]  # type: ignore[attr-defined]
         preview = form.attempt(lambda: self._preview(request, **form.cleaned_data)) or {}
-        title = _("Load a file")
-        return self.show(
-            request,
-            "loading/upload.html",
-            title,
-            has_list=False,
-            form=form,
-            kinds=offered,
-            **preview,
-        )
+        return self.show("loading/upload.html", form=form, kinds=offered, **preview)
 
     def _preview(self, request: HttpRequest, **chosen: Any) -> dict[str, Any]:
         workspace, name, data = (

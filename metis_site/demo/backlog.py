@@ -7,13 +7,12 @@ from django.utils import timezone
 from audit.models import Workspace
 from audit.people.actors import Actor
 from fragments import capture, storing
-from fragments.models.fragment import Attribution
+from fragments.models.fragment import Attribution, UseConstraint
 from metis_site.demo import cast
 from metis_site.demo.scenarios import Scenario
 from retrieval import broker, deciding, outcomes
 from retrieval.models import Applicability, Effect
 from review import contests, voting
-from review.approval.proposals import Constraint
 from review.models import ContestAction, Outcome
 
 FIRST_FRAGMENT, FIRST_ESCALATION = "TF-00001", "ESC-00001"
@@ -45,7 +44,7 @@ def leave_work(scenario: Scenario, workspace: Workspace) -> None:
             summary="It matches what maintenance sees after cold starts.",
             near_miss_escalates=False,  # or it would stop every agent at a running pump
             use_constraints=[
-                Constraint(text="Only once the pump is primed.", needs_human_check=True)
+                UseConstraint(text="Only once the pump is primed.", needs_human_check=True)
             ],
         )
         for pump in ({}, {"material_lot": "LOT-7"}):

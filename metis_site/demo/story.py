@@ -11,12 +11,12 @@ from fragments import answering, capture, evidence, memory
 from fragments.conditions.sentences import sentences
 from fragments.lifecycle.confidence import Strength
 from fragments.models.capture import Response
+from fragments.models.fragment import UseConstraint
 from fragments.models.memory import Store
 from metis_site.demo import cast
 from metis_site.demo.scenarios import Scenario
 from retrieval import broker
 from review import voting
-from review.approval.proposals import Constraint
 from review.models import Outcome
 
 Step = tuple[str, str]
@@ -96,8 +96,8 @@ def _review(scenario: Scenario, workspace: Workspace, fragment_id: str) -> Itera
         outcome=Outcome.ADVISORY,
         summary="It matches the past cases, and errs on the safe side.",
         use_constraints=[
-            Constraint(text=scenario.constraint),
-            Constraint(text=scenario.human_check, needs_human_check=True),
+            UseConstraint(text=scenario.constraint, needs_human_check=False),
+            UseConstraint(text=scenario.human_check, needs_human_check=True),
         ],
     )
     terms = " ".join(sentences(scenario.conditions))

@@ -1,7 +1,6 @@
 """Running totals of the chain's retrievals. Delete them all, and they are counted afresh."""
 
 from django.db import models
-from django.utils.translation import gettext_lazy as _
 
 from audit.models import Workspace
 
@@ -12,9 +11,6 @@ class Tally(models.Model):
     by_day = models.JSONField(default=dict, help_text="Retrievals, by day and by what they got.")
     by_category = models.JSONField(default=list, help_text="Category, state and count.")
     unserved = models.JSONField(default=list, help_text="The first fragments in use, never served.")
-
-    class Meta:
-        verbose_name_plural = _("insight")  # its entry in the console's menu
 
     def __str__(self) -> str:
         return f"{self.workspace_id} to entry {self.length}"

@@ -11,9 +11,9 @@ from django.utils import timezone
 
 from audit.db.upkeep import writers_queue
 from audit.models import Chain, Entry, Workspace
-from fragments import library
 from fragments.conditions.values import as_list, normalise
 from fragments.models import Fragment
+from fragments.models.fragment import FragmentQuerySet
 from metis_site.insight.models import Gap, Tally
 from retrieval import broker
 from retrieval.gate import Reason
@@ -76,9 +76,9 @@ def still_unserved(tally: Tally) -> QuerySet[Fragment]:
     return _unserved(Fragment.objects.filter(pk__in=tally.unserved)).select_related("revision")
 
 
-def _unserved(fragments: QuerySet[Fragment]) -> QuerySet[Fragment]:
+def _unserved(fragments: FragmentQuerySet) -> QuerySet[Fragment]:
     served = Serving.objects.filter(fragment=OuterRef("pk"))
-    return library.in_use_among(fragments).filter(~Exists(served)).order_by("state", "usable_until")
+    return fragments.servable().filter(~Exists(served)).order_by("state", "usable_until")
 
 
 def _count_days(tally: Tally, retrievals: list[Entry]) -> None:

@@ -26,7 +26,7 @@ def arguments(cells: dict[str, Any], *, has_context: bool) -> dict[str, Any]:
     context = values.pop("context", {})
     readings = values.pop(fields.ENVIRONMENT, None)
     if not isinstance(context, dict) or not isinstance(readings or {}, dict):
-        raise InvalidInput("context must be an object of fields and values.")
+        raise InvalidInput("must be an object of fields and values.", field="context")
     readings = dict(readings or {})
     for name in list(values):
         if name.startswith(READING_PREFIX):
@@ -40,7 +40,7 @@ def arguments(cells: dict[str, Any], *, has_context: bool) -> dict[str, Any]:
 
 def _add(context: dict[str, Any], name: str, value: Any) -> None:
     if context.setdefault(name, value) != value:
-        raise InvalidInput(f"{name} is given twice, by itself and in context; give it once.")
+        raise InvalidInput("is given twice, by itself and in context; give it once.", field=name)
 
 
 def _alternatives(value: Any) -> Any:
@@ -50,7 +50,9 @@ def _alternatives(value: Any) -> Any:
 def _value(name: str, raw: Any) -> Any:
     if isinstance(raw, date | time | timedelta):
         if name not in fields.DATES:
-            raise InvalidInput(f"{name} was turned into a date or time; format the column as text.")
+            raise InvalidInput(
+                "was turned into a date or time; format the column as text.", field=name
+            )
         return raw
     if isinstance(raw, int | float) and not isinstance(raw, bool):
         raw = str(int(raw)) if abs(raw) < 1e15 and raw == int(raw) else str(raw)
@@ -58,7 +60,7 @@ def _value(name: str, raw: Any) -> Any:
         return raw
     text = raw.replace("\u00a0", " ").strip()
     if _SPREADSHEET_ERROR.fullmatch(text):
-        raise InvalidInput(f"{name} holds the spreadsheet error {text}; correct the cell.")
+        raise InvalidInput(f"holds the spreadsheet error {text}; correct the cell.", field=name)
     if not text or (name not in PROSE and text.lower() in _NOTHING):
         return None
     if name in PROSE:
@@ -88,12 +90,15 @@ def _identifier(name: str, text: str) -> str:
     if parts := re.fullmatch(r"(\d)(?:[.,](\d+))?[eE]\+(\d\d?)", text):
         digits, length = parts[1] + (parts[2] or ""), int(parts[3]) + 1
         if len(digits) < length or digits[length:].strip("0"):
-            raise InvalidInput(f"{name} is {text}, which lost digits; format the column as text.")
+            raise InvalidInput(
+                f"is {text}, which lost digits; format the column as text.", field=name
+            )
         return digits[:length]
     if re.fullmatch(r"[1-9]\d{0,2}([ ,.'\u202f]\d{3})+", text):
         raise InvalidInput(
-            f"{name} is {quoted(text)}, which looks like a number with its thousands marked; "
-            f'remove the marks, or write ="{text}" to keep them.'
+            f"is {quoted(text)}, which looks like a number with its thousands marked; "
+            f'remove the marks, or write ="{text}" to keep them.',
+            field=name,
         )
     for pattern in (r'="(.*)"', r"'(\d.*)", r"(\d+)[.,]0"):
         if inner := re.fullmatch(pattern, text):
@@ -104,7 +109,8 @@ def _identifier(name: str, text: str) -> str:
 def _reading(name: str, text: str) -> str:
     if re.match(r"[+-]?[1-9]\d{0,2},\d{3}(?![\d.,])", text):
         raise InvalidInput(
-            f"{name} is {quoted(text)}, whose comma may mark thousands or decimals; use a point."
+            f"is {quoted(text)}, whose comma may mark thousands or decimals; use a point.",
+            field=name,
         )
     return re.sub(r"^([+-]?\d+),(\d+)(?![\d.,])", r"\1.\2", text)
 
@@ -117,6 +123,7 @@ def _day(name: str, text: str) -> str:
     month, day = sorted(map(int, parts.group(1, 2)))
     if month != day <= 12:
         raise InvalidInput(
-            f"{name} is {text}, which could be day or month first; write it as {parts[3]}-MM-DD."
+            f"is {text}, which could be day or month first; write it as {parts[3]}-MM-DD.",
+            field=name,
         )
     return f"{parts[3]}-{month:02}-{day:02}"

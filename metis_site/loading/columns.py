@@ -16,7 +16,7 @@ _ALSO_CALLED = {"role": "roles", "name": "display_name", "parent": "parents", "a
 def renamings(pairs: Sequence[str]) -> dict[str, str]:
     for pair in pairs:
         if not all(part.strip() for part in pair.partition("=")):
-            raise InvalidInput(f"map has {quoted(pair)}; write it as FIELD=COLUMN.")
+            raise InvalidInput(f"has {quoted(pair)}; write it as FIELD=COLUMN.", field="map")
     return {name.strip(): heading.strip() for name, heading in (p.split("=", 1) for p in pairs)}
 
 
@@ -37,7 +37,9 @@ class Columns:
         self.known = [*self.required, *self.optional]
         for name in self.renamed:
             if name not in self.known and not self._reading(name):
-                raise InvalidInput(f"map names {quoted(name)}; {suggestion(name, self.known)}")
+                raise InvalidInput(
+                    f"names {quoted(name)}; {suggestion(name, self.known)}", field="map"
+                )
         usual = {_bare(also): name for also, name in _ALSO_CALLED.items() if name in self.known}
         usual |= {_bare(name): name for name in self.known}
         self._by_heading = {bare: name for bare, name in usual.items() if name not in self.renamed}

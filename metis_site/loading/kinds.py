@@ -10,7 +10,8 @@ from audit.chain.recording import recording
 from audit.inputs.verbs import declared_input, parse
 from audit.models import Participant
 from audit.people import members
-from audit.people.actors import Actor, roles_of
+from audit.people.actors import Actor
+from audit.people.permissions import roles_of
 from audit.people.roles import Role
 from audit.refusals import InvalidInput, quoted
 from fragments import assets, capture, memory, terms
@@ -74,7 +75,7 @@ class Kind:
         """The same row twice is harmless. Two different rows for one thing are not."""
         first = self._seen.setdefault(key, item)
         if first != item:
-            raise InvalidInput(f"{column} is on an earlier row too, which says something else.")
+            raise InvalidInput("is on an earlier row too, which says something else.", field=column)
         return first is not item
 
 
@@ -232,7 +233,7 @@ class Observations(Kind):
 
     def read(self, arguments: dict[str, Any]) -> Any:
         if "worker" not in arguments:
-            raise InvalidInput("worker is missing; name the person, as human:NAME.")
+            raise InvalidInput("is missing; name the person, as human:NAME.", field="worker")
         return capture.Seen(**dict(super().read(arguments)))
 
     def survey(self, items: list[Any]) -> None:
@@ -271,7 +272,9 @@ KINDS: dict[str, type[Kind]] = {
 
 def kind_named(name: str) -> type[Kind]:
     if name not in KINDS:
-        raise InvalidInput(f"kind is {quoted(name)}, but must be one of {', '.join(KINDS)}.")
+        raise InvalidInput(
+            f"is {quoted(name)}, but must be one of {', '.join(KINDS)}.", field="kind"
+        )
     return KINDS[name]
 
 

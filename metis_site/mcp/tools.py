@@ -49,7 +49,7 @@ class Tool:
     def call(self, actor: Any, arguments: dict[str, Any]) -> dict[str, Any]:
         for name in self.also_requires:
             if arguments.get(name) is None:
-                raise InvalidInput(f"{name} is missing; name the person, as human:NAME.")
+                raise InvalidInput("is missing; name the person, as human:NAME.", field=name)
         result = self.verb(actor, **{name: self._read(name, v) for name, v in arguments.items()})
         return {"result": as_json(result)} if isinstance(result, list) else dict(as_json(result))
 

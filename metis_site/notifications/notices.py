@@ -9,7 +9,7 @@ from django.urls import reverse
 from audit.chain.checkpoints import Checkpoint
 from audit.console.pages import page_url
 from audit.models import Entry, Participant
-from audit.people.actors import holders
+from audit.people.permissions import holders
 from audit.people.roles import Role
 from fragments.models import Fragment, WaitingChange, Whisper
 from metis_site.notifications.models import Digest, Kind

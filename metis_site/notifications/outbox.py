@@ -1,10 +1,12 @@
 """Writing to the outbox, in the transaction of the change that a notice is about."""
 
 from datetime import datetime, timedelta
+from functools import partial
 from typing import Any
 
 from django.db import transaction
 from django.db.models import Q, QuerySet
+from django.dispatch import Signal
 from django.utils import timezone
 
 from audit.chain.checkpoints import Checkpoint
@@ -13,7 +15,6 @@ from audit.inputs.verbs import Result, verb
 from audit.models import Entry, Participant
 from audit.people.actors import Actor
 from audit.people.roles import Role
-from metis_site.jobs import background
 from metis_site.notifications import webhooks
 from metis_site.notifications.models import Delivery, Kind, WebhookState
 from metis_site.notifications.notices import Notice, notices_of, of_checkpoint
@@ -25,6 +26,10 @@ class Failure(Result):
     attempts: int
     error: str
     next_attempt: datetime | None  # none for a message that was refused for good
+
+
+# Sent once there is something new to deliver.
+filled = Signal()
 
 
 def announce(record: Recording, entry: Entry, **_: Any) -> None:
@@ -67,7 +72,7 @@ def enqueue(workspace_id: str, notices: list[Notice], now: datetime) -> None:
 def add(deliveries: list[Delivery]) -> None:
     if deliveries:
         Delivery.objects.bulk_create(deliveries)
-        transaction.on_commit(background.wake, robust=True)
+        transaction.on_commit(partial(filled.send, Delivery), robust=True)
 
 
 def failing(*workspace_ids: str) -> QuerySet[Delivery]:
@@ -76,7 +81,7 @@ def failing(*workspace_ids: str) -> QuerySet[Delivery]:
 
 def retry(rows: QuerySet[Delivery]) -> int:
     count = rows.filter(claim=None).update(refused=False, **Delivery.due_in(timedelta(0)))
-    transaction.on_commit(background.wake, robust=True)
+    transaction.on_commit(partial(filled.send, Delivery), robust=True)
     return count
 
 

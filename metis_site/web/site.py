@@ -2,11 +2,13 @@
 
 from typing import Any
 
+from django.apps import apps
 from django.contrib import admin
 from django.contrib.auth.views import redirect_to_login
 from django.db import models
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
+from django.urls import path, reverse
 from django.utils.translation import gettext_lazy as _
 
 APP_ORDER = ["review", "retrieval", "fragments", "audit", "metis_site"]
@@ -34,9 +36,27 @@ class ConsoleSite(admin.AdminSite):
             return redirect("front_door")
         return redirect_to_login(request.GET.get("next", "/"))
 
+    def get_urls(self) -> list[Any]:
+        from audit.console.plain_pages import PAGES
+
+        views: list[Any] = [(page, self.admin_view(page.as_view())) for page in PAGES]
+        return [path(page.route, view, name=page.name) for page, view in views] + super().get_urls()
+
     def get_app_list(self, request: HttpRequest, app_label: str | None = None) -> list[Any]:
-        apps = super().get_app_list(request, app_label)
-        registered = list(self._registry)
-        for app in apps:
-            app["models"].sort(key=lambda page: registered.index(page["model"]))
-        return sorted(apps, key=lambda app: APP_ORDER.index(app["app_label"]))
+        from audit.console.plain_pages import PAGES
+
+        lists, registered = self._build_app_dict(request), list(self._registry)
+        pages = [page for page in PAGES if page.title and page.is_open_to(request)]
+        menu = []
+        for label in [app_label] if app_label else APP_ORDER:
+            links = lists[label]["models"] if label in lists else []
+            links.sort(key=lambda link: registered.index(link["model"]))
+            links += [
+                {"name": p.title, "object_name": p.name, "admin_url": reverse(f"admin:{p.name}")}
+                for p in pages
+                if p.route.startswith(f"{label}/")
+            ]
+            if links:
+                name, url = apps.get_app_config(label).verbose_name, f"/admin/{label}/"
+                menu.append({"name": name, "app_label": label, "app_url": url, "models": links})
+        return menu

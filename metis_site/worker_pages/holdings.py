@@ -3,7 +3,7 @@
 from typing import Any
 
 from audit.models import ApiKey, Participant
-from audit.people.actors import roles_of
+from audit.people.permissions import roles_of
 from fragments.lifecycle import access
 from fragments.models import Evidence, Revision, Whisper
 from metis_site.models import Delivery

@@ -6,28 +6,25 @@ from django.contrib import messages
 from django.contrib.auth.decorators import login_required
 from django.core.exceptions import PermissionDenied
 from django.core.paginator import Paginator
-from django.db.models import Count, Exists, OuterRef, Q
+from django.db.models import Q
 from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.shortcuts import get_object_or_404, redirect, render
-from django.utils import timezone
 from django.utils.translation import gettext as _
 from django.views.decorators.cache import never_cache
 
 from audit.console import scope
 from audit.console.forms import VerbForm
-from audit.models import Workspace
 from audit.people.roles import Role
 from fragments import answering, capture, library, storing
 from fragments.lifecycle import access, whispers
 from fragments.models import Fragment, Whisper
 from fragments.models.capture import Purpose, Response
-from fragments.models.fragment import Attribution
 from metis_site.worker_pages.forms import AnswerForm, OfferForm
 from metis_site.worker_pages.holdings import held_about
-from retrieval.models import Serving
+from retrieval import recall
 from review import contests, erasure, reviews
 from review.admin.contests import ContestForm
-from review.models import Contest, ErasureRequest
+from review.models import Contest
 
 RELAYED_SHOWN = 20
 
@@ -37,27 +34,15 @@ RELAYED_SHOWN = 20
 def home(request: HttpRequest) -> HttpResponse:
     me = scope.person(request)
     own = access.contributed_by(me).select_related("revision", "consent__revision", "workspace")
-    asked = Q(fragment=OuterRef("pk")) | Q(
-        participant=me, last_pseudonym__gte=OuterRef("consent__pseudonym")
-    )
-    pending = ErasureRequest.objects.filter(asked, workspace=OuterRef("workspace"), done=False)
-    own = own.annotate(awaits_erasure=Exists(pending))
-    relayed = {"pseudonym__participant": me, "relayed_by__isnull": False}
-    related = ("relayed_by", "fragment")
-    answers = Whisper.objects.filter(**relayed).select_related(*related).order_by("-pk")
-    objections = Contest.objects.filter(**relayed).select_related(*related).order_by("-pk")
-    page = _page(request, own.order_by("-pk"))
-    served = Serving.objects.filter(fragment__in=list(page)).values_list("fragment")
-    uses = dict(served.annotate(count=Count("*")).order_by())
+    page = _page(request, erasure.with_pending(own, me).order_by("-pk"))
+    uses = recall.times_served(page)
     for fragment in page:
         fragment.uses = uses.get(fragment.pk, 0)
     context = {
-        "whispers": whispers.waiting(timezone.now())
-        .filter(pseudonym__participant=me)
-        .select_related("workspace"),
+        "whispers": whispers.waiting_for(me),
         "fragments": page,
-        "relayed_answers": answers[:RELAYED_SHOWN],
-        "relayed_contests": objections[:RELAYED_SHOWN],
+        "relayed_answers": access.relayed_for(me, Whisper)[:RELAYED_SHOWN],
+        "relayed_contests": access.relayed_for(me, Contest)[:RELAYED_SHOWN],
         "is_worker": bool(scope.workspace_ids(request, Role.WORKER)),
     }
     return _show(request, "home", _("My know-how"), **context)
@@ -67,7 +52,7 @@ def home(request: HttpRequest) -> HttpResponse:
 @never_cache
 def whisper(request: HttpRequest, pk: int) -> HttpResponse:
     row = get_object_or_404(Whisper, pk=pk, pseudonym__participant=scope.person(request))
-    if not whispers.waiting(timezone.now()).filter(pk=pk).exists():
+    if not whispers.waiting_for(scope.person(request)).filter(pk=pk).exists():
         said = _("That question was closed already, so nothing more was changed.")
         if row.consented and row.fragment:
             said += " " + _("What you agreed to then is kept. You can withdraw it below.")
@@ -120,10 +105,10 @@ def offer(request: HttpRequest) -> HttpResponse:
 @login_required
 def in_use(request: HttpRequest) -> HttpResponse:
     mine = scope.workspace_ids(request, Role.WORKER)
-    fragments = library.in_use(*mine).select_related("revision", "consent", "workspace")
+    fragments = library.servable_in(*mine).select_related("revision", "consent", "workspace")
     # The index's own order: Controlled first, and within a layer much as they were promoted.
     ordered = fragments.order_by("-state", "-usable_until", "-pk")
-    page = _page(request, ordered, count=library.count_in_use(*mine))
+    page = _page(request, ordered, count=library.count_servable(*mine))
     page.object_list = list(library.unaltered(page.object_list))
     return _show(request, "in_use", _("Guidance in use"), fragments=page)
 
@@ -132,7 +117,7 @@ def in_use(request: HttpRequest) -> HttpResponse:
 @never_cache
 def contest(request: HttpRequest, pk: int) -> HttpResponse:
     own = access.contributed_by(scope.person(request))
-    used = library.in_use(*scope.workspace_ids(request, Role.WORKER))
+    used = library.servable_in(*scope.workspace_ids(request, Role.WORKER))
     fragment = get_object_or_404(Fragment, Q(pk__in=own) | Q(pk__in=used), pk=pk)
     form, actor = ContestForm(request), scope.actor_in(request, fragment.workspace)
     if result := form.attempt(
@@ -169,15 +154,13 @@ def erase(request: HttpRequest, pk: int) -> HttpResponse:
 @login_required
 def erase_everything(request: HttpRequest) -> HttpResponse:
     me, form = scope.person(request), VerbForm(request)
-    workspaces = Workspace.objects.filter(pseudonym__participant=me).distinct()
+    workspaces = erasure.workspaces_holding(me)
     results = form.attempt(
         lambda: [erasure.erase_person(scope.actor_in(request, w), uri=me.uri) for w in workspaces]
     )
     if results is None:
-        chosen = set(access.contributed_by(me).values_list("consent__attribution", flat=True))
-        mixes_names = Attribution.NAMED in chosen and len(chosen) > 1
         title = _("Erase all that you have shared?")
-        return _show(request, "erase", title, form=form, mixes_names=mixes_names)
+        return _show(request, "erase", title, form=form, mixes_names=erasure.would_link_names(me))
     notes = [result.note for result in sorted(results, key=lambda result: result.erased)]
     return _done(request, notes[0] if notes else _("There was nothing to erase."))
 

@@ -1,13 +1,11 @@
 """The escalation queue, and the page where a quality lead decides."""
 
-from functools import partial
 from typing import Any, ClassVar
 
 from django.contrib import admin, messages
 from django.db.models import Prefetch, QuerySet
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
-from django.urls import URLPattern, path
 from django.utils.translation import gettext_lazy as _
 
 from audit.chain import clock
@@ -19,7 +17,6 @@ from audit.refusals import StaleView
 from fragments.conditions.sentences import clauses, summary
 from retrieval import deciding, escalations, rulings
 from retrieval.admin.decision_form import DecisionForm
-from retrieval.admin.recall import recall_page
 from retrieval.admin.rulings import LiftForm
 from retrieval.handover import equipment, near_misses, spans
 from retrieval.handover.presentation import Presentation, present
@@ -64,11 +61,6 @@ class EscalationAdmin(ConsoleAdmin):
     def fragments(self, row: Escalation) -> str:
         refs = [item.revision.fragment.ref for item in row.items.all()]
         return ", ".join(refs[:3]) + (f" +{len(refs) - 3}" if len(refs) > 3 else "")
-
-    def get_urls(self) -> list[URLPattern]:
-        view: Any = partial(recall_page, self)
-        recall = path("recall/<int:pk>/", self.admin_site.admin_view(view), name="recall_fragment")
-        return [recall, *super().get_urls()]
 
     def detail(self, request: HttpRequest, row: Escalation) -> HttpResponse:
         # A form that comes back with an error keeps to the situations that it was opened on.

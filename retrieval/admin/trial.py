@@ -3,21 +3,19 @@
 from typing import Any
 
 from django import forms
-from django.contrib import admin
-from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponse, QueryDict
 from django.utils.translation import gettext_lazy as _
 
 from audit.console import scope
 from audit.console.forms import VerbForm
-from audit.console.pages import ConsoleAdmin
+from audit.console.plain_pages import ConsolePage, register_page
 from audit.models import Workspace
-from audit.people.actors import LOCAL_AGENT, holders
+from audit.people.actors import LOCAL_AGENT
+from audit.people.permissions import holders
 from audit.people.roles import Role
 from fragments.admin.editor import SituationField
 from fragments.conditions.fields import RISK_CLASSES
 from retrieval import trial
-from retrieval.models import GateTrial
 
 
 class TrialForm(VerbForm):
@@ -38,13 +36,12 @@ class TrialForm(VerbForm):
         ]
 
 
-@admin.register(GateTrial)
-class TrialAdmin(ConsoleAdmin):
-    def get_queryset(self, request: HttpRequest) -> QuerySet:
-        return GateTrial.objects.none()
+@register_page
+class TrialPage(ConsolePage):
+    name, route, title = "try_gate", "retrieval/gatetrial/", _("Try the gate")
 
-    def changelist_view(self, request: HttpRequest, extra_context: Any = None) -> HttpResponse:
-        workspace, mine = self.chosen_workspace(request)
+    def get(self, request: HttpRequest) -> HttpResponse:
+        workspace, mine = self.chosen_workspace()
         form = TrialForm(request, workspace)
         result = form.attempt(
             lambda: trial.try_gate(
@@ -55,10 +52,7 @@ class TrialAdmin(ConsoleAdmin):
         )
         presets = {name: trial_query(workspace, s) for name, s in trial.presets(workspace).items()}
         return self.show(
-            request,
             "retrieval/trial.html",
-            _("Try the gate"),
-            has_list=False,
             form=form,
             trial=result,
             presets=presets,

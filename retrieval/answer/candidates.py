@@ -65,11 +65,8 @@ def _judged(checked: CheckedFragment, question: gate.Question) -> Judged:
 @prepared.select_as(lambda row: (checked_fragments.check(row), row.is_spare), kept=_CACHE_SIZE)
 def _indexed_and_spare(workspace_id: str, wanted: dict[str, list[int]]) -> QuerySet[Fragment]:
     keys = GateKey.objects.filter(GateKey.fitting(wanted), workspace_id=workspace_id)
-    in_use = Fragment.objects.filter(
-        workspace_id=workspace_id,
-        state__in=sorted(states.IN_USE),
-        promoted_at__isnull=False,
-        out_of_band=False,
+    in_use = Fragment.objects.in_use().filter(
+        workspace_id=workspace_id, promoted_at__isnull=False, out_of_band=False
     )
     indexed = keys.values("fragment")
     # In the index's own order, so that the database stops after a few rows.

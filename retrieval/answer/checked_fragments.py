@@ -1,22 +1,17 @@
-"""A fragment as the broker handles it: held to the chain, parsed, and no longer changeable."""
+"""A fragment that has been checked against the chain and parsed. It is frozen, to be cached."""
 
 from dataclasses import dataclass, replace
-from typing import NamedTuple
 
 from django.db.models import QuerySet
 
 from audit.chain import integrity
 from fragments.conditions.matching import Conditions
 from fragments.models import Consent, Fragment, Revision
+from fragments.models.fragment import UseConstraint
 from fragments.states import IN_USE, Layer, State
 from retrieval import gate
 
 _STATES = {state.value: state for state in State}
-
-
-class Constraint(NamedTuple):
-    text: str
-    needs_human_check: bool
 
 
 @dataclass(frozen=True, slots=True)
@@ -30,7 +25,7 @@ class CheckedFragment:
     # These stay empty for a fragment that could never be served as it stands.
     memory_id: str = ""
     account: str = ""
-    constraints: tuple[Constraint, ...] = ()
+    constraints: tuple[UseConstraint, ...] = ()
     confidence: int = 0
     contested: bool = False
 
@@ -40,7 +35,7 @@ class CheckedFragment:
 
 
 def with_digests(fragments: QuerySet[Fragment]) -> QuerySet[Fragment]:
-    """Adds all that `check` reads, so that one row has a fragment and its seals."""
+    """Adds all that `check` reads, so that one row has a fragment and its digests."""
     return fragments.select_related("revision", "consent").annotate(
         fragment_digest=integrity.last_change(Fragment, "pk"),
         revision_digest=integrity.last_change(Revision, "revision"),
@@ -65,9 +60,7 @@ def check(fragment: Fragment) -> CheckedFragment:
         checked,
         memory_id=fragment.memory_id,
         account=revision.account,
-        constraints=tuple(
-            Constraint(one["text"], one["needs_human_check"]) for one in revision.use_constraints
-        ),
+        constraints=tuple(revision.constraints),
         confidence=fragment.confidence,
         contested=fragment.contested,
     )

@@ -7,12 +7,12 @@ from django.db import connection
 from django.db.models import QuerySet
 
 from audit.models import RoleGrant, Workspace
-from audit.people.actors import holders
+from audit.people.permissions import holders
 from audit.people.roles import Role
 
 
 def without_a_lead(workspaces: QuerySet[Workspace]) -> QuerySet[Workspace]:
-    leads = RoleGrant.objects.in_force().filter(permission__codename=Role.ESCALATION)
+    leads = RoleGrant.objects.filter(permission__codename=Role.ESCALATION)
     return workspaces.exclude(pk__in=leads.values("content_object"))
 
 

@@ -147,4 +147,4 @@ def _item(revision: Revision, questions: list[gate.Question]) -> Item:
         Judgement(q, gate.judge(candidate, q), near_misses.differences(candidate.conditions, q))
         for q in questions
     ]
-    return Item(fragment, revision, judgements, revision.is_in_use)
+    return Item(fragment, revision, judgements, revision.is_the_one_served)

@@ -101,8 +101,7 @@ class ReviewAdmin(ConsoleAdmin):
         self, request: HttpRequest, review: Review, form: VoteForm, missed: Any
     ) -> HttpResponse:
         fragment, revision = review.fragment, review.on_the_table
-        is_reviewer = scope.holds(request, review.workspace_id, Role.REVIEWER)
-        is_own = access.is_contributor(scope.person(request), fragment)
+        actor = scope.actor_in(request, review.workspace)
         is_open = review.closed_at is None
         overlapping = form.unseen or (with_proposal(fragment, form.base) if is_open else None)
         form.show_overlaps(overlapping.refs if overlapping else [])
@@ -127,10 +126,9 @@ class ReviewAdmin(ConsoleAdmin):
             approvals=review.approvals().count(),
             quorum=Policy.of(review.workspace_id).quorum,
             form=form,
-            is_own=is_own,
-            may_act=is_reviewer and is_open and not is_own,
-            may_reopen=is_reviewer
-            and not (is_own or fragment.is_final or reviews.find_open(fragment)),
+            is_own=access.is_contributor(actor.participant, fragment),
+            may_act=is_open and reviews.may_judge(actor, fragment),
+            may_reopen=not is_open and reviews.may_reopen(actor, fragment),
             is_stale=missed is not None,
             missed=missed,
         )

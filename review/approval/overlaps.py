@@ -51,7 +51,7 @@ class UnseenOverlap(Conflict):
 def with_proposal(fragment: Fragment, content: Mapping[str, Any]) -> Overlaps:
     """The predecessor is left out, since it goes at the moment that this comes into use."""
     scope = Scope(content["conditions"], content["layer"] == Layer.CONTROLLED)
-    others = neighbours.in_use_near(fragment.workspace_id, scope)
+    others = neighbours.servable_near(fragment.workspace_id, scope)
     if content["supersedes"]:
         others = others.exclude(pk=content["supersedes"].pk)
     found = list(islice(neighbours.among(others, fragment, scope, content["account"]), LISTED + 1))

@@ -3,7 +3,7 @@
 from audit.chain.digests import timestamp
 from audit.chain.recording import METIS, Recording
 from audit.models import Policy
-from audit.people.actors import holders
+from audit.people.permissions import holders
 from audit.people.roles import Role
 from fragments.conditions.matching import Conditions
 from fragments.lifecycle import whispers

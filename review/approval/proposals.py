@@ -7,8 +7,7 @@ from typing import Annotated, Any
 from pydantic import BeforeValidator, Field, WithJsonSchema
 
 from audit.chain.recording import Recording
-from audit.inputs.texts import LIST_LIMIT, Name, Note
-from audit.inputs.verbs import Input
+from audit.inputs.texts import LIST_LIMIT, Name
 from audit.models import Policy
 from audit.refusals import Conflict, InvalidInput
 from fragments.conditions.matching import Conditions
@@ -16,17 +15,13 @@ from fragments.lifecycle import revisions, whispers
 from fragments.lifecycle.confidence import Strength
 from fragments.models import Fragment
 from fragments.models.capture import Purpose
+from fragments.models.fragment import UseConstraint
 from fragments.states import Layer
 from fragments.taxonomy import NEVER_CONTROLLED, Category
 from review.approval import tally
 from review.models import Review, VoidReason
 
 Content = dict[str, Any]
-
-
-class Constraint(Input):
-    text: Note
-    needs_human_check: bool = False
 
 
 def _text_as(key: str) -> BeforeValidator:
@@ -37,10 +32,13 @@ def _text_or(schema: dict[str, Any]) -> WithJsonSchema:
     return WithJsonSchema({"anyOf": [{"type": "string"}, schema]})
 
 
-Constraints = Annotated[
-    list[Annotated[Constraint, _text_as("text"), _text_or(Constraint.model_json_schema())]],
-    Field(max_length=LIST_LIMIT),
+_Constraint = Annotated[
+    UseConstraint,
+    BeforeValidator(lambda v: {"needs_human_check": False} | v if isinstance(v, dict) else v),
+    _text_as("text"),
+    _text_or(UseConstraint.model_json_schema() | {"required": ["text"]}),
 ]
+Constraints = Annotated[list[_Constraint], Field(max_length=LIST_LIMIT)]
 ChangeControl = Annotated[
     dict[Name, Name],
     Field(max_length=LIST_LIMIT),
@@ -100,23 +98,30 @@ def check(fragment: Fragment, content: Content, now: datetime) -> None:
     conditions = Conditions.of(content["conditions"])
     if not conditions.tests:
         raise InvalidInput(
-            f"conditions of {fragment.ref} are empty, so it would apply everywhere; give at least "
-            "one, beside any dates and exclusions."
+            f"of {fragment.ref} are empty, so it would apply everywhere; give at least "
+            "one, beside any dates and exclusions.",
+            field="conditions",
         )
     if conditions.faults:  # an earlier release stored them, since new ones are validated
-        raise InvalidInput(f"conditions of {fragment.ref} have {conditions.faults[0]}")
+        raise InvalidInput(f"of {fragment.ref} have {conditions.faults[0]}", field="conditions")
     if conditions.valid_until and conditions.valid_until <= now:
-        raise InvalidInput(f"conditions of {fragment.ref} have a valid_until that has passed.")
+        raise InvalidInput(
+            f"of {fragment.ref} have a valid_until that has passed.", field="conditions"
+        )
     if revisions.repeats(content["title"], content["account"]):
-        raise InvalidInput("title repeats the account, and any agent can list titles; reword it.")
+        raise InvalidInput(
+            "repeats the account, and any agent can list titles; reword it.", field="title"
+        )
     if content["layer"] == Layer.CONTROLLED:
         _check_controlled(content, conditions)
     if content["supersedes"] == fragment:
-        raise InvalidInput(f"supersedes names {fragment.ref} itself; name its predecessor.")
+        raise InvalidInput(
+            f"names {fragment.ref} itself; name its predecessor.", field="supersedes"
+        )
     _check_change_control(fragment, content)
     latest = _latest_review_date(fragment, content, now).date()
     if content["review_date"] and not now.date() < content["review_date"] <= latest:
-        raise InvalidInput(f"review_date must be after today, and no later than {latest}.")
+        raise InvalidInput(f"must be after today, and no later than {latest}.", field="review_date")
     _check_standing(fragment)
 
 
@@ -139,10 +144,12 @@ def _check_controlled(content: Content, conditions: Conditions) -> None:
     if content["category"] in NEVER_CONTROLLED:
         raise InvalidInput(f"{content['category']} is never Controlled; approve it as Advisory.")
     if not content["change_control"]:
-        raise InvalidInput("change_control is missing; Controlled needs its reference.")
+        raise InvalidInput("is missing; Controlled needs its reference.", field="change_control")
     for name, values in conditions.tests.items():
         if len(values) > 1:
-            raise InvalidInput(f"conditions give several values for {name}; Controlled takes one.")
+            raise InvalidInput(
+                f"give several values for {name}; Controlled takes one.", field="conditions"
+            )
 
 
 def _check_change_control(fragment: Fragment, content: Content) -> None:
@@ -152,8 +159,9 @@ def _check_change_control(fragment: Fragment, content: Content) -> None:
             continue
         if replaced.current.layer == Layer.CONTROLLED:
             raise InvalidInput(
-                f"change_control is missing; {replaced.ref} was approved as Controlled, so "
-                "replacing it needs a reference."
+                f"is missing; {replaced.ref} was approved as Controlled, so "
+                "replacing it needs a reference.",
+                field="change_control",
             )
 
 

@@ -5,14 +5,14 @@ and when its stored conditions turn out to be unsound.
 from collections.abc import Iterable
 from typing import Any
 
+from audit.chain import differences
 from audit.chain.due import each_due
 from audit.chain.recording import METIS, Recording
 from audit.models import Workspace
 from fragments.conditions.matching import Conditions
 from fragments.models import Fragment
-from fragments.states import IN_USE, State
+from fragments.states import State
 from review import events, reviews
-from review.approval import differences
 from review.models import Cause, LinkedChange, Review
 
 _WITHHELD = "The gate withholds this fragment until its conditions are amended."
@@ -39,8 +39,10 @@ def revisit(
 def refer_unsound(workspace: Workspace) -> None:
     """Tell reviewers, once, of each fragment in use whose conditions the gate cannot trust."""
     told = Review.objects.filter(workspace=workspace, closed_at=None, reason__contains=_WITHHELD)
-    untold = Fragment.objects.filter(workspace=workspace, state__in=IN_USE).exclude(
-        pk__in=told.values("fragment")
+    untold = (
+        Fragment.objects.in_use()
+        .filter(workspace=workspace)
+        .exclude(pk__in=told.values("fragment"))
     )
     stored = untold.values_list("revision", "revision__conditions").iterator()
     unsound = [revision for revision, conditions in stored if _faults(conditions)]

@@ -3,6 +3,7 @@
 With METIS_MODEL_URL and METIS_MODEL set: python -m tests.benchmarks.model_help
 """
 
+# ruff: noqa: E501 - an account to a line
 import os
 import statistics
 import tempfile

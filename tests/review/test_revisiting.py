@@ -1,7 +1,7 @@
+from audit.chain import differences
 from fragments import assets, evidence, memory, terms
 from metis_site.models import Delivery
 from review import briefing, reviews
-from review.approval import differences
 from tests.plant import PUMP
 
 

@@ -11,7 +11,8 @@ from audit.chain.digests import timestamp
 from audit.chain.recording import recording
 from audit.inputs.verbs import Result, verb
 from audit.models import Chain, Workspace
-from audit.people.actors import Actor, holders
+from audit.people.actors import Actor
+from audit.people.permissions import holders
 from audit.people.roles import Role
 from audit.refusals import Conflict, NotAllowed
 from metis_site import events

@@ -81,10 +81,7 @@ class Command(commands.Command):
             "Procedure expects": found.work_as_imagined,
             "Procedures": found.procedures,
             "Conditions": " ".join(sentences(found.conditions)),
-            "Constraints": [
-                c.text + (" (a person checks)" if c.needs_human_check else "")
-                for c in found.use_constraints
-            ],
+            "Constraints": [str(c) for c in found.use_constraints],
             "Change control": list(found.change_control.values()),
             "Supersedes": found.supersedes,
             "Consent": consent and f"{consent.status}; contributor: {consent.contributor}",
