@@ -1,12 +1,12 @@
 """Keeping and reading the three plain stores: procedures, facts and past cases."""
 
+import datetime
 from typing import Annotated, Any
 
 from django.db.models import QuerySet
 from pydantic import Field
 
 from audit.chain.recording import recording
-from audit.db import prepared
 from audit.inputs.texts import Document, Name
 from audit.inputs.verbs import Input, Result, verb
 from audit.people.actors import Actor
@@ -14,7 +14,6 @@ from audit.people.roles import READERS, Role
 from audit.refusals import Conflict, InvalidInput, NotFound, quoted
 from fragments import events
 from fragments.conditions import fields
-from fragments.conditions.matching import Conditions, Match, Situation
 from fragments.conditions.validation import ConditionsInput
 from fragments.lifecycle import signals
 from fragments.models import Fragment, MemoryItem
@@ -25,6 +24,8 @@ class MemoryInput(Input):
     source: Name
     content: Document
     context: ConditionsInput | None = None
+    revision: Name | None = None
+    date: datetime.date | None = None
     replacing: int | None = None
 
 
@@ -73,9 +74,9 @@ def save_memories(
 
 
 def check_context(store: Store, context: dict[str, Any] | None) -> None:
-    if other := set(context or ()) - set(() if store == Store.PROCEDURAL else fields.IDENTITY):
+    if other := set(context or ()) - set(fields.IDENTITY):
         raise InvalidInput(
-            f"has {min(other)}; a fact or a case takes only identity fields, and a procedure none.",
+            f"has {min(other)}; a {store.label} takes only identity fields.",
             field="context",
         )
 
@@ -96,7 +97,7 @@ def _save(actor: Actor, store: Store, given: MemoryInput) -> tuple[MemoryItem, s
         )
     before = item.content
     item.store, item.source, item.content = store, given.source, given.content
-    item.context = given.context or {}
+    item.context, item.revision, item.date = given.context or {}, given.revision or "", given.date
     item.save()
     return item, before
 
@@ -119,27 +120,6 @@ def list_store(actor: Actor, /, *, store: Store) -> list[Memory]:
     """The procedures, the facts or the past cases."""
     actor.require(*READERS)
     return [_memory(item) for item in _items(actor, store).order_by("pk")]
-
-
-def recall(actor: Actor, store: Store, situation: Situation) -> list[Memory]:
-    """An item is left out only when it and the situation disagree on an identity field."""
-    related = {}
-    for name in (name for name in fields.IDENTITY if not situation.lacks(name)):
-        terms = situation.vocabulary[name]
-        kinds = {kind for value in situation.values[name] for kind in terms.kinds(value)}
-        if len(kinds) <= 100:  # past that, the index would be no quicker than reading on
-            related[name] = situation.covering(name) | terms.spellings(kinds)
-    items = _fitting(actor.workspace.pk, store.value, MemoryItem.keys_for(related))
-    return [
-        _memory(item)
-        for item in sorted(items, key=lambda item: item.pk)
-        if situation.match_exclusion(Conditions.of(item.context).identity) is not Match.NO
-    ]
-
-
-@prepared.select
-def _fitting(workspace_id: str, store: str, keys: dict[str, list[int]]) -> QuerySet[MemoryItem]:
-    return MemoryItem.objects.filter(MemoryItem.fitting(keys), workspace=workspace_id, store=store)
 
 
 def require_keeper(actor: Actor) -> None:

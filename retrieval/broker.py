@@ -17,13 +17,14 @@ from audit.inputs.verbs import verb
 from audit.models import Entry
 from audit.people.actors import Actor
 from audit.people.roles import Role
-from fragments import memory, states
+from fragments import states
 from fragments.conditions.matching import Situation
 from fragments.conditions.validation import SituationInput
 from fragments.conditions.values import normalise
 from fragments.lookup import situations
 from fragments.models.memory import Store
 from fragments.states import Layer
+from fragments.stores import scope
 from retrieval import events
 from retrieval.answer import candidates, wording
 from retrieval.answer.candidates import Judged
@@ -93,7 +94,7 @@ def agent_memory_context(
         answer = _ask_the_gate(
             record, actor, context, role, intent, events.RETRIEVAL_TASK_CONTEXT, task=label
         )
-        stores = {store.value: memory.recall(actor, store, answer.situation) for store in Store}
+        stores = {store.value: scope.recall(actor, store, answer.situation) for store in Store}
     answer.decision["required_human_actions"] += wording.checks_required(answer.served)
     return TaskContext(
         **answer.decision,

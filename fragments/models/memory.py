@@ -22,6 +22,7 @@ class Store(models.TextChoices):
 
 class MemoryItem(Governed, IdentityKeys):
     recorded_fields = {1: "workspace store source content context"}
+    recorded_fields[2] = f"{recorded_fields[1]} revision date"
 
     workspace = models.ForeignKey(
         Workspace, models.PROTECT, db_index=False, verbose_name=_("workspace")
@@ -30,6 +31,8 @@ class MemoryItem(Governed, IdentityKeys):
     source = models.CharField(_("source"), max_length=NAME_LIMIT)
     content = models.TextField(_("content"))
     context = models.JSONField(_("applies to"), default=dict, blank=True)
+    revision = models.CharField(_("revision"), max_length=NAME_LIMIT, blank=True)
+    date = models.DateField(_("date"), null=True, blank=True)
 
     history = history(without=fields.IDENTITY)
 

@@ -6,6 +6,7 @@ from django.db import models
 from django.utils.translation import gettext_lazy as _
 
 from audit.chain.governed import Governed, history
+from audit.inputs.texts import NAME_LIMIT
 from audit.models import Workspace
 from fragments.conditions.fields import VALUE_LIMIT
 from fragments.conditions.vocabulary import Definition
@@ -68,9 +69,17 @@ class VocabularyEdition(models.Model):
         return str(self.token)
 
 
+class Criticality(models.TextChoices):
+    LOW = "low", _("low")
+    MEDIUM = "medium", _("medium")
+    HIGH = "high", _("high")
+    CRITICAL = "critical", _("critical")
+
+
 class Asset(Governed):
     FILLS = ("equipment_family", "line", "area", "site")
     recorded_fields = {1: "workspace equipment_id key equipment_family line area site"}
+    recorded_fields[2] = f"{recorded_fields[1]} description criticality parent"
 
     workspace = models.ForeignKey(
         Workspace, models.PROTECT, db_index=False, verbose_name=_("workspace")
@@ -81,6 +90,9 @@ class Asset(Governed):
     line = models.CharField(_("line"), max_length=VALUE_LIMIT, blank=True)
     area = models.CharField(_("area"), max_length=VALUE_LIMIT, blank=True)
     site = models.CharField(_("site"), max_length=VALUE_LIMIT, blank=True)
+    description = models.CharField(_("description"), max_length=NAME_LIMIT, blank=True)
+    criticality = models.CharField(_("criticality"), max_length=16, choices=Criticality, blank=True)
+    parent = models.CharField(_("part of"), max_length=VALUE_LIMIT, blank=True)
 
     history = history()
 

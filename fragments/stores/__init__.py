@@ -1,0 +1,1 @@
+"""Finding the procedures, facts and past cases that bear on a task."""
