@@ -29,19 +29,19 @@ class RecordedDigest(NamedTuple):
 
 
 def last_change(model: type[Digestible], path: str) -> Subquery:
-    """An annotation: the seal of the row of `model` that a queryset reaches by `path`."""
+    """Annotates the recorded digest of the row of `model` that a queryset reaches by `path`."""
     row = Cast(OuterRef(path), CharField())
     changes = _held().filter(model=model._meta.label_lower, row=row).order_by("-seq")
     return Subquery(changes.values_list(JSONArray(*RecordedDigest._fields))[:1])
 
 
 def last_changes(keys: Iterable[tuple[str, str]]) -> dict[tuple[str, str], RecordedDigest]:
-    """One query."""
+    """The last recorded digest of each (model label, primary key), in one query."""
     by_model = defaultdict(list)
     for model, row in keys:
         by_model[model].append(row)
     changes = sorted(_changes(by_model)) if by_model else ()
-    return {(model, row): RecordedDigest._make(seal) for model, row, *seal in changes}
+    return {(model, row): RecordedDigest._make(rest) for model, row, *rest in changes}
 
 
 @prepared.select
@@ -67,7 +67,7 @@ def fault(row: Digestible, change: RecordedDigest | None) -> str | None:
 
 
 def altered(rows: Iterable[Digestible | None]) -> set[tuple[str, str]]:
-    """The keys of those that are not as a verb left them."""
+    """The keys of the rows that are not as a verb left them."""
     keyed = {key_of(row): row for row in rows if row}
     last = last_changes(keyed)
     return {key for key, row in keyed.items() if fault(row, last.get(key))}

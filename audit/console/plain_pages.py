@@ -1,6 +1,6 @@
 """Console pages that are no list of rows, such as "Try the gate"."""
 
-from typing import Any, ClassVar, TypeVar
+from typing import Any, ClassVar, NoReturn, TypeVar
 
 from django.contrib import admin
 from django.core.exceptions import PermissionDenied
@@ -37,6 +37,9 @@ class ConsolePage(View):
         if not self.is_open_to(request):
             raise PermissionDenied
         return super().dispatch(request, *args, **kwargs)
+
+    def http_method_not_allowed(self, request: HttpRequest, *args: Any, **kwargs: Any) -> NoReturn:
+        raise Http404  # as on the console's other pages
 
     def show(self, template: str, **context: Any) -> HttpResponse:
         shared = admin.site.each_context(self.request) | {"title": self.title}

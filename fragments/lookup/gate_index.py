@@ -2,10 +2,9 @@
 
 from typing import Any
 
-from django.db.models import F, QuerySet
+from django.db.models import F
 from django.db.models.signals import post_delete, post_save, pre_save
 
-from audit.db import prepared
 from fragments import states
 from fragments.conditions.matching import Conditions
 from fragments.models import Fragment, GateKey, Mention, StateCount, Term, VocabularyEdition
@@ -22,13 +21,9 @@ def connect() -> None:
 
 
 def count_by_state(workspace_id: str) -> dict[State, int]:
-    counts = dict(_stored_counts(workspace_id))
+    stored = StateCount.objects.filter(workspace_id=workspace_id)
+    counts = dict(stored.values_list("state", "count"))
     return {state: counts.get(state, 0) for state in State}
-
-
-@prepared.select
-def _stored_counts(workspace_id: str) -> QuerySet:
-    return StateCount.objects.filter(workspace_id=workspace_id).values_list("state", "count")
 
 
 def _leaving_state(instance: Fragment, raw: bool, **_: Any) -> None:

@@ -23,7 +23,7 @@ from metis_site.worker_pages.forms import AnswerForm, OfferForm
 from metis_site.worker_pages.holdings import held_about
 from retrieval import recall
 from review import contests, erasure, reviews
-from review.admin.contests import ContestForm
+from review.forms import ContestForm
 from review.models import Contest
 
 RELAYED_SHOWN = 20

@@ -35,7 +35,7 @@ class Shortlist:
 
 
 def shortlist(workspace_id: str, question: gate.Question) -> Shortlist:
-    """Found through the index and held to the chain, in one query."""
+    """Fetches candidates by index, with the digests to check them against, in one query."""
     wanted = GateKey.keys_for({name: question.situation.covering(name) for name in IDENTITY})
     found = sorted(_indexed_and_spare(workspace_id, wanted), key=lambda one: one[0].number)
     indexed = [

@@ -17,22 +17,8 @@ from audit.console.pages import ConsoleAdmin, WorkspaceFilter, page_url
 from audit.people.roles import READERS, Role
 from fragments.models import Fragment
 from review import contests, retirement, reviews
-from review.models import Contest, ContestAction
-
-
-class ContestForm(VerbForm):
-    action = forms.ChoiceField(
-        label=_("What is the matter?"),
-        widget=forms.RadioSelect,
-        choices=[
-            (ContestAction.CHALLENGE, _("I doubt that it is right")),
-            (ContestAction.CORRECT, _("It needs correcting")),
-            (ContestAction.SUPERSEDE, _("There is a better way now")),
-            (ContestAction.RE_ELICIT, _("Its contributor should be asked again")),
-        ],
-    )
-    rationale = paragraph(_("Your reason"))
-    proposed_correction = paragraph(_("What it should say instead, if you know"), required=False)
+from review.forms import ContestForm
+from review.models import Contest
 
 
 class RetireForm(VerbForm):

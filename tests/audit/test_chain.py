@@ -42,6 +42,12 @@ def test_a_stock_coordinator_verifies_the_export_and_notices_an_edit(plant):
     assert "mismatch" in stock_verdict(snapshot)["error"]["message"]
 
 
+def test_a_workspace_is_hash_linked_without_promising_signed_receipts(plant):
+    snapshot = json.loads("".join(export.export_chain(plant.auditor)))
+    assert [name for name in snapshot["profiles"] if "scitt" in name] == []
+    assert all(entry["prev_hash"] for entry in snapshot["audit"])
+
+
 @pytest.mark.parametrize("seed", range(3))
 @pytest.mark.both_databases
 def test_random_calls_answer_as_one_long_lived_coordinator_does(plant, seed):

@@ -1,5 +1,6 @@
 from datetime import timedelta
 
+import pytest
 from django.utils import timezone
 
 from audit import events
@@ -13,6 +14,7 @@ def write(plant):
         return record.event(events.RECORD_ACKNOWLEDGED).at
 
 
+@pytest.mark.both_databases
 def test_time_never_runs_before_the_newest_entry(plant, later):
     newest = write(plant)
     for minutes in (1, 60, 500_000):

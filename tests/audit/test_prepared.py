@@ -1,15 +1,27 @@
+import sys
 from datetime import timedelta
+from types import FunctionType
 
 import pytest
 from django.db import connection
+from django.db.models import Model
 from django.forms import model_to_dict
+from django.test import Client
 from django.test.utils import CaptureQueriesContext
 from django.utils import timezone
 
 from audit.db import prepared
 from audit.models import Entry
+from audit.people import keys, workspaces
+from audit.people.actors import Actor
+from fragments import assets, memory, terms
 from fragments.models import Fragment
-from tests.plant import Plant, sql
+from retrieval import broker
+from tests.metis_site.test_api import post
+from tests.plant import AT_THE_PUMP, Plant, sql
+
+APPS = ("metis_site", "retrieval", "review", "fragments", "audit")
+FETCH = prepared.select(list).__code__
 
 
 def entries(workspace_id, columns, since):
@@ -67,3 +79,56 @@ def test_a_row_is_derived_again_only_when_a_column_differs(plant):
     sql("UPDATE fragments_fragment SET state = 'held'")
     assert numbered(1) + numbered(1) == ["held", "held"]
     assert derived == ["advisory", "held"]
+
+
+def prepared_queries():
+    """Each function of the product that `prepared` has wrapped, with its module and name."""
+    for module in list(sys.modules.values()):
+        if getattr(module, "__name__", "").partition(".")[0] in APPS:
+            for name, value in vars(module).items():
+                if isinstance(value, FunctionType) and value.__code__ is FETCH:
+                    yield module, name, value
+
+
+def columns_of(row):
+    if not isinstance(row, Model):
+        return list(row)
+    own = {name: value for name, value in vars(row).items() if name != "_state"}
+    related = {
+        name: other and (type(other), other.pk, other.digest() if hasattr(other, "digest") else 0)
+        for name, other in row._state.fields_cache.items()
+    }
+    return [type(row), own, related]
+
+
+@pytest.mark.both_databases
+def test_each_prepared_query_serves_a_retrieval_and_answers_as_the_orm_does(plant, monkeypatch):
+    at_p1 = {**AT_THE_PUMP, "equipment_id": "P-1"}
+    assets.save_assets(plant.quality, assets=[{"equipment_id": "P-1", "site": "North"}])
+    terms.save_terms(plant.quality, terms=[{"term": "high_load", "aliases": ["full load"]}])
+    memory.save_memory(plant.quality, store="semantic", source="Plate", content="Inspect yearly.")
+    plant.floor({"site": "South"})
+    plant.in_use()
+    plant.decide(plant.ask(at_p1, operating_mode="idle"), "does_not_apply")
+    key = keys.create_key(plant.admin, uri="agent:line", days=1).key
+    client, found_rows = Client(headers={"Authorization": f"Bearer {key}"}), {}
+
+    def checked(fetch):
+        def fetch_and_compare(*arguments):
+            build = fetch.__wrapped__
+            rows = prepared.select(build)(*arguments)
+            assert list(map(columns_of, rows)) == list(map(columns_of, build(*arguments)))
+            found_rows[fetch] |= bool(rows)
+            return fetch(*arguments)
+
+        return fetch_and_compare
+
+    for module, name, fetch in prepared_queries():
+        found_rows[fetch] = False
+        monkeypatch.setattr(module, name, checked(fetch))
+    for change in ({}, {"operating_mode": "idle"}, {"risk_class": "high"}, {"risk_class": "high"}):
+        assert post(client, "/retrieve", {"context": at_p1 | change}).status_code == 200
+    local = Actor.local_agent(workspaces.find_workspace(workspace="wsp_test"))  # as over stdio
+    broker.agent_memory_context(local, task="Inspect it", context=at_p1)
+    assert len(found_rows) > 10
+    assert [fetch.__qualname__ for fetch, found in found_rows.items() if not found] == []

@@ -24,6 +24,7 @@ from fragments.conditions.values import normalise
 from fragments.models import Asset, ContributorGrant, Fragment, MemoryItem
 from metis_site.insight import tallying
 from metis_site.jobs.periodic import sweep
+from metis_site.ops.timekeeping import leaps
 from retrieval import events as retrieval_events
 from retrieval.models import Serving
 from review.models import Vote
@@ -57,6 +58,7 @@ def build(fragments, entries):
     attesting.make_checkpoint(plant.auditor)
     while tallying.advance(plant.workspace.pk)[1]:  # as the sweeps of those months would have
         pass
+    leaps.confirm_clock(plant.operator, today=timezone.localdate())  # no sweep saw them pass
     assert not sweep().errors
     checked = verification.verify_chain(plant.auditor)
     assert checked.verified, checked.errors[:5]

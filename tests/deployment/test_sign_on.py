@@ -114,11 +114,8 @@ def test_signing_in_says_who_a_person_is_and_grants_nothing(site, provider, url)
         visitor, mail = Visitor(url), site.home / "mail"
         before = set(mail.glob("*"))
         visitor.send(visitor.http.get("/accounts/password_reset/"), email=email)
-        eventually(
-            lambda: (
-                not site.sql("SELECT 1 FROM metis_site_delivery WHERE urgent AND sent_at IS NULL")
-            )
-        )
+        unsent = "SELECT 1 FROM metis_site_delivery WHERE kind LIKE 'account.%' AND sent_at IS NULL"
+        eventually(lambda: not site.sql(unsent))
         return any("/accounts/reset/" in file.read_text() for file in set(mail.glob("*")) - before)
 
     assert not is_mailed_a_password_link(REVIEWER)

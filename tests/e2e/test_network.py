@@ -46,6 +46,8 @@ def test_every_door_gives_the_same_decision(site, url):
     changes = [{}, {"risk_class": "High"}, {"operating_mode": None}, {"equipment_family": "kiln"}]
     situations = [AT_THE_PUMP | change for change in changes]
 
+    site.retrieve(situations[1])  # an open escalation bears on later calls, so every door meets it
+
     async def ask(client):
         calls = [await client.call_tool("retrieve_guidance", {"context": s}) for s in situations]
         return [call.structured_content for call in calls]
@@ -59,7 +61,7 @@ def test_every_door_gives_the_same_decision(site, url):
             [site.retrieve(situation) for situation in situations],
         ]
     assert len({result.pop("recorded_at_seq") for door in doors for result in door}) == 20
-    assert all(door == doors[0] for door in doors)
+    assert doors == [doors[0]] * len(doors)
     assert [(bool(r["guidance"]), bool(r["escalation_task_id"])) for r in doors[0]] == [
         (True, False), (False, True), (False, True), (False, False),
     ]  # fmt: skip

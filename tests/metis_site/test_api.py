@@ -92,6 +92,7 @@ IDS = {
     "outcome_id": "OUT-00001",
     "change_id": "CHG-00001",
     "floor_id": "RF-00001",
+    "ruling_id": "RUL-00001",
 }
 EVERY_TOOL = [*TOOLS.values(), LIST_WORKSPACES]
 

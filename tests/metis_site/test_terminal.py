@@ -60,6 +60,7 @@ LINES = {
     "risk-floor add": ["--conditions {conditions} --at-least high --as human:quality"],
     "risk-floor keep": ["RF-00001 --as human:safety"],
     "risk-floor remove": ["RF-00001 --as human:safety"],
+    "ruling list": ["", "--json"],
     "ruling lift": ["{ruling} --as human:lead --reason TEXT"],
     "vocabulary close": ["equipment_family --as human:quality"],
     "vocabulary reopen": ["operating_mode --as human:quality"],

@@ -69,6 +69,7 @@ def test_a_decision_must_say_something(plant):
         plant.decide(plant.ask(kiln()))
 
 
+@pytest.mark.both_databases
 def test_a_stop_binds_every_agent_at_every_class_until_it_ends(plant, later):
     plant.decide(plant.ask(kiln(shift_pattern="day")), action="stop", rationale="Let it cool.")
     stop = ["Stop: human:lead decided (ESC-00001): Let it cool."]
@@ -138,6 +139,7 @@ def test_a_refusal_at_high_risk_holds_only_for_the_same_work(plant, field):
     assert plant.ask(RISKY, **{field: "C"}).escalation_task_id == "ESC-00003"
 
 
+@pytest.mark.both_databases
 def test_asking_again_at_a_lower_class_says_to_wait_and_the_lead_sees_it(plant):
     ref = plant.in_use()
     plant.ask(RISKY, equipment_id="A")
@@ -155,6 +157,7 @@ def test_asking_again_at_a_lower_class_says_to_wait_and_the_lead_sees_it(plant):
     assert plant.ask(equipment_id="A").required_human_actions == []
 
 
+@pytest.mark.both_databases
 def test_the_queue_has_critical_first_and_then_the_longest_waiting(plant, later):
     for machine, risk in enumerate(["high", "critical", "high", "critical"]):
         plant.ask(kiln(equipment_id=machine, risk_class=risk))

@@ -20,6 +20,7 @@ def oil(reading):
     return {**AT_THE_PUMP, "environmental_conditions": {"oil": reading}}
 
 
+@pytest.mark.both_databases
 def test_a_ruling_holds_on_every_machine_whichever_other_fragments_are_there(plant):
     plant.in_use()
     plant.decide(plant.ask(IDLE, equipment_id="A"), "does_not_apply")
