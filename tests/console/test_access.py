@@ -94,7 +94,8 @@ def furnish(plant, text):
     plant.observe(text)
     terms.save_terms(plant.quality, terms=[{"term": f"{text} term", "aliases": [f"{text} alias"]}])
     assets.save_assets(plant.quality, assets=[{"equipment_id": text, "site": text}])
-    terms.save_terms(plant.process, terms=[{"term": "high_load", "aliases": [f"{text} mode"]}])
+    widening = {"field": "operating_mode", "term": "high_load", "aliases": [f"{text} mode"]}
+    terms.save_terms(plant.process, terms=[widening])
     closed_fields.close_field(plant.quality, field="operating_mode")
     keys.create_key(plant.admin, uri="agent:line", label=text)
     models = {"review": Review, "contest": Contest, "escalation": Escalation, "whisper": Whisper,
