@@ -8,12 +8,14 @@ from django.contrib.admin.utils import display_for_field
 from django.db.models import Q
 from django.utils.text import capfirst
 from django.utils.translation import gettext as _
+from simple_history.models import DeletedObject
 
 from audit.chain import descriptions
 from audit.chain.differences import Difference, changed_passages
 from audit.models import Change, Entry
 
 MOST = 100
+_SHOWN_WHOLE = 100  # characters; longer values are compared word by word
 
 
 class Moment(NamedTuple):
@@ -45,6 +47,8 @@ def _in_words(row: Any, change: Any) -> Difference:
     field = row._meta.get_field(change.field)
 
     def shown(value: Any) -> str:
+        if isinstance(value, DeletedObject) and value.pk is None:  # its word for an empty relation
+            return _("none")
         if isinstance(value, bool):
             return _("yes") if value else _("no")
         if isinstance(value, list | dict):
@@ -52,4 +56,7 @@ def _in_words(row: Any, change: Any) -> Difference:
         return str(display_for_field(value, field, "") or _("none"))
 
     label = str(capfirst(field.verbose_name))
-    return Difference(label, changed_passages(shown(change.old), shown(change.new)))
+    old, new = shown(change.old), shown(change.new)
+    if len(old + new) <= _SHOWN_WHOLE:
+        return Difference(label, [("removed", old), ("same", " → "), ("added", new)])
+    return Difference(label, changed_passages(old, new))

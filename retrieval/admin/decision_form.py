@@ -9,9 +9,9 @@ from django.utils.translation import gettext_lazy as _
 from audit.console.forms import FreshChoice, VerbForm, paragraph
 from audit.models import Policy
 from audit.people.actors import Actor
-from retrieval import deciding, escalations
+from retrieval import deciding, escalations, rulings
 from retrieval.handover.presentation import Presentation
-from retrieval.models import Applicability, Escalation, WorkAction
+from retrieval.models import Applicability, Escalation, Ruling, WorkAction
 
 _WIDENING = ("any_value", "until_review_date")
 
@@ -84,3 +84,12 @@ class DecisionForm(VerbForm):
 
     def _marked(self, outcome: Applicability) -> list[str]:
         return [ref for ref in self.refs if self.cleaned_data.get(ref) == outcome]
+
+
+class LiftForm(VerbForm):
+    reason = paragraph(_("Your reason"), rows=2, required=False)
+
+    def __init__(self, request: HttpRequest, workspace_id: str, lifted: list[Ruling]) -> None:
+        super().__init__(request)
+        if rulings.needs_signature(workspace_id, lifted):
+            self.ask_for_signature(_("Lifting a stop must be signed."))

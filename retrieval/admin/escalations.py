@@ -16,8 +16,7 @@ from audit.people.roles import READERS, Role
 from audit.refusals import StaleView
 from fragments.conditions.sentences import clauses, summary
 from retrieval import deciding, escalations, rulings
-from retrieval.admin.decision_form import DecisionForm
-from retrieval.admin.rulings import LiftForm
+from retrieval.admin.decision_form import DecisionForm, LiftForm
 from retrieval.handover import equipment, near_misses, spans
 from retrieval.handover.presentation import Presentation, present
 from retrieval.models import EscalatedFragment, Escalation, Request, Ruling

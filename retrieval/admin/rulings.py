@@ -8,20 +8,11 @@ from django.http import HttpRequest, HttpResponse
 from django.utils.translation import gettext_lazy as _
 
 from audit.console import scope
-from audit.console.forms import VerbForm, paragraph
 from audit.console.pages import ConsoleAdmin, WorkspaceFilter
 from fragments.models import Fragment
 from retrieval import escalations, rulings
+from retrieval.admin.decision_form import LiftForm
 from retrieval.models import Ruling
-
-
-class LiftForm(VerbForm):
-    reason = paragraph(_("Your reason"), rows=2, required=False)
-
-    def __init__(self, request: HttpRequest, workspace_id: str, lifted: list[Ruling]) -> None:
-        super().__init__(request)
-        if rulings.needs_signature(workspace_id, lifted):
-            self.ask_for_signature(_("Lifting a stop must be signed."))
 
 
 @admin.register(Ruling)

@@ -40,5 +40,5 @@ def test_a_page_shows_each_old_value_beside_its_new_one(plant, as_, model, save)
     name = f"admin:{model._meta.app_label}_{model._meta.model_name}_change"
     reader = plant.admin if model is Policy else plant.quality
     page = as_(reader).get(reverse(name, args=[model.objects.get().pk])).text
-    changes = re.findall(r"<del>\s*(\d+)\s*</del>\s*<ins>\s*(\d+)\s*</ins>", page)
+    changes = re.findall(r"<del>(\d+)</del> → <ins>(\d+)</ins>", page)
     assert changes[:2] == [("52", "63"), ("41", "52")]

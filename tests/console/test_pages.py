@@ -56,7 +56,8 @@ def test_the_library_searches_filters_and_links_its_timeline_to_the_chain(plant,
         html = client.get(f"/admin/fragments/fragment/?{query}").text
         assert set(re.findall(r">(TF-\d+)<", html)) == {found}
     html = client.get(page_url(plant.fragment(ref))).text
-    assert re.search(r"<del>Awaiting review\s*</del><ins>In use: Advisory\s*</ins>", html)
+    assert "<del>Awaiting review</del> → <ins>In use: Advisory</ins>" in html
+    assert "<del>none</del> → <ins>TF-00001 revision 1</ins>" in html
     assert page_url(plant.entries("fragment.promoted")[0]) in html
 
 

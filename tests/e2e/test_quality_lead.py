@@ -80,9 +80,9 @@ def test_a_lead_goes_from_the_mail_to_go_to_stop_and_to_none_of_these(site, sign
     page.get_by_role("link", name=answer["escalation_task_id"]).click()
     expect(page.locator(".group h2")).to_have_text(
         [
-            "Trigger is leak 10",
-            "Operating mode is digging and trigger is leak 5",
-            "Shift is day and trigger is leak 5",
+            "Differs: trigger is leak 10",
+            "Differs: operating mode is digging and trigger is leak 5",
+            "Differs: shift is day and trigger is leak 5",
         ]
     )
     assert page.evaluate("document.documentElement.scrollWidth") <= PHONE["width"]
