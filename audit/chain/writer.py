@@ -119,8 +119,7 @@ class ChainWriter:
 
     def find(self, key: str) -> ChapObject | None:
         if key not in self._objects:
-            stored = ChapObject.objects.filter(workspace_id=self.chain.workspace_id, key=key)
-            self._objects[key] = stored.first()
+            self._objects[key] = next(iter(_chap_object(self.chain.workspace_id, key)), None)
         return self._objects[key]
 
     def _coordinator(self, keys: Iterator[str]) -> tuple[Coordinator, _Store]:
@@ -185,6 +184,11 @@ class ChainWriter:
 @prepared.select
 def _locked_chain(workspace_id: str) -> QuerySet[Chain]:
     return Chain.objects.select_for_update().filter(pk=workspace_id)
+
+
+@prepared.select
+def _chap_object(workspace_id: str, key: str) -> QuerySet[ChapObject]:
+    return ChapObject.objects.filter(workspace_id=workspace_id, key=key)
 
 
 def _canonical(envelope: dict[str, Any]) -> str:
