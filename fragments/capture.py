@@ -114,7 +114,7 @@ def submit_observation(
 
 
 def observe_or_queue(record: Recording, actor: Actor, seen: Seen) -> None:
-    """For a loaded file, whose rows must wait for a worker's budget rather than be dropped."""
+    """Asks the worker now or, if their whisper budget is spent, queues the observation."""
     actor.require(Role.CAPTURE)
     if not was_loaded(actor, seen):
         _observe(record, actor, _worker(record, actor, seen.worker), seen)
@@ -197,7 +197,7 @@ def list_pending_whispers(
 
 
 def as_pending(whisper: Whisper) -> PendingWhisper:
-    """All that the worker would be agreeing to."""
+    """Describes a waiting whisper, with all that the worker would be agreeing to."""
     seen = whisper.observation
     about = seen or whisper.about.current
     return PendingWhisper(

@@ -36,7 +36,7 @@ class Utility(ManagementUtility):
 
 
 def load_settings() -> None:
-    """Or exit with a sentence. Django defers a settings error until it can only show a trace."""
+    """Loads the settings now, or exits with a sentence. Django would show a traceback later."""
     try:
         __import__(os.environ.setdefault("DJANGO_SETTINGS_MODULE", "metis_site.settings"))
     except ImproperlyConfigured as error:

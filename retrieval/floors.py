@@ -136,7 +136,7 @@ def _electorate(workspace_id: str) -> tuple[set[str], int]:
 
 
 def _approvals(floor: RiskFloor, reviewers: set[str]) -> list[str]:
-    """Those of people who are still reviewers, and none that was written outside Metis."""
+    """The approvals of a removal that count: recorded by a verb, and by current reviewers."""
     if not floor.removal_approved_by or _was_altered(floor):
         return []
     return [uri for uri in floor.removal_approved_by if uri in reviewers]

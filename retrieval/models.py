@@ -109,7 +109,7 @@ class Escalation(Governed, Numbered):
 
     @property
     def can_be_decided(self) -> bool:
-        """One that was answered elsewhere has left the queue, but a lead may still decide it."""
+        """An escalation that another ruling answered leaves the queue, but can still be decided."""
         return self.closed_at is None or self.answered_by_id is not None
 
 

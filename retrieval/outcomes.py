@@ -82,7 +82,7 @@ def report_outcome(
 def list_outcomes(
     actor: Actor, /, *, fragment_id: Id, offset: Offset = 0, limit: PageSize = 100
 ) -> list[ReportedOutcome]:
-    """Newest first."""
+    """What agents reported of a fragment, newest first."""
     actor.require(*READERS)
     reports = access.find_fragment(actor, fragment_id).reports.order_by("-number")
     return [_described(report) for report in reports[page(offset, limit)]]
@@ -122,7 +122,7 @@ def most_pressing(fragment: Fragment) -> QuerySet[OutcomeReport]:
 
 
 def briefing_notes(review: Review) -> list[str]:
-    """For `briefing.NOTES`."""
+    """Adds a fragment's outcomes to the reviewers' briefing."""
     said = ", ".join(f"{count} {effect}" for effect, count in totals(review.fragment).items())
     harms = most_pressing(review.fragment).filter(effect=Effect.HARMED)[:10]
     return [f"Outcomes reported: {said}."] * bool(said) + [f"{r}, harmed: {r.note}" for r in harms]

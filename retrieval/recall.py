@@ -101,7 +101,7 @@ def _as_text(cell: object) -> str:
 
 
 def check_servings(entries: list[Entry]) -> Iterator[str]:
-    """For `replay.INDEX_CHECKS`: a recall is only as good as this index."""
+    """Compares the table of servings with the chain, since a recall is read from that table."""
     said = {
         (entry.seq, Fragment.number_in(served["id"]), served["revision"], entry.sender)
         for entry in entries
@@ -122,6 +122,6 @@ def check_servings(entries: list[Entry]) -> Iterator[str]:
 
 
 def times_served(fragments: Iterable[Fragment]) -> dict[int, int]:
-    """By each fragment's primary key."""
+    """How often each fragment was served, by its primary key."""
     servings = Serving.objects.filter(fragment__in=list(fragments)).values_list("fragment")
     return dict(servings.annotate(count=Count("*")).order_by())

@@ -41,7 +41,7 @@ class RulingStatus(Result):
 def list_rulings(
     actor: Actor, /, *, offset: Offset = 0, limit: PageSize = 100
 ) -> list[RulingStatus]:
-    """Those in force, newest first."""
+    """The rulings in force, newest first."""
     actor.require(*escalations.OVERSEERS)
     rulings = in_force_in([actor.workspace.pk])
     return [_described(ruling) for ruling in rulings.order_by("-pk")[page(offset, limit)]]

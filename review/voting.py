@@ -118,7 +118,7 @@ def cast(
 
 
 def terms_in(actor: Actor, arguments: Mapping[str, Any]) -> dict[str, Any]:
-    """Those of a vote's validated arguments that change the proposal, as a revision holds them."""
+    """The arguments of a vote that change the proposal, in the form that a revision holds."""
     terms = {name: value for name, value in arguments.items() if name in Revision.CONTENT}
     if terms["use_constraints"] is not None:
         terms["use_constraints"] = [*map(dict, terms["use_constraints"])]
@@ -204,7 +204,7 @@ def _weighty_changes(fragment: Fragment, content: dict[str, Any]) -> list[str]:
 
 
 def _refuse_late_approval(record: Recording, fragment: Fragment, content: dict[str, Any]) -> None:
-    """One that arrives just after the quorum must not start a renewal by accident."""
+    """An approval that arrives just after the quorum must not start a renewal by accident."""
     notice = timedelta(days=Policy.of(record.workspace_id).renewal_notice_days)
     if not (fragment.in_use and fragment.review_due_at):
         return

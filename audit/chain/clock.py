@@ -18,7 +18,7 @@ COLUMNS = ("time", "clock_read", "steady_until")
 
 
 def now(workspace_id: str) -> datetime:
-    """It costs a query. Inside a recording, use `record.now`."""
+    """The workspace's time. This costs a query, so inside a recording use `record.now`."""
     found = _chain(workspace_id)
     return time_of(found[0]) if found else timezone.now()
 

@@ -15,7 +15,7 @@ class Difference:
 
 
 def changed_passages(before: str, after: str) -> list[tuple[str, str]]:
-    """For long texts: sentence by sentence, then word by word, with little of what is the same."""
+    """Compares long texts by sentence and then by word, and shortens what is unchanged."""
     old, new = (re.findall(r".+?(?:[.!?]\s+|\n+|$)", text, re.DOTALL) for text in (before, after))
     pieces = []
     for kind, a, b, c, d in SequenceMatcher(None, old, new).get_opcodes():

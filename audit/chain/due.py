@@ -15,7 +15,7 @@ Row = TypeVar("Row", bound=Model)
 def each_due(
     workspace: Workspace, due: QuerySet[Row], step: Callable[[Recording, Row], None]
 ) -> None:
-    """One short transaction a row, so that retrievals get their turn in between."""
+    """Handles each due row in its own transaction, so that retrievals get a turn in between."""
     for pk in sorted(due.values_list("pk", flat=True)):
         with recording(Actor.metis(workspace)) as record:
             for row in due.filter(pk=pk):  # read again under the lock: another may have been first

@@ -24,7 +24,7 @@ class RecordedDigest(NamedTuple):
 
     @classmethod
     def of(cls, annotation: list[Any] | None) -> "RecordedDigest | None":
-        """From what `last_change` selected."""
+        """Reads the annotation that `last_change` selected."""
         return cls._make(annotation) if annotation else None
 
 

@@ -70,7 +70,7 @@ class Entry(models.Model):
 
     @staticmethod
     def about(subject: str) -> models.Q:
-        """It repeats the index's own condition, without which SQLite would not use the index."""
+        """Filters by subject. SQLite uses the partial index only if its condition is repeated."""
         return models.Q(subject=subject) & ~models.Q(subject="")
 
     @cached_property

@@ -180,7 +180,7 @@ def _indexed_truly(chain: Chain, first: int, last: int) -> Iterator[str]:
 
 
 def _rows_at_fault(actor: Actor) -> Iterator[str]:
-    """Only readers learn which: a finding can name a fragment that agents may not know of."""
+    """Names altered rows only to reviewers and auditors: agents may not know of them."""
     may_read = actor.holds(*READERS)
     for finding in replay.findings(actor.workspace.pk):
         yield str(finding) if may_read else "Rows differ from the chain; an auditor can see which."

@@ -72,7 +72,7 @@ class VerbForm(forms.Form):
         return signatures.signed(self.request, actor, self.cleaned_data.get("password"))
 
     def refuse_if_stale(self) -> None:
-        """For editing: a tab that was opened before someone else's change must not undo it."""
+        """Refuses the form if someone else changed the row after this tab was opened."""
         mark = salted_digest("", self.initial)
         self.fields["based_on"] = forms.CharField(widget=forms.HiddenInput, initial=mark)
         if self.is_bound and self.data.get("based_on") != mark:
@@ -92,7 +92,7 @@ class VerbForm(forms.Form):
 
 
 class FreshChoice(forms.RadioSelect):
-    """For a verdict. On Back, a browser would tick it again over a page that has since changed."""
+    """Radio buttons that a browser does not restore on Back, when the page may have changed."""
 
     def __init__(self) -> None:
         super().__init__({"autocomplete": "off"})

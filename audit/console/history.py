@@ -26,7 +26,7 @@ class Moment(NamedTuple):
 
 
 def moments(row: Any, *fields: str, about: str = "") -> list[Moment]:
-    """Newest first. `about` adds the entries that name that id without changing the row."""
+    """A row's history, newest first. `about` adds entries that name that id but change no row."""
     versions = row.history.order_by("-history_id")[: MOST + 1]
     changed: dict[int, list[Difference]] = defaultdict(list)
     for new, old in pairwise(versions):

@@ -158,7 +158,7 @@ class ConsoleAdmin(admin.ModelAdmin):
         return redirect(page_url(then) if then else listing)
 
     def require(self, request: HttpRequest, row: Any, *roles: Role) -> None:
-        """For a page that is only a form: do not offer what its verb would refuse."""
+        """Checks a role before a form is shown, so that nobody fills one in only to be refused."""
         if not scope.holds(request, row.workspace_id, *roles):
             raise PermissionDenied
 

@@ -46,7 +46,7 @@ class ConsolePage(View):
         return TemplateResponse(self.request, template, shared | context)
 
     def chosen_workspace(self) -> tuple[Workspace, list[Workspace]]:
-        """For a page with a tab for each workspace: the one shown, and all of them."""
+        """The workspace whose tab is open, and all the workspaces that have a tab."""
         mine = list(scope.workspaces(self.request, *self.seen_by))
         for workspace in mine:
             if workspace.pk == self.request.GET.get("workspace", mine[0].pk):

@@ -29,7 +29,7 @@ def database_unavailable(error: Exception) -> Unavailable:
 
 
 def why_unusable(error: Exception) -> str:
-    """For the operator, who may know the cause."""
+    """Says why the database cannot be used, in enough detail for the operator."""
     return f"The database cannot be used: {str(error).splitlines()[0]}."
 
 

@@ -87,7 +87,7 @@ class Actor:
             )
 
     def require_on_record(self, role: Role) -> None:
-        """For votes and decisions: a grant that was slipped in with SQL gives neither."""
+        """Checks a role against the chain, so a grant made with SQL can neither vote nor decide."""
         self.require(role)
         grants = RoleGrant.objects.filter(user=self.participant, content_object=self.workspace)
         if integrity.altered(grants.filter(permission__codename=role)):

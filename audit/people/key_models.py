@@ -42,7 +42,7 @@ class ApiKey(Guarded):
 
     @property
     def state(self) -> str:
-        """In the workspace that lists it. An ended key may still work in the holder's others."""
+        """The key's state in this workspace. An ended key may still work in the holder's others."""
         if self.validity != "active":
             return self.validity
         for membership in self.participant.membership_set.all():  # lists prefetch these

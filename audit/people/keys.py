@@ -120,7 +120,7 @@ def end_with_membership(membership: Membership) -> None:
 
 
 def revoke_all(holder: Participant) -> None:
-    """As Metis itself, when it turns out that someone else may have had the account."""
+    """Revokes a person's keys in Metis's name, when someone else may have had the account."""
     for key in holder.apikey_set.filter(revoked_at=None).order_by("workspace_id", "pk"):
         with recording(Actor.metis(key.workspace)) as record:
             _revoke(record, key, sender=None)

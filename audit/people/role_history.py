@@ -13,7 +13,7 @@ _ENTRIES_TO_A_CONTRIBUTION = 8  # from an enrolment, with room for the entries t
 
 
 def ever_held(person: Participant) -> frozenset[Role]:
-    """In any workspace."""
+    """Looks at past and present roles in every workspace."""
     held: set[str] = set()
     for membership in person.membership_set.all():
         model, row = key_of(membership)

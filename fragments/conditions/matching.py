@@ -123,7 +123,7 @@ class Situation:
         return _together(self.match(name, wanted) for name, wanted in tests.items())
 
     def match_exclusion(self, tests: Tests) -> Match:
-        """As `match_all`, but slower to say NO, since that lets guidance through."""
+        """Like `match_all`, but says NO only for a clear difference, as NO lets guidance by."""
         return _together(self.suspect(name, excluded) for name, excluded in tests.items())
 
     def suspect(self, name: str, excluded: Wanted) -> Match:

@@ -70,7 +70,7 @@ def is_sentinel(value: str) -> bool:
 
 @lru_cache(maxsize=1_024)
 def _judged(value: str, is_reading: bool) -> tuple[bool, bool]:
-    """Whether it is certainly a placeholder, and whether it may be one."""
+    """Whether a value is certainly a placeholder, and whether it may be one."""
     parts = words(value)
     joined = "".join(parts)
     is_certain = not value or _NO_VALUE.fullmatch(joined) or _NO_VALUE_WORD.search(" ".join(parts))

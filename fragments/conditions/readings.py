@@ -10,7 +10,7 @@ from fragments.conditions.ranges import Range
 
 
 def around(ranges: list[Range], avoiding: Iterable[str] = ()) -> list[str]:
-    """Those with a unit come first, since a bare number means something else to each range."""
+    """Readings with a unit come first, since each range takes a bare number in its own unit."""
     spellings = dict.fromkeys(span.unit for span in ranges if span.unit)
     if len({unit.kind for unit in map(units.find_unit, spellings) if unit}) > 1:
         spellings["K"] = None  # the one unit that is of two kinds

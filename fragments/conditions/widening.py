@@ -108,7 +108,7 @@ class _Change:
         return {levels: {name: given} if given else {}}
 
     def _moved_machines(self) -> dict[str, dict[str, Shift]]:
-        """Those whose place changes, or changes its meaning, under each of their names."""
+        """The machines whose place changes or changes its meaning, under each of their names."""
         old, new = self.before.register, self.after.register
         touched = [self.meanings.touched(name) for name in PLACES]
         is_touched = cache(lambda n, value: normalise(value) in touched[n])
@@ -173,7 +173,7 @@ class _Change:
 
 
 class _Search:
-    """For one rule."""
+    """Looks for a situation in which a change loosens one rule."""
 
     def __init__(self, rule: Rule, change: _Change) -> None:
         self.rule, self.change, checks = rule, change, rule.checks()

@@ -35,7 +35,7 @@ def readable(actor: Actor) -> QuerySet[Fragment]:
 
 
 def find_fragment(actor: Actor, fragment_id: str) -> Fragment:
-    """One that the actor may not read is refused just like one that does not exist."""
+    """A fragment that the actor may not read is refused as if it did not exist."""
     for fragment in readable(actor).filter(number=Fragment.number_in(fragment_id)):
         return fragment
     raise no_such_fragment(actor, fragment_id)

@@ -54,11 +54,11 @@ class UseConstraint(Input, frozen=True):
 
 class FragmentQuerySet(GovernedQuerySet["Fragment"]):
     def in_use(self) -> Self:
-        """Those that reviewers have promoted and not taken back, as `Fragment.in_use` says."""
+        """Fragments that reviewers promoted and have not taken back. See `Fragment.in_use`."""
         return self.filter(state__in=sorted(states.IN_USE))
 
     def servable(self) -> Self:
-        """Those in use, less any that is past its date or was changed outside a verb."""
+        """Fragments in use, except any that is past its date or was changed outside a verb."""
         unaltered = self.in_use().filter(out_of_band=False, revision__out_of_band=False)
         in_date = unaltered.filter(usable_until__gte=timezone.now())
         # The workspace's own time is later if the server's clock has been set back.

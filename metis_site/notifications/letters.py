@@ -89,5 +89,5 @@ def _notice(delivery: Delivery, *, in_summary: bool) -> dict[str, Any]:
 
 
 def _one_line(text: str) -> str:
-    """So that an agent's text cannot pose as a header, or as a line of ours."""
+    """Removes line breaks, so that an agent's text cannot pose as a header or a line of ours."""
     return "".join(filter(str.isprintable, " ".join(text.split())))

@@ -79,7 +79,7 @@ class Webhook(Guarded, Numbered):
 
     @property
     def host(self) -> str:
-        """All that is shown of it: the rest of such a URL is often a secret."""
+        """Only a webhook's host is shown, because the rest of its URL is often a secret."""
         return urlsplit(self.url).hostname or ""
 
 
@@ -148,7 +148,7 @@ class Delivery(Scheduled):
 
     @property
     def destination(self) -> str:
-        """As much of it as an admin may be shown."""
+        """Where the message goes, in as much detail as an admin may be shown."""
         if self.webhook:
             return f"{self.webhook.ref} ({self.webhook.host})"
         if self.urgent or self.kind == Kind.CHECKPOINT:

@@ -44,7 +44,7 @@ def with_digests(fragments: QuerySet[Fragment]) -> QuerySet[Fragment]:
 
 
 def check(fragment: Fragment) -> CheckedFragment:
-    """It depends on that one row alone: not on the clock, nor on a further query."""
+    """Checks and parses a fetched row. The result is cached, so it uses no clock and no query."""
     revision = fragment.revision or Revision(number=0)  # SQL may have taken it away
     intact = revision.pk is not None and not any(
         part.out_of_band

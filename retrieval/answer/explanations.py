@@ -10,7 +10,7 @@ from review.models import STANDING
 
 
 def explain(entry: Entry) -> Iterator[str]:
-    """For `plain_words.EXPLAINERS`."""
+    """Explains a retrieval's chain entry to an auditor."""
     facts = entry.facts
     for served in facts["served"]:
         fragment = Fragment.with_ref(entry.workspace_id, served["id"]).get()

@@ -38,7 +38,7 @@ class Reach:
 
 
 def of_review(review: Review) -> Reach:
-    """As if it had been in use all along, whatever its valid dates."""
+    """Where a proposal would have been served, had it been in use whatever its valid dates."""
     revision, now = review.on_the_table, timezone.now()
     layer = Layer.CONTROLLED if revision.layer == Layer.CONTROLLED else Layer.ADVISORY
     conditions = replace(Conditions.of(revision.conditions), valid_from=None, valid_until=None)
@@ -77,7 +77,7 @@ def of_review(review: Review) -> Reach:
 
 
 def briefing_notes(review: Review) -> list[str]:
-    """For `briefing.NOTES`."""
+    """Adds a proposal's reach to the reviewers' briefing."""
     return [of_review(review).sentence]
 
 

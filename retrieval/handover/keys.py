@@ -45,7 +45,7 @@ def escalation(question: Question, pending: Iterable[tuple[int, Verdict, Differe
 
 
 def release(revision_id: int, verdict: Verdict) -> str:
-    """For `applies`, which also needs the requester to have been shown in that very situation."""
+    """The key of an `applies`, which also holds only for the requesters and situations shown."""
     return _digest(["release", revision_id, reasons(verdict)])
 
 
@@ -55,7 +55,7 @@ def near_miss(revision_id: int, found: Differences, *, any_value: bool = False) 
 
 
 def refusal(revision_id: int, found: Differences, question: Question) -> str:
-    """For `does_not_apply` at high risk."""
+    """The key of a `does_not_apply` at high risk."""
     return _digest(["refusal", revision_id, found, _some_values(question.situation, SAME_WORK)])
 
 

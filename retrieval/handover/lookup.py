@@ -73,14 +73,14 @@ def near_miss_keys(revision_id: int, found: Differences) -> list[str]:
 
 
 def covers(ruling: Ruling, found: Differences) -> bool:
-    """For a refusal that was found under one of a fragment's keys."""
+    """Whether a refusal, found under one of this fragment's keys, covers what differs now."""
     if not ruling.scope.get("any_value"):
         return True
     return near_misses.is_no_less_clear(found, near_misses.from_json(ruling.scope["differences"]))
 
 
 def as_decided(rulings: list[Ruling]) -> list[Ruling]:
-    """Those that are as the chain recorded them, with their decisions."""
+    """The rulings that are still as the chain recorded them, with their decisions."""
     altered = integrity.altered(row for ruling in rulings for row in (ruling, ruling.decision))
     return [r for r in rulings if altered.isdisjoint(map(key_of, (r, r.decision)))]
 

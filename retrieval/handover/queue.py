@@ -74,7 +74,7 @@ def close_answered(record: Recording, decision: Decision) -> None:
 
 
 def _open_for(request: Request, key: str, revisions: set[int]) -> Escalation | None:
-    """One with the same key, or one where this very request waits from before the key changed."""
+    """The open escalation with this key, or one where this request waits under an older key."""
     waits_there = Request.objects.filter(
         escalation=OuterRef("pk"),
         number__gt=OuterRef("decided_through"),

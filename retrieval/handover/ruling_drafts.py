@@ -32,7 +32,7 @@ class Terms:
 
 
 def rulings(decision: Decision, shown: Presentation, terms: Terms) -> Iterator[Ruling]:
-    """Not yet saved."""
+    """The rulings that a decision makes, not yet saved."""
 
     def ruling(outcome: str, key: str, scope: dict[str, Any], **more: Any) -> Ruling:
         return Ruling(

@@ -40,7 +40,7 @@ class Safeguards:
 
 
 def in_force(workspace_id: str, now: datetime) -> Safeguards:
-    """Read afresh, in one query."""
+    """Reads a workspace's safeguards in one query. They are never cached."""
     found = Safeguards()
     for kind, number, name, text in _rows(workspace_id, now):
         if kind == "count":

@@ -200,7 +200,7 @@ class VoteForm(VerbForm):
         return {name: self.cleaned_data[name] for name in typed}
 
     def arguments(self) -> dict[str, Any]:
-        """For `voting.cast`. Terms count only with the verdict that shows them."""
+        """The arguments for `voting.cast`. Inputs that the chosen verdict hides are ignored."""
         data = self.cleaned_data
         assessed = {name: data[name] for name in DIMENSIONS if data[name]}
         vote = {**self.given("summary", "seen"), "dimension_assessments": assessed}

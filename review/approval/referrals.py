@@ -21,7 +21,7 @@ _WITHHELD = "The gate withholds this fragment until its conditions are amended."
 def revisit(
     record: Recording, fragments: Iterable[Fragment], what: str, before: str, after: str, **_: Any
 ) -> None:
-    """Those that are out of use and out of review stay so. Nothing leaves use."""
+    """Has reviewers look again at fragments in use or in review. None is taken out of use."""
     concerned = [
         f for f in fragments if f.in_use or f.state == State.EXPIRED or reviews.find_open(f)
     ]

@@ -40,7 +40,7 @@ class RequestLogMiddleware:
 
 
 def logged(application: Application, route: str) -> Application:
-    """The same, for an ASGI application beside Django."""
+    """Logs and counts the requests of an ASGI application that runs beside Django."""
 
     async def logging_application(scope: Message, receive: Any, send: Send) -> None:
         known_as = _id(dict(scope["headers"]).get(b"x-request-id", b"").decode("latin-1"))
