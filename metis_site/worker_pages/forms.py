@@ -9,6 +9,7 @@ from audit.console.forms import VerbForm, paragraph
 from fragments.conditions import fields
 from fragments.conditions.values import normalise
 from fragments.models.fragment import Attribution
+from fragments.taxonomy import plain_choices
 
 
 class ConsentForm(VerbForm):
@@ -45,6 +46,11 @@ class OfferForm(ConsentForm):
     work_as_imagined = paragraph(
         _("What does the procedure say? (optional)"), rows=2, required=False
     )
+    category = forms.ChoiceField(
+        label=_("Which is it most like? (optional)"),
+        choices=[("", _("Not sure")), *plain_choices()],
+        required=False,
+    )
     equipment_family = forms.CharField(label=_("Kind of machine"), required=False)
     line = forms.CharField(label=_("Line"), required=False)
     product_family = forms.CharField(label=_("Product"), required=False)
@@ -58,4 +64,6 @@ class OfferForm(ConsentForm):
         # People type a dash in a box that does not apply.
         filled = (field.name for field in self.where if normalise(self.cleaned_data[field.name]))
         context = self.given(*filled)
-        return {**self.given("account", "work_as_imagined", "attribution"), "context": context}
+        chosen = ["category"] if self.cleaned_data.get("category") else []
+        words = self.given("account", "work_as_imagined", "attribution", *chosen)
+        return {**words, "context": context}

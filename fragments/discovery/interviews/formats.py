@@ -1,0 +1,205 @@
+"""Reads who said what from a transcript, as Teams, Zoom, Word and typists save one.
+
+WebVTT is read here with the rest, because Teams also writes its cues into Word files and with
+times such as 0:0:5.1, which a WebVTT parser refuses.
+"""
+
+import html
+import io
+import re
+import zipfile
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from audit.inputs import files
+from audit.refusals import InvalidInput, TooLarge
+
+FILE_LIMIT = 10_000_000
+UNPACKED_LIMIT = 30_000_000
+TEXT_LIMIT = 500_000
+
+_TIME = r"\d{1,2}:\d{1,2}(?::\d{1,2})?(?:[.,]\d{1,3})?"
+_STAMP = rf"[\[(]?{_TIME}(?: ?[AP]M)?[\])]?"
+_NAME = r"[^\W\d][^:\[\]?!]{0,59}?"
+_CUE = re.compile(rf"{_TIME} ?--> ?{_TIME}")
+_VOICE = re.compile(r"<v(?:\.[^\s>]{1,60})? ([^<>]{1,200})>")
+_TAG = re.compile(rf"</?(?:[cibuv]|lang|ruby|rt)(?:[. ][^<>]{{0,200}})?>|<{_TIME}>")
+_NOTICE = re.compile(r".{0,80} (?:started|stopped) transcription")
+_ONLY_A_STAMP = re.compile(_STAMP)
+# "Ann Lee 0:04" in Teams, "[Ann Lee] 10:01:02" in Zoom's captions, "00:00:04 Speaker 1" in Word.
+_HEADINGS = (
+    re.compile(rf"\[?(?P<name>{_NAME})\]? {_STAMP}:?"),
+    re.compile(rf"{_STAMP} (?P<name>{_NAME})"),
+)
+_LABELLED = re.compile(rf"(?:{_STAMP} )?(?P<name>{_NAME})(?: {_STAMP})? ?:(?: (?P<words>.*))?")
+_NOT_A_SPEAKER = re.compile(
+    r"note|nb|tip|warning|caution|example|important|rule|step \d+|date|time|duration|title|subject"
+    r"|topic|location|present|attendees|participants",
+    re.IGNORECASE,
+)
+_PARTICLES = {"van", "von", "de", "der", "den", "da", "di", "du", "la", "le", "bin", "al", "of"}
+
+
+@dataclass(frozen=True)
+class Speech:
+    speaker: str  # empty where the transcript does not say
+    words: str
+
+
+def text_of(data: bytes, name: str) -> str:
+    """The text of a file, whatever its name says that it is."""
+    if len(data) > FILE_LIMIT:
+        raise TooLarge(f"{name} is too large; the limit is {FILE_LIMIT // 1_000_000} MB.")
+    if data.startswith((b"%PDF", b"{\\rtf", b"\xd0\xcf\x11\xe0")):
+        raise InvalidInput(
+            f"{name} is a PDF, an RTF, or an old or locked Word file; save it as DOCX or as text."
+        )
+    text = _word_text(data, name) if data.startswith(b"PK\x03\x04") else files.decode(data, name)
+    if "\x00" in text:
+        raise InvalidInput(f"{name} is not a transcript; give text, DOCX or VTT, and no recording.")
+    if len(text) > TEXT_LIMIT:
+        raise TooLarge(f"{name} has over {TEXT_LIMIT:,} characters; bring it in as several parts.")
+    return text
+
+
+def speeches(text: str) -> list[Speech]:
+    """In order. What one person says without a break is one speech, however it was cut up."""
+    lines = [" ".join(line.replace("\ufeff", "").split()) for line in text.splitlines()]
+    lines = [line for line in lines if not _NOTICE.fullmatch(line)]
+    has_cues = any(map(_CUE.match, lines))
+    said = list(_from_cues(lines) if has_cues else _from_lines(lines))
+    if not any(one.speaker for one in said):
+        return [Speech("", " ".join(one.words for one in said))] if has_cues and said else said
+    if not has_cues and _is_prose(said):
+        return [Speech("", line) for line in lines if line]
+    joined: list[tuple[str, list[str]]] = []
+    for one in said:
+        if not joined or joined[-1][0] != one.speaker:
+            joined.append((one.speaker, []))
+        joined[-1][1].append(one.words)
+    # What comes before the first speaker is a title, a date or a list of those present.
+    return [Speech(speaker, " ".join(words)) for speaker, words in joined if speaker]
+
+
+def _is_prose(said: list[Speech]) -> bool:
+    """Notes with a stray "Pumps:" in them must not lose all that comes before it."""
+    names = {one.speaker for one in said}
+    unnamed = sum(len(one.words) for one in said if not one.speaker)
+    is_mostly_unnamed = unnamed > sum(len(one.words) for one in said) / 2
+    return "" in names and len(names) <= 2 and is_mostly_unnamed
+
+
+def _word_text(data: bytes, name: str) -> str:
+    import docx
+    from docx.table import Table
+
+    try:
+        with zipfile.ZipFile(io.BytesIO(data)) as archive:
+            if sum(part.file_size for part in archive.infolist()) > UNPACKED_LIMIT:
+                raise TooLarge(f"{name} is too large once unpacked; save it as text.")
+        lines = []
+        for block in docx.Document(io.BytesIO(data)).iter_inner_content():
+            if isinstance(block, Table):
+                lines += [_row_text([cell.text for cell in row.cells]) for row in block.rows]
+            else:
+                lines.append(block.text)
+    except TooLarge:
+        raise
+    except Exception:  # a damaged file fails in zipfile, zlib, lxml or docx, each in its own way
+        raise InvalidInput(f"{name} is damaged, or is not a Word file; save it again.") from None
+    return "\n".join(lines)
+
+
+def _row_text(cells: list[str]) -> str:
+    """A typist's table has the speaker in one column and the words in the next."""
+    filled = [text for cell in cells if (text := cell.strip())]
+    return ": ".join(cell.removesuffix(":") for cell in filled if not _ONLY_A_STAMP.fullmatch(cell))
+
+
+def _from_cues(lines: list[str]) -> Iterator[Speech]:
+    cues = list(_payloads(lines))
+    has_voices = any(_VOICE.search(line) for cue in cues for line in cue)
+    if has_voices:
+        speaker = ""
+        for cue in cues:
+            for place, part in enumerate(_VOICE.split(" ".join(cue))):
+                if place % 2:
+                    speaker = html.unescape(part).strip()
+                elif words := _plain(part):
+                    yield Speech(speaker, words)
+    elif _names_head_the_cues(cues):
+        yield from (Speech(cue[0], " ".join(cue[1:])) for cue in cues if cue[1:])
+    else:
+        yield from _from_lines([_plain(line) for cue in cues for line in cue], has_headings=False)
+
+
+def _payloads(lines: list[str]) -> Iterator[list[str]]:
+    """The lines of each cue, without the next cue's id or any comment."""
+    starts = [place for place, line in enumerate(lines) if _CUE.match(line)]
+    for start, end in zip(starts, [*starts[1:], len(lines)], strict=True):
+        blocks = re.split(r"\n{2,}", "\n".join(lines[start + 1 : end]).lstrip("\n"))
+        if end < len(lines) and len(blocks) > 1 and lines[end - 1]:
+            blocks.pop()
+        payload = "\n".join(block for block in blocks if not re.match(r"NOTE\b", block)).split("\n")
+        if end < len(lines) and len(blocks) == 1 and re.fullmatch(r"\d+|\S+/\d+-\d+", payload[-1]):
+            payload = payload[:-1] if lines[start - 1] else payload  # ids, with no blank lines
+        if kept := [line for line in payload if line]:
+            yield kept
+
+
+def _names_head_the_cues(cues: list[list[str]]) -> bool:
+    """As in the Word files that Teams used to save: the times, the name, and then the words."""
+    named = sum(len(cue) > 1 and ":" not in cue[0] and _is_a_name(cue[0]) for cue in cues)
+    return named > len(cues) / 2
+
+
+def _plain(markup: str) -> str:
+    return " ".join(html.unescape(_TAG.sub("", markup)).split())
+
+
+def _from_lines(lines: list[str], *, has_headings: bool = True) -> Iterator[Speech]:
+    lines = _with_stamps_beside_names([line for line in lines if line])
+    headings = [_heading(line) if has_headings else None for line in lines]
+    labels = [_LABELLED.fullmatch(line) for line in lines]
+    labels = [one if one and not _NOT_A_SPEAKER.fullmatch(one["name"]) else None for one in labels]
+    counts = Counter(label["name"] for label in labels if label)
+    # One style holds throughout, so "Note: it sticks" or "We stop at 10:30" is nobody's name.
+    is_headed = sum(map(bool, headings)) >= max(sum(map(_is_a_name, counts.elements())), 1)
+    speaker = ""
+    for line, heading, label in zip(lines, headings, labels, strict=True):
+        words = line
+        if is_headed and heading:
+            speaker, words = heading, ""
+        elif not is_headed and label and _is_a_speaker(label["name"], counts):
+            speaker, words = label["name"], label["words"] or ""
+        if words and not _ONLY_A_STAMP.fullmatch(words):
+            yield Speech(speaker, words)
+
+
+def _with_stamps_beside_names(lines: list[str]) -> list[str]:
+    """Copied from a screen, the time falls on the line below the name."""
+    joined: list[str] = []
+    for line in lines:
+        if joined and _ONLY_A_STAMP.fullmatch(line) and _heading(f"{joined[-1]} {line}"):
+            joined[-1] += f" {line}"
+        else:
+            joined.append(line)
+    return joined
+
+
+def _heading(line: str) -> str | None:
+    names = (found["name"] for heading in _HEADINGS if (found := heading.fullmatch(line)))
+    return next((name for name in names if _is_a_name(name) or f"[{name}]" in line), None)
+
+
+def _is_a_speaker(name: str, counts: Counter[str]) -> bool:
+    """People type their own names into Zoom, in any case, so a label that recurs is one too."""
+    return _is_a_name(name) or (counts[name] > 1 and len(name.split()) <= 4)
+
+
+def _is_a_name(text: str) -> bool:
+    words = re.sub(r"\(.*?\)", "", text).split()
+    if not 0 < len(words) <= 6 or re.search(r"(?:\w{3}\.|[?!,])$", text):
+        return False
+    return len(words) == 1 or all(word in _PARTICLES or not word[0].islower() for word in words)

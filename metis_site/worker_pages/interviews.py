@@ -1,0 +1,101 @@
+"""A worker's interviews, and the drafts that wait for them."""
+
+from django.contrib import messages
+from django.contrib.auth.decorators import login_required
+from django.core.exceptions import PermissionDenied
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import get_object_or_404, redirect, render
+from django.urls import path, reverse
+from django.utils.translation import gettext as _
+from django.views.decorators.cache import never_cache
+
+from audit.console import scope
+from audit.console.forms import VerbForm
+from audit.people.roles import Role
+from fragments.admin.interview_steps import conduct
+from fragments.discovery import interviews
+from fragments.discovery.interviews import script
+from fragments.discovery.interviews.access import given_by
+from fragments.discovery.interviews.drafts import waiting_for
+from fragments.models import Interview, InterviewDraft
+from metis_site.worker_pages.draft_form import DraftForm
+
+
+@login_required
+def start(request: HttpRequest) -> HttpResponse:
+    workspaces = scope.workspaces(request, Role.WORKER)
+    if not workspaces:
+        raise PermissionDenied
+    form = VerbForm(request)
+    form.choose_workspace(workspaces)
+    if begun := form.attempt(
+        lambda: interviews.start(scope.actor_in(request, form.cleaned_data["workspace"]))
+    ):
+        row = Interview.with_ref(form.cleaned_data["workspace"].pk, begun.interview_id).get()
+        return redirect("my:interview", row.pk)
+    context = {"title": _("Talk through a hard case"), "form": form}
+    return render(request, "my/start_interview.html", context)
+
+
+@login_required
+@never_cache
+def interview(request: HttpRequest, pk: int) -> HttpResponse:
+    row = get_object_or_404(given_by(scope.person(request)), pk=pk)
+    if row.is_transcript:
+        context = {"title": _("What you said in an interview"), "interview": row}
+        return render(request, "my/transcript.html", context)
+    waiting = waiting_for(scope.person(request)).filter(interview=row).first()
+    if waiting and request.method == "GET":
+        return redirect("my:draft", waiting.pk)
+    step = conduct(request, row, leave_to="my:home")
+    if isinstance(step, HttpResponse):
+        return step
+    return render(request, "my/interview.html", {"title": _("Your interview"), **step})
+
+
+@login_required
+def discard(request: HttpRequest, pk: int) -> HttpResponse:
+    row = get_object_or_404(given_by(scope.person(request)), pk=pk)
+    form, actor = VerbForm(request), scope.actor_in(request, row.workspace)
+    if erased := form.attempt(lambda: interviews.discard(actor, interview_id=row.ref)):
+        messages.success(request, erased.note)
+        return redirect("my:home")
+    context = {"title": _("Erase this interview?"), "frame": "plain.html", "form": form}
+    return render(request, "interviews/discard.html", context | {"back": reverse("my:home")})
+
+
+@login_required
+@never_cache
+def draft(request: HttpRequest, pk: int) -> HttpResponse:
+    me = scope.person(request)
+    row = get_object_or_404(InterviewDraft, pk=pk, interview__in=given_by(me))
+    waiting = waiting_for(me).filter(interview=row.interview_id)
+    if not waiting.filter(pk=pk).exists():
+        messages.warning(request, _("You have answered that draft, so nothing more was changed."))
+        return redirect("my:home")
+    form, actor = DraftForm(request, row), scope.actor_in(request, row.workspace)
+    if "dismiss" in request.POST:
+        messages.success(request, interviews.dismiss_draft(actor, draft_id=row.ref).note)
+    elif form.attempt(
+        lambda: interviews.confirm_draft(actor, draft_id=row.ref, **form.arguments())
+    ):
+        messages.success(request, _("Thank you. It is kept, and you can withdraw it at any time."))
+    else:
+        context = {
+            "title": _("Is this what you mean?"),
+            "form": form,
+            "interview": row.interview,
+            "incident": row.interview.answers.get(script.INCIDENT.name),
+            "others": waiting.count() - 1,
+        }
+        return render(request, "my/draft.html", context)
+    following = waiting.filter(pk__gt=pk).first()
+    return redirect("my:draft", following.pk) if following else redirect("my:home")
+
+
+urlpatterns = [
+    path("interviews/new/", start, name="start_interview"),
+    path("interviews/<int:pk>/", interview, name="interview"),
+    path("interviews/<int:pk>/erase/", discard, name="discard_interview"),
+    path("drafts/<int:pk>/", draft, name="draft"),
+]
