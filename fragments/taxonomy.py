@@ -4,13 +4,15 @@ The categories are those of Shahid, Suttie, Black and Garzón-Vico (2026); see t
 A whisper asks about the work, and never asks anyone to justify their performance.
 """
 
-import re
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Annotated, Any
 
 from django.db import models
+from django.utils.text import format_lazy
 from django.utils.translation import gettext_lazy as _
 from pydantic import BeforeValidator
+
+from fragments.lookup import cue_words
 
 if TYPE_CHECKING:
     from django_stubs_ext import StrOrPromise
@@ -53,94 +55,94 @@ DOMAINS = {
 class Kind:
     meaning: "StrOrPromise"
     whisper: "StrOrPromise"
-    cues: str  # alternatives of a regular expression, each matched at the start of a word
+    plainly: "StrOrPromise"  # as a worker would put it, for choosing from a list
 
 
 KINDS = {
     Category.K1: Kind(
         _("a step, or an order of steps, that the written procedure lacks"),
         _("Is there a step here, or an order of steps, that the written procedure leaves out?"),
-        r"steps?\b|sequence|order\b|skip|workaround|shortcut|procedure|checklist",
+        _("A step I add, skip or do in another order"),
     ),
     Category.K2: Kind(
         _("a skill that is in the hands or the body"),
         _("Is there a knack to this, in your grip, stance or pressure, that others could use?"),
-        r"grip|posture|stance|wrist|by hand|by feel|muscle|lean(s|ed|ing)?\b|knack",
+        _("A knack of my hands or body"),
     ),
     Category.K3: Kind(
         _("a pace or timing that makes the work go right"),
         _("Does the pace or the timing matter here, such as when to wait and when to move?"),
-        r"rhythm|timing|pace|pacing|tempo\b|pause|cadence|wait|a beat",
+        _("When to wait, when to move, and how fast"),
     ),
     Category.K4: Kind(
         _("a way in which this machine differs from others of its kind"),
         _("Does this particular machine need handling differently from others like it?"),
-        r"quirk|this (machine|unit|pump|press|one)|temperamental|sticks\b|runs (hot|cold)|unlike",
+        _("How one machine differs from the others"),
     ),
     Category.K5: Kind(
         _("how a material behaves beyond its specification"),
         _("Was the material behaving in a way that called for an adjustment?"),
-        r"material|moisture|damp|viscos|tacky|sticky|brittle|clump|humid|grain|supplier",
+        _("How a material behaves"),
     ),
     Category.K6: Kind(
         _("a way of using or adapting a tool"),
         _("Is there a way of using or adapting the tool here that makes the job go better?"),
-        r"tool|wrench|spanner|jig|probe|screwdriver|shim|fixture|blade|scraper",
+        _("A way I use or adapt a tool"),
     ),
     Category.K7: Kind(
         _("something heard, smelt, felt or seen before any instrument shows it"),
         _("Did something you heard, smelt, felt or saw tell you to act here?"),
-        r"sound|hear(d|s|ing)?\b|noise|smell|smelt|vibrat|hum(s|ming)?\b|rattl|whin|touch|listen",
+        _("Something I hear, smell, feel or see"),
     ),
     Category.K8: Kind(
         _("a trained sense of what good work looks like"),
         _("Did something about the look or finish tell you whether this was right?"),
-        r"look(s|ed)? (off|wrong|right)|colou?r|sheen|gloss|finish\b|appearance|haz[ey]|cloudy",
+        _("Knowing good work by its look"),
     ),
     Category.K9: Kind(
         _("a rule of thumb that usually holds"),
         _("Is there a rule of thumb that you go by here, and a case where it does not hold?"),
-        r"rule of thumb|usually|as a rule|roughly|whenever|tends? to|typically",
+        _("A rule of thumb"),
     ),
     Category.K10: Kind(
         _("a way of tracing a symptom to its cause"),
         _("What pointed you to the cause here, and is that a sign that others could look for?"),
-        r"diagnos|cause|fault|symptom|troubleshoot|traced?\b|ruled? out|narrow",
+        _("Working out what is causing a fault"),
     ),
     Category.K11: Kind(
         _("seeing what is coming in time to act"),
         _("Did you see something coming here, and was there an early sign of it?"),
-        r"anticipat|ahead of|about to|predict|pre-?empt|in advance|early (sign|warning)|foresee",
+        _("Seeing trouble coming"),
     ),
     Category.K12: Kind(
         _("knowing when to doubt, check again or ask"),
         _("Is this a point where it pays to check again or get a second opinion?"),
-        r"unsure|not sure|doubt|double[- ]check|second opinion|uncertain|ask(s|ed)? for help",
+        _("Knowing when to check again or ask"),
     ),
     Category.K13: Kind(
         _("a way of staying steady under pressure"),
         _("Is there something that helps keep things calm here, which you would like to pass on?"),
-        r"calm|stress|panic|breath|under pressure|composure|frustrat|nerves",
+        _("Keeping calm under pressure"),
     ),
     Category.K14: Kind(
         _("how people coordinate beyond what the forms say"),
         _("Is there something that people need to tell or ask each other here, beyond the form?"),
-        r"hand-?over|hand-?off|colleague|crew|team\b|coordinat|outgoing|incoming|talk",
+        _("What we tell each other, or do together"),
     ),
     Category.K15: Kind(
         _("a story or custom that carries a lesson"),
         _("Is there a story or a custom behind this that a newcomer should hear?"),
-        r"story|stories|tradition|custom\b|years ago|old hands|legend|saying\b",
+        _("A story or custom with a lesson in it"),
     ),
     Category.K16: Kind(
         _("a judgement of what is right where the rules run out"),
         _("Was there a question here of what is right or fair that the rules do not settle?"),
-        r"ethic|fair(ly|ness)?\b|unfair|right thing|conscience|honest|refus|integrity",
+        _("Doing right where the rules run out"),
     ),
     Category.K17: Kind(
         _("a sense of priorities beyond the task in hand"),
         _("Was there a wider priority or a trade-off in play here that others should know about?"),
-        r"priorit|trade-?off|long[- ]term|strateg|bigger picture|bottleneck|next quarter",
+        _("Putting the wider job first"),
     ),
 }
 
@@ -155,11 +157,27 @@ CategoryInput = Annotated[Category, BeforeValidator(lambda raw: category_named(s
 
 
 def infer_category(account: str) -> tuple[Category, bool]:
-    """The category with most cue words, and whether that is a guess: none found, or a tie."""
-    text = account.lower()
-    scores = {c: len(set(re.findall(rf"\b({kind.cues})", text))) for c, kind in KINDS.items()}
-    best, runner_up = sorted(scores, key=lambda category: -scores[category])[:2]
-    return best, scores[best] == scores[runner_up]
+    """The category that its cue words favour, and whether that is a guess: too few, or a tie."""
+    scores = cue_words.scores(account)
+    best, runner_up = sorted(scores, key=lambda name: -scores[name])[:2]
+    return Category[best], scores[best] < cue_words.TELLING or scores[best] == scores[runner_up]
+
+
+def likely_categories(account: str) -> list[Category]:
+    """Up to three that have a cue word in it, the likeliest first."""
+    scores = cue_words.scores(account)
+    ranked = sorted(filter(scores.get, scores), key=lambda name: -scores[name])
+    return [Category[name] for name in ranked[:3]]
+
+
+def plain_choices() -> list[tuple[str, "StrOrPromise"]]:
+    """For a worker's form."""
+    return [(category.value, kind.plainly) for category, kind in KINDS.items()]
+
+
+def described_choices() -> list[tuple[str, "StrOrPromise"]]:
+    """For a reviewer's form: the name that other pages show, and what it means."""
+    return [(c.value, format_lazy("{}: {}", c.label, kind.meaning)) for c, kind in KINDS.items()]
 
 
 def describe_taxonomy() -> list[dict[str, Any]]:
