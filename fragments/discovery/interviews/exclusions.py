@@ -4,6 +4,7 @@ It proposes only what it recognises. The words themselves stay in the account ei
 """
 
 import re
+from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import suppress
 from typing import Any
@@ -51,19 +52,22 @@ _USUAL = {
         "weekend": r"weekends?",
     },
 }
-_LINE = re.compile(r"\bline (\d+[a-z]?|[b-hj-z])\b(?![.,]?\d)", re.IGNORECASE)
+_LINE_ID = r"(?:\d+[a-z]?|[b-hj-z])\b(?![.,]\d)"
+_LINES = re.compile(rf"\blines? ({_LINE_ID}(?:(?:,? or |,? and |, |/){_LINE_ID})*)", re.IGNORECASE)
 _BOUNDS = {
     "above": "above|over|more than|higher than|greater than|hotter than|exceeds|past|>",
     "below": "below|under|less than|lower than|colder than|<",
     "min": "at least|>=|≥",
     "max": "at most|<=|≤",
 }
+_VERBS = "is|are|gets|goes|reads|rises|climbs|drops|falls"
+_NAME_WORD = rf"(?!(?:the|if|when|with|it|not|never|do|or|anything|{_VERBS})\b)[a-z]+"
+_COMPARISON = "|".join(f"(?P<{kind}>{said})" for kind, said in _BOUNDS.items())
 _READING = re.compile(
-    r"(?:^|\b(?:if|when|whenever|while|with|once|the)\s)\s*"
-    r"(?P<name>(?:(?!(?:the|if|when|with|is|it|not|never|do|or)\b)[a-z]+ ?){1,2}?)(?:'s)?"
-    r"(?: (?:is|are|gets|goes|reads|rises|climbs|drops|falls))? ?"
-    rf"(?:(?:{'|'.join(f'(?P<{kind}>{said})' for kind, said in _BOUNDS.items())}) ?"
-    rf"|(?P<start>{_NUMBER}) to )(?P<limit>{_NUMBER})(?![.,]?\d) ?(?:degrees? ?)?(?P<unit>\S*)",
+    r"(?:\bor |(?:^|\b(?:if|when|whenever|while|with|once|the) )"
+    rf"(?P<name>{_NAME_WORD}(?: {_NAME_WORD})??)(?:'s)?(?: (?:{_VERBS}))? )"
+    rf"(?:(?:{_COMPARISON}) ?|(?P<start>{_NUMBER}) to )(?P<limit>{_NUMBER})(?![.,]?\d)"
+    r"(?: ?degrees?)?(?: ?(?!or\b)(?P<unit>\S+))?",
     re.IGNORECASE,
 )
 
@@ -71,25 +75,27 @@ _READING = re.compile(
 def with_exclusions(interview: Interview, when_not: str) -> dict[str, Any]:
     """The interview's conditions, and an exclusion for each case that is recognised."""
     conditions: dict[str, Any] = interview.context
-    for exclusion in proposed(interview.workspace_id, when_not, conditions):
+    for exclusion in _proposed(interview.workspace_id, when_not, conditions):
         so_far = conditions.get(fields.EXCLUSIONS, [])
-        if exclusion not in so_far:
-            with suppress(ValueError):  # the gate could not read it, or there is no more room
-                conditions = clean_conditions(
-                    conditions | {fields.EXCLUSIONS: [*so_far, exclusion]}
-                )
+        with suppress(ValueError):  # the gate could not read it, or there is no more room
+            wider = clean_conditions(conditions | {fields.EXCLUSIONS: [*so_far, exclusion]})
+            if wider[fields.EXCLUSIONS][-1] not in so_far:
+                conditions = wider
     return conditions
 
 
-def proposed(workspace_id: str, when_not: str, conditions: dict[str, Any]) -> list[dict[str, Any]]:
+def _proposed(workspace_id: str, when_not: str, conditions: dict[str, Any]) -> list[dict[str, Any]]:
     vocabulary, exclusions = vocabulary_of(workspace_id), []
     applies = {name: _spellings(value) for name, value in flattened(conditions).items()}
     for case in _cases(when_not):
         found = [*_usual(case, vocabulary), *_named(case, workspace_id, vocabulary), *_limits(case)]
-        # To exclude just where it applies would be to exclude it everywhere.
-        exclusion = {name: value for name, value in found if applies.get(name) != _spellings(value)}
-        if exclusion:
-            exclusions.append(exclusion)
+        values = defaultdict(list)
+        for name, value in found:
+            # To exclude just where it applies would be to exclude it everywhere.
+            if applies.get(name) != _spellings(value) and value not in values[name]:
+                values[name].append(value)
+        if values:
+            exclusions.append({n: some if some[1:] else some[0] for n, some in values.items()})
     return exclusions
 
 
@@ -100,6 +106,7 @@ def _spellings(value: Any) -> set[str]:
 def _cases(when_not: str) -> Iterator[str]:
     """It splits at "and" as well as "or", since too wide an exclusion is the safer mistake."""
     text = _BETWEEN.sub(r"\1 to \2", when_not.replace("\u2019", "'"))
+    text = _LINES.sub(lambda said: "line " + re.sub(",? (?:or|and) |, ", "/", said[1]), text)
     for sentence in re.split(r"[;!?\n]|\.(?!\d)", text):
         kept = _EXCEPTION.sub("", sentence.lower())
         is_allowing = False
@@ -119,12 +126,12 @@ def _usual(case: str, vocabulary: Vocabulary) -> Found:
         for value, spoken in values.items():
             if re.search(rf"\b(?:{spoken})\b", case, re.IGNORECASE):
                 yield name, vocabulary[name].written(value)
-    if line := _LINE.search(case):
-        yield "line", vocabulary["line"].written(line[1])
+    for lines in _LINES.findall(case):
+        yield from (("line", vocabulary["line"].written(line)) for line in lines.split("/"))
 
 
 def _named(case: str, workspace_id: str, vocabulary: Vocabulary) -> Found:
-    """Terms and registered machines. A longer name comes later, and so replaces a shorter one."""
+    """The workspace's terms and registered machines."""
     words = [word.strip("\"'()") for word in case.split()]
     phrases = [
         normalise(" ".join(words[start : start + length]))
@@ -134,15 +141,24 @@ def _named(case: str, workspace_id: str, vocabulary: Vocabulary) -> Found:
     # A bare number or letter is far more often an amount or a word than a name.
     names = [phrase for phrase in phrases if len(phrase) > 2 and not phrase.isdigit()]
     for field in sorted({term.field for term in vocabulary.definitions if term.field}):
-        for name in filter(vocabulary[field].knows, names):
-            yield field, vocabulary[field].written(name)
+        known = list(filter(vocabulary[field].knows, names))
+        for name in known:
+            if not any(f"_{name}_" in f"_{longer}_" for longer in known if longer != name):
+                yield field, vocabulary[field].written(name)
     for asset in Asset.objects.filter(workspace=workspace_id, key__in=names).order_by("key"):
         yield "equipment_id", asset.equipment_id
 
 
 def _limits(case: str) -> Found:
-    for said in _READING.finditer(case):
-        kind = next((kind for kind in _BOUNDS if said[kind]), None)
-        bounds = {kind: said["limit"]} if kind else {"min": said["start"], "max": said["limit"]}
-        is_a_unit = said["unit"] != "in" and units.find_unit(said["unit"])
-        yield normalise(said["name"]), bounds | ({"unit": said["unit"]} if is_a_unit else {})
+    """In "below 5 or above 80 °C", the two limits share the name and the unit."""
+    limits, name = list(_READING.finditer(case)), None
+    # "In" is far more often the word than inches.
+    after = (one["unit"] for one in limits)
+    typed = [word for word in after if word and word != "in" and units.find_unit(word)]
+    for said in limits:
+        if name := said["name"] or name:
+            kind = next((kind for kind in _BOUNDS if said[kind]), None)
+            bounds = {kind: said["limit"]} if kind else {"min": said["start"], "max": said["limit"]}
+            is_shared = typed and not limits[-1]["name"]
+            unit = said["unit"] if said["unit"] in typed else typed[-1] if is_shared else None
+            yield normalise(name), bounds | {"unit": unit}

@@ -18,18 +18,21 @@ from audit.refusals import InvalidInput, TooLarge
 FILE_LIMIT = 10_000_000
 UNPACKED_LIMIT = 30_000_000
 TEXT_LIMIT = 500_000
+UNKNOWN = "Unknown speaker"
 
 _TIME = r"\d{1,2}:\d{1,2}(?::\d{1,2})?(?:[.,]\d{1,3})?"
 _STAMP = rf"[\[(]?{_TIME}(?: ?[AP]M)?[\])]?"
-_NAME = r"[^\W\d][^:\[\]?!]{0,59}?"
+_NAME = r"[^\W\d][^:?!]{0,59}?"
 _CUE = re.compile(rf"{_TIME} ?--> ?{_TIME}")
-_VOICE = re.compile(r"<v(?:\.[^\s>]{1,60})? ([^<>]{1,200})>")
+_CUE_ID = re.compile(r"\d+|[0-9a-f-]{36}\S*")  # Zoom counts, and Teams gives a UUID
+_VOICE = re.compile(r"<v(?:\.[^\s>]{1,60})?( [^<>]{0,200}|)>")
 _TAG = re.compile(rf"</?(?:[cibuv]|lang|ruby|rt)(?:[. ][^<>]{{0,200}})?>|<{_TIME}>")
 _NOTICE = re.compile(r".{0,80} (?:started|stopped) transcription")
 _ONLY_A_STAMP = re.compile(_STAMP)
 # "Ann Lee 0:04" in Teams, "[Ann Lee] 10:01:02" in Zoom's captions, "00:00:04 Speaker 1" in Word.
 _HEADINGS = (
-    re.compile(rf"\[?(?P<name>{_NAME})\]? {_STAMP}:?"),
+    re.compile(rf"\[(?P<name>[^\]]{{1,80}})\] {_STAMP}"),
+    re.compile(rf"(?P<name>{_NAME}) {_STAMP}:?"),
     re.compile(rf"{_STAMP} (?P<name>{_NAME})"),
 )
 _LABELLED = re.compile(rf"(?:{_STAMP} )?(?P<name>{_NAME})(?: {_STAMP})? ?:(?: (?P<words>.*))?")
@@ -99,12 +102,15 @@ def _word_text(data: bytes, name: str) -> str:
             if sum(part.file_size for part in archive.infolist()) > UNPACKED_LIMIT:
                 raise TooLarge(f"{name} is too large once unpacked; save it as text.")
         lines = []
-        for block in docx.Document(io.BytesIO(data)).iter_inner_content():
+        document = docx.Document(io.BytesIO(data))
+        if document.element.xpath("//w:ins/w:r | //w:moveTo/w:r"):  # docx leaves such words out
+            raise InvalidInput(f"{name} has tracked changes; accept or reject them first.")
+        for block in document.iter_inner_content():
             if isinstance(block, Table):
                 lines += [_row_text([cell.text for cell in row.cells]) for row in block.rows]
             else:
                 lines.append(block.text)
-    except TooLarge:
+    except InvalidInput:
         raise
     except Exception:  # a damaged file fails in zipfile, zlib, lxml or docx, each in its own way
         raise InvalidInput(f"{name} is damaged, or is not a Word file; save it again.") from None
@@ -125,7 +131,7 @@ def _from_cues(lines: list[str]) -> Iterator[Speech]:
         for cue in cues:
             for place, part in enumerate(_VOICE.split(" ".join(cue))):
                 if place % 2:
-                    speaker = html.unescape(part).strip()
+                    speaker = html.unescape(part).strip() or UNKNOWN
                 elif words := _plain(part):
                     yield Speech(speaker, words)
     elif _names_head_the_cues(cues):
@@ -135,17 +141,19 @@ def _from_cues(lines: list[str]) -> Iterator[Speech]:
 
 
 def _payloads(lines: list[str]) -> Iterator[list[str]]:
-    """The lines of each cue, without the next cue's id or any comment."""
+    """The lines of each cue, without any comment or the id of the next."""
     starts = [place for place, line in enumerate(lines) if _CUE.match(line)]
+    has_ids = _CUE_ID.fullmatch(next(filter(None, reversed(lines[: starts[0]])), ""))
     for start, end in zip(starts, [*starts[1:], len(lines)], strict=True):
-        blocks = re.split(r"\n{2,}", "\n".join(lines[start + 1 : end]).lstrip("\n"))
-        if end < len(lines) and len(blocks) > 1 and lines[end - 1]:
-            blocks.pop()
-        payload = "\n".join(block for block in blocks if not re.match(r"NOTE\b", block)).split("\n")
-        if end < len(lines) and len(blocks) == 1 and re.fullmatch(r"\d+|\S+/\d+-\d+", payload[-1]):
-            payload = payload[:-1] if lines[start - 1] else payload  # ids, with no blank lines
-        if kept := [line for line in payload if line]:
-            yield kept
+        blocks = "\n".join(lines[start + 1 : end]).split("\n\n")
+        spoken = (block for block in blocks if not re.match(r"\s*NOTE\b", block))
+        payload = [line for block in spoken for line in block.split("\n") if line]
+        if payload and end < len(lines):
+            stands_apart = len(payload) > 1 and lines[end - 2 : end] == ["", payload[-1]]
+            if stands_apart or (has_ids and _CUE_ID.fullmatch(payload[-1])):
+                payload.pop()
+        if payload:
+            yield payload
 
 
 def _names_head_the_cues(cues: list[list[str]]) -> bool:
@@ -160,19 +168,15 @@ def _plain(markup: str) -> str:
 
 def _from_lines(lines: list[str], *, has_headings: bool = True) -> Iterator[Speech]:
     lines = _with_stamps_beside_names([line for line in lines if line])
-    headings = [_heading(line) if has_headings else None for line in lines]
-    labels = [_LABELLED.fullmatch(line) for line in lines]
-    labels = [one if one and not _NOT_A_SPEAKER.fullmatch(one["name"]) else None for one in labels]
-    counts = Counter(label["name"] for label in labels if label)
-    # One style holds throughout, so "Note: it sticks" or "We stop at 10:30" is nobody's name.
-    is_headed = sum(map(bool, headings)) >= max(sum(map(_is_a_name, counts.elements())), 1)
+    labels = _of_speakers([_LABELLED.fullmatch(line) for line in lines])
+    headings = _of_speakers([_heading(line) for line in lines]) if has_headings else []
+    # One style holds throughout, so that "Pumps: both" under a heading is nobody's name.
+    is_headed = sum(map(bool, headings)) >= max(sum(map(bool, labels)), 1)
     speaker = ""
-    for line, heading, label in zip(lines, headings, labels, strict=True):
+    for line, named in zip(lines, headings if is_headed else labels, strict=True):
         words = line
-        if is_headed and heading:
-            speaker, words = heading, ""
-        elif not is_headed and label and _is_a_speaker(label["name"], counts):
-            speaker, words = label["name"], label["words"] or ""
+        if named:
+            speaker, words = named["name"], named.groupdict().get("words") or ""
         if words and not _ONLY_A_STAMP.fullmatch(words):
             yield Speech(speaker, words)
 
@@ -181,25 +185,32 @@ def _with_stamps_beside_names(lines: list[str]) -> list[str]:
     """Copied from a screen, the time falls on the line below the name."""
     joined: list[str] = []
     for line in lines:
-        if joined and _ONLY_A_STAMP.fullmatch(line) and _heading(f"{joined[-1]} {line}"):
+        if joined and _ONLY_A_STAMP.fullmatch(line) and _is_a_name(joined[-1]):
             joined[-1] += f" {line}"
         else:
             joined.append(line)
     return joined
 
 
-def _heading(line: str) -> str | None:
-    names = (found["name"] for heading in _HEADINGS if (found := heading.fullmatch(line)))
-    return next((name for name in names if _is_a_name(name) or f"[{name}]" in line), None)
+def _heading(line: str) -> re.Match[str] | None:
+    return next(filter(None, (heading.fullmatch(line) for heading in _HEADINGS)), None)
 
 
-def _is_a_speaker(name: str, counts: Counter[str]) -> bool:
-    """People type their own names into Zoom, in any case, so a label that recurs is one too."""
-    return _is_a_name(name) or (counts[name] > 1 and len(name.split()) <= 4)
+def _of_speakers(found: list[re.Match[str] | None]) -> list[re.Match[str] | None]:
+    """People type their own names into a meeting, in any case, so one that recurs counts too."""
+    counts = Counter(one["name"] for one in found if one)
+
+    def is_a_speaker(one: re.Match[str]) -> bool:
+        name = one["name"]
+        recurs = counts[name] > 1 and len(name.split()) <= 4 and not name.endswith(".")
+        is_plausible = one.re is _HEADINGS[0] or recurs or _is_a_name(name)
+        return is_plausible and not _NOT_A_SPEAKER.fullmatch(name)
+
+    return [one if one and is_a_speaker(one) else None for one in found]
 
 
 def _is_a_name(text: str) -> bool:
-    words = re.sub(r"\(.*?\)", "", text).split()
-    if not 0 < len(words) <= 6 or re.search(r"(?:\w{3}\.|[?!,])$", text):
+    words = re.sub(r"\(.*?\)", "", text[:200]).split()
+    if not 0 < len(words) <= 6 or re.search(r":|(?:\w{2}\.|[?!,])$", text):
         return False
     return len(words) == 1 or all(word in _PARTICLES or not word[0].islower() for word in words)
