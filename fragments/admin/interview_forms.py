@@ -20,6 +20,8 @@ from fragments.discovery.interviews import formats
 from fragments.discovery.interviews.access import INTERVIEWERS
 from fragments.llm import model_drafts
 
+SPEAKERS_LISTED = 30
+
 
 class StartForm(VerbForm):
     worker = forms.CharField(
@@ -74,7 +76,17 @@ class TranscriptForm(StartForm):
             except Refusal as refusal:
                 raise forms.ValidationError(str(refusal)) from None
             self.data = self.data.copy()  # type: ignore[attr-defined]
-            self.data["transcript"] = text  # type: ignore[index]
+            self.data["transcript"] = text
+
+    def clean_transcript(self) -> str:
+        """If the form comes back, its speakers are there to choose from."""
+        text: str = self.cleaned_data["transcript"]
+        names = dict.fromkeys(one.speaker for one in formats.speeches(text[: formats.TEXT_LIMIT]))
+        if 1 < len(names) <= SPEAKERS_LISTED:
+            speaker = self.fields["speaker"]
+            speaker.widget = forms.RadioSelect(choices=[(name, name) for name in names])
+            speaker.help_text = ""
+        return text
 
     def arguments(self) -> dict[str, Any]:
         names = [name for name in self.argument_names if name != "file"]

@@ -39,10 +39,10 @@ def conduct(request: HttpRequest, row: Interview, leave_to: str) -> HttpResponse
     # The question is in the address, so that an old tab cannot answer another one.
     if resume_at := described(row).next_question:
         return redirect(f"{request.path}?question={resume_at}")
-    form, actor = VerbForm(request), scope.actor_in(request, row.workspace)
-    if "finish" in request.POST and form.attempt(
-        lambda: interviews.finish(actor, interview_id=row.ref)
-    ):
+    form = VerbForm(request, bound="finish" in request.POST)
+    actor = scope.actor_in(request, row.workspace)
+    finished = form.attempt(lambda: interviews.finish(actor, interview_id=row.ref))
+    if finished:
         return redirect(request.path)
     answers = [(one, _in_words(one, row.answers.get(name, ""))) for name, one in asked.items()]
     return {"interview": row, "form": form, "answers": answers}
@@ -53,16 +53,15 @@ def _ask(
 ) -> HttpResponse | dict[str, Any]:
     form, actor = StepForm(request, question, row.answers), scope.actor_in(request, row.workspace)
     is_stopping = "stop" in request.POST
-    # To stop with nothing typed is not to skip the question.
-    is_done = (is_stopping and not request.POST.get("words", "").strip()) or form.attempt(
+    if is_stopping and not request.POST.get("words", "").strip():
+        return _stop(request, leave_to)  # which is not to skip the question
+    saved = form.attempt(
         lambda: interviews.answer(
             actor, interview_id=row.ref, question=question.name, **form.given("words")
         )
     )
-    if is_done and is_stopping:
-        messages.success(request, _("Saved. You can carry on where you stopped."))
-    if is_done:
-        return redirect(leave_to if is_stopping else request.path)
+    if saved:
+        return _stop(request, leave_to) if is_stopping else redirect(request.path)
     asked = script.questions(row.answers)
     place = asked.index(question)
     return {
@@ -73,6 +72,11 @@ def _ask(
         "place": place + 1,
         "length": script.LENGTH,
     }
+
+
+def _stop(request: HttpRequest, leave_to: str) -> HttpResponse:
+    messages.success(request, _("Saved. You can carry on where you stopped."))
+    return redirect(leave_to)
 
 
 def _kinds(answers: dict[str, str]) -> list[Any]:

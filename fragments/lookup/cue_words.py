@@ -25,8 +25,8 @@ _CUES = {
         r"|reset",
     ),
     "K2": (
-        r"grip|posture|stance|wrists?\b|by feel|feel for|muscle|knack|knees?\b|elbows?\b|hips?\b"
-        r"|shoulders?\b|forearm|(?:your|my) (?:weight|back|body|feet|legs)\b"
+        r"grip|posture|stance|wrists?\b|by feel|a feel for|muscle|knack|knees?\b|elbows?\b"
+        r"|hips?\b|shoulders?\b|forearm|(?:your|my) (?:weight|back|body|feet|legs)\b"
         r"|light (?:hands?|touch)|fingertips|thumbs?\b(?<!of thumb)",
         r"by hand|hands?\b(?!-)|fingers?\b|foot\b|lean|brace|twist|flick|swing|nudge|squeez|snug"
         r"|gentl|push|pull",
@@ -60,7 +60,8 @@ _CUES = {
     "K7": (
         r"sound|hear(?:d|s|ing)?\b|noise|smell|smelt|whiff|odour|stink|vibrat|hum(?:s|ming)?\b"
         r"|rattl(?:e|es|ing)\b|whin[ei]|listen|knocking|squea[lk]|hiss|buzz|rumbl|screech|chatter"
-        r"|growl|whistl|(?:the|its) (?:note|pitch|tone)\b|to the touch|feel (?:it )?through|taste",
+        r"|growl|whistl|(?:the|its) (?:note|pitch|tone)\b|back of (?:my|your|the) hand"
+        r"|to the touch|feel (?:it )?through|taste",
         r"touch|feels?\b|felt\b|notice|warm\b|faint|tick|click|shudder|smoke|bubbles|flame"
         r"|ears?\b",
     ),
@@ -72,10 +73,11 @@ _CUES = {
         r"|by eye|edges",
     ),
     "K9": (
-        r"rule of thumb|as a rule|my rule|usually|roughly|typically|generally|most of the time"
-        r"|times out of|near enough|good guide|go by\b|for (?:each|every)\b|ballpark",
-        r"whenever|tends? to|normally|per\b|percent|double\b(?![- ]check)|hal(?:f|ve)\b|reckon"
-        r"|about an?\b|handful|if it's (?:over|under|more|less)",
+        r"rule of thumb|as a rule|my rule|usually|tends? to|roughly|typically|generally"
+        r"|most of the time|times out of|near enough|good guide|go by\b|for (?:each|every)\b"
+        r"|ballpark",
+        r"whenever|normally|per\b|percent|double\b(?![- ]check)|hal(?:f|ve)\b|reckon|about an?\b"
+        r"|handful|if it's (?:over|under|more|less)",
     ),
     "K10": (
         r"diagnos|cause[sd]?\b|fault|symptom|troubleshoot|traced?\b|ruled? out"

@@ -50,7 +50,7 @@ def test_the_capture_role_chooses_from_the_workers_and_a_reviewer_sees_none(plan
 def test_a_file_with_two_speakers_need_not_be_chosen_twice(plant, as_):
     client, file = as_(plant.quality), SimpleUploadedFile("talk.vtt", TEAMS.encode("utf-16"))
     asked = submit(client, BRING_IN, worker="worker", file=file)
-    assert "or &#x27;Pump Operator&#x27;" in asked.text
+    assert 'type="radio" name="speaker" value="Pump Operator"' in asked.text
     assert not Interview.objects.exists()
     kept = asked.context["form"]["transcript"].value()
     listed = submit(client, BRING_IN, worker="worker", transcript=kept, speaker="Pump Operator")

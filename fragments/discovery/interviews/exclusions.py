@@ -89,7 +89,7 @@ def _proposed(workspace_id: str, when_not: str, conditions: dict[str, Any]) -> l
     applies = {name: _spellings(value) for name, value in flattened(conditions).items()}
     for case in _cases(when_not):
         found = [*_usual(case, vocabulary), *_named(case, workspace_id, vocabulary), *_limits(case)]
-        values = defaultdict(list)
+        values: dict[str, list[Any]] = defaultdict(list)
         for name, value in found:
             # To exclude just where it applies would be to exclude it everywhere.
             if applies.get(name) != _spellings(value) and value not in values[name]:
