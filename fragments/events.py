@@ -25,6 +25,14 @@ FRAGMENT_DRAFTED = Action("fragment.drafted", _("A model drafted notes for the r
 FRAGMENT_CONFIRMED = Action("fragment.confirmed", _("A worker confirmed their words, with consent"))
 FRAGMENT_CREDITED = Action("fragment.credited", _("The contributor changed how reviewers see them"))
 
+INTERVIEW_STARTED = Action("interview.started", _("An interview was begun, or brought in"))
+INTERVIEW_ANSWERED = Action("interview.answered", _("An answer in an interview was saved"))
+INTERVIEW_SUGGESTED = Action("interview.suggested", _("A model suggested passages"))
+INTERVIEW_DRAFTED = Action("interview.drafted", _("A draft went to its worker"))
+INTERVIEW_DRAFT_ERASED = Action("interview.draft_erased", _("A draft was erased"))
+INTERVIEW_ERASED = Action("interview.erased", _("An interview was erased"))
+INTERVIEW_LAPSED = Action("interview.lapsed", _("An interview lapsed, and its words were erased"))
+
 MEMORY_SAVED = Action("memory.saved", _("A procedure, fact or past case was saved"), official=True)
 MEMORY_REMOVED = Action(
     "memory.removed", _("A procedure, fact or past case was removed"), official=True

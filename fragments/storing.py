@@ -20,7 +20,7 @@ from fragments.models import Consent, Evidence, Fragment, Observation
 from fragments.models.capture import categorised
 from fragments.models.fragment import Attribution
 from fragments.states import Layer, State
-from fragments.taxonomy import Category
+from fragments.taxonomy import Category, CategoryInput
 
 
 @verb
@@ -32,6 +32,7 @@ def offer_know_how(
     context: ConditionsInput,
     attribution: Attribution,
     work_as_imagined: Account | None = None,
+    category: CategoryInput | None = None,
 ) -> Fragment:
     """A worker gives their own words, with consent. Nobody asks, so no budget is spent."""
     with recording(actor) as record:
@@ -50,7 +51,7 @@ def offer_know_how(
             context=context,
             work_as_imagined=work_as_imagined or "",
             observed_at=record.now,
-            **categorised(account),
+            **categorised(account, category),
         )
         fragment = store_fragment(record, observation, pseudonym, account, attribution)
         observation.erase(*Observation.WORDS)

@@ -11,7 +11,7 @@ from audit.people.actors import Actor
 from audit.people.roles import Role
 from audit.refusals import NotFound
 from fragments.lifecycle import access, whispers
-from fragments.models import Consent, ContributorGrant, Fragment, Whisper
+from fragments.models import Consent, ContributorGrant, Fragment, Interview, Whisper
 from fragments.models.capture import OPEN, WhisperState
 from fragments.models.fragment import Attribution
 from fragments.states import State
@@ -165,7 +165,9 @@ def with_pending(theirs: QuerySet[Fragment], person: Participant) -> QuerySet[Fr
 
 
 def workspaces_holding(person: Participant) -> QuerySet[Workspace]:
-    return Workspace.objects.filter(pseudonym__participant=person).distinct()
+    interviews = Interview.objects.filter(Q(worker=person.folded_uri) | Q(interviewer=person))
+    theirs = Q(pk__in=person.pseudonym_set.values("workspace"))
+    return Workspace.objects.filter(theirs | Q(pk__in=interviews.values("workspace")))
 
 
 def would_link_names(person: Participant) -> bool:

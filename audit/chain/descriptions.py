@@ -15,6 +15,7 @@ from audit.chain.recording import METIS
 FAMILIES = {
     "observation": _("Observations"),
     "whisper": _("Whispers"),
+    "interview": _("Interviews"),
     "fragment": _("A fragment's standing"),
     "review": _("Reviews and votes"),
     "retrieval": _("Retrievals"),

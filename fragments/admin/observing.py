@@ -18,7 +18,7 @@ from audit.people.roles import Role
 from fragments import capture
 from fragments.admin.editor import ConditionsField
 from fragments.models import Observation
-from fragments.taxonomy import Category
+from fragments.taxonomy import described_choices
 
 
 class ObservationForm(VerbForm):
@@ -34,7 +34,7 @@ class ObservationForm(VerbForm):
     context = ConditionsField(label=_("Where it applies"))
     category = forms.ChoiceField(
         label=_("Category"),
-        choices=[("", _("Infer it from the words")), *Category.choices],
+        choices=[("", _("Infer it from the words")), *described_choices()],
         required=False,
     )
     supersedes = forms.CharField(

@@ -54,7 +54,10 @@ class Suggestion:
 
 def suggest(revision: Revision) -> Suggestion:
     """Any part that fails its check comes back empty."""
-    answer = _object_in(_complete(revision))
+    about = {"revision": revision, "conditions": sentences(revision.conditions)}
+    brief = {"categories": describe_taxonomy(), "fields": _FIELDS}
+    instructions = render_to_string("model/instructions.txt", brief)
+    answer = ask(instructions, render_to_string("model/fragment.txt", about), _SCHEMA)
     return Suggestion(
         summary=_summary(answer.get("summary")),
         category=category_named(str(answer.get("category"))) or "",
@@ -62,24 +65,23 @@ def suggest(revision: Revision) -> Suggestion:
     )
 
 
-def _complete(revision: Revision) -> str:
-    about = {"revision": revision, "conditions": sentences(revision.conditions)}
-    brief = {"categories": describe_taxonomy(), "fields": _FIELDS}
+def ask(instructions: str, material: str, schema: dict[str, Any]) -> dict[str, Any]:
+    """The object that the model answers with, unchecked."""
     request = {
         "model": settings.METIS_MODEL,
         "messages": [
-            {"role": "system", "content": render_to_string("model/instructions.txt", brief)},
-            {"role": "user", "content": render_to_string("model/fragment.txt", about)},
+            {"role": "system", "content": instructions},
+            {"role": "user", "content": material},
         ],
         "temperature": 0,
         "max_tokens": 400,
         "response_format": {
             "type": "json_schema",
-            "json_schema": {"name": "draft", "schema": _SCHEMA},
+            "json_schema": {"name": "draft", "schema": schema},
         },
     }
     try:
-        return str(json.loads(_send(request))["choices"][0]["message"]["content"])
+        return _object_in(str(json.loads(_send(request))["choices"][0]["message"]["content"]))
     except (ValueError, LookupError, TypeError, RecursionError):
         raise ModelUnavailable("its answer was not a chat completion") from None
 

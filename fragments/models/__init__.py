@@ -3,6 +3,7 @@ from fragments.models.changes import ChangeApproval, WaitingChange
 from fragments.models.evidence import CountedCase, Draft, Evidence
 from fragments.models.fragment import Consent, ContributorGrant, Fragment, Revision
 from fragments.models.index import GateKey, Mention, StateCount
+from fragments.models.interviews import Interview, InterviewDraft, SharedDraft
 from fragments.models.memory import Case, Fact, MemoryItem, Procedure, ProcedureLink
 from fragments.models.naming import Asset, ClosedField, Term, VocabularyEdition
 
@@ -19,12 +20,15 @@ __all__ = [
     "Fact",
     "Fragment",
     "GateKey",
+    "Interview",
+    "InterviewDraft",
     "MemoryItem",
     "Mention",
     "Observation",
     "Procedure",
     "ProcedureLink",
     "Revision",
+    "SharedDraft",
     "StateCount",
     "Term",
     "VocabularyEdition",

@@ -102,11 +102,13 @@ def sweep_on_a_timer() -> None:
 
 def start_drafting() -> threading.Thread | None:
     """On a thread of its own, even in a Celery worker: a slow model must hold up no escalation."""
+    from fragments.discovery.interviews import suggestions
     from fragments.llm import model_drafts
 
     def draft_unless_another_is() -> None:
         with suppress(Held), locked(settings.METIS_HOME / "drafting.lock", patience=0):
             model_drafts.draft_waiting()
+            suggestions.suggest_waiting()
 
     if not model_drafts.is_set_up():
         return None

@@ -20,6 +20,7 @@ class Kind(models.TextChoices):
     ESCALATION_DECIDED = "escalation.decided", _("An escalation was decided")
     ESCALATION_LIFTED = "escalation.lifted", _("Rulings were ended early")
     WHISPER_WAITING = "whisper.waiting", _("A question is waiting for you")
+    DRAFT_WAITING = "interview.drafted", _("A draft from your interview is waiting for you")
     REVIEW_WAITING = "review.waiting", _("A review is waiting")
     REVIEW_DECIDED = "review.decided", _("A review was decided")
     CONTESTED = "fragment.contested", _("A fragment was contested")

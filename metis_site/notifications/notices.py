@@ -11,7 +11,7 @@ from audit.console.pages import page_url
 from audit.models import Entry, Participant
 from audit.people.permissions import holders
 from audit.people.roles import Role
-from fragments.models import Fragment, WaitingChange, Whisper
+from fragments.models import Fragment, Interview, WaitingChange, Whisper
 from metis_site.notifications.models import Digest, Kind
 from retrieval import recall
 from retrieval.models import Escalation
@@ -91,6 +91,14 @@ def _whisper(entry: Entry) -> Notice:
     whisper = Whisper.with_ref(entry.workspace_id, entry.facts["whisper"]).get()
     notice = Notice(Kind.WHISPER_WAITING, whisper.ref, reverse("my:whisper", args=[whisper.pk]))
     return notice.to([whisper.worker])
+
+
+def _interview_draft(entry: Entry) -> Notice | None:
+    interview = Interview.with_ref(entry.workspace_id, entry.subject).get()
+    if interview.interviewer_id is None:  # they made it themselves, and are looking at it
+        return None
+    worker = holders(entry.workspace_id, Role.WORKER).filter(folded_uri=interview.worker)
+    return Notice(Kind.DRAFT_WAITING, interview.ref, reverse("my:home")).to(worker)
 
 
 def _review_opened(entry: Entry) -> Notice | None:
@@ -204,6 +212,7 @@ _BY_ACTION: dict[str, Callable[[Entry], Notice | None]] = {
     "record.integrity_failed": _altered,
     "outcome.reported": _bad_outcome,
     "whisper.asked": _whisper,
+    "interview.drafted": _interview_draft,
     "review.opened": _review_opened,
     "review.change_proposed": _change_proposed,
     "review.referred": _review_opened,

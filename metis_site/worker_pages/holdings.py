@@ -4,6 +4,7 @@ from typing import Any
 
 from audit.models import ApiKey, Participant
 from audit.people.permissions import roles_of
+from fragments.discovery.interviews import closing
 from fragments.lifecycle import access
 from fragments.models import Evidence, Revision, Whisper
 from metis_site.models import Delivery
@@ -54,6 +55,7 @@ def held_about(person: Participant) -> dict[str, Any]:
             "state wording observation__title observation__work_as_imagined observation__context "
             "asked_at closed_at response consented remark relayed_by__uri",
         ),
+        "interviews": closing.held_about(person),
         "contests": rows(
             Contest.objects.filter(**theirs),
             "action rationale proposed_correction raised_at relayed_by__uri",

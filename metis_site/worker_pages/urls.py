@@ -1,6 +1,6 @@
 from django.urls import path
 
-from metis_site.worker_pages import views
+from metis_site.worker_pages import interviews, views
 
 app_name = "my"
 urlpatterns = [
@@ -13,4 +13,5 @@ urlpatterns = [
     path("fragments/<int:pk>/erase/", views.erase, name="erase"),
     path("erase/", views.erase_everything, name="erase_everything"),
     path("download/", views.download, name="download"),
+    *interviews.urlpatterns,
 ]

@@ -15,7 +15,7 @@ from audit.refusals import Refusal
 from fragments.admin.editor import ConditionsField
 from fragments.conditions import fields
 from fragments.states import Layer
-from fragments.taxonomy import Category
+from fragments.taxonomy import described_choices
 from review.approval import overlaps, proposals
 from review.models import Outcome, Review
 
@@ -100,7 +100,7 @@ class VoteForm(VerbForm):
     title = forms.CharField(
         label=_("Title"), required=False, help_text=_("Any agent can list it: keep the advice out.")
     )
-    category = forms.ChoiceField(label=_("Category"), choices=Category.choices, required=False)
+    category = forms.ChoiceField(label=_("Category"), choices=described_choices, required=False)
     account = paragraph(
         _("Account"), required=False, help_text=_("New wording goes back to the worker to confirm.")
     )

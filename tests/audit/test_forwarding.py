@@ -27,6 +27,7 @@ NOT_GOVERNED = {
     "Tally": "totals of the chain",
     "Gap": "totals of the chain",
     "Pseudonym": "recording its erasure would tie a person's pseudonyms together",
+    "SharedDraft": "recording it would tie a fragment to an interview",
     "GateKey": "derived from fragments",
     "Mention": "derived from fragments",
     "StateCount": "derived from fragments",

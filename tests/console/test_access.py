@@ -6,7 +6,16 @@ from django.urls import get_resolver, reverse
 from audit.models import ApiKey, Membership, Policy
 from audit.people import keys
 from fragments import assets, closed_fields, memory, terms
-from fragments.models import Asset, ClosedField, Term, WaitingChange, Whisper
+from fragments.discovery import interviews
+from fragments.models import (
+    Asset,
+    ClosedField,
+    Interview,
+    InterviewDraft,
+    Term,
+    WaitingChange,
+    Whisper,
+)
 from metis_site.models import Delivery
 from retrieval import broker
 from retrieval.models import Escalation, OutcomeReport, RiskFloor, Ruling
@@ -60,6 +69,16 @@ PAGES = {
     **model_pages("review_legalhold", "hold", "admin auditor", "admin"),
     **model_pages("review_erasurerequest", "erasure", "admin auditor", "admin"),
     "admin:recall_fragment": ("fragment", f"{READERS} lead"),
+    "admin:start_interview": (None, "quality observer"),
+    "admin:bring_transcript": (None, "quality observer"),
+    **{
+        f"admin:{name}": ("interview", "quality")
+        for name in ("interview", "mark_passage", "discard_interview")
+    },
+    "my:start_interview": (None, "worker colleague"),
+    "my:interview": ("interview", "worker"),
+    "my:discard_interview": ("interview", "worker"),
+    "my:draft": ("interviewdraft", "worker"),
     "my:erase": ("fragment", "worker"),
     "my:erase_everything": (None, EVERYONE),
     "my:download": (None, EVERYONE),
@@ -97,8 +116,11 @@ def furnish(plant, text):
     terms.save_terms(plant.process, terms=[{"term": "high_load", "aliases": [f"{text} mode"]}])
     closed_fields.close_field(plant.quality, field="operating_mode")
     keys.create_key(plant.admin, uri="agent:line", label=text)
+    told = interviews.bring_in(plant.quality, worker="human:worker", transcript=text, topic=text)
+    interviews.mark_passage(plant.quality, interview_id=told.interview_id, turn=1)
     models = {"review": Review, "contest": Contest, "escalation": Escalation, "whisper": Whisper,
-              "member": Membership, "key": ApiKey, "policy": Policy}  # fmt: skip
+              "member": Membership, "key": ApiKey, "policy": Policy,
+              "interview": Interview, "interviewdraft": InterviewDraft}  # fmt: skip
     rows |= {name: m.objects.filter(workspace=plant.workspace).last() for name, m in models.items()}
     rows |= {
         m.__name__.lower(): m.objects.filter(workspace=plant.workspace).last()
