@@ -1,13 +1,13 @@
-"""Keeping the asset register. It changes what is served, so only reviewers change it."""
+"""Keeping the asset register. It changes what is served, so reviewers watch over it."""
 
-import re
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
-from typing import Annotated
+from typing import Annotated, Any
 
-from pydantic import Field
+from pydantic import BeforeValidator, Field
 
 from audit.chain.recording import Recording
+from audit.inputs.texts import Name
 from audit.inputs.verbs import Input, verb
 from audit.people.actors import Actor
 from audit.people.roles import Role
@@ -16,26 +16,37 @@ from fragments import events
 from fragments.conditions.sentences import clauses
 from fragments.conditions.validation import Value
 from fragments.conditions.values import normalise
-from fragments.conditions.vocabulary import EVERY_FIELD
 from fragments.conditions.widening import Naming
 from fragments.lifecycle import signals
-from fragments.models import Asset, Fragment, Mention, Term
+from fragments.models import Asset, Fragment, Mention
+from fragments.models.naming import Criticality
 from fragments.quorum import loosening
 from fragments.quorum.kinds import Columns, Edit, Effect, Kind, Wanted, in_words
 from fragments.quorum.results import Removed, Saved
 from fragments.quorum.submission import submit
+from fragments.records import register
+from fragments.records.inputs import EMPTY_CLEARS
 from fragments.terms import vocabulary_of
 
-AT_ONCE = 500
-_NEEDLESS_SEPARATOR = re.compile(r"(?<!\d)[_./]|[_./](?!\d)")
+AT_ONCE = register.IN_A_QUERY
+_COLUMNS = (*Naming.COLUMNS, *Asset.DETAILS)
+
+
+def _any_case(value: Any) -> Any:
+    return value.strip().lower() or None if isinstance(value, str) else value
 
 
 class AssetInput(Input):
+    """A description, criticality or parent that is left out is kept. An empty one is cleared."""
+
     equipment_id: Value
-    equipment_family: Value | None = None
-    line: Value | None = None
-    area: Value | None = None
-    site: Value | None = None
+    equipment_family: Annotated[Value | None, EMPTY_CLEARS] = None
+    line: Annotated[Value | None, EMPTY_CLEARS] = None
+    area: Annotated[Value | None, EMPTY_CLEARS] = None
+    site: Annotated[Value | None, EMPTY_CLEARS] = None
+    description: Annotated[Name | None, EMPTY_CLEARS] = None
+    criticality: Annotated[Criticality | None, BeforeValidator(_any_case)] = None
+    parent: Annotated[Value | None, EMPTY_CLEARS] = None
 
     @property
     def key(self) -> str:
@@ -43,7 +54,8 @@ class AssetInput(Input):
 
     @property
     def columns(self) -> dict[str, str]:
-        return {name: value or "" for name, value in self}
+        kept = set(Asset.DETAILS) - self.model_fields_set
+        return {name: str(value or "") for name, value in self if name not in kept}
 
     def differs_from(self, row: Asset) -> bool:
         return any(getattr(row, name) != value for name, value in self.columns.items())
@@ -82,15 +94,20 @@ class AssetEdits(Kind):
     name = "assets"
 
     def stored(self, keys: list[str]) -> Mapping[str, Columns]:
-        rows = Asset.objects.filter(workspace=self.workspace_id)
-        if len(keys) <= AT_ONCE:  # a whole file may have more than a query can name
-            rows = rows.filter(key__in=keys)
-        return {row.pop("key"): row for row in rows.values("key", *Naming.COLUMNS)}
+        return register.rows(self.workspace_id, keys, *_COLUMNS)
+
+    def completed(self, before: Columns | None, given: Columns) -> Columns:
+        return (before or dict.fromkeys(_COLUMNS, "")) | given
+
+    def check(self, edits: list[Edit]) -> None:
+        register.refuse_loops(self.workspace_id, edits)
 
     def effects(self, edits: list[Edit]) -> list[Effect]:
         """A new machine loosens nothing: there is no earlier answer about it to differ from."""
-        known = self._ever_registered({edit.key for edit in edits})
-        if not (edits := [edit for edit in edits if edit.before or edit.key in known]):
+        new = {edit.key for edit in edits if not edit.before}
+        new -= register.ever_registered(self.workspace_id, new)
+        edits = [e for e in edits if e.key not in new and _place(e.before) != _place(e.after)]
+        if not edits:
             return []
         vocabulary = vocabulary_of(self.workspace_id)
         before = self.stored([name for names in self.names(edits).values() for name in names])
@@ -110,7 +127,7 @@ class AssetEdits(Kind):
     @staticmethod
     def describe(edit: Edit) -> str:
         name = f"the asset {(edit.after or edit.before or {})['equipment_id']}"
-        return in_words(name, edit, lambda columns: _in_words(columns).replace("\n", "; "))
+        return in_words(name, edit, _facts)
 
     def _apply_some(self, record: Recording, edits: list[Edit]) -> None:
         rows = Asset.objects.filter(workspace=self.workspace_id, key__in=[e.key for e in edits])
@@ -130,23 +147,6 @@ class AssetEdits(Kind):
             row.delete()
             record.event(events.ASSET_REMOVED)
 
-    def _ever_registered(self, keys: set[str]) -> set[str]:
-        """Those that name a machine which is registered or once was, by any name that it has had.
-
-        Otherwise one reviewer could remove a machine or its alias, and then add it back as new.
-        """
-        assets = Asset.history.filter(workspace_id=self.workspace_id).order_by()
-        registered = set(map(_run_together, assets.values_list("key", flat=True).distinct()))
-        terms = Term.history.filter(
-            workspace_id=self.workspace_id, field__in=["equipment_id", EVERY_FIELD]
-        )
-        synonyms = (
-            {_run_together(normalise(name)) for name in (term, *aliases)}
-            for term, aliases in terms.values_list("term", "aliases")
-        )
-        known = registered.union(*(names for names in synonyms if names & registered))
-        return {key for key in keys if _run_together(key) in known}
-
 
 def wanted(assets: Iterable[AssetInput]) -> Wanted:
     return {one.key: one.columns for one in assets}
@@ -163,22 +163,30 @@ def refuse_existing(workspace_id: str, assets: list[AssetInput]) -> None:
 
 def values_affected(workspace_id: str, changes: list[AssetInput]) -> dict[str, set[str]]:
     """By field, the values that these assets have now or would have, and all that those cover."""
-    keys, vocabulary = {one.key for one in changes}, vocabulary_of(workspace_id)
+    vocabulary = vocabulary_of(workspace_id)
+    stored = AssetEdits(workspace_id).stored([one.key for one in changes])
+    rows: list[Columns] = []
+    for after in (one.columns for one in changes):
+        before = stored.get(normalise(after["equipment_id"]), after)
+        only_details_differ = _place(before) == _place(after) and before != before | after
+        rows += [] if only_details_differ else [before, after]
     affected: dict[str, set[str]] = defaultdict(set)
-    stored = Asset.objects.filter(workspace_id=workspace_id).values("key", *AssetInput.model_fields)
-    if len(keys) <= AT_ONCE:  # a whole file may have more than a query can name
-        stored = stored.filter(key__in=keys)
-    before = [row for row in stored.iterator() if row["key"] in keys]
-    for name in AssetInput.model_fields:
+    for name in Naming.COLUMNS:
         terms = vocabulary[name]
-        for value in {row[name] for row in (*before, *(one.columns for one in changes))} - {""}:
+        for value in {row[name] for row in rows} - {""}:
             affected[name] |= terms.spellings(terms.lineage(normalise(value)))
     return dict(affected)
 
 
-def _run_together(key: str) -> str:
-    """P101 is no new machine beside P-101, though A-1-12 is one beside A-11-2."""
-    return _NEEDLESS_SEPARATOR.sub("", key)
+def _place(columns: Columns | None) -> list[str] | None:
+    """All that the gate reads of an asset."""
+    return [columns[name] for name in Naming.COLUMNS] if columns else None
+
+
+def _facts(columns: Columns) -> str:
+    labels = {"description": "described as", "criticality": "criticality", "parent": "part of"}
+    details = [f"{label} {columns[name]}" for name, label in labels.items() if columns.get(name)]
+    return "; ".join([*_in_words(columns).splitlines(), *details])
 
 
 def _in_words(columns: Columns | None) -> str:

@@ -1,4 +1,4 @@
-"""Changes to terms and assets that wait for the quorum, because they would widen what is served."""
+"""Changes that wait for the quorum: those that widen what is served, and those to procedures."""
 
 from typing import Annotated
 
@@ -31,15 +31,12 @@ def list_changes(
 
 @verb
 def show_change(actor: Actor, /, *, change_id: Id) -> ChangeReport:
-    """A change, with what it would widen as things stand now, and an example of each."""
+    """A change, with what it would widen as things stand now, or how a procedure would differ."""
     actor.require(*READERS)
     change = _find(actor, change_id)
-    if change.closed_at:
-        return ChangeReport.without_effects(change)
-    try:
-        return ChangeReport.waiting(_assess(change), change)
-    except Conflict as conflict:
-        return ChangeReport.without_effects(change, str(conflict))
+    report, kind = _report(change), KINDS[change.kind]
+    report.differences = [one for edit in edits_of(change) for one in kind.differences(edit)]
+    return report
 
 
 @verb
@@ -55,6 +52,7 @@ def approve_change(
     if not approvals.may_approve(actor) or (actor.channel == Channel.CONSOLE and not actor.signed):
         raise NotAllowed("An approval must be signed here; give it in the console.")
     with approvals.confirmed(actor, _assess(_waiting(actor, change_id))) as (record, assessment):
+        actor.require(Role.REVIEWER)  # again, now that the role cannot be taken away
         change = _waiting(actor, change_id)
         if assessment.waiting_change() != change:
             raise _altered(change)
@@ -76,6 +74,15 @@ def reject_change(actor: Actor, /, *, change_id: Id) -> ChangeReport:
         change = _waiting(actor, change_id)
         approvals.end(record, change, Ending.REJECTED)
     return ChangeReport.without_effects(change)
+
+
+def _report(change: WaitingChange) -> ChangeReport:
+    if change.closed_at:
+        return ChangeReport.without_effects(change)
+    try:
+        return ChangeReport.waiting(_assess(change), change)
+    except Conflict as conflict:
+        return ChangeReport.without_effects(change, str(conflict))
 
 
 def _find(actor: Actor, change_id: str) -> WaitingChange:

@@ -1,7 +1,8 @@
 """Keeping and reading the three plain stores: procedures, facts and past cases."""
 
 import datetime
-from typing import Annotated, Any
+from collections.abc import Iterable
+from typing import Annotated, Any, Self
 
 from django.db.models import QuerySet
 from pydantic import Field
@@ -15,24 +16,51 @@ from audit.refusals import Conflict, InvalidInput, NotFound, quoted
 from fragments import events
 from fragments.conditions import fields
 from fragments.conditions.validation import ConditionsInput
-from fragments.lifecycle import signals
-from fragments.models import Fragment, MemoryItem
+from fragments.models import MemoryItem
 from fragments.models.memory import Store
+from fragments.quorum.kinds import Columns
+from fragments.quorum.procedures import ProcedureEdits
+from fragments.quorum.results import Changed, ChangeReport, SavedItems
+from fragments.quorum.submission import preview, submit
+from fragments.records.inputs import EMPTY_CLEARS, OR_EMPTY, Day
+
+AT_ONCE = 500
 
 
 class MemoryInput(Input):
+    """A revision, date or procedure's scope that is left out is kept. An empty one is cleared."""
+
     source: Name
     content: Document
     context: ConditionsInput | None = None
-    revision: Name | None = None
-    date: datetime.date | None = None
+    revision: Annotated[Name | None, EMPTY_CLEARS] = None
+    date: Annotated[Day | None, EMPTY_CLEARS] = None
     replacing: int | None = None
+
+    @property
+    def columns(self) -> Columns:
+        """Those that were given."""
+        given = {"context": self.context or {}, "revision": self.revision or "", "date": self.date}
+        said = {name: value for name, value in given.items() if name in self.model_fields_set}
+        return {"source": self.source, "content": self.content, **said}
 
 
 class Memory(Result):
     source: str
     content: str
     context: dict[str, Any]
+    revision: str = ""
+    date: datetime.date | None = None
+
+    @classmethod
+    def of(cls, item: MemoryItem) -> Self:
+        return cls(**{name: getattr(item, name) for name in Memory.model_fields})
+
+
+class RemovedMemory(Memory):
+    """It is still there if `waiting` is not empty."""
+
+    waiting: list[ChangeReport] = []
 
 
 @verb
@@ -44,87 +72,121 @@ def save_memory(
     source: Name,
     content: Document,
     context: ConditionsInput | None = None,
+    revision: Annotated[Name | None, OR_EMPTY] = None,
+    date: Annotated[Day | None, OR_EMPTY] = None,
     replacing: int | None = None,
 ) -> MemoryItem:
-    """Add an item to a store, or revise the one whose primary key is `replacing`."""
-    given = MemoryInput(source=source, content=content, context=context, replacing=replacing)
-    return save_memories(actor, store=store, items=[given])[0]
+    """Add an item to a store, or revise the one whose primary key is `replacing`.
+
+    The item is returned as it is stored now. Its `waiting` lists a change that awaits the quorum.
+    """
+    given = {"context": context, "revision": revision, "date": date, "replacing": replacing}
+    said = {name: value for name, value in given.items() if value is not None}
+    item = MemoryInput.model_validate({"source": source, "content": content, **said})
+    saved = save_memories(actor, store=store, items=[item])
+    vars(saved[0]).update(waiting=saved.waiting)
+    return saved[0]
 
 
 @verb
 def save_memories(
-    actor: Actor, /, *, store: Store, items: Annotated[list[MemoryInput], Field(max_length=500)]
-) -> list[MemoryItem]:
+    actor: Actor, /, *, store: Store, items: Annotated[list[MemoryInput], Field(max_length=AT_ONCE)]
+) -> SavedItems:
     """The same for several items, under one entry."""
+    require_keeper(actor)
+    for given in items:
+        check_context(store, given.context)
+    if store == Store.PROCEDURAL:
+        return _save_procedures(actor, items)
     with recording(actor) as record:
         require_keeper(actor)
-        saved = [_save(actor, store, given) for given in items]
+        saved = SavedItems(_save(actor, store, given) for given in items)
         record.event(events.MEMORY_SAVED, store=store.value)
-        for item, before in saved:
-            if store == Store.PROCEDURAL and before and before.split() != item.content.split():
-                signals.linked_changed.send(
-                    MemoryItem,
-                    record=record,
-                    fragments=Fragment.objects.filter(procedure_links__procedure=item),
-                    what=item.source,
-                    before=before,
-                    after=item.content,
-                )
-    return [item for item, _before in saved]
+    return saved.after(Changed(changed=len(saved), waiting=[]))
+
+
+def needing_quorum(actor: Actor, procedures: list[MemoryInput]) -> list[ChangeReport]:
+    """The changes that saving these would have wait. A report's key is a stored or new source."""
+    return preview(actor, *_procedure_edits(actor, procedures))
 
 
 def check_context(store: Store, context: dict[str, Any] | None) -> None:
-    if other := set(context or ()) - set(fields.IDENTITY):
-        raise InvalidInput(
-            f"has {min(other)}; a {store.label} takes only identity fields.",
-            field="context",
-        )
+    if fault := fault_in_scope(context, str(store.label)):
+        raise InvalidInput(fault, field="context")
 
 
-def _save(actor: Actor, store: Store, given: MemoryInput) -> tuple[MemoryItem, str]:
-    """Returns the item, and what its content was."""
-    check_context(store, given.context)
-    item = (
-        _find(actor, given.replacing) if given.replacing else MemoryItem(workspace=actor.workspace)
-    )
-    if item.pk and item.store != store:
-        raise InvalidInput(f"must stay {item.store}; add a new item instead.", field="store")
-    if store == Store.PROCEDURAL and _items(actor, store).filter(source=given.source).exclude(
-        pk=item.pk
-    ):
-        raise Conflict(
-            f"{quoted(given.source)} is a procedure already; revise that one.", field="source"
-        )
-    before = item.content
-    item.store, item.source, item.content = store, given.source, given.content
-    item.context, item.revision, item.date = given.context or {}, given.revision or "", given.date
+def fault_in_scope(context: dict[str, Any] | None, noun: str = "record") -> str | None:
+    other = set(context or ()) - set(fields.IDENTITY)
+    return f"has {min(other)}; a {noun} takes only identity fields." if other else None
+
+
+def _save(actor: Actor, store: Store, given: MemoryInput) -> MemoryItem:
+    item = _replaced(actor, store, given) or MemoryItem(workspace=actor.workspace, store=store)
+    vars(item).update(given.columns, context=given.context or {})
     item.save()
-    return item, before
+    return item
+
+
+def _save_procedures(actor: Actor, items: list[MemoryInput]) -> SavedItems:
+    kind, wanted = _procedure_edits(actor, items)
+    outcome = submit(actor, kind, wanted)
+    held = {key for report in outcome.waiting for key in report.keys}
+    sources = [key if key in held else columns["source"] for key, columns in wanted.items()]
+    rows = {row.source: row for row in _items(actor, Store.PROCEDURAL).filter(source__in=sources)}
+    unsaved = {"workspace": actor.workspace, "store": Store.PROCEDURAL}
+    return SavedItems(
+        rows.get(source) or MemoryItem(**unsaved, **given.columns)
+        for source, given in zip(sources, items, strict=True)
+    ).after(outcome)
+
+
+def _procedure_edits(
+    actor: Actor, items: Iterable[MemoryInput]
+) -> tuple[ProcedureEdits, dict[str, Columns]]:
+    wanted, new = dict[str, Columns](), set[str]()
+    for given in items:
+        replaced = _replaced(actor, Store.PROCEDURAL, given)
+        if (key := replaced.source if replaced else given.source) in wanted:
+            raise Conflict(f"{quoted(key)} is given twice; give it once.", field="source")
+        wanted[key] = given.columns
+        if not replaced:
+            new.add(key)
+    return ProcedureEdits(actor.workspace.pk, must_be_new=new), wanted
+
+
+def _replaced(actor: Actor, store: Store, given: MemoryInput) -> MemoryItem | None:
+    item = _find(actor, given.replacing) if given.replacing else None
+    if item and item.store != store:
+        raise InvalidInput(f"must stay {item.store}; add a new item instead.", field="store")
+    return item
 
 
 @verb
-def remove_memory(actor: Actor, /, *, item_id: int) -> Memory:
-    """Take a procedure, fact or case out of its store."""
+def remove_memory(actor: Actor, /, *, item_id: int) -> RemovedMemory:
+    """Take a procedure, fact or case out of its store, or have that wait for the quorum."""
     with recording(actor) as record:
-        require_keeper(actor)
-        item = _find(actor, item_id)
-        if link := item.links.first():
-            raise Conflict(f"{link.fragment.ref} links to this procedure; unlink it first.")
-        item.delete()
-        record.event(events.MEMORY_REMOVED, store=item.store)
-    return _memory(item)
+        if not actor.is_operator:
+            actor.require(Role.REVIEWER)
+        removed = RemovedMemory.of(item := _find(actor, item_id))
+        if item.store == Store.PROCEDURAL:
+            kind = ProcedureEdits(actor.workspace.pk)
+            removed.waiting = submit(actor, kind, {item.source: None}).waiting
+        else:
+            item.delete()
+            record.event(events.MEMORY_REMOVED, store=item.store)
+    return removed
 
 
 @verb
 def list_store(actor: Actor, /, *, store: Store) -> list[Memory]:
     """The procedures, the facts or the past cases."""
     actor.require(*READERS)
-    return [_memory(item) for item in _items(actor, store).order_by("pk")]
+    return [Memory.of(item) for item in _items(actor, store).order_by("pk")]
 
 
 def require_keeper(actor: Actor) -> None:
     if not actor.is_operator:
-        actor.require(Role.REVIEWER)
+        actor.require(Role.REVIEWER, Role.RECORDS)
 
 
 def _items(actor: Actor, store: Store) -> QuerySet[MemoryItem]:
@@ -135,7 +197,3 @@ def _find(actor: Actor, item_id: int) -> MemoryItem:
     for item in MemoryItem.objects.filter(workspace=actor.workspace, pk=item_id):
         return item
     raise NotFound(f"There is no item {item_id} in {actor.workspace.pk}.")
-
-
-def _memory(item: MemoryItem) -> Memory:
-    return Memory(source=item.source, content=item.content, context=item.context)

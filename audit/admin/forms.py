@@ -21,6 +21,7 @@ _ROLES = {
     Role.AGENT: _("Agent: asks the gate"),
     Role.CAPTURE: _("Capture: records observations of workers"),
     Role.RELAY: _("Relay: passes on a worker's own answer"),
+    Role.RECORDS: _("Records: a service that sends assets, terms, procedures, facts and cases"),
 }
 
 

@@ -174,7 +174,10 @@ class PolicyAdmin(ConsoleAdmin):
             form.fields[name] = NamesField(like=form.fields[name])
         actor = scope.actor_in(request, row.workspace)
         form.refuse_if_stale()
-        if form.attempt(lambda: policy.set_policy(actor, **form.given(*policy.SETTINGS))):
+        if saved := form.attempt(lambda: policy.set_policy(actor, **form.given(*policy.SETTINGS))):
+            if saved.note:
+                messages.warning(request, saved.note)
+                return self.done(request, _("The rest of the policy is saved."))
             return self.done(request, _("The policy is saved."))
         past = history.moments(row, *policy.SETTINGS)
         may_read = scope.holds(request, row.workspace_id, *READERS)

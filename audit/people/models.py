@@ -116,6 +116,7 @@ class Policy(Governed):
         "critical_chase_minutes no_effect_run proposal_budget"
     }
     recorded_fields[2] = f"{recorded_fields[1]} near_miss_ignores signed_decisions_only"
+    recorded_fields[3] = f"{recorded_fields[2]} procedures_need_quorum"
 
     workspace = models.OneToOneField(Workspace, models.PROTECT, related_name="+", editable=False)
     quorum = _setting(_("quorum"), 2, 1, 20, _("Approvals that a promotion needs."))
@@ -165,6 +166,14 @@ class Policy(Governed):
         help_text=_(
             "A quality lead signs each decision, and the lifting of a stop, in the console. "
             "Saying stop never needs a signature."
+        ),
+    )
+    procedures_need_quorum = models.BooleanField(
+        _("procedures need the quorum"),
+        default=False,
+        help_text=_(
+            "Adding, changing or removing a procedure waits for a quorum of reviewers. "
+            "So does turning this off again."
         ),
     )
 

@@ -6,7 +6,7 @@ from typing import Any
 from django.core.exceptions import ValidationError
 
 from audit import events
-from audit.chain.recording import recording
+from audit.chain.recording import Recording, recording
 from audit.inputs.texts import LIST_LIMIT
 from audit.people.actors import Actor
 from audit.people.models import Policy
@@ -21,11 +21,17 @@ _SWITCH = {"true": True, "yes": True, "on": True, "false": False, "no": False, "
 # It returns the name as it is stored, or raises a ValueError with the rest of a sentence.
 NAME_CHECKS: dict[str, Callable[[str], str]] = {}
 
-Settings = dict[str, int | bool | list[str]]
+# Switches that an admin turns on, but only asks to turn off. The app that a switch protects adds
+# the function that asks. It returns a sentence on what is still waited for, or else empty text.
+SAFEGUARDS: dict[str, Callable[[Actor], str]] = {}
+
+
+class Settings(dict[str, int | bool | list[str]]):
+    note = ""  # on any change that was asked for and is not yet in force
 
 
 def settings_of(policy: Policy) -> Settings:
-    return {name: getattr(policy, name) for name in SETTINGS}
+    return Settings((name, getattr(policy, name)) for name in SETTINGS)
 
 
 def set_policy(actor: Actor, /, **settings: Any) -> Settings:
@@ -41,12 +47,20 @@ def set_policy(actor: Actor, /, **settings: Any) -> Settings:
                 f"cannot be {changed['quorum']} with {reviewers} reviewers; add them first.",
                 field="quorum",
             )
-        if changed:
-            for name, value in changed.items():
-                setattr(policy, name, value)
-            policy.save()
-            record.event(events.POLICY_CHANGED, policy=changed)
-    return settings_of(policy)
+        lifted = [name for name in SAFEGUARDS if changed.get(name) is False]
+        if at_once := {name: new for name, new in changed.items() if name not in lifted}:
+            apply_settings(record, at_once)
+        notes = [SAFEGUARDS[name](actor) for name in lifted]
+        result = settings_of(Policy.of(actor.workspace.pk))
+    result.note = " ".join(filter(None, notes))
+    return result
+
+
+def apply_settings(record: Recording, changed: dict[str, Any]) -> None:
+    policy = Policy.of(record.workspace_id)
+    vars(policy).update(changed)
+    policy.save()
+    record.event(events.POLICY_CHANGED, policy=changed)
 
 
 def _read(name: str, value: Any) -> Any:

@@ -13,6 +13,7 @@ class Role(models.TextChoices):
     AGENT = "agent", _("Agent")
     CAPTURE = "capture", _("Capture")
     RELAY = "relay", _("Relay")
+    RECORDS = "records", _("Records")
 
     @property
     def permission(self) -> str:
@@ -23,6 +24,8 @@ HUMAN_ONLY = frozenset({Role.WORKER, Role.REVIEWER, Role.ESCALATION, Role.ADMIN}
 
 # Those who may read fragments and the chain without going through the gate.
 READERS = (Role.REVIEWER, Role.AUDITOR)
+# Those who may list the titles and conditions of what is in use.
+LISTERS = tuple(role for role in Role if role is not Role.RECORDS)
 # Those who may see every member and every key, and so who is a worker.
 MEMBER_READERS = (Role.ADMIN, Role.AUDITOR)
 # Those whose votes and decisions release guidance.

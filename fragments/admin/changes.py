@@ -37,8 +37,8 @@ class ApprovalForm(VerbForm):
 
 @admin.register(WaitingChange)
 class WaitingChangeAdmin(ConsoleAdmin):
-    purpose = _("Changes to terms and assets that would widen what is served, oldest first.")
-    when_empty = _("No change is waiting. One that widens nothing applies at once.")
+    purpose = _("Changes to terms, assets and procedures that wait for the quorum, oldest first.")
+    when_empty = _("No change is waiting. One that needs no quorum applies at once.")
     actions_on_one = ("reject",)
     list_display = ["change", "summary", "proposed_by", "opened_at", "ending", "workspace"]
     list_display_links = ["change", "summary"]

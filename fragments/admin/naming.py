@@ -10,17 +10,22 @@ from django.utils.translation import gettext_lazy as _
 from audit.chain.digests import salted_digest
 from audit.console import history, scope
 from audit.console.forms import LinesField, VerbForm
-from audit.console.pages import ConsoleAdmin, page_url
+from audit.console.pages import ConsoleAdmin, WorkspaceFilter, page_url
 from audit.inputs.verbs import parse
 from audit.people.actors import Actor
 from audit.people.roles import Role
 from fragments import assets, terms
 from fragments.admin.waiting import say_what_waits
+from fragments.conditions.values import normalise
 from fragments.lookup import impact
 from fragments.models import Asset, Term
+from fragments.models.naming import Criticality
 from fragments.quorum.kinds import Kind, Wanted
 from fragments.quorum.results import Removed, Saved
 from fragments.quorum.submission import preview
+from fragments.records import register
+
+PARTS_SHOWN = 50
 
 
 class PreviewedForm(VerbForm):
@@ -38,10 +43,24 @@ class TermForm(PreviewedForm):
 
 class AssetForm(PreviewedForm):
     equipment_id = forms.CharField(label=_("Equipment"), help_text=_("Such as PUMP-A."))
+    description = forms.CharField(label=_("Description"), required=False)
     equipment_family = forms.CharField(label=_("Equipment family"), required=False)
     line = forms.CharField(label=_("Line"), required=False)
     area = forms.CharField(label=_("Area"), required=False)
     site = forms.CharField(label=_("Site"), required=False)
+    criticality = forms.ChoiceField(
+        label=_("Criticality"),
+        required=False,
+        choices=[("", _("Not rated")), *Criticality.choices],
+        help_text=_("It does not change a task's risk. A risk floor does."),
+    )
+    parent = forms.CharField(
+        label=_("Part of"), required=False, help_text=_("The id of the asset that it belongs to.")
+    )
+
+    def given(self, *names: str) -> dict[str, Any]:
+        """Empty text clears a field, where leaving it out would keep some."""
+        return {name: self.cleaned_data[name] for name in names}
 
 
 class NamingAdmin(ConsoleAdmin):
@@ -69,6 +88,10 @@ class NamingAdmin(ConsoleAdmin):
     def remove_one(self, actor: Actor, **names: Any) -> Removed:
         raise NotImplementedError
 
+    def related(self, row: Any) -> dict[str, Any]:
+        """What its page shows beside the form."""
+        return {}
+
     def add(self, request: HttpRequest) -> HttpResponse:
         form = self.form_class(request)
         form.choose_workspace(scope.workspaces(request, Role.REVIEWER))
@@ -79,7 +102,8 @@ class NamingAdmin(ConsoleAdmin):
         for name in self.identified_by:
             form.fields[name].disabled = True
         if not scope.holds(request, row.workspace_id, Role.REVIEWER):
-            return self.show_form(request, form, str(row), None, subtitle=row.workspace)
+            shown = self.related(row)
+            return self._page(request, form, str(row), None, subtitle=row.workspace, **shown)
         form.refuse_if_stale()
         return self._edit(request, form, str(row), row)
 
@@ -124,6 +148,7 @@ class NamingAdmin(ConsoleAdmin):
         if row:
             past = history.moments(row, *self.declaration.model_fields)
             more |= {"remove_url": page_url(row, "remove"), "history": past, "may_read_chain": True}
+            more |= self.related(row)
         return self._page(request, form, title, button, **more)
 
     def _preview(self, actor: Actor, given: Any, wanted: Wanted) -> dict[str, Any]:
@@ -183,9 +208,26 @@ class AssetAdmin(NamingAdmin):
     kind = assets.AssetEdits
     purpose = _("An agent that names the equipment gets the rest of its place filled in.")
     when_empty = _("No assets yet. Add one, or load your register from a spreadsheet.")
-    list_display = ["equipment_id", *Asset.FILLS, "workspace"]
+    list_display = [
+        "equipment_id",
+        "description",
+        *Asset.FILLS,
+        "criticality",
+        "parent",
+        "workspace",
+    ]
+    list_filter = ["criticality", WorkspaceFilter]
     ordering = ["key", "pk"]
-    search_fields = ["equipment_id", *Asset.FILLS]
+    search_fields = ["equipment_id", *Asset.FILLS, "description", "parent"]
+
+    def related(self, row: Asset) -> dict[str, Any]:
+        parts = register.parts_of(row.workspace_id, row.equipment_id)
+        parent = Asset.objects.filter(workspace=row.workspace_id, key=normalise(row.parent))
+        return {
+            "parent": parent.first(),
+            "parts": parts.order_by("key")[:PARTS_SHOWN],
+            "parts_count": parts.count(),
+        }
 
     def affected(self, workspace_id: str, given: Any) -> dict[str, set[str]]:
         return assets.values_affected(workspace_id, [given])

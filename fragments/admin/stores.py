@@ -1,5 +1,6 @@
 """Console pages for procedures, facts and past cases."""
 
+from collections.abc import Iterable
 from typing import Any, ClassVar
 
 from django import forms
@@ -10,18 +11,25 @@ from django.utils.text import Truncator
 from django.utils.translation import gettext_lazy as _
 
 from audit.console import history, scope
-from audit.console.forms import VerbForm, paragraph
-from audit.console.pages import ConsoleAdmin, page_url
+from audit.console.forms import VerbForm, day, paragraph
+from audit.console.pages import ConsoleAdmin, WorkspaceFilter, page_url
+from audit.inputs.verbs import parse
 from audit.people.roles import Role
 from fragments import memory
 from fragments.admin.editor import IdentityField
+from fragments.admin.waiting import say_what_waits
 from fragments.conditions import sentences
-from fragments.models import Case, Fact, MemoryItem, Procedure
+from fragments.models import Case, Fact, MemoryItem, Procedure, WaitingChange
 from fragments.models.memory import Store
+from fragments.quorum import procedures
+from fragments.quorum.assessment import edits_of, open_changes
+from fragments.quorum.results import SavedItems
 
 
 class MemoryForm(VerbForm):
     source = forms.CharField(label=_("Source"), help_text=_("Its name, or where it comes from."))
+    revision = forms.CharField(label=_("Revision"), required=False, help_text=_("Such as C."))
+    date = day(_("Date"), help_text=_("When it happened."))
     content = paragraph(_("Content"), rows=8)
     context = IdentityField(
         label=_("What it is about"),
@@ -31,12 +39,13 @@ class MemoryForm(VerbForm):
 
 class StoreAdmin(ConsoleAdmin):
     store: ClassVar[Store]
+    details: ClassVar[tuple[str, ...]] = ()  # which of revision and date its form has
 
     added_by = (Role.REVIEWER,)
     actions_on_one = ("remove",)
     list_display = ["source", "opening", "about", "workspace"]
     list_select_related = ["workspace"]
-    search_fields = ["source", "content"]
+    search_fields = ["source", "content", "context"]
 
     def get_queryset(self, request: HttpRequest) -> QuerySet:
         return super().get_queryset(request).filter(store=self.store)
@@ -49,26 +58,35 @@ class StoreAdmin(ConsoleAdmin):
     def about(self, row: MemoryItem) -> Any:
         return sentences.summary(row.context) or _("Everything")
 
+    def waiting_on(self, row: MemoryItem) -> Iterable[WaitingChange]:
+        return ()
+
+    def needs_quorum(self, workspace_id: str) -> bool:
+        return False
+
     def add(self, request: HttpRequest) -> HttpResponse:
         form = self._form(request, {})
         form.choose_workspace(scope.workspaces(request, Role.REVIEWER))
-        if form.attempt(lambda: self._save(request, form, form.cleaned_data["workspace"])):
-            return self.done(request, _("It is saved, and agents get it from now on."))
+        if saved := form.attempt(lambda: self._save(request, form, form.cleaned_data["workspace"])):
+            return self._saved(request, saved)
         title = _("Add a %(kind)s") % {"kind": self.opts.verbose_name}
         return self.show_form(request, form, title, _("Save"))
 
     def detail(self, request: HttpRequest, row: MemoryItem) -> HttpResponse:
         form = self._form(request, {name: getattr(row, name) for name in MemoryForm.base_fields})
         form.refuse_if_stale()
-        if form.attempt(lambda: self._save(request, form, row.workspace, row.pk)):
-            return self.done(request, _("It is saved, and agents get it from now on."))
+        if saved := form.attempt(lambda: self._save(request, form, row.workspace, row.pk)):
+            return self._saved(request, saved)
         keeps = scope.holds(request, row.workspace_id, Role.REVIEWER)
-        return self.show_form(
+        button = _("Propose the change") if self.needs_quorum(row.workspace_id) else _("Save")
+        return self.show(
             request,
-            form,
+            "fragments/stored_item.html",
             row.source,
-            _("Save") if keeps else None,
+            form=form,
+            button=button if keeps else None,
             subtitle=row.workspace,
+            waiting=self.waiting_on(row),
             history=history.moments(row, *MemoryForm.base_fields),
             may_read_chain=True,
             remove_url=page_url(row, "remove") if keeps else None,
@@ -77,32 +95,52 @@ class StoreAdmin(ConsoleAdmin):
     def remove(self, request: HttpRequest, row: MemoryItem) -> HttpResponse:
         self.require(request, row, Role.REVIEWER)
         form, actor = VerbForm(request), scope.actor_in(request, row.workspace)
-        if form.attempt(lambda: memory.remove_memory(actor, item_id=row.pk)) is not None:
+        if removed := form.attempt(lambda: memory.remove_memory(actor, item_id=row.pk)):
+            if removed.waiting:
+                return say_what_waits(request, removed.waiting)
             return self.done(request, _("It is removed."))
         title = _("Remove %(source)s?") % {"source": row.source}
         intro = _("Agents stop getting it at once. Its history is kept.")
+        if self.needs_quorum(row.workspace_id):
+            intro = _("Agents stop getting it once a quorum agrees. Its history is kept.")
         return self.show_form(request, form, title, _("Remove it"), intro=intro, is_drastic=True)
 
     def _form(self, request: HttpRequest, initial: dict[str, Any]) -> MemoryForm:
         form = MemoryForm(request, initial=initial)
-        if self.store == Store.PROCEDURAL:
-            del form.fields["context"]
+        for name in {"revision", "date"}.difference(self.details):
+            del form.fields[name]
         return form
 
     def _save(
         self, request: HttpRequest, form: MemoryForm, workspace: Any, replacing: int | None = None
-    ) -> MemoryItem:
-        given = form.given(*form.argument_names)
+    ) -> SavedItems:
+        given = form.given("source", "content") | {"replacing": replacing}
+        given["context"] = form.cleaned_data["context"] or {}
+        given |= {name: form.cleaned_data[name] or "" for name in self.details}  # empty clears
+        items = [parse(memory.MemoryInput, given)]
         actor = scope.actor_in(request, workspace)
-        return memory.save_memory(actor, store=self.store, replacing=replacing, **given)
+        return memory.save_memories(actor, store=self.store, items=items)
+
+    def _saved(self, request: HttpRequest, saved: SavedItems) -> HttpResponse:
+        if saved.waiting:
+            return say_what_waits(request, saved.waiting)
+        return self.done(request, _("It is saved, and agents get it from now on."))
 
 
 @admin.register(Procedure)
 class ProcedureAdmin(StoreAdmin):
-    store = Store.PROCEDURAL
-    purpose = _("The written procedures. An agent gets all of them with every task.")
+    store, details = Store.PROCEDURAL, ("revision",)
+    purpose = _("The written procedures. Agents are given those whose scope fits the task.")
     when_empty = _("No procedures yet. Add one, and reviewers can read it beside a practice.")
-    list_display = ["source", "opening", "workspace"]
+    list_display = ["source", "revision", "opening", "about", "workspace"]
+    search_fields = [*StoreAdmin.search_fields, "=revision"]
+
+    def waiting_on(self, row: MemoryItem) -> Iterable[WaitingChange]:
+        waiting = open_changes(procedures.ProcedureEdits(row.workspace_id), [row.source])
+        return [one for one in waiting if row.source in (edit.key for edit in edits_of(one))]
+
+    def needs_quorum(self, workspace_id: str) -> bool:
+        return procedures.need_quorum(workspace_id)
 
 
 @admin.register(Fact)
@@ -114,6 +152,9 @@ class FactAdmin(StoreAdmin):
 
 @admin.register(Case)
 class CaseAdmin(StoreAdmin):
-    store = Store.EPISODIC
+    store, details = Store.EPISODIC, ("date",)
     purpose = _("What happened before, such as work orders and incidents.")
     when_empty = _("No past cases yet.")
+    list_display = ["source", "date", "opening", "about", "workspace"]
+    list_filter = ["date", WorkspaceFilter]
+    search_fields = [*StoreAdmin.search_fields, "^date"]

@@ -21,9 +21,12 @@ class WaitingChange(Guarded, Numbered):
     recorded_fields = {
         1: "workspace number kind edits proposed_by opened_at closed_at ending out_of_band"
     }
+    recorded_fields[2] = f"{recorded_fields[1]} only_key"
 
     kind = models.CharField(_("kind"), max_length=32)
     edits = models.JSONField(help_text="For each row: its key, its columns before, and after.")
+    # Whole procedures are too long to read every waiting change in search of one.
+    only_key = models.TextField(blank=True, help_text="The key of the row, if it edits just one.")
     proposed_by = models.ForeignKey(
         Participant, models.PROTECT, related_name="+", verbose_name=_("proposed by")
     )

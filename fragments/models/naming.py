@@ -1,5 +1,7 @@
 """What things are called in a workspace: its vocabulary and its asset register."""
 
+import re
+from typing import Any
 from uuid import uuid4
 
 from django.db import models
@@ -10,6 +12,8 @@ from audit.inputs.texts import NAME_LIMIT
 from audit.models import Workspace
 from fragments.conditions.fields import VALUE_LIMIT
 from fragments.conditions.vocabulary import Definition
+
+_NEEDLESS_SEPARATOR = re.compile(r"(?<!\d)[_./]|[_./](?!\d)")
 
 
 class Term(Governed):
@@ -78,14 +82,17 @@ class Criticality(models.TextChoices):
 
 class Asset(Governed):
     FILLS = ("equipment_family", "line", "area", "site")
+    DETAILS = ("description", "criticality", "parent")  # which the gate never reads
     recorded_fields = {1: "workspace equipment_id key equipment_family line area site"}
     recorded_fields[2] = f"{recorded_fields[1]} description criticality parent"
+    recorded_fields[3] = f"{recorded_fields[2]} stem"
 
     workspace = models.ForeignKey(
         Workspace, models.PROTECT, db_index=False, verbose_name=_("workspace")
     )
     equipment_id = models.CharField(_("equipment"), max_length=VALUE_LIMIT)
     key = models.TextField(help_text="The equipment's id, normalised.")
+    stem = models.TextField(db_index=True, editable=False, default="", help_text="See `stem_of`.")
     equipment_family = models.CharField(_("equipment family"), max_length=VALUE_LIMIT, blank=True)
     line = models.CharField(_("line"), max_length=VALUE_LIMIT, blank=True)
     area = models.CharField(_("area"), max_length=VALUE_LIMIT, blank=True)
@@ -102,3 +109,12 @@ class Asset(Governed):
 
     def __str__(self) -> str:
         return self.equipment_id
+
+    def save(self, *args: Any, **kwargs: Any) -> None:
+        self.stem = self.stem_of(self.key)
+        super().save(*args, **kwargs)
+
+    @staticmethod
+    def stem_of(key: str) -> str:
+        """P101 is no new machine beside P-101, though A-1-12 is one beside A-11-2."""
+        return _NEEDLESS_SEPARATOR.sub("", key)

@@ -16,6 +16,7 @@ from fragments.lifecycle import access
 from fragments.models import ChangeApproval, WaitingChange
 from fragments.models.changes import Ending
 from fragments.quorum.assessment import Assessment, edits_of, open_changes
+from fragments.quorum.kinds import Kind
 
 SUBJECTS_RECORDED = 50
 _TRIES_OUTSIDE_THE_LOCK = 2
@@ -27,14 +28,21 @@ def confirmed(actor: Actor, assessment: Assessment) -> Iterator[tuple[Recording,
     kind, wanted = assessment.kind, assessment.wanted
     for _try in range(_TRIES_OUTSIDE_THE_LOCK):
         with recording(actor) as record:
-            actor.require_on_record(Role.REVIEWER)
+            _admit(actor, kind)
             if not assessment.is_stale():
                 yield record, assessment
                 return
         assessment = Assessment.of(kind, wanted)
     with recording(actor) as record:  # so that a busy workspace cannot put it off for ever
-        actor.require_on_record(Role.REVIEWER)
+        _admit(actor, kind)
         yield record, Assessment.of(kind, wanted) if assessment.is_stale() else assessment
+
+
+def _admit(actor: Actor, kind: Kind) -> None:
+    if actor.holds(Role.REVIEWER):
+        actor.require_on_record(Role.REVIEWER)
+    else:
+        kind.admit(actor)
 
 
 def refuse_own(actor: Actor, assessment: Assessment) -> None:
@@ -46,6 +54,9 @@ def refuse_own(actor: Actor, assessment: Assessment) -> None:
 
 
 def may_approve(actor: Actor) -> bool:
+    """A service, the operator or an admin may ask for a change, but that is no approval."""
+    if not actor.holds(Role.REVIEWER):
+        return False
     return actor.signed or not Policy.of(actor.workspace.pk).signed_votes_only
 
 
@@ -57,7 +68,7 @@ def approvers(change: WaitingChange, assessment: Assessment) -> list[Participant
 
 
 def settle(record: Recording, actor: Actor, assessment: Assessment) -> WaitingChange | None:
-    """Approves the edits as this actor. Returns the change that still waits, or None if applied."""
+    """Asks for the edits as this actor. Returns the change that still waits, or None if applied."""
     change = assessment.waiting_change()
     if not assessment.effects:
         _apply(record, assessment, change, [])
@@ -114,6 +125,7 @@ def _propose(record: Recording, actor: Actor, assessment: Assessment) -> Waiting
         workspace=actor.workspace,
         kind=assessment.kind.name,
         edits=[list(edit) for edit in assessment.edits],
+        only_key=assessment.edits[0].key if len(assessment.edits) == 1 else "",
         proposed_by=actor.participant,
         opened_at=record.now,
     )
@@ -155,7 +167,7 @@ def _apply(
         end(record, change, Ending.APPLIED, approved_by=[person.uri for person in agreed])
     assessment.kind.apply(record, assessment.edits)
     # Applying one of these later would silently undo what has just been saved.
-    for other in open_changes(assessment.kind):
+    for other in open_changes(assessment.kind, assessment.wanted):
         if not assessment.wanted.keys().isdisjoint(edit.key for edit in edits_of(other)):
             end(record, other, Ending.OVERTAKEN)
 

@@ -1,5 +1,6 @@
 """Works out what a change would do. It can be slow, so it runs outside the workspace's lock."""
 
+from collections.abc import Collection
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -10,6 +11,8 @@ from audit.chain.models import Chain, Change
 from fragments.models import WaitingChange
 from fragments.quorum import loosening
 from fragments.quorum.kinds import Edit, Effect, Kind, Wanted
+
+_KEYS_IN_A_QUERY = 500
 
 
 @dataclass(frozen=True)
@@ -39,13 +42,14 @@ class Assessment:
         return salted_digest("", sorted(self.marks))[:16]
 
     def is_stale(self) -> bool:
-        models = [model._meta.label_lower for model in loosening.WATCHED]
+        models = [model._meta.label_lower for model in self.kind.watched or loosening.WATCHED]
         since = Change.objects.filter(workspace=self.kind.workspace_id, seq__gte=self.chain_length)
         return not set(since.values_list("model", flat=True)).isdisjoint(models)
 
     def waiting_change(self) -> WaitingChange | None:
         """The one that has these very edits."""
-        return next((one for one in open_changes(self.kind) if edits_of(one) == self.edits), None)
+        waiting = open_changes(self.kind, self.wanted)
+        return next((one for one in waiting if edits_of(one) == self.edits), None)
 
 
 def wanted_by(edits: list[Edit]) -> Wanted:
@@ -56,8 +60,11 @@ def edits_of(change: WaitingChange) -> list[Edit]:
     return [Edit(*edit) for edit in change.edits]
 
 
-def open_changes(kind: Kind) -> QuerySet[WaitingChange]:
+def open_changes(kind: Kind, keys: Collection[str]) -> QuerySet[WaitingChange]:
+    """The waiting changes that edit any of these rows, and perhaps others."""
     waiting = WaitingChange.objects.filter(workspace=kind.workspace_id, closed_at=None)
+    if len(keys) <= _KEYS_IN_A_QUERY:
+        waiting = waiting.filter(only_key__in=["", *keys])
     return waiting.filter(kind=kind.name, out_of_band=False).order_by("number")
 
 
@@ -69,10 +76,12 @@ def in_parts(kind: Kind, wanted: Wanted) -> list[Assessment]:
     whole = Assessment.of(kind, wanted)
     if not whole.effects:
         return [whole]
+    if kind.one_at_a_time:
+        return [Assessment.of(kind, wanted_by([edit])) for edit in whole.edits]
     names = kind.names(whole.edits)
     groups = _connected(whole.edits, names)
     repeated = []
-    for change in open_changes(kind):
+    for change in open_changes(kind, whole.wanted):
         edits = edits_of(change)
         keys = {edit.key for edit in edits}
         shared = [edit for group in groups if any(e.key in keys for e in group) for edit in group]

@@ -4,8 +4,13 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any, ClassVar, NamedTuple
 
+from django.db.models import Model
+
+from audit.chain.differences import Difference
 from audit.chain.digests import salted_digest
 from audit.chain.recording import Recording
+from audit.people.actors import Actor
+from audit.people.roles import Role
 
 Columns = dict[str, Any]
 Wanted = Mapping[str, Columns | None]  # by each row's key: its new columns, or None to remove it
@@ -40,9 +45,16 @@ class Kind:
     """Subclass it and add it to `KINDS`. Its verbs then pass their changes to `submit`."""
 
     name: ClassVar[str]
+    one_at_a_time: ClassVar[bool] = False  # whether each edit waits as a change of its own
+    # The models that its assessment reads, if not those of the vocabulary, register and rules.
+    watched: ClassVar[tuple[type[Model], ...]] = ()
 
     def __init__(self, workspace_id: str) -> None:
         self.workspace_id = workspace_id
+
+    def admit(self, actor: Actor) -> None:
+        """Refuse whoever may not ask for such a change. Only a reviewer's asking is an approval."""
+        actor.require(Role.REVIEWER, Role.RECORDS)
 
     def stored(self, keys: list[str]) -> Mapping[str, Columns]:
         """The rows that exist now, of these at least."""
@@ -57,7 +69,7 @@ class Kind:
 
     def names(self, edits: list[Edit]) -> dict[str, set[str]]:
         """By key, the values that each edit is about. Edits that share one go together."""
-        raise NotImplementedError
+        return {edit.key: {edit.key} for edit in edits}
 
     def apply(self, record: Recording, edits: list[Edit]) -> None:
         raise NotImplementedError
@@ -66,10 +78,20 @@ class Kind:
     def describe(edit: Edit) -> str:
         raise NotImplementedError
 
+    @staticmethod
+    def differences(edit: Edit) -> list[Difference]:
+        """For a row that is too long for `describe` to say all that changes."""
+        return []
+
+    def completed(self, before: Columns | None, given: Columns) -> Columns:
+        """All of a row's new columns. One that the caller left out keeps its value."""
+        return (before or {}) | given
+
     def edits(self, wanted: Wanted) -> list[Edit]:
         """What differs from the stored rows, in an order that does not depend on the caller's."""
         stored = self.stored(list(wanted))
-        every = (Edit(key, stored.get(key), wanted[key]) for key in sorted(wanted))
+        given = ((key, stored.get(key), wanted[key]) for key in sorted(wanted))
+        every = (Edit(key, old, new and self.completed(old, new)) for key, old, new in given)
         return [edit for edit in every if edit.before != edit.after]
 
 

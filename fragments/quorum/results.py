@@ -5,6 +5,7 @@ from typing import Any, Self
 
 from pydantic import Field
 
+from audit.chain.differences import Difference
 from audit.inputs.verbs import Result
 from audit.models import Participant, Policy
 from audit.people.actors import Actor
@@ -12,7 +13,7 @@ from audit.people.permissions import holders
 from audit.people.roles import Role
 from audit.refusals import NotAllowed
 from fragments.conditions.sentences import in_full
-from fragments.models import WaitingChange
+from fragments.models import MemoryItem, WaitingChange
 from fragments.quorum import approvals
 from fragments.quorum.assessment import Assessment, edits_of
 from fragments.quorum.kinds import KINDS, Effect
@@ -68,6 +69,7 @@ class ChangeReport(Result):
     quorum: int
     version: str | None
     note: str
+    differences: list[Difference] = []  # of a procedure, when its change is read
     workspace_id: str = Field(exclude=True)
     keys: set[str] = Field(exclude=True)  # of the rows that it edits
 
@@ -94,7 +96,7 @@ class ChangeReport(Result):
 
     @classmethod
     def foreseen(cls, actor: Actor, assessment: Assessment) -> "ChangeReport":
-        """What would happen if this reviewer made the change."""
+        """What would happen if this actor made the change."""
         report = cls.waiting(assessment, assessment.waiting_change())
         own = [actor.uri] if approvals.may_approve(actor) else []
         count = len({*report.approved_by, *own})
@@ -138,7 +140,7 @@ class ChangeReport(Result):
             lines.append(
                 f"In all there are {len(self.edits):,} edits, which widen {self.widens_count:,}."
             )
-        return [*lines, self.note]
+        return [*lines, *(line for one in self.differences for line in _marked(one)), self.note]
 
 
 class Changed(Result):
@@ -170,6 +172,17 @@ class Removed(_WithOutcome, str):
     """The name as it was written. It is still there if `waiting` is not empty."""
 
 
+class SavedItems(_WithOutcome, list[MemoryItem]):
+    """The items as they are stored now. A new procedure that waits has no primary key yet."""
+
+
+def _marked(difference: Difference) -> list[str]:
+    """As `git diff --word-diff` marks what is removed and added."""
+    marks = {"same": "{}", "removed": "[-{}-]", "added": "{{+{}+}}"}
+    text = "".join(marks[kind].format(words) for kind, words in difference.pieces)
+    return [line for line in f"{difference.label}: {text}".splitlines() if line.strip()]
+
+
 def summary(change: WaitingChange) -> str:
     first, *rest = edits_of(change)
     return KINDS[change.kind].describe(first) + (f" And {len(rest):,} more." if rest else "")
@@ -179,14 +192,15 @@ def _note(
     assessment: Assessment, change: WaitingChange, agreed: list[Participant], policy: Policy
 ) -> str:
     if not assessment.effects:
-        return "It no longer widens anything, so one approval applies it."
+        return "It no longer needs the quorum, so one approval applies it."
     said = [f"{change.ref} waits for the quorum, with {len(agreed)} of {policy.quorum} approvals."]
     if change.standing_approvals().exclude(reviewer__in=agreed).exists():
         said.append("It now widens more than earlier approvals covered, so they do not count.")
     if policy.signed_votes_only:
         said.append("Approvals must be signed here, so each reviewer gives theirs in the console.")
     else:
-        said.append("Another reviewer can approve it, or make the same change.")
+        who = "Another reviewer" if agreed else "A reviewer"
+        said.append(f"{who} can approve it, or make the same change.")
     if holders(policy.workspace_id, Role.REVIEWER).count() < policy.quorum:
         said.append("The workspace has too few reviewers to reach that; an admin can add one.")
     return " ".join(said)

@@ -1,7 +1,6 @@
-"""The way in for a reviewer's change: apply what widens nothing, and have the rest wait."""
+"""The way in for a change: apply what needs no quorum, and have the rest wait."""
 
 from audit.people.actors import Actor
-from audit.people.roles import Role
 from fragments.quorum import approvals
 from fragments.quorum.assessment import in_parts
 from fragments.quorum.kinds import Kind, Wanted
@@ -9,7 +8,7 @@ from fragments.quorum.results import Changed, ChangeReport
 
 
 def submit(actor: Actor, kind: Kind, wanted: Wanted) -> Changed:
-    actor.require(Role.REVIEWER)
+    kind.admit(actor)
     parts = in_parts(kind, wanted)
     for part in parts:  # first, so that this refusal leaves no part applied
         approvals.refuse_own(actor, part)
@@ -25,5 +24,5 @@ def submit(actor: Actor, kind: Kind, wanted: Wanted) -> Changed:
 
 def preview(actor: Actor, kind: Kind, wanted: Wanted) -> list[ChangeReport]:
     """The parts of a change that need the quorum. It changes nothing."""
-    actor.require(Role.REVIEWER)
+    kind.admit(actor)
     return [ChangeReport.foreseen(actor, part) for part in in_parts(kind, wanted) if part.effects]

@@ -8,7 +8,7 @@ from fragments.quorum.results import ChangeReport
 
 
 class Command(commands.Command):
-    help = "Approve or reject the changes to terms and assets that wait for the quorum."
+    help = "Approve or reject the changes to terms, assets and procedures that wait for the quorum."
 
     def add_arguments(self, parser: ArgumentParser) -> None:
         listing = self.add_verb(parser, "list", self.list)
@@ -29,7 +29,7 @@ class Command(commands.Command):
         self.show(found, terminal.table(headings, rows, "There are none."))
 
     def read(self, options: Namespace) -> None:
-        """Show a change, and what it would widen."""
+        """Show a change, and what it would widen or reword."""
         self._report(changes.show_change(self.operator(), change_id=options.id))
 
     def approve(self, options: Namespace) -> None:

@@ -22,8 +22,12 @@ class Command(commands.Command):
         """List the tacit memory in use, or one of the plain stores."""
         if options.store != "tacit":
             items = memory.list_store(self.operator(), store=options.store)
-            cells = ([i.source, summary(i.context), Truncator(i.content).chars(80)] for i in items)
-            self.show(items, terminal.table(["source", "about", "content"], cells, "It is empty."))
+            cells = (
+                [i.source, i.revision, i.date, summary(i.context), Truncator(i.content).chars(80)]
+                for i in items
+            )
+            columns = ["source", "revision", "date", "about", "content"]
+            self.show(items, terminal.table(columns, cells, "It is empty."))
             return
         found = library.list_tacit_memory(self.operator())
         rows = (

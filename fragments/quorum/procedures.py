@@ -1,0 +1,185 @@
+"""Every change to a procedure comes through here. The policy says whether it waits for a quorum."""
+
+from collections import Counter
+from collections.abc import Collection, Mapping
+from datetime import date
+
+from django.db.models import QuerySet
+from django.utils.translation import gettext as _
+
+from audit.chain import integrity
+from audit.chain.differences import Difference, changed_passages
+from audit.chain.recording import Recording
+from audit.models import Policy
+from audit.people import policy
+from audit.people.actors import Actor
+from audit.people.roles import Role
+from audit.refusals import Conflict, quoted
+from fragments import events
+from fragments.conditions import sentences
+from fragments.lifecycle import signals
+from fragments.models import Fragment, MemoryItem, ProcedureLink
+from fragments.models.memory import Store
+from fragments.quorum.kinds import KINDS, Columns, Edit, Effect, Kind, Wanted
+from fragments.quorum.submission import submit
+
+SETTING = "procedures_need_quorum"
+_BLANK: Columns = {"source": "", "revision": "", "date": None, "context": {}, "content": ""}
+
+
+def connect() -> None:
+    KINDS.update({kind.name: kind for kind in (ProcedureEdits, PolicyLifting)})
+    policy.SAFEGUARDS[SETTING] = _ask_to_lift
+
+
+def need_quorum(workspace_id: str) -> bool:
+    """A policy that was altered outside Metis may have been turned off there."""
+    current = Policy.of(workspace_id)
+    return current.procedures_need_quorum or bool(integrity.altered([current]))
+
+
+class ProcedureEdits(Kind):
+    """A row's key is its source before the edit."""
+
+    name = "procedures"
+    one_at_a_time = True
+    watched = (MemoryItem, Policy, ProcedureLink)
+
+    def __init__(self, workspace_id: str, must_be_new: Collection[str] = ()) -> None:
+        super().__init__(workspace_id)
+        self.must_be_new = must_be_new
+
+    def admit(self, actor: Actor) -> None:
+        if not actor.is_operator:
+            super().admit(actor)
+
+    def stored(self, keys: list[str]) -> Mapping[str, Columns]:
+        return {row["source"]: _as_json(row) for row in self._rows(keys).values(*_BLANK)}
+
+    def completed(self, before: Columns | None, given: Columns) -> Columns:
+        return _as_json((before or _BLANK) | given)
+
+    def edits(self, wanted: Wanted) -> list[Edit]:
+        claimed = Counter(
+            after["source"]
+            for key, after in wanted.items()
+            if after and (key in self.must_be_new or after["source"] != key)
+        )
+        claimed.update(self._rows(list(claimed)).values_list("source", flat=True))
+        for source in (source for source, count in claimed.items() if count > 1):
+            raise Conflict(
+                f"{quoted(source)} is a procedure already; revise that one.", field="source"
+            )
+        return super().edits(wanted)
+
+    def check(self, edits: list[Edit]) -> None:
+        removed = self._rows([edit.key for edit in edits if edit.after is None])
+        if link := ProcedureLink.objects.filter(procedure__in=removed).first():
+            raise Conflict(f"{link.fragment.ref} links to this procedure; unlink it first.")
+
+    def effects(self, edits: list[Edit]) -> list[Effect]:
+        if not need_quorum(self.workspace_id):
+            return []
+        how = "The policy has every change to a procedure wait for the quorum."
+        # The subject goes on the chain, so it cannot be the procedure's name.
+        return [Effect(self.name, "procedure", how, None, frozenset(), list(e)) for e in edits]
+
+    def apply(self, record: Recording, edits: list[Edit]) -> None:
+        rows = {row.source: row for row in self._rows([edit.key for edit in edits])}
+        for key, _before, after in edits:
+            if after:
+                new = MemoryItem(workspace_id=self.workspace_id, store=Store.PROCEDURAL)
+                row = rows.setdefault(key, new)
+                vars(row).update(after, date=after["date"] and date.fromisoformat(after["date"]))
+                row.save()
+        if record.changes:
+            record.event(events.MEMORY_SAVED, store=Store.PROCEDURAL.value)
+        for edit in edits:
+            if edit.after is None:
+                rows[edit.key].delete()
+                record.event(events.MEMORY_REMOVED, store=Store.PROCEDURAL.value)
+            elif edit.before:
+                _tell_linked(record, rows[edit.key], edit.before, edit.after)
+
+    @staticmethod
+    def describe(edit: Edit) -> str:
+        name = f"the procedure {edit.key}"
+        if not (edit.before and edit.after):
+            return f"{'Add' if edit.after else 'Remove'} {name}."
+        before, after = _readable(edit.before), _readable(edit.after)
+        changed = [label.lower() for label in after if before[label] != after[label]]
+        return f"Change {name}: {', '.join(changed)}."
+
+    @staticmethod
+    def differences(edit: Edit) -> list[Difference]:
+        before, after = _readable(edit.before), _readable(edit.after)
+        return [
+            Difference(label, changed_passages(before.get(label, ""), after.get(label, "")))
+            for label in before or after
+            if before.get(label, "") != after.get(label, "")
+        ]
+
+    def _rows(self, sources: list[str]) -> QuerySet[MemoryItem]:
+        procedures = MemoryItem.objects.filter(workspace=self.workspace_id, store=Store.PROCEDURAL)
+        return procedures.filter(source__in=sources)
+
+
+class PolicyLifting(Kind):
+    """Otherwise an admin could turn the policy off, have a procedure changed, and turn it on."""
+
+    name = "procedure_policy"
+    watched = (Policy,)
+
+    def admit(self, actor: Actor) -> None:
+        actor.require(Role.ADMIN)
+
+    def stored(self, keys: list[str]) -> Mapping[str, Columns]:
+        return {SETTING: {SETTING: Policy.of(self.workspace_id).procedures_need_quorum}}
+
+    def effects(self, edits: list[Edit]) -> list[Effect]:
+        how = "One reviewer, the operator or a records service could then change any procedure."
+        return [Effect(SETTING, "procedure", how, None, frozenset([SETTING]), SETTING)]
+
+    def apply(self, record: Recording, edits: list[Edit]) -> None:
+        policy.apply_settings(record, {SETTING: False})
+
+    @staticmethod
+    def describe(edit: Edit) -> str:
+        return "Turn off the policy that changes to procedures wait for the quorum."
+
+
+def _ask_to_lift(actor: Actor) -> str:
+    outcome = submit(actor, PolicyLifting(actor.workspace.pk), {SETTING: {SETTING: False}})
+    said = "Procedures need the quorum until reviewers agree to turn that off."
+    return " ".join(f"{said} {report.note}" for report in outcome.waiting)
+
+
+def _as_json(columns: Columns) -> Columns:
+    return columns | {"date": columns["date"] and str(columns["date"])}
+
+
+def _readable(columns: Columns | None) -> dict[str, str]:
+    if columns is None:
+        return {}
+    return {
+        _("Source"): columns["source"],
+        _("Revision"): columns["revision"],
+        _("Date"): columns["date"] or "",
+        _("Scope"): _scope(columns),
+        _("Content"): columns["content"],
+    }
+
+
+def _scope(columns: Columns) -> str:
+    return "; ".join(sentences.clauses(columns["context"])) or _("everything")
+
+
+def _tell_linked(record: Recording, row: MemoryItem, before: Columns, after: Columns) -> None:
+    old, new = before["content"], after["content"]
+    if before["context"] != after["context"]:
+        old, new = (f"Scope: {_scope(one)}.\n{one['content']}" for one in (before, after))
+    if old.split() != new.split():
+        linked = Fragment.objects.filter(procedure_links__procedure=row)
+        signals.linked_changed.send(
+            MemoryItem, record=record, fragments=linked, what=row.source, before=old, after=new
+        )

@@ -1,0 +1,1 @@
+"""The plant's own records, as other systems read and send them."""
