@@ -1,0 +1,68 @@
+"""`metis source`"""
+
+import json
+import sys
+from argparse import ArgumentParser, Namespace
+from pathlib import Path
+
+from audit.cli import commands, terminal
+from audit.inputs.files import read_json
+from metis_site.loading.ingest import sources
+
+
+class Command(commands.Command):
+    help = "Define and try the mappings of the systems that push records, such as a CMMS."
+
+    def add_arguments(self, parser: ArgumentParser) -> None:
+        self.add_verb(parser, "list", self.list)
+        handlers = {"show": self.read, "set": self.set, "try": self.trial, "remove": self.remove}
+        verbs = {name: self.add_verb(parser, name, handler) for name, handler in handlers.items()}
+        for one in verbs.values():
+            one.add_argument("source", metavar="SOURCE")
+        verbs["set"].add_argument("mapping", metavar="MAPPING", type=Path, help="a JSON file")
+        verbs["try"].add_argument("sample", metavar="SAMPLE", type=Path, help="a JSON file")
+        verbs["try"].add_argument("--mapping", type=Path, help="default: the saved one")
+
+    def list(self, options: Namespace) -> None:
+        """List the sources."""
+        found = sources.list_sources(self.operator())
+        rows = ([one.source, one.mapping["kind"], one.mapping["filter"]] for one in found)
+        self.show(found, terminal.table(["source", "kind", "filter"], rows, "There are none."))
+
+    def read(self, options: Namespace) -> None:
+        """Print a source's mapping, as `set` takes it."""
+        row = sources.find(self.operator(), options.source)
+        mapping = sources.mapping_of(row).model_dump(mode="json")
+        self.show(mapping, json.dumps(mapping, indent=2, ensure_ascii=False))
+
+    def set(self, options: Namespace) -> None:
+        """Define a source, or replace its mapping."""
+        actor, mapping = self.operator(), read_json(options.mapping)
+        saved = sources.save_source(actor, source=options.source, mapping=mapping)
+        route = f"/v1/workspaces/{actor.workspace.pk}/ingest/{saved.source}"
+        self.show(saved, f"{saved.source} is saved. It pushes to {route}.")
+
+    def trial(self, options: Namespace) -> None:
+        """Show what each record of a sample would become. Nothing is saved."""
+        trial = sources.try_source(
+            self.operator(),
+            source=options.source,
+            sample=read_json(options.sample),
+            mapping=read_json(options.mapping) if options.mapping else None,
+        )
+        said = {one.record: terminal.details(one.flattened) for one in trial.mapped}
+        said |= {one.record: f"It fails: {terminal.cell(one.error)}" for one in trial.failed}
+        said |= dict.fromkeys(trial.filtered, "The filter leaves it out.")
+        counts = (
+            f"Of {trial.records:,} records: {len(trial.mapped):,} mapped, "
+            f"{len(trial.failed):,} failed, {len(trial.filtered):,} filtered. Nothing was saved."
+        )
+        records = [f"Record {position}\n{said[position]}" for position in sorted(said)]
+        self.show(trial, "\n\n".join([*records, counts]))
+        if trial.failed:
+            sys.exit(1)
+
+    def remove(self, options: Namespace) -> None:
+        """Stop taking a source's records. Those that it sent are kept."""
+        removed = sources.remove_source(self.operator(), source=options.source)
+        self.show(removed, f"{removed.source} is removed.")
