@@ -130,7 +130,7 @@ class StoreAdmin(ConsoleAdmin):
 @admin.register(Procedure)
 class ProcedureAdmin(StoreAdmin):
     store, details = Store.PROCEDURAL, ("revision",)
-    purpose = _("The written procedures. Agents are given those whose scope fits the task.")
+    purpose = _("The written procedures. An agent gets those that bear on its task.")
     when_empty = _("No procedures yet. Add one, and reviewers can read it beside a practice.")
     list_display = ["source", "revision", "opening", "about", "workspace"]
     search_fields = [*StoreAdmin.search_fields, "=revision"]

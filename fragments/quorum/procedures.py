@@ -57,7 +57,11 @@ class ProcedureEdits(Kind):
         return {row["source"]: _as_json(row) for row in self._rows(keys).values(*_BLANK)}
 
     def completed(self, before: Columns | None, given: Columns) -> Columns:
-        return _as_json((before or _BLANK) | given)
+        """New words with no revision given lose the old one, which no longer names them."""
+        kept = before or _BLANK
+        if kept["content"].split() != given["content"].split():
+            kept = kept | {"revision": ""}
+        return _as_json(kept | given)
 
     def edits(self, wanted: Wanted) -> list[Edit]:
         claimed = Counter(

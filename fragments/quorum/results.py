@@ -179,7 +179,8 @@ class SavedItems(_WithOutcome, list[MemoryItem]):
 def _marked(difference: Difference) -> list[str]:
     """As `git diff --word-diff` marks what is removed and added."""
     marks = {"same": "{}", "removed": "[-{}-]", "added": "{{+{}+}}"}
-    text = "".join(marks[kind].format(words) for kind, words in difference.pieces)
+    pieces = ((kind, words.rstrip(), words) for kind, words in difference.pieces)
+    text = "".join(marks[kind].format(bare) + words[len(bare) :] for kind, bare, words in pieces)
     return [line for line in f"{difference.label}: {text}".splitlines() if line.strip()]
 
 

@@ -19,13 +19,17 @@ class Alike(NamedTuple):
     is_all: bool
 
     def match(self, given: MemoryInput, *, is_alone: bool) -> MemoryItem | None:
-        """The same words on another date are another case, unless there is only one of each."""
+        """The item that says the same, or else the only one, unless that is plainly another."""
         same = [row for row in self.rows if row.content == given.content]
         for day in (given.date, None):
             for row in same:
                 if row.date == day or "date" not in given.model_fields_set:
                     return row
-        return self.rows[0] if is_alone and self.is_all and len(self.rows) == 1 else None
+        if not (is_alone and self.is_all and len(self.rows) == 1):
+            return None
+        # Other words on another day are another case, from a source such as a shift log.
+        is_another_day = given.date and self.rows[0].date not in (None, given.date)
+        return None if is_another_day and not same else self.rows[0]
 
 
 def key_of(item: MemoryInput | MemoryItem) -> Hashable:

@@ -60,7 +60,7 @@ def read_assets(
 ) -> list[StoredAsset]:
     """The asset register, by id."""
     _require_reader(actor)
-    rows = Asset.objects.filter(workspace=actor.workspace)
+    rows: QuerySet[Asset] = Asset.objects.filter(workspace=actor.workspace)
     if parent:
         rows = register.parts_of(actor.workspace.pk, parent)
     if equipment_id:

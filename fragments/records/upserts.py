@@ -4,7 +4,7 @@ A field that is left out keeps its value, and one that is null or empty is clear
 """
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Hashable, Iterable
 from typing import Annotated, Any, Literal
 
 from pydantic import Field, field_validator
@@ -28,6 +28,7 @@ from fragments.records import matching
 from fragments.records.inputs import EMPTY_CLEARS, Day
 
 AT_ONCE = 200  # few enough that a retrieval never waits long for the workspace's lock
+_ITEMS_UNDER_ONE_LOCK = 50
 
 Status = Literal["created", "updated", "unchanged", "waiting"]
 
@@ -167,28 +168,37 @@ def _outcome(edit: Edit | None, change_id: str | None = None) -> RecordOutcome:
 
 
 def _upsert_items(actor: Actor, store: Store, items: list[memory.MemoryInput]) -> Upserted:
-    versions = {(matching.key_of(one), one.content, one.date) for one in items}
-    sharing = Counter(key for key, _content, _date in versions)
+    memory.require_keeper(actor)
+    first: dict[tuple[Hashable, ...], int] = {}
+    for position, one in enumerate(items):
+        first.setdefault((matching.key_of(one), one.content, one.date), position)
+    sharing, distinct = Counter(key for key, *_rest in first), list(first.values())
+    outcomes: dict[int, RecordOutcome] = {}
+    for start in range(0, len(distinct), _ITEMS_UNDER_ONE_LOCK):
+        some = distinct[start : start + _ITEMS_UNDER_ONE_LOCK]
+        saved = _save_items(actor, store, [items[position] for position in some], sharing)
+        outcomes.update(zip(some, saved, strict=True))
+    return Upserted.of([outcomes.get(position, _outcome(None)) for position in range(len(items))])
+
+
+def _save_items(
+    actor: Actor, store: Store, items: list[memory.MemoryInput], sharing: Counter[Hashable]
+) -> list[RecordOutcome]:
+    """Matched under the lock, or a request that is retried while it runs would add them twice."""
     outcomes, to_save = [], []
-    # Matched under the lock, or a request that is retried while it runs would add its items twice.
     with recording(actor):
-        memory.require_keeper(actor)
         stored = dict(matching.stored_alike(actor.workspace.pk, store, items))
         for given in items:
             key = matching.key_of(given)
-            if (key, given.content, given.date) not in versions:
-                outcomes.append(_outcome(None))
-                continue
-            versions.remove((key, given.content, given.date))
             row = stored[key].match(given, is_alone=sharing[key] == 1)
-            outcomes.append(_outcome(_edit(row, given)))
-            if outcomes[-1].status != "unchanged":
+            outcomes.append(outcome := _outcome(_edit(row, given)))
+            if outcome.status != "unchanged":
                 to_save.append(given.model_copy(update={"replacing": row.pk if row else None}))
-            if row and outcomes[-1].status == "updated":
-                stored[key].rows.remove(row)  # so that no later record revises it too
+                if row:
+                    stored[key].rows.remove(row)  # so that no later record revises it too
         if to_save:
             memory.save_memories(actor, store=store, items=to_save)
-    return Upserted.of(outcomes)
+    return outcomes
 
 
 def _edit(row: MemoryItem | None, given: memory.MemoryInput) -> Edit:

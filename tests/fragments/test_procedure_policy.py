@@ -47,7 +47,7 @@ def test_without_the_policy_one_reviewer_changes_a_procedure_at_once(plant):
     ("change", "differs"),
     [
         (lambda who, sop: memory.save_memory(who, **SOP | {"source": "SOP-2"}), "Source"),
-        (lambda who, sop: revise(who, sop, content="Prime it. Stop at 9 mm/s."), "Content"),
+        (lambda who, sop: revise(who, sop, content="Stop at 9 mm/s.", revision="A"), "Content"),
         (lambda who, sop: revise(who, sop, context={}), "Scope"),
         (lambda who, sop: revise(who, sop, context={"line": "4"}), "Scope"),
         (lambda who, sop: revise(who, sop, revision="B"), "Revision"),
@@ -65,6 +65,12 @@ def test_each_kind_of_change_waits_and_shows_its_difference(plant, sop, change, 
     assert stored() != before
     assert verify_chain(plant.auditor).verified
     assert "SOP-" not in plant.chain_text()
+
+
+def test_new_words_do_not_keep_the_old_revision_unless_it_is_given(plant):
+    item = memory.save_memory(plant.quality, **SOP, revision="A")
+    assert revise(plant.quality, item, content=TEXT.replace(" ", "\n")).revision == "A"
+    assert revise(plant.quality, item, content="Stop.").revision == ""
 
 
 def test_whoever_is_no_reviewer_gives_no_approval_even_at_a_quorum_of_one(plant, sop):

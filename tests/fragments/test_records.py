@@ -106,6 +106,7 @@ def test_a_scope_revision_and_date_are_kept_if_left_out_and_cleared_if_empty(pla
             revise("episodic", date=wrong)
 
 
+@pytest.mark.both_databases
 def test_the_console_edits_searches_and_filters_by_the_details(plant, as_):
     save(plant, PUMP | DETAILS, {"equipment_id": "Skid 1"})
     client, url = as_(plant.quality), "/admin/fragments/asset/"
@@ -134,7 +135,7 @@ def test_the_console_edits_searches_and_filters_by_the_details(plant, as_):
     [
         ("assets", PUMP | DETAILS, {"equipment_id": "p 1", "description": None}),
         ("terms", {"term": "pump", "aliases": ["pmp"]}, {"term": "pump", "parents": ["machine"]}),
-        ("procedures", CASE | {"revision": "A"}, {"source": "WO-1", "content": "Vent it."}),
+        ("procedures", CASE | {"revision": "A"}, CASE | {"content": "Vent.", "revision": "B"}),
         ("facts", CASE, CASE | {"content": "Rated 4 bar."}),
         ("cases", CASE | {"date": "2026-03-02"}, CASE | {"content": "Seal replaced."}),
     ],
@@ -184,6 +185,16 @@ def test_cases_that_share_a_source_and_context_never_overwrite_each_other(put):
         days += [case["date"] for case in response.json()]
         url = response.get("Link", "<>")[1:].partition(">")[0]
     assert days == [case["date"] for case in log[15:]]
+
+
+def test_other_words_on_another_day_are_another_case_but_a_date_can_be_corrected(put):
+    sent = [
+        {"date": "2026-03-01"},
+        {"date": "2026-03-02"},
+        {"date": "2026-03-09", "content": "Hot."},
+    ]
+    outcomes = [statuses(put("cases", CASE | one))[0] for one in sent]
+    assert outcomes == ["created", "updated", "created"]
 
 
 def test_an_upsert_reads_only_the_rows_that_it_names(plant, service):

@@ -5,6 +5,8 @@ from datetime import date
 
 import pytest
 from django.core.management import call_command
+from hypothesis import given
+from hypothesis import strategies as st
 
 from audit.chain.verification import verify_chain
 from audit.people import policy
@@ -12,6 +14,8 @@ from audit.refusals import Conflict, InvalidInput, NotAllowed, NotFound
 from fragments import answering, memory
 from fragments.models import Fragment, MemoryItem, Whisper
 from metis_site.loading.ingest import pushes, sources
+from metis_site.loading.ingest.batches import read_batch
+from metis_site.loading.ingest.mapping import SourceMapping
 from metis_site.models import IngestSource
 from tests.console.browsing import opened, submit
 from tests.metis_site.test_api import HERE, api
@@ -113,6 +117,21 @@ def test_a_bad_record_is_reported_by_its_position(service, record, said):
     assert (failure.record, said in failure.error, len(result.accepted)) == (1, True, 2)
 
 
+ANY_JSON = st.recursive(
+    st.none() | st.booleans() | st.integers() | st.floats() | st.text(st.characters(), max_size=9),
+    lambda inner: st.lists(inner, max_size=2) | st.dictionaries(st.just("tag"), inner),
+    max_leaves=3,
+)
+
+
+@given(key=st.sampled_from(["wonum", "problem", "finished", "asset", "status"]), value=ANY_JSON)
+def test_any_json_in_any_field_is_mapped_failed_or_filtered(key, value):
+    test = "!startswith(@.status, 'O') && !(@.status > 3) && length(@.status) != 1"
+    mapping = SourceMapping.model_validate(CMMS | {"filter": test})
+    batch = read_batch("wsp_test", "cmms", mapping, {"orders": [order(**{key: value})]})
+    assert len(batch.cases) + len(batch.failed) + len(batch.filtered) == 1
+
+
 @pytest.mark.parametrize("written", ["2026-03-02T23:30:00-05:00", "/Date(1772496000000)/"])
 def test_a_time_gives_the_sites_day(service, written):
     push(service, order(finished=written))
@@ -169,6 +188,7 @@ def test_a_mapping_that_was_changed_with_sql_takes_nothing_until_it_is_redefined
     [
         ({"records": "orders"}, "records is not JSONPath"),
         ({"records": "$..a..b"}, "twice"),
+        ({"records": "$" + "[0,0]" * 6}, "too many commas"),
         ({"filter": "$.status == 'OPEN'"}, "write @"),
         ({"filter": "@.status = 'OPEN'"}, "filter is not JSONPath"),
         ({"filter": "match(@.a, '(a+)+b')"}, "filter is not JSONPath"),
@@ -179,7 +199,7 @@ def test_a_mapping_that_was_changed_with_sql_takes_nothing_until_it_is_redefined
         ({"fields": FIELDS | {"operating_mode": "$.a"}}, "which cases lack"),
         ({"optional": ["content"]}, "not one of the context fields"),
     ],
-    ids=range(11),
+    ids=range(12),
 )
 def test_a_mapping_that_would_misread_is_refused(plant, changed, said):
     with pytest.raises(InvalidInput, match=said):

@@ -8,6 +8,7 @@ from typing import Any
 from audit.refusals import quoted
 
 _QUOTED = re.compile(r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*\"""")
+_MOST_COMMAS = 5
 _PLACEHOLDER = re.compile(r"\{(\$[^{}]*)\}")
 
 
@@ -28,11 +29,13 @@ def compiled(path: str) -> Any:
     from jsonpath import JSONPathError
 
     bare = _QUOTED.sub("''", path)
-    # Either of these makes the work grow as a power of the body's size.
+    # Each of these makes the work grow as a power of the body's size.
     if "$" in bare[1:]:
         raise ValueError("has $ inside a filter; write @ for the thing that is tested.")
     if bare.count("..") > 1:
         raise ValueError("has .. twice; name the keys on the way instead.")
+    if bare.count(",") - bare.count("startswith(") > _MOST_COMMAS:
+        raise ValueError(f"has too many commas between selectors; the limit is {_MOST_COMMAS}.")
     try:
         return _environment().compile(path)
     except JSONPathError as error:
