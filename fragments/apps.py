@@ -11,7 +11,7 @@ class FragmentsConfig(AppConfig):
         from audit.people import members
         from fragments import assets, closed_fields, terms
         from fragments.lookup import gate_index
-        from fragments.quorum import approvals, kinds
+        from fragments.quorum import approvals, kinds, procedures
 
         gate_index.connect()
         for signal in (post_save, post_delete):
@@ -19,3 +19,4 @@ class FragmentsConfig(AppConfig):
         members.roles_lost.connect(approvals.take_approvals_along)
         for kind in (terms.TermEdits, assets.AssetEdits, closed_fields.Closures):
             kinds.KINDS[kind.name] = kind
+        procedures.connect()

@@ -13,7 +13,7 @@ from audit.chain.models import key_of
 from audit.inputs.texts import Id, Offset, PageSize
 from audit.inputs.verbs import Result, page, verb
 from audit.people.actors import Actor
-from audit.people.roles import READERS, Role
+from audit.people.roles import LISTERS, READERS, Role
 from audit.refusals import InvalidInput, suggestion
 from fragments import states
 from fragments.lifecycle import access
@@ -121,7 +121,7 @@ def unaltered(fragments: Iterable[Fragment]) -> Iterator[Fragment]:
 @verb
 def list_tacit_memory(actor: Actor, /) -> list[TacitMemory]:
     """The memory in use, with its conditions and without its words."""
-    actor.require(*Role)
+    actor.require(*LISTERS)
     listed = servable_in(actor.workspace.pk).select_related("revision", "consent")
     return [
         TacitMemory(

@@ -11,3 +11,6 @@ CLOCK_RESET = Action("clock.reset", _("The workspace's time was set back to the 
 
 POLICY_WEBHOOK_ADDED = Action("policy.webhook_added", _("A webhook was added"))
 POLICY_WEBHOOK_REMOVED = Action("policy.webhook_removed", _("A webhook was removed"))
+
+SOURCE_SAVED = Action("source.saved", _("A record source was defined"), official=True)
+SOURCE_REMOVED = Action("source.removed", _("A record source was removed"), official=True)

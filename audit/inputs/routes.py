@@ -21,6 +21,7 @@ class Route:
     status: int = 200
     walks_the_chain: bool = False
     defaults: Mapping[str, Any] = field(default_factory=dict)
+    whole_body: str | None = None  # the argument that takes the body, if its shape is the caller's
 
     @property
     def path_names(self) -> list[str]:

@@ -30,6 +30,7 @@ _PATH_EXAMPLES = {
     "change_id": "CHG-00001",
     "ruling_id": "RUL-00001",
     "floor_id": "RF-00001",
+    "source": "cmms",
 }
 
 
@@ -74,6 +75,8 @@ class RouteSchema(AutoSchema):
             "schema": declared | {"properties": sent, "required": required},
             "example": route.example,
         }
+        if name := route.whole_body:
+            body = {"schema": sent[name], "example": (route.example or {})[name]}
         return operation | {
             "requestBody": {"required": bool(required), "content": {"application/json": body}}
         }

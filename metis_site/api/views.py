@@ -50,7 +50,7 @@ class VerbView(APIView):
         route, caller = self.routes[str(request.method)], request.auth
         assert isinstance(caller, Caller)  # noqa: S101 - for the type checker
         who = caller if workspace is None else caller.actor_in(workspace)
-        sent = _query(request) if route.method == "GET" else _body(request)
+        sent = _query(request) if route.method == "GET" else _body(request, route)
         if clash := sorted(set(sent) & set(named)):
             raise InvalidInput(f"{clash[0]} is in the URL already; leave it out here.")
         if route.walks_the_chain:
@@ -105,7 +105,7 @@ def _query(request: Request) -> dict[str, Any]:
     return {name: value for name, value in request.query_params.items() if value != ""}
 
 
-def _body(request: Request) -> dict[str, Any]:
+def _body(request: Request, route: Route) -> dict[str, Any]:
     """JSON, whatever the content type says: `curl -d` calls everything a form."""
     if request.query_params:
         raise InvalidInput("This route takes its arguments in the body, and none in the URL.")
@@ -119,6 +119,8 @@ def _body(request: Request) -> dict[str, Any]:
         sent = parse_json(data.decode("utf-8-sig") or "{}", "The body")
     except UnicodeDecodeError:
         raise InvalidInput("The body is not UTF-8; send JSON in that encoding.") from None
+    if route.whole_body:
+        return {route.whole_body: sent}
     if not isinstance(sent, dict):
         raise InvalidInput("The body must be a JSON object.")
     return sent

@@ -114,8 +114,8 @@ class Facts(Kind):
         self._stored[key][item.content] = 0
         return "updated" if item.replacing else "created"
 
-    def save(self, items: list[Any]) -> None:
-        memory.save_memories(self.actor, store=self.store, items=items)
+    def save(self, items: list[Any]) -> list[ChangeReport]:
+        return memory.save_memories(self.actor, store=self.store, items=items).waiting
 
     def _key(self, source: str, context: dict[str, Any] | None) -> object:
         return source, frozenset(Conditions.of(context or {}).identity.items())
@@ -132,15 +132,25 @@ class Procedures(Facts):
         self.is_repeat(item.source, item.content, "source")
         return super().plan(item)
 
+    def needing_quorum(self, items: list[Any]) -> list[ChangeReport]:
+        return memory.needing_quorum(self.actor, items)
+
+    def key(self, item: Any) -> str:
+        return str(item.source)
+
+    def _key(self, source: str, context: dict[str, Any] | None) -> object:
+        return source
+
 
 class Assets(Kind):
     role, declaration = Role.REVIEWER, assets.AssetInput
-    required, optional = ("equipment_id",), Asset.FILLS
+    required, optional = ("equipment_id",), (*Asset.FILLS, *Asset.DETAILS)
 
     def survey(self, items: list[Any]) -> None:
         self._stored = {row.key: row for row in Asset.objects.filter(workspace=self.workspace_id)}
 
     def plan(self, item: Any) -> Status:
+        item.model_fields_set.update(set(self.optional) - self.absent)  # an empty cell clears
         self.keep_absent(item, self._stored.get(item.key))
         if self.is_repeat(item.key, item, "equipment_id"):
             return "unchanged"

@@ -103,6 +103,8 @@ def _change_proposed(entry: Entry) -> Notice:
     change = WaitingChange.with_ref(entry.workspace_id, entry.subject).get()
     widened = ", ".join(entry.facts["widens"])
     details = {"reason": f"A change to terms or assets waits for the quorum. It widens {widened}"}
+    if change.kind in ("procedures", "procedure_policy"):
+        details = {"reason": "A change to a procedure, or to their policy, waits for the quorum"}
     notice = Notice(Kind.REVIEW_WAITING, change.ref, page_url(change), details)
     return notice.to(holders(entry.workspace_id, Role.REVIEWER).exclude(uri=entry.sender))
 

@@ -34,6 +34,7 @@ NOT_GOVERNED = {
     "Delivery": "an outbox derived from the chain",
     "WebhookState": "how an endpoint has been answering",
     "VocabularyEdition": "derived from terms",
+    "CaseReceipt": "digests that tell a repeated record from a new one",
     "Participant": "belongs to no one workspace",
 }
 

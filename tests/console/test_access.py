@@ -7,6 +7,7 @@ from audit.models import ApiKey, Membership, Policy
 from audit.people import keys
 from fragments import assets, closed_fields, memory, terms
 from fragments.models import Asset, ClosedField, Term, WaitingChange, Whisper
+from metis_site.loading.ingest import sources
 from metis_site.models import Delivery
 from retrieval import broker
 from retrieval.models import Escalation, OutcomeReport, RiskFloor, Ruling
@@ -56,6 +57,7 @@ PAGES = {
     **model_pages("fragments_asset", "asset", READERS, "quality", remove="quality"),
     **model_pages("fragments_closedfield", "closedfield", READERS, "quality"),
     **model_pages("fragments_waitingchange", "waitingchange", READERS, reject="quality"),
+    **model_pages("metis_site_ingestsource", "source", f"{READERS} admin", "admin", remove="admin"),
     "admin:upload": (None, "quality admin observer"),
     **model_pages("review_legalhold", "hold", "admin auditor", "admin"),
     **model_pages("review_erasurerequest", "erasure", "admin auditor", "admin"),
@@ -107,6 +109,9 @@ def furnish(plant, text):
     holds.place_hold(plant.admin, reason=text)
     erasure.erase_fragment(plant.admin, fragment_id=plant.capture(worker="human:other"))
     rows |= {"hold": LegalHold.objects.last(), "erasure": ErasureRequest.objects.last()}
+    mapping = {"kind": "cases", "fields": {"id": "$.id", "content": f"{text} {{$.text}}"}}
+    sources.save_source(plant.admin, source="cmms", mapping=mapping)
+    rows["source"] = sources.find(plant.admin, "cmms")
     rows["delivery"] = Delivery.objects.filter(workspace=plant.workspace).last()
     fragment = plant.fragment(ref)
     entry = plant.entries("retrieval.answered")[0]

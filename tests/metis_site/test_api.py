@@ -11,6 +11,7 @@ from audit.people.callers import Caller
 from audit.refusals import NotAllowed, NotFound
 from fragments import closed_fields, terms
 from metis_site.api.urls import ROUTES
+from metis_site.loading.ingest import sources
 from metis_site.mcp.tools import LIST_WORKSPACES, TOOLS
 from retrieval.models import Ruling
 from tests.plant import ACCOUNT, AT_THE_PUMP, CAST, PUMP, Plant
@@ -30,6 +31,9 @@ ANSWER = {"response": "dismiss", "consent": "declined", "answered_by": "human:wo
 CONTEST = {"action": "challenge", "rationale": "Hm.", "raised_by": "human:worker"}
 REPORT = {"fragment_id": "TF-00001", "outcome": "harmed"}
 PROPOSAL = {"proposal_id": "P", "account": "It sags.", "context": PUMP, "supporting_cases": ["1"]}
+RECORDS = ("assets", "terms", "procedures", "facts", "cases")
+SEEN = {"id": "$.id", "worker": "$.by", "work_as_done": "$.text"}
+SOURCE = {"source": "mes", "mapping": {"kind": "observations", "fields": SEEN}}
 
 # verb: (what to send, who may)
 DOORS = {
@@ -79,6 +83,13 @@ DOORS = {
     "add_floor": ({"conditions": PUMP, "at_least": "high"}, REVIEWERS),
     "remove_floor": ({}, REVIEWERS),
     "keep_floor": ({}, REVIEWERS),
+    **{f"read_{name}": ({}, READERS) for name in RECORDS},
+    **{f"upsert_{name}": ({name: []}, REVIEWERS) for name in RECORDS},
+    "ingest": ({}, "sensor"),
+    "list_sources": ({}, f"{READERS} admin"),
+    "save_source": (SOURCE, "admin"),
+    "try_source": ({"sample": []}, "admin"),
+    "remove_source": ({}, "admin"),
     "read_entries": ({}, READERS),
     "tail": ({}, ANYONE),
     "verify_chain": ({}, ANYONE),
@@ -92,6 +103,8 @@ IDS = {
     "outcome_id": "OUT-00001",
     "change_id": "CHG-00001",
     "floor_id": "RF-00001",
+    "ruling_id": "RUL-00001",
+    "source": "mes",
 }
 EVERY_TOOL = [*TOOLS.values(), LIST_WORKSPACES]
 
@@ -133,6 +146,7 @@ def busy(plant, monkeypatch):
     closed_fields.close_field(plant.quality, field="site")
     plant.decide(plant.ask(operating_mode="idle"), "does_not_apply")
     monkeypatch.setitem(IDS, "ruling_id", Ruling.objects.get().ref)
+    sources.save_source(plant.admin, **SOURCE)
     plant.floor({"equipment_family": "boiler"})
     monkeypatch.setitem(REPORT, "recorded_at_seq", plant.ask().recorded_at_seq)
     return plant
@@ -301,6 +315,7 @@ def test_the_schema_has_every_route_with_an_example_and_the_docs_are_our_own(db,
         operation = paths[f"/v1{route.path}"][route.method.lower()]
         if route.method != "GET":
             example = operation["requestBody"]["content"]["application/json"]["example"]
+            example = {route.whole_body: example} if route.whole_body else example
             ids = {name: IDS[name] for name in route.path_names if name != "workspace"}
             declared_input(route.verb).model_validate(example | ids)
     docs = client.get("/v1/docs").text

@@ -11,6 +11,7 @@ from django.utils import timezone
 from audit.cli import commands, terminal
 from audit.people import keys, members, workspaces
 from fragments import closed_fields, memory, terms
+from metis_site.loading.ingest import sources
 from metis_site.notifications import webhooks
 from retrieval import floors, rulings
 from review import holds
@@ -61,6 +62,10 @@ LINES = {
     "risk-floor keep": ["RF-00001 --as human:safety"],
     "risk-floor remove": ["RF-00001 --as human:safety"],
     "ruling lift": ["{ruling} --as human:lead --reason TEXT"],
+    "source remove": ["cmms"],
+    "source set": ["cmms {mapping}"],
+    "source show": ["cmms"],
+    "source try": ["cmms {situation}"],
     "vocabulary close": ["equipment_family --as human:quality"],
     "vocabulary reopen": ["operating_mode --as human:quality"],
     "webhook add": ["http://127.0.0.1/unused"],
@@ -111,7 +116,11 @@ def scene(plant, tmp_path):
     (conditions := tmp_path / "conditions.json").write_text(json.dumps(here))
     (facts := tmp_path / "facts.csv").write_text(f'source,content,"{TEXT}"\na,"{TEXT}",b\n')
     key = keys.create_key(plant.admin, uri="agent:line", label=TEXT).id
+    cases = {"kind": "cases", "fields": {"id": "$.risk_class", "content": "$.line", "site": TEXT}}
+    sources.save_source(plant.admin, source="cmms", mapping=cases)
+    (mapping := tmp_path / "mapping.json").write_text(json.dumps(cases))
     return {
+        "mapping": mapping,
         "seq": seq,
         "situation": situation,
         "facts": facts,

@@ -47,6 +47,8 @@ class Command(commands.Command):
         changes = dict(pair.split("=", 1) for pair in options.pairs)
         settings = policy.set_policy(self.operator(), **changes)
         self.show(settings, terminal.details(settings))
+        if settings.note:
+            self.stderr.write(settings.note, style_func=str)
 
     def _activate(self, workspace: Workspace) -> None:
         workspaces.make_active(workspace)
