@@ -16,6 +16,7 @@ from fragments.models import (
     WaitingChange,
     Whisper,
 )
+from metis_site.loading.ingest import sources
 from metis_site.models import Delivery
 from retrieval import broker
 from retrieval.models import Escalation, OutcomeReport, RiskFloor, Ruling
@@ -65,6 +66,7 @@ PAGES = {
     **model_pages("fragments_asset", "asset", READERS, "quality", remove="quality"),
     **model_pages("fragments_closedfield", "closedfield", READERS, "quality"),
     **model_pages("fragments_waitingchange", "waitingchange", READERS, reject="quality"),
+    **model_pages("metis_site_ingestsource", "source", f"{READERS} admin", "admin", remove="admin"),
     "admin:upload": (None, "quality admin observer"),
     **model_pages("review_legalhold", "hold", "admin auditor", "admin"),
     **model_pages("review_erasurerequest", "erasure", "admin auditor", "admin"),
@@ -130,6 +132,9 @@ def furnish(plant, text):
     holds.place_hold(plant.admin, reason=text)
     erasure.erase_fragment(plant.admin, fragment_id=plant.capture(worker="human:other"))
     rows |= {"hold": LegalHold.objects.last(), "erasure": ErasureRequest.objects.last()}
+    mapping = {"kind": "cases", "fields": {"id": "$.id", "content": f"{text} {{$.text}}"}}
+    sources.save_source(plant.admin, source="cmms", mapping=mapping)
+    rows["source"] = sources.find(plant.admin, "cmms")
     rows["delivery"] = Delivery.objects.filter(workspace=plant.workspace).last()
     fragment = plant.fragment(ref)
     entry = plant.entries("retrieval.answered")[0]
