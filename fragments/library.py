@@ -3,26 +3,30 @@
 from collections.abc import Iterable, Iterator
 from datetime import datetime
 from itertools import islice
-from typing import Any
+from typing import Annotated, Any
 
 from django.db.models import QuerySet
 from django.utils import timezone
+from pydantic import Field
 
 from audit.chain import integrity
 from audit.chain.models import key_of
-from audit.inputs.texts import Id, Offset, PageSize
+from audit.inputs.texts import Id, Name, Offset, PageSize
 from audit.inputs.verbs import Result, page, verb
 from audit.people.actors import Actor
 from audit.people.roles import READERS, Role
 from audit.refusals import InvalidInput, suggestion
 from fragments import states
+from fragments.conditions.values import normalise
+from fragments.conditions.vocabulary import EVERY_FIELD
 from fragments.lifecycle import access
 from fragments.lifecycle.confidence import Strength
 from fragments.lookup import gate_index
-from fragments.models import Fragment, Revision
+from fragments.models import Fragment, Mention, Revision
 from fragments.models.fragment import UseConstraint
 from fragments.states import Layer, State
 from fragments.taxonomy import Category
+from fragments.terms import vocabulary_of
 
 _CHECKED_TOGETHER = 256
 
@@ -119,10 +123,29 @@ def unaltered(fragments: Iterable[Fragment]) -> Iterator[Fragment]:
 
 
 @verb
-def list_tacit_memory(actor: Actor, /) -> list[TacitMemory]:
+def list_tacit_memory(
+    actor: Actor,
+    /,
+    *,
+    mentions: Annotated[
+        Name | None, Field(description="A value in its conditions or exclusions, such as PUMP-A.")
+    ] = None,
+    category: Category | None = None,
+    authority_layer: Layer | None = None,
+    offset: Offset = 0,
+    limit: PageSize | None = None,
+) -> list[TacitMemory]:
     """The memory in use, with its conditions and without its words."""
     actor.require(*Role)
     listed = servable_in(actor.workspace.pk).select_related("revision", "consent")
+    if mentions:
+        listed = listed.filter(pk__in=_mentioning(actor.workspace.pk, normalise(mentions)))
+    if category:
+        listed = listed.filter(revision__category=category)
+    if authority_layer:
+        listed = listed.filter(state__in=[s for s in State if states.layer(s) == authority_layer])
+    # A page reads on past an altered fragment, since a short page would seem to be the last.
+    from_here = listed.order_by("number")[offset:].iterator(_CHECKED_TOGETHER)
     return [
         TacitMemory(
             memory_id=fragment.memory_id,
@@ -133,8 +156,18 @@ def list_tacit_memory(actor: Actor, /) -> list[TacitMemory]:
             conditions=fragment.current.conditions,
             review_due_at=fragment.review_due_at,
         )
-        for fragment in unaltered(listed.order_by("number").iterator(_CHECKED_TOGETHER))
+        for fragment in islice(unaltered(from_here), limit)
     ]
+
+
+def _mentioning(workspace_id: str, value: str) -> QuerySet:
+    """Under any of the value's aliases, in any field."""
+    keys = {Mention.key_of(EVERY_FIELD, value)}
+    for term in vocabulary_of(workspace_id).definitions:
+        if value in term.spellings:
+            keys |= {Mention.key_of(term.field, spelling) for spelling in term.spellings}
+    found = Mention.objects.filter(workspace=workspace_id, in_use=True, key__in=keys)
+    return found.values("fragment")
 
 
 @verb

@@ -1,42 +1,35 @@
 """Puts an agent's situation to the gate, and records the answer before giving it."""
 
-from collections import defaultdict
-from dataclasses import dataclass
-from datetime import timedelta
-from itertools import islice
-from typing import Annotated, Any
+from collections.abc import Callable
+from typing import Annotated, Any, TypeVar
 
+from django.db import InterfaceError, OperationalError
 from pydantic import AfterValidator, Field
 
-from audit.chain.actions import Action
 from audit.chain.digests import new_salt, salted_digest
-from audit.chain.recording import METIS, Recording, recording
-from audit.db import prepared
+from audit.chain.recording import recording
+from audit.db.upkeep import database_unavailable
 from audit.inputs.texts import Name, Note
 from audit.inputs.verbs import verb
-from audit.models import Entry
 from audit.people.actors import Actor
 from audit.people.roles import Role
-from fragments import states
-from fragments.conditions.matching import Situation
+from audit.refusals import InvalidInput
 from fragments.conditions.validation import SituationInput
 from fragments.conditions.values import normalise
 from fragments.lookup import situations
 from fragments.models.memory import Store
-from fragments.states import Layer
-from fragments.stores import scope
+from fragments.stores import receipt
+from fragments.stores.pages import ItemId, Page, Start
+from fragments.stores.scope import Scope, ScopeInput
+from fragments.stores.selection import Everything, Selection
 from retrieval import events
-from retrieval.answer import candidates, wording
-from retrieval.answer.candidates import Judged
-from retrieval.answer.consultation import Consultation, consult
-from retrieval.answer.results import Guidance, Retrieved, TaskContext, Withheld
-from retrieval.gate import Question, Reason
-from retrieval.handover import queue
-from retrieval.models import Serving
+from retrieval.answer import bounds, wording
+from retrieval.answer.decision import ask_the_gate, record_answer
+from retrieval.answer.results import Guidance, MemoryPage, Retrieved, TaskContext
 
 ANSWERS = (events.RETRIEVAL_ANSWERED, events.RETRIEVAL_TASK_CONTEXT)
 
-WITHHELD_MOST = 50
+Found = TypeVar("Found")
 
 
 def _comparable(role: str) -> str:
@@ -55,26 +48,28 @@ Intent = Annotated[
 ]
 
 
-@dataclass
-class _Answer:
-    served: list[Judged]
-    decision: dict[str, Any]  # the fields of a `GateDecision`
-    notes: list[str]
-    situation: Situation
+MaxChars = Annotated[int, Field(ge=1, le=10**9, description="The most characters in the reply.")]
 
 
 @verb
 def retrieve_guidance(
-    actor: Actor, /, *, context: SituationInput, role: RoleInput = None, intent: Intent = None
+    actor: Actor,
+    /,
+    *,
+    context: SituationInput,
+    role: RoleInput = None,
+    intent: Intent = None,
+    max_chars: MaxChars | None = None,
 ) -> Retrieved:
     """The approved know-how that applies to a situation, and why the rest does not."""
     with recording(actor) as record:
-        answer = _ask_the_gate(record, actor, context, role, intent, events.RETRIEVAL_ANSWERED)
-    return Retrieved(
-        **answer.decision,
-        guidance=[_guidance(one) for one in answer.served],
-        note=" ".join(answer.notes),
-    )
+        answer = ask_the_gate(record, actor, context, role, intent)
+        answer.decision["recorded_at_seq"] = record_answer(
+            record, actor, events.RETRIEVAL_ANSWERED, answer
+        )
+    guidance = [Guidance.of(one) for one in answer.served]
+    reply = Retrieved(**answer.decision, guidance=guidance, note=" ".join(answer.notes))
+    return bounds.fit_guidance(reply, max_chars) if max_chars else reply
 
 
 @verb
@@ -82,160 +77,83 @@ def agent_memory_context(
     actor: Actor,
     /,
     *,
-    task: Annotated[Note, Field(description="A label for what you are about to do.")],
+    task: Annotated[Note, Field(description="What you are about to do, in words to search by.")],
     context: SituationInput,
     role: RoleInput = None,
     intent: Intent = None,
+    max_chars: MaxChars | None = None,
 ) -> TaskContext:
     """Procedures, facts and past cases for a task, beside the know-how that the gate lets by."""
+
+    def search(scope: Scope) -> Selection | Everything:
+        return Selection(scope, task, max_chars) if max_chars else Everything(scope)
+
+    found = _before_the_lock(actor, context, search)
     with recording(actor) as record:
-        # The salt is thrown away: Metis keeps no task label, so none can be recovered.
-        label = salted_digest(new_salt(), task)
-        answer = _ask_the_gate(
-            record, actor, context, role, intent, events.RETRIEVAL_TASK_CONTEXT, task=label
+        answer = ask_the_gate(record, actor, context, role, intent)
+        scope = Scope.of(actor.workspace.pk, answer.situation)
+        if not found.reader.holds_for(scope):
+            found = search(scope)
+        answer.decision["required_human_actions"] += wording.checks_required(answer.served)
+        reply = TaskContext(
+            **answer.decision,
+            **bounds.by_store([]),
+            task=task,
+            omitted=bounds.omitted(found, []),
+            tacit=[Guidance.of(one) for one in answer.served],
+            governance_notes=[wording.STANDING, *answer.notes],
         )
-        stores = {store.value: scope.recall(actor, store, answer.situation) for store in Store}
-    answer.decision["required_human_actions"] += wording.checks_required(answer.served)
-    return TaskContext(
-        **answer.decision,
-        **stores,
-        task=task,
-        tacit=[_guidance(one) for one in answer.served],
-        governance_notes=[wording.STANDING, *answer.notes],
-    )
+        given = bounds.fill(reply, found, [one.fragment.pk for one in answer.served])
+        # The salt is thrown away: Metis keeps no task label, so none can be recovered.
+        answer.facts |= {"task": salted_digest(new_salt(), task), "given": receipt.of(given)}
+        reply.recorded_at_seq = record_answer(record, actor, events.RETRIEVAL_TASK_CONTEXT, answer)
+    return reply
 
 
-def _ask_the_gate(
-    record: Recording,
+@verb
+def read_memory(
     actor: Actor,
-    context: dict[str, Any],
-    role: str | None,
-    intent: str | None,
-    action: Action,
-    **facts: str,
-) -> _Answer:
-    actor.require(Role.AGENT)
-    resolved = situations.resolve(actor.workspace.pk, context)
-    question = Question(resolved.situation, role, record.now)
-    asked = consult(actor.workspace.pk, actor.participant.pk, resolved.context, question)
-    about = asked.found.about
-    _raise_the_alarm(record, [one for one in about if not one.candidate.intact])
-    escalation = queue.hand_over(record, actor, asked, intent or "")
-    served = sorted(filter(asked.serves, about), key=_precedence)
-    refused = [one for one in about if not asked.serves(one)]
+    /,
+    *,
+    query: Annotated[Note | None, Field(description="Words to search for.")] = None,
+    store: Store | None = None,
+    context: ScopeInput | None = None,
+    item_id: Annotated[ItemId | None, Field(description="Read this one instead.")] = None,
+    start: Annotated[Start, Field(description="The last page's next_start.")] = 0,
+    max_chars: MaxChars = bounds.DEFAULT,
+) -> MemoryPage:
+    """Search the procedures, facts and past cases, or read one of them, a page at a time."""
+    if item_id is not None and (query or store or context):
+        raise InvalidInput("names one item; leave out query, store and context.", field="item_id")
 
-    named = sorted(refused, key=lambda one: (not asked.is_pending(one), not one.fragment.in_use))
-    del named[WITHHELD_MOST:]
-    counts = asked.fragments_by_state
-    elsewhere = sum(counts[state] for state in states.IN_USE) - sum(
-        j.fragment.in_use for j in about
-    )
-    named += islice(asked.found.others, max(candidates.WITHHELD_FILL - len(named), 0))
+    def read(scope: Scope) -> Page:
+        page = Page(scope, start, max_chars)
+        return page.of_search(query or "", store) if item_id is None else page.of_item(item_id)
 
-    task_id = escalation.ref if escalation else None
-    entry = record.event(
-        action,
-        context=asked.context,
-        risk_class_asked=asked.risk.asked,
-        risk_class_used=asked.risk.used,
-        floors=list(asked.risk.floors) or None,
-        filled_in=sorted(resolved.filled_in) or None,
-        role=role,
-        served=[{"id": j.fragment.ref, "revision": j.fragment.revision_number} for j in served],
-        withheld=_by_reason(named),
-        escalation=task_id,
-        waits_for=[one.ref for one in asked.waiting[:WITHHELD_MOST]] or None,
-        decisions=sorted({str(ruling.decision) for ruling in asked.rulings}) or None,
-        **facts,
-    )
-    prepared.insert(
-        [
-            Serving(
-                fragment_id=one.fragment.pk,
-                revision_id=one.fragment.revision_id,
-                seq=entry.seq,
-                requester_id=actor.participant.pk,
-                at=record.now,
-            )
-            for one in served
-        ]
-    )
-    decision = {
-        "withheld": [_withheld(one, asked) for one in named],
-        "withheld_omitted": max(len(refused) + elsewhere - len(named), 0),
-        "not_yet_authorised": sum(counts[state] for state in states.UNAUTHORISED),
-        "required_human_actions": wording.required_actions(asked, escalation),
-        "escalation_task_id": task_id,
-        "risk_class_asked": asked.risk.asked,
-        "risk_class_used": asked.risk.used,
-        "missing_context": _missing_context(refused),
-        "filled_in": resolved.filled_in,
-        "workspace": actor.workspace.pk,
-        "recorded_at_seq": entry.seq,
-    }
-    return _Answer(
-        served,
-        decision,
-        wording.notes(served, decision, asked)
-        + wording.mixed(served, resolved.situation)
-        + resolved.notes,
-        resolved.situation,
+    page = _before_the_lock(actor, context or {}, read)
+    with recording(actor) as record:
+        actor.require(Role.AGENT)
+        if not page.reader.holds_for(scope := _scope(actor, context or {})):
+            page = read(scope)
+        entry = record.event(events.MEMORY_READ, given=receipt.of(page.passages))
+    return MemoryPage(
+        **bounds.by_store(page.passages),
+        next_start=page.next_start,
+        note=page.reader.warning,
+        recorded_at_seq=entry.seq,
     )
 
 
-def _raise_the_alarm(record: Recording, altered: list[Judged]) -> None:
-    """Once a day for each fragment that is still in use, however often agents ask."""
-    for fragment in (one.fragment for one in altered if one.fragment.in_use):
-        entries = Entry.objects.filter(Entry.about(fragment.ref), workspace=record.workspace_id)
-        if not entries.filter(
-            action=events.RECORD_INTEGRITY_FAILED.name, at__gt=record.now - timedelta(days=1)
-        ).exists():
-            record.event(events.RECORD_INTEGRITY_FAILED, fragment.ref, sender=METIS)
+def _before_the_lock(
+    actor: Actor, context: dict[str, Any], read: Callable[[Scope], Found]
+) -> Found:
+    """Retrievals need not wait for a search. It is made again only if what it read has changed."""
+    try:
+        actor.require(Role.AGENT)
+        return read(_scope(actor, context))
+    except (OperationalError, InterfaceError) as error:
+        raise database_unavailable(error) from error
 
 
-def _precedence(one: Judged) -> tuple[bool, int, int]:
-    """Controlled first, then the more specific, then the more confident."""
-    candidate = one.candidate
-    return (
-        candidate.layer is not Layer.CONTROLLED,
-        -len(candidate.conditions.tests),
-        -one.fragment.confidence,
-    )
-
-
-def _missing_context(refused: list[Judged]) -> list[str]:
-    on_its_terms = (Reason.CONDITIONS, Reason.EXCLUSION)
-    verdicts = (one.verdict for one in refused if one.verdict.failures[0].reason in on_its_terms)
-    return sorted({name for v in verdicts for failure in v.failures for name in failure.missing})
-
-
-def _by_reason(named: list[Judged]) -> dict[str, list[str]]:
-    grouped = defaultdict(list)
-    for one in named:
-        grouped[one.verdict.failures[0].reason.value].append(one.fragment.ref)
-    return dict(grouped)
-
-
-def _guidance(one: Judged) -> Guidance:
-    fragment = one.fragment
-    return Guidance(
-        fragment_id=fragment.ref,
-        memory_id=fragment.memory_id,
-        authority_layer=states.layer(one.candidate.state),
-        guidance=fragment.account,
-        use_constraints=[constraint.text for constraint in fragment.constraints],
-        human_checks=wording.human_checks(one),
-        confidence=fragment.confidence / 100,
-        contested=fragment.contested,
-    )
-
-
-def _withheld(one: Judged, asked: Consultation) -> Withheld:
-    failure, ruling = one.verdict.failures[0], asked.ruling_on(one)
-    return Withheld(
-        fragment_id=one.fragment.ref,
-        reason=failure.reason,
-        explanation=failure.reason.explanation,
-        detail=f"{failure.detail} {wording.ruled_out(ruling)}" if ruling else failure.detail,
-        a_person_decides=asked.is_pending(one),
-    )
+def _scope(actor: Actor, context: dict[str, Any]) -> Scope:
+    return Scope.of(actor.workspace.pk, situations.resolve(actor.workspace.pk, context).situation)

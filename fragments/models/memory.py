@@ -80,6 +80,34 @@ class Case(MemoryItem):
         verbose_name = _("past case")
 
 
+class IndexedSection(IdentityKeys):
+    """The search index's row for one section of an item. Agents are never given text from it.
+
+    Triggers feed the database's full-text index from this table. SQLite drops them when Django
+    alters a table, so a migration that does so must make them again.
+    """
+
+    id = models.BigIntegerField(primary_key=True)  # see `fragments.stores.index.key_of`
+    item = models.ForeignKey(MemoryItem, models.CASCADE, related_name="+")
+    workspace = models.ForeignKey(Workspace, models.PROTECT, db_index=False, related_name="+")
+    store = models.CharField(max_length=16)
+    scoped_by = models.SmallIntegerField()  # a bit for each identity field that the item names
+    heading = models.TextField()
+    body = models.TextField()
+
+    class Meta:
+        indexes = [
+            models.Index(
+                fields=["workspace", "store", *fields.IDENTITY, "scoped_by", "id"],
+                name="sections_by_scope",
+            ),
+            models.Index(fields=["workspace", "store", "id"], name="sections_newest_first"),
+        ]
+
+    def __str__(self) -> str:
+        return f"A section of item {self.item_id}"
+
+
 class ProcedureLink(Governed):
     recorded_fields = {1: "workspace fragment procedure"}
 

@@ -4,6 +4,10 @@ from typing import Any, Literal
 
 from pydantic import TypeAdapter
 
+_TEXT = {"type": "string"}
+_JSON_TEXT = {"type": "string", "description": "As JSON."}
+_UNREMARKABLE = 10**6  # a limit this high is not worth a model's attention
+
 
 def schema_of(annotation: Any, mode: Literal["validation", "serialization"]) -> dict[str, Any]:
     schema = TypeAdapter(annotation).json_schema(mode=mode)
@@ -32,3 +36,31 @@ def _inlined(node: Any, definitions: dict[str, Any], *, is_schema: bool = True) 
         for key, value in node.items()
         if key not in dropped
     }
+
+
+def for_models(schema: dict[str, Any]) -> dict[str, Any]:
+    """A short input schema that the OpenAI, Anthropic and Google SDKs all convert.
+
+    It has no `additionalProperties`, no null, no list of types, and nothing beside an `anyOf`.
+    The verb still enforces all that this leaves unsaid.
+    """
+    schema = optional_by_omission(schema)
+    said = {"description": schema["description"]} if "description" in schema else {}
+    if "anyOf" in schema:  # a number or a truth value reads the same as its text
+        kinds = {branch["type"]: branch for branch in schema["anyOf"]}
+        several = [{"type": "array", "items": _TEXT}] if "array" in kinds else []
+        return {"anyOf": [_TEXT | said, *several]} if several else _TEXT | said
+    kept = {name: schema[name] for name in ("type", "enum", "required") if name in schema} | said
+    if schema["type"] == "array":
+        return kept | {"items": for_models(schema["items"])}
+    if "properties" in schema:
+        return kept | {"properties": {n: for_models(s) for n, s in schema["properties"].items()}}
+    if schema["type"] == "object":
+        # A strict converter allows no keys that are not listed, so these may come as JSON text.
+        values = schema.get("additionalProperties")
+        branches = values.get("anyOf", ()) if isinstance(values, dict) else ()
+        words = " ".join(one["description"] for one in (schema, *branches) if "description" in one)
+        return {"anyOf": [kept | ({"description": words} if words else {}), _JSON_TEXT]}
+    if schema.get("maximum", _UNREMARKABLE) < _UNREMARKABLE:
+        return kept | {"maximum": schema["maximum"]}
+    return kept

@@ -43,7 +43,7 @@ def build_server(identify: Identify, tools: Mapping[str, Tool]) -> Server[Any]:
         tool, arguments = tools[params.name], dict(params.arguments or {})
         if REFUSED in arguments:
             return types.CallToolResult(content=_text(str(arguments[REFUSED])), is_error=True)
-        workspace = arguments.pop("workspace", None)
+        workspace = None if (named := arguments.pop("workspace", None)) == "" else named
         try:
             result = await off_the_loop(
                 lambda: tool.call(identify(context, tool, workspace), arguments)
@@ -60,6 +60,7 @@ def build_server(identify: Identify, tools: Mapping[str, Tool]) -> Server[Any]:
         on_list_tools=list_tools,
         on_call_tool=call_tool,
         on_list_resources=_list_resources,
+        on_list_resource_templates=_list_resource_templates,
         on_read_resource=_read_resource,
     )
 
@@ -106,6 +107,13 @@ async def _list_resources(context: Context, params: object) -> types.ListResourc
             for uri, r in RESOURCES.items()
         ]
     )
+
+
+async def _list_resource_templates(
+    context: Context, params: object
+) -> types.ListResourceTemplatesResult:
+    """There are none, but some clients give up on a server that answers this with an error."""
+    return types.ListResourceTemplatesResult(resource_templates=[])
 
 
 async def _read_resource(

@@ -6,16 +6,18 @@ from functools import cached_property
 from typing import Any
 
 from audit.chain import reading, verification
-from audit.inputs.files import parse_json
+from audit.inputs.routes import PAGE_SIZE
 from audit.inputs.verbs import as_json, declared_input, declared_result
 from audit.people import callers
 from audit.refusals import InvalidInput
 from fragments import answering, capture, endogenous, library
-from metis_site.api.schemas import optional_by_omission, schema_of
+from metis_site.api.schemas import for_models, schema_of
+from metis_site.mcp import arguments, replies
 from retrieval import broker, escalations, outcomes, overview
+from retrieval.answer import bounds
 from review import contests
 
-_WORKSPACE = {"type": "string", "description": "The workspace's id, if you have more than one."}
+_WORKSPACE = {"type": "string", "description": "Its id, if you have several."}
 
 
 @dataclass(frozen=True)
@@ -29,13 +31,14 @@ class Tool:
     walks_the_chain: bool = False
     # An agent always speaks for someone else, so it must say for whom.
     also_requires: tuple[str, ...] = ()
+    rest: str = ""  # how to get what a reply has no room for, unless it is by `offset`
+    newest_last: bool = False
 
     @cached_property
     def input_schema(self) -> dict[str, Any]:
-        schema = schema_of(declared_input(self.verb), "validation")
-        properties = {name: optional_by_omission(s) for name, s in schema["properties"].items()}
+        schema = for_models(schema_of(declared_input(self.verb), "validation"))
         return schema | {
-            "properties": properties | {"workspace": _WORKSPACE},
+            "properties": schema["properties"] | {"workspace": _WORKSPACE},
             "required": [*schema.get("required", ()), *self.also_requires],
         }
 
@@ -43,22 +46,29 @@ class Tool:
     def output_schema(self) -> dict[str, Any]:
         schema = schema_of(declared_result(self.verb), "serialization")
         if schema["type"] == "array":
-            return {"type": "object", "properties": {"result": schema}, "required": ["result"]}
-        return schema
+            schema = {"type": "object", "properties": {"result": schema}, "required": ["result"]}
+        if self._takes("max_chars"):
+            return schema
+        added = replies.PAGED if self._takes("offset") else replies.CUT
+        return schema | {"properties": schema["properties"] | added}
 
-    def call(self, actor: Any, arguments: dict[str, Any]) -> dict[str, Any]:
+    def call(self, actor: Any, sent: dict[str, Any]) -> dict[str, Any]:
+        given = arguments.as_meant(sent, self.input_schema)
         for name in self.also_requires:
-            if arguments.get(name) is None:
+            if name not in given:
                 raise InvalidInput("is missing; name the person, as human:NAME.", field=name)
-        result = self.verb(actor, **{name: self._read(name, v) for name, v in arguments.items()})
-        return {"result": as_json(result)} if isinstance(result, list) else dict(as_json(result))
+        if self._takes("max_chars"):  # the verb knows best what to leave out
+            return dict(as_json(self.verb(actor, **{"max_chars": bounds.DEFAULT} | given)))
+        if self._takes("offset"):
+            given = {"offset": 0, "limit": PAGE_SIZE} | given
+            rows = as_json(self.verb(actor, **given))
+            return replies.paged(rows, int(float(given["offset"])), int(float(given["limit"])))
+        result = as_json(self.verb(actor, **given))
+        reply = {"result": result} if isinstance(result, list) else result
+        return replies.cut(reply, self.rest, keep_last=self.newest_last)
 
-    def _read(self, name: str, value: Any) -> Any:
-        """Some clients send an object as a JSON string. Text stays text, whatever it looks like."""
-        expected = self.input_schema["properties"].get(name, {}).get("type")
-        if isinstance(value, str) and expected in ("object", "array"):
-            return parse_json(value, name)
-        return value
+    def _takes(self, argument: str) -> bool:
+        return argument in declared_input(self.verb).model_fields
 
 
 _TOOLS = (
@@ -73,9 +83,17 @@ _TOOLS = (
     Tool(
         "agent_memory_context",
         broker.agent_memory_context,
-        "Call when starting a task, to get its procedures, facts and past cases beside the "
-        "approved know-how, and the checks that a person must make. For know-how alone, use "
-        "retrieve_guidance. Records the situation and the answer, and may open an escalation.",
+        "Call when starting a task, to get the procedures, facts and past cases that best match "
+        "it, beside the approved know-how and the checks that a person must make. It fits "
+        "max_chars (24000 by default); for what is omitted, use read_memory. For know-how alone, "
+        "use retrieve_guidance. Records the situation and the answer, and may open an escalation.",
+    ),
+    Tool(
+        "read_memory",
+        broker.read_memory,
+        "Call to search the procedures, facts and past cases, or to read one whole by item_id, a "
+        "page at a time. Read all parts of a procedure before you follow it. It gives no "
+        "know-how: for that, use retrieve_guidance. Records which items you were given.",
     ),
     Tool(
         "check_escalation",
@@ -83,6 +101,7 @@ _TOOLS = (
         "Call every minute or so while you wait on an escalation_task_id, to learn what the "
         "person decided, and follow next_step. It gives no guidance: for that, call "
         "retrieve_guidance again with the very same situation. Records nothing.",
+        rest="next_step is whole; GET /escalations/{id} over REST has the rest.",
         read_only=True,
     ),
     Tool(
@@ -115,6 +134,7 @@ _TOOLS = (
         "Call once to get your bearings: counts of fragments and whispers, the reviewers, and "
         "whether the record verifies (a long one, since its last checkpoint). For the fragments "
         "themselves, use list_tacit_memory. Records nothing.",
+        rest="The workspace's own REST route has the rest.",
         walks_the_chain=True,
         read_only=True,
     ),
@@ -160,6 +180,7 @@ _TOOLS = (
         "Call to check that the record is whole: every hash link, and the ledger file against "
         "the database. A failed check is a normal result. It reads the whole chain; for the "
         "latest entries, use audit_tail. Records nothing.",
+        rest="`metis audit verify` and GET /audit/verify give the rest.",
         walks_the_chain=True,
         read_only=True,
     ),
@@ -168,6 +189,8 @@ _TOOLS = (
         reading.tail,
         "Call to see the newest entries on the record, newest last, such as the one for your "
         "last call. To check the record, use audit_verify. Records nothing.",
+        rest="A reviewer or auditor can read older entries with `metis audit read`.",
+        newest_last=True,
         read_only=True,
     ),
 )
@@ -179,5 +202,6 @@ LIST_WORKSPACES = Tool(
     callers.list_workspaces,
     "Call first if you may have several workspaces, to learn their ids and your roles in each; "
     "then give one as workspace. For what is in one, use describe_workspace. Records nothing.",
+    rest="GET /v1/workspaces lists them all.",
     read_only=True,
 )

@@ -3,8 +3,12 @@
 from pydantic import Field
 
 from audit.inputs.verbs import Result
-from fragments.memory import Memory
+from fragments import states
 from fragments.states import Layer
+from fragments.stores.passages import Excerpt
+from retrieval.answer import wording
+from retrieval.answer.candidates import Judged
+from retrieval.answer.consultation import Consultation
 from retrieval.gate import Reason
 
 
@@ -18,6 +22,20 @@ class Guidance(Result):
     confidence: float
     contested: bool
 
+    @classmethod
+    def of(cls, one: Judged) -> "Guidance":
+        fragment = one.fragment
+        return cls(
+            fragment_id=fragment.ref,
+            memory_id=fragment.memory_id,
+            authority_layer=states.layer(one.candidate.state),
+            guidance=fragment.account,
+            use_constraints=[constraint.text for constraint in fragment.constraints],
+            human_checks=wording.human_checks(one),
+            confidence=fragment.confidence / 100,
+            contested=fragment.contested,
+        )
+
 
 class Withheld(Result):
     fragment_id: str
@@ -25,6 +43,17 @@ class Withheld(Result):
     explanation: str
     detail: str
     a_person_decides: bool
+
+    @classmethod
+    def of(cls, one: Judged, asked: Consultation) -> "Withheld":
+        failure, ruling = one.verdict.failures[0], asked.ruling_on(one)
+        return cls(
+            fragment_id=one.fragment.ref,
+            reason=failure.reason,
+            explanation=failure.reason.explanation,
+            detail=f"{failure.detail} {wording.ruled_out(ruling)}" if ruling else failure.detail,
+            a_person_decides=asked.is_pending(one),
+        )
 
 
 class GateDecision(Result):
@@ -39,6 +68,7 @@ class GateDecision(Result):
     filled_in: dict[str, str | list[str]] = Field(description="What the asset register added.")
     workspace: str
     recorded_at_seq: int
+    over_max_chars: bool = Field(False, description="What is never cut passes max_chars by itself.")
 
 
 class Retrieved(GateDecision):
@@ -46,10 +76,28 @@ class Retrieved(GateDecision):
     note: str
 
 
-class TaskContext(GateDecision):
+class Stores(Result):
+    procedural: list[Excerpt]
+    semantic: list[Excerpt]
+    episodic: list[Excerpt]
+
+
+class Omitted(Result):
+    """Items, or parts of long ones, that may fit the situation and were left out."""
+
+    procedural: int
+    semantic: int
+    episodic: int
+
+
+class TaskContext(Stores, GateDecision):
     task: str
-    procedural: list[Memory]
-    semantic: list[Memory]
-    episodic: list[Memory]
+    omitted: Omitted
     tacit: list[Guidance]
     governance_notes: list[str]
+
+
+class MemoryPage(Stores):
+    next_start: int | None = Field(description="For the next page, send this as start.")
+    note: str | None = None
+    recorded_at_seq: int

@@ -1,0 +1,162 @@
+"""The database's own full-text search: FTS5 on SQLite, and tsvector on PostgreSQL.
+
+A migration makes the tables, triggers and indexes. Words come from `words.asked`, so they hold only
+letters and digits, and they are always sent as parameters.
+"""
+
+# ruff: noqa: S608 - only our own table and column names are put into the statements
+
+import json
+from collections.abc import Mapping, Sequence
+from math import log
+from typing import Any, Protocol
+
+from django.db import connection
+
+from audit.db.upkeep import scrub_write_ahead_log, writers_queue
+from fragments.models.memory import IndexedSection, Store
+from fragments.stores.scope import Scope
+
+_SECTIONS = IndexedSection._meta.db_table
+
+
+class Engine(Protocol):
+    def shares(self, scope: Scope, store: Store, words: Sequence[str]) -> dict[str, float]:
+        """For each word, about what share of the store's sections hold it."""
+
+    def newest(
+        self, scope: Scope, store: Store, words: Sequence[str], limit: int, *, every: bool = False
+    ) -> dict[int, int]:
+        """The keys of sections in scope with any of the words, or every one, and `scoped_by`."""
+
+    def scores(
+        self, store: Store, shares: Mapping[str, float], keys: list[int]
+    ) -> dict[int, float]:
+        """How well each of these sections matches the words of `shares`, if it does at all."""
+
+    def purge(self, store: Store) -> None:
+        """Drop the words of deleted rows from the database's files."""
+
+
+def engine() -> Engine:
+    return Fts5() if connection.vendor == "sqlite" else TextSearch()
+
+
+class Fts5:
+    """A table for each store, or a word that fills the cases would seem common in procedures."""
+
+    _PAGES_A_STEP = 200
+
+    def shares(self, scope: Scope, store: Store, words: Sequence[str]) -> dict[str, float]:
+        table = self._table(store)
+        counts = _rows(
+            f"SELECT value, (SELECT count(*) FROM {table} WHERE {table} MATCH json_quote(value)), "
+            f"(SELECT count(*) FROM {table}_docsize) FROM json_each(%s)",
+            [json.dumps(list(words))],
+        )
+        return {word: count / total for word, count, total in counts if count}
+
+    def newest(
+        self, scope: Scope, store: Store, words: Sequence[str], limit: int, *, every: bool = False
+    ) -> dict[int, int]:
+        table, (fits, values) = self._table(store), _in_scope(scope, store)
+        return dict(
+            _rows(
+                f"SELECT id, scoped_by FROM {table} CROSS JOIN {_SECTIONS} ON id = {table}.rowid "
+                f"WHERE {table} MATCH %s AND {fits} ORDER BY {table}.rowid DESC LIMIT %s",
+                [self._query(words, "AND" if every else "OR"), *values, limit],
+            )
+        )
+
+    def scores(
+        self, store: Store, shares: Mapping[str, float], keys: list[int]
+    ) -> dict[int, float]:
+        table = self._table(store)
+        # The plus keeps this to one search. Without it, bm25 would count each word for each key.
+        return dict(
+            _rows(
+                f"SELECT rowid, -bm25({table}, 3, 1) FROM {table} WHERE {table} MATCH %s "
+                "AND rowid BETWEEN %s AND %s AND +rowid IN (SELECT value FROM json_each(%s))",
+                [self._query(list(shares), "OR"), min(keys), max(keys), json.dumps(keys)],
+            )
+        )
+
+    def purge(self, store: Store) -> None:
+        """FTS5 only marks words as deleted until it merges its segments.
+
+        This merges them all, in steps that let other writers by. A negative size starts the merge,
+        and a step that changes fewer than two rows found nothing left to do.
+        """
+        table, pages, changed = self._table(store), -self._PAGES_A_STEP, 2
+        while changed >= 2:
+            with writers_queue(table):
+                before = connection.connection.total_changes
+                _rows(f"INSERT INTO {table} ({table}, rank) VALUES ('merge', %s)", [pages])
+                pages, changed = abs(pages), connection.connection.total_changes - before
+        scrub_write_ahead_log()
+
+    @staticmethod
+    def _table(store: Store) -> str:
+        return f"fragments_fts_{store.value}"
+
+    @staticmethod
+    def _query(words: Sequence[str], operator: str) -> str:
+        return f" {operator} ".join(f'"{word}"' for word in words)
+
+
+class TextSearch:
+    """`ts_rank` knows nothing of how rare a word is, so each word's rank is weighted as in BM25."""
+
+    _SAMPLE = 1_000
+    _MATCHES = "vector @@ to_tsquery('english', %s)"
+
+    def shares(self, scope: Scope, store: Store, words: Sequence[str]) -> dict[str, float]:
+        """From a sample, which an index on the remainder spreads over the whole store."""
+        counts = ", ".join([f"count(*) FILTER (WHERE {self._MATCHES})"] * len(words))
+        ((total, *found),) = _rows(
+            f"SELECT count(*), {counts} FROM (SELECT vector FROM {_SECTIONS} "
+            "WHERE workspace_id = %s AND store = %s ORDER BY id %% 97 LIMIT %s) AS sample",
+            [*words, scope.workspace_id, store.value, self._SAMPLE],
+        )
+        return {word: (n + 0.5) / (total + 1) for word, n in zip(words, found, strict=True)}
+
+    def newest(
+        self, scope: Scope, store: Store, words: Sequence[str], limit: int, *, every: bool = False
+    ) -> dict[int, int]:
+        fits, values = _in_scope(scope, store)
+        return dict(
+            _rows(
+                f"SELECT id, scoped_by FROM {_SECTIONS} WHERE {self._MATCHES} AND {fits} "
+                "ORDER BY id DESC LIMIT %s",
+                [(" & " if every else " | ").join(words), *values, limit],
+            )
+        )
+
+    def scores(
+        self, store: Store, shares: Mapping[str, float], keys: list[int]
+    ) -> dict[int, float]:
+        one = "%s * ts_rank('{0.5, 0, 0, 1}', vector, to_tsquery('english', %s))"
+        weighted = [part for word, share in shares.items() for part in (-log(share), word)]
+        found = _rows(
+            f"SELECT id, {' + '.join([one] * len(shares))}, length(vector) FROM {_SECTIONS} "
+            "WHERE id = ANY(%s::bigint[])",
+            [*weighted, f"{{{','.join(map(str, keys))}}}"],
+        )
+        usual = sum(length for *_, length in found) / max(len(found), 1)
+        return {key: rank / (0.75 + 0.25 * size / usual) for key, rank, size in found if rank > 0}
+
+    def purge(self, store: Store) -> None:
+        """As for any erased row, the server's own vacuum does it."""
+
+
+def _in_scope(scope: Scope, store: Store) -> tuple[str, list[Any]]:
+    tests = [f"{name} IN ({', '.join(['%s'] * len(keys))})" for name, keys in scope.keys.items()]
+    keys = [key for some in scope.keys.values() for key in some]
+    fits = " AND ".join(["workspace_id = %s", "store = %s", *tests])
+    return fits, [scope.workspace_id, store.value, *keys]
+
+
+def _rows(statement: str, values: list[Any]) -> list[Any]:
+    with connection.cursor() as cursor:
+        cursor.execute(statement, values)
+        return list(cursor.fetchall())

@@ -1,0 +1,165 @@
+"""Reads what an agent is given. The index only points: every word comes from the governed item,
+once that has been checked against the chain.
+"""
+
+import datetime
+import json
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+from django.db.models import QuerySet
+from pydantic import Field
+
+from audit.chain import integrity
+from audit.chain.models import Chain, Change, key_of
+from audit.db import prepared
+from fragments.memory import Memory
+from fragments.models.memory import MemoryItem, Store
+from fragments.stores import index, sections
+from fragments.stores.scope import Scope
+
+_READ_TOGETHER = 32
+_CHECKED_TOGETHER = 512
+
+
+class Excerpt(Memory):
+    item_id: int | None = Field(None, description="For read_memory.")
+    revision: str | None = None
+    date: datetime.date | None = None
+    section: str | None = Field(None, description="The headings that this part is under.")
+    part: int | None = Field(None, description="Given where this is one part of a longer item.")
+    parts: int | None = None
+
+
+def size_of(value: Any) -> int:
+    """In characters of JSON, with the spaces that some clients add."""
+    return len(json.dumps(value, ensure_ascii=False))
+
+
+@dataclass(frozen=True)
+class Passage:
+    store: Store
+    item_id: int
+    version: int  # the entry that last recorded the item
+    excerpt: Excerpt
+    key: int = 0  # in the index
+
+    @cached_property
+    def size(self) -> int:
+        return size_of(self.excerpt.as_json()) + len(", ")
+
+
+class Reader:
+    """Remembers what it has read, so that it can say whether any of that has changed since."""
+
+    def __init__(self, scope: Scope) -> None:
+        self.scope = scope
+        self.altered: set[int] = set()  # items that differ from the chain, and were not given
+        self._items: dict[int, tuple[MemoryItem, int] | None] = {}
+        self._sections: dict[int, list[sections.Section]] = {}
+        ((self._began,),) = _chain_length(scope.workspace_id)
+
+    @property
+    def warning(self) -> str | None:
+        if not self.altered:
+            return None
+        return (
+            f"Procedures, facts or cases that differ from the record are left out "
+            f"({len(self.altered)}, such as item {min(self.altered)}); tell a reviewer."
+        )
+
+    def holds_for(self, scope: Scope) -> bool:
+        """Whether all that was read is still so. To be asked under the workspace's lock."""
+        if scope != self.scope:
+            return False
+        changed, label = (
+            _changed(self.scope.workspace_id, self._began),
+            MemoryItem._meta.label_lower,
+        )
+        return not any(model == label and int(row) in self._items for model, row in changed)
+
+    def whole(self, store: Store) -> list[Passage]:
+        """Every item in scope, uncut and in the order in which they were added."""
+        items = _fitting(self.scope.workspace_id, store.value, self.scope.keys)
+        for start in range(0, len(items), _CHECKED_TOGETHER):
+            self._check(items[start : start + _CHECKED_TOGETHER])
+        return [
+            Passage(store, pk, found[1], _excerpt(found[0]))
+            for pk in sorted(item.pk for item in items)
+            if (found := self._items[pk])
+        ]
+
+    def at(self, keys: Sequence[int]) -> Iterator[Passage | None]:
+        """One for each key, or None where the key leads to nothing that may be given."""
+        for start in range(0, len(keys), _READ_TOGETHER):
+            some = keys[start : start + _READ_TOGETHER]
+            self._fetch(index.place_of(key)[0] for key in some)
+            for key in some:
+                passage = self._passage(*index.place_of(key))
+                yield passage if passage and passage.key == key else None
+
+    def parts_of(self, item_ids: Sequence[int]) -> list[Passage]:
+        self._fetch(item_ids)
+        places = ((pk, number) for pk in item_ids for number in range(len(self._split(pk))))
+        return [passage for place in places if (passage := self._passage(*place))]
+
+    def _fetch(self, item_ids: Iterable[int]) -> None:
+        if unread := sorted(set(item_ids).difference(self._items)):
+            self._items |= dict.fromkeys(unread)
+            found = _items(unread)
+            self._check([item for item in found if item.workspace_id == self.scope.workspace_id])
+
+    def _check(self, items: list[MemoryItem]) -> None:
+        changes = integrity.last_changes(map(key_of, items))
+        for item in items:
+            self._items[item.pk], change = None, changes.get(key_of(item))
+            # A save from outside a verb is on the chain too, so its version can be named.
+            if not change or integrity.fault(item, change._replace(out_of_band=False)):
+                self.altered.add(item.pk)
+            elif item.content and self.scope.admits(item):
+                if change.version == 1:  # which did not record these two
+                    item.revision, item.date = "", None
+                self._items[item.pk] = item, change.seq
+
+    def _split(self, item_id: int) -> list[sections.Section]:
+        if item_id not in self._sections:
+            found = self._items[item_id]
+            self._sections[item_id] = sections.split(found[0].content) if found else []
+        return self._sections[item_id]
+
+    def _passage(self, item_id: int, number: int) -> Passage | None:
+        found, parts = self._items[item_id], self._split(item_id)
+        if found is None or number >= len(parts):
+            return None
+        (item, version), (heading, text) = found, parts[number]
+        place = {"section": heading or None, "part": number + 1, "parts": len(parts)}
+        excerpt = _excerpt(item, content=text, item_id=item_id, **(place if parts[1:] else {}))
+        return Passage(Store(item.store), item_id, version, excerpt, index.key_of(item, number))
+
+
+def _excerpt(item: MemoryItem, **more: Any) -> Excerpt:
+    whole = {name: getattr(item, name) for name in ("source", "content", "context", "date")}
+    return Excerpt(revision=item.revision or None, **whole | more)
+
+
+@prepared.select
+def _chain_length(workspace_id: str) -> QuerySet:
+    return Chain.objects.filter(workspace_id=workspace_id).values_list("length")
+
+
+@prepared.select
+def _changed(workspace_id: str, since: int) -> QuerySet:
+    recent = Change.objects.filter(workspace_id=workspace_id, seq__gte=since)
+    return recent.values_list("model", "row")
+
+
+@prepared.select
+def _items(item_ids: list[int]) -> QuerySet[MemoryItem]:
+    return MemoryItem.objects.filter(pk__in=item_ids)
+
+
+@prepared.select
+def _fitting(workspace_id: str, store: str, keys: dict[str, list[int]]) -> QuerySet[MemoryItem]:
+    return MemoryItem.objects.filter(MemoryItem.fitting(keys), workspace=workspace_id, store=store)
