@@ -1,7 +1,5 @@
 """Puts each database's full-text index on the table of sections, and indexes the stored items."""
 
-
-
 from itertools import islice
 from typing import Any
 
@@ -30,6 +28,7 @@ ON_POSTGRESQL = [
     "RETURN new; END $$",
     f"CREATE TRIGGER {SECTIONS}_vector BEFORE INSERT OR UPDATE ON {SECTIONS} "
     "FOR EACH ROW EXECUTE FUNCTION metis_index_section()",
+    f"ALTER TABLE {SECTIONS} ENABLE ALWAYS TRIGGER {SECTIONS}_vector",  # on a replica too
     # Every search reads the whole list of pending entries, so it is kept short.
     f"CREATE INDEX sections_by_word ON {SECTIONS} USING gin (vector) WITH (gin_pending_list_limit = 256)",
     f"CREATE INDEX sections_sampled ON {SECTIONS} (workspace_id, store, (id % 97))",

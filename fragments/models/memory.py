@@ -101,7 +101,10 @@ class IndexedSection(IdentityKeys):
                 fields=["workspace", "store", *fields.IDENTITY, "scoped_by", "id"],
                 name="sections_by_scope",
             ),
-            models.Index(fields=["workspace", "store", "id"], name="sections_newest_first"),
+            models.Index(
+                fields=["workspace", "store", "id", "scoped_by", *fields.IDENTITY],
+                name="sections_newest_first",
+            ),
         ]
 
     def __str__(self) -> str:

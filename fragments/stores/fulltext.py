@@ -60,10 +60,12 @@ class Fts5:
         self, scope: Scope, store: Store, words: Sequence[str], limit: int, *, every: bool = False
     ) -> dict[int, int]:
         table, (fits, values) = self._table(store), _in_scope(scope, store)
+        # Each match is looked up by its key. SQLite would rather scan the scope for each.
         return dict(
             _rows(
-                f"SELECT id, scoped_by FROM {table} CROSS JOIN {_SECTIONS} ON id = {table}.rowid "
-                f"WHERE {table} MATCH %s AND {fits} ORDER BY {table}.rowid DESC LIMIT %s",
+                f"SELECT id, scoped_by FROM {table} CROSS JOIN {_SECTIONS} "
+                f"INDEXED BY sections_newest_first WHERE id = {table}.rowid AND {table} MATCH %s "
+                f"AND {fits} ORDER BY {table}.rowid DESC LIMIT %s",
                 [self._query(words, "AND" if every else "OR"), *values, limit],
             )
         )

@@ -117,7 +117,10 @@ class Ranking:
         return dict(ordered.values_list("id", "scoped_by")[:limit])
 
     def _rarest(self, some: Sequence[str]) -> list[str]:
-        return sorted((word for word in some if word in self._shares), key=self._shares.__getitem__)
+        """In a large store, a word that most sections hold costs the most and tells the least."""
+        known = sorted(filter(self._shares.__contains__, some), key=self._shares.__getitem__)
+        telling = [word for word in known if self.total <= POOL or self._shares[word] < 0.5]
+        return telling or known[:1]
 
     @cached_property
     def _shares(self) -> dict[str, float]:

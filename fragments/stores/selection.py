@@ -102,5 +102,5 @@ def _linked_to(fragment_ids: list[int]) -> list[int]:
 
 @prepared.select
 def _links(fragment_ids: list[int]) -> QuerySet:
-    links = ProcedureLink.objects.filter(fragment__in=fragment_ids)
+    links = ProcedureLink.objects.filter(fragment__pk__in=fragment_ids)
     return links.values_list("fragment", "procedure")

@@ -64,3 +64,9 @@ def for_models(schema: dict[str, Any]) -> dict[str, Any]:
     if schema.get("maximum", _UNREMARKABLE) < _UNREMARKABLE:
         return kept | {"maximum": schema["maximum"]}
     return kept
+
+
+def undescribed(schema: dict[str, Any]) -> dict[str, Any]:
+    if "anyOf" in schema:
+        return {"anyOf": [*map(undescribed, schema["anyOf"])]}
+    return {name: value for name, value in schema.items() if name != "description"}

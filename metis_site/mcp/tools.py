@@ -11,7 +11,7 @@ from audit.inputs.verbs import as_json, declared_input, declared_result
 from audit.people import callers
 from audit.refusals import InvalidInput
 from fragments import answering, capture, endogenous, library
-from metis_site.api.schemas import for_models, schema_of
+from metis_site.api.schemas import for_models, schema_of, undescribed
 from metis_site.mcp import arguments, replies
 from retrieval import broker, escalations, outcomes, overview
 from retrieval.answer import bounds
@@ -33,10 +33,15 @@ class Tool:
     also_requires: tuple[str, ...] = ()
     rest: str = ""  # how to get what a reply has no room for, unless it is by `offset`
     newest_last: bool = False
+    context_as_in: str = ""  # the tool that describes the same fields, which are long to repeat
 
     @cached_property
     def input_schema(self) -> dict[str, Any]:
         schema = for_models(schema_of(declared_input(self.verb), "validation"))
+        if self.context_as_in:
+            context = schema["properties"]["context"]
+            context["description"] += f" Its fields are as in {self.context_as_in}."
+            context["properties"] = {n: undescribed(s) for n, s in context["properties"].items()}
         return schema | {
             "properties": schema["properties"] | {"workspace": _WORKSPACE},
             "required": [*schema.get("required", ()), *self.also_requires],
@@ -87,6 +92,7 @@ _TOOLS = (
         "it, beside the approved know-how and the checks that a person must make. It fits "
         "max_chars (24000 by default); for what is omitted, use read_memory. For know-how alone, "
         "use retrieve_guidance. Records the situation and the answer, and may open an escalation.",
+        context_as_in="retrieve_guidance",
     ),
     Tool(
         "read_memory",
@@ -118,6 +124,7 @@ _TOOLS = (
         "something that a worker did, use submit_observation. Records it for reviewers, who hold "
         "it to a higher bar; it is not served until they approve it. Only a few a day are taken. "
         "An exact retry is safe.",
+        context_as_in="submit_observation",
         idempotent=True,
     ),
     Tool(

@@ -71,6 +71,15 @@ def test_what_is_published_and_what_is_refused(site):
         governance = await client.read_resource("metis://governance")
         assert "`consent_withdrawn`" in governance.contents[0].text
 
+        assert (await client.list_resource_templates()).resource_templates == []
+
+        from_n8n = {"sessionId": "1", "action": "sendMessage", "role": "", "workspace": ""}
+        task = await call(client, "agent_memory_context", task="pump", context=PUMP, **from_n8n)
+        (procedure,) = task["procedural"]
+        page = await call(client, "read_memory", item_id=procedure["item_id"])
+        assert (page["procedural"], page["next_start"]) == ([procedure], None)
+        assert (await call(client, "list_tacit_memory", limit=1))["next_offset"] == 1
+
         before = await call(client, "audit_tail")
         ask = "retrieve_guidance"
         assert "did you mean role" in await refusal(client, ask, context=PUMP, rol="fitter")

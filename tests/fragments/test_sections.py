@@ -1,0 +1,41 @@
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from fragments.stores import sections, words
+
+BODY = "Do the work with care. " * 70
+
+
+@pytest.mark.parametrize(
+    ("headings", "trails"),
+    [
+        (["# Pump\n\n## Start", "### Prime", "## Stop"], ["Pump > Start", "Pump > Start > Prime", "Pump > Stop"]),
+        (["Start\n=====", "Prime\n-----", "Stop\n====="], ["Start", "Start > Prime", "Stop"]),
+        (["1 Start", "1.1 Prime", "2. Stop"], ["1 Start", "1 Start > 1.1 Prime", "2. Stop"]),
+        (["START", "PRIME", "STOP"], ["START", "PRIME", "STOP"]),
+    ],
+)  # fmt: skip
+def test_a_long_text_is_split_at_its_headings_however_they_are_written(headings, trails):
+    text = "\n\n".join(f"{heading}\n\n{BODY}" for heading in headings)
+    assert [section.heading for section in sections.split(text)] == trails
+
+
+@pytest.mark.parametrize("line", ["2. Open the valve.", "WARNING", "```\n# a comment\n```"])
+def test_a_step_a_warning_or_a_comment_starts_no_section(line):
+    text = f"START\n\n{BODY}\n\n{line}\n\nGo on.\n\nSTOP\n\n{BODY}"
+    assert [section.heading for section in sections.split(text)] == ["START", "STOP"]
+
+
+@settings(max_examples=40)
+@given(st.lists(st.sampled_from(["# A\nb\n" * 600, "\n\n", "## B\n", "x" * 4_000, BODY, "```\n"])))
+def test_sections_lose_nothing_and_keep_to_their_limits(pieces):
+    text = "".join(pieces)[:100_000]
+    found = sections.split(text)
+    assert "".join(section.text for section in found) == text
+    assert len(found) <= sections.MOST
+    assert max(len(section.text) for section in found) <= sections.LONGEST
+
+
+def test_a_query_is_plain_words():
+    assert words.asked('How do I "prime" P-101* OR (Kühler)?') == ["prime", "101", "p101", "kuhler"]
