@@ -13,7 +13,6 @@ from typing import Any, Protocol
 
 from django.db import connection
 
-from audit.db.upkeep import scrub_write_ahead_log, writers_queue
 from fragments.models.memory import IndexedSection, Store
 from fragments.stores.scope import Scope
 
@@ -34,8 +33,8 @@ class Engine(Protocol):
     ) -> dict[int, float]:
         """How well each of these sections matches the words of `shares`, if it does at all."""
 
-    def purge(self, store: Store) -> None:
-        """Drop the words of deleted rows from the database's files."""
+    def purge(self, store: Store, *, restart: bool) -> bool:
+        """One short step of dropping deleted words from the files. True if more may remain."""
 
 
 def engine() -> Engine:
@@ -83,19 +82,17 @@ class Fts5:
             )
         )
 
-    def purge(self, store: Store) -> None:
+    def purge(self, store: Store, *, restart: bool) -> bool:
         """FTS5 only marks words as deleted until it merges its segments.
 
-        This merges them all, in steps that let other writers by. A negative size starts the merge,
-        and a step that changes fewer than two rows found nothing left to do.
+        A negative size starts a merge of them all, and a step that changes fewer than two rows
+        found nothing left to do.
         """
-        table, pages, changed = self._table(store), -self._PAGES_A_STEP, 2
-        while changed >= 2:
-            with writers_queue(table):
-                before = connection.connection.total_changes
-                _rows(f"INSERT INTO {table} ({table}, rank) VALUES ('merge', %s)", [pages])
-                pages, changed = abs(pages), connection.connection.total_changes - before
-        scrub_write_ahead_log()
+        table, pages = self._table(store), -self._PAGES_A_STEP if restart else self._PAGES_A_STEP
+        ((before,),) = _rows("SELECT total_changes()", [])
+        _rows(f"INSERT INTO {table} ({table}, rank) VALUES ('merge', %s)", [pages])
+        ((after,),) = _rows("SELECT total_changes()", [])
+        return bool(after - before >= 2)
 
     @staticmethod
     def _table(store: Store) -> str:
@@ -147,8 +144,9 @@ class TextSearch:
         usual = sum(length for *_, length in found) / max(len(found), 1)
         return {key: rank / (0.75 + 0.25 * size / usual) for key, rank, size in found if rank > 0}
 
-    def purge(self, store: Store) -> None:
+    def purge(self, store: Store, *, restart: bool) -> bool:
         """As for any erased row, the server's own vacuum does it."""
+        return False
 
 
 def _in_scope(scope: Scope, store: Store) -> tuple[str, list[Any]]:

@@ -1,17 +1,20 @@
 """Keeps the search index in step with every save and deletion of a procedure, fact or case."""
 
 from collections.abc import Iterable
+from itertools import count
 from typing import Any
 
 from django.db import transaction
 from django.db.models.signals import post_delete, post_save
 
+from audit.db.upkeep import scrub_write_ahead_log, writers_queue
 from fragments.conditions import fields
 from fragments.models.memory import Case, Fact, IndexedSection, MemoryItem, Procedure, Store
 from fragments.stores import fulltext, sections, words
 
 EVERY_BIT = 2 ** len(fields.IDENTITY) - 1
 _ITEMS = 2**32
+_STEPS_AT_ONCE = 16  # enough for about 50,000 cases
 
 
 def connect() -> None:
@@ -55,6 +58,15 @@ def rows_for(item: MemoryItem) -> list[dict[str, Any]]:
     ]
 
 
+def finish_purging() -> None:
+    """Drops every removed, erased or revised word from the files, and lets writers by meanwhile."""
+    for store in Store:
+        for step in count():
+            with writers_queue(IndexedSection._meta.label):
+                if not fulltext.engine().purge(store, restart=step == 0):
+                    break
+
+
 def _saved(instance: MemoryItem, created: bool, raw: bool, **_: Any) -> None:
     if raw:  # loaddata brings the index's rows too
         return
@@ -67,5 +79,13 @@ def _saved(instance: MemoryItem, created: bool, raw: bool, **_: Any) -> None:
 
 
 def _purge_on_commit(instance: MemoryItem, **_: Any) -> None:
+    """Other writers still wait at that point, so a very large store is left for the sweep."""
     store = Store(instance.store)
-    transaction.on_commit(lambda: fulltext.engine().purge(store), robust=True)
+
+    def purge() -> None:
+        for step in range(_STEPS_AT_ONCE):
+            if not fulltext.engine().purge(store, restart=step == 0):
+                break
+        scrub_write_ahead_log()
+
+    transaction.on_commit(purge, robust=True)

@@ -14,10 +14,11 @@ _HEADING = re.compile(
         (?P<fence>```|~~~).*
       | (?P<hashes>\#{1,6})[ \t]+(?P<marked>\S.{0,199})
       | (?P<underlined>\w.{0,99})\n(?P<rule>={3,}|-{3,})[ \t]*
-      | (?<=\n\n)(?P<plain>(?P<number>\d{1,2}(?:\.\d{1,2}){0,4})?\.?[ \t]*[^\W\d_].{1,79})
+      | (?P<plain>(?P<number>\d{1,2}(?:\.\d{1,2}){0,4})?\.?[ \t]*(?P<words>[^\W\d_].{1,79}))
     )$""",
     re.MULTILINE | re.VERBOSE,
 )
+_WARNING = re.compile(r"(WARNING|CAUTION|DANGER|NOTE|NOTICE|DO NOT|NEVER)\b")
 _BREAKS = ("\n\n", "\n", ". ", "。", " ")
 
 
@@ -72,16 +73,19 @@ def _headings(text: str) -> list[_Heading]:
         elif found["rule"]:
             level = 1 if "=" in found["rule"] else 2
             marked.append(_Heading(*found.span(), level, found["underlined"].strip()))
-        elif _reads_as_a_title(title := found["plain"].strip(), found["number"]):
-            plain.append(_Heading(*found.span(), (found["number"] or "").count(".") + 1, title))
+        elif _reads_as_a_title(found):
+            level = (found["number"] or "").count(".") + 1
+            plain.append(_Heading(*found.span(), level, found["plain"].strip()))
     return marked if len(marked) > 1 else sorted(marked + plain)
 
 
-def _reads_as_a_title(line: str, number: str | None) -> bool:
+def _reads_as_a_title(line: re.Match[str]) -> bool:
     """A numbered step is a sentence, and a warning belongs to the steps around it."""
-    if line.endswith((".", "!", "?", ",", ";")) or re.match("WARNING|CAUTION|DANGER|NOT[EI]", line):
+    words, number = line["words"].strip(), line["number"] or ""
+    if words[0].islower() or words.endswith((".", "!", "?", ",", ";")) or _WARNING.match(words):
         return False
-    return bool(number) or line.isupper()
+    stands_apart = line.start() == 0 or line.string.endswith("\n\n", 0, line.start())
+    return "." in number or (stands_apart and (bool(number) or words.isupper()))
 
 
 def _cut(text: str) -> Iterator[str]:

@@ -18,8 +18,14 @@ from tests.benchmarks import workload
 from tests.benchmarks.sites import BenchSite, say
 from tests.benchmarks.timing import Row, interleaved, ratio
 
-PARTS = ["bearing", "seal", "coupling", "impeller", "belt", "gearbox", "filter", "valve", "sensor", "shaft", "motor", "guard"]
-FAULTS = ["leaking", "noisy", "hot", "vibrating", "seized", "worn", "blocked", "loose", "cracked", "tripping"]
+PARTS = [
+    "bearing", "seal", "coupling", "impeller", "belt", "gearbox",
+    "filter", "valve", "sensor", "shaft", "motor", "guard",
+]  # fmt: skip
+FAULTS = [
+    "leaking", "noisy", "hot", "vibrating", "seized", "worn",
+    "blocked", "loose", "cracked", "tripping",
+]  # fmt: skip
 FAMILIES = ["pump", "fan", "compressor", "conveyor", "mixer", "boiler", "press", "chiller"]
 HEADINGS = ("Purpose", "Safety", "Isolation", "Inspection", "Repair", "Return to service")
 # Other words follow Zipf's law, so a task has both rare ones and ones that fill the stores.

@@ -10,7 +10,8 @@ BODY = "Do the work with care. " * 70
 @pytest.mark.parametrize(
     ("headings", "trails"),
     [
-        (["# Pump\n\n## Start", "### Prime", "## Stop"], ["Pump > Start", "Pump > Start > Prime", "Pump > Stop"]),
+        (["# Pump\n\n## Start", "### Prime", "## Stop"],
+         ["Pump > Start", "Pump > Start > Prime", "Pump > Stop"]),
         (["Start\n=====", "Prime\n-----", "Stop\n====="], ["Start", "Start > Prime", "Stop"]),
         (["1 Start", "1.1 Prime", "2. Stop"], ["1 Start", "1 Start > 1.1 Prime", "2. Stop"]),
         (["START", "PRIME", "STOP"], ["START", "PRIME", "STOP"]),

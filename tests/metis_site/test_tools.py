@@ -11,7 +11,7 @@ from fragments import terms
 from metis_site.mcp import replies
 from metis_site.mcp.tools import LIST_WORKSPACES, TOOLS
 from tests.fragments.stores import stock_items
-from tests.metis_site.test_api import HERE, api, post
+from tests.metis_site.test_api import CONTEST, HERE, api, post
 from tests.plant import AT_THE_PUMP, PUMP
 from tests.retrieval.stock import copy_fragment
 
@@ -70,9 +70,9 @@ def test_blanks_json_strings_and_the_keys_of_n8n_are_read_as_meant(plant):
     blank = AT_THE_PUMP | {"environmental_conditions": ""}
     assert call(plant.agent, "retrieve_guidance", context=blank)["guidance"] == []
 
-    contest = n8n | {"fragment_id": ref, "rationale": "Hm.", "raised_by": "human:worker"}
-    assert call(plant.relay, "contest_fragment", **contest | {"action": "challenge"})["recorded"]
-    with pytest.raises(InvalidInput, match="raised_by is missing"):
+    contest = n8n | CONTEST | {"fragment_id": ref}
+    assert call(plant.relay, "contest_fragment", **contest)["recorded"]
+    with pytest.raises(InvalidInput, match="raised_by is blank"):
         call(plant.relay, "contest_fragment", **contest | {"raised_by": ""})
 
 

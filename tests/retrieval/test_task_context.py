@@ -7,10 +7,12 @@ import pytest
 from django.db import connection
 
 from audit.chain import reading
+from audit.db.upkeep import scrub_write_ahead_log
 from audit.refusals import Conflict, InvalidInput, NotFound
 from fragments import evidence, memory
 from fragments.models import MemoryItem
 from fragments.stores import index, ranking
+from fragments.stores.selection import Selection
 from retrieval import broker
 from tests.fragments.stores import stock_items
 from tests.plant import AT_THE_PUMP, PUMP, Plant, sql, tables_holding
@@ -59,7 +61,8 @@ def test_the_matching_section_is_given_and_says_where_it_is_from(plant):
 @both
 @pytest.mark.parametrize(
     ("text", "query"),
-    [("Pump P-101 tripped.", "p101"), ("Der Kühler tropft.", "KUHLER"), ("更换泵的轴承", "轴承异响"),
+    [("Pump P-101 tripped.", "p101"), ("Der Kühler tropft.", "KUHLER"),
+     ("更换泵的轴承", "轴承异响"),
      ("Check pump/motor alignment.", "motors"), ("Замена подшипника", "ЗАМЕНА"),
      ("The seal leaked.", "leak\" OR NEAR(' & ! :* %s --")],
 )  # fmt: skip
@@ -214,17 +217,16 @@ def test_sql_cannot_put_text_before_an_agent(plant):
 def test_the_search_runs_outside_the_lock_and_again_if_an_item_changed(
     committing_plant, monkeypatch
 ):
-    plant, selection, locked = committing_plant, broker.Selection, []
+    plant, selection, locked = committing_plant, Selection.__init__, []
     item = save(plant, "procedural", "SOP-1", "Torque to 90 Nm.")
 
     def searching(*arguments):
-        found = selection(*arguments)
+        selection(*arguments)
         locked.append(connection.in_atomic_block)
         if len(locked) == 2:
             save(plant, "procedural", "SOP-1", "Torque to 60 Nm.", replacing=item.pk)
-        return found
 
-    monkeypatch.setattr(broker, "Selection", searching)
+    monkeypatch.setattr(Selection, "__init__", searching)
     given = [plant.brief(max_chars=9_000).procedural[0].content for _ in range(2)]
     assert (given, locked) == (["Torque to 90 Nm.", "Torque to 60 Nm."], [False, False, True])
 
@@ -245,6 +247,11 @@ def test_revised_removed_and_erased_text_leaves_the_index(committing_plant):
     assert search(plant, "quokkaz wombatz numbatz").episodic == []
     assert sources(search(plant, "dingoz").episodic) == ["revised"]
     assert tables_holding("wombatz") | tables_holding("numbatz") == set()
+
+    save(plant, "episodic", "revised", "Emu", replacing=items["revised"].pk)
+    index.finish_purging()
+    scrub_write_ahead_log()
+    assert not on_disk(b"ingoz", besides=b"Dingoz")
 
 
 def on_disk(word, besides):
