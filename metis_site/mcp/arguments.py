@@ -9,7 +9,8 @@ _ADDED_BY_N8N = frozenset({"sessionId", "action", "chatInput", "toolCallId"})
 
 def as_meant(sent: dict[str, Any], schema: dict[str, Any]) -> dict[str, Any]:
     """Any other unknown argument is passed on, whatever its value, for the verb to refuse."""
-    known, meant = schema["properties"], {}
+    known = schema["properties"]
+    meant: dict[str, Any] = {}
     for name, value in sent.items():
         if name not in known:
             meant |= {} if name in _ADDED_BY_N8N else {name: value}
