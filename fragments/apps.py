@@ -12,8 +12,10 @@ class FragmentsConfig(AppConfig):
         from fragments import assets, closed_fields, terms
         from fragments.lookup import gate_index
         from fragments.quorum import approvals, kinds
+        from fragments.stores import index
 
         gate_index.connect()
+        index.connect()
         for signal in (post_save, post_delete):
             signal.connect(closed_fields.renew_vocabulary, sender=self.get_model("ClosedField"))
         members.roles_lost.connect(approvals.take_approvals_along)

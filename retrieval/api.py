@@ -32,6 +32,13 @@ ROUTES = [
     ),
     Route(
         "POST",
+        f"{WORKSPACE}/read-memory",
+        broker.read_memory,
+        "Search procedures, facts and cases, or read one",
+        example={"query": "bearing noise"},
+    ),
+    Route(
+        "POST",
         f"{WORKSPACE}/outcomes",
         outcomes.report_outcome,
         "Report what came of guidance",

@@ -10,7 +10,8 @@ class RetrievalConfig(AppConfig):
     def ready(self) -> None:
         from audit.chain import descriptions, replay
         from audit.people import policy
-        from retrieval import broker, outcomes, recall
+        from fragments.stores import receipt
+        from retrieval import broker, events, outcomes, recall
         from retrieval.answer import explanations, reach
         from retrieval.handover import erasure, protected_rules
         from retrieval.handover.checks import someone_decides
@@ -27,3 +28,4 @@ class RetrievalConfig(AppConfig):
         replay.INDEX_CHECKS.append(recall.check_servings)
         for action in broker.ANSWERS:
             descriptions.EXPLAINERS[action.name] = explanations.explain
+        descriptions.EXPLAINERS[events.MEMORY_READ.name] = receipt.in_words

@@ -26,6 +26,8 @@ ESCALATION_RAISED = Action(
 )
 ESCALATION_LIFTED = Action("escalation.lifted", _("Rulings were ended early"), official=True)
 
+MEMORY_READ = Action("memory.read", _("An agent read procedures, facts or past cases"))
+
 OUTCOME_REPORTED = Action("outcome.reported", _("An agent reported an outcome"))
 OUTCOME_WEIGHED = Action("outcome.weighed", _("A reviewer weighed an outcome"), official=True)
 

@@ -46,4 +46,6 @@ def empty_the_database():
 
 
 def _tables():
-    return sorted(set(connection.introspection.table_names()) - _FILLED_BY_MIGRATING)
+    """FTS5's tables are left to the triggers that fill them."""
+    names = set(connection.introspection.table_names()) - _FILLED_BY_MIGRATING
+    return sorted(name for name in names if "_fts_" not in name)

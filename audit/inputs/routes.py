@@ -32,4 +32,5 @@ class Route:
 
     @property
     def starting_arguments(self) -> dict[str, Any]:
-        return {**({"offset": 0, "limit": PAGE_SIZE} if self.is_paged else {}), **self.defaults}
+        given = {**({"offset": 0, "limit": PAGE_SIZE} if self.is_paged else {}), **self.defaults}
+        return {name: value for name, value in given.items() if value is not None}

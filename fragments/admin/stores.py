@@ -100,7 +100,7 @@ class StoreAdmin(ConsoleAdmin):
 @admin.register(Procedure)
 class ProcedureAdmin(StoreAdmin):
     store = Store.PROCEDURAL
-    purpose = _("The written procedures. An agent gets all of them with every task.")
+    purpose = _("The written procedures. An agent gets those that bear on its task.")
     when_empty = _("No procedures yet. Add one, and reviewers can read it beside a practice.")
     list_display = ["source", "opening", "workspace"]
 

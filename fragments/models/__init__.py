@@ -3,7 +3,7 @@ from fragments.models.changes import ChangeApproval, WaitingChange
 from fragments.models.evidence import CountedCase, Draft, Evidence
 from fragments.models.fragment import Consent, ContributorGrant, Fragment, Revision
 from fragments.models.index import GateKey, Mention, StateCount
-from fragments.models.memory import Case, Fact, MemoryItem, Procedure, ProcedureLink
+from fragments.models.memory import Case, Fact, IndexedSection, MemoryItem, Procedure, ProcedureLink
 from fragments.models.naming import Asset, ClosedField, Term, VocabularyEdition
 
 __all__ = [
@@ -19,6 +19,7 @@ __all__ = [
     "Fact",
     "Fragment",
     "GateKey",
+    "IndexedSection",
     "MemoryItem",
     "Mention",
     "Observation",

@@ -60,7 +60,8 @@ class VerbView(APIView):
         if isinstance(result, Iterator):
             return StreamingHttpResponse(result, content_type="application/json")
         response = Response(as_json(result), status=route.status)
-        if route.is_paged and len(result) == (limit := int(float(arguments["limit"]))):
+        limit = int(float(arguments.get("limit", 0)))
+        if route.is_paged and limit and len(result) == limit:
             following = urlencode({**sent, "offset": int(float(arguments["offset"])) + limit})
             response["Link"] = f'<{settings.METIS_BASE_URL}{request.path}?{following}>; rel="next"'
         return response

@@ -16,6 +16,7 @@ from audit.db.upkeep import scrub_write_ahead_log
 from audit.inputs.verbs import Result
 from audit.models import Workspace
 from fragments.lifecycle import whispers
+from fragments.stores import index
 from metis_site.insight import tallying
 from metis_site.loading import uploads
 from metis_site.notifications import delivering, mailing, posting
@@ -63,6 +64,7 @@ def sweep(*, with_webhooks: bool = True) -> Swept:
     delivering.forget_sent()
     uploads.forget_old()
     call_command("clearsessions")
+    index.finish_purging()
     scrub_write_ahead_log()  # in case a long reader was in the way of an erasure
     _note_the_end(len(errors))
     if with_webhooks:  # last, because a receiver can be slow

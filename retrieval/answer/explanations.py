@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from audit.models import Entry
 from fragments.conditions.sentences import sentences
 from fragments.models import Fragment, Revision
+from fragments.stores import receipt
 from retrieval.gate import Reason
 from review.models import STANDING
 
@@ -30,3 +31,4 @@ def explain(entry: Entry) -> Iterator[str]:
         yield f"The agent was told to wait for {', '.join(facts['waits_for'])}."
     if "escalation" in facts:
         yield f"It went to a person, as {facts['escalation']}."
+    yield from receipt.in_words(entry)

@@ -6,7 +6,7 @@ import tempfile
 from pathlib import Path
 
 from tests import postgres
-from tests.benchmarks import runs
+from tests.benchmarks import runs, task_context
 from tests.benchmarks.timing import Row
 from tests.site import ROOT
 
@@ -33,9 +33,11 @@ def _rows(part, kept, scratch):
         yield from runs.beside_the_peer(kept, scratch, runs.FULL)
     elif part == "sqlite":
         yield from runs.at_scale(kept, scratch, runs.FULL)
+        yield from task_context.measure(scratch)
     else:
         with postgres.cluster(fsync=True, shared_buffers="1GB", max_wal_size="8GB") as server:
             yield from runs.at_scale(kept, scratch, runs.FULL, server)
+            yield from task_context.measure(scratch, server)
 
 
 if __name__ == "__main__":

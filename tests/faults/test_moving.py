@@ -32,7 +32,8 @@ def contents(site):
     tables = "SELECT name FROM sqlite_master WHERE type = 'table' AND name NOT LIKE 'sqlite%'"
     if "DATABASE_URL" in site.env:
         tables = "SELECT tablename FROM pg_tables WHERE schemaname = 'public'"
-    counts = [f"SELECT '{table}', count(*) FROM {table}" for (table,) in site.sql(tables)]
+    names = [table for (table,) in site.sql(tables) if "_fts_" not in table]  # SQLite's alone
+    counts = [f"SELECT '{table}', count(*) FROM {table}" for table in names]
     return [*map(json.loads, exports)], dict(site.sql(" UNION ALL ".join(counts)))
 
 
@@ -67,6 +68,8 @@ def test_a_site_moves_whole_and_verified_or_not_at_all(tmp_path, new_database):
     assert new.json("move")["workspaces"] == 2
     assert contents(new) == before
     assert "set DATABASE_URL" in old.attempt("workspace", "list").stderr
+
+    assert new.sql("SELECT id FROM fragments_indexedsection WHERE vector @@ 'pump'::tsquery")
 
     new.run("member", "add", "human:newcomer", "--role", "auditor")
     assert new.sql("SELECT max(id) FROM audit_rolegrant") == [(last_grant + 1,)]

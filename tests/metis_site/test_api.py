@@ -40,6 +40,7 @@ DOORS = {
     "set_member": ({"uri": "agent:new", "roles": ["agent"]}, "admin"),
     "retrieve_guidance": (SITUATION, "agent"),
     "agent_memory_context": ({"task": "inspect", **SITUATION}, "agent"),
+    "read_memory": ({"query": "pump"}, "agent"),
     "report_outcome": (REPORT, "agent"),
     "list_outcomes": ({}, READERS),
     "weigh_outcome": ({"accept": True}, REVIEWERS),

@@ -38,6 +38,8 @@ def test_a_saved_home_migrates_verifies_and_serves(saved, tmp_path):
 
     site.run("migrate")
     site.run("shell", "-c", READ_EVERY_TABLE)
+    indexed = site.sql("SELECT DISTINCT item_id FROM fragments_indexedsection ORDER BY 1")
+    assert indexed == site.sql("SELECT id FROM fragments_memoryitem ORDER BY 1") != []
     verified = site.json("audit", "verify", "--checkpoint", kept)
     assert (verified["errors"], verified["entries"]) == ([], expected["checkpoint"]["length"])
     with site.serving() as served:
