@@ -4,7 +4,7 @@ from fragments.models.evidence import CountedCase, Draft, Evidence
 from fragments.models.fragment import Consent, ContributorGrant, Fragment, Revision
 from fragments.models.index import GateKey, Mention, StateCount
 from fragments.models.interviews import Interview, InterviewDraft, SharedDraft
-from fragments.models.memory import Case, Fact, MemoryItem, Procedure, ProcedureLink
+from fragments.models.memory import Case, Fact, IndexedSection, MemoryItem, Procedure, ProcedureLink
 from fragments.models.naming import Asset, ClosedField, Term, VocabularyEdition
 
 __all__ = [
@@ -20,6 +20,7 @@ __all__ = [
     "Fact",
     "Fragment",
     "GateKey",
+    "IndexedSection",
     "Interview",
     "InterviewDraft",
     "MemoryItem",
