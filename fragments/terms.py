@@ -166,6 +166,11 @@ def vocabulary_of(workspace_id: str) -> Vocabulary:
     return next((_edition(workspace_id, token) for (token,) in _token(workspace_id)), NO_TERMS)
 
 
+def vocabulary_at(workspace_id: str, token: UUID | None) -> Vocabulary:
+    """For a caller that has just read the edition's token, along with something else."""
+    return _edition(workspace_id, token) if token else NO_TERMS
+
+
 def vocabulary_with(workspace_id: str, changes: Iterable[Definition]) -> Vocabulary:
     """The vocabulary as it would be."""
     merged = {identity(one): one for one in (*vocabulary_of(workspace_id).definitions, *changes)}

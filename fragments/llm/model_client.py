@@ -17,10 +17,13 @@ from fragments.conditions.sentences import sentences
 from fragments.conditions.validation import clean_conditions
 from fragments.conditions.values import normalise
 from fragments.models import Revision
+from fragments.models.model_failures import Fault
 from fragments.taxonomy import Category, category_named, describe_taxonomy
 
 ANSWER_LIMIT = 100_000
 SUMMARY_LIMIT = 600
+# For each attempt. A reasoning model spends tokens on thinking before it answers.
+TOKENS = (400, 2_000, 6_000)
 # Workers' words go to a model on this host directly, whatever the proxy variables say.
 _NEVER_BY_PROXY = ("all://127.0.0.1", "all://localhost", "all://[::1]")
 
@@ -45,6 +48,12 @@ class ModelUnavailable(Exception):
     """Its message never holds what was asked or answered."""
 
 
+class NothingUsable(Exception):
+    def __init__(self, fault: Fault) -> None:
+        super().__init__(fault.label)
+        self.fault = fault
+
+
 @dataclass(frozen=True)
 class Suggestion:
     summary: str
@@ -52,17 +61,25 @@ class Suggestion:
     conditions: dict[str, Any]
 
 
-def suggest(revision: Revision) -> Suggestion:
-    """Any part that fails its check comes back empty."""
-    answer = _object_in(_complete(revision))
-    return Suggestion(
+def suggest(revision: Revision, attempt: int = 0) -> Suggestion:
+    """Any part that fails its check comes back empty. If all do, that is a failure."""
+    text, was_cut_short = _complete(revision, attempt)
+    text = text.rpartition("</think>")[2].partition("<think>")[0].strip()  # thoughts are no answer
+    answer = _object_in(text)
+    suggestion = Suggestion(
         summary=_summary(answer.get("summary")),
         category=category_named(str(answer.get("category"))) or "",
         conditions=_grounded(answer.get("conditions"), revision),
     )
+    if any(vars(suggestion).values()):
+        return suggestion
+    if was_cut_short:
+        raise NothingUsable(Fault.CUT_SHORT)
+    raise NothingUsable(Fault.INVALID if answer else Fault.NO_OBJECT if text else Fault.EMPTY)
 
 
-def _complete(revision: Revision) -> str:
+def _complete(revision: Revision, attempt: int) -> tuple[str, bool]:
+    """The answer, and whether it ran out of tokens."""
     about = {"revision": revision, "conditions": sentences(revision.conditions)}
     brief = {"categories": describe_taxonomy(), "fields": _FIELDS}
     request = {
@@ -71,16 +88,17 @@ def _complete(revision: Revision) -> str:
             {"role": "system", "content": render_to_string("model/instructions.txt", brief)},
             {"role": "user", "content": render_to_string("model/fragment.txt", about)},
         ],
-        "temperature": 0,
-        "max_tokens": 400,
+        "temperature": 0.3 if attempt else 0,  # or it would fail in the very same way
+        "max_tokens": TOKENS[attempt],
         "response_format": {
             "type": "json_schema",
             "json_schema": {"name": "draft", "schema": _SCHEMA},
         },
     }
     try:
-        return str(json.loads(_send(request))["choices"][0]["message"]["content"])
-    except (ValueError, LookupError, TypeError, RecursionError):
+        choice = json.loads(_send(request))["choices"][0]
+        return str(choice["message"].get("content") or ""), choice.get("finish_reason") == "length"
+    except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
         raise ModelUnavailable("its answer was not a chat completion") from None
 
 

@@ -13,8 +13,10 @@ from fragments.conditions.placeholders import is_placeholder
 from fragments.conditions.sentences import either
 from fragments.conditions.values import as_list, normalise
 from fragments.conditions.vocabulary import Terms
+from fragments.lookup import unrecognised
+from fragments.lookup.known_names import names_of
+from fragments.lookup.unrecognised import Unrecognised
 from fragments.models import Asset
-from fragments.terms import vocabulary_of
 
 MOST_GUESSES = 1_000  # other spellings of a situation's ids to look for in the register
 
@@ -25,10 +27,17 @@ class Resolved:
     situation: Situation
     filled_in: dict[str, str | list[str]]
     notes: list[str]
+    unrecognised: list[Unrecognised]
+
+    @property
+    def unrecognised_fields(self) -> list[str]:
+        """For the chain entry, whose context has the values. The reviewers' queue reads it."""
+        return sorted({one.field for one in self.unrecognised})
 
 
 def resolve(workspace_id: str, context: dict[str, Any]) -> Resolved:
-    vocabulary, given = vocabulary_of(workspace_id), flattened(context)
+    names, given = names_of(workspace_id), flattened(context)
+    vocabulary = names.vocabulary
     flat = {name: _as_written(vocabulary[name], value) for name, value in given.items()}
     ids = as_list(flat.get("equipment_id", []))
     machines, perhaps = _registered(workspace_id, vocabulary["equipment_id"], ids)
@@ -57,7 +66,9 @@ def resolve(workspace_id: str, context: dict[str, Any]) -> Resolved:
         notes.append(f"Exclusions were also checked against the asset register's {named}.")
     resolved = nested(flat | filled)
     situation = replace(Situation.of(resolved, vocabulary), registered=registered)
-    return Resolved(resolved, situation, filled, notes)
+    rows = [*perhaps, *(row for rows in machines for row in rows)]
+    unknown = unrecognised.among(names, given, registered={row.key for row in rows})
+    return Resolved(resolved, situation, filled, notes, unknown)
 
 
 def _as_written(terms: Terms, value: str | list[str]) -> str | list[str]:

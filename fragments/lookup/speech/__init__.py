@@ -1,0 +1,1 @@
+"""Reads a sentence as an operator speaks it. Nothing here touches the database."""
