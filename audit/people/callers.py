@@ -1,8 +1,10 @@
-"""A caller on the network, known by an API key. REST and remote MCP both admit through this."""
+"""A caller on the network, known by an API key or an access token. REST and MCP both admit here."""
 
 import threading
 import time
+from abc import ABC, abstractmethod
 from collections import deque
+from collections.abc import Callable
 from dataclasses import dataclass
 from math import ceil
 
@@ -11,14 +13,17 @@ from django.db.models import QuerySet
 
 from audit.db import prepared
 from audit.inputs.verbs import Result, verb
-from audit.models import ApiKey, Membership, RoleGrant, Workspace
-from audit.people import keys
+from audit.models import ApiKey, Membership, Participant, RoleGrant, Workspace
+from audit.people import keys, subjects
 from audit.people.actors import Actor
 from audit.people.permissions import roles_of
 from audit.people.roles import Channel, Role
-from audit.refusals import InvalidInput, NotFound, TooManyRequests, quoted
+from audit.refusals import InvalidInput, NotAllowed, NotFound, TooManyRequests, quoted
 
 WINDOW_SECONDS = 60
+
+# Each gives the subject of an access token, or refuses it. Sign-on adds one.
+TOKEN_CHECKS: list[Callable[[str, Channel], str]] = []
 
 
 class RateLimit:
@@ -29,10 +34,10 @@ class RateLimit:
         self._calls: dict[str, deque[float]] = {}
         self._lock = threading.Lock()
 
-    def charge(self, key: ApiKey) -> None:
+    def charge(self, caller: "Caller") -> None:
         most, now = getattr(settings, self.setting), time.monotonic()
         with self._lock:
-            calls = self._calls.setdefault(key.key_id, deque())
+            calls = self._calls.setdefault(caller.credential_id, deque())
             while calls and calls[0] <= now - WINDOW_SECONDS:
                 calls.popleft()
             if len(calls) >= most:
@@ -47,19 +52,25 @@ CHAIN_WALKS = RateLimit("METIS_VERIFY_RATE_LIMIT", "calls that read the whole ch
 
 
 @dataclass(frozen=True)
-class Caller:
-    key: ApiKey
+class Caller(ABC):
+    participant: Participant
     channel: Channel
+    credential_id: str
 
-    @classmethod
-    def admit(cls, authorization: str, channel: Channel) -> "Caller":
-        key = keys.identify(authorization)
-        CALLS.charge(key)
-        return cls(key, channel)
+    @staticmethod
+    def admit(authorization: str, channel: Channel) -> "Caller":
+        scheme, _space, secret = authorization.strip().partition(" ")
+        caller: Caller
+        if TOKEN_CHECKS and scheme.lower() == "bearer" and not secret.strip().startswith("metis_"):
+            caller = TokenCaller.of(TOKEN_CHECKS[0](secret.strip(), channel), channel)
+        else:
+            key = keys.identify(authorization)
+            caller = KeyCaller(key.participant, channel, key.key_id, key)
+        CALLS.charge(caller)
+        return caller
 
-    def workspaces(self) -> QuerySet[Workspace]:
-        theirs = _open_to_key(self.key.participant_id, self.key.pk)
-        return theirs if self.key.everywhere else theirs.filter(pk=self.key.workspace_id)
+    @abstractmethod
+    def workspaces(self) -> QuerySet[Workspace]: ...
 
     def actor_in(self, named: object) -> Actor:
         """Another's workspace is refused just like one that does not exist."""
@@ -68,21 +79,59 @@ class Caller:
             if len(found) > 1:
                 raise InvalidInput("is missing; you have several, so name one.", field="workspace")
         else:
-            is_readable = isinstance(named, str) and named.isprintable()
-            is_open_to_key = self.key.everywhere or named == self.key.workspace_id
-            found = []
-            if is_readable and is_open_to_key:
-                found = _own_workspace(self.key.participant_id, self.key.pk, str(named))
-        if not found and named in (None, self.key.workspace_id) and self.key.state == "ended":
-            raise NotFound(
+            found = self._find(named) if isinstance(named, str) and named.isprintable() else []
+        if not found:
+            raise NotFound(self._why_not(named))
+        return Actor(found[0], self.participant, self.channel)
+
+    def _find(self, workspace_id: str) -> list[Workspace]:
+        return list(self.workspaces().filter(pk=workspace_id))
+
+    def _why_not(self, named: object) -> str:
+        return f"There is no workspace {quoted(named or '')} for you; list your workspaces."
+
+
+@dataclass(frozen=True)
+class KeyCaller(Caller):
+    key: ApiKey
+
+    def workspaces(self) -> QuerySet[Workspace]:
+        theirs = _open_to_key(self.key.participant_id, self.key.pk)
+        return theirs if self.key.everywhere else theirs.filter(pk=self.key.workspace_id)
+
+    def _find(self, workspace_id: str) -> list[Workspace]:
+        if not (self.key.everywhere or workspace_id == self.key.workspace_id):
+            return []
+        return _own_workspace(self.key.participant_id, self.key.pk, workspace_id)
+
+    def _why_not(self, named: object) -> str:
+        if named in (None, self.key.workspace_id) and self.key.state == "ended":
+            return (
                 f"This key stopped working in {self.key.workspace_id} when its holder was "
                 "removed; ask an admin for a new one."
             )
-        if not found:
-            raise NotFound(
-                f"There is no workspace {quoted(named or '')} for you; list your workspaces."
+        return super()._why_not(named)
+
+
+@dataclass(frozen=True)
+class TokenCaller(Caller):
+    mapped_in: tuple[str, ...]
+
+    @classmethod
+    def of(cls, subject: str, channel: Channel) -> "TokenCaller":
+        """A sound token that stands for nobody gets 403, since a new one would do no better."""
+        mapped = subjects.in_force(subject) if subject.isprintable() else []
+        if not (mapped and mapped[0].participant.is_active):
+            raise NotAllowed(
+                f"The token's subject {quoted(subject)} stands for no active member; "
+                "an admin can map it to one."
             )
-        return Actor(found[0], self.key.participant, self.channel)
+        workspace_ids = tuple(one.workspace_id for one in mapped)
+        return cls(mapped[0].participant, channel, f"subject-{mapped[0].pk}", workspace_ids)
+
+    def workspaces(self) -> QuerySet[Workspace]:
+        granted = RoleGrant.objects.filter(user=self.participant).values("content_object")
+        return Workspace.objects.filter(pk__in=self.mapped_in).filter(pk__in=granted)
 
 
 def _open_to_key(participant_id: int, key_pk: int) -> QuerySet[Workspace]:
@@ -112,10 +161,10 @@ class Identity(Result):
 
 @verb
 def list_workspaces(caller: Caller, /) -> list[OwnWorkspace]:
-    """The workspaces that this key works in."""
+    """The workspaces that this key or token works in."""
     return [
         OwnWorkspace(
-            id=w.pk, name=w.name, your_roles=sorted(roles_of(caller.key.participant, w.pk))
+            id=w.pk, name=w.name, your_roles=sorted(roles_of(caller.participant, w.pk))
         )
         for w in caller.workspaces()
     ]
@@ -123,11 +172,11 @@ def list_workspaces(caller: Caller, /) -> list[OwnWorkspace]:
 
 @verb
 def who_am_i(caller: Caller, /) -> Identity:
-    """Whose key this is."""
-    holder = caller.key.participant
+    """Whose key or token this is."""
+    holder = caller.participant
     return Identity(
         uri=holder.uri,
         display_name=holder.display_name,
-        key_id=caller.key.key_id,
+        key_id=caller.credential_id,
         workspaces=list_workspaces(caller),
     )

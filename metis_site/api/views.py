@@ -26,12 +26,13 @@ from audit.inputs.verbs import as_json
 from audit.people.callers import CHAIN_WALKS, Caller
 from audit.people.roles import Channel
 from audit.refusals import InvalidInput, Refusal, TooLarge, quoted
+from metis_site.api.challenges import headers_for
 
 
 class KeyAuthentication(BaseAuthentication):
     def authenticate(self, request: Request) -> tuple[Any, Caller]:
         caller = Caller.admit(request.headers.get("Authorization", ""), Channel.API)
-        return caller.key.participant, caller
+        return caller.participant, caller
 
 
 class AlwaysJson(BaseContentNegotiation):
@@ -54,7 +55,7 @@ class VerbView(APIView):
         if clash := sorted(set(sent) & set(named)):
             raise InvalidInput(f"{clash[0]} is in the URL already; leave it out here.")
         if route.walks_the_chain:
-            CHAIN_WALKS.charge(caller.key)
+            CHAIN_WALKS.charge(caller)
         arguments = route.starting_arguments | sent
         result = route.verb(who, **arguments, **named)
         if isinstance(result, Iterator):
@@ -77,7 +78,8 @@ class VerbView(APIView):
         if isinstance(exc, exceptions.MethodNotAllowed):
             return Response({"detail": f"This route takes {' or '.join(self.routes)}."}, status=405)
         if isinstance(exc, Refusal):
-            return Response({"detail": str(exc)}, status=exc.status, headers=exc.headers)
+            headers = headers_for(exc, Channel.API, self.request.headers.get("Authorization", ""))
+            return Response({"detail": str(exc)}, status=exc.status, headers=headers)
         return super().handle_exception(exc)
 
 

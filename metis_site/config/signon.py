@@ -28,3 +28,22 @@ def provider() -> dict[str, Any]:
         "secret": secret,
         "settings": {"server_url": issuer, "oauth_pkce_enabled": True, "naming_claim": claim},
     }
+
+
+def audience() -> str:
+    """One more that access tokens may have, for a provider that ignores `resource`."""
+    named = text("METIS_OIDC_AUDIENCE")
+    if named and named == text("METIS_OIDC_CLIENT_ID"):
+        raise ImproperlyConfigured(
+            "METIS_OIDC_AUDIENCE is the client id, so ID tokens would pass for access tokens; "
+            "register the API at the provider under a name of its own."
+        )
+    return named
+
+
+def scope() -> str:
+    """What clients are told to ask the provider for."""
+    named = " ".join(text("METIS_OIDC_SCOPE").split())
+    if not (named.isascii() and named.isprintable()) or set(named) & set('"\\'):
+        raise ImproperlyConfigured("METIS_OIDC_SCOPE cannot be read; give scopes between spaces.")
+    return named

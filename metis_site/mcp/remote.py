@@ -12,6 +12,7 @@ from audit.inputs.files import REQUEST_LIMIT
 from audit.people.callers import CHAIN_WALKS, Caller
 from audit.people.roles import Channel
 from audit.refusals import Refusal
+from metis_site.api.challenges import headers_for
 from metis_site.mcp.repeats import screened
 from metis_site.mcp.server import Context, build_server, off_the_loop
 from metis_site.mcp.tools import LIST_WORKSPACES, TOOLS, Tool
@@ -24,7 +25,7 @@ Send = Callable[[Scope], Awaitable[None]]
 def _identify(context: Context, tool: Tool, workspace: Any) -> Any:
     caller: Caller = context.request.scope["metis.caller"]  # type: ignore[union-attr]
     if tool.walks_the_chain:
-        CHAIN_WALKS.charge(caller.key)
+        CHAIN_WALKS.charge(caller)
     return caller if tool is LIST_WORKSPACES else caller.actor_in(workspace)
 
 
@@ -49,7 +50,7 @@ class RemoteMcp:
         try:
             scope["metis.caller"] = await off_the_loop(lambda: Caller.admit(header, Channel.MCP))
         except Refusal as refusal:
-            await _refuse(send, refusal)
+            await _refuse(send, refusal, header)
         else:
             await self.manager.handle_request(scope, _screening(receive), send)
 
@@ -71,8 +72,8 @@ def _screening(receive: Receive) -> Receive:
     return receive_screened
 
 
-async def _refuse(send: Send, refusal: Refusal) -> None:
-    headers = {"Content-Type": "application/json", **refusal.headers}
+async def _refuse(send: Send, refusal: Refusal, authorization: str) -> None:
+    headers = {"Content-Type": "application/json", **headers_for(refusal, Channel.MCP, authorization)}
     encoded = [(name.lower().encode(), value.encode()) for name, value in headers.items()]
     await send({"type": "http.response.start", "status": refusal.status, "headers": encoded})
     await send(

@@ -1,3 +1,5 @@
+from typing import Any
+
 from django.apps import AppConfig
 
 
@@ -5,7 +7,16 @@ class SignOnConfig(AppConfig):
     name = "metis_site.signon"
 
     def ready(self) -> None:
-        from audit.people import signatures
+        from audit.people import callers, signatures, subjects
+        from metis_site.signon import links
         from metis_site.signon.signing import AtTheProvider
 
         signatures.PROVIDERS.append(AtTheProvider())
+        subjects.SIGNS_IN_AS.append(links.signs_in_as)
+        callers.TOKEN_CHECKS.append(_subject_of)
+
+
+def _subject_of(token: str, channel: Any) -> str:
+    from metis_site.signon import access_tokens  # commands need no HTTP client
+
+    return access_tokens.subject_of(token, channel)

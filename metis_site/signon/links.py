@@ -13,7 +13,7 @@ from audit.chain.recording import recording
 from audit.inputs.texts import Name, Uri
 from audit.inputs.verbs import verb
 from audit.models import Participant
-from audit.people import details, keys, members
+from audit.people import details, keys, members, subjects
 from audit.people.actors import Actor
 from audit.refusals import NotAllowed, NotFound, quoted
 
@@ -21,6 +21,10 @@ from audit.refusals import NotAllowed, NotFound, quoted
 def of(person: Participant) -> QuerySet:
     links: QuerySet = SocialAccount.objects.filter(provider=settings.METIS_OIDC["provider_id"])
     return links.filter(user=person)
+
+
+def signs_in_as(person: Participant, subject: str) -> bool:
+    return of(person).filter(uid=subject).exists()
 
 
 def link(arrival: SocialLogin, claims: dict[str, Any]) -> None:
@@ -62,6 +66,7 @@ def unlink(*, uri: Uri) -> None:
     person = Participant.objects.find(uri)
     if person is None or not of(person).exists():
         raise NotFound(f"{quoted(uri)} has not signed in through the provider.")
+    subjects.end_all(person)
     with transaction.atomic():
         of(person).delete()
         person.set_unusable_password()  # a new mark, which ends their sessions

@@ -1,0 +1,34 @@
+"""`metis subject`"""
+
+from argparse import ArgumentParser, Namespace
+
+from audit.cli import commands, terminal
+from audit.people import subjects
+
+
+class Command(commands.Command):
+    help = "Map the subjects of the provider's access tokens to members."
+
+    def add_arguments(self, parser: ArgumentParser) -> None:
+        mapping = self.add_verb(parser, "map", self.map)
+        mapping.add_argument("subject", metavar="SUBJECT", help="the tokens' sub claim")
+        mapping.add_argument("uri", metavar="URI")
+        self.add_verb(parser, "list", self.list)
+        self.add_verb(parser, "unmap", self.unmap).add_argument("subject", metavar="SUBJECT")
+
+    def map(self, options: Namespace) -> None:
+        """Have a subject's tokens act as a member, in this workspace."""
+        mapped = subjects.map_subject(self.operator(), subject=options.subject, uri=options.uri)
+        self.show(mapped, f"Tokens for {mapped.subject} now act as {mapped.uri}.")
+
+    def list(self, options: Namespace) -> None:
+        """List the mappings."""
+        found = subjects.list_subjects(self.operator())
+        rows = ([one.subject, one.uri, one.state, one.created_at] for one in found)
+        headings = ["subject", "member", "state", "mapped"]
+        self.show(found, terminal.table(headings, rows, "No subject is mapped."))
+
+    def unmap(self, options: Namespace) -> None:
+        """Stop a subject's tokens in this workspace, at once."""
+        ended = subjects.unmap_subject(self.operator(), subject=options.subject)
+        self.show(ended, f"Tokens for {ended.subject} no longer act as {ended.uri}.")
