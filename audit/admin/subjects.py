@@ -55,4 +55,6 @@ class TokenSubjectAdmin(ConsoleAdmin):
         if may_end and form.attempt(lambda: subjects.unmap_subject(actor, subject=row.subject)):
             return self.done(request, _("Its tokens no longer work in this workspace."))
         shown = {"row": row, "state": self.standing(row), "form": form, "may_end": may_end}
-        return self.show(request, "audit/subject.html", row.subject, subtitle=row.workspace, **shown)
+        return self.show(
+            request, "audit/subject.html", row.subject, subtitle=row.workspace, **shown
+        )

@@ -163,9 +163,7 @@ class Identity(Result):
 def list_workspaces(caller: Caller, /) -> list[OwnWorkspace]:
     """The workspaces that this key or token works in."""
     return [
-        OwnWorkspace(
-            id=w.pk, name=w.name, your_roles=sorted(roles_of(caller.participant, w.pk))
-        )
+        OwnWorkspace(id=w.pk, name=w.name, your_roles=sorted(roles_of(caller.participant, w.pk)))
         for w in caller.workspaces()
     ]
 

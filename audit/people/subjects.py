@@ -143,4 +143,6 @@ def _end(record: Recording, rows: QuerySet[TokenSubject]) -> list[TokenSubject]:
 @prepared.select
 def _standing(issuer: str, subject: str) -> QuerySet[TokenSubject]:
     rows = TokenSubject.objects.filter(issuer=issuer, subject=subject)
-    return rows.filter(ended_at=None, out_of_band=False).select_related("participant").order_by("pk")
+    return (
+        rows.filter(ended_at=None, out_of_band=False).select_related("participant").order_by("pk")
+    )

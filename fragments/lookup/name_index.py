@@ -8,8 +8,8 @@ from django.db.models.signals import post_delete, post_save
 
 from audit.chain.recording import Recording, current
 from audit.db import prepared
-from fragments.conditions.matching import flattened
 from fragments.conditions.fields import EXCLUSIONS
+from fragments.conditions.matching import flattened
 from fragments.conditions.values import as_list
 from fragments.lookup.speech import words
 from fragments.models import Asset, AssetWord, ConditionValue, Fragment, Mention, NamesEdition
@@ -31,7 +31,9 @@ def key_of(workspace_id: str, kind: str, word: str) -> int:
 
 def asset_keys(workspace_id: str, equipment_id: str, description: str) -> set[int]:
     parts = words.words_of(equipment_id)
-    described = {words.stem(word) for word in words.words_of(description) if word not in words.SMALL}
+    described = {
+        words.stem(word) for word in words.words_of(description) if word not in words.SMALL
+    }
     return {
         key_of(workspace_id, OUTLINE, words.outline(parts)),
         *(key_of(workspace_id, DESIGNATOR, one) for one in words.designators(parts)),
@@ -44,7 +46,11 @@ def values_in(conditions: dict[str, Any]) -> Iterator[tuple[str, str, bool]]:
     for tests in (flattened(conditions), *conditions.get(EXCLUSIONS, ())):
         for field in tests.keys() - {"risk_class"}:
             for one in as_list(tests[field]):
-                yield (field, one, False) if isinstance(one, str) else (field, one.get("unit", ""), True)
+                yield (
+                    (field, one, False)
+                    if isinstance(one, str)
+                    else (field, one.get("unit", ""), True)
+                )
 
 
 def _asset_saved(instance: Asset, created: bool, raw: bool, **_: Any) -> None:

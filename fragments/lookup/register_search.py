@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from django.db.models import Count, Q, QuerySet
+from django.db.models import Count, Exists, OuterRef, Q, QuerySet
 
 from fragments.lookup.name_index import DESCRIBED, DESIGNATOR, OUTLINE, key_of
 from fragments.lookup.speech.machine import Machine
@@ -10,7 +10,7 @@ from fragments.models import Asset, AssetWord
 
 MOST_FOUND = 200
 MOST_DESCRIBED = 60
-MOST_WORDS_READ = 30_000
+MOST_WORDS_READ = 20_000
 
 
 class RegisterSearch:
@@ -32,24 +32,34 @@ class RegisterSearch:
                 return found, narrowing is not called
         return found, False
 
-    def described(self, stems: Iterable[str]) -> tuple[list[Machine], bool]:
-        """Those with the most of these words, and whether every word was searched for."""
-        keys = [key_of(self.workspace_id, DESCRIBED, stem) for stem in stems]
-        counts = AssetWord.objects.filter(key__in=keys).values_list("key").annotate(n=Count("*"))
-        rarest, read, counted = [], 0, list(counts.order_by("n", "key"))
-        for key, count in counted:
+    def described(self, stems: Iterable[str]) -> list[Machine]:
+        """Those with the most of these words. The commonest words may be left out of the count."""
+        rarest, read = [], 0
+        for key, count in self._counted(stems):
             if (read := read + count) <= MOST_WORDS_READ:
                 rarest.append(key)
-        shared = AssetWord.objects.filter(key__in=rarest).values_list("asset").annotate(n=Count("*"))
+        shared = (
+            AssetWord.objects.filter(key__in=rarest).values_list("asset").annotate(n=Count("*"))
+        )
         best = [pk for pk, _ in shared.order_by("-n", "asset")[:MOST_DESCRIBED]]
-        return self._machines(Asset.objects.filter(pk__in=best)), len(rarest) == len(counted)
+        return self._machines(Asset.objects.filter(pk__in=best))
 
     def described_by_all(self, stems: Iterable[str]) -> list[Machine]:
-        """A few whose descriptions have every one of these words."""
-        rows = Asset.objects.all()
-        for stem in stems:
-            rows &= self._having(DESCRIBED, [stem])
-        return self._machines(rows)
+        """Those whose descriptions have every one of these words."""
+        wanted = set(stems)
+        keys = [key for key, _ in self._counted(wanted)]
+        if not keys or len(keys) < len(wanted):
+            return []
+        rows = AssetWord.objects.filter(key=keys[0])
+        for key in keys[1:]:
+            rows = rows.filter(Exists(AssetWord.objects.filter(key=key, asset=OuterRef("asset"))))
+        return self._machines(Asset.objects.filter(pk__in=rows.values("asset")[:MOST_FOUND]))
+
+    def _counted(self, stems: Iterable[str]) -> list[tuple[int, int]]:
+        """The key of each word that a description has, and how many have it, rarest first."""
+        keys = [key_of(self.workspace_id, DESCRIBED, stem) for stem in stems]
+        rows = AssetWord.objects.filter(key__in=keys).values_list("key").annotate(n=Count("*"))
+        return list(rows.order_by("n", "key"))
 
     def _having(self, kind: str, words: Iterable[str]) -> QuerySet[Asset]:
         """The keys hold the workspace. Naming it too would have the database read all its rows."""

@@ -3,7 +3,7 @@
 from functools import lru_cache
 from typing import Annotated
 
-from pydantic import Field
+from pydantic import AfterValidator, Field
 
 from audit.inputs.texts import Note
 from audit.inputs.verbs import Result, verb
@@ -15,11 +15,25 @@ from fragments.lookup.known_names import KnownNames, names_of
 from fragments.lookup.register_search import RegisterSearch
 from fragments.lookup.speech.weighing import Listener
 
+TEXT_LIMIT = 1_000
 MOST_FIELDS = 16  # of candidates
 
 _NEXT = "Add a risk_class and whatever else you know, then ask the gate."
 _ASK = "Ask the person which candidates hold, if any; do not guess."
 _NOTHING = "None of these words is a name that the plant uses. Ask the person which machine it is."
+
+
+def _brief(text: str) -> str:
+    if len(text) > TEXT_LIMIT:
+        raise ValueError(f"has {len(text):,} characters; the limit is {TEXT_LIMIT:,}.")
+    return text
+
+
+Said = Annotated[
+    Note,
+    AfterValidator(_brief),
+    Field(description="What the person said.", json_schema_extra={"maxLength": TEXT_LIMIT}),
+]
 
 
 class SuggestedContext(Result):
@@ -32,9 +46,7 @@ class SuggestedContext(Result):
 
 
 @verb
-def suggest_context(
-    actor: Actor, /, *, text: Annotated[Note, Field(description="What the person said.")]
-) -> SuggestedContext:
+def suggest_context(actor: Actor, /, *, text: Said) -> SuggestedContext:
     """The plant's own names for what a sentence describes. The text is not kept."""
     actor.require(Role.AGENT, Role.CAPTURE, *READERS)
     heard = listener_for(names_of(actor.workspace.pk)).understand(text)

@@ -3,7 +3,6 @@
 from collections.abc import Collection, Mapping
 from difflib import SequenceMatcher
 from functools import lru_cache
-from itertools import islice
 from typing import Any
 
 from pydantic import Field
@@ -16,9 +15,11 @@ from fragments.lookup.known_names import KnownNames
 from fragments.lookup.register_search import RegisterSearch
 from fragments.lookup.speech import words
 
-MOST_LISTED = 12
+MOST_LISTED = 32
+MOST_SEARCHED = 8  # the search for the nearest runs while the retrieval holds the workspace's lock
 MOST_NEAREST = 3
 _MOST_COMPARED = 200
+_TOO_MANY = 10
 _ALIKE = 0.5
 _A_SLIP = 0.85  # how alike a value must be to one in use, in a field that has no list
 
@@ -40,11 +41,11 @@ def among(
         if not is_known(names, field, value, registered)
     )
     found = []
-    for field, value in islice(unknown, MOST_LISTED):
-        alike = _alike(names, field, normalise(value))
+    for place, (field, value) in enumerate(unknown):
+        alike = _alike(names, field, normalise(value)) if place < MOST_SEARCHED else []
         if names.is_listed(field) or (alike and alike[0][1] >= _A_SLIP):
             found.append(Unrecognised(field=field, value=value, nearest=[n for n, _ in alike]))
-    return found
+    return found[:MOST_LISTED]
 
 
 def is_known(names: KnownNames, field: str, value: str, registered: Collection[str]) -> bool:
@@ -87,6 +88,8 @@ def _in_the_register(search: RegisterSearch, parts: tuple[str, ...]) -> dict[str
     stems = [words.stem(part) for part in parts]
     kinds = [stem for stem in stems if stem.isalpha()][:4]
     found = search.described_by_all(stems[:6]) if kinds else []
+    if len(found) > _TOO_MANY:  # any three of all the pumps would mislead
+        found = []
     for designator in sorted(words.designators(parts))[:2]:
         found += search.designated(designator, kinds)[0]
     scores = {}
@@ -105,10 +108,14 @@ def _likeness(one: tuple[str, ...], other: tuple[str, ...]) -> float:
     numbers = [{stem for stem in some if stem.isdecimal()} for some in stems]
     if all(numbers) and not (numbers[0] <= numbers[1] or numbers[1] <= numbers[0]):
         return 0
-    shared = 2 * len(stems[0] & stems[1]) / (len(stems[0]) + len(stems[1]))
+    common = stems[0] & stems[1]
+    if common <= numbers[0] != stems[0]:  # a number alone does not make XX-1 like FAN-1
+        common = set()
+    shared = 0.05 + 0.95 * 2 * len(common) / (len(stems[0]) + len(stems[1]) or 1)
     spelt = SequenceMatcher(None, "".join(one), "".join(other)).ratio()
-    differs_by_a_letter = one[:-1] == other[:-1] and len(one[-1]) == 1 if one and other else False
-    return min(max(0.95 * shared + 0.05, spelt if spelt > 0.7 else 0), 0.8 if differs_by_a_letter else 1)
+    score = max(shared, spelt if spelt > 0.7 else 0)
+    is_a_sibling = one[:-1] == other[:-1] and len("".join(one[-1:])) == 1  # zone A is no slip for B
+    return min(score, 0.8) if is_a_sibling else score
 
 
 def _letter_pairs(key: str) -> set[str]:

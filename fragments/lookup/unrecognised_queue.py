@@ -56,7 +56,9 @@ def catch_up(workspace: Workspace) -> None:
     with writers_queue(f"unrecognised values of {workspace.pk}"), transaction.atomic():
         cursor.bulk_create([UnrecognisedCursor(workspace=workspace)], ignore_conflicts=True)
         if cursor.filter(length=start).update(length=length):  # or another process has counted them
-            rows.filter(pk__in=[r.pk for k, r in counted.items() if r.pk and k not in kept]).delete()
+            rows.filter(
+                pk__in=[r.pk for k, r in counted.items() if r.pk and k not in kept]
+            ).delete()
             changed = [counted[key] for key in given & kept]
             rows.bulk_update([row for row in changed if row.pk], ["times", "last_seen"])
             rows.bulk_create([row for row in changed if not row.pk])
@@ -145,7 +147,7 @@ def _is_a_name(value: str) -> bool:
 
 
 def _worth_keeping(names: KnownNames, counted: Counted) -> set[tuple[str, str]]:
-    """Half the room is for the most frequent, and half lets the newest show how frequent they are."""
+    """Half the room is for the most frequent, and half gives the newest time to be counted."""
     ids = [key for field, key in counted if field == "equipment_id"]
     rows = Asset.objects.filter(workspace=names.workspace_id)
     registered = {

@@ -16,9 +16,7 @@ def index(apps: Any, schema_editor: Any) -> None:
 
     words, values = rows("fragments.AssetWord"), rows("fragments.ConditionValue")
     assets = rows("fragments.Asset").values_list("pk", "workspace", "equipment_id", "description")
-    in_use = rows("fragments.Fragment").filter(
-        state__in=["advisory", "controlled"], erased_at=None
-    )
+    in_use = rows("fragments.Fragment").filter(state__in=["advisory", "controlled"], erased_at=None)
     new_words = (words.model(asset_id=pk, key=k) for pk, *of in assets for k in asset_keys(*of))
     new_values = (
         values.model(

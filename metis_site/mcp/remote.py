@@ -73,7 +73,10 @@ def _screening(receive: Receive) -> Receive:
 
 
 async def _refuse(send: Send, refusal: Refusal, authorization: str) -> None:
-    headers = {"Content-Type": "application/json", **headers_for(refusal, Channel.MCP, authorization)}
+    headers = {
+        "Content-Type": "application/json",
+        **headers_for(refusal, Channel.MCP, authorization),
+    }
     encoded = [(name.lower().encode(), value.encode()) for name, value in headers.items()]
     await send({"type": "http.response.start", "status": refusal.status, "headers": encoded})
     await send(

@@ -12,7 +12,10 @@ from metis_site.api.challenges import resource_of
 from metis_site.signon import signing_keys
 
 # Only public-key ones: under HS256, the provider's public key would serve as the secret.
-ALGORITHMS = (*(f"{kind}{bits}" for kind in ("RS", "PS", "ES") for bits in (256, 384, 512)), "EdDSA")
+ALGORITHMS = (
+    *(f"{kind}{bits}" for kind in ("RS", "PS", "ES") for bits in (256, 384, 512)),
+    "EdDSA",
+)
 CLOCK_SKEW_SECONDS = 30
 LONGEST = 16_384
 
@@ -35,7 +38,11 @@ def subject_of(token: str, channel: Channel) -> str:
     except (jwt.PyJWTError, OverflowError, TypeError) as error:
         fault = _FAULTS.get(type(error), "is not a well-formed JWT")
         raise _refused(fault.format(resource=resource)) from None
-    if "at_hash" in claims or claims.get("typ") in ("ID", "Refresh", "Logout") or "events" in claims:
+    if (
+        "at_hash" in claims
+        or claims.get("typ") in ("ID", "Refresh", "Logout")
+        or "events" in claims
+    ):
         raise _refused("is another kind of token, such as an ID token")
     if "cnf" in claims:
         raise _refused("is bound to its sender, which Metis cannot check; ask for a bearer token")

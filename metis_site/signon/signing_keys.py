@@ -57,7 +57,13 @@ class _Cache:
             if time.monotonic() - self._tried_at >= BETWEEN_FETCHES_SECONDS:
                 try:
                     self.published = _fetch(self.issuer)
-                except (httpx2.HTTPError, httpx2.InvalidURL, ValueError, KeyError, TypeError) as error:
+                except (
+                    httpx2.HTTPError,
+                    httpx2.InvalidURL,
+                    ValueError,
+                    KeyError,
+                    TypeError,
+                ) as error:
                     logger.error("METIS_OIDC_ISSUER gave no usable signing keys: %r", error)
                 self._tried_at = time.monotonic()
         finally:

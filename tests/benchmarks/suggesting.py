@@ -34,7 +34,9 @@ def rows(scratch, assets, postgres=None, calls=100):
     slowest = max(map(Times, found["sentences"]), key=lambda times: times.median)
     size = f"{assets:,} assets"
     said = f"{slowest}; {figure(found['processor'])} ms of CPU for an average sentence"
-    yield Row(f"suggest_context, the slowest sentence, {size}", said, slowest.median, " ms", most=100)
+    yield Row(
+        f"suggest_context, the slowest sentence, {size}", said, slowest.median, " ms", most=100
+    )
     after = Times(found["after_a_change"])
     yield Row("The first call after a change to the register", str(after), after.median, " ms")
     unknown, known = Times(found["unknown"]), Times(found["known"])
@@ -88,7 +90,9 @@ def measure(assets, calls):
     def ask(spelling):
         number = next(numbers)
         answer = plant.ask({"equipment_id": spelling.format(number), "risk_class": "low"})
-        assert [one.nearest[0] for one in answer.unrecognised] == [f"P-{number}"] * (" " in spelling)
+        assert [one.nearest[0] for one in answer.unrecognised] == [f"P-{number}"] * (
+            " " in spelling
+        )
 
     suggest(SENTENCES[0])
     began, numbers = time.process_time(), count(10)

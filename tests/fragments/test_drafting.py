@@ -23,8 +23,9 @@ GOOD = {
 }
 
 
-def completion(content):
-    return json.dumps({"choices": [{"message": {"content": content}}]}).encode()
+def completion(content, finish_reason="stop"):
+    choice = {"message": {"content": content}, "finish_reason": finish_reason}
+    return json.dumps({"choices": [choice]}).encode()
 
 
 @pytest.fixture
@@ -91,22 +92,61 @@ def test_with_no_model_there_is_no_draft(plant, as_):
     assert (model_drafts.draft_waiting(), "draft" in review_page(plant, as_, ref)) == (0, False)
 
 
+@pytest.mark.parametrize("around", ["Sure!\n```json\n%s\n```", '<think>{"a": 1}?</think>%s'])
+def test_an_object_is_found_among_prose_and_thoughts(plant, model, around):
+    plant.capture(WORDS)
+    model.body = completion(around % json.dumps(GOOD))
+    assert (model_drafts.draft_waiting(), Draft.objects.get().summary) == (1, GOOD["summary"])
+
+
 @pytest.mark.parametrize(
-    ("content", "usable"),
+    ("body", "why"),
     [
-        (f"Sure!\n```json\n{json.dumps(GOOD)}\n```", True),
-        ("I cannot help.", False),
-        ('{"summary": "cut sho', False),
-        ('{"summary": "a\\u0000", "category": "K99", "conditions": ["x"]}', False),
-        (json.dumps({"summary": "x" * 601, "category": None, "state": "controlled"}), False),
+        (completion(None, "length"), "used up its tokens"),
+        (completion(f"<think>Perhaps {json.dumps(GOOD)}, or", "length"), "used up its tokens"),
+        (completion('{"summary": "zzpump cut sho', "length"), "used up its tokens"),
+        (completion(""), "was empty"),
+        (completion("I cannot help with the zzpump."), "no JSON object"),
+        (completion('{"summary": "a\\u0000", "category": "K99", "conditions": ["x"]}'), "checks"),
+        (completion(json.dumps({"summary": "x" * 601, "state": "controlled"})), "checks"),
     ],
+    ids=range(7),
 )
-def test_what_fails_validation_is_dropped_and_nothing_stands_in_for_it(
-    plant, as_, model, content, usable
+def test_an_answer_with_nothing_usable_is_a_failure_that_says_why(
+    plant, as_, model, caplog, body, why
 ):
-    ref, model.body = plant.capture(WORDS), completion(content)
-    model_drafts.draft_waiting()
-    assert ("Nothing in its answer could be used" not in review_page(plant, as_, ref)) == usable
+    ref, model.body = plant.capture(WORDS), body
+    assert (model_drafts.draft_waiting(), Draft.objects.count(), len(model.asked)) == (0, 0, 1)
+    assert plant.entries("fragment.drafted") == []
+    assert why in review_page(plant, as_, ref)
+    assert (why in caplog.text, "zzpump" in caplog.text) == (True, False)
+
+
+@pytest.mark.parametrize("then", [200, 400])
+def test_a_model_is_asked_three_times_with_more_tokens_and_another_afresh(
+    plant, as_, model, settings, later, then
+):
+    ref, sound, model.body = plant.capture(WORDS), model.body, completion("", "length")
+    for _ in range(5):
+        model_drafts.draft_waiting(), model_drafts.draft_waiting()
+        model.status = then
+        later(minutes=11)
+    assert [request["max_tokens"] for _, request in model.asked] == [400, 2_000, 6_000]
+    assert "will not be asked again" in review_page(plant, as_, ref)
+    model.status, model.body, settings.METIS_MODEL = 200, sound, "another"
+    assert model_drafts.draft_waiting() == 1
+    assert "nothing usable" not in review_page(plant, as_, ref)
+
+
+def test_an_empty_draft_from_the_first_release_is_asked_for_again(plant, model, monkeypatch):
+    plant.capture(WORDS)
+    with monkeypatch.context() as then:
+        then.setattr(model_client, "suggest", lambda *_: model_client.Suggestion("", "", {}))
+        then.setattr(model_drafts, "IN_ONE_RUN", 1)
+        model_drafts.draft_waiting()
+    assert Draft.objects.get().summary == ""
+    assert (model_drafts.draft_waiting(), Draft.objects.get().summary) == (1, GOOD["summary"])
+    assert verify_chain(plant.auditor).errors == []
 
 
 @pytest.mark.parametrize(
@@ -140,9 +180,9 @@ def test_a_broken_model_drafts_nothing_and_is_asked_again(plant, model, settings
 def test_words_withdrawn_while_the_model_thinks_are_not_kept(plant, model, monkeypatch):
     ref, suggest = plant.capture(WORDS), model_client.suggest
 
-    def meanwhile(revision):
+    def meanwhile(revision, attempt):
         contests.withdraw(plant.worker, fragment_id=ref)
-        return suggest(revision)
+        return suggest(revision, attempt)
 
     monkeypatch.setattr(model_client, "suggest", meanwhile)
     model_drafts.draft_waiting()

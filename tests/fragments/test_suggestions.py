@@ -75,7 +75,8 @@ it's not pump 101 it's pump 102 | ~P-102
 P-101, sorry, I mean the big one | ?P-101
 I think it's P-101 | ?P-101
 the motor on P-101's twin | ?P-101
-I restarted the fan 12 hours ago | !FAN-12
+I restarted the fan 12 hours ago |
+number 2 boiler feed pump is leaking | ?P-207 ~pump ~leak
 I've reset the fan 12 times | ~axial_fan
 I hit the fan twelve one more time |
 the fan one of the lads fixed |
@@ -95,6 +96,7 @@ P-101 doesnt seem to be leaking | ~P-101
 P-101 is leak free | ~P-101
 leak: no |
 the leak on P-101 has stopped | ~P-101
+it has stopped leaking |
 we fixed the leak | ?leak
 P-101 was leaking yesterday | ~P-101 ?leak
 is P-101 leaking? | ~P-101 ?leak
@@ -170,7 +172,9 @@ def plant(db, built):
 
 def faults(suggested, labels):
     sure = {value.replace(" ", "_") for value in flattened(suggested.context).values()}
-    offered = {v.replace(" ", "_") for some in flattened(suggested.candidates).values() for v in some}
+    offered = {
+        v.replace(" ", "_") for some in flattened(suggested.candidates).values() for v in some
+    }
     marked = {mark: {x[1:] for x in labels if x[0] == mark} for mark in "?~!"}
     needed = {label for label in labels if label[0] not in marked}
     found = {
@@ -235,18 +239,34 @@ def test_a_number_that_hundreds_of_machines_share_still_finds_the_one_of_that_ki
 
 def test_whatever_is_said_the_gate_accepts_the_answer(plant):
     pieces = sorted({word for text, _ in CASES for word in text.split()})
-    odd = ["²", "٣", "½", "ß", "İ", "1.2.3", "9" * 300, "point", "-", "/", "°", "'", "\n", "ﬁ", "々"]
+    odd = [
+        "²",
+        "٣",
+        "½",
+        "ß",
+        "İ",
+        "1.2.3",
+        "9" * 300,
+        "point",
+        "-",
+        "/",
+        "°",
+        "'",
+        "\n",
+        "ﬁ",
+        "々",
+    ]
 
     @settings(max_examples=150)
     @given(st.lists(st.sampled_from(pieces + odd * 4), max_size=6), st.sampled_from(" -"))
     def check(words, between):
-        said = suggest_context(plant.agent, text="oil temp " + between.join(words))
+        said = suggest_context(plant.agent, text=f"oil temp {between.join(words)}"[:1_000])
         clean_situation({**said.context, "risk_class": "low"})
 
     check()
     assert suggest_context(plant.agent, text="?!").context == {}
-    with pytest.raises(InvalidInput, match="the limit is 2,000"):
-        suggest_context(plant.agent, text="pump " * 1_000)
+    with pytest.raises(InvalidInput, match="the limit is 1,000"):
+        suggest_context(plant.agent, text="pump " * 300)
 
 
 def test_the_tool_takes_little_of_a_models_attention():

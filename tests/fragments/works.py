@@ -38,7 +38,10 @@ TERMS = [
 ]
 CONDITIONS = [
     {"trigger_context": ["leak", "smoke", "crack", "no_start", "overheating"], "role": "fitter"},
-    {"operating_mode": ["idle", "digging"], "exclusion_conditions": [{"operating_mode": "startup"}]},
+    {
+        "operating_mode": ["idle", "digging", "stopped"],
+        "exclusion_conditions": [{"operating_mode": "startup"}],
+    },
     {
         "equipment_id": "K-7",
         "shift_pattern": "night",

@@ -35,11 +35,17 @@ class Equipment:
     """The search of one sentence."""
 
     def __init__(
-        self, said: Sentence, register: Register, others: OtherIds, phrases: Phrases, families: Terms
+        self,
+        said: Sentence,
+        register: Register,
+        others: OtherIds,
+        phrases: Phrases,
+        families: Terms,
     ) -> None:
         self.said, self.register, self.others = said, register, others
         self.kinds, self.families = phrases.kinds, families
         self.machines: dict[str, Machine] = {}  # all that were heard, by normalised id
+        self._alike: dict[frozenset[str], list[Machine]] = {}
 
     def by_id(self, measured: Collection[int]) -> list[Heard]:
         said, spans = self.said, defaultdict(list)
@@ -80,19 +86,20 @@ class Equipment:
 
     def by_description(self, taken: Collection[int]) -> Iterator[Heard]:
         said = self.said
-        telling = [n for n, t in enumerate(said.tokens) if t.word not in words.SMALL or self._designates(n)]
+        telling = [
+            n for n, t in enumerate(said.tokens) if t.word not in words.SMALL or self._designates(n)
+        ]
         stems = [said.tokens[n].stem for n in telling]
         free = {said.tokens[n].stem: n for n in telling if n not in taken}
         if not any(stem.isalpha() for stem in free):
             return
-        rows, are_all = self.register.described(set(stems) - words.SMALL)
-        for machine in rows:
+        for machine in self.register.described(set(stems) - words.SMALL):
             wanted, size = list(machine.described), len(machine.described)
             starts = [n for n in range(len(stems)) if stems[n : n + size] == wanted]
             shared = {stem for stem in wanted if stem in stems}
             if starts and size > 1:
                 start, end = telling[starts[0]], telling[starts[0] + size - 1] + 1
-                is_plain = are_all and self._is_the_only_one(machine, start, end)
+                is_plain = self._is_the_only_one(machine, start, end)
                 yield self._heard(machine, start, end, 1, is_plain)
             elif places := [free[stem] for stem in shared if stem in free and stem.isalpha()]:
                 score = 0.8 * len(shared) / (len(shared) + 1) + 0.1 * len(shared) / size
@@ -206,5 +213,7 @@ class Equipment:
             return False
         if not (said.is_whole(start, end) and self._is_unqualified(machine, start)):
             return False
-        alike = self.register.described_by_all(set(machine.described) - words.SMALL)
-        return [one for one in alike if set(machine.described) <= set(one.described)] == [machine]
+        wanted = frozenset(machine.described)
+        if wanted not in self._alike:  # sixty machines may share one description
+            self._alike[wanted] = self.register.described_by_all(wanted - words.SMALL)
+        return [one for one in self._alike[wanted] if wanted <= set(one.described)] == [machine]

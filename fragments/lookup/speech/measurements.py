@@ -10,6 +10,7 @@ from fragments.lookup.speech.sentence import Heard, Sentence
 from fragments.lookup.speech.words import word_set
 
 _LONGEST_UNIT = 5  # words, as in "cubic metres per hour gauge"
+_LONGEST_NUMBER = 12  # characters
 _SPOKEN = (
     (r"(degrees?|deg\.?|°) ?(celsius|centigrade|c)\b|\bcentigrade\b", "°C"),
     (r"(degrees?|deg\.?|°) ?(fahrenheit|f)\b", "°F"),
@@ -69,14 +70,20 @@ def amounts(said: Sentence) -> list[Amount]:
     for at, token in enumerate(said.tokens):
         if not token.is_number or (found and at < found[-1].end):
             continue
-        unit, unit_ends = _unit(said.text[token.end :])
+        unit, unit_ends = _unit(said.text[token.end : token.end + 60])
         end = at + 1 + sum(t.start < token.end + unit_ends for t in said.tokens[at + 1 :])
         is_negative = bool(re.search(r"(^|[\s:=(])-$", token.gap)) and not token.is_attached
         sign = "-" * (is_negative or said.beside(at, -1) in ("minus", "negative"))
         number = re.sub(r",(?=\d{3}\b)", "", token.word).replace(",", ".")
         is_muddled = token.spoken and (token.spoken.is_joined or not token.spoken.is_clear)
         is_odd = re.search(r"[<>≤≥±+~]|-\s", token.gap) or token.is_attached
-        is_clear = not (is_muddled or is_odd or "," in token.word or number.count(".") > 1)
+        is_clear = not (
+            is_muddled
+            or is_odd
+            or len(number) > _LONGEST_NUMBER
+            or "," in token.word
+            or number.count(".") > 1
+        )
         found.append(Amount(at, end, sign + number, unit, is_clear))
     return found
 
@@ -155,9 +162,11 @@ def _runs_on(said: Sentence, amount: Amount) -> bool:
 
 def _unit(rest: str) -> tuple[str, int]:
     """The longest unit with which some text begins, and where that ends."""
-    ends = [found.end() for found in re.finditer(r"[^\s,;!?]*[^\s,;!?.:]", rest[:60])]
+    ends = [found.end() for found in re.finditer(r"[^\s,;!?]*[^\s,;!?.:]", rest)]
     for end in reversed(ends[:_LONGEST_UNIT]):
         written = spelling = " ".join(rest[:end].split())
+        if re.search(r"(^| )\d", written):
+            continue
         for pattern, symbol in _SPOKEN:
             spelling = re.sub(pattern, symbol, spelling, flags=re.IGNORECASE)
         is_one_word = " " not in spelling

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from difflib import get_close_matches
 
 from fragments.conditions import fields
-from fragments.lookup.speech import words
+from fragments.lookup.speech import cues, words
 from fragments.lookup.speech.sentence import Heard, Sentence, Token
 from fragments.lookup.speech.words import word_set
 
@@ -32,6 +32,7 @@ _VAGUE = words.SMALL | word_set(
     "manual auto hand start stop run running work working test check change load light heavy "
     "true false yes none other general standard rough smooth steady clean"
 )
+_AMBIGUOUS = cues.OVER | cues.DENYING | cues.ANOTHER_TIME  # as in "the leak has stopped"
 _DETERMINERS = word_set("a an the this that my our your")
 
 
@@ -74,7 +75,9 @@ class Phrases:
         for start, end in said.stretches(LONGEST):
             tokens = said.tokens[start:end]
             keys = {" ".join(t.stem for t in tokens), words.outline(t.word for t in tokens)}
-            for phrase in dict.fromkeys(p for key in sorted(keys) for p in self._whole.get(key, ())):
+            for phrase in dict.fromkeys(
+                p for key in sorted(keys) for p in self._whole.get(key, ())
+            ):
                 is_labelled = _is_labelled(said, phrase.field, start, end)
                 if is_labelled or not all(t.is_number or t.word in words.SMALL for t in tokens):
                     is_plain = said.is_whole(start, end) and _is_plain(said, phrase, start, end)
@@ -145,7 +148,9 @@ def _is_plain(said: Sentence, phrase: Phrase, start: int, end: int) -> bool:
         return False
     if phrase.field == "role":
         leading = " ".join(token.word for token in said.tokens[max(start - 3, 0) : start])
-        return f" {leading}".endswith(tuple(f" i {m} {d}" for m in ("m", "am") for d in _DETERMINERS))
+        return f" {leading}".endswith(
+            tuple(f" i {m} {d}" for m in ("m", "am") for d in _DETERMINERS)
+        )
     if _is_labelled(said, phrase.field, start, end):
         return True
     if phrase.field not in fields.NAMED:
@@ -157,4 +162,4 @@ def _is_plain(said: Sentence, phrase: Phrase, start: int, end: int) -> bool:
     if phrase.field in ("area", "product_family"):
         return before in ("in", "at", "running") and first not in _VAGUE
     is_an_order = after in _DETERMINERS and not last.endswith("ing")  # "crack the valve open"
-    return not (is_an_order or {first, meant} & _VAGUE)
+    return not (is_an_order or {first, meant} & _VAGUE or first in _AMBIGUOUS)

@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from collections import defaultdict
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -62,6 +63,9 @@ class Sentence:
     def __init__(self, text: str) -> None:
         self.text = unicodedata.normalize("NFKC", text).translate(_PUNCTUATION)
         self.tokens = _in_clauses(_with_numbers(_split(self.text)))
+        self._clauses: dict[int, list[int]] = defaultdict(list)
+        for at, token in enumerate(self.tokens):
+            self._clauses[token.clause].append(at)
 
     def word(self, at: int) -> str:
         return self.tokens[at].word if 0 <= at < len(self.tokens) else ""
@@ -70,7 +74,7 @@ class Sentence:
         return self.text[self.tokens[start].start : self.tokens[end - 1].end]
 
     def clause(self, at: int) -> list[int]:
-        return [n for n, token in enumerate(self.tokens) if token.clause == self.tokens[at].clause]
+        return self._clauses[self.tokens[at].clause]
 
     def beside(self, at: int, step: int) -> str:
         """The word before or after, if it is in the same clause."""

@@ -15,6 +15,7 @@ from fragments.lookup.speech.sentence import Heard, Sentence
 
 MOST_CANDIDATES = 5
 _RIVAL = 0.75  # the score from which another value keeps one from being sure
+_ONE_WORD = 0.5  # the most that a description scores when one of its words is said
 
 
 @dataclass(frozen=True)
@@ -80,16 +81,25 @@ class Listener:
         vague = [
             one
             for one in vague
-            if len(one.span) > 1 or not (one.start in spoken_for or has_a_stranger)
+            if len(one.span) > 1
+            or not (one.start in spoken_for or (has_a_stranger and one.score <= _ONE_WORD))
         ]
         resembled = self.phrases.resembled(said, spoken_for)
         return [*whole, *readings, *vague, *resembled], has_a_stranger
 
     def _sure(
-        self, said: Sentence, search: Equipment, by_field: dict[str, list[Heard]], has_a_stranger: bool
+        self,
+        said: Sentence,
+        search: Equipment,
+        by_field: dict[str, list[Heard]],
+        has_a_stranger: bool,
     ) -> dict[str, str]:
         """The settled values, less those that the machine named throws into doubt."""
-        sure = {name: value for name, some in by_field.items() if some and (value := self._settled(some))}
+        sure = {
+            name: value
+            for name, some in by_field.items()
+            if some and (value := self._settled(some))
+        }
         if FIELD in sure:
             machine = search.machines[normalise(sure[FIELD])]
             for name in self._at_odds(machine, by_field):
@@ -116,8 +126,8 @@ class Listener:
             for at, token in enumerate(said.tokens)
             if token.stem in described or self.phrases.has_word(token)
         }
-        named = [one for one in heard if one.is_plain or one.field not in self.units]
-        return Doubts(said, _tokens_of(one for one in named if one.score == 1 or one.field == FIELD), familiar)
+        named = _tokens_of(one for one in heard if one.is_plain or one.field == FIELD)
+        return Doubts(said, named, familiar)
 
     def _settled(self, some: list[Heard]) -> str | None:
         """The one value that was plainly stated, if every rival is only a wider name for it."""
