@@ -1,5 +1,7 @@
 """Console pages for the subjects of access tokens."""
 
+from functools import partial
+
 from django import forms
 from django.contrib import admin
 from django.http import HttpRequest, HttpResponse
@@ -52,7 +54,8 @@ class TokenSubjectAdmin(ConsoleAdmin):
     def detail(self, request: HttpRequest, row: TokenSubject) -> HttpResponse:
         actor, form = scope.actor_in(request, row.workspace), VerbForm(request)
         may_end = not row.ended_at and scope.holds(request, row.workspace_id, Role.ADMIN)
-        if may_end and form.attempt(lambda: subjects.unmap_subject(actor, subject=row.subject)):
+        unmap = partial(subjects.unmap_subject, actor, subject=row.subject)
+        if may_end and form.attempt(unmap) is not None:
             return self.done(request, _("Its tokens no longer work in this workspace."))
         shown = {"row": row, "state": self.standing(row), "form": form, "may_end": may_end}
         return self.show(

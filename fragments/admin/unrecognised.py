@@ -70,7 +70,7 @@ class UnrecognisedValueAdmin(ConsoleAdmin):
         for name in self._choices(request, row):
             form_class, verb = _CHOICES[name]
             is_chosen = request.POST.get("choice") == name
-            initial = {"of": next(iter(nearest), "")}
+            initial = {"of": nearest[0] if len(nearest) == 1 else ""}
             form = offered[name] = form_class(request, bound=is_chosen, initial=initial)
 
             def act(form: VerbForm = form, verb: Callable[..., Any] = verb) -> list[Any]:

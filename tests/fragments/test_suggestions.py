@@ -109,6 +109,11 @@ either idle or low load | ?idle ?low_load
 anything but high load |
 it's out of startup now |
 kein leak |
+P-101 has zero leaks | P-101
+P-101 leaked | P-101 ?leak
+P-101 startup at 6 | P-101 ?startup
+P-101 has a startup coming | P-101
+I'm on P-101, the truck is smoking | P-101
 P-101 doesn't leak any more | P-101
 P-101 no longer sounds rough | P-101 !bearing_noise
 P-101 quit smoking | P-101

@@ -48,7 +48,7 @@ HARMLESS = word_set(
     "slight slightly bad big small heavy loud strong horrible terrible awful nasty odd strange "
     "funny weird unusual some constant steady new hey hi hello please help "
     "running runs working operating making makes showing shows giving getting sounds sounding "
-    "feels smells hear hearing see seeing smell reads reading sitting coming "
+    "feels smells hear hearing see seeing smell reads reading sitting "
     "rough dull noisy hot noise sound vibration rattle problem trouble fault "
     "mode shift line area machine unit number oil water air steam"
 )

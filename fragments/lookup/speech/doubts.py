@@ -71,17 +71,18 @@ class Doubts:
 
     def _is_harmless(self, at: int, heard: Heard) -> bool:
         said, word = self.said, self.said.word(at)
-        if at in self.named or word in cues.HARMLESS or said.tokens[at].is_number:
+        if at in self.named or word in cues.HARMLESS:
             return True
+        if said.tokens[at].is_number:  # "fan 13 is leaking", and not "shutdown at 6"
+            return at - 1 in self.familiar or said.tokens[at].is_attached
         if word in cues.EVERY:
             return False
         if at in self.familiar:
             return True
-        is_the_subject = said.beside(at, -1) in ("the", "its") and said.beside(at, 1) in ("is", "s")
         is_going_on = word.endswith("ing") and said.beside(at, -1) in ("is", "s", "keeps")
         # "It is nearing high load" is not at high load, as "it is rattling at high load" is.
         is_apart = heard.start > at and said.word(heard.start - 1) in ("at", "on", "during")
-        return (is_the_subject and at < heard.start) or (is_going_on and is_apart)
+        return is_going_on and is_apart
 
     def _sentence(self, heard: Heard) -> list[int]:
         tokens = self.said.tokens

@@ -207,7 +207,8 @@ class Equipment:
     def _is_the_only_one(self, machine: Machine, start: int, end: int) -> bool:
         said = self.said
         is_numbered = said.beside(end - 1, 1) and (
-            self._designates(end) or said.word(end) in _NUMBER_SIGNS
+            self._designates(end)
+            or (said.word(end) in _NUMBER_SIGNS and said.word(end + 1).isdecimal())
         )
         if is_numbered or said.tokens[start].sentence != said.tokens[end - 1].sentence:
             return False

@@ -144,6 +144,8 @@ def _is_plain(said: Sentence, phrase: Phrase, start: int, end: int) -> bool:
         return False  # "dig" is not yet digging
     if last == "a" and said.written(end - 1, end) != "A":
         return False  # "give the line a minute"
+    if last.endswith("ed") and last != meant and before not in ("is", "has", "s"):
+        return False  # "it leaked" may be over
     if after[-1:].isdecimal() and last.isdecimal():
         return False
     if phrase.field == "role":
