@@ -7,7 +7,7 @@ of cues is complete, so a state is sure only if every word of its clause is know
 from collections.abc import Collection, Iterable
 
 from fragments.conditions import fields
-from fragments.lookup.speech import cues
+from fragments.lookup.speech import cues, words
 from fragments.lookup.speech.sentence import Heard, Sentence
 
 
@@ -77,7 +77,7 @@ class Doubts:
             return at - 1 in self.familiar or said.tokens[at].is_attached
         if word in cues.EVERY:
             return False
-        if at in self.familiar:
+        if at in self.familiar or said.tokens[at].stem in words.stems_of(heard.field):
             return True
         is_going_on = word.endswith("ing") and said.beside(at, -1) in ("is", "s", "keeps")
         # "It is nearing high load" is not at high load, as "it is rattling at high load" is.
