@@ -10,7 +10,9 @@ class AuditConfig(AppConfig):
 
     def ready(self) -> None:
         from audit.chain import receivers, triggers
+        from audit.people import members, subjects
 
         autodiscover_modules("events")
         receivers.connect()
+        members.roles_lost.connect(subjects.end_with_membership)
         post_migrate.connect(triggers.install, sender=self)

@@ -19,4 +19,7 @@ RECORD_ACKNOWLEDGED = Action(
     "record.acknowledged", _("Changes made outside Metis were acknowledged")
 )
 
+SUBJECT_MAPPED = Action("subject.mapped", _("A token's subject was mapped"), official=True)
+SUBJECT_UNMAPPED = Action("subject.unmapped", _("A token's subject was unmapped"), official=True)
+
 WORKSPACE_CREATED = Action("workspace.created", _("The workspace was created"), official=True)

@@ -3,6 +3,7 @@
 from audit.chain.models import Chain, Change, ChapObject, Entry
 from audit.people.key_models import ApiKey, KeyUse
 from audit.people.models import Membership, Participant, Policy, Pseudonym, RoleGrant, Workspace
+from audit.people.subject_models import TokenSubject
 
 __all__ = [
     "ApiKey",
@@ -16,5 +17,6 @@ __all__ = [
     "Policy",
     "Pseudonym",
     "RoleGrant",
+    "TokenSubject",
     "Workspace",
 ]

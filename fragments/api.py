@@ -2,6 +2,7 @@
 
 from audit.inputs.routes import WORKSPACE, Route
 from fragments import answering, capture, changes, closed_fields, endogenous, library, recurrence
+from fragments.lookup import suggestions
 
 FRAGMENT = f"{WORKSPACE}/fragments/{{fragment_id}}"
 CHANGE = f"{WORKSPACE}/changes/{{change_id}}"
@@ -47,6 +48,13 @@ ROUTES = [
         recurrence.count_as_case,
         "Count a fragment as a case of another",
         example={"case_of": "TF-00001"},
+    ),
+    Route(
+        "POST",
+        f"{WORKSPACE}/suggest-context",
+        suggestions.suggest_context,
+        "Turn an operator's words into a situation",
+        example={"text": "The centrifugal pump sounds dull at high load."},
     ),
     Route("GET", f"{WORKSPACE}/memory", library.list_tacit_memory, "List the memory in use"),
     Route("GET", f"{WORKSPACE}/fragments", library.list_fragments, "List fragments"),

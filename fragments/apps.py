@@ -10,10 +10,11 @@ class FragmentsConfig(AppConfig):
     def ready(self) -> None:
         from audit.people import members
         from fragments import assets, closed_fields, terms
-        from fragments.lookup import gate_index
+        from fragments.lookup import gate_index, name_index
         from fragments.quorum import approvals, kinds
 
         gate_index.connect()
+        name_index.connect()
         for signal in (post_save, post_delete):
             signal.connect(closed_fields.renew_vocabulary, sender=self.get_model("ClosedField"))
         members.roles_lost.connect(approvals.take_approvals_along)

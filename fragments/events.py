@@ -46,6 +46,9 @@ REVIEW_CHANGE_APPROVAL_VOIDED = Action(
     "review.change_approval_voided", _("An approval of a change was voided")
 )
 
+VOCABULARY_VALUE_DISMISSED = Action(
+    "vocabulary.value_dismissed", _("An unrecognised value was dismissed"), official=True
+)
 VOCABULARY_CLOSED = Action("vocabulary.closed", _("A field's vocabulary was closed"), official=True)
 VOCABULARY_REOPENED = Action(
     "vocabulary.reopened", _("A field's vocabulary was reopened"), official=True

@@ -104,6 +104,7 @@ AUTH_PASSWORD_VALIDATORS = [
 ]
 
 METIS_OIDC = signon.provider()
+METIS_OIDC_AUDIENCE, METIS_OIDC_SCOPE = signon.audience(), signon.scope()
 if METIS_OIDC:
     INSTALLED_APPS += [
         "metis_site.signon",

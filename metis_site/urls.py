@@ -25,3 +25,4 @@ urlpatterns = [
 ]
 if settings.METIS_OIDC:
     urlpatterns.append(path("accounts/sso/", include("metis_site.signon.urls")))
+    urlpatterns.append(path("", include("metis_site.signon.resource_metadata")))

@@ -140,6 +140,7 @@ def _ask_the_gate(
         risk_class_used=asked.risk.used,
         floors=list(asked.risk.floors) or None,
         filled_in=sorted(resolved.filled_in) or None,
+        unrecognised=resolved.unrecognised_fields or None,
         role=role,
         served=[{"id": j.fragment.ref, "revision": j.fragment.revision_number} for j in served],
         withheld=_by_reason(named),
@@ -170,6 +171,7 @@ def _ask_the_gate(
         "risk_class_used": asked.risk.used,
         "missing_context": _missing_context(refused),
         "filled_in": resolved.filled_in,
+        "unrecognised": resolved.unrecognised,
         "workspace": actor.workspace.pk,
         "recorded_at_seq": entry.seq,
     }

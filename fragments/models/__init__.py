@@ -4,29 +4,43 @@ from fragments.models.evidence import CountedCase, Draft, Evidence
 from fragments.models.fragment import Consent, ContributorGrant, Fragment, Revision
 from fragments.models.index import GateKey, Mention, StateCount
 from fragments.models.memory import Case, Fact, MemoryItem, Procedure, ProcedureLink
+from fragments.models.model_failures import DraftFailure
+from fragments.models.names import (
+    AssetWord,
+    ConditionValue,
+    NamesEdition,
+    UnrecognisedCursor,
+    UnrecognisedValue,
+)
 from fragments.models.naming import Asset, ClosedField, Term, VocabularyEdition
 
 __all__ = [
     "Asset",
+    "AssetWord",
     "Case",
     "ChangeApproval",
     "ClosedField",
+    "ConditionValue",
     "Consent",
     "ContributorGrant",
     "CountedCase",
     "Draft",
+    "DraftFailure",
     "Evidence",
     "Fact",
     "Fragment",
     "GateKey",
     "MemoryItem",
     "Mention",
+    "NamesEdition",
     "Observation",
     "Procedure",
     "ProcedureLink",
     "Revision",
     "StateCount",
     "Term",
+    "UnrecognisedCursor",
+    "UnrecognisedValue",
     "VocabularyEdition",
     "WaitingChange",
     "Whisper",

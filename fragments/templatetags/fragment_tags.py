@@ -7,6 +7,7 @@ from django.utils.text import capfirst
 
 from fragments import library
 from fragments.conditions import sentences
+from fragments.llm import model_drafts
 from fragments.models import Fragment
 from fragments.models.capture import CategorySource
 
@@ -39,4 +40,6 @@ def origin_panel(fragment: Fragment) -> dict[str, Any]:
 @register.inclusion_tag("fragments/draft_panel.html")
 def draft_panel(fragment: Fragment) -> dict[str, Any]:
     drafts = fragment.drafts.filter(revision=fragment.agreed)
-    return {"draft": None if fragment.erased_at else drafts.first()}
+    if fragment.erased_at:
+        return {}
+    return {"draft": drafts.first(), "failure": model_drafts.failure_on(fragment.agreed)}

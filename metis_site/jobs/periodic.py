@@ -16,6 +16,7 @@ from audit.db.upkeep import scrub_write_ahead_log
 from audit.inputs.verbs import Result
 from audit.models import Workspace
 from fragments.lifecycle import whispers
+from fragments.lookup import unrecognised_queue
 from metis_site.insight import tallying
 from metis_site.loading import uploads
 from metis_site.notifications import delivering, mailing, posting
@@ -33,6 +34,7 @@ STEPS = (
     (whispers.catch_up, clock.is_trusted),
     (attesting.catch_up, clock.is_trusted),
     (tallying.catch_up, clock.is_trusted),
+    (unrecognised_queue.catch_up, clock.is_trusted),
 )
 
 

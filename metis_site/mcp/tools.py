@@ -11,6 +11,7 @@ from audit.inputs.verbs import as_json, declared_input, declared_result
 from audit.people import callers
 from audit.refusals import InvalidInput
 from fragments import answering, capture, endogenous, library
+from fragments.lookup import suggestions
 from metis_site.api.schemas import optional_by_omission, schema_of
 from retrieval import broker, escalations, outcomes, overview
 from review import contests
@@ -76,6 +77,14 @@ _TOOLS = (
         "Call when starting a task, to get its procedures, facts and past cases beside the "
         "approved know-how, and the checks that a person must make. For know-how alone, use "
         "retrieve_guidance. Records the situation and the answer, and may open an escalation.",
+    ),
+    Tool(
+        "suggest_context",
+        suggestions.suggest_context,
+        "Call with a person's own words to learn the plant's names for what they describe. "
+        "context has the sure fields; ask the person which of the candidates hold. Then add a "
+        "risk_class and call retrieve_guidance. It gives no guidance. Records nothing.",
+        read_only=True,
     ),
     Tool(
         "check_escalation",

@@ -3,6 +3,7 @@
 from pydantic import Field
 
 from audit.inputs.verbs import Result
+from fragments.lookup.unrecognised import Unrecognised
 from fragments.memory import Memory
 from fragments.states import Layer
 from retrieval.gate import Reason
@@ -37,6 +38,7 @@ class GateDecision(Result):
     risk_class_used: str = Field(description="Higher where the plant has set a risk floor.")
     missing_context: list[str] = Field(description="Fields whose absence withheld something.")
     filled_in: dict[str, str | list[str]] = Field(description="What the asset register added.")
+    unrecognised: list[Unrecognised]
     workspace: str
     recorded_at_seq: int
 

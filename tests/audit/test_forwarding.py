@@ -34,6 +34,12 @@ NOT_GOVERNED = {
     "Delivery": "an outbox derived from the chain",
     "WebhookState": "how an endpoint has been answering",
     "VocabularyEdition": "derived from terms",
+    "AssetWord": "derived from assets",
+    "ConditionValue": "derived from fragments",
+    "NamesEdition": "derived from assets and fragments",
+    "UnrecognisedValue": "totals of the chain",
+    "UnrecognisedCursor": "totals of the chain",
+    "DraftFailure": "how a model has been answering",
     "Participant": "belongs to no one workspace",
 }
 

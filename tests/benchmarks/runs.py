@@ -3,7 +3,7 @@
 from contextlib import ExitStack
 from dataclasses import dataclass
 
-from tests.benchmarks import measures, peer, sites
+from tests.benchmarks import measures, peer, sites, suggesting
 from tests.benchmarks.sites import say
 
 
@@ -12,10 +12,11 @@ class Sizes:
     small: tuple[int, int]  # fragments and entries
     large: tuple[int, int]
     effort: int  # scales the number of calls
+    assets: int
 
 
-FULL = Sizes(small=(100, 1_000), large=(100_000, 1_000_000), effort=20)
-TINY = Sizes(small=(20, 400), large=(20, 400), effort=1)
+FULL = Sizes(small=(100, 1_000), large=(100_000, 1_000_000), effort=20, assets=50_000)
+TINY = Sizes(small=(20, 400), large=(20, 400), effort=1, assets=200)
 
 
 def at_scale(kept, scratch, sizes, postgres=None):
@@ -36,6 +37,7 @@ def at_scale(kept, scratch, sizes, postgres=None):
         yield from measures.harder_calls(large, sizes.effort)
         yield from measures.crowding(large, sizes.effort)
     yield from measures.verifying(small, large, sizes.effort)
+    yield from suggesting.rows(scratch, sizes.assets, postgres, calls=5 * sizes.effort)
 
 
 def beside_the_peer(kept, scratch, sizes):

@@ -1,12 +1,14 @@
 """One table of role and page."""
 
 import pytest
+from django.test import override_settings
 from django.urls import get_resolver, reverse
 
-from audit.models import ApiKey, Membership, Policy
-from audit.people import keys
+from audit.models import ApiKey, Membership, Policy, TokenSubject
+from audit.people import keys, subjects
 from fragments import assets, closed_fields, memory, terms
-from fragments.models import Asset, ClosedField, Term, WaitingChange, Whisper
+from fragments.lookup import unrecognised_queue
+from fragments.models import Asset, ClosedField, Term, UnrecognisedValue, WaitingChange, Whisper
 from metis_site.models import Delivery
 from retrieval import broker
 from retrieval.models import Escalation, OutcomeReport, RiskFloor, Ruling
@@ -49,6 +51,8 @@ PAGES = {
     **model_pages("fragments_case", "episodic", READERS, "quality", remove="quality"),
     **model_pages("audit_membership", "member", "admin auditor", "admin"),
     **model_pages("audit_apikey", "key", CONSOLE, CONSOLE, change="admin auditor"),
+    **model_pages("audit_tokensubject", "subject", "admin auditor", "admin"),
+    **model_pages("fragments_unrecognisedvalue", "unrecognised", READERS),
     **model_pages("audit_policy", "policy", f"{READERS} admin"),
     **model_pages("audit_entry", "entry", READERS),
     **model_pages("metis_site_delivery", "delivery", "admin auditor", discard="admin"),
@@ -103,6 +107,14 @@ def furnish(plant, text):
     rows |= {
         m.__name__.lower(): m.objects.filter(workspace=plant.workspace).last()
         for m in (Term, Asset, OutcomeReport, ClosedField, WaitingChange, Ruling, RiskFloor)
+    }
+    with override_settings(METIS_OIDC={"provider_id": "https://id.example.org"}):
+        subjects.map_subject(plant.admin, subject=text, uri="agent:line")
+    plant.ask(operating_mode=f"x{text}")
+    unrecognised_queue.catch_up(plant.workspace)
+    rows |= {
+        "subject": TokenSubject.objects.last(),
+        "unrecognised": UnrecognisedValue.objects.last(),
     }
     holds.place_hold(plant.admin, reason=text)
     erasure.erase_fragment(plant.admin, fragment_id=plant.capture(worker="human:other"))

@@ -35,6 +35,8 @@ PROPOSAL = {"proposal_id": "P", "account": "It sags.", "context": PUMP, "support
 DOORS = {
     "who_am_i": ({}, ANYONE),
     "list_workspaces": ({}, ANYONE),
+    "read_inbox": ({}, ANYONE),
+    "suggest_context": ({"text": "A pump."}, f"{READERS} agent sensor"),
     "describe_workspace": ({}, ANYONE),
     "list_members": ({}, f"{READERS} admin"),
     "set_member": ({"uri": "agent:new", "roles": ["agent"]}, "admin"),

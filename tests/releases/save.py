@@ -26,7 +26,7 @@ def furnish():
     from django.test import override_settings
 
     from audit.chain import attesting
-    from audit.people import keys
+    from audit.people import keys, subjects
     from fragments import assets, endogenous, evidence, memory, terms
     from fragments.llm import model_client, model_drafts
     from metis_site.notifications import webhooks
@@ -55,7 +55,7 @@ def furnish():
     with (
         override_settings(METIS_MODEL_URL="unused", METIS_MODEL="stand-in"),
         patch.object(
-            model_client, "suggest", lambda _: model_client.Suggestion("It sags.", "", {})
+            model_client, "suggest", lambda *_: model_client.Suggestion("It sags.", "", {})
         ),
     ):
         model_drafts.draft_waiting()
@@ -63,6 +63,8 @@ def furnish():
     holds.place_hold(plant.admin, reason="A claim.", fragment_id=ref)
     hook = webhooks.add_webhook(plant.operator, url="http://127.0.0.1:1/removed-before-use")
     webhooks.remove_webhook(plant.operator, webhook_id=hook.id)
+    with override_settings(METIS_OIDC={"provider_id": "https://id.example.org"}):
+        subjects.map_subject(plant.admin, subject="line", uri=plant.agent.uri)
     key = keys.create_key(plant.admin, uri=plant.agent.uri).key
     guidance = [item.as_json() for item in plant.ask(SITUATION).guidance]
     checkpoint = attesting.make_checkpoint(plant.auditor).as_json()
