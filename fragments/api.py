@@ -2,6 +2,7 @@
 
 from audit.inputs.routes import WORKSPACE, Route
 from fragments import answering, capture, changes, closed_fields, endogenous, library, recurrence
+from fragments.lookup import suggestions
 
 FRAGMENT = f"{WORKSPACE}/fragments/{{fragment_id}}"
 CHANGE = f"{WORKSPACE}/changes/{{change_id}}"
@@ -54,6 +55,13 @@ ROUTES = [
         library.list_tacit_memory,
         "List the memory in use",
         defaults={"limit": None},
+    ),
+    Route(
+        "POST",
+        f"{WORKSPACE}/suggest-context",
+        suggestions.suggest_context,
+        "Turn an operator's words into a situation",
+        example={"text": "The centrifugal pump sounds dull at high load."},
     ),
     Route("GET", f"{WORKSPACE}/fragments", library.list_fragments, "List fragments"),
     Route("GET", FRAGMENT, library.show_fragment, "Read a fragment"),

@@ -1,4 +1,2 @@
-from fragments.admin import library, observing, stores  # noqa: I001 - the menu's order
-from fragments.admin import naming, closed_fields, changes, interviews
-
-__all__ = ["changes", "closed_fields", "interviews", "library", "naming", "observing", "stores"]
+from fragments.admin import library, observing, stores  # noqa: F401, I001 - the menu's order
+from fragments.admin import naming, unrecognised, closed_fields, changes, interviews  # noqa: F401

@@ -5,17 +5,28 @@ from fragments.models.fragment import Consent, ContributorGrant, Fragment, Revis
 from fragments.models.index import GateKey, Mention, StateCount
 from fragments.models.interviews import Interview, InterviewDraft, SharedDraft
 from fragments.models.memory import Case, Fact, IndexedSection, MemoryItem, Procedure, ProcedureLink
+from fragments.models.model_failures import DraftFailure
+from fragments.models.names import (
+    AssetWord,
+    ConditionValue,
+    NamesEdition,
+    UnrecognisedCursor,
+    UnrecognisedValue,
+)
 from fragments.models.naming import Asset, ClosedField, Term, VocabularyEdition
 
 __all__ = [
     "Asset",
+    "AssetWord",
     "Case",
     "ChangeApproval",
     "ClosedField",
+    "ConditionValue",
     "Consent",
     "ContributorGrant",
     "CountedCase",
     "Draft",
+    "DraftFailure",
     "Evidence",
     "Fact",
     "Fragment",
@@ -25,6 +36,7 @@ __all__ = [
     "InterviewDraft",
     "MemoryItem",
     "Mention",
+    "NamesEdition",
     "Observation",
     "Procedure",
     "ProcedureLink",
@@ -32,6 +44,8 @@ __all__ = [
     "SharedDraft",
     "StateCount",
     "Term",
+    "UnrecognisedCursor",
+    "UnrecognisedValue",
     "VocabularyEdition",
     "WaitingChange",
     "Whisper",

@@ -17,6 +17,7 @@ from audit.inputs.verbs import Result
 from audit.models import Workspace
 from fragments.discovery.interviews import closing
 from fragments.lifecycle import whispers
+from fragments.lookup import unrecognised_queue
 from fragments.stores import index
 from metis_site.insight import tallying
 from metis_site.loading import uploads
@@ -36,6 +37,7 @@ STEPS = (
     (closing.catch_up, clock.is_trusted),
     (attesting.catch_up, clock.is_trusted),
     (tallying.catch_up, clock.is_trusted),
+    (unrecognised_queue.catch_up, clock.is_trusted),
 )
 
 

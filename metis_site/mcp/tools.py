@@ -11,6 +11,7 @@ from audit.inputs.verbs import as_json, declared_input, declared_result
 from audit.people import callers
 from audit.refusals import InvalidInput
 from fragments import answering, capture, endogenous, library
+from fragments.lookup import suggestions
 from metis_site.api.schemas import for_models, schema_of, undescribed
 from metis_site.mcp import arguments, replies
 from retrieval import broker, escalations, outcomes, overview
@@ -100,6 +101,14 @@ _TOOLS = (
         "Call to search the procedures, facts and past cases, or to read one whole by item_id, a "
         "page at a time. Read all parts of a procedure before you follow it. It gives no "
         "know-how: for that, use retrieve_guidance. Records which items you were given.",
+    ),
+    Tool(
+        "suggest_context",
+        suggestions.suggest_context,
+        "Call with a person's own words to learn the plant's names for what they describe. "
+        "context has the sure fields; ask the person which of the candidates hold. Then add a "
+        "risk_class and call retrieve_guidance. It gives no guidance. Records nothing.",
+        read_only=True,
     ),
     Tool(
         "check_escalation",

@@ -4,6 +4,7 @@ from pydantic import Field
 
 from audit.inputs.verbs import Result
 from fragments import states
+from fragments.lookup.unrecognised import Unrecognised
 from fragments.states import Layer
 from fragments.stores.passages import Excerpt
 from retrieval.answer import wording
@@ -66,6 +67,7 @@ class GateDecision(Result):
     risk_class_used: str = Field(description="Higher where the plant has set a risk floor.")
     missing_context: list[str] = Field(description="Fields whose absence withheld something.")
     filled_in: dict[str, str | list[str]] = Field(description="What the asset register added.")
+    unrecognised: list[Unrecognised]
     workspace: str
     recorded_at_seq: int
     over_max_chars: bool = Field(False, description="What is never cut passes max_chars by itself.")

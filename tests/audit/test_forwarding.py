@@ -36,6 +36,12 @@ NOT_GOVERNED = {
     "WebhookState": "how an endpoint has been answering",
     "VocabularyEdition": "derived from terms",
     "CaseReceipt": "digests that tell a repeated record from a new one",
+    "AssetWord": "derived from assets",
+    "ConditionValue": "derived from fragments",
+    "NamesEdition": "derived from assets and fragments",
+    "UnrecognisedValue": "totals of the chain",
+    "UnrecognisedCursor": "totals of the chain",
+    "DraftFailure": "how a model has been answering",
     "Participant": "belongs to no one workspace",
 }
 

@@ -39,6 +39,8 @@ SOURCE = {"source": "mes", "mapping": {"kind": "observations", "fields": SEEN}}
 DOORS = {
     "who_am_i": ({}, ANYONE),
     "list_workspaces": ({}, ANYONE),
+    "read_inbox": ({}, ANYONE),
+    "suggest_context": ({"text": "A pump."}, f"{READERS} agent sensor"),
     "describe_workspace": ({}, ANYONE),
     "list_members": ({}, f"{READERS} admin"),
     "set_member": ({"uri": "agent:new", "roles": ["agent"]}, "admin"),
