@@ -15,7 +15,7 @@ from pydantic import Field
 from audit.chain import integrity
 from audit.chain.models import Chain, Change, key_of
 from audit.db import prepared
-from fragments.memory import Memory
+from audit.inputs.verbs import Result
 from fragments.models.memory import MemoryItem, Store
 from fragments.stores import index, sections
 from fragments.stores.scope import Scope
@@ -24,7 +24,10 @@ _READ_TOGETHER = 32
 _CHECKED_TOGETHER = 512
 
 
-class Excerpt(Memory):
+class Excerpt(Result):
+    source: str
+    content: str
+    context: dict[str, Any]
     item_id: int | None = Field(None, description="For read_memory.")
     revision: str | None = None
     date: datetime.date | None = None
