@@ -1,6 +1,5 @@
 """Reading files: text and JSON as people really save them, and the site's own secrets."""
 
-import codecs
 import json
 import os
 import secrets
@@ -14,12 +13,21 @@ from audit.refusals import InvalidInput, quoted
 
 REQUEST_LIMIT = 1_000_000
 
-_MARKS = (
-    (codecs.BOM_UTF32_LE, "utf-32"),  # first, since it starts with UTF-16's mark
-    (codecs.BOM_UTF32_BE, "utf-32"),
-    (codecs.BOM_UTF16_LE, "utf-16"),
-    (codecs.BOM_UTF16_BE, "utf-16"),
-)
+# Code pages for other alphabets look too much alike to tell apart, so a person names those.
+_RECOGNISED = [
+    "utf_8",
+    "utf_16",
+    "utf_16_le",
+    "utf_16_be",
+    "utf_32",
+    "utf_32_le",
+    "utf_32_be",
+    "cp1252",
+]
+
+
+class UnknownEncoding(InvalidInput):
+    """A door that lets a person name the encoding adds how to do so."""
 
 
 def read_bytes(path: Path, limit: int) -> bytes:
@@ -37,17 +45,27 @@ def read_bytes(path: Path, limit: int) -> bytes:
     return data
 
 
-def decode(data: bytes, name: str) -> str:
-    """UTF-8, UTF-16 or UTF-32, or else Windows-1252, which older Windows programs save."""
-    encodings = [encoding for mark, encoding in _MARKS if data.startswith(mark)][:1]
-    if not encodings and b"\x00" in data[:4]:
-        encodings = ["utf-16-be" if data[0] == 0 else "utf-16-le"]
-    for encoding in encodings or ["utf-8", "cp1252"]:
+def decode(data: bytes, name: str, encoding: str | None = None) -> str:
+    """Text in the encoding named, or else in Unicode or Windows-1252."""
+    if encoding:
         try:
-            return data.decode(encoding).lstrip("\ufeff").rstrip("\x1a")
-        except UnicodeDecodeError:
-            continue
-    raise InvalidInput(f"{name} is not text in an encoding that Metis knows; save it as UTF-8.")
+            text = data.decode(encoding)
+        except LookupError:
+            raise InvalidInput(
+                f"is {quoted(encoding)}, which is not known; name one such as cp1250.",
+                field="encoding",
+            ) from None
+        except UnicodeError:
+            raise UnknownEncoding(f"{name} is not text in {encoding}.") from None
+    else:
+        from charset_normalizer import from_bytes
+
+        if (match := from_bytes(data, cp_isolation=_RECOGNISED).best()) is None:
+            raise UnknownEncoding(
+                f"{name} is not text in an encoding that Metis recognises; save it as UTF-8."
+            )
+        text = str(match)
+    return text.lstrip("\ufeff").rstrip("\x1a")
 
 
 def parse_json(text: str, name: str) -> Any:
