@@ -1,101 +1,139 @@
 """The upload page: choose a file, see what it would do, and then load it."""
 
+from dataclasses import asdict
 from typing import Any
 
-from django import forms
 from django.contrib import messages
 from django.core import signing
 from django.core.exceptions import PermissionDenied
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect
+from django.utils.http import urlencode
 from django.utils.translation import gettext_lazy as _
 
 from audit.console import scope
-from audit.console.forms import LinesField, VerbForm
 from audit.console.plain_pages import ConsolePage, register_page
+from audit.refusals import InvalidInput
 from fragments.admin.waiting import say_what_waits
-from fragments.lookup import impact
-from metis_site.loading import kinds, loader, uploads
-from metis_site.loading.columns import renamings
-from metis_site.loading.reading import FILE_LIMIT
+from metis_site.loading import jobs, kinds, loader, tables, uploads
+from metis_site.loading.choices import pairs
+from metis_site.loading.forms import ReadingForm, UploadForm
 
-ERRORS_SHOWN = 200
-
-
-class UploadForm(VerbForm):
-    kind = forms.ChoiceField(label=_("What is in it"))
-    file = forms.FileField(
-        label=_("File"),
-        help_text=_(
-            "CSV, TSV, XLSX, JSON or JSON Lines. A procedure can also be Markdown or text."
-        ),
-    )
-    map = LinesField(
-        label=_("Columns with other names"),
-        help_text=_("One on each line, as content=Description."),
-    )
+_STAGES = {
+    "": _("Opening the file"),
+    "documents read": _("Documents read"),
+    "rows read": _("Rows read"),
+    "rows checked": _("Rows checked"),
+    "rows compared": _("Rows compared with what is stored"),
+    "rows saved": _("Rows saved"),
+}
 
 
 @register_page
 class UploadPage(ConsolePage):
+    """Between steps, the page carries what was asked, signed for the person who asked it."""
+
     name, route, title = "upload", "metis_site/upload/", _("Load a file")
     seen_by = tuple({kind.role for kind in kinds.KINDS.values()})
 
-    def post(self, request: HttpRequest) -> HttpResponse:
-        return self._load(request) if "previewed" in request.POST else self.get(request)
-
     def get(self, request: HttpRequest) -> HttpResponse:
-        offered = [
-            name for name, kind in kinds.KINDS.items() if scope.workspace_ids(request, kind.role)
-        ]
-        form = UploadForm(request, files=request.FILES or None)
-        form.choose_workspace(scope.workspaces(request, *self.seen_by))
-        form.fields["kind"].choices = [(name, name.capitalize()) for name in offered]  # type: ignore[attr-defined]
-        preview = form.attempt(lambda: self._preview(request, **form.cleaned_data)) or {}
-        return self.show("loading/upload.html", form=form, kinds=offered, **preview)
+        if "job" not in request.GET:
+            return self._page()
+        job = self._unsigned(request.GET["job"])
+        self._actor(job["workspace"]).require(kinds.KINDS[job["kind"]].role)
+        if isinstance(state := jobs.state_of(job["job"]), jobs.Outcome):
+            return self._finish(state)
+        what, done, total = state
+        page = self.show(
+            "loading/progress.html", job=job, stage=_STAGES[what], done=done, total=total
+        )
+        page["Refresh"] = "2"
+        return page
 
-    def _preview(self, request: HttpRequest, **chosen: Any) -> dict[str, Any]:
-        workspace, name, data = (
-            chosen["workspace"],
-            chosen["file"].name,
-            chosen["file"].read(FILE_LIMIT + 1),
-        )
-        asked = {"kind_name": chosen["kind"], "name": name, "renamed": renamings(chosen["map"])}
-        planned = loader.plan(scope.actor_in(request, workspace), data=data, **asked)
-        affected = planned.kind.affected(planned.to_save)
-        ticket = planned.to_save and signing.dumps(
-            [workspace.pk, uploads.keep(data), asked], salt=self._salt(request)
-        )
+    def post(self, request: HttpRequest) -> HttpResponse:
+        if "previewed" in request.POST:
+            asked = self._unsigned(request.POST["previewed"])
+            return self._run(asked | {"token": uploads.claim(asked["token"])})
+        if "held" in request.POST:
+            asked, layout = self._unsigned(request.POST["held"])
+            if (again := ReadingForm(asked["kind"], jobs.Layout(**layout), request)).is_valid():
+                asked["choices"] = again.choices(asked["choices"])
+            return self._run(asked)
+        form = self._upload_form(bound=True)
+        asked = form.attempt(lambda: self._hold(**form.cleaned_data))
+        return self._run(asked) if asked else self._page(form=form)
+
+    def _hold(self, **chosen: Any) -> dict[str, Any]:
+        file, listing = chosen["file"], chosen["documents"]
+        limits = {"file": loader.size_limit(chosen["kind"]), "documents": tables.FILE_LIMIT}
+        for name, most in limits.items():
+            if chosen[name] and chosen[name].size > most:
+                raise InvalidInput(f"is too large; the limit is {most // 10**6} MB.", field=name)
+        renamed = pairs(chosen["map"], "map", "COLUMN")
         return {
-            "name": name,
-            "plan": planned,
-            "errors": planned.summary.errors[:ERRORS_SHOWN],
-            "impact": affected and impact.touched(workspace.pk, affected),
-            "reports": planned.summary.changes,
-            "ticket": ticket,
+            "workspace": chosen["workspace"].pk,
+            "kind": chosen["kind"],
+            "name": file.name,
+            "token": uploads.keep(file.chunks()),
+            "listing": [listing.name, uploads.keep(listing.chunks())] if listing else ["", ""],
+            "choices": {"renamed": renamed, "encoding": chosen["encoding"] or None},
         }
 
-    def _load(self, request: HttpRequest) -> HttpResponse:
-        try:
-            workspace_id, token, asked = signing.loads(
-                request.POST["previewed"], salt=self._salt(request)
+    def _run(self, asked: dict[str, Any]) -> HttpResponse:
+        job = jobs.Job(self._actor(asked["workspace"]), asked)
+        if job.is_quick:
+            return self._finish(job.run())
+        about = {name: asked[name] for name in ("workspace", "kind", "name")}
+        ticket = self._signed(about | {"job": job.start(), "is_loading": "seen" in asked})
+        return redirect(f"{self.request.path}?{urlencode({'job': ticket})}")
+
+    def _finish(self, outcome: jobs.Outcome) -> HttpResponse:
+        asked, summary = outcome.asked, outcome.summary
+        shown = {"name": asked["name"], "outcome": outcome, "summary": summary}
+        if "seen" not in asked:
+            return self._page(
+                **shown,
+                impact=outcome.touched,
+                reports=summary and summary.changes,
+                reading=ReadingForm.showing(asked["kind"], outcome.layout, asked["choices"]),
+                held=self._signed([asked, asdict(outcome.layout)]),
+                ticket=outcome.overwrites and self._signed(asked | {"seen": outcome.overwrites}),
             )
+        if summary is None:
+            messages.error(self.request, outcome.refusal)
+            return redirect(self.request.path)
+        said = _("Loaded: %(created)s new, %(updated)s updated, %(queued)s queued.")
+        messages.success(self.request, said % dict(summary))
+        if summary.changes and not summary.updated:
+            return say_what_waits(self.request, summary.changes)
+        if summary.changes:
+            say_what_waits(self.request, summary.changes)  # but stay, to show what was overwritten
+        return self._page(**shown) if summary.differences else redirect(self.request.path)
+
+    def _page(self, **shown: Any) -> HttpResponse:
+        shown = {"form": self._upload_form(bound=False), "kinds": self._offered()} | shown
+        return self.show("loading/upload.html", **shown)
+
+    def _offered(self) -> list[str]:
+        return [
+            n for n, kind in kinds.KINDS.items() if scope.workspace_ids(self.request, kind.role)
+        ]
+
+    def _upload_form(self, *, bound: bool) -> UploadForm:
+        form = UploadForm(self.request, bound=bound, files=self.request.FILES if bound else None)
+        form.choose_workspace(scope.workspaces(self.request, *self.seen_by))
+        form.fields["kind"].choices = [(name, name.capitalize()) for name in self._offered()]  # type: ignore[attr-defined]
+        return form
+
+    def _actor(self, workspace_id: str) -> Any:
+        mine = scope.workspaces(self.request, *self.seen_by)
+        return scope.actor_in(self.request, get_object_or_404(mine, pk=workspace_id))
+
+    def _signed(self, value: object) -> str:
+        return signing.dumps(value, salt=f"upload by {self.request.user.pk}", compress=True)
+
+    def _unsigned(self, ticket: str) -> Any:
+        try:
+            return signing.loads(ticket, salt=f"upload by {self.request.user.pk}")
         except signing.BadSignature:
             raise PermissionDenied from None
-        actor = scope.actor_in(
-            request, get_object_or_404(scope.workspaces(request, *self.seen_by), pk=workspace_id)
-        )
-        result = loader.carry_out(loader.plan(actor, data=uploads.take(token), **asked))
-        if result.loaded:
-            said = _("Loaded: %(created)s new, %(updated)s updated, %(queued)s queued.")
-            messages.success(request, said % result.as_json())
-            if result.changes:
-                return say_what_waits(request, result.changes)
-        else:
-            messages.error(
-                request, _("Nothing was loaded: the workspace has changed. Preview it again.")
-            )
-        return redirect(request.path)
-
-    def _salt(self, request: HttpRequest) -> str:
-        return f"upload by {request.user.pk}"

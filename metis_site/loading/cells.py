@@ -1,25 +1,29 @@
 """Turns a row's cells into a verb's arguments, undoing what spreadsheets do to them."""
 
 import re
-from datetime import date, time, timedelta
 from typing import Any
 
 from audit.inputs.files import parse_json
 from audit.refusals import InvalidInput, quoted
 from fragments.conditions import fields
 from metis_site.loading.columns import READING_PREFIX
+from metis_site.loading.dates import DATED, Dates
+from metis_site.loading.formats.grids import Typed, Unreadable
 
 PROSE = {"content", "work_as_done", "work_as_imagined", "title", "display_name"}
+_AS_WRITTEN = {"description", "revision"}  # revision 1.0 is not revision 1
 _LISTS = {"roles", "aliases", "parents"}
 _JSON = {"context", fields.ENVIRONMENT, fields.EXCLUSIONS}
 _NOTHING = {"", "-", "\u2013", "\u2014", "n/a", "null"}
-_SPREADSHEET_ERROR = re.compile(r"#(N/A|REF!|VALUE!|DIV/0!|NAME\?|NUM!|NULL!|#+)")
+_SPREADSHEET_ERROR = re.compile(r"#(N/A|N/D|NV|[A-ZÀ-Ý¡¿][A-ZÀ-Ý/0_]{2,}[!?]|#+)|Err:5\d\d")
 
 
-def arguments(cells: dict[str, Any], *, has_context: bool) -> dict[str, Any]:
+def arguments(cells: dict[str, Any], dates: Dates, *, has_context: bool) -> dict[str, Any]:
     """Refusals start with the field, as a verb's do."""
     values = {
-        name: value for name, raw in cells.items() if (value := _value(name, raw)) is not None
+        name: value
+        for name, raw in cells.items()
+        if (value := _value(name, raw, dates)) is not None
     }
     if not has_context:
         return values
@@ -47,13 +51,17 @@ def _alternatives(value: Any) -> Any:
     return value.split("|") if isinstance(value, str) and "|" in value else value
 
 
-def _value(name: str, raw: Any) -> Any:
-    if isinstance(raw, date | time | timedelta):
-        if name not in fields.DATES:
+def _value(name: str, raw: Any, dates: Dates) -> Any:
+    if isinstance(raw, Unreadable):
+        raise InvalidInput(raw.problem, field=name)
+    if isinstance(raw, Typed):
+        if isinstance(raw.value, bool):
+            return raw.value
+        if name not in DATED:
             raise InvalidInput(
                 "was turned into a date or time; format the column as text.", field=name
             )
-        return raw
+        return dates.typed(name, raw.value)
     if isinstance(raw, int | float) and not isinstance(raw, bool):
         raw = str(int(raw)) if abs(raw) < 1e15 and raw == int(raw) else str(raw)
     if not isinstance(raw, str):
@@ -63,12 +71,12 @@ def _value(name: str, raw: Any) -> Any:
         raise InvalidInput(f"holds the spreadsheet error {text}; correct the cell.", field=name)
     if not text or (name not in PROSE and text.lower() in _NOTHING):
         return None
-    if name in PROSE:
+    if name in PROSE or name in _AS_WRITTEN:
         return text
     if name in _JSON or (name.startswith(READING_PREFIX) and text[0] in "{["):
         return parse_json(text, name)
-    if name in fields.DATES:
-        return _day(name, text)
+    if name in DATED:
+        return dates.read(name, text)
     if name.startswith(READING_PREFIX):
         return _reading(name, text)
     if name in _LISTS:
@@ -113,17 +121,3 @@ def _reading(name: str, text: str) -> str:
             field=name,
         )
     return re.sub(r"^([+-]?\d+),(\d+)(?![\d.,])", r"\1.\2", text)
-
-
-def _day(name: str, text: str) -> str:
-    if parts := re.fullmatch(r"(\d{4})[./](\d\d?)[./](\d\d?)", text):
-        return f"{parts[1]}-{parts[2]:0>2}-{parts[3]:0>2}"
-    if not (parts := re.fullmatch(r"(\d\d?)[./-](\d\d?)[./-](\d{4})", text)):
-        return text  # ISO 8601, or else the verb says so
-    month, day = sorted(map(int, parts.group(1, 2)))
-    if month != day <= 12:
-        raise InvalidInput(
-            f"is {text}, which could be day or month first; write it as {parts[3]}-MM-DD.",
-            field=name,
-        )
-    return f"{parts[3]}-{month:02}-{day:02}"

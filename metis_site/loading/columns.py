@@ -1,27 +1,31 @@
-"""Works out which field each column of a file holds."""
+"""Works out which fields each column of a file holds."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from difflib import get_close_matches
+from functools import lru_cache
 
 from audit.refusals import InvalidInput, quoted, suggestion
 from fragments.conditions.fields import ENVIRONMENT
 from fragments.conditions.values import normalise
+from metis_site.loading.tables import COMPLETE
 
 READING_PREFIX = f"{ENVIRONMENT}."
-_ALSO_CALLED = {"role": "roles", "name": "display_name", "parent": "parents", "alias": "aliases"}
+_ALSO_CALLED = {
+    "role": "roles",
+    "name": "display_name",
+    "parent": "parents",
+    "alias": "aliases",
+    "rev": "revision",
+    "file_name": "file",
+}
 
 
-def renamings(pairs: Sequence[str]) -> dict[str, str]:
-    for pair in pairs:
-        if not all(part.strip() for part in pair.partition("=")):
-            raise InvalidInput(f"has {quoted(pair)}; write it as FIELD=COLUMN.", field="map")
-    return {name.strip(): heading.strip() for name, heading in (p.split("=", 1) for p in pairs)}
-
-
-def _bare(heading: object) -> str:
-    return re.sub(r"[\W_]+", "", normalise(str(heading)))
+@lru_cache(maxsize=10_000)
+def _bare(heading: str) -> str:
+    return re.sub(r"[\W_]+", "", normalise(heading[:500]))
 
 
 @dataclass
@@ -31,7 +35,9 @@ class Columns:
     required: Sequence[str]
     optional: Sequence[str]
     renamed: Mapping[str, str] = field(default_factory=dict)
+    unwanted: Collection[str] = ()  # headings that the person said to leave out
     ignored: set[str] = field(default_factory=set)
+    found: dict[str, str] = field(default_factory=dict)  # by field, its heading in the file
 
     def __post_init__(self) -> None:
         self.known = [*self.required, *self.optional]
@@ -42,43 +48,63 @@ class Columns:
                 )
         usual = {_bare(also): name for also, name in _ALSO_CALLED.items() if name in self.known}
         usual |= {_bare(name): name for name in self.known}
-        self._by_heading = {bare: name for bare, name in usual.items() if name not in self.renamed}
-        self._by_heading |= {_bare(heading): name for name, heading in self.renamed.items()}
+        self._usual = {bare: name for bare, name in usual.items() if name not in self.renamed}
+        self._mapped: dict[str, list[str]] = defaultdict(list)
+        for name, heading in self.renamed.items():
+            self._mapped[_bare(heading)].append(name)
+        self._unwanted = set(map(_bare, self.unwanted))
 
-    def field_for(self, heading: object) -> str | None:
-        return self._by_heading.get(_bare(heading)) or self._reading(str(heading))
-
-    def fit(self, row: Sequence[object]) -> int:
+    def fit(self, row: Sequence[str]) -> int:
         """How much a row looks like the header."""
-        names = set(map(self.field_for, row)) - {None}
-        return len(names) + 100 * len(names.intersection(self.required))
+        names = {name for heading in row if heading for name in self._fields_for(heading)}
+        return len(names) + COMPLETE * names.issuperset(self.required)
 
-    def fields_for(self, header: Sequence[object]) -> list[str | None]:
-        names = [self.field_for(heading) for heading in header]
-        for heading, name in zip(header, names, strict=True):
-            if name and names.count(name) > 1:
+    def places(self, header: Sequence[str]) -> dict[str, int]:
+        """By field, its column. Of "Line" and "Line #", the one that is named better is taken."""
+        claims: dict[str, list[tuple[int, int]]] = defaultdict(list)
+        for place, heading in enumerate(header):
+            for name in self._fields_for(heading) if heading else ():
+                claims[name].append((self._likeness(name, heading), place))
+        places = {}
+        for name, rivals in claims.items():
+            *others, (likeness, places[name]) = sorted(rivals)
+            if others and others[-1][0] == likeness:
                 raise InvalidInput(f"Two columns give {name}; remove or rename one.")
-            if not name and _bare(heading):
-                self._ignore(str(heading))
-        return names
+        self.found |= {name: header[place] for name, place in places.items()}
+        self.ignored |= {
+            one for at, one in enumerate(header) if _bare(one) and at not in places.values()
+        }
+        return places
 
-    def require(self, names: Sequence[str | None]) -> None:
-        for name in (*self.required, *self.renamed):
-            if name not in names:
+    def require(self, needed: Iterable[str]) -> None:
+        """A column that was meant for a field must not be dropped: a condition would be lost."""
+        lacking = {bare: name for bare, name in self._usual.items() if name not in self.found}
+        for heading in sorted(self.ignored):
+            if _bare(heading) not in self._unwanted:
+                for close in get_close_matches(_bare(heading), lacking, n=1, cutoff=0.85):
+                    raise InvalidInput(
+                        f"The column {quoted(heading)} is not known; did you mean {lacking[close]}? "
+                        "Map it, or say to ignore it."
+                    )
+        for name in needed:
+            if name not in self.found:
                 wanted = self.renamed.get(name, name)
                 raise InvalidInput(
                     f"The file has no column {quoted(wanted)}; add it, or map {name} to another."
                 )
 
-    def _ignore(self, heading: str) -> None:
-        """A column that was meant for a field must not be dropped: a condition would be lost."""
-        if heading not in self.ignored and _bare(heading) not in map(_bare, self.renamed):
-            for close in get_close_matches(_bare(heading), self._by_heading, n=1, cutoff=0.85):
-                meant = self._by_heading[close]
-                raise InvalidInput(
-                    f"The column {quoted(heading)} is not known; did you mean {meant}?"
-                )
-        self.ignored.add(heading)
+    def _fields_for(self, heading: str) -> list[str]:
+        if (bare := _bare(heading)) in self._mapped:
+            return self._mapped[bare]
+        name = self._usual.get(bare) or self._reading(heading)
+        return [name] if name and bare not in self._unwanted else []
+
+    def _likeness(self, name: str, heading: str) -> int:
+        wanted = self.renamed.get(name, name)
+        if name in self.renamed and heading == wanted:
+            return 3
+        spaced = (re.sub(r"[\s_-]", "", text.casefold()) for text in (heading, wanted))
+        return (len(set(spaced)) == 1) + (_bare(heading) == _bare(wanted))
 
     def _reading(self, heading: str) -> str | None:
         group, dot, key = heading.partition(".")

@@ -59,6 +59,10 @@ def is_a_label(text: str) -> bool:
     return bool(_FURNITURE.fullmatch(text) or _PAGE_NUMBER.fullmatch(text) or text.endswith(":"))
 
 
+def is_a_sentence(text: str) -> bool:
+    return ": " in text or len(re.findall(r"\b[^\W\d_]{2,}\b", text)) >= 4
+
+
 def filled_cells(cells: Iterable[str]) -> list[str]:
     return [text for cell in cells if cell and (text := cell.strip())]
 

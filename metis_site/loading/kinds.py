@@ -1,16 +1,15 @@
 """The kinds of file. Each checks its rows against the workspace, and then saves them by verbs."""
 
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Iterator
-from typing import Any, ClassVar, Literal
+from typing import Any, ClassVar
 
 from django.db import transaction
 
 from audit.chain.recording import recording
-from audit.inputs.verbs import declared_input, parse
+from audit.inputs.verbs import declared_input
 from audit.models import Participant
 from audit.people import members
-from audit.people.actors import Actor
 from audit.people.permissions import roles_of
 from audit.people.roles import Role
 from audit.refusals import InvalidInput, quoted
@@ -22,61 +21,8 @@ from fragments.models import Asset, MemoryItem
 from fragments.models.memory import Store
 from fragments.quorum.results import ChangeReport
 from fragments.quorum.submission import preview
-
-Status = Literal["created", "updated", "unchanged", "queued"]
-
-
-class Kind:
-    role: ClassVar[Role]
-    required: ClassVar[tuple[str, ...]]
-    optional: ClassVar[tuple[str, ...]] = ()
-    declaration: ClassVar[Any]
-    batch_size: ClassVar[int] = 200  # small enough that a retrieval never waits long for the chain
-
-    def __init__(self, actor: Actor) -> None:
-        self.actor, self.workspace_id = actor, actor.workspace.pk
-        self._seen: dict[object, Any] = {}
-        self.absent: set[str] = set()  # the optional columns that the file does not have
-
-    def admit(self) -> None:
-        self.actor.require(self.role)
-
-    def read(self, arguments: dict[str, Any]) -> Any:
-        return parse(self.declaration, arguments)
-
-    def survey(self, items: list[Any]) -> None:
-        """Look at all the rows, before each is planned."""
-
-    def plan(self, item: Any) -> Status:
-        raise NotImplementedError
-
-    def save(self, items: list[Any]) -> list[ChangeReport] | None:
-        """Returns the changes that wait for the quorum, for kinds that can have any."""
-        raise NotImplementedError
-
-    def needing_quorum(self, items: list[Any]) -> list[ChangeReport]:
-        return []
-
-    def key(self, item: Any) -> str | None:
-        """What a `ChangeReport` calls this row."""
-        return None
-
-    def affected(self, items: list[Any]) -> dict[str, set[str]] | None:
-        """The values whose meaning to the gate would change, for kinds that can change any."""
-        return None
-
-    def keep_absent(self, item: Any, stored: Any) -> None:
-        """An empty cell clears a value. A column that is not in the file leaves it alone."""
-        for name in self.absent if stored else ():
-            kept = getattr(stored, name)
-            setattr(item, name, list(kept) if isinstance(kept, tuple) else kept or None)
-
-    def is_repeat(self, key: object, item: Any, column: str) -> bool:
-        """The same row twice is harmless. Two different rows for one thing are not."""
-        first = self._seen.setdefault(key, item)
-        if first != item:
-            raise InvalidInput("is on an earlier row too, which says something else.", field=column)
-        return first is not item
+from metis_site.loading import furniture
+from metis_site.loading.planning import Kind, Status
 
 
 class Facts(Kind):
@@ -94,59 +40,104 @@ class Facts(Kind):
         return item
 
     def survey(self, items: list[Any]) -> None:
-        self._in_file = Counter(
-            key for key, _ in {(self._key(i.source, i.context), i.content) for i in items}
-        )
-        self._stored: dict[object, dict[str, int]] = defaultdict(dict)
-        rows = MemoryItem.objects.filter(workspace=self.workspace_id, store=self.store)
-        for pk, source, content, context in rows.values_list(
-            "pk", "source", "content", "context"
-        ).iterator():
-            self._stored[self._key(source, context)][content] = pk
+        rows = {(self._key(item.source, item.context), item.content, item.date) for item in items}
+        self._in_file = Counter(key for key, _, _ in rows)
+        self._known: set[object] = set()
+        self._only: dict[object, Any] = {}  # None where several are stored under the key
+        for row in self._stored_rows():
+            if (key := self._key(row.source, row.context)) in self._in_file:
+                self._known |= {(key, row.content, row.date), (key, row.content, None)}
+                self._only[key] = None if key in self._only else row
 
     def plan(self, item: Any) -> Status:
         """A row revises an item only where each is the only one with that source and context."""
         key = self._key(item.source, item.context)
-        if item.content in self._stored[key]:
+        if self._in_file[key] == 1 and (stored := self._only.pop(key, None)):
+            date = stored.date if "date" in self.absent else item.date
+            # Other words on another day are another case, from a source such as a shift log.
+            if stored.content == item.content or stored.date in (None, date) or not date:
+                item.replacing, item.date, item.revision = stored.pk, date, stored.revision or None
+                self._known.add((key, item.content, None if "date" in self.absent else date))
+                return self.compare(item.source, stored._asdict(), _of(item, "content", "date"))
+        if (key, item.content, item.date) in self._known:
             return "unchanged"
-        if self._in_file[key] == len(self._stored[key]) == 1:
-            (item.replacing,) = self._stored[key].values()
-        self._stored[key][item.content] = 0
-        return "updated" if item.replacing else "created"
+        self._known.add((key, item.content, item.date))
+        return "created"
 
     def save(self, items: list[Any]) -> None:
         memory.save_memories(self.actor, store=self.store, items=items)
 
+    def _stored_rows(self) -> Iterator[Any]:
+        rows = MemoryItem.objects.filter(workspace=self.workspace_id, store=self.store)
+        columns = ("pk", "source", "content", "context", "revision", "date")
+        return rows.values_list(*columns, named=True).iterator(chunk_size=200)
+
     def _key(self, source: str, context: dict[str, Any] | None) -> object:
-        return source, frozenset(Conditions.of(context or {}).identity.items())
+        identity = Conditions.of(context or {}).identity
+        return source, *(tuple(sorted(identity.get(name, ()))) for name in fields.IDENTITY)
 
 
 class Cases(Facts):
-    store = Store.EPISODIC
+    store, optional = Store.EPISODIC, ("date", *Facts.optional)
 
 
 class Procedures(Facts):
-    store, optional = Store.PROCEDURAL, ()
+    store, optional = Store.PROCEDURAL, ("revision", *Facts.optional)
+    batch_size = 5  # each may be a long document
+
+    def survey(self, items: list[Any]) -> None:
+        sources = {item.source for item in items}
+        self._stored = {row.source: row for row in self._stored_rows() if row.source in sources}
 
     def plan(self, item: Any) -> Status:
-        self.is_repeat(item.source, item.content, "source")
-        return super().plan(item)
+        """New words with no revision given lose the old one, which no longer names them."""
+        if self.is_repeat(item.source, item.model_copy(), "source"):
+            return "unchanged"
+        if not (stored := self._stored.get(item.source)):
+            return "created"
+        kept = self.absent if "context" in self.absent else ()
+        context = {name: stored.context[name] for name in kept if name in stored.context}
+        item.context = context | (item.context or {})
+        is_as_before = "revision" in self.absent and stored.content.split() == item.content.split()
+        item.revision = (stored.revision or None) if is_as_before else item.revision
+        item.replacing, item.date = stored.pk, stored.date
+        after = _of(item, "revision") | dict.fromkeys(stored.context) | item.context
+        before = stored._asdict() | stored.context
+        return self.compare(item.source, before, after | {"content": item.content})
 
 
 class Assets(Kind):
     role, declaration = Role.REVIEWER, assets.AssetInput
-    required, optional = ("equipment_id",), Asset.FILLS
+    required = ("equipment_id",)
+    optional = tuple(name for name in assets.AssetInput.model_fields if name != "equipment_id")
+
+    def read(self, arguments: dict[str, Any]) -> Any:
+        """One column is enough for an asset, so a report's own words could pass for one."""
+        tag = str(arguments.get("equipment_id", ""))
+        if furniture.is_a_label(tag) or (len(arguments) == 1 and furniture.is_a_sentence(tag)):
+            raise InvalidInput(
+                f"is {quoted(tag)}, which looks like a footer or a heading; remove the row, "
+                "or fill in another of its columns.",
+                field="equipment_id",
+            )
+        return super().read(arguments)
 
     def survey(self, items: list[Any]) -> None:
-        self._stored = {row.key: row for row in Asset.objects.filter(workspace=self.workspace_id)}
+        rows = Asset.objects.filter(workspace=self.workspace_id)
+        columns = rows.values_list("key", *self.required, *self.optional, named=True)
+        self._stored = {row.key: row for row in columns.iterator()}
 
     def plan(self, item: Any) -> Status:
-        self.keep_absent(item, self._stored.get(item.key))
+        stored = self._stored.get(item.key)
+        item.model_fields_set.update(set(self.optional) - self.absent)  # an empty cell clears
+        self.keep_absent(item, stored)
         if self.is_repeat(item.key, item, "equipment_id"):
             return "unchanged"
-        if item.key not in self._stored:
+        if not stored:
             return "created"
-        return "updated" if item.differs_from(self._stored[item.key]) else "unchanged"
+        if not item.differs_from(stored):
+            return "unchanged"
+        return self.compare(item.equipment_id, stored._asdict(), item.columns)
 
     def save(self, items: list[Any]) -> list[ChangeReport]:
         return assets.save_assets(self.actor, assets=items).waiting
@@ -181,7 +172,11 @@ class Terms(Kind):
             return "unchanged"
         if fault := self._faults.get(item.definition):
             raise InvalidInput(fault)
-        return "updated" if key in self._stored else "created"
+        if key not in self._stored:
+            return "created"
+        names = ("term", "aliases", "parents")
+        self.compare(item.term, _of(self._stored[key], *names), _of(item.definition, *names))
+        return "updated"
 
     def save(self, items: list[Any]) -> list[ChangeReport]:
         return terms.save_terms(self.actor, terms=items).waiting
@@ -212,12 +207,8 @@ class Members(Kind):
             transaction.set_rollback(True)
         if not (person and held):
             return "created"
-        before = (held, person.display_name, person.email)
-        return (
-            "unchanged"
-            if before == (frozenset(after.roles), after.display_name, after.email)
-            else "updated"
-        )
+        before = _of(person, "display_name", "email") | {"roles": held}
+        return self.compare(item.uri, before, _of(after, *before) | {"roles": set(after.roles)})
 
     def save(self, items: list[Any]) -> None:
         with recording(self.actor):
@@ -259,6 +250,10 @@ class Observations(Kind):
                 capture.observe_or_queue(record, self.actor, item)
 
 
+def _of(thing: object, *names: str) -> dict[str, Any]:
+    return {name: getattr(thing, name) for name in names}
+
+
 KINDS: dict[str, type[Kind]] = {
     "observations": Observations,
     "procedures": Procedures,
@@ -276,16 +271,3 @@ def kind_named(name: str) -> type[Kind]:
             f"is {quoted(name)}, but must be one of {', '.join(KINDS)}.", field="kind"
         )
     return KINDS[name]
-
-
-def batches(kind: Kind, items: list[Any], reports: list[ChangeReport]) -> Iterator[list[Any]]:
-    """Rows that need the quorum are kept apart, so that a second load makes the same change."""
-    waiting = {key for report in reports for key in report.keys}
-    yield from _split([item for item in items if kind.key(item) not in waiting], kind.batch_size)
-    for report in reports:
-        together = [item for item in items if kind.key(item) in report.keys]
-        yield from _split(together, max(kind.batch_size, assets.AT_ONCE))
-
-
-def _split(items: list[Any], size: int) -> Iterator[list[Any]]:
-    return (items[start : start + size] for start in range(0, len(items), size))

@@ -1,29 +1,48 @@
 """Loads a file: every row is checked before any is saved."""
 
+import hashlib
 import re
 import time
 from collections import Counter
-from collections.abc import Callable, Mapping
+from collections.abc import Iterator
 from dataclasses import dataclass, field
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
 from audit.inputs.verbs import Result
 from audit.people.actors import Actor
-from audit.refusals import Refusal
+from audit.refusals import InvalidInput, Refusal, quoted, suggestion
+from fragments.conditions.fields import IDENTITY
 from fragments.quorum.results import ChangeReport
 from metis_site.loading import cells, kinds
+from metis_site.loading.choices import Choices, Progress, unwatched
 from metis_site.loading.columns import Columns
-from metis_site.loading.reading import Row, read_rows
+from metis_site.loading.dates import Dates
+from metis_site.loading.differences import Difference
+from metis_site.loading.documents import collection
+from metis_site.loading.planning import Kind, Status, batches
+from metis_site.loading.reading import Reading, Row, read_rows
+from metis_site.loading.tables import FILE_LIMIT
 
 SAMPLES = Path(__file__).parent.parent / "static" / "metis" / "samples"
 _BREATH_SECONDS = 0.02  # lets a waiting retrieval take the chain between batches
+_NOT_ASCII = re.compile(r"[^\s,;]{0,30}[^\x00-\x7f][^\s,;]{0,30}")
 
 
 class BadRow(Result):
     row: int
     column: str
     cause: str
+    cell: str = ""  # in a workbook
+    file: str = ""  # for a document
+
+
+class Document(Result):
+    file: str
+    source: str
+    status: str  # what loading does with it or, beside a bad one, would do
+    notes: list[str] = []
 
 
 class Loaded(Result):
@@ -37,15 +56,19 @@ class Loaded(Result):
     ignored_columns: list[str]
     waiting: int = 0  # rows that wait for the quorum, and so are neither created nor updated
     changes: list[ChangeReport] = []
+    differences: list[Difference] = []
+    documents: list[Document] = []
+    left_out: list[str] = []
+    not_ascii: list[str] = []  # some words as they were read, which show up a wrong encoding
 
 
 @dataclass
 class Plan:
-    kind: kinds.Kind
+    kind: Kind
     to_save: list[Any]
     first_rows: list[Row]
     summary: Loaded
-    statuses: list[kinds.Status] = field(default_factory=list)  # one for each of `to_save`
+    statuses: list[Status] = field(default_factory=list)  # one for each of `to_save`
 
     def counted(self, reports: list[ChangeReport]) -> Loaded:
         """The summary, where these changes need the quorum."""
@@ -57,39 +80,63 @@ class Plan:
         named = {name: counts[name] for name in ("created", "updated", "waiting")}
         return self.summary.model_copy(update={**named, "changes": reports})
 
+    def overwrites(self) -> str:
+        """A digest, to tell whether a load would overwrite just what its preview showed."""
+        digest = hashlib.sha256()
+        for difference in self.summary.differences:
+            digest.update(ascii(difference).encode())
+        return digest.hexdigest()
+
+
+def size_limit(kind_name: str) -> int:
+    return collection.ZIP_LIMIT if kind_name == "procedures" else FILE_LIMIT
+
 
 def plan(
-    actor: Actor, kind_name: str, name: str, data: bytes, renamed: Mapping[str, str] | None = None
+    actor: Actor,
+    kind_name: str,
+    name: str,
+    data: bytes | Path,
+    choices: Choices | None = None,
+    progress: Progress = unwatched,
 ) -> Plan:
-    """Says what loading would do, and changes nothing."""
-    kind = kinds.kind_named(kind_name)(actor)
+    """Says what loading would do, and changes nothing. A `Path` is a folder of documents."""
+    kind, choices = kinds.kind_named(kind_name)(actor), choices or Choices()
     kind.admit()
-    columns = Columns(kind.required, kind.optional, renamed or {})
-    rows, errors, items = read_rows(name, data, columns), [], []
+    reading, columns = _read(kind, name, data, choices, progress)
+    rows, errors, items, dates = reading.rows, list[BadRow](), [], Dates(choices.dates)
     for row in rows:
-        if row.fault:
-            errors.append(BadRow(row=row.number, column="", cause=row.fault))
-            continue
+        dates.see(row.cells)
+    for count, row in enumerate(rows, start=1):
         try:
-            items.append(
-                (row, kind.read(cells.arguments(row.cells, has_context="context" in columns.known)))
-            )
+            if row.fault:
+                raise InvalidInput(row.fault)
+            given = cells.arguments(row.cells, dates, has_context="context" in columns.known)
+            items.append((row, kind.read(given)))
         except Refusal as refusal:
-            errors.append(_bad_row(row, columns, refusal))
+            errors.append(_bad_row(row, reading, columns, refusal))
+        progress("rows checked", count, len(rows))
 
     kind.absent = set(kind.optional).difference(*(row.cells for row in rows))
     kind.survey([item for _, item in items])
     counts: Counter[str] = Counter()
-    to_save, statuses = [], list[kinds.Status]()
-    for row, item in items:
+    to_save, statuses, differences, documents = [], list[Status](), list[Difference](), []
+    for count, (row, item) in enumerate(items, start=1):
+        kind.overwritten = []
         try:
             counts[status := kind.plan(item)] += 1
         except Refusal as refusal:
-            errors.append(_bad_row(row, columns, refusal))
+            errors.append(_bad_row(row, reading, columns, refusal))
             continue
+        differences += (Difference(row.number, *one) for one in kind.overwritten)
+        if row.file:
+            documents.append(
+                Document(file=row.file, source=item.source, status=status, notes=[*row.notes])
+            )
         if status != "unchanged":
             to_save.append(item)
             statuses.append(status)
+        progress("rows compared", count, len(items))
     summary = Loaded(
         loaded=False,
         **{
@@ -99,20 +146,24 @@ def plan(
         refused=len(errors),
         errors=sorted(errors, key=lambda error: error.row),
         ignored_columns=sorted(columns.ignored),
+        differences=[] if errors else differences,
+        documents=documents,
+        left_out=reading.left_out,
+        not_ascii=list(dict.fromkeys(islice(_not_ascii(rows), 1_000)))[:8],
     )
+    first_rows = rows[:5]
     if errors:
-        return Plan(kind, [], rows[:5], summary)
-    planned = Plan(kind, to_save, rows[:5], summary, statuses)
+        return Plan(kind, [], first_rows, summary)
+    del rows[:], items[:]  # the work below needs the memory
+    planned = Plan(kind, to_save, first_rows, summary, statuses)
     planned.summary = planned.counted(kind.needing_quorum(to_save))
     return planned
 
 
-def carry_out(
-    planned: Plan, progress: Callable[[int, int], None] = lambda done, total: None
-) -> Loaded:
+def carry_out(planned: Plan, progress: Progress = unwatched) -> Loaded:
     """Saves in short transactions. If it is cut off, loading the file again does the rest."""
     done, waiting = 0, list[ChangeReport]()
-    for batch in kinds.batches(planned.kind, planned.to_save, planned.summary.changes):
+    for batch in batches(planned.kind, planned.to_save, planned.summary.changes):
         if done:
             time.sleep(_BREATH_SECONDS)
         try:
@@ -123,15 +174,54 @@ def carry_out(
             )
             raise
         done += len(batch)
-        progress(done, len(planned.to_save))
+        progress("rows saved", done, len(planned.to_save))
     return planned.counted(waiting).model_copy(update={"loaded": not planned.summary.errors})
 
 
-def _bad_row(row: Row, columns: Columns, refusal: Refusal) -> BadRow:
+def _read(
+    kind: Kind, name: str, data: bytes | Path, choices: Choices, progress: Progress
+) -> tuple[Reading, Columns]:
+    is_for_procedures = isinstance(kind, kinds.Procedures)
+    for unknown in set(choices.defaults) - {"revision", *IDENTITY}:
+        raise InvalidInput(
+            f"names {quoted(unknown)}; {suggestion(unknown, IDENTITY)}", field="scope"
+        )
+    of_a_table = {field: heading for field, heading in choices.renamed.items() if field != "file"}
+    renamed = of_a_table if is_for_procedures else choices.renamed
+    columns = Columns(kind.required, kind.optional, renamed, choices.ignored)
+    if (
+        is_for_procedures
+        and (files := collection.files_in(name, data, columns, choices)) is not None
+    ):
+        reading = collection.read_documents(name, files, columns, choices, progress)
+    elif isinstance(data, Path):
+        raise InvalidInput(f"{name} is a folder; only procedures are loaded from one.")
+    elif choices.listing or (choices.defaults and not is_for_procedures):
+        raise InvalidInput("A scope, revision or mapping file is for the documents of procedures.")
+    else:
+        reading = read_rows(name, data, columns, choices, progress)
+    for row in reading.rows if choices.defaults else ():
+        row.cells.update(
+            {k: v for k, v in choices.defaults.items() if row.cells.get(k) in (None, "")}
+        )
+    return reading, columns
+
+
+def _not_ascii(rows: list[Row]) -> Iterator[str]:
+    for row in rows:
+        for value in row.cells.values() if not row.file.lower().endswith(("docx", "pdf")) else ():
+            if isinstance(value, str) and not value.isascii():
+                yield from _NOT_ASCII.findall(value)[:3]
+
+
+def _bad_row(row: Row, reading: Reading, columns: Columns, refusal: Refusal) -> BadRow:
     """A refusal starts with its argument. Where that is the context, it goes on to name a field."""
-    cause = str(refusal)
-    words = re.findall(r"\w+", cause)
-    names = {name.rpartition(".")[2]: name for name in (*columns.required, *row.cells)}
-    mentioned = (names[word] for word in words if word in names and word != "context")
-    name = next(mentioned, "context" if "context" in row.cells else "")
-    return BadRow(row=row.number, column=columns.renamed.get(name, name), cause=cause)
+    cause, name = str(refusal), ""
+    if not row.fault:
+        names = {name.rpartition(".")[2]: name for name in (*columns.required, *row.cells)}
+        mentioned = (names[w] for w in re.findall(r"\w+", cause) if w in names and w != "context")
+        name = next(mentioned, "context" if "context" in row.cells else "")
+    if row.file:
+        cause = cause.replace("is on an earlier row", "is that of another document")
+    column, cell = columns.renamed.get(name, name), reading.cell(row, name)
+    return BadRow(row=row.number, column=column, cause=cause, cell=cell, file=row.file)

@@ -2,6 +2,7 @@
 
 import secrets
 import time
+from collections.abc import Iterable
 from pathlib import Path
 
 from django.conf import settings
@@ -9,31 +10,47 @@ from django.conf import settings
 from audit.refusals import Conflict
 
 KEPT_SECONDS = 3_600
+_GONE = "That preview has been used or has lapsed; choose the file again."
 
 
-def keep(data: bytes) -> str:
+def keep(chunks: Iterable[bytes]) -> str:
     token = secrets.token_hex(16)
-    (_folder() / token).write_bytes(data)
+    with path(token).open("wb") as file:
+        file.writelines(chunks)
     return token
 
 
-def take(token: str) -> bytes:
-    """It may hold words that no worker has agreed to, so it goes as soon as it is used."""
+def read(token: str) -> bytes:
     try:
-        data = (_folder() / token).read_bytes()
-        (_folder() / token).unlink()
+        return path(token).read_bytes()
     except FileNotFoundError:
-        raise Conflict("That preview has been used or has lapsed; choose the file again.") from None
-    return data
+        raise Conflict(_GONE) from None
+
+
+def claim(token: str) -> str:
+    """Moves the file to a new token, so that of two clicks on "Load it" only one loads."""
+    try:
+        return path(token).rename(path(secrets.token_hex(16))).name
+    except FileNotFoundError:
+        raise Conflict(_GONE) from None
+
+
+def forget(token: str) -> None:
+    """It may hold words that no worker has agreed to, so it goes as soon as it is used."""
+    for file in path(token).parent.glob(f"{token}*"):
+        file.unlink(missing_ok=True)
 
 
 def forget_old() -> None:
-    for file in _folder().iterdir():
-        if file.stat().st_mtime < time.time() - KEPT_SECONDS:
-            file.unlink(missing_ok=True)
+    for file in path("any").parent.iterdir():
+        try:
+            if file.stat().st_mtime < time.time() - KEPT_SECONDS:
+                file.unlink()
+        except FileNotFoundError:
+            continue
 
 
-def _folder() -> Path:
+def path(name: str) -> Path:
     folder = Path(settings.METIS_HOME) / "uploads"
     folder.mkdir(exist_ok=True)
-    return folder
+    return folder / name

@@ -11,7 +11,8 @@ from django.core.files.uploadedfile import SimpleUploadedFile
 from audit.refusals import InvalidInput, NotAllowed
 from fragments.models import Asset, Fragment, MemoryItem, Term
 from metis_site.jobs.periodic import sweep
-from metis_site.loading import loader, reading
+from metis_site.loading import loader, tables
+from metis_site.loading.choices import Choices
 from metis_site.loading.kinds import KINDS
 from tests.console.browsing import submit
 
@@ -71,7 +72,9 @@ SAVED_AS = {
 def load(plant, kind, data, name="file.csv", **renamed):
     actor = plant.quality if kind in ("terms", "assets") else plant.operator
     return loader.carry_out(
-        loader.plan(actor, kind, name, data.encode() if isinstance(data, str) else data, renamed)
+        loader.plan(
+            actor, kind, name, data.encode() if isinstance(data, str) else data, Choices(renamed)
+        )
     )
 
 
@@ -133,7 +136,7 @@ def test_a_file_that_cannot_be_read_says_why(plant, text, said):
 
 def test_a_file_past_the_size_limit_is_refused(plant):
     with pytest.raises(InvalidInput, match="50 MB"):
-        load(plant, "facts", b" " * (reading.FILE_LIMIT + 1))
+        load(plant, "facts", b" " * (tables.FILE_LIMIT + 1))
 
 
 def test_observations_past_a_budget_are_queued_and_asked_in_order(plant, later):

@@ -1,67 +1,127 @@
 """`metis load`"""
 
 import sys
+import time
 from argparse import ArgumentParser, Namespace
+from collections.abc import Iterator
 from pathlib import Path
 
 from audit.cli import commands, terminal
-from audit.inputs.files import read_bytes
+from audit.inputs.files import UnknownEncoding, read_bytes
 from audit.people.roles import Role
 from audit.refusals import InvalidInput
 from fragments.lookup import impact
 from metis_site.loading import kinds, loader
-from metis_site.loading.columns import renamings
-from metis_site.loading.reading import FILE_LIMIT
+from metis_site.loading.choices import Choices, pairs
+from metis_site.loading.dates import ORDERS
+from metis_site.loading.tables import FILE_LIMIT, WhichSheet
 
 
 class Command(commands.Command):
-    help = "Load a spreadsheet or other file. With a bad row, nothing is loaded."
+    help = "Load a spreadsheet, or documents. With a bad row, nothing is loaded."
 
     def add_arguments(self, parser: ArgumentParser) -> None:
         self.handle_with(parser, self.load)
-        parser.add_argument("kind", metavar="KIND", help=", ".join(kinds.KINDS))
-        parser.add_argument(
-            "file", metavar="FILE", type=Path, nargs="?", help="leave out for a sample"
+        add = parser.add_argument
+        add("kind", metavar="KIND", help=", ".join(kinds.KINDS))
+        add("file", metavar="FILE", type=Path, nargs="?", help="leave out for a sample")
+        add("--dry-run", action="store_true", help="say what it would do")
+        add("--map", action="append", default=[], metavar="FIELD=COLUMN")
+        add("--ignore", action="append", default=[], metavar="COLUMN", help="leave a column out")
+        add("--encoding", metavar="NAME", help="of a text file, such as cp1250")
+        add("--sheet", metavar="NAME", help="of a workbook")
+        add("--dates", choices=ORDERS, help="how to read 03/04/2026")
+        add("--as", dest="uri", metavar="URI", help="a reviewer, for terms and assets")
+        add = parser.add_argument_group(
+            "for procedures, where FILE may be a folder or a ZIP"
+        ).add_argument
+        add("--scope", action="append", default=[], metavar="FIELD=VALUE", help="where they apply")
+        add("--revision", metavar="TEXT")
+        add(
+            "--documents",
+            metavar="FILE",
+            type=Path,
+            help="a table of each one's scope and revision",
         )
-        parser.add_argument("--dry-run", action="store_true", help="say what it would do")
-        parser.add_argument("--map", action="append", default=[], metavar="FIELD=COLUMN")
-        parser.add_argument(
-            "--as", dest="uri", metavar="URI", help="a reviewer, for terms and assets"
-        )
+        add("--skip-unreadable", action="store_true", help="load those that can be read")
 
     def load(self, options: Namespace) -> None:
         kind = kinds.kind_named(options.kind)
-        if options.file is None:
+        if (path := options.file) is None:
             self.stdout.write((loader.SAMPLES / f"{options.kind}.csv").read_text(), ending="")
             return
         if not options.uri and kind.role == Role.REVIEWER and not issubclass(kind, kinds.Facts):
             raise InvalidInput(f"--as is missing; only a reviewer loads {options.kind}.")
         actor = self.acting_as(options.uri) if options.uri else self.operator()
-        data = read_bytes(options.file, FILE_LIMIT)
-        planned = loader.plan(actor, options.kind, options.file.name, data, renamings(options.map))
+        data = path if path.is_dir() else read_bytes(path, loader.size_limit(options.kind))
+        self._last_report = time.monotonic()
+        try:
+            planned = loader.plan(
+                actor, options.kind, path.name or str(path), data, _choices(options), self._report
+            )
+        except UnknownEncoding as refusal:
+            self.fail(f"{refusal} Or name its encoding, as in --encoding cp1250.")
+        except WhichSheet as refusal:
+            self.fail(f"{refusal} Name it with --sheet.")
         lines = []
         if affected := planned.kind.affected(planned.to_save):
             touched = impact.touched(actor.workspace.pk, affected)
             refs = terminal.cell([fragment.ref for fragment in touched.listed])
             count = f"more than {touched.count}" if touched.is_capped else touched.count
             lines.append(f"Fragments touched: {count} ({refs}).")
-        result = (
-            planned.summary
-            if options.dry_run
-            else loader.carry_out(planned, self.progress("rows saved"))
-        )
-        lines += [terminal.cell(line) for report in result.changes for line in report.lines()]
-        if result.ignored_columns:
-            lines.append(f"Columns not loaded: {terminal.cell(result.ignored_columns)}.")
-        if result.errors:
-            rows = ([error.row, error.column, error.cause] for error in result.errors)
-            lines += [terminal.table(["row", "column", "cause"], rows, ""), "Nothing was loaded."]
-        else:
-            counts = ", ".join(
-                f"{getattr(result, n):,} {n}" for n in ("created", "updated", "unchanged", "queued")
-            )
-            counts += f", {result.waiting:,} waiting for the quorum" if result.waiting else ""
-            lines.append(f"{'Loaded' if result.loaded else 'A dry run; it would be'}: {counts}.")
-        self.show(result, "\n".join(lines))
+        result = planned.summary if options.dry_run else loader.carry_out(planned, self._report)
+        del planned, data, affected  # a long list of differences needs the memory
+        self.show(result, "" if options.json else "\n".join([*lines, *_told(result)]))
         if result.errors:
             sys.exit(1)
+
+    def _report(self, what: str, done: int, total: int) -> None:
+        """Every two seconds, whatever the stage, so short loads say nothing."""
+        if time.monotonic() - self._last_report >= 2:
+            self._last_report = time.monotonic()
+            of_all = f" of {total:,}" if total else ""
+            self.stderr.write(f"{done:,}{of_all} {what}.", style_func=str)
+
+
+def _choices(options: Namespace) -> Choices:
+    revision = {"revision": options.revision} if options.revision else {}
+    listing = options.documents
+    return Choices(
+        renamed=pairs(options.map, "map", "COLUMN"),
+        ignored=options.ignore,
+        encoding=options.encoding,
+        sheet=options.sheet,
+        dates=options.dates,
+        defaults=pairs(options.scope, "scope", "VALUE") | revision,
+        listing=listing and (listing.name, read_bytes(listing, FILE_LIMIT)),
+        skip_unreadable=options.skip_unreadable,
+    )
+
+
+def _told(result: loader.Loaded) -> Iterator[str]:
+    if result.documents:
+        rows = ([one.file, one.source, one.status, one.notes] for one in result.documents)
+        yield terminal.table(
+            ["file", "source", "is" if result.loaded else "would be", "notes"], rows, ""
+        )
+    if result.differences:
+        yield "What changes:" if result.waiting or not result.loaded else "What changed:"
+        yield from (f"  {line}" for one in result.differences for line in one.lines())
+    yield from (terminal.cell(line) for report in result.changes for line in report.lines())
+    yield from (f"Left out, {terminal.cell(line)}" for line in result.left_out)
+    if result.ignored_columns:
+        yield f"Columns not loaded: {terminal.cell(result.ignored_columns)}."
+    if result.not_ascii:
+        yield f"If these letters are wrong, give --encoding: {terminal.cell(result.not_ascii)}"
+    if result.errors:
+        where = "file" if result.errors[0].file else "cell" if result.errors[0].cell else "row"
+        bad = ([one.file or one.cell or one.row, one.column, one.cause] for one in result.errors)
+        yield terminal.table([where, "column", "cause"], bad, "")
+        is_partly_good = result.documents and not any(one.column for one in result.errors)
+        yield "Nothing was loaded." + " --skip-unreadable loads the rest." * bool(is_partly_good)
+        return
+    counts = ", ".join(
+        f"{getattr(result, n):,} {n}" for n in ("created", "updated", "unchanged", "queued")
+    )
+    counts += f", {result.waiting:,} waiting for the quorum" if result.waiting else ""
+    yield f"{'Loaded' if result.loaded else 'A dry run; it would be'}: {counts}."

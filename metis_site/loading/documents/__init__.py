@@ -1,0 +1,1 @@
+"""Reads procedures as they are kept, in Word and PDF files, into Markdown."""

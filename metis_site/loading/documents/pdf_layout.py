@@ -1,0 +1,196 @@
+"""Groups a page's words into lines and ruled tables, in reading order."""
+
+import re
+from bisect import bisect
+from collections import defaultdict
+from dataclasses import dataclass, field
+from itertools import pairwise
+
+from metis_site.loading.documents import markdown
+from metis_site.loading.documents.pdf_pages import Box, Page, Word
+
+MARKER = re.compile(
+    r"(?:[Ss]tep )?(?:\(?\d{1,3}(?:\.\d{1,3})*[.):]|\d{1,3}(?:\.\d{1,3})+|\(?(?:[A-Za-z]|[ivx]+)[.)])"
+)
+BULLET = re.compile("[-•◦▪■●○·\u2013\ufffd]")
+_TOUCHING = 3  # points
+_MOST_RULES = 2_000  # more make a drawing, and not a table
+
+
+@dataclass
+class Block:
+    """A line of text or, with `rows`, a table."""
+
+    box: Box
+    text: str
+    size: float = 0
+    is_bold: bool = False
+    first_word_width: float = 0
+    rows: list[list[str]] = field(default_factory=list)
+
+
+def blocks(page: Page) -> list[Block]:
+    rules = page.rules if len(page.rules) <= _MOST_RULES else []
+    across = [rule for rule in rules if rule.right - rule.left > rule.bottom - rule.top]
+    down = [rule for rule in rules if rule.right - rule.left <= rule.bottom - rule.top]
+    for word in page.words if across else ():
+        word.text = markdown.struck(word.text) if _is_struck(word, across) else word.text
+    grids = _grids(across, down)
+    inside: dict[_Grid, list[Word]] = defaultdict(list)
+    runs: list[list[Word] | _Grid] = [[]]
+    for word in page.words:
+        if grid := next((grid for grid in grids if grid.box.holds(*word.box.middle)), None):
+            runs += [] if grid in inside else [grid, []]
+            inside[grid].append(word)
+        elif isinstance(runs[-1], list):
+            runs[-1].append(word)
+    found: list[Block] = []
+    for run in runs:
+        found += _lines(run) if isinstance(run, list) else [run.table(inside[run])]
+    return _in_reading_order(found)
+
+
+def _is_struck(word: Word, across: list[Box]) -> bool:
+    low, high = word.baseline - 0.15 * word.size, word.baseline - 0.5 * word.size
+    x = word.box.middle[0]
+    return any(high < rule.top < low and rule.left <= x <= rule.right for rule in across)
+
+
+def _lines(words: list[Word], *, gap: str = " | ") -> list[Block]:
+    lines: list[list[Word]] = []
+    for word in words:
+        if lines and _is_level(last := lines[-1][-1], word) and word.box.left > last.box.left - 1:
+            lines[-1].append(word)
+        else:
+            lines.append([word])
+    for line in [line for line in lines if _is_a_marker("".join(w.text for w in line[:8]))]:
+        beside = [  # some programs draw a list's numbers apart from its items
+            other
+            for other in lines
+            if other and _is_level(line[0], other[0])
+            if 0 < other[0].box.left - line[0].box.left < 6 * line[0].size
+        ]
+        if beside:
+            beside[0][:0] = line
+            line.clear()
+    return [_line(line, gap) for line in lines if line]
+
+
+def _is_level(one: Word, other: Word) -> bool:
+    return abs(one.baseline - other.baseline) < 0.65 * max(one.size, other.size)
+
+
+def _is_a_marker(text: str) -> bool:
+    return bool(MARKER.fullmatch(text) or BULLET.fullmatch(text))
+
+
+def _line(words: list[Word], gap: str) -> Block:
+    main = sorted(words, key=lambda word: word.size)[len(words) // 2]
+    text = "-" if BULLET.fullmatch(words[0].text) and _stands_apart(words) else words[0].text
+    level = words[0]  # the last word that was not raised
+    for before, word in pairwise(words):
+        space, rise = word.box.left - before.box.right, level.baseline - word.baseline
+        is_raised = word.size < 0.85 * level.size and rise > 0.15 * level.size > space / 2
+        level = level if is_raised else word
+        if is_raised:
+            text += markdown.raised(word.text)
+        elif space > 2 * main.size and not (_is_a_marker(text) or text.isdigit()):
+            text += gap + word.text
+        else:
+            text += " " * (word.follows_a_space or space > 0.15 * main.size) + word.text
+    # PDFium gives a character beyond 16 bits as its two halves.
+    text = text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+    is_bold = all(word.is_bold for word in words if re.search(r"[^\W\d]", word.text))
+    box, first = Box.around([word.box for word in words]), words[0].box
+    return Block(box, text, round(main.size * 2) / 2, is_bold, first.right - first.left)
+
+
+def _stands_apart(words: list[Word]) -> bool:
+    return len(words) > 1 and words[1].box.left - words[0].box.right > 0.15 * words[1].size
+
+
+def _in_reading_order(found: list[Block]) -> list[Block]:
+    """As drawn, which keeps columns whole, but never after something that stands below it."""
+    ordered: list[Block] = []
+    for block in found:
+        box = block.box
+        below = (
+            at
+            for at, other in enumerate(ordered)
+            if other.box.top > box.middle[1]
+            and other.box.left < box.right
+            and box.left < other.box.right
+        )
+        ordered.insert(next(below, len(ordered)), block)
+    return ordered
+
+
+class _Grid:
+    def __init__(self, across: list[Box], down: list[Box]) -> None:
+        self.box, self._across, self._down = Box.around(across + down), across, down
+        self.xs = _distinct([self.box.left, self.box.right, *(rule.left for rule in down)])
+        self.ys = _distinct([self.box.top, self.box.bottom, *(rule.top for rule in across)])
+
+    def table(self, words: list[Word]) -> Block:
+        """A cell that spans rows is given in each of them."""
+        held: dict[tuple[int, int], list[Word]] = defaultdict(list)
+        for word in words:
+            x, y = word.box.middle
+            held[self._start(bisect(self.ys[1:-1], y), bisect(self.xs[1:-1], x))].append(word)
+        texts = {
+            cell: " ".join(line.text for line in _lines(some, gap=" "))
+            for cell, some in held.items()
+        }
+        rows = []
+        for row in range(len(self.ys) - 1):
+            starts = [self._start(row, column) for column in range(len(self.xs) - 1)]
+            if any(start[0] == row and start in texts for start in starts):
+                rows.append([texts.get(s, "") if s[1] == at else "" for at, s in enumerate(starts)])
+        return Block(self.box, " ".join(texts.values()), rows=rows)
+
+    def _start(self, row: int, column: int) -> tuple[int, int]:
+        """The first row and column of the cell that covers this place."""
+        y = (self.ys[row] + self.ys[row + 1]) / 2
+        while column and not _is_ruled(self._down, self.xs[column], y):
+            column -= 1
+        x = (self.xs[column] + self.xs[column + 1]) / 2
+        while row and not _is_ruled(self._across, x, self.ys[row]):
+            row -= 1
+        return row, column
+
+
+def _is_ruled(rules: list[Box], x: float, y: float) -> bool:
+    return any(_touch(rule, Box(x, y, x, y)) for rule in rules)
+
+
+def _touch(one: Box, other: Box) -> bool:
+    return (
+        one.top - _TOUCHING <= other.bottom
+        and other.top - _TOUCHING <= one.bottom
+        and one.left - _TOUCHING <= other.right
+        and other.left - _TOUCHING <= one.right
+    )
+
+
+def _grids(across: list[Box], down: list[Box]) -> list[_Grid]:
+    """Rules that touch each other make a table, if they part it into columns."""
+    left, grids = set(across) | set(down), []
+    for first in down:
+        group = [first] if first in left else []
+        left -= {first}
+        for rule in group:
+            touching = [other for other in left if _touch(rule, other)]
+            left.difference_update(touching)
+            group += touching
+        level = set(group).intersection(across)
+        if level and len((grid := _Grid([*level], [*set(group) - level])).xs) > 2 <= len(grid.ys):
+            grids.append(grid)
+    return sorted(grids, key=lambda grid: grid.box.bottom - grid.box.top)  # inner ones first
+
+
+def _distinct(places: list[float]) -> list[float]:
+    kept: list[float] = []
+    for place in sorted(places):
+        if not kept or place - kept[-1] > _TOUCHING:
+            kept.append(place)
+    return kept

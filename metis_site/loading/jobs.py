@@ -1,0 +1,212 @@
+"""The console's previews and loads. A long one runs in a process of its own, and shows progress.
+
+That keeps its memory and its time from the server, which goes on answering agents. The two talk
+through files beside the upload, so any web worker can show how far it is.
+"""
+
+import pickle
+import secrets
+import subprocess
+import sys
+import threading
+import time
+from collections import Counter
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+from django.core.files import locks
+
+from audit.people.actors import Actor
+from audit.refusals import Conflict, Refusal
+from fragments.lookup import impact
+from metis_site.loading import kinds, loader, reading, tables, uploads
+from metis_site.loading.choices import Choices, Progress, unwatched
+from metis_site.loading.columns import Columns
+from metis_site.loading.documents import collection
+from metis_site.loading.models import ColumnMapping
+
+SHOWN = 200
+AT_ONCE_BYTES = 30_000  # a file up to this size is answered within its request
+_RUN = "import metis_site; metis_site.setup(); from metis_site.loading import jobs; jobs.serve()"
+
+
+@dataclass
+class Layout:
+    """A table's columns, for a person to choose among."""
+
+    samples: dict[str, list[str]] = field(default_factory=dict)  # by heading
+    chosen: dict[str, str] = field(default_factory=dict)  # by field, a heading
+    sheets: list[str] = field(default_factory=list)
+    is_remembered: bool = False
+    is_documents: bool = False
+
+
+@dataclass
+class Outcome:
+    asked: dict[str, Any]  # the job, as a page can carry it
+    layout: Layout
+    refusal: str = ""
+    summary: loader.Loaded | None = None  # with its long lists cut short
+    fields_changed: dict[str, int] = field(default_factory=dict)
+    first_rows: list[dict[str, str]] = field(default_factory=list)
+    touched: impact.Impact | None = None
+    overwrites: str = ""  # empty if there is nothing to load
+
+
+@dataclass
+class Job:
+    """With `asked["seen"]`, the `Plan.overwrites` of its preview, it loads. Otherwise it previews."""
+
+    actor: Actor
+    asked: dict[str, Any]
+
+    @property
+    def is_quick(self) -> bool:
+        with suppress(FileNotFoundError):
+            return uploads.path(self.asked["token"]).stat().st_size <= AT_ONCE_BYTES
+        return True
+
+    def run(self, progress: Progress = unwatched) -> Outcome:
+        outcome = Outcome(self.asked, Layout())
+        try:
+            self._run(outcome, progress)
+        except Refusal as refusal:
+            outcome.refusal = str(refusal)
+            if isinstance(refusal, tables.WhichSheet):
+                outcome.layout.sheets = refusal.titles
+        finally:
+            if "seen" in self.asked:
+                for token in filter(None, (self.asked["token"], self.asked["listing"][1])):
+                    uploads.forget(token)
+        return outcome
+
+    def start(self) -> str:
+        """Returns the name to ask `state_of` about."""
+        name = secrets.token_hex(16)
+        uploads.path(f"{name}.job").write_bytes(pickle.dumps(self))
+        with uploads.path(f"{name}.running").open("wb") as running:
+            locks.lock(
+                running, locks.LOCK_EX
+            )  # the process inherits it, and holds it while it lives
+            process = subprocess.Popen(  # noqa: S603 (our own code)
+                [sys.executable, "-c", _RUN, name],
+                stdin=subprocess.DEVNULL,
+                cwd=Path(__file__).parents[2],
+                pass_fds=[running.fileno()],
+            )
+        threading.Thread(target=process.wait, daemon=True).start()
+        return name
+
+    def _run(self, outcome: Outcome, progress: Progress) -> None:
+        kind, name, (listing_name, listing) = (self.asked[k] for k in ("kind", "name", "listing"))
+        kinds.kind_named(kind)(self.actor).admit()
+        data = uploads.read(self.asked["token"])
+        choices = Choices(
+            **self.asked["choices"],
+            listing=(listing_name, uploads.read(listing)) if listing else None,
+        )
+        choices = self._lay_out(outcome.layout, data, choices)
+        self.asked["choices"] |= {"renamed": choices.renamed, "ignored": choices.ignored}
+        planned = loader.plan(self.actor, kind, name, data, choices, progress)
+        summary = planned.summary
+        if "seen" not in self.asked:
+            affected = planned.kind.affected(planned.to_save)
+            outcome.touched = (
+                impact.touched(self.actor.workspace.pk, affected) if affected else None
+            )
+            outcome.overwrites = planned.overwrites() if planned.to_save else ""
+            outcome.first_rows = [
+                {k: str(v)[:2_000] for k, v in row.cells.items() if v} for row in planned.first_rows
+            ]
+        elif summary.errors or planned.overwrites() != self.asked["seen"]:
+            raise Conflict("Nothing was loaded: the workspace has changed. Preview it again.")
+        else:
+            summary = loader.carry_out(planned, progress)
+            if choices.renamed or choices.ignored:
+                self._remember(outcome.layout)
+        outcome.fields_changed = dict(Counter(one.field for one in summary.differences))
+        rarest_first = sorted(
+            summary.differences, key=lambda one: outcome.fields_changed[one.field]
+        )
+        lists = {
+            "errors": summary.errors,
+            "left_out": summary.left_out,
+            "differences": rarest_first,
+        }
+        outcome.summary = summary.model_copy(update={k: some[:SHOWN] for k, some in lists.items()})
+
+    def _lay_out(self, layout: Layout, data: bytes, choices: Choices) -> Choices:
+        """Fills in the layout, and returns the choices with any columns remembered for it."""
+        kind, name = kinds.kind_named(self.asked["kind"]), self.asked["name"]
+        usual = Columns(kind.required, kind.optional)
+        if kind is kinds.Procedures and collection.files_in(name, data, usual, choices) is not None:
+            layout.is_documents = True
+            return choices
+        columns = Columns(kind.required, kind.optional, choices.renamed, choices.ignored)
+        try:
+            table = reading.table_in(name, data, columns, choices)
+        except Refusal:
+            return choices  # planning gives the cause
+        layout.sheets, layout.samples = table.sheets, {one: [] for one in table.header if one}
+        with suppress(Refusal):
+            for line in islice(table.lines, 20):
+                for heading, cell in zip(table.header, line.cells, strict=True):
+                    if (
+                        heading
+                        and (text := cell.strip()[:40])
+                        and text not in layout.samples[heading]
+                    ):
+                        layout.samples[heading].append(text)
+        known = ColumnMapping.objects.filter(**self._key(layout)).first()
+        if known and not (choices.renamed or choices.ignored):
+            layout.is_remembered = True
+            choices = replace(choices, renamed=known.columns, ignored=list(layout.samples))
+            columns = Columns(kind.required, kind.optional, choices.renamed, choices.ignored)
+        with suppress(Refusal):
+            columns.places(table.header)
+        layout.chosen = columns.found
+        return choices
+
+    def _key(self, layout: Layout) -> dict[str, Any]:
+        header = ColumnMapping.digest_of(list(layout.samples))
+        return {"workspace": self.actor.workspace, "kind": self.asked["kind"], "header": header}
+
+    def _remember(self, layout: Layout) -> None:
+        if layout.chosen:
+            ColumnMapping.objects.update_or_create(
+                **self._key(layout), defaults={"columns": layout.chosen}
+            )
+
+
+def state_of(name: str) -> Outcome | tuple[str, int, int]:
+    """The outcome, or else how far the job is."""
+    state, is_running = None, False
+    with suppress(FileNotFoundError), uploads.path(f"{name}.running").open("rb") as running:
+        is_running = not locks.lock(running, locks.LOCK_SH | locks.LOCK_NB)
+    with suppress(FileNotFoundError):
+        state = pickle.loads(uploads.path(f"{name}.state").read_bytes())  # noqa: S301 (from `serve`)
+    if isinstance(state, Outcome) or is_running:
+        return state or ("", 0, 0)
+    raise Conflict("That work was cut off, or has lapsed; load the file again to do the rest.")
+
+
+def serve() -> None:
+    name, last = sys.argv[1], 0.0
+
+    def tell(state: object) -> None:
+        uploads.path(f"{name}.draft").write_bytes(pickle.dumps(state))
+        uploads.path(f"{name}.draft").replace(uploads.path(f"{name}.state"))
+        uploads.path(f"{name}.running").touch()  # so that the sweep leaves it
+
+    def progress(what: str, done: int, total: int) -> None:
+        nonlocal last
+        if time.monotonic() - last > 0.5:
+            last = time.monotonic()
+            tell((what, done, total))
+
+    job = pickle.loads(uploads.read(f"{name}.job"))  # noqa: S301 (from `Job.start`)
+    uploads.forget(f"{name}.job")
+    tell(job.run(progress))

@@ -1,0 +1,87 @@
+"""What every kind of file does: say what each row would change, and save rows in batches."""
+
+from collections.abc import Iterator, Mapping
+from typing import Any, ClassVar, Literal
+
+from audit.inputs.verbs import parse
+from audit.people.actors import Actor
+from audit.people.roles import Role
+from audit.refusals import InvalidInput
+from fragments import assets
+from fragments.quorum.results import ChangeReport
+from metis_site.loading.differences import in_words
+
+Status = Literal["created", "updated", "unchanged", "queued"]
+
+
+class Kind:
+    role: ClassVar[Role]
+    required: ClassVar[tuple[str, ...]]
+    optional: ClassVar[tuple[str, ...]] = ()
+    declaration: ClassVar[Any]
+    batch_size: ClassVar[int] = 200  # small enough that a retrieval never waits long for the chain
+
+    def __init__(self, actor: Actor) -> None:
+        self.actor, self.workspace_id = actor, actor.workspace.pk
+        self._seen: dict[object, Any] = {}
+        self.absent: set[str] = set()  # the optional columns that the file does not have
+        self.overwritten: list[tuple[str, str, str, str]] = []  # by the row last planned
+
+    def admit(self) -> None:
+        self.actor.require(self.role)
+
+    def read(self, arguments: dict[str, Any]) -> Any:
+        return parse(self.declaration, arguments)
+
+    def survey(self, items: list[Any]) -> None:
+        """Look at all the rows, before each is planned."""
+
+    def plan(self, item: Any) -> Status:
+        raise NotImplementedError
+
+    def save(self, items: list[Any]) -> list[ChangeReport] | None:
+        """Returns the changes that wait for the quorum, for kinds that can have any."""
+        raise NotImplementedError
+
+    def needing_quorum(self, items: list[Any]) -> list[ChangeReport]:
+        return []
+
+    def key(self, item: Any) -> str | None:
+        """What a `ChangeReport` calls this row."""
+        return None
+
+    def affected(self, items: list[Any]) -> dict[str, set[str]] | None:
+        """The values whose meaning to the gate would change, for kinds that can change any."""
+        return None
+
+    def keep_absent(self, item: Any, stored: Any) -> None:
+        """An empty cell clears a value. A column that is not in the file leaves it alone."""
+        for name in self.absent if stored else ():
+            kept = getattr(stored, name)
+            setattr(item, name, list(kept) if isinstance(kept, tuple) else kept or None)
+
+    def compare(self, what: str, before: Mapping[str, Any], after: Mapping[str, Any]) -> Status:
+        """Notes each value that the row would overwrite, for a person to see."""
+        shown = ((name, in_words(before.get(name)), in_words(after[name])) for name in after)
+        self.overwritten = [(what, name, old, new) for name, old, new in shown if old != new]
+        return "updated" if self.overwritten else "unchanged"
+
+    def is_repeat(self, key: object, item: Any, column: str) -> bool:
+        """The same row twice is harmless. Two different rows for one thing are not."""
+        first = self._seen.setdefault(key, item)
+        if first != item:
+            raise InvalidInput("is on an earlier row too, which says something else.", field=column)
+        return first is not item
+
+
+def batches(kind: Kind, items: list[Any], reports: list[ChangeReport]) -> Iterator[list[Any]]:
+    """Rows that need the quorum are kept apart, so that a second load makes the same change."""
+    waiting = {key for report in reports for key in report.keys}
+    yield from _split([item for item in items if kind.key(item) not in waiting], kind.batch_size)
+    for report in reports:
+        together = [item for item in items if kind.key(item) in report.keys]
+        yield from _split(together, max(kind.batch_size, assets.AT_ONCE))
+
+
+def _split(items: list[Any], size: int) -> Iterator[list[Any]]:
+    return (items[start : start + size] for start in range(0, len(items), size))
