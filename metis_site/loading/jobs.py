@@ -85,7 +85,8 @@ class Job:
 
     def start(self) -> str:
         """Returns the name to ask `state_of` about."""
-        name = secrets.token_hex(16)
+        # A preview holds some of the file's words, so it is named to be forgotten with the file.
+        name = ("" if "seen" in self.asked else self.asked["token"]) + secrets.token_hex(16)
         uploads.path(f"{name}.job").write_bytes(pickle.dumps(self))
         with uploads.path(f"{name}.running").open("wb") as running:
             locks.lock(

@@ -10,6 +10,7 @@ from audit.chain.recording import recording
 from audit.inputs.verbs import declared_input
 from audit.models import Participant
 from audit.people import members
+from audit.people.actors import Actor
 from audit.people.permissions import roles_of
 from audit.people.roles import Role
 from audit.refusals import InvalidInput, quoted
@@ -34,35 +35,51 @@ class Facts(Kind):
     def admit(self) -> None:
         memory.require_keeper(self.actor)
 
+    def __init__(self, actor: Actor) -> None:
+        super().__init__(actor)
+        self._keys: dict[int, str] = {}  # by each item's `id`, since a key is slow to work out
+
     def read(self, arguments: dict[str, Any]) -> Any:
         item = super().read(arguments)
         memory.check_context(self.store, item.context)
+        self._keys[id(item)] = self._key(item.source, item.context)
         return item
 
     def survey(self, items: list[Any]) -> None:
-        rows = {(self._key(item.source, item.context), item.content, item.date) for item in items}
+        rows = {(self._keys[id(item)], item.content, item.date) for item in items}
         self._in_file = Counter(key for key, _, _ in rows)
         self._known: set[object] = set()
-        self._only: dict[object, Any] = {}  # None where several are stored under the key
+        self._only: dict[str, Any] = {}  # None where several are stored under the key
+        self._undated: dict[object, Any] = {}
         for row in self._stored_rows():
             if (key := self._key(row.source, row.context)) in self._in_file:
+                row = row._replace(context=None)
                 self._known |= {(key, row.content, row.date), (key, row.content, None)}
                 self._only[key] = None if key in self._only else row
+                if not row.date and "date" in set(self.optional) - self.absent:
+                    self._undated[key, row.content] = row
 
     def plan(self, item: Any) -> Status:
-        """A row revises an item only where each is the only one with that source and context."""
-        key = self._key(item.source, item.context)
-        if self._in_file[key] == 1 and (stored := self._only.pop(key, None)):
-            date = stored.date if "date" in self.absent else item.date
-            # Other words on another day are another case, from a source such as a shift log.
-            if stored.content == item.content or stored.date in (None, date) or not date:
-                item.replacing, item.date, item.revision = stored.pk, date, stored.revision or None
-                self._known.add((key, item.content, None if "date" in self.absent else date))
-                return self.compare(item.source, stored._asdict(), _of(item, "content", "date"))
-        if (key, item.content, item.date) in self._known:
-            return "unchanged"
+        key = self._keys.pop(id(item))
+        stored, is_known = (
+            self._revised_by(item, key),
+            (key, item.content, item.date) in self._known,
+        )
         self._known.add((key, item.content, item.date))
-        return "created"
+        if not stored:
+            return "unchanged" if is_known else "created"
+        item.replacing, item.revision = stored.pk, stored.revision or None
+        item.date = item.date if "date" in set(self.optional) - self.absent else stored.date
+        return self.compare(item.source, stored._asdict(), _of(item, "content", "date"))
+
+    def _revised_by(self, item: Any, key: str) -> Any:
+        """A row revises an item where each is the only one with that source and context."""
+        if self._in_file[key] == 1 and (stored := self._only.pop(key, None)):
+            # Other words on another day are another case, from a source such as a shift log.
+            is_another_day = item.date and stored.date and item.date != stored.date
+            return None if is_another_day and item.content != stored.content else stored
+        is_new = (key, item.content, item.date) not in self._known
+        return self._undated.pop((key, item.content), None) if is_new else None
 
     def save(self, items: list[Any]) -> None:
         memory.save_memories(self.actor, store=self.store, items=items)
@@ -72,9 +89,9 @@ class Facts(Kind):
         columns = ("pk", "source", "content", "context", "revision", "date")
         return rows.values_list(*columns, named=True).iterator(chunk_size=200)
 
-    def _key(self, source: str, context: dict[str, Any] | None) -> object:
+    def _key(self, source: str, context: dict[str, Any] | None) -> str:
         identity = Conditions.of(context or {}).identity
-        return source, *(tuple(sorted(identity.get(name, ()))) for name in fields.IDENTITY)
+        return repr([source, *(sorted(map(str, identity.get(n, ()))) for n in fields.IDENTITY)])
 
 
 class Cases(Facts):

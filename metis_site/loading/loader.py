@@ -5,7 +5,7 @@ import re
 import time
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -107,6 +107,9 @@ def plan(
     rows, errors, items, dates = reading.rows, list[BadRow](), [], Dates(choices.dates)
     for row in rows:
         dates.see(row.cells)
+    kind.absent = set(kind.optional).difference(*(row.cells for row in rows))
+    first_rows = [replace(row, cells=dict(row.cells)) for row in rows[:5]]
+    not_ascii = [] if reading.places else list(dict.fromkeys(islice(_not_ascii(rows), 1_000)))
     for count, row in enumerate(rows, start=1):
         try:
             if row.fault:
@@ -115,9 +118,9 @@ def plan(
             items.append((row, kind.read(given)))
         except Refusal as refusal:
             errors.append(_bad_row(row, reading, columns, refusal))
+        row.cells.clear()  # the item has them now, and 200,000 rows are held at once
         progress("rows checked", count, len(rows))
 
-    kind.absent = set(kind.optional).difference(*(row.cells for row in rows))
     kind.survey([item for _, item in items])
     counts: Counter[str] = Counter()
     to_save, statuses, differences, documents = [], list[Status](), list[Difference](), []
@@ -149,9 +152,8 @@ def plan(
         differences=[] if errors else differences,
         documents=documents,
         left_out=reading.left_out,
-        not_ascii=list(dict.fromkeys(islice(_not_ascii(rows), 1_000)))[:8],
+        not_ascii=not_ascii[:8],
     )
-    first_rows = rows[:5]
     if errors:
         return Plan(kind, [], first_rows, summary)
     del rows[:], items[:]  # the work below needs the memory
@@ -218,9 +220,10 @@ def _bad_row(row: Row, reading: Reading, columns: Columns, refusal: Refusal) -> 
     """A refusal starts with its argument. Where that is the context, it goes on to name a field."""
     cause, name = str(refusal), ""
     if not row.fault:
-        names = {name.rpartition(".")[2]: name for name in (*columns.required, *row.cells)}
+        given = (*columns.found, *row.cells)
+        names = {name.rpartition(".")[2]: name for name in (*columns.required, *given)}
         mentioned = (names[w] for w in re.findall(r"\w+", cause) if w in names and w != "context")
-        name = next(mentioned, "context" if "context" in row.cells else "")
+        name = next(mentioned, "context" if "context" in given else "")
     if row.file:
         cause = cause.replace("is on an earlier row", "is that of another document")
     column, cell = columns.renamed.get(name, name), reading.cell(row, name)

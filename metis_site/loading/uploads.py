@@ -30,9 +30,11 @@ def read(token: str) -> bytes:
 def claim(token: str) -> str:
     """Moves the file to a new token, so that of two clicks on "Load it" only one loads."""
     try:
-        return path(token).rename(path(secrets.token_hex(16))).name
+        claimed = path(token).rename(path(secrets.token_hex(16)))
     except FileNotFoundError:
         raise Conflict(_GONE) from None
+    forget(token)
+    return claimed.name
 
 
 def forget(token: str) -> None:

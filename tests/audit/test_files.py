@@ -1,6 +1,6 @@
 import pytest
 
-from audit.inputs.files import read_json
+from audit.inputs.files import UnknownEncoding, decode, read_json
 from audit.refusals import InvalidInput
 
 
@@ -28,3 +28,12 @@ def test_a_bad_file_is_refused_with_its_cause(tmp_path, content, said):
     (path := tmp_path / "c.json").write_text(content)
     with pytest.raises(InvalidInput, match=said):
         read_json(path)
+
+
+def test_another_alphabet_is_declined_until_its_encoding_is_named():
+    data = (text := "tag;name\nP-1;Насос центробежный\nP-2;Москва\n").encode("cp1251")
+    with pytest.raises(UnknownEncoding, match="save it as UTF-8"):
+        decode(data, "a.csv")
+    with pytest.raises(UnknownEncoding, match="not text in utf-8"):
+        decode(data, "a.csv", "utf-8")
+    assert decode(data, "a.csv", "cp1251") == text

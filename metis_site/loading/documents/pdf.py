@@ -26,6 +26,7 @@ _CONTENTS_LINE = re.compile(r"(\. ?){6,}\s*\d+$")
 def read(name: str, data: bytes) -> markdown.Text:
     pages, boxes, pictured = _pages(name, data)
     _drop_page_headers(pages, boxes)
+    pages = list(map(pdf_layout.in_reading_order, pages))
     lengths = [sum(len(block.text) for block in page) for page in pages]
     scanned = [at for at, length in enumerate(lengths) if length < 100 and pictured[at] > 0.5]
     if not any(lengths) or 2 * len(scanned) >= len(pages):

@@ -1,4 +1,4 @@
-"""Groups a page's words into lines and ruled tables, in reading order."""
+"""Groups a page's words into lines and ruled tables, and puts those in reading order."""
 
 import re
 from bisect import bisect
@@ -47,7 +47,7 @@ def blocks(page: Page) -> list[Block]:
     found: list[Block] = []
     for run in runs:
         found += _lines(run) if isinstance(run, list) else [run.table(inside[run])]
-    return _in_reading_order(found)
+    return found
 
 
 def _is_struck(word: Word, across: list[Box]) -> bool:
@@ -109,19 +109,23 @@ def _stands_apart(words: list[Word]) -> bool:
     return len(words) > 1 and words[1].box.left - words[0].box.right > 0.15 * words[1].size
 
 
-def _in_reading_order(found: list[Block]) -> list[Block]:
+def in_reading_order(found: list[Block]) -> list[Block]:
     """As drawn, which keeps columns whole, but never after something that stands below it."""
     ordered: list[Block] = []
     for block in found:
         box = block.box
-        below = (
-            at
+        in_line = [
+            (at, other.box.top > box.middle[1])
             for at, other in enumerate(ordered)
-            if other.box.top > box.middle[1]
-            and other.box.left < box.right
-            and box.left < other.box.right
-        )
-        ordered.insert(next(below, len(ordered)), block)
+            if other.box.left < box.right and box.left < other.box.right
+        ]
+        below = [at for at, is_below in in_line if is_below]
+        last_above = max((at for at, is_below in in_line if not is_below), default=-1)
+        place = max(below[0], last_above + 1) if below else len(ordered)
+        too_early = [at for at in below if at < place]  # such as a footer that was drawn first
+        ordered[place:place] = [block, *(ordered[at] for at in too_early)]
+        for at in reversed(too_early):
+            del ordered[at]
     return ordered
 
 

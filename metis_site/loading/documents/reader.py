@@ -33,8 +33,7 @@ class Reader:
 
     def __exit__(self, *_: object) -> None:
         if self._process:
-            self._process.kill()
-            with suppress(BrokenPipeError):
+            with suppress(BrokenPipeError):  # it ends when its input does
                 self._process.__exit__(None, None, None)
         self._process = None
 

@@ -23,6 +23,7 @@ from metis_site.loading.formats import archives, grids
 from metis_site.loading.formats.grids import Merge, Merges, Numbered, Sheet, Typed, Unreadable
 
 _MERGE = re.compile(rb"""<(?:\w+:)?mergeCell\s[^>]*?ref=["']([A-Z]+\d+:[A-Z]+\d+)""")
+_MOST_MERGES = 1_000_000
 _ESCAPED = re.compile(r"_x(00[01][0-9A-F])_")  # how Excel writes a carriage return
 _HELD_WHOLE = {"sharedStrings.xml": 100_000_000, "styles.xml": 20_000_000}
 _HELD_WHOLE |= dict.fromkeys(("workbook.xml", ".rels", "[Content_Types].xml"), 10_000_000)
@@ -79,6 +80,10 @@ def _survey(name: str, archive: ZipFile, path: str) -> tuple[int, list[Merge]]:
             for cells in _MERGE.findall(piece) if b"mergeCell" in piece else ():
                 left, top, right, bottom = range_boundaries(cells.decode())
                 merges.append(Merge(top, left - 1, bottom, right - 1))
+            if len(merges) > _MOST_MERGES:
+                raise InvalidInput(
+                    f"{name} has too many merged cells; the limit is {_MOST_MERGES:,}."
+                )
     return filled, merges
 
 
