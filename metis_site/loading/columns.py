@@ -83,8 +83,8 @@ class Columns:
             if _bare(heading) not in self._unwanted:
                 for close in get_close_matches(_bare(heading), lacking, n=1, cutoff=0.85):
                     raise InvalidInput(
-                        f"The column {quoted(heading)} is not known; did you mean {lacking[close]}? "
-                        "Map it, or say to ignore it."
+                        f"The column {quoted(heading)} is not known; "
+                        f"did you mean {lacking[close]}? Map it, or say to ignore it."
                     )
         for name in needed:
             if name not in self.found:

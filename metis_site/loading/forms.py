@@ -71,7 +71,9 @@ class ReadingForm(forms.Form):
     def __init__(
         self, kind_name: str, layout: Layout, request: HttpRequest | None = None, **options: Any
     ) -> None:
-        super().__init__(request and request.POST, label_suffix="", prefix="read", **options)
+        super().__init__(
+            request.POST if request else None, label_suffix="", prefix="read", **options
+        )
         kind, self.layout = kinds.kind_named(kind_name), layout
         self._names = (
             list(dict.fromkeys([*kind.required, *kind.optional, *layout.chosen]))
@@ -94,7 +96,7 @@ class ReadingForm(forms.Form):
         if len(layout.sheets) > 1:
             sheets = [("", _("The one that fits")), *((title, title) for title in layout.sheets)]
             self._add("sheet", forms.ChoiceField, _("Sheet"), choices=sheets)
-        if not layout.sheets or layout.sheets[0] == "Table 1":
+        if not layout.sheets or layout.sheets[0] == "Table 1":  # a web page is text too
             self.fields["encoding"] = _encoding()
         if {"date", *fields.DATES}.intersection(kind.optional):
             self._add("dates", forms.ChoiceField, _("Order of dates"), choices=_ORDERS)
@@ -111,7 +113,7 @@ class ReadingForm(forms.Form):
         return cls(kind_name, layout, initial=choices | defaults)
 
     def choices(self, before: dict[str, Any]) -> dict[str, Any]:
-        """The arguments of `Choices`. Another sheet or encoding has other headings to choose from."""
+        """The arguments of `Choices`. With another sheet or encoding, columns start afresh."""
         given = self.cleaned_data
         chosen = {name: given.get(name) or None for name in ("encoding", "sheet", "dates")}
         if self.layout.is_documents:

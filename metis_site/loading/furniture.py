@@ -10,7 +10,8 @@ _FURNITURE = re.compile(
     | (total\s+)?(number\s+of|no\.?\s+of|total|count\s+of)\s+{_THINGS}(\s+\w+)?\W*\d*
     | {_THINGS}(\s+(count|selected|found|listed|exported|returned))?\s*[:=]\s*[\d,.]*
     | \(?[\d,.]+\s+{_THINGS}(\s+(affected|selected|found|listed|exported|returned))?\W*
-    | (report\s+)?(printed|generated|exported|run|created)(\s*:|\s+(on|at|by|from|date)\b).{{0,80}}
+    | (report\s+)?(printed|generated|exported|created)(\s*:|\s+(on|at|by|from|date)\b).{{0,80}}
+    | (report|run)\s+(date|time)\s*:.{{0,40}}
     | \W*end\s+of\s+(the\s+)?(report|list|file|data|export)\W*
     | \W*continued(\s+on\s+next\s+page)?\W*
     """,

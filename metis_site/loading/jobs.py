@@ -58,7 +58,7 @@ class Outcome:
 
 @dataclass
 class Job:
-    """With `asked["seen"]`, the `Plan.overwrites` of its preview, it loads. Otherwise it previews."""
+    """A preview or, with the `Plan.overwrites` of that preview as `asked["seen"]`, a load."""
 
     actor: Actor
     asked: dict[str, Any]
@@ -132,7 +132,7 @@ class Job:
         rarest_first = sorted(
             summary.differences, key=lambda one: outcome.fields_changed[one.field]
         )
-        lists = {
+        lists: dict[str, list[Any]] = {
             "errors": summary.errors,
             "left_out": summary.left_out,
             "differences": rarest_first,

@@ -135,11 +135,11 @@ def _text_sheets(name: str, text: str, fit: Fit, most_rows: int) -> list[Sheet]:
     start = text[:5_000].lstrip().lower()
     if start.startswith("mime-version:"):
         raise InvalidInput(f"{name} is a web page archive (MHTML); save it as XLSX or CSV.")
-    if start.startswith("<") and re.search(r"<(!doctype html|html|table|meta|body|style)\b", start):
-        if "<workbook" not in start:
-            from metis_site.loading.formats import web_page
+    is_a_page = re.search(r"<(!doctype html|html|table|meta|body|style)\b", start)
+    if start.startswith("<") and is_a_page and "<workbook" not in start:
+        from metis_site.loading.formats import web_page
 
-            return web_page.sheets(name, text, most_rows)
+        return web_page.sheets(name, text, most_rows)
     if start.startswith(("<?xml", "<workbook")):
         raise InvalidInput(f"{name} is XML; open it in a spreadsheet, and save it as XLSX or CSV.")
     if objects.is_json(name, text):

@@ -7,6 +7,7 @@ import asyncio
 import os
 import random
 import resource
+import shutil
 import subprocess
 import tempfile
 import time
@@ -23,7 +24,7 @@ from tests.site import PUMP_DEMO, Site
 
 CAP = 1_000_000_000
 REVIEWER = "human:loader"
-WORDS = "open close check the suction valve seal casing pressure before after slowly bearing oil level".split()
+WORDS = ("open", "close", "check", "the", "suction", "valve", "seal", "casing", "oil", "slowly")
 
 
 @dataclass(frozen=True)
@@ -48,6 +49,9 @@ class Run:
 
 
 def measure(scratch, sizes):
+    seed = Site(scratch / "home")
+    seed.run("demo", PUMP_DEMO)
+    seed.run("member", "add", REVIEWER, "--role", "reviewer")
     for name, size, make, words in (
         ("facts from CSV", sizes.rows, _facts, ["facts"]),
         ("assets from XLSX", sizes.rows, _assets, ["assets", "--as", REVIEWER]),
@@ -62,12 +66,13 @@ def measure(scratch, sizes):
         for count in (size // 4, size):
             say(f"loading {count:,} {name}")
             (folder := scratch / f"{words[0]}-{count}").mkdir()
-            runs.append(run := _while_asking(_site(folder), *words, make(folder, count)))
+            runs.append(run := _while_asking(_copy(seed, folder), *words, make(folder, count)))
             assert run.status == 0, run.said
             assert f"Loaded: {count:,} created" in run.said, run.said
         quarter, whole = runs
         what = f"{size:,} {name}"
-        figures = f"{figure(whole.cpu_seconds)} s against {figure(quarter.cpu_seconds)} s; {figure(whole.seconds)} s in all"
+        cpu = f"{figure(whole.cpu_seconds)} s against {figure(quarter.cpu_seconds)} s"
+        figures = f"{cpu}; {figure(whole.seconds)} s in all"
         yield Row(
             f"{what}, CPU against a quarter of them",
             figures,
@@ -80,20 +85,16 @@ def measure(scratch, sizes):
             f"{what}, longest retrieval", f"of {len(whole.waits):,}", max(whole.waits), " s", most=1
         )
     (folder := scratch / "refused").mkdir()
-    site = _site(folder)
     for name, kind, file in _past_the_limits(folder):
-        run = _capped(site, kind, file)
+        run = _capped(seed, kind, file)
         assert (run.status, "the limit" in run.said) == (1, True), run.said
         yield Row(
             f"Refusing {name}, CPU", f"{figure(run.megabytes)} MB", run.cpu_seconds, " s", most=5
         )
 
 
-def _site(folder):
-    site = Site(folder / "home")
-    site.run("demo", PUMP_DEMO)
-    site.run("member", "add", REVIEWER, "--role", "reviewer")
-    return site
+def _copy(site, folder):
+    return Site(shutil.copytree(site.home, folder / "home"))
 
 
 def _capped(site, *words):

@@ -159,7 +159,8 @@ def _listed(
         if row.fault:
             problem = row.fault
         elif times[spelling] != 1:
-            problem = f"{'Several documents are' if times[spelling] else 'No document is'} called {quoted(written)}."
+            how_many = "Several documents are" if times[spelling] else "No document is"
+            problem = f"{how_many} called {quoted(written)}."
         elif listed.setdefault(paths[spelling], row.cells) != row.cells:
             problem = f"{quoted(written)} is on an earlier row too, which says something else."
         else:

@@ -17,7 +17,7 @@ MOST_PAGES = 500
 _MARGIN, _OUTER_MARGIN = 0.2, 0.075  # shares of the page's height
 _PAGE_NUMBER = re.compile(
     r"\b(page|seite|página|pagina|strona|sheet|p\.)\W{0,3}\d+(\s*(of|/|von|sur|de|di|van|z)\s*\d+)?"
-    r"|(^|(?<=\| ))\W*\d+(\s*(of|/)\s*\d+)?\W*$|^\d+ \|",
+    r"|(^|(?<=\| ))([-\u2013] ?\d+ ?[-\u2013]|\d+(\s*(of|/)\s*\d+)?)$|^\d+ \|",
     re.IGNORECASE,
 )
 _CONTENTS_LINE = re.compile(r"(\. ?){6,}\s*\d+$")
@@ -84,7 +84,8 @@ def _drop_page_headers(pages: list[list[Block]], boxes: list[Box]) -> None:
                 text = _without_page_number(block)
                 times = len({number for number, there in seen[text] if abs(there - near) < 4})
                 is_repeated = times >= max(2, 0.4 * len(pages))
-                is_a_page_number = not text and far < 0.12 * height and not block.text.isdigit()
+                says_page = not text and any(map(str.isalpha, block.text))  # unlike 100, or 1/2
+                is_a_page_number = says_page and far < 0.12 * height
                 if far > _MARGIN * height or not (is_repeated or is_a_page_number):
                     break
                 gap = edge[count][0] - far if count < len(edge) else height
@@ -151,7 +152,7 @@ def _finished(
 
 
 def _heading_levels(pages: list[list[Block]]) -> dict[tuple[float, bool], int]:
-    """By size and boldness. Larger than most of the text is a heading, and then bold of its size."""
+    """By size and boldness: what is larger than most of the text, and then what is bold."""
     sizes: Counter[float] = Counter()
     for block in (block for page in pages for block in page if block.size):
         sizes[block.size] += len(block.text)

@@ -10,7 +10,8 @@ from metis_site.loading.documents import markdown
 from metis_site.loading.documents.pdf_pages import Box, Page, Word
 
 MARKER = re.compile(
-    r"(?:[Ss]tep )?(?:\(?\d{1,3}(?:\.\d{1,3})*[.):]|\d{1,3}(?:\.\d{1,3})+|\(?(?:[A-Za-z]|[ivx]+)[.)])"
+    r"(?:[Ss]tep )?(?:\(?\d{1,3}(?:\.\d{1,3})*[.):]"  # 1. or (1) or 1.2:
+    r"|\d{1,3}(?:\.\d{1,3})+|\(?(?:[A-Za-z]|[ivx]+)[.)])"  # 1.2, or a) or iv.
 )
 BULLET = re.compile("[-•◦▪■●○·\u2013\ufffd]")
 _TOUCHING = 3  # points

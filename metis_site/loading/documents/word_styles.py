@@ -82,7 +82,8 @@ class Numbering:
         restarts = {}
         for override in self._lists[list_id].iter(f"{W}lvlOverride"):
             at = int(override.get(f"{W}ilvl"))
-            levels |= {at: level for level in override.iter(f"{W}lvl")}
+            if (own := child(override, "lvl")) is not None:
+                levels[at] = own
             if start := value(override, "startOverride"):
                 restarts[at] = int(start)
         depth = self._depth(paragraph, levels)

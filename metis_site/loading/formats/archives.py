@@ -24,9 +24,10 @@ _DAMAGE = (
 
 @contextmanager
 def refusing_damage(sentence: str, *also: type[Exception]) -> Iterator[None]:
+    errors: tuple[type[Exception], ...] = (*_DAMAGE, *also)
     try:
         yield
-    except (*_DAMAGE, *also) as error:
+    except errors as error:
         raise InvalidInput(sentence) from error
 
 

@@ -34,12 +34,10 @@ warnings.filterwarnings("ignore", module="openpyxl")  # they concern what saving
 class _Parser(WorkSheetParser):
     def parse_cell(self, element: Any) -> dict[str, Any]:
         cell: dict[str, Any] = super().parse_cell(element)
-        if cell["value"] is None and element.find(FORMULA_TAG) is not None:
+        is_doubtful = cell["value"] is None or (cell["value"] == 0 and self.awaits_calculation)
+        if is_doubtful and element.find(FORMULA_TAG) is not None:
             gave_empty_text = element.get("t") == "str" and element.find(VALUE_TAG) is not None
             cell["value"] = "" if gave_empty_text else grids.UNCALCULATED
-        elif cell["value"] == 0 and self.awaits_calculation:
-            if element.find(FORMULA_TAG) is not None:
-                cell["value"] = grids.UNCALCULATED
         return cell
 
 

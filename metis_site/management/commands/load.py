@@ -117,7 +117,9 @@ def _told(result: loader.Loaded) -> Iterator[str]:
         where = "file" if result.errors[0].file else "cell" if result.errors[0].cell else "row"
         bad = ([one.file or one.cell or one.row, one.column, one.cause] for one in result.errors)
         yield terminal.table([where, "column", "cause"], bad, "")
-        is_partly_good = result.documents and not any(one.column or "has no row" in one.cause for one in result.errors)
+        is_partly_good = result.documents and not any(
+            one.column or "has no row" in one.cause for one in result.errors
+        )
         yield "Nothing was loaded." + " --skip-unreadable loads the rest." * bool(is_partly_good)
         return
     counts = ", ".join(

@@ -1,3 +1,4 @@
+import io
 import zlib
 from pathlib import Path
 
@@ -5,6 +6,7 @@ import docx
 import pytest
 from docx.oxml import parse_xml
 from docx.oxml.ns import nsdecls
+from reportlab.pdfgen.canvas import Canvas
 
 from audit.refusals import InvalidInput
 from fragments import evidence
@@ -82,6 +84,14 @@ def test_lines_that_differ_only_in_a_number_are_not_taken_for_a_page_header():
     assert content == "\n\n".join(f"# Section {n}\n\nSet {n} bar." for n in (1, 2, 3))
 
 
+def test_a_figure_alone_on_the_last_line_of_a_page_is_no_page_number():
+    canvas = Canvas(out := io.BytesIO())
+    canvas.drawString(72, 52, "Open the valve to")
+    canvas.drawString(72, 40, "1/2")
+    canvas.save()
+    assert reader.read("a", out.getvalue()).content == "Open the valve to 1/2"
+
+
 def test_tracked_deletions_and_hidden_words_are_not_the_procedure():
     step = '<w:pPr><w:pStyle w:val="ListNumber"/><w:rPr>{}</w:rPr></w:pPr>'
     deleted = "<w:del><w:r><w:delText>Skip it.</w:delText></w:r></w:del>"
@@ -124,7 +134,8 @@ def test_what_word_only_shows_is_written_out():
 def test_steps_are_numbered_by_level_and_start_again_where_the_list_does():
     document = docx.Document()
     levels = "".join(
-        f'<w:lvl w:ilvl="{at}"><w:start w:val="1"/><w:numFmt w:val="{style}"/><w:lvlText w:val="{label}"/></w:lvl>'
+        f'<w:lvl w:ilvl="{at}"><w:start w:val="1"/>'
+        f'<w:numFmt w:val="{style}"/><w:lvlText w:val="{label}"/></w:lvl>'
         for at, (style, label) in enumerate([("upperRoman", "%1."), ("lowerLetter", "%1.%2)")])
     )
     again = '<w:lvlOverride w:ilvl="0"><w:startOverride w:val="4"/></w:lvlOverride>'
@@ -135,7 +146,8 @@ def test_steps_are_numbered_by_level_and_start_again_where_the_list_does():
     for number, override in ((90, ""), (91, again)):
         lists.append(
             parse_xml(
-                f'<w:num {nsdecls("w")} w:numId="{number}"><w:abstractNumId w:val="90"/>{override}</w:num>'
+                f'<w:num {nsdecls("w")} w:numId="{number}">'
+                f'<w:abstractNumId w:val="90"/>{override}</w:num>'
             )
         )
     for number, level in ((90, 0), (90, 1), (90, 1), (90, 0), (90, 1), (91, 0), (91, 0)):

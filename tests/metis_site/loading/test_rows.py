@@ -100,7 +100,7 @@ def test_the_command_maps_one_column_twice_and_ignores_another(metis, plant, tmp
 
 
 def test_a_misspelt_key_in_one_json_object_is_refused(plant):
-    lines = '{"source": "a", "content": "b", "site": "x"}\n{"source": "c", "content": "d", "sites": "x"}'
+    lines = "\n".join(f'{{"source": "a", "content": "b", "{k}": "x"}}' for k in ("site", "sites"))
     with pytest.raises(InvalidInput, match="did you mean site"):
         load(plant, "facts", lines)
 

@@ -39,7 +39,8 @@ def test_an_xlsb_shows_its_errors_merges_and_zeros():
 
 def test_an_html_table_reads_with_its_spans_whatever_the_file_is_called():
     page = """<html><style>td {}</style><table><tr><td>Report</table><table>
-        <tr><th>tag<th>line<th>note<tr><td>M-1<td rowspan=2>L&amp;1<td>a<br>b<tr><td>M-2<td>c</table>"""
+        <tr><th>tag<th>line<th>note
+        <tr><td>M-1<td rowspan=2>L&amp;1<td>a<br>b<tr><td>M-2<td>c</table>"""
     assert read(page, "r.xls")[1:] == [["M-1", "L&1", "a\nb"], ["M-2", "L&1", "c"]]
 
 
