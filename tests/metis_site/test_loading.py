@@ -19,6 +19,12 @@ from tests.console.browsing import submit
 OBSERVATIONS = "observation_id,worker,work_as_done"
 
 
+@pytest.fixture(autouse=True)
+def without_progress(monkeypatch):
+    """On a busy machine, progress would be returned in place of a command's answer."""
+    monkeypatch.setattr("metis_site.management.commands.load.Command.report_every", 3_600)
+
+
 def sample(kind):
     return list(csv.reader((loader.SAMPLES / f"{kind}.csv").read_text().splitlines()))
 

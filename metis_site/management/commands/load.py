@@ -19,6 +19,7 @@ from metis_site.loading.tables import FILE_LIMIT, WhichSheet
 
 class Command(commands.Command):
     help = "Load a spreadsheet, or documents. With a bad row, nothing is loaded."
+    report_every = 2.0  # seconds
 
     def add_arguments(self, parser: ArgumentParser) -> None:
         self.handle_with(parser, self.load)
@@ -76,8 +77,8 @@ class Command(commands.Command):
             sys.exit(1)
 
     def _report(self, what: str, done: int, total: int) -> None:
-        """Every two seconds, whatever the stage, so short loads say nothing."""
-        if time.monotonic() - self._last_report >= 2:
+        """One clock for all the stages, so that only a short load says nothing."""
+        if time.monotonic() - self._last_report >= self.report_every:
             self._last_report = time.monotonic()
             of_all = f" of {total:,}" if total else ""
             self.stderr.write(f"{done:,}{of_all} {what}.", style_func=str)

@@ -99,6 +99,14 @@ def test_the_command_maps_one_column_twice_and_ignores_another(metis, plant, tmp
     )
 
 
+def test_the_command_shows_its_progress_at_each_stage(metis, plant, monkeypatch):
+    monkeypatch.setattr("metis_site.management.commands.load.Command.report_every", 0)
+    said = metis("load", "facts", loader.SAMPLES / "facts.csv")
+    assert all(
+        line in said for line in ("2 rows read.", "1 of 2 rows checked.", "2 of 2 rows saved.")
+    )
+
+
 def test_a_misspelt_key_in_one_json_object_is_refused(plant):
     lines = "\n".join(f'{{"source": "a", "content": "b", "{k}": "x"}}' for k in ("site", "sites"))
     with pytest.raises(InvalidInput, match="did you mean site"):
