@@ -101,7 +101,8 @@ def _line(words: list[Word], gap: str) -> Block:
             text += " " * (word.follows_a_space or space > 0.15 * main.size) + word.text
     # PDFium gives a character beyond 16 bits as its two halves.
     text = text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
-    is_bold = all(word.is_bold for word in words if re.search(r"[^\W\d]", word.text))
+    lettered = [word for word in words if re.search(r"[^\W\d]", word.text)]
+    is_bold = all(word.is_bold for word in lettered or words)
     box, first = Box.around([word.box for word in words]), words[0].box
     return Block(box, text, round(main.size * 2) / 2, is_bold, first.right - first.left)
 
