@@ -34,6 +34,7 @@ NOT_GOVERNED = {
     "Delivery": "an outbox derived from the chain",
     "WebhookState": "how an endpoint has been answering",
     "VocabularyEdition": "derived from terms",
+    "ColumnMapping": "only fills in a form, which a person then sees",
     "Participant": "belongs to no one workspace",
 }
 
