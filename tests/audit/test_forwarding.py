@@ -42,6 +42,7 @@ NOT_GOVERNED = {
     "UnrecognisedValue": "totals of the chain",
     "UnrecognisedCursor": "totals of the chain",
     "DraftFailure": "how a model has been answering",
+    "ColumnMapping": "only fills in a form, which a person then sees",
     "Participant": "belongs to no one workspace",
 }
 
