@@ -49,7 +49,8 @@ def answer_whisper(
 ) -> Answered:
     """Close a whisper. Only `confirm` or `correct`, with consent, keeps any words.
 
-    An identical retry changes nothing, and returns the first result.
+    Someone who is no longer a worker can only decline. An identical retry changes nothing,
+    and returns the first result.
     """
     if response == Response.CORRECT and not corrected_text:
         raise InvalidInput(
@@ -59,10 +60,17 @@ def answer_whisper(
         raise InvalidInput(
             "would be lost with confirm; answer correct instead.", field="corrected_text"
         )
-    actor.require(Role.WORKER, Role.RELAY)
+    is_a_no = consent == "declined"
+    own = Whisper.with_ref(actor.workspace.pk, whisper_id).filter(
+        pseudonym__participant=actor.participant
+    )
+    if not (is_a_no and own.exists()):  # saying no needs no role, like withdrawing
+        actor.require(Role.WORKER, Role.RELAY)
     whispers.catch_up(actor.workspace)
     with recording(actor) as record:
         whisper = _addressed_to(record, actor, whisper_id, answered_by)
+        if not is_a_no:
+            _require_still_a_worker(whisper)
         if _is_closed(record, whisper):
             if _was_answered(whisper, actor, response, consent == "granted") and (
                 not _was_agreed(whisper)
@@ -113,9 +121,14 @@ def _addressed_to(record: Recording, actor: Actor, whisper_id: str, named: str |
         raise Conflict(f"{whisper.ref} is closed ({_closed_as(whisper)}), and takes no answer.")
     if worker is None or worker.folded_uri != speaker:
         raise NotAllowed(f"must be the worker to whom {whisper.ref} was put.", field="answered_by")
-    if Role.WORKER not in roles_of(worker, actor.workspace.pk):
-        raise NotAllowed(f"{worker.uri} is no longer a worker in {actor.workspace.pk}.")
     return whisper
+
+
+def _require_still_a_worker(whisper: Whisper) -> None:
+    if (worker := whisper.worker) and Role.WORKER not in roles_of(worker, whisper.workspace_id):
+        raise NotAllowed(
+            f"{worker.uri} is no longer a worker in {whisper.workspace_id}, and can only decline."
+        )
 
 
 def _is_closed(record: Recording, whisper: Whisper) -> bool:

@@ -198,19 +198,18 @@ def list_pending_whispers(
 
 def as_pending(whisper: Whisper) -> PendingWhisper:
     """Describes a waiting whisper, with all that the worker would be agreeing to."""
-    seen = whisper.observation
-    about = seen or whisper.about.current
+    about = whisper.observation or whisper.asked_about
     return PendingWhisper(
         whisper_id=whisper.ref,
         worker=whisper.worker.uri if whisper.worker else "",
         question=whisper.question,
         options=list(Response),
         observation=whisper.wording,
-        candidate_category=whisper.category,
+        candidate_category=about.category,
         purpose=whisper.purpose,
         title=about.title,
         work_as_imagined=about.work_as_imagined,
-        context=seen.context if seen else whisper.about.current.conditions,
+        context=about.context if isinstance(about, Observation) else about.conditions,
     )
 
 

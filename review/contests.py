@@ -2,6 +2,7 @@
 
 from typing import Annotated
 
+from django.utils.translation import gettext as _
 from pydantic import Field
 
 from audit.chain.actions import Action
@@ -142,9 +143,10 @@ def _draft(
 def _withdraw(record: Recording, actor: Actor, contest: Contest) -> Contested:
     fragment = contest.fragment
     if fragment.state == State.WITHDRAWN:
-        raise Conflict(f"{fragment.ref} is withdrawn already.")
+        raise Conflict(_("%(fragment)s is withdrawn already.") % {"fragment": fragment.ref})
     reviews.abandon(record, fragment)
     recurrence.drop_case(record, fragment)
+    fragment.colleague_consents.all().delete()
     fragment.consent.withdrawn_at = record.now
     fragment.consent.save()
     fragment.state = State.WITHDRAWN

@@ -2,6 +2,7 @@
 
 from django.db.models import Exists, Max, OuterRef, Q, QuerySet
 from django.dispatch import Signal
+from django.utils.translation import gettext as _
 
 from audit.chain.recording import METIS, Recording, recording
 from audit.inputs.texts import Id, Uri
@@ -76,9 +77,12 @@ def _request(record: Recording, actor: Actor, request: ErasureRequest) -> Erased
         request=request.ref,
     )
     if _carry_out(record, actor, request):
-        return Erased(erased=True, note="Withdrawn and erased. The words cannot be brought back.")
+        return Erased(
+            erased=True, note=_("Withdrawn and erased. The words cannot be brought back.")
+        )
     return Erased(
-        erased=False, note="Withdrawn. A legal hold postpones erasure, which follows when it ends."
+        erased=False,
+        note=_("Withdrawn. A legal hold postpones erasure, which follows when it ends."),
     )
 
 
@@ -172,5 +176,8 @@ def workspaces_holding(person: Participant) -> QuerySet[Workspace]:
 
 def would_link_names(person: Participant) -> bool:
     """Whether erasing all at once would tie their unnamed fragments to a named one."""
-    chosen = set(access.contributed_by(person).values_list("consent__attribution", flat=True))
-    return Attribution.NAMED in chosen and len(chosen) > 1
+    theirs = access.contributed_by(person)
+    named = theirs.filter(
+        Q(consent__attribution=Attribution.NAMED) | Q(colleague_consents__by_name=True)
+    )
+    return named.exists() and theirs.exclude(pk__in=named).exists()

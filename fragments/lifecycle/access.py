@@ -41,6 +41,14 @@ def find_fragment(actor: Actor, fragment_id: str) -> Fragment:
     raise no_such_fragment(actor, fragment_id)
 
 
+def find_own(actor: Actor, fragment_id: str) -> Fragment:
+    """For what only a contributor may do, whatever roles they hold or have lost."""
+    own = contributed_by(actor.participant).filter(workspace=actor.workspace)
+    for fragment in own.filter(number=Fragment.number_in(fragment_id)):
+        return fragment
+    raise no_such_fragment(actor, fragment_id)
+
+
 def no_such_fragment(actor: Actor, fragment_id: str) -> NotFound:
     return NotFound(
         f"There is no fragment {quoted(fragment_id)} for you in {actor.workspace.pk}; check the id."

@@ -6,7 +6,7 @@ from django.utils.translation import gettext_lazy as _
 from audit.chain.governed import Governed, Numbered
 from audit.inputs.texts import NAME_LIMIT
 from audit.models import Participant, Pseudonym, Workspace
-from fragments.models.fragment import Fragment
+from fragments.models.fragment import Fragment, Revision
 from fragments.taxonomy import KINDS, Category, infer_category
 
 
@@ -119,13 +119,21 @@ class Whisper(Governed, Numbered):
     def category(self) -> Category:
         if self.observation:
             return Category(self.observation.category)
-        return Category(self.about.current.category)
+        return Category(self.asked_about.category)
 
     @property
     def about(self) -> Fragment:
         if self.fragment is None:
             raise Fragment.DoesNotExist(f"{self.ref} is about no fragment yet.")
         return self.fragment
+
+    @property
+    def asked_about(self) -> Revision:
+        """For a rewording, the reviewers' latest proposal, whose terms may be new as well."""
+        if self.purpose != Purpose.REWORDING or not self.wording:
+            return self.about.current
+        proposed = self.about.revisions.filter(account=self.wording).order_by("number")
+        return proposed.last() or self.about.current
 
     @property
     def question(self) -> str:

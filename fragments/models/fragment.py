@@ -156,6 +156,12 @@ class Fragment(Guarded, Numbered):
         return consent.revision if consent and consent.revision else self.current
 
     @property
+    def wordings(self) -> list["Revision"]:
+        """The current revision, and then the worker's newer words, if those are not yet approved."""
+        is_reworded = self.agreed.account != self.current.account
+        return [self.current, self.agreed] if is_reworded else [self.current]
+
+    @property
     def parts(self) -> list[Guarded]:
         """The rows on which serving it depends."""
         return [row for row in (self, self.revision, self.given_consent) if row]

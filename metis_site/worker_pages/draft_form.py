@@ -10,7 +10,7 @@ from fragments.conditions import fields
 from fragments.conditions.matching import flattened, nested
 from fragments.conditions.sentences import sentences
 from fragments.models import InterviewDraft
-from metis_site.worker_pages.forms import OfferForm
+from metis_site.worker_pages.offer_form import OfferForm
 
 
 class DraftForm(OfferForm):
@@ -24,7 +24,7 @@ class DraftForm(OfferForm):
     )
 
     def __init__(self, request: HttpRequest, draft: InterviewDraft) -> None:
-        super().__init__(request)
+        super().__init__(request, [draft.workspace_id])
         flat = flattened(draft.context)
         boxed = {f.name: flat.pop(f.name) for f in self.where if isinstance(flat.get(f.name), str)}
         for name in flat.keys() & {field.name for field in self.where}:
@@ -39,12 +39,13 @@ class DraftForm(OfferForm):
         account = self.fields["account"]
         account.label, account.widget.attrs["rows"] = _("The words"), 12
         account.help_text = _("Change anything that is not how you would say it.")
-        self.initial = boxed | {
+        drafted = {
             "account": draft.account,
             "work_as_imagined": draft.work_as_imagined,
             "category": draft.category,
             "kept": list(dict(choices)),
         }
+        self.start_from(boxed | drafted)
 
     def arguments(self) -> dict[str, Any]:
         offered = super().arguments()

@@ -34,6 +34,10 @@ def held_about(person: Participant) -> dict[str, Any]:
                 "consent": fragment.consent.status,
                 "granted_at": fragment.consent.granted_at,
                 "attribution": fragment.consent.attribution,
+                "colleagues_may_read": rows(
+                    fragment.colleague_consents, "revision__number by_name granted_at"
+                ),
+                "closing_note": fragment.closing_note,
                 "times_served": fragment.servings.count(),
                 "revisions": list(
                     fragment.revisions.order_by("number").values("number", *_REVISION)
@@ -58,7 +62,7 @@ def held_about(person: Participant) -> dict[str, Any]:
         "interviews": closing.held_about(person),
         "contests": rows(
             Contest.objects.filter(**theirs),
-            "action rationale proposed_correction raised_at relayed_by__uri",
+            "action rationale proposed_correction raised_at relayed_by__uri review__outcome",
         ),
         "votes": rows(Vote.objects.filter(reviewer=person), "outcome summary cast_at"),
         "decisions": rows(

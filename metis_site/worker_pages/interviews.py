@@ -1,32 +1,33 @@
 """A worker's interviews, and the drafts that wait for them."""
 
 from django.contrib import messages
-from django.contrib.auth.decorators import login_required
 from django.core.exceptions import PermissionDenied
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.urls import path, reverse
 from django.utils.translation import gettext as _
-from django.views.decorators.cache import never_cache
 
+from audit.chain.recording import recording
 from audit.console import scope
-from audit.console.forms import VerbForm
 from audit.people.roles import Role
 from fragments.admin.interview_steps import conduct
 from fragments.discovery import interviews
 from fragments.discovery.interviews import script
 from fragments.discovery.interviews.access import given_by
 from fragments.discovery.interviews.drafts import waiting_for
-from fragments.models import Interview, InterviewDraft
+from fragments.models import Fragment, Interview, InterviewDraft, SharedDraft
+from metis_site.worker_pages import unsent
 from metis_site.worker_pages.draft_form import DraftForm
+from metis_site.worker_pages.forms import WorkerForm
+from metis_site.worker_pages.pages import done, show, worker_page
 
 
-@login_required
+@worker_page
 def start(request: HttpRequest) -> HttpResponse:
     workspaces = scope.workspaces(request, Role.WORKER)
     if not workspaces:
         raise PermissionDenied
-    form = VerbForm(request)
+    form = WorkerForm(request)
     form.choose_workspace(workspaces)
     if begun := form.attempt(
         lambda: interviews.start(scope.actor_in(request, form.cleaned_data["workspace"]))
@@ -37,8 +38,7 @@ def start(request: HttpRequest) -> HttpResponse:
     return render(request, "my/start_interview.html", context)
 
 
-@login_required
-@never_cache
+@worker_page
 def interview(request: HttpRequest, pk: int) -> HttpResponse:
     row = get_object_or_404(given_by(scope.person(request)), pk=pk)
     if row.is_transcript:
@@ -50,45 +50,56 @@ def interview(request: HttpRequest, pk: int) -> HttpResponse:
     step = conduct(request, row, leave_to="my:home")
     if isinstance(step, HttpResponse):
         return step
-    return render(request, "my/interview.html", {"title": _("Your interview"), **step})
+    return show(request, "interview", _("Your interview"), **step)
 
 
-@login_required
+@worker_page
 def discard(request: HttpRequest, pk: int) -> HttpResponse:
     row = get_object_or_404(given_by(scope.person(request)), pk=pk)
-    form, actor = VerbForm(request), scope.actor_in(request, row.workspace)
-    if erased := form.attempt(lambda: interviews.discard(actor, interview_id=row.ref)):
-        messages.success(request, erased.note)
-        return redirect("my:home")
+    form, actor = WorkerForm(request), scope.actor_in(request, row.workspace)
+    if form.attempt(lambda: interviews.discard(actor, interview_id=row.ref)):
+        return done(request, _("The interview is erased. What you shared from it stays."))
     context = {"title": _("Erase this interview?"), "frame": "plain.html", "form": form}
     return render(request, "interviews/discard.html", context | {"back": reverse("my:home")})
 
 
-@login_required
-@never_cache
+@worker_page
 def draft(request: HttpRequest, pk: int) -> HttpResponse:
     me = scope.person(request)
     row = get_object_or_404(InterviewDraft, pk=pk, interview__in=given_by(me))
     waiting = waiting_for(me).filter(interview=row.interview_id)
     if not waiting.filter(pk=pk).exists():
-        messages.warning(request, _("You have answered that draft, so nothing more was changed."))
+        answered = _("You have answered that draft, so nothing more was changed.")
+        shared = SharedDraft.objects.filter(draft=row).first()
+        kept = shared.fragment.agreed.account if shared else ""
+        if (
+            unsent.typed_in(request.POST)
+            and request.POST.get("account", "").split() != kept.split()
+        ):
+            return unsent.hand_back(request, answered)
+        messages.warning(request, answered)
         return redirect("my:home")
     form, actor = DraftForm(request, row), scope.actor_in(request, row.workspace)
+
+    def share() -> Fragment:
+        with recording(actor):
+            fragment = interviews.confirm_draft(actor, draft_id=row.ref, **form.arguments())
+            form.settle_readers(actor, fragment.ref)
+        return fragment
+
     if "dismiss" in request.POST:
-        messages.success(request, interviews.dismiss_draft(actor, draft_id=row.ref).note)
-    elif form.attempt(
-        lambda: interviews.confirm_draft(actor, draft_id=row.ref, **form.arguments())
-    ):
+        interviews.dismiss_draft(actor, draft_id=row.ref)
+        messages.success(request, _("The draft is erased, and nothing of it was shared."))
+    elif form.attempt(share):
         messages.success(request, _("Thank you. It is kept, and you can withdraw it at any time."))
     else:
         context = {
-            "title": _("Is this what you mean?"),
             "form": form,
             "interview": row.interview,
             "incident": row.interview.answers.get(script.INCIDENT.name),
             "others": waiting.count() - 1,
         }
-        return render(request, "my/draft.html", context)
+        return show(request, "draft", _("Is this what you mean?"), **context)
     following = waiting.filter(pk__gt=pk).first()
     return redirect("my:draft", following.pk) if following else redirect("my:home")
 

@@ -1,10 +1,13 @@
+import re
+
 import pytest
 
 from audit.chain.verification import verify_chain
 from audit.people import members, policy
+from audit.refusals import NotAllowed
 from fragments import answering
 from fragments.models import Fragment, Whisper
-from review import voting
+from review import briefing, reviews, voting
 from tests.console.browsing import submit
 from tests.plant import ACCOUNT, tables_holding
 
@@ -101,3 +104,78 @@ def test_only_its_contributor_reads_the_words_when_contesting(plant, as_):
         True,
         False,
     ]
+
+
+def last_question():
+    return f"/my/whispers/{Whisper.objects.latest('pk').pk}/"
+
+
+def test_a_reply_has_its_own_box_and_reaches_reviewers_without_replacing_the_words(plant, as_):
+    ref = plant.capture()
+    plant.vote(plant.quality, ref, "re_elicit")
+    submit(as_(plant.worker), last_question(), free_text="The north motor.", consent="on")
+    fragment = plant.fragment(ref)
+    assert fragment.current.account == ACCOUNT
+    review = f"/admin/review/review/{fragment.reviews.latest('pk').pk}/change/"
+    assert "The north motor." in as_(plant.quality).get(review).text
+    assert "The north motor." in briefing.show_review(plant.quality, fragment_id=ref).notes[0]
+
+
+def test_a_rewording_is_shown_with_the_latest_proposed_terms_at_every_door(plant, as_):
+    ref = plant.capture()
+    plant.vote(plant.quality, ref, account="Slow it down.", conditions={"line": "3"})
+    plant.vote(plant.process, ref, conditions={"line": "4"}, use_constraints=["Wear gloves."])
+    page = as_(plant.worker).get(last_question()).text
+    assert all(said in page for said in ("line is 4.", "Wear gloves.", "propose new conditions"))
+    assert "high_load" not in page
+    assert plant.waiting()[0].context == {"line": "4"}
+
+
+def test_after_a_correction_every_page_says_which_words_agents_get(plant, as_):
+    ref, client = plant.in_use(), as_(plant.worker)
+    reviews.open_review(plant.quality, fragment_id=ref, reason="Clearer words.")
+    plant.vote(plant.quality, ref, account="Slow it down.")
+    submit(client, last_question(), corrected_text="Stop it dead.", consent="on")
+    assert plant.ask().guidance[0].guidance == ACCOUNT
+    both = f"Agents still get these words.*{ACCOUNT}.*not in use.*Stop it dead"
+    base = f"/my/fragments/{plant.fragment(ref).pk}"
+    for url in ("/my/", *(f"{base}/{page}/" for page in ("contest", "withdraw", "erase"))):
+        assert re.search(both, client.get(url).text, re.DOTALL), url
+    plant.promote(ref)
+    assert ACCOUNT not in client.get("/my/").text
+
+
+@pytest.mark.parametrize("purpose", ["capture", "re_elicitation", "rewording"])
+def test_a_removed_worker_can_decline_any_question_and_agree_to_none(plant, as_, purpose):
+    if purpose == "capture":
+        plant.observe()
+    elif purpose == "rewording":
+        plant.vote(plant.quality, plant.capture(), account="Slow it down.")
+    else:
+        plant.vote(plant.quality, plant.capture(), "re_elicit")
+    members.remove_member(plant.admin, uri="human:worker")
+    (asked,), client = plant.waiting(), as_(plant.worker)
+    assert asked.purpose == purpose
+    assert "I agree" not in client.get(last_question()).text
+    for actor in (plant.worker, plant.relay):
+        with pytest.raises(NotAllowed):
+            answering.answer_whisper(
+                actor, whisper_id=asked.whisper_id, answered_by="human:worker",
+                response="confirm", consent="granted",
+            )  # fmt: skip
+    assert "No questions are waiting" in submit(client, last_question(), dismiss="").text
+    assert bool(tables_holding(asked.observation)) == (purpose == "re_elicitation")
+    assert verify_chain(plant.auditor).errors == []
+
+
+@pytest.mark.parametrize(
+    ("typed", "said"),
+    [
+        ({"account": "x" * 4_001}, "Its length is 4001, and the limit is 4000."),
+        ({"account": "\u200b"}, "cannot keep this as it is written"),
+        ({"line": "3" * 300}, "Give one short, plain name here"),
+    ],
+)
+def test_a_refusal_is_a_whole_sentence_beside_what_was_typed(plant, as_, typed, said):
+    page = submit(as_(plant.worker), "/my/offer/", **{"account": "Tap.", "consent": "on"} | typed)
+    assert all(text in page.text for text in (said, *typed.values()))

@@ -1,0 +1,1 @@
+"""What workers read about a machine, and how they find it."""

@@ -1,0 +1,131 @@
+"""What the gate would serve at one machine, for a person who reads the conditions themselves.
+
+A page knows the machine and nothing of the moment. So each fragment is judged in the situation
+that its own conditions describe there, at an ordinary risk class and under the risk floors.
+"""
+
+from dataclasses import dataclass, replace
+from datetime import datetime
+from typing import Any
+
+from audit.chain import clock
+from fragments.conditions.fields import HIGH_RISK, RISK_CLASSES
+from fragments.conditions.matching import Conditions, Match, Situation, flattened, nested
+from fragments.lookup import situations
+from fragments.models import Asset, Fragment, GateKey, MemoryItem
+from fragments.models.memory import Store
+from fragments.states import Layer
+from retrieval import gate
+from retrieval.answer import checked_fragments
+from retrieval.handover import equipment, risk, safeguards
+from retrieval.trial import example_of
+
+PLACE = ("equipment_id", *Asset.FILLS)  # the most exact comes first
+_ORDINARY = [name for name in RISK_CLASSES if name not in HIGH_RISK]
+
+
+@dataclass(frozen=True)
+class AtAMachine:
+    guidance: list[Fragment]  # Controlled first, and then the most exactly about this machine
+    procedures: list[MemoryItem]
+    is_stopped: bool
+    is_high_risk: bool  # unless the moment is known to be outside a floor
+    high_risk_when: list[dict[str, Any]]  # the conditions of each floor that could hold here
+
+
+def look_up(machine: Asset) -> AtAMachine:
+    """It only reads, and is not told who is looking."""
+    workspace_id, now = machine.workspace_id, clock.now(machine.workspace_id)
+    named = {"equipment_id": machine.equipment_id, "risk_class": _ORDINARY[0]}
+    resolved = situations.resolve(workspace_id, named)
+    here, guards = resolved.situation, safeguards.in_force(workspace_id, now)
+    known = {name: here.covering(name) for name in PLACE if name in here.values}
+
+    keys = GateKey.objects.filter(GateKey.fitting(GateKey.keys_for(known)), workspace=workspace_id)
+    indexed = Fragment.objects.in_use().filter(pk__in=keys.values("fragment"))
+    placed = indexed.filter(revision__conditions__has_any_keys=list(known))
+    served = []
+    for fragment in checked_fragments.with_digests(placed):
+        candidate = checked_fragments.check(fragment).candidate
+        if _is_for(candidate.conditions, here) and _is_served(
+            candidate, resolved, guards.floors, now
+        ):
+            served.append((_precedence(candidate), -fragment.number, fragment))
+    guidance = [fragment for *_, fragment in sorted(served)]
+
+    return AtAMachine(
+        guidance=guidance,
+        procedures=_procedures(workspace_id, here, known, guidance),
+        is_stopped=any(equipment.binds(stop.scope, here) for stop in guards.stops),
+        is_high_risk=risk.assess(_ORDINARY[0], guards.floors, here, now).used in HIGH_RISK,
+        high_risk_when=[
+            dict(floor.conditions.written)
+            for floor in guards.floors
+            if floor.at_least in HIGH_RISK
+            and floor.conditions.is_valid_at(now)
+            and here.match_exclusion(floor.conditions.identity) is not Match.NO
+        ],
+    )
+
+
+def _is_for(conditions: Conditions, here: Situation) -> bool:
+    """Where the machine's own id is named, the register need not know the rest of its place."""
+    place = {name: wanted for name, wanted in conditions.tests.items() if name in PLACE}
+    match = here.match_all(place)
+    if "equipment_id" in place:
+        return match is not Match.NO and here.match(PLACE[0], place[PLACE[0]]) is Match.YES
+    return bool(place) and match is Match.YES
+
+
+def _is_served(
+    fragment: gate.Candidate, machine: situations.Resolved, floors: list[risk.Floor], now: datetime
+) -> bool:
+    met = {
+        name: [*map(example_of, value)] if isinstance(value, list) else example_of(value)
+        for name, value in flattened(fragment.conditions.written).items()
+    }
+
+    def at(risk_class: str) -> Situation:
+        context = nested(met | flattened(machine.context) | {"risk_class": risk_class})
+        situation = Situation.of(context, machine.situation.vocabulary)
+        return replace(situation, registered=machine.situation.registered)
+
+    # As in a retrieval, a floor never serves what the class that was asked would withhold.
+    return any(
+        _passes(fragment, at(asked), now)
+        and _passes(fragment, at(risk.assess(asked, floors, at(asked), now).used), now)
+        for asked in _ORDINARY
+    )
+
+
+def _passes(fragment: gate.Candidate, situation: Situation, now: datetime) -> bool:
+    """An exclusion about the moment is left to the reader. One about the machine never is."""
+    for exclusion in fragment.conditions.exclusions:
+        if exclusion.keys() <= set(PLACE) and situation.match_exclusion(exclusion) is not Match.NO:
+            return False
+    failures = gate.judge(fragment, gate.Question(situation, None, now)).failures
+    return all(one.reason is gate.Reason.EXCLUSION and one.missing for one in failures)
+
+
+def _precedence(fragment: gate.Candidate) -> tuple[bool, int]:
+    exactness = min(PLACE.index(name) for name in fragment.conditions.tests if name in PLACE)
+    return fragment.layer is not Layer.CONTROLLED, exactness
+
+
+def _procedures(
+    workspace_id: str, here: Situation, known: dict[str, Any], guidance: list[Fragment]
+) -> list[MemoryItem]:
+    """Those written for this machine or its place, and those that its guidance is linked to."""
+    fitting = MemoryItem.objects.filter(
+        MemoryItem.fitting(MemoryItem.keys_for(known)),
+        workspace=workspace_id,
+        store=Store.PROCEDURAL,
+    ).defer("content")
+    placed = fitting.filter(context__has_any_keys=list(known))
+    found = {item for item in placed if _is_for(Conditions.of(item.context), here)}
+    found.update(
+        item
+        for item in fitting.filter(links__fragment__in=guidance)
+        if here.match_all(Conditions.of(item.context).identity) is not Match.NO
+    )
+    return sorted(found, key=lambda item: item.source)

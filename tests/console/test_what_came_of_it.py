@@ -1,0 +1,100 @@
+from enum import StrEnum
+
+import pytest
+
+from audit.chain.recording import recording
+from fragments import evidence, memory
+from fragments.lifecycle import colleagues
+from retrieval import outcomes
+from review import contests, erasure, retirement, reviews, voting
+from tests.plant import ACCOUNT
+
+WHY = "The seal type has changed."
+
+
+def decide(plant, ref, outcome, summary=WHY, **terms):
+    voting.cast(plant.quality, fragment_id=ref, outcome=outcome, summary=summary, **terms)
+    if outcome.startswith("promoted"):
+        plant.vote(plant.process, ref, outcome)
+
+
+def test_a_contributor_sees_how_often_it_helped_less_what_reviewers_set_aside(plant, as_):
+    ref = plant.in_use()
+    for outcome in ("helped", "helped", "helped", "not_used"):
+        plant.report(ref, outcome)
+    outcomes.weigh_outcome(plant.quality, outcome_id="OUT-00001", accept=False)
+    page = as_(plant.worker).get("/my/").text
+    assert ("Used 4 times." in page, "it helped 2 times." in page) == (True, True)
+    assert "helped" not in as_(plant.colleague).get("/my/").text
+
+
+@pytest.mark.parametrize("reason", ["absorbed", "drift"])
+def test_only_an_absorbed_fragment_is_said_to_have_changed_its_procedure(plant, as_, reason):
+    memory.save_memory(plant.quality, store="procedural", source="SOP-7", content="Vent it.")
+    ref = plant.in_use()
+    evidence.link_procedures(plant.quality, fragment_id=ref, sources=["SOP-7"])
+    with recording(plant.quality) as record:
+        retirement.take_out_of_use(record, plant.fragment(ref), StrEnum("Why", reason)[reason])
+    page = as_(plant.worker).get("/my/").text
+    assert ("changed the procedure SOP-7." in page) == (reason == "absorbed")
+
+
+@pytest.mark.parametrize("outcome", ["held", "rejected", "re_elicit", "promoted_to_advisory"])
+def test_a_contributor_reads_the_reason_for_any_decision(plant, as_, outcome):
+    decide(plant, plant.capture(), outcome)
+    assert WHY in as_(plant.worker).get("/my/").text
+    assert WHY not in as_(plant.colleague).get("/my/").text
+
+
+RESULTS = {
+    "kept it as it was": lambda plant, ref: decide(plant, ref, "promoted_to_advisory"),
+    "changed it": lambda plant, ref: decide(
+        plant, ref, "promoted_to_advisory", use_constraints=["Gloves."]
+    ),
+    "until someone looks again": lambda plant, ref: decide(plant, ref, "held"),
+    "rejected it": lambda plant, ref: decide(plant, ref, "rejected"),
+    "asked its contributor again": lambda plant, ref: decide(plant, ref, "re_elicit"),
+    "retired it": lambda plant, ref: retirement.retire(
+        plant.quality, fragment_id=ref, reason="drift", note=WHY
+    ),
+    "contributor withdrew it": lambda plant, ref: contests.withdraw(plant.worker, fragment_id=ref),
+}
+
+
+@pytest.mark.parametrize("result", RESULTS)
+def test_an_objector_learns_what_was_decided_and_why_but_not_the_words(plant, as_, result):
+    ref, client = plant.in_use(), as_(plant.colleague)
+    plant.contest(plant.colleague, ref)
+    assert "have not decided yet" in client.get("/my/").text
+    RESULTS[result](plant, ref)
+    for page in (client.get("/my/").text, client.get("/my/objections/").text):
+        assert (result in page, "The impeller changed." in page) == (True, True)
+        assert (WHY in page, ACCOUNT in page) == ("withdrew" not in result, False)
+    assert "The impeller changed." not in as_(plant.worker).get("/my/objections/").text
+
+
+def test_an_objector_is_told_of_their_own_review_and_not_a_later_one(plant, as_):
+    ref = plant.in_use()
+    plant.contest(plant.colleague, ref)
+    decide(plant, ref, "promoted_to_advisory")
+    reviews.open_review(plant.quality, fragment_id=ref, reason="Again.")
+    decide(plant, ref, "held", "Another matter.")
+    page = as_(plant.colleague).get("/my/").text
+    assert ("kept it as it was" in page, "Another matter." in page) == (True, False)
+
+
+def test_a_reason_that_quotes_the_words_needs_their_contributors_consent(plant, as_):
+    ref, client = plant.in_use(), as_(plant.colleague)
+    plant.contest(plant.colleague, ref)
+    decide(plant, ref, "promoted_to_advisory", f"“{ACCOUNT}” is right.")
+    assert ACCOUNT not in client.get("/my/").text
+    colleagues.let_colleagues_read(plant.worker, fragment_id=ref, words=[ACCOUNT])
+    assert ACCOUNT in client.get("/my/").text
+
+
+def test_a_name_shown_to_colleagues_counts_in_the_warning_before_erasing_all(plant):
+    plant.capture("Tap it twice.")
+    ref = plant.capture()
+    assert not erasure.would_link_names(plant.worker.participant)
+    colleagues.let_colleagues_read(plant.worker, fragment_id=ref, words=[ACCOUNT], by_name=True)
+    assert erasure.would_link_names(plant.worker.participant)
