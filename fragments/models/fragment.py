@@ -157,7 +157,7 @@ class Fragment(Guarded, Numbered):
 
     @property
     def wordings(self) -> list["Revision"]:
-        """The current revision, and then the worker's newer words, if those are not yet approved."""
+        """The current revision, and then the worker's newer words if they await approval."""
         is_reworded = self.agreed.account != self.current.account
         return [self.current, self.agreed] if is_reworded else [self.current]
 

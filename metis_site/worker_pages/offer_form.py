@@ -51,13 +51,16 @@ class OfferForm(ConsentForm):
         chosen = request.POST.get("workspace")
         self.workspace_ids = [chosen] if chosen in workspace_ids else workspace_ids
         self.sought = request.POST.get(MACHINE, "").replace("\0", "").strip()[: fields.VALUE_LIMIT]
-        is_sought = bool(normalise(self.sought)) or (self.is_finding and MACHINE in request.POST)
-        found = search(self.workspace_ids, self.sought)[: MACHINES_OFFERED + 1] if is_sought else []
+        is_sought = bool(normalise(self.sought)) or (
+            MACHINE in request.POST and (self.is_finding or "browsing" in request.POST)
+        )
+        matching = search(self.workspace_ids, self.sought)[: MACHINES_OFFERED + 1]
+        found = list(matching) if is_sought else []
         self.has_more, self.found = len(found) > MACHINES_OFFERED, found[:MACHINES_OFFERED]
         self.exact = next((one for one in self.found if one.key == normalise(self.sought)), None)
         self.machines = {one.equipment_id: _described(one) for one in self.found}
         if normalise(self.sought) and not self.exact:
-            self.machines[self.sought] = _("It is not listed. Keep what I typed.")
+            self.machines[self.sought] = str(_("It is not listed. Keep what I typed."))
         self.fields["picked"].widget.choices = list(self.machines.items())
 
     def start_from(self, initial: dict[str, Any]) -> None:
@@ -74,10 +77,8 @@ class OfferForm(ConsentForm):
         return [self[name] for name in self.fields if name in fields.NAMED]
 
     def clean(self) -> None:
-        if normalise(self.cleaned_data.get(MACHINE, "")):
+        if MACHINE in self.cleaned_data:
             self._settle_machine()
-        elif self.cleaned_data.get("picked") and not self.sought and MACHINE in self.fields:
-            self.cleaned_data[MACHINE] = self.cleaned_data["picked"]  # from the unsearched list
         for name, value in self._context().items():
             try:
                 clean_conditions({name: value})
@@ -99,7 +100,11 @@ class OfferForm(ConsentForm):
             self.cleaned_data[MACHINE] = self.cleaned_data["picked"]
         elif self.exact:
             self.cleaned_data[MACHINE] = self.exact.equipment_id
-        elif self.sought != self.initial.get(MACHINE) and search(self.workspace_ids, "").exists():
+        elif (
+            normalise(self.sought)
+            and self.sought != self.initial.get(MACHINE)
+            and search(self.workspace_ids, "").exists()
+        ):
             del self.cleaned_data[MACHINE]
             self.add_error("picked", _("Choose one of these, or search again."))
 

@@ -27,10 +27,10 @@ def search(workspace_ids: Iterable[str], typed: str) -> QuerySet[Asset]:
         When(joined__contains=joined, then=3),
         default=4,
     )
-    machines = machines.alias(
+    tagged = machines.alias(
         joined=Replace("key", Value("_"), Value(""), output_field=TextField())
     )
-    return machines.filter(Q(joined__contains=joined) | has_words).order_by(likeness, "key", "pk")
+    return tagged.filter(Q(joined__contains=joined) | has_words).order_by(likeness, "key", "pk")
 
 
 def _has(word: str) -> Q:

@@ -13,13 +13,14 @@ from audit.chain.verification import verify_chain
 from audit.people import members
 from audit.refusals import Conflict, NotFound
 from fragments import assets, evidence, memory, terms
+from fragments.discovery import interviews
 from fragments.lifecycle import colleagues
-from fragments.models import Asset, ColleagueConsent, Whisper
+from fragments.models import Asset, ColleagueConsent, InterviewDraft, Whisper
 from metis_site.admin.labels import address_of
 from retrieval.machines.reading import read_machine
 from retrieval.machines.search import search
 from review import contests, erasure, retirement, reviews
-from tests.console.browsing import opened, submit
+from tests.console.browsing import FormValues, opened, submit
 from tests.plant import ACCOUNT, PUMP, Plant, sql
 
 NEW_WORDS = "Slow the pump when its note drops."
@@ -222,7 +223,11 @@ def test_the_page_tells_of_a_stop_a_floor_and_a_doubt(plant, as_, url):
     assert not any(said in client.get(url).text for said in notices)
     plant.floor({"shift_pattern": "night"})
     plant.contest(plant.colleague, ref)
-    plant.decide(plant.ask(HERE, risk_class="high"), action="stop")
+    plant.decide(
+        plant.ask(HERE, risk_class="high", operating_mode="high_load"),
+        "does_not_apply",
+        action="stop",
+    )
     assert all(said in client.get(url).text for said in notices)
 
 
@@ -311,3 +316,26 @@ def test_an_offer_names_a_machine_from_the_register_and_finding_it_loses_nothing
     submit(client, "/my/offer/", **typed | {"equipment_id": "X-9"}, picked="X-9")
     named = [plant.fragment(f"TF-0000{n}").current.conditions for n in (1, 2, 3)]
     assert named == [{"equipment_id": tag} for tag in ("P-1010", "P-101", "X-9")]
+
+
+def test_a_machine_picked_without_searching_outlasts_a_refusal(plant, as_):
+    client = as_(plant.worker)
+    listed = FormValues(submit(client, "/my/offer/", account=ACCOUNT, find="").text).values
+    refused = FormValues(submit(client, "/my/offer/", listed, picked="P-1010").text).values
+    submit(client, "/my/offer/", refused, consent="on")
+    assert plant.fragment("TF-00001").current.conditions == {"equipment_id": "P-1010"}
+
+
+def test_emptying_the_machines_box_drops_the_machine_that_was_picked(plant, as_):
+    submit(as_(plant.worker), "/my/offer/", account=ACCOUNT, picked="P-101", line="3", consent="on")
+    assert plant.fragment("TF-00001").current.conditions == {"line": "3"}
+
+
+def test_a_draft_from_an_interview_can_name_a_machine_too(plant, as_):
+    told = interviews.bring_in(plant.quality, worker="human:worker", transcript=ACCOUNT)
+    interviews.mark_passage(plant.quality, interview_id=told.interview_id, turn=1)
+    client, url = as_(plant.worker), f"/my/drafts/{InterviewDraft.objects.get().pk}/"
+    found = FormValues(submit(client, url, equipment_id="p101", find="").text).values
+    submit(client, url, found, picked="P-101", consent="on", colleagues="unnamed")
+    plant.promote("TF-00001")
+    assert readable(plant) == [ACCOUNT]

@@ -23,7 +23,8 @@ operator = Actor.operator(plant)
 """
 REGISTER = """
 members.add_member(operator, uri="human:demo-auditor", roles=["worker"])
-assets.save_assets(operator, assets=[{"equipment_id": "FP-7", "equipment_family": "feed pump"}])
+assets.save_assets(Actor.named(plant, "human:demo-process-reviewer"),
+                   assets=[{"equipment_id": "FP-7", "equipment_family": "feed pump"}])
 memory.save_memory(operator, store="procedural", source="SOP-70", content="Prime it first.",
                    context={"equipment_id": "FP-7"})
 """
