@@ -48,7 +48,7 @@ class ObjectionForm(WorkerForm, ContestForm):
 
 
 class Readers(models.TextChoices):
-    NOBODY = "no", _("No, keep the words from colleagues")
+    NOBODY = "no", _("No, colleagues may not read them")
     UNNAMED = "unnamed", _("Yes, without my name")
     NAMED = "named", _("Yes, and credit me by name")
 

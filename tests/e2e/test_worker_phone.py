@@ -88,7 +88,7 @@ def test_a_machines_page_shows_a_colleagues_words_only_while_they_consent(site, 
     expect(shown).to_contain_text("Wear a face shield.")
     check(colleague)
     follow(colleague, "SOP-70")
-    choose("No, keep the words")
+    choose("No, colleagues may not")
     colleague.go_back()  # not even the browser's own copy has them
     expect(shown).to_contain_text("not open to colleagues")
     assert (colleague.url, WORDS in colleague.content()) == (machine, False)
