@@ -27,9 +27,7 @@ def search(workspace_ids: Iterable[str], typed: str) -> QuerySet[Asset]:
         When(joined__contains=joined, then=3),
         default=4,
     )
-    tagged = machines.alias(
-        joined=Replace("key", Value("_"), Value(""), output_field=TextField())
-    )
+    tagged = machines.alias(joined=Replace("key", Value("_"), Value(""), output_field=TextField()))
     return tagged.filter(Q(joined__contains=joined) | has_words).order_by(likeness, "key", "pk")
 
 
