@@ -24,6 +24,12 @@ FRAGMENT_PROPOSED = Action("fragment.proposed", _("An agent proposed a fragment"
 FRAGMENT_DRAFTED = Action("fragment.drafted", _("A model drafted notes for the reviewers"))
 FRAGMENT_CONFIRMED = Action("fragment.confirmed", _("A worker confirmed their words, with consent"))
 FRAGMENT_CREDITED = Action("fragment.credited", _("The contributor changed how reviewers see them"))
+FRAGMENT_OPENED_TO_COLLEAGUES = Action(
+    "fragment.opened_to_colleagues", _("The contributor agreed that colleagues read their words")
+)
+FRAGMENT_CLOSED_TO_COLLEAGUES = Action(
+    "fragment.closed_to_colleagues", _("The contributor stopped colleagues reading their words")
+)
 
 INTERVIEW_STARTED = Action("interview.started", _("An interview was begun, or brought in"))
 INTERVIEW_ANSWERED = Action("interview.answered", _("An answer in an interview was saved"))

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
+from django.utils.translation import gettext as _
 from guardian.shortcuts import assign_perm
 
 from audit.chain.digests import new_salt, salted_digest
@@ -73,14 +74,21 @@ def _offered_before(
     own = access.contributed_by(actor.participant).filter(workspace=actor.workspace)
     twin = None
     for earlier in own.filter(revision__account=account).exclude(state__in=states.FINAL):
-        said = f"You have shared these words already, as {earlier.ref}"
+        named = {"fragment": earlier.ref, "choice": earlier.consent.get_attribution_display()}
         if earlier.state == State.CONFIRMED and earlier.current.conditions == context:
             if work_as_imagined not in (None, earlier.current.work_as_imagined):
-                raise Conflict(f"{said}; to change what the procedure says, withdraw that first.")
+                said = _(
+                    "You have shared these words already, as %(fragment)s; to change what the "
+                    "procedure says, withdraw that first."
+                )
+                raise Conflict(said % named)
             twin = earlier
         elif earlier.consent.attribution != attribution:  # one would give the other away
-            shown = earlier.consent.get_attribution_display()
-            raise Conflict(f"{said}, with “{shown}”; choose the same, or withdraw that first.")
+            said = _(
+                "You have shared these words already, as %(fragment)s, with “%(choice)s”; choose "
+                "the same, or withdraw that first."
+            )
+            raise Conflict(said % named)
     return twin
 
 

@@ -75,6 +75,7 @@ MIDDLEWARE = [
     "django.contrib.auth.middleware.AuthenticationMiddleware",
     "django.contrib.messages.middleware.MessageMiddleware",
     "django.middleware.clickjacking.XFrameOptionsMiddleware",
+    "metis_site.worker_pages.unsent.UnsentWordsMiddleware",
     "axes.middleware.AxesMiddleware",
     "metis_site.web.refusal_pages.RefusalMiddleware",
 ]
@@ -131,6 +132,7 @@ AXES_RESET_COOL_OFF_ON_FAILURE_DURING_LOCKOUT = False
 AXES_RESET_ON_SUCCESS = True
 AXES_LOCKOUT_TEMPLATE = "registration/locked_out.html"
 AXES_DISABLE_ACCESS_LOG = True  # Metis does not log when workers sign in
+AXES_SENSITIVE_PARAMETERS = ["username", "ip_address", "next"]  # `next` can name a machine's page
 AXES_ENABLE_ADMIN = False
 
 globals().update(services.mail_server())

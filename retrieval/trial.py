@@ -109,7 +109,8 @@ def try_gate(
     )
 
 
-def _example(value: Any) -> str:
+def example_of(value: Any) -> str:
+    """A value that meets a condition."""
     if isinstance(value, str):
         return value
     span = Range.of(value)
@@ -123,7 +124,7 @@ def presets(workspace: Workspace) -> dict[str, dict[str, Any]]:
     found: dict[str, dict[str, Any]] = {}
     for fragment in library.servable_in(workspace.pk).select_related("revision")[:3]:
         flat = {
-            name: _example(as_list(v)[0])
+            name: example_of(as_list(v)[0])
             for name, v in flattened(fragment.current.conditions).items()
         }
         situation = {"risk_class": "low", **nested(flat)}

@@ -72,6 +72,8 @@ def show_review(actor: Actor, /, *, fragment_id: Id) -> Briefing:
 
 def _own_notes(review: Review) -> list[str]:
     notes = [*review.reason.splitlines(), *map(str, review.linked_changes.order_by("pk"))]
+    replies = review.fragment.whispers.exclude(remark="").order_by("pk")
+    notes += [f"The worker added: {whisper.remark}" for whisper in replies]
     for draft in review.fragment.drafts.filter(revision=review.fragment.agreed):
         if parts := [*filter(None, [draft.summary, draft.category]), *sentences(draft.conditions)]:
             notes.append(f"A draft by the model {draft.model}, unchecked: {' | '.join(parts)}")

@@ -4,12 +4,14 @@ from typing import Any
 
 from django import forms
 from django.contrib import messages
+from django.core.validators import MaxLengthValidator
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
 from django.utils.translation import gettext_lazy as _
 
 from audit.console import scope
 from audit.console.forms import VerbForm, paragraph
+from audit.inputs.texts import NOTE_LIMIT
 from fragments import taxonomy
 from fragments.discovery import interviews
 from fragments.discovery.interviews import script
@@ -27,6 +29,7 @@ class StepForm(VerbForm):
             )
         else:
             self.fields["words"] = paragraph(question.text, rows=6, **asked)
+            self.fields["words"].validators.append(MaxLengthValidator(NOTE_LIMIT))
 
 
 def conduct(request: HttpRequest, row: Interview, leave_to: str) -> HttpResponse | dict[str, Any]:

@@ -1,5 +1,6 @@
 from fragments.models.capture import Observation, Whisper
 from fragments.models.changes import ChangeApproval, WaitingChange
+from fragments.models.colleagues import ColleagueConsent
 from fragments.models.evidence import CountedCase, Draft, Evidence
 from fragments.models.fragment import Consent, ContributorGrant, Fragment, Revision
 from fragments.models.index import GateKey, Mention, StateCount
@@ -12,6 +13,7 @@ __all__ = [
     "Case",
     "ChangeApproval",
     "ClosedField",
+    "ColleagueConsent",
     "Consent",
     "ContributorGrant",
     "CountedCase",

@@ -25,7 +25,9 @@ class RetireForm(VerbForm):
     reason = forms.ChoiceField(
         label=_("Why"), widget=forms.RadioSelect, choices=retirement.RetirementReason.choices
     )
-    note = paragraph(_("Note"), required=False)
+    note = paragraph(
+        _("Note"), required=False, help_text=_("The worker, and anyone who objected, can read it.")
+    )
 
 
 class ReopenForm(VerbForm):

@@ -117,7 +117,10 @@ class VoteForm(VerbForm):
 
     summary = paragraph(
         _("Your reason"),
-        help_text=_("The worker can read it. If you send this back, it is your question to them."),
+        help_text=_(
+            "The worker can read it, and so can anyone who objected, so do not quote or name the "
+            "worker. If you send this back, it is your question to them."
+        ),
     )
     password = forms.CharField(
         label=_("Your password"),

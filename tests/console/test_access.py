@@ -88,6 +88,13 @@ PAGES = {
     "my:whisper": ("whisper", "worker"),
     "my:contest": ("fragment", "worker colleague"),
     "my:withdraw": ("fragment", "worker"),
+    "my:colleagues": ("fragment", "worker"),
+    "my:objections": (None, EVERYONE),
+    "my:unsent": (None, EVERYONE),
+    "my:machines": (None, "worker colleague"),
+    "my:machine": ("asset", "worker colleague"),
+    "my:procedure": ("procedural", "worker colleague"),
+    "admin:labels": (None, f"{READERS} admin"),
 }
 HOLD_NO_ROWS = ["login", "logout", "password_change", "password_change_done", "jsi18n", "app_list"]
 TESTED_BELOW = ["autocomplete", "view_on_site", "verify_chain"]

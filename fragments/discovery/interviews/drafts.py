@@ -4,6 +4,7 @@ from datetime import datetime
 from typing import Annotated, Any, Literal
 
 from django.db.models import QuerySet
+from django.utils.translation import gettext as _
 from pydantic import Field
 
 from audit.chain.recording import Recording, recording
@@ -114,7 +115,8 @@ def _waiting(actor: Actor, draft_id: str) -> InterviewDraft:
     named = InterviewDraft.with_ref(actor.workspace.pk, draft_id)
     theirs = named.filter(interview__in=given_by(actor.participant))
     for shared in SharedDraft.objects.filter(draft__in=theirs):
-        raise Conflict(f"You have shared {shared.draft.ref} already, as {shared.fragment.ref}.")
+        said = _("You have shared %(draft)s already, as %(fragment)s.")
+        raise Conflict(said % {"draft": shared.draft.ref, "fragment": shared.fragment.ref})
     for draft in theirs.exclude(account=""):
         return draft
     raise NotFound(f"There is no draft {quoted(draft_id)} for you; it may have lapsed.")
@@ -125,8 +127,9 @@ def _refuse_mixed_credit(draft: InterviewDraft, attribution: Attribution) -> Non
     for earlier in SharedDraft.objects.filter(draft__interview=draft.interview_id):
         consent = earlier.fragment.consent
         if (consent.attribution == Attribution.NAMED) != (attribution == Attribution.NAMED):
-            raise Conflict(
-                f"You shared {earlier.fragment.ref} from this interview with "
-                f"“{consent.get_attribution_display()}”. Choose the same, or reviewers could tell "
-                "that both are yours."
+            said = _(
+                "You shared %(fragment)s from this interview with “%(choice)s”. Choose the same, "
+                "or reviewers could tell that both are yours."
             )
+            choice = consent.get_attribution_display()
+            raise Conflict(said % {"fragment": earlier.fragment.ref, "choice": choice})

@@ -2,6 +2,7 @@
 
 from typing import Annotated
 
+from django.utils.translation import gettext as _
 from pydantic import Field
 
 from audit.chain.recording import recording
@@ -53,7 +54,8 @@ def answer(
     with recording(actor) as record:
         interview = _guided(actor, interview_id)
         if interview.finished_at:
-            raise Conflict(f"{interview.ref} is finished; the worker can still change its draft.")
+            closed = _("%(interview)s is finished; the worker can still change its draft.")
+            raise Conflict(closed % {"interview": interview.ref})
         said = _checked(interview, question, words or "")
         if interview.answers.get(question) != said:
             interview.answers[question] = said
@@ -72,10 +74,11 @@ def finish(actor: Actor, /, *, interview_id: Id) -> InterviewRecord:
         if interview.finished_at:
             return described(interview)
         if (answers := interview.answers) != unlocked.answers:
-            raise Conflict("An answer has just changed; read it, and finish again.")
+            raise Conflict(_("An answer has just changed; read it, and finish again."))
         for question in script.questions(answers):
             if question.is_required and question.name not in answers:
-                raise Conflict(f"“{question.text}” has no answer yet, and the draft needs one.")
+                missing = _("“%(question)s” has no answer yet, and the draft needs one.")
+                raise Conflict(missing % {"question": question.text})
         interview.finished_at = record.now
         draft = InterviewDraft(
             account=script.account_of(answers),
