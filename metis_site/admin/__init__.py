@@ -1,3 +1,1 @@
-from metis_site.admin import deliveries, insight, sources, upload
-
-__all__ = ["deliveries", "insight", "sources", "upload"]
+from metis_site.admin import deliveries, insight, labels, sources, upload  # noqa: F401
