@@ -18,6 +18,7 @@ from fragments.conditions.matching import Conditions
 from fragments.conditions.validation import ConditionsInput
 from retrieval import events
 from retrieval.models import RiskFloor
+from retrieval.scenarios import previews
 
 MOST_FLOORS = 500
 
@@ -33,6 +34,9 @@ class FloorStatus(Result):
     added_at: datetime
     removal_approved_by: list[str]
     approvals_needed: Annotated[int, Field(description="How many more would remove it.")]
+    breaks: Annotated[
+        list[str], Field(description="The saved scenarios that this addition or removal breaks.")
+    ] = []
 
     @property
     def standing(self) -> str:
@@ -50,6 +54,8 @@ def add_floor(actor: Actor, /, *, conditions: ConditionsInput, at_least: RiskCla
             "has risk_class, which is the agent's own word; leave it out of a floor.",
             field="conditions",
         )
+    actor.require(Role.REVIEWER)
+    preview = previews.of_adding_floor(actor.workspace.pk, conditions, at_least)
     with recording(actor) as record:
         actor.require_on_record(Role.REVIEWER)
         in_force = RiskFloor.objects.filter(RiskFloor.IN_FORCE, workspace=actor.workspace)
@@ -66,7 +72,7 @@ def add_floor(actor: Actor, /, *, conditions: ConditionsInput, at_least: RiskCla
             added_at=record.now,
         )
         record.event(events.RISK_FLOOR_ADDED, floor.ref, at_least=at_least)
-    return status_of(floor)
+    return status_of(floor).model_copy(update={"breaks": preview.lines})
 
 
 @verb
@@ -82,6 +88,9 @@ def list_floors(actor: Actor, /, *, in_force_only: bool = True) -> list[FloorSta
 @verb
 def remove_floor(actor: Actor, /, *, floor_id: Id) -> FloorStatus:
     """Approve a floor's removal. It stays in force until a quorum of reviewers has done so."""
+    actor.require(Role.REVIEWER)
+    ref = RiskFloor(number=RiskFloor.number_in(floor_id)).ref
+    preview = previews.of_removing_floor(actor.workspace.pk, ref)
     with recording(actor) as record:
         actor.require_on_record(Role.REVIEWER)
         signed_only = Policy.of(actor.workspace.pk).signed_votes_only
@@ -105,7 +114,7 @@ def remove_floor(actor: Actor, /, *, floor_id: Id) -> FloorStatus:
                 signed=actor.signed,
                 was_altered=was_altered or None,
             )
-    return status_of(floor)
+    return status_of(floor).model_copy(update={"breaks": preview.lines})
 
 
 @verb

@@ -5,18 +5,19 @@ from typing import Any
 
 from django.db.models import Exists, OuterRef
 
-from audit.chain.recording import METIS, Recording
+from audit.chain.recording import METIS, Recording, event_recorded
 from audit.models import Participant
 from audit.people import members
 from audit.people.roles import Role
 from audit.refusals import Refusal
 from fragments.conditions.rules import Rule, Served
 from fragments.lifecycle import revisions, signals
-from fragments.models import Fragment, Whisper
+from fragments.models import Fragment, MemoryItem, Whisper
 from fragments.quorum import loosening
 from fragments.states import Layer
-from review import events, reviews
+from review import erasure, events, reviews
 from review.approval import overlaps, promotion, proposals, referrals, tally
+from review.change_requests import following
 from review.models import STANDING, Cause, Review, VoidReason, Vote
 
 
@@ -24,6 +25,10 @@ def connect() -> None:
     signals.fragment_confirmed.connect(_open_review)
     signals.rewording_settled.connect(_follow_the_worker)
     signals.linked_changed.connect(referrals.revisit)
+    signals.linked_changed.connect(following.note_revision, sender=MemoryItem)
+    for ending in (events.FRAGMENT_RETIRED, events.FRAGMENT_SUPERSEDED, events.FRAGMENT_WITHDRAWN):
+        event_recorded.connect(following.end_with_fragment, sender=ending)
+    erasure.fragment_erased.connect(following.erase_words)
     members.roles_lost.connect(_take_approvals_along)
     loosening.protect(_approved_proposals, read_from=[Review, Vote])
 

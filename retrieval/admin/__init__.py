@@ -1,4 +1,4 @@
 # In the order of the console's menu.
-from retrieval.admin import escalations, rulings, floors, outcomes, trial, recall  # isort: skip
+from retrieval.admin import escalations, rulings, floors, outcomes, trial, scenarios, recall  # isort: skip
 
-__all__ = ["escalations", "floors", "outcomes", "recall", "rulings", "trial"]
+__all__ = ["escalations", "floors", "outcomes", "recall", "rulings", "scenarios", "trial"]

@@ -143,6 +143,7 @@ class EscalationAdmin(ConsoleAdmin):
             may_decide=is_lead and row.can_be_decided,
             may_end=is_lead and _in_force(row).exists(),
             may_erase=is_lead and any(intents),
+            may_save=scope.holds(request, row.workspace_id, Role.REVIEWER),
             may_read=scope.holds(request, row.workspace_id, *READERS),
         )
 

@@ -7,15 +7,18 @@ from django.contrib import admin
 from django.http import HttpRequest, HttpResponse
 from django.utils.translation import gettext_lazy as _
 
+from audit.chain.digests import salted_digest
 from audit.console import scope
 from audit.console.forms import VerbForm
 from audit.console.pages import ConsoleAdmin, WorkspaceFilter
+from audit.inputs.verbs import declared_input, parse
 from audit.people.roles import Role
 from fragments.admin.editor import ConditionsField
 from fragments.conditions.fields import RISK_CLASSES
 from fragments.conditions.sentences import sentences
 from retrieval import escalations, floors
 from retrieval.models import RiskFloor
+from retrieval.scenarios import previews
 
 
 class FloorForm(VerbForm):
@@ -25,6 +28,7 @@ class FloorForm(VerbForm):
         choices=[(risk, risk.capitalize()) for risk in RISK_CLASSES[1:]],
         initial="high",
     )
+    previewed = forms.CharField(widget=forms.HiddenInput, required=False)
 
 
 @admin.register(RiskFloor)
@@ -51,15 +55,36 @@ class RiskFloorAdmin(ConsoleAdmin):
     def add(self, request: HttpRequest) -> HttpResponse:
         form = FloorForm(request)
         form.choose_workspace(scope.workspaces(request, *self.added_by))
-        if added := form.attempt(
-            lambda: floors.add_floor(
-                scope.actor_in(request, form.cleaned_data["workspace"]),
-                **form.given(*form.argument_names),
+
+        def preview_or_add() -> floors.FloorStatus | previews.Preview:
+            """A floor is hard to take back, so one that breaks a scenario is shown first."""
+            workspace, arguments = (
+                form.cleaned_data["workspace"],
+                form.given("conditions", "at_least"),
             )
-        ):
-            return self.done(request, _("%(ref)s is in force.") % {"ref": added.floor_id})
-        intro = _("It applies at once. Removing or weakening it later takes a quorum of reviewers.")
-        return self.show_form(request, form, _("Add a risk floor"), _("Add it"), intro=intro)
+            given = dict(parse(declared_input(floors.add_floor), arguments))
+            preview = previews.of_adding_floor(workspace.pk, **given)
+            mark = salted_digest(workspace.pk, [given, preview.lines])
+            if preview.broken and form.cleaned_data["previewed"] != mark:
+                form.data = typed = request.POST.copy()
+                typed["previewed"] = mark
+                return preview
+            return floors.add_floor(scope.actor_in(request, workspace), **given)
+
+        outcome = form.attempt(preview_or_add)
+        if isinstance(outcome, floors.FloorStatus):
+            return self.done(request, _("%(ref)s is in force.") % {"ref": outcome.floor_id})
+        return self.show(
+            request,
+            "retrieval/floor_form.html",
+            _("Add a risk floor"),
+            form=form,
+            button=_("Add it all the same") if outcome else _("Add it"),
+            intro=_(
+                "It applies at once. Removing or weakening it later takes a quorum of reviewers."
+            ),
+            preview=outcome,
+        )
 
     def detail(self, request: HttpRequest, row: RiskFloor) -> HttpResponse:
         form, actor = VerbForm(request), scope.actor_in(request, row.workspace)
@@ -80,5 +105,6 @@ class RiskFloorAdmin(ConsoleAdmin):
             form=form,
             floor=floors.status_of(row),
             where=self.where(row),
+            preview=row.is_in_force and previews.of_removing_floor(row.workspace_id, row.ref),
             may_act=row.is_in_force and scope.holds(request, row.workspace_id, *self.added_by),
         )

@@ -18,11 +18,15 @@ from fragments.conditions.fields import RISK_CLASSES
 from retrieval import trial
 
 
+class RiskField(forms.ChoiceField):
+    def __init__(self) -> None:
+        choices = [(risk, risk.capitalize()) for risk in RISK_CLASSES]
+        super().__init__(label=_("Risk"), choices=choices)
+
+
 class TrialForm(VerbForm):
     context = SituationField(label=_("The situation"))
-    risk_class = forms.ChoiceField(
-        label=_("Risk"), choices=[(risk, risk.capitalize()) for risk in RISK_CLASSES]
-    )
+    risk_class = RiskField()
     role = forms.CharField(label=_("The role that the agent acts for, if it says"), required=False)
     agent = forms.ChoiceField(label=_("The agent that asks"), required=False)
 
@@ -56,6 +60,7 @@ class TrialPage(ConsolePage):
             form=form,
             trial=result,
             presets=presets,
+            may_save=scope.holds(request, workspace.pk, Role.REVIEWER),
             workspace=workspace,
             workspaces=mine,
         )

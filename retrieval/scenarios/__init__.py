@@ -1,0 +1,1 @@
+"""Scenarios: situations, each with the answer that the gate must keep giving."""

@@ -1,0 +1,1 @@
+"""Change requests: asking a procedure's owner to write in know-how that keeps helping."""

@@ -1,0 +1,163 @@
+"""Raising, reading and closing change requests. A request changes nothing that is served."""
+
+from collections.abc import Callable
+from datetime import datetime
+from typing import Annotated, Any
+
+from django.db.models import QuerySet
+from pydantic import Field
+
+from audit.chain.recording import recording
+from audit.inputs.texts import Id, Name, Note, Offset, PageSize
+from audit.inputs.verbs import Result, page, verb
+from audit.people.actors import Actor
+from audit.people.roles import READERS, Role
+from audit.refusals import Conflict, NotFound, quoted
+from fragments import evidence
+from fragments.models import Fragment, MemoryItem
+from fragments.models.memory import Store
+from review import events
+from review.change_requests import following
+from review.change_requests.models import ChangeRequest, Standing
+
+# The apps above add their counts of how a fragment was used.
+USE: list[Callable[[Fragment], dict[str, int]]] = []
+
+
+class RequestedChange(Result):
+    request_id: str
+    standing: Standing
+    procedure: str
+    procedure_revision: Annotated[str, Field(description="When the request was raised.")]
+    owner: str
+    proposal: str
+    fragment_id: str
+    guidance: Annotated[str, Field(description="Empty once its contributor has taken it back.")]
+    conditions: dict[str, Any]
+    use_constraints: list[str]
+    evidence: Annotated[dict[str, int], Field(description="When the request was raised.")]
+    raised_by: str
+    raised_at: datetime
+    closed_at: datetime | None
+    closing_note: str
+
+    @classmethod
+    def of(cls, row: ChangeRequest) -> "RequestedChange":
+        return cls(
+            request_id=row.ref,
+            standing=Standing(row.standing),
+            procedure=row.procedure,
+            procedure_revision=row.procedure_revision,
+            owner=row.owner,
+            proposal=row.proposal if row.may_quote else "",
+            fragment_id=row.fragment.ref,
+            guidance=row.wording.account if row.may_quote else "",
+            conditions=row.wording.conditions,
+            use_constraints=[one.text for one in row.wording.constraints],
+            evidence=row.evidence,
+            raised_by=row.raised_by.uri,
+            raised_at=row.raised_at,
+            closed_at=row.closed_at,
+            closing_note=row.closing_note,
+        )
+
+
+@verb
+def raise_request(
+    actor: Actor,
+    /,
+    *,
+    fragment_id: Id,
+    procedure: Annotated[Name, Field(description="Its source, such as SOP-17.")],
+    proposal: Annotated[Note, Field(description="What should change in the procedure.")],
+    owner: Annotated[Name | None, Field(description="Who keeps the document.")] = None,
+) -> RequestedChange:
+    """Ask for a fragment in use to be written into a procedure, and link the two."""
+    counts = _evidence(evidence.open_to(actor, fragment_id))  # before the lock, as it can be slow
+    with recording(actor) as record:
+        fragment = evidence.open_to(actor, fragment_id)
+        if not fragment.in_use or fragment.was_changed_out_of_band:
+            raise Conflict(f"{fragment.ref} is not in use as approved; have it approved first.")
+        document = procedures_in(actor.workspace.pk).filter(source=procedure).first()
+        if document is None:
+            raise NotFound(
+                f"{quoted(procedure)} is not in Metis; load it first.", field="procedure"
+            )
+        alike = fragment.change_requests.filter(procedure_pk=document.pk, closed_at=None)
+        if earlier := alike.first():
+            raise Conflict(f"{earlier.ref} asks for this already; close it to raise another.")
+        linked = set(fragment.procedure_links.values_list("procedure__source", flat=True))
+        evidence.link_procedures(
+            actor, fragment_id=fragment.ref, sources=sorted({*linked, document.source})
+        )
+        row = ChangeRequest.objects.create(
+            workspace=actor.workspace,
+            fragment=fragment,
+            wording=fragment.current,
+            procedure_pk=document.pk,
+            procedure=document.source,
+            procedure_revision=document.revision,
+            owner=owner or "",
+            proposal=proposal,
+            evidence=counts,
+            raised_by=actor.participant,
+            raised_at=record.now,
+        )
+        record.event(events.CHANGE_REQUEST_RAISED, fragment.ref, request=row.ref, evidence=counts)
+    return RequestedChange.of(row)
+
+
+@verb
+def list_requests(
+    actor: Actor, /, *, closed: bool = False, offset: Offset = 0, limit: PageSize | None = None
+) -> list[RequestedChange]:
+    """The open change requests, or else the closed ones, oldest first."""
+    actor.require(*READERS)
+    wanted = _requests(actor).filter(closed_at__isnull=not closed).order_by("number")
+    return [RequestedChange.of(row) for row in wanted[page(offset, limit)]]
+
+
+@verb
+def show_request(actor: Actor, /, *, request_id: Id) -> RequestedChange:
+    """One change request, with the know-how and its evidence. It never names the contributor."""
+    actor.require(*READERS)
+    return RequestedChange.of(_find(actor, request_id))
+
+
+@verb
+def close_request(actor: Actor, /, *, request_id: Id, reason: Note) -> RequestedChange:
+    """Close a request that the procedure will not take up. The fragment stays as it is."""
+    with recording(actor) as record:
+        actor.require(Role.REVIEWER)
+        row = _find(actor, request_id)
+        if row.closed_at:
+            raise Conflict(f"{row.ref} is closed already.")
+        row.closing_note = reason
+        following.close(record, row, Standing.DECLINED, sender=actor.uri)
+    return RequestedChange.of(row)
+
+
+def procedures_in(workspace_id: str) -> QuerySet[MemoryItem]:
+    return MemoryItem.objects.filter(workspace=workspace_id, store=Store.PROCEDURAL)
+
+
+def _evidence(fragment: Fragment) -> dict[str, int]:
+    known = fragment.evidence
+    return {
+        **{name: count for use_of in USE for name, count in use_of(fragment).items()},
+        "times_seen": known.times_seen,
+        "counterexamples": len(known.counterexamples) + len(known.counted_against),
+    }
+
+
+def _requests(actor: Actor) -> QuerySet[ChangeRequest]:
+    rows = ChangeRequest.objects.filter(workspace=actor.workspace)
+    return rows.select_related("fragment__consent", "wording", "raised_by")
+
+
+def _find(actor: Actor, request_id: str) -> ChangeRequest:
+    for row in _requests(actor).filter(number=ChangeRequest.number_in(request_id)):
+        return row
+    raise NotFound(
+        f"There is no change request {quoted(request_id)}; see `metis change-request list`."
+    )
