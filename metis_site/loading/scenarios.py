@@ -10,6 +10,7 @@ from audit.refusals import InvalidInput
 from fragments.conditions import fields
 from metis_site.loading import cells, tables
 from metis_site.loading.columns import Columns
+from metis_site.loading.formats.grids import Unreadable
 from retrieval.scenarios.expectations import ScenarioInput
 from retrieval.scenarios.running import MOST_IN_A_RUN
 
@@ -59,7 +60,7 @@ def read_scenarios(
 
 def _scenario(row: dict[str, str]) -> ScenarioInput:
     for field, cell in row.items():
-        if isinstance(cell, tables.Unreadable):
+        if isinstance(cell, Unreadable):
             raise InvalidInput(cell.problem, field=field)
     name, served, escalates = row.pop("name"), row.pop("served"), row.pop("escalates", "").strip()
     situation = {field: _listed(field, cell) for field, cell in row.items()}

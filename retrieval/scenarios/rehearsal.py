@@ -142,6 +142,7 @@ class Shelf:
         index: dict[object, list[str]] = defaultdict(list)
         for ref, candidate in self.candidates.items():
             name, values = next(iter(candidate.conditions.identity.items()), ("", ()))
-            for place in [(name, value) for value in values] or [None]:
+            places: list[object] = [(name, value) for value in values]
+            for place in places or [None]:
                 index[place].append(ref)
         return index

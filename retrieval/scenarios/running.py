@@ -12,6 +12,7 @@ from audit.chain.models import Chain, Change, key_of
 from audit.inputs.verbs import Result, verb
 from audit.models import Policy
 from audit.people.actors import Actor
+from audit.people.roles import READERS
 from audit.refusals import InvalidInput
 from fragments.lookup import situations
 from fragments.models import Fragment
@@ -72,11 +73,12 @@ def run_scenarios(
     ] = None,
 ) -> ValidationRecord:
     """Compare what scenarios expect with what an agent that has not asked before would get."""
-    actor.require(*OVERSEERS)
+    # A difference can show any fragment's conditions, which a quality lead may not look up.
+    actor.require(*(READERS if scenarios else OVERSEERS))
     chain = Chain.objects.get(pk=actor.workspace.pk)
     now = clock.time_of(chain)
     tested = run(chain.pk, scenarios or list(Scenario.kept_in(chain.pk)), now)
-    read = [model._meta.label_lower for model in (*loosening.WATCHED, Policy)]
+    read = [model._meta.label_lower for model in loosening.WATCHED | {Policy}]
     changes = Change.objects.filter(workspace=chain.pk, seq__gte=chain.length, model__in=read)
     return ValidationRecord(
         workspace=chain.pk,

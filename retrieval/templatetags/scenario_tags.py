@@ -4,6 +4,7 @@ from typing import Any
 
 from django import template
 
+from audit.models import Workspace
 from fragments.models import WaitingChange
 from retrieval.admin.scenarios import saving_url
 from retrieval.models import Request
@@ -37,13 +38,8 @@ def scenarios_under_change(change: WaitingChange) -> dict[str, Any]:
     return {"preview": previews.of_edits(change.workspace_id, change.kind, edits)}
 
 
-@register.inclusion_tag(PANEL)
-def scenarios_under_loading(workspace_id: str, items: list[Any]) -> dict[str, Any]:
-    return {"preview": previews.of_loading(workspace_id, items)}
-
-
 @register.simple_tag
-def url_to_save(asked: Request, workspace: Any) -> str:
+def url_to_save(asked: Request, workspace: Workspace) -> str:
     """At the risk class that the agent gave, so that the scenario tests any floor too."""
     context = {**asked.context, "risk_class": asked.risk_asked or asked.context["risk_class"]}
     return saving_url(workspace, context, asked.role)

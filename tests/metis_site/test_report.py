@@ -87,7 +87,11 @@ def counted_from_the_chain(plant, first, last, zone):
     count, waits, opened, seen, gaps = Counter(), [], {}, set(), set()
     for entry in plant.entries():
         params = json.loads(entry.text)["params"]
-        at, kind, facts = datetime.fromisoformat(params["ts"]), params.get("kind"), params.get("input")
+        at, kind, facts = (
+            datetime.fromisoformat(params["ts"]),
+            params.get("kind"),
+            params.get("input"),
+        )
         day = str(at.astimezone(ZoneInfo(zone)).date())
         if not (kind and facts) or day > last:
             continue
@@ -102,7 +106,9 @@ def counted_from_the_chain(plant, first, last, zone):
         if kind.startswith("retrieval."):
             place = tuple(facts["context"].get(n) for n in ("equipment_family", "operating_mode"))
             fits = facts["served"] or "risk_class_requires_human_escalation" in facts["withheld"]
-            count["gap closed" if fits else "gap opened"] += inside and bool(fits) == (place in gaps)
+            count["gap closed" if fits else "gap opened"] += inside and bool(fits) == (
+                place in gaps
+            )
             (gaps.discard if fits else gaps.add)(place)
         seen.add((kind, subject))
     effects = ("helped", "harmed", "no_effect", "not_used")
@@ -178,7 +184,9 @@ def test_what_is_due_and_what_helped_are_listed_by_id(week):
     due = report.due_for_review
     assert (due.overdue, due.within_30_days, due.within_90_days) == (1, 1, 1)
     assert [one.fragment_id for one in due.soonest] == ["TF-00002", "TF-00010", "TF-00011"]
-    assert [(h.fragment_id, h.helped, h.harmed) for h in report.most_helpful] == [("TF-00001", 2, 1)]
+    assert [(h.fragment_id, h.helped, h.harmed) for h in report.most_helpful] == [
+        ("TF-00001", 2, 1)
+    ]
 
 
 def test_an_asset_is_covered_only_by_know_how_that_could_be_served_there(plant):
@@ -233,7 +241,9 @@ def test_every_figure_says_how_it_is_counted_on_the_page(week):
     report = report_of(week)
     html = page.as_file(report)
     about_the_report = {"workspace", "name", "from", "to", "time_zone", "made_at", "methods"}
-    figures_ = {re.sub("_(from|by_.*)", "", name) for name in report.as_json().keys() - about_the_report}
+    figures_ = {
+        re.sub("_(from|by_.*)", "", name) for name in report.as_json().keys() - about_the_report
+    }
     assert figures_ == set(report.methods)
     assert [name for name, said in report.methods.items() if said[:30] not in html] == []
 

@@ -1,11 +1,12 @@
 """Saved scenarios, and which of them a change would break."""
 
 import random
+import re
 from html import unescape
 from urllib.parse import urlsplit
-import re
 
 import pytest
+from django.core.files.uploadedfile import SimpleUploadedFile
 from django.db import connection, transaction
 from django.test.utils import CaptureQueriesContext
 from django.urls import reverse
@@ -13,7 +14,7 @@ from django.urls import reverse
 from audit.chain.verification import verify_chain
 from audit.console.pages import page_url
 from audit.people import policy
-from audit.refusals import Conflict, InvalidInput, NotFound
+from audit.refusals import Conflict, InvalidInput, NotAllowed, NotFound
 from fragments import assets, terms
 from fragments.models import Asset, WaitingChange
 from retrieval import floors
@@ -95,6 +96,13 @@ def test_a_run_counts_the_rulings_in_force_and_names_them(kept):
     assert len(idle.rulings) == 1
 
 
+def test_a_quality_lead_runs_only_the_saved_scenarios(kept):
+    own = [{"name": "Mine", "context": AT_THE_PUMP, "served": ["TF-00001"]}]
+    assert running.run_scenarios(kept.auditor, scenarios=own).passed == 1
+    with pytest.raises(NotAllowed):
+        running.run_scenarios(kept.lead, scenarios=own)
+
+
 def test_a_run_says_when_the_rules_changed_under_it(kept, monkeypatch):
     run = running.run
     for act, is_told in ((kept.ask, False), (lambda: kept.floor({"site": "north"}), True)):
@@ -166,7 +174,9 @@ def test_a_rehearsal_agrees_with_the_gate_and_a_preview_with_the_change_itself(p
             continue
         assert rehearsed == running.answer_now(plant.workspace.pk, one.context, one.role)
         expected = {"served": rehearsed.served, "escalates": rehearsed.escalates}
-        holding.append({"name": one.name, "context": one.context, "role": one.role or None, **expected})
+        holding.append(
+            {"name": one.name, "context": one.context, "role": one.role or None, **expected}
+        )
     saving.save_scenarios(plant.quality, scenarios=holding)
 
     here = plant.workspace.pk
@@ -181,9 +191,18 @@ def test_a_rehearsal_agrees_with_the_gate_and_a_preview_with_the_change_itself(p
     changes = [
         (previews.of_loading(here, aliases), lambda by: terms.save_terms(by, terms=aliases)),
         (previews.of_loading(here, moved), lambda by: assets.save_assets(by, assets=moved)),
-        (previews.of_adding_floor(here, {"line": "b"}, "high"), lambda _: plant.floor({"line": "b"})),
-        (previews.of_removing_floor(here, raised), lambda by: floors.remove_floor(by, floor_id=raised)),
-        (previews.of_review(review)[0], lambda by: by is plant.safety and plant.vote(by, successor)),
+        (
+            previews.of_adding_floor(here, {"line": "b"}, "high"),
+            lambda _: plant.floor({"line": "b"}),
+        ),
+        (
+            previews.of_removing_floor(here, raised),
+            lambda by: floors.remove_floor(by, floor_id=raised),
+        ),
+        (
+            previews.of_review(review)[0],
+            lambda by: by is plant.safety and plant.vote(by, successor),
+        ),
     ]
     for preview, make in changes:
         with transaction.atomic():
@@ -228,6 +247,9 @@ def test_previews_of_terms_and_assets_say_what_they_would_break(kept, as_):
         assert "SC-00002: By its tag" in shown.text
     harmless = submit(client, reverse("admin:fragments_term_add"), term="kiln")
     assert "would break none" in harmless.text
+    file = SimpleUploadedFile("assets.csv", b"equipment_id,equipment_family\nP-1,blower\n")
+    uploaded = submit(client, reverse("admin:upload"), kind="assets", file=file)
+    assert "SC-00002: By its tag" in uploaded.text
     terms.save_terms(kept.process, terms=[{"term": "high_load", "aliases": ["idle"]}])
     assert "SC-00003: Idle" in client.get(page_url(WaitingChange.objects.get())).text
 

@@ -24,7 +24,11 @@ REF, PROPOSAL = "TF-00001", "Add zzlistening to step 4."
 def load(plant, content, source="SOP-17"):
     known = MemoryItem.objects.filter(source=source).first()
     return memory.save_memory(
-        plant.quality, store="procedural", source=source, content=content, replacing=known and known.pk
+        plant.quality,
+        store="procedural",
+        source=source,
+        content=content,
+        replacing=known and known.pk,
     )
 
 
@@ -92,7 +96,9 @@ def test_a_request_follows_its_procedure_after_it_is_unlinked_and_renamed(helpin
     ask(helping)
     evidence.link_procedures(helping.quality, fragment_id=REF, sources=[])
     pk = MemoryItem.objects.get().pk
-    memory.save_memory(helping.quality, store="procedural", source="WI-2", content="New.", replacing=pk)
+    memory.save_memory(
+        helping.quality, store="procedural", source="WI-2", content="New.", replacing=pk
+    )
     assert reviews.find_open(helping.fragment(REF)).linked_changes.get().label == "WI-2"
     memory.remove_memory(helping.quality, item_id=pk)
     shown = raising.show_request(helping.auditor, request_id="CR-00001")
