@@ -25,7 +25,7 @@ from retrieval.scenarios.models import Scenario
 from retrieval.scenarios.rehearsal import Rules, Shelf
 from review import briefing, erasure, reviews
 from tests.console.browsing import FormValues, opened, submit
-from tests.plant import AT_THE_PUMP, PUMP, sql, tables_holding
+from tests.plant import AT_THE_PUMP, PUMP, Plant, sql, tables_holding
 
 AT_P1 = {"equipment_id": "P-1", "operating_mode": "high_load", "risk_class": "low"}
 
@@ -47,9 +47,9 @@ def link(response, words):
     return unescape(re.search(f'href="([^"]+)">{words}', response.text)[1])
 
 
-@pytest.fixture
-def kept(plant):
+def with_scenarios():
     """One fragment, and scenarios that hold."""
+    plant = Plant()
     plant.in_use()
     assets.save_assets(
         plant.quality, assets=[{"equipment_id": "P-1", "equipment_family": "centrifugal_pump"}]
@@ -60,6 +60,16 @@ def kept(plant):
     save(plant, "Mixer", {"equipment_family": "mixer", "risk_class": "low"}, [], escalates=False)
     assert differing(plant) == {}
     return plant
+
+
+@pytest.fixture(scope="module")
+def built(snapshot):
+    return snapshot(with_scenarios)
+
+
+@pytest.fixture
+def kept(db, built):
+    return built.restore()
 
 
 def test_saving_again_changes_nothing_and_a_replacement_gets_a_new_id(kept):
