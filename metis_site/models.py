@@ -2,5 +2,6 @@
 
 from metis_site.insight.models import Gap, Tally
 from metis_site.notifications.models import Delivery, Webhook, WebhookState
+from metis_site.report.models import Bookmark, DayCount, OpenGap
 
-__all__ = ["Delivery", "Gap", "Tally", "Webhook", "WebhookState"]
+__all__ = ["Bookmark", "DayCount", "Delivery", "Gap", "OpenGap", "Tally", "Webhook", "WebhookState"]

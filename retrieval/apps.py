@@ -15,13 +15,17 @@ class RetrievalConfig(AppConfig):
         from retrieval.handover import erasure, protected_rules
         from retrieval.handover.checks import someone_decides
         from retrieval.handover.near_misses import ignorable_field
+        from retrieval.scenarios import receivers
         from review import briefing
+        from review.change_requests import raising
         from review.erasure import fragment_erased
 
         checks.register(someone_decides, checks.Tags.database)
         fragment_erased.connect(erasure.erase_quotations)
         fragment_erased.connect(outcomes.erase_notes)
         protected_rules.connect()
+        receivers.connect()
+        raising.USE.append(outcomes.use_in_figures)
         briefing.NOTES += [outcomes.briefing_notes, reach.briefing_notes]
         policy.NAME_CHECKS["near_miss_ignores"] = ignorable_field
         replay.INDEX_CHECKS.append(recall.check_servings)

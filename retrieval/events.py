@@ -46,3 +46,6 @@ RISK_FLOOR_REMOVED = Action(
 RISK_FLOOR_KEPT = Action(
     "risk_floor.kept", _("A reviewer objected to removing a risk floor"), official=True
 )
+
+SCENARIO_SAVED = Action("scenario.saved", _("A reviewer saved a scenario"), official=True)
+SCENARIO_REMOVED = Action("scenario.removed", _("A reviewer removed a scenario"), official=True)

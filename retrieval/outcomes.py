@@ -115,6 +115,12 @@ def totals(fragment: Fragment) -> dict[Effect, int]:
     return {effect: counted[effect] for effect in Effect if effect in counted}
 
 
+def use_in_figures(fragment: Fragment) -> dict[str, int]:
+    """Adds a fragment's use to the evidence of a change request."""
+    counted = totals(fragment)
+    return {"served": fragment.servings.count(), **{e.value: counted.get(e, 0) for e in Effect}}
+
+
 def most_pressing(fragment: Fragment) -> QuerySet[OutcomeReport]:
     """Harm comes first, as it does in the alphabet, and then what nobody has weighed."""
     reports = fragment.reports.exclude(effect=Effect.NOT_USED)

@@ -4,6 +4,14 @@ from django.utils.translation import gettext_lazy as _
 
 from audit.chain.actions import Action
 
+CHANGE_REQUEST_RAISED = Action(
+    "change_request.raised", _("A reviewer asked for a procedure to be changed"), official=True
+)
+CHANGE_REQUEST_ANSWERED = Action(
+    "change_request.answered", _("The procedure of a change request was revised")
+)
+CHANGE_REQUEST_CLOSED = Action("change_request.closed", _("A change request ended"), official=True)
+
 ERASURE_REQUESTED = Action("erasure.requested", _("An erasure was asked for"))
 ERASURE_UNLINKED = Action("erasure.unlinked", _("A person's links to their pseudonyms were erased"))
 ERASURE_DONE = Action("erasure.done", _("An erasure was completed"))

@@ -9,6 +9,7 @@ from audit.inputs.texts import URI_LIMIT
 from audit.models import Participant, Pseudonym, Workspace
 from audit.people.roles import Channel
 from fragments.models import Fragment, Revision
+from review.change_requests.models import ChangeRequest  # noqa: F401 - Django looks for it here
 
 
 class Outcome(models.TextChoices):

@@ -130,6 +130,7 @@ class NamingAdmin(ConsoleAdmin):
         workspace_id = actor.workspace.pk
         return {
             "reports": preview(actor, self.kind(workspace_id), wanted),
+            "proposed": (workspace_id, self.kind.name, wanted),
             "impact": impact.touched(workspace_id, self.affected(workspace_id, given)),
         }
 

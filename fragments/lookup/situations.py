@@ -1,6 +1,8 @@
 """Completes a situation from the vocabulary and the asset register, before the gate sees it."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 from django.db.models import QuerySet
@@ -12,11 +14,13 @@ from fragments.conditions.matching import Situation, flattened, nested
 from fragments.conditions.placeholders import is_placeholder
 from fragments.conditions.sentences import either
 from fragments.conditions.values import as_list, normalise
-from fragments.conditions.vocabulary import Terms
+from fragments.conditions.vocabulary import Terms, Vocabulary
 from fragments.models import Asset
 from fragments.terms import vocabulary_of
 
 MOST_GUESSES = 1_000  # other spellings of a situation's ids to look for in the register
+
+FindAssets = Callable[[list[str]], list[Asset]]  # by their keys
 
 
 @dataclass(frozen=True)
@@ -28,10 +32,21 @@ class Resolved:
 
 
 def resolve(workspace_id: str, context: dict[str, Any]) -> Resolved:
-    vocabulary, given = vocabulary_of(workspace_id), flattened(context)
+    return resolve_with(vocabulary_of(workspace_id), partial(_assets, workspace_id), context)
+
+
+def register_keys(vocabulary: Vocabulary, context: dict[str, Any]) -> list[str]:
+    """The keys that `resolve_with` will look for, so that many situations can share one query."""
+    terms = vocabulary["equipment_id"]
+    return _keys(terms, as_list(_as_written(terms, context.get("equipment_id", []))))
+
+
+def resolve_with(vocabulary: Vocabulary, find: FindAssets, context: dict[str, Any]) -> Resolved:
+    """For a preview, whose vocabulary or register is not the workspace's yet."""
+    given = flattened(context)
     flat = {name: _as_written(vocabulary[name], value) for name, value in given.items()}
     ids = as_list(flat.get("equipment_id", []))
-    machines, perhaps = _registered(workspace_id, vocabulary["equipment_id"], ids)
+    machines, perhaps = _registered(find, vocabulary["equipment_id"], ids)
     filled, registered = {}, {}
     for name in Asset.FILLS:
         terms = vocabulary[name]
@@ -65,19 +80,23 @@ def _as_written(terms: Terms, value: str | list[str]) -> str | list[str]:
 
 
 def _registered(
-    workspace_id: str, terms: Terms, ids: list[str]
+    find: FindAssets, terms: Terms, ids: list[str]
 ) -> tuple[list[list[Asset]], list[Asset]]:
     """The register's rows for each machine named, if it has every one of them.
 
     If it does not, the second part has the rows that the ids may stand for, as P101 for P-101.
     """
     named = {terms.canonical(normalise(one)) for one in ids}
-    pieces = {normalise(piece) for one in ids for piece in (one, *spelling.pieces(one))}
-    guesses = sorted({key for piece in pieces for key in (piece, *spelling.rejoined(piece))})
-    keys = terms.spellings([*named, *map(terms.canonical, guesses[:MOST_GUESSES])])
-    found = _assets(workspace_id, list(keys))
+    found = find(_keys(terms, ids))
     machines = [[row for row in found if terms.canonical(row.key) == one] for one in sorted(named)]
     return (machines, []) if all(machines) else ([], found)
+
+
+def _keys(terms: Terms, ids: list[str]) -> list[str]:
+    pieces = {normalise(piece) for one in ids for piece in (one, *spelling.pieces(one))}
+    guesses = sorted({key for piece in pieces for key in (piece, *spelling.rejoined(piece))})
+    names = [*map(normalise, ids), *guesses[:MOST_GUESSES]]
+    return list(terms.spellings(map(terms.canonical, names)))
 
 
 @prepared.select

@@ -18,6 +18,7 @@ from fragments.lookup import impact
 from metis_site.loading import kinds, loader, uploads
 from metis_site.loading.columns import renamings
 from metis_site.loading.reading import FILE_LIMIT
+from retrieval.scenarios import previews
 
 ERRORS_SHOWN = 200
 
@@ -71,6 +72,7 @@ class UploadPage(ConsolePage):
             "plan": planned,
             "errors": planned.summary.errors[:ERRORS_SHOWN],
             "impact": affected and impact.touched(workspace.pk, affected),
+            "scenarios": previews.of_loading(workspace.pk, planned.to_save),
             "reports": planned.summary.changes,
             "ticket": ticket,
         }

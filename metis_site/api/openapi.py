@@ -30,6 +30,8 @@ _PATH_EXAMPLES = {
     "change_id": "CHG-00001",
     "ruling_id": "RUL-00001",
     "floor_id": "RF-00001",
+    "scenario_id": "SC-00001",
+    "request_id": "CR-00001",
 }
 
 

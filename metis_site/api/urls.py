@@ -8,10 +8,14 @@ from django.views.decorators.csrf import csrf_exempt
 from audit import api as audit_api
 from fragments import api as fragments_api
 from metis_site.api.views import no_such_route, url_patterns
+from metis_site.report import routes as report_routes
 from retrieval import api as retrieval_api
+from retrieval.scenarios import routes as scenario_routes
 from review import api as review_api
+from review.change_requests import routes as request_routes
 
 ROUTES = [*retrieval_api.ROUTES, *fragments_api.ROUTES, *review_api.ROUTES, *audit_api.ROUTES]
+ROUTES += [*scenario_routes.ROUTES, *request_routes.ROUTES, *report_routes.ROUTES]
 
 
 # drf-spectacular is imported when first wanted: it brings Django's test tools, 6 MB a worker.

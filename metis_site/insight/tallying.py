@@ -36,7 +36,7 @@ GAP_FIELDS = (
     "trigger_context",
 )
 # A fragment gets as far as these checks only if its conditions match.
-_KNOWN = {Reason.EXCLUSION, Reason.NOT_EXACT, Reason.RISK}
+KNOWN = {Reason.EXCLUSION, Reason.NOT_EXACT, Reason.RISK}
 
 
 def catch_up(workspace: Workspace) -> None:
@@ -94,12 +94,12 @@ def _count_days(tally: Tally, retrievals: list[Entry]) -> None:
 def _count_gaps(workspace_id: str, retrievals: list[Entry], *, afresh: bool) -> None:
     stored = Gap.objects.filter(workspace=workspace_id)
     (stored if afresh else stored.filter(last_at__lt=timezone.now() - KEPT)).delete()
-    keyed = [(*_kind_of(entry.facts["context"]), entry) for entry in retrievals]
+    keyed = [(*kind_of(entry.facts["context"]), entry) for entry in retrievals]
     touched = stored.filter(key__in={key for key, _, _ in keyed})
     gaps = {gap.key: gap for gap in touched}
     touched.delete()
     for key, situation, entry in keyed:
-        if entry.facts["served"] or _KNOWN.intersection(entry.facts["withheld"]):
+        if entry.facts["served"] or KNOWN.intersection(entry.facts["withheld"]):
             gaps.pop(key, None)
         elif situation:
             if key not in gaps:
@@ -109,7 +109,7 @@ def _count_gaps(workspace_id: str, retrievals: list[Entry], *, afresh: bool) -> 
     Gap.objects.bulk_create(gaps.values())
 
 
-def _kind_of(context: dict[str, Any]) -> tuple[str, dict[str, Any]]:
+def kind_of(context: dict[str, Any]) -> tuple[str, dict[str, Any]]:
     situation = {name: context[name] for name in GAP_FIELDS if name in context}
     alike = {name: sorted(map(normalise, as_list(value))) for name, value in situation.items()}
     return hashlib.sha256(json.dumps(alike).encode()).hexdigest()[:32], situation

@@ -20,6 +20,7 @@ from metis_site.insight import tallying
 from metis_site.loading import uploads
 from metis_site.notifications import delivering, mailing, posting
 from metis_site.ops.timekeeping import leaps
+from metis_site.report import daily_counts
 from retrieval.handover import reminders
 from review import expiry
 
@@ -33,6 +34,7 @@ STEPS = (
     (whispers.catch_up, clock.is_trusted),
     (attesting.catch_up, clock.is_trusted),
     (tallying.catch_up, clock.is_trusted),
+    (daily_counts.catch_up, clock.is_trusted),
 )
 
 

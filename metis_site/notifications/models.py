@@ -28,6 +28,8 @@ class Kind(models.TextChoices):
     RENEWAL_DUE = "fragment.renewal_due", _("A review date is near")
     EXPIRED = "fragment.expired", _("A review date has passed")
     RECALL = "fragment.recalled", _("A fragment was retired for a safety concern")
+    CHANGE_REQUESTED = "change_request.raised", _("A change to a procedure was asked for")
+    ABSORBED = "fragment.absorbed", _("Know-how is now part of a procedure")
     ALTERED = "record.integrity_failed", _("A fragment was changed outside Metis")
     CHECKPOINT = "record.checkpoint", _("A checkpoint to keep")
     RELAYED = "person.relayed", _("Something was passed on in your name")

@@ -16,6 +16,7 @@ from metis_site.notifications.models import Digest, Kind
 from retrieval import recall
 from retrieval.models import Escalation
 from review import reviews
+from review.change_requests.models import ChangeRequest, Standing
 from review.models import Cause, Contest, ContestAction, Review, VoidReason
 from review.retirement import RetirementReason
 
@@ -159,6 +160,23 @@ def _recall(entry: Entry) -> Notice | None:
     )
 
 
+def _change_requested(entry: Entry) -> Notice:
+    """For webhooks only, since a document's owner works in another system."""
+    request = ChangeRequest.with_ref(entry.workspace_id, entry.facts["request"]).get()
+    details = {"procedure": request.procedure, "fragment": entry.subject}
+    return Notice(Kind.CHANGE_REQUESTED, request.ref, page_url(request), details)
+
+
+def _absorbed(entry: Entry) -> Notice | None:
+    if entry.facts["standing"] != Standing.ABSORBED:
+        return None
+    request = ChangeRequest.with_ref(entry.workspace_id, entry.facts["request"]).get()
+    details = {"reason": f"What was shared is now in {request.procedure}. Thank you"}
+    consent = request.fragment.given_consent
+    notice = Notice(Kind.ABSORBED, entry.subject, page_url(request), details)
+    return notice.to([consent.worker if consent else None], reverse("my:home"))
+
+
 def _altered(entry: Entry) -> Notice:
     details = {"reason": "The gate is withholding it. Run `metis audit verify` to see what differs"}
     notice = Notice(Kind.ALTERED, entry.subject, reverse("admin:index"), details, urgent=True)
@@ -201,6 +219,8 @@ _BY_ACTION: dict[str, Callable[[Entry], Notice | None]] = {
     "escalation.answered": _escalation,
     "escalation.lifted": _lifted,
     "fragment.retired": _recall,
+    "change_request.raised": _change_requested,
+    "change_request.closed": _absorbed,
     "record.integrity_failed": _altered,
     "outcome.reported": _bad_outcome,
     "whisper.asked": _whisper,

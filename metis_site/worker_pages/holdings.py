@@ -8,9 +8,12 @@ from fragments.lifecycle import access
 from fragments.models import Evidence, Revision, Whisper
 from metis_site.models import Delivery
 from retrieval.models import Decision
+from retrieval.scenarios.models import Scenario
+from review.change_requests.models import ChangeRequest
 from review.models import Contest, Vote
 
 _REVISION = [name for name in Revision.CONTENT if name != "supersedes"]
+_REQUEST = "procedure proposal standing closing_note raised_at"
 
 
 def held_about(person: Participant) -> dict[str, Any]:
@@ -42,6 +45,7 @@ def held_about(person: Participant) -> dict[str, Any]:
                     "strength recurrence supporting_cases counterexamples linked_outcome",
                 ),
                 "outcomes": rows(fragment.reports, "effect note reported_at"),
+                "change_requests": rows(fragment.change_requests, _REQUEST),
                 "model_drafts": rows(fragment.drafts, "model summary category conditions"),
                 "reviews": rows(
                     Vote.objects.filter(review__fragment=fragment), "outcome summary cast_at"
@@ -62,6 +66,8 @@ def held_about(person: Participant) -> dict[str, Any]:
         "decisions": rows(
             Decision.objects.filter(decided_by=person), "outcome action rationale decided_at"
         ),
+        "change_requests": rows(ChangeRequest.objects.filter(raised_by=person), _REQUEST),
+        "scenarios": rows(Scenario.objects.filter(saved_by=person), "name context saved_at"),
         "keys": rows(
             ApiKey.objects.filter(participant=person), "key_id label created_at revoked_at"
         ),

@@ -3,7 +3,7 @@
 from contextlib import ExitStack
 from dataclasses import dataclass
 
-from tests.benchmarks import measures, peer, sites
+from tests.benchmarks import measures, peer, reporting, sites
 from tests.benchmarks.sites import say
 
 
@@ -36,6 +36,7 @@ def at_scale(kept, scratch, sizes, postgres=None):
         yield from measures.harder_calls(large, sizes.effort)
         yield from measures.crowding(large, sizes.effort)
     yield from measures.verifying(small, large, sizes.effort)
+    yield from reporting.rows(large)
 
 
 def beside_the_peer(kept, scratch, sizes):

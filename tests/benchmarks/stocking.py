@@ -25,6 +25,7 @@ from fragments.models import Asset, ContributorGrant, Fragment, MemoryItem
 from metis_site.insight import tallying
 from metis_site.jobs.periodic import sweep
 from metis_site.ops.timekeeping import leaps
+from metis_site.report import daily_counts
 from retrieval import events as retrieval_events
 from retrieval.models import Serving
 from review.models import Vote
@@ -58,6 +59,7 @@ def build(fragments, entries):
     attesting.make_checkpoint(plant.auditor)
     while tallying.advance(plant.workspace.pk)[1]:  # as the sweeps of those months would have
         pass
+    daily_counts.count_until(plant.workspace.pk, Chain.objects.get().length)
     leaps.confirm_clock(plant.operator, today=timezone.localdate())  # no sweep saw them pass
     assert not sweep().errors
     checked = verification.verify_chain(plant.auditor)
@@ -77,6 +79,8 @@ def _describe(plant, machines):
         "episodic": [{"site": workload.SITE, "equipment_family": one} for one in families],
     }
     later = [Asset(key=normalise(one["equipment_id"]), **one) for one in machines[100:]]
+    for asset in later[::10]:
+        asset.criticality = "critical"
     for store, contexts in stores.items():
         items = [
             {"source": f"{store} {n}", "content": "Rated for steady load.", "context": context}

@@ -10,7 +10,10 @@ from fragments.models import Asset, ClosedField, Term, WaitingChange, Whisper
 from metis_site.models import Delivery
 from retrieval import broker
 from retrieval.models import Escalation, OutcomeReport, RiskFloor, Ruling
+from retrieval.scenarios import saving
+from retrieval.scenarios.models import Scenario
 from review import erasure, holds
+from review.change_requests import raising
 from review.models import Contest, ErasureRequest, LegalHold, Review
 from tests.console.browsing import FormValues
 from tests.plant import CAST, PUMP, Plant
@@ -42,6 +45,11 @@ PAGES = {
     **model_pages("retrieval_ruling", "ruling", f"{READERS} lead"),
     **model_pages("retrieval_riskfloor", "riskfloor", f"{READERS} lead", "quality"),
     "admin:try_gate": (None, READERS),
+    **model_pages("retrieval_scenario", "scenario", f"{READERS} lead", "quality"),
+    "admin:validation_record": (None, f"{READERS} lead"),
+    "admin:report": (None, f"{READERS} lead"),
+    "admin:request_change": ("fragment", "quality"),
+    **model_pages("review_changerequest", "request", READERS, close="quality", absorb="quality"),
     **model_pages("fragments_fragment", "fragment", READERS, evidence="quality", dossier=READERS),
     **model_pages("fragments_observation", "observation", "observer", "observer", change=""),
     **model_pages("fragments_procedure", "procedural", READERS, "quality", remove="quality"),
@@ -84,6 +92,12 @@ def furnish(plant, text):
         f"{text} account", {**PUMP, "line": text}, title=text, use_constraints=[text]
     )
     plant.report(ref, "harmed", note=text, line=text)
+    raising.raise_request(plant.quality, fragment_id=ref, procedure=text, proposal=text, owner=text)
+    rows["request"] = plant.fragment(ref).change_requests.get()
+    saving.save_scenario(
+        plant.quality, name=text, context={**PUMP, "line": text, "risk_class": "low"}, served=[ref]
+    )
+    rows["scenario"] = Scenario.objects.last()
     plant.ask(equipment_family=text)
     plant.contest(plant.colleague, ref, proposed_correction=text)
     plant.vote(plant.safety, ref, conditions=PUMP, dimension_assessments={text: text})

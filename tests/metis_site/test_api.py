@@ -9,10 +9,12 @@ from django.test import Client
 from audit.people import keys, members
 from audit.people.callers import Caller
 from audit.refusals import NotAllowed, NotFound
-from fragments import closed_fields, terms
+from fragments import closed_fields, memory, terms
 from metis_site.api.urls import ROUTES
 from metis_site.mcp.tools import LIST_WORKSPACES, TOOLS
 from retrieval.models import Ruling
+from retrieval.scenarios import saving
+from review.change_requests import raising
 from tests.plant import ACCOUNT, AT_THE_PUMP, CAST, PUMP, Plant
 
 HERE = "/v1/workspaces/wsp_test"
@@ -79,6 +81,15 @@ DOORS = {
     "add_floor": ({"conditions": PUMP, "at_least": "high"}, REVIEWERS),
     "remove_floor": ({}, REVIEWERS),
     "keep_floor": ({}, REVIEWERS),
+    "list_scenarios": ({}, f"{READERS} lead"),
+    "save_scenario": ({"name": "New", "served": [], **SITUATION}, REVIEWERS),
+    "run_scenarios": ({}, f"{READERS} lead"),
+    "remove_scenario": ({}, REVIEWERS),
+    "raise_request": ({"procedure": "SOP-2", "proposal": "Add it."}, REVIEWERS),
+    "list_requests": ({}, READERS),
+    "show_request": ({}, READERS),
+    "close_request": ({"reason": "Declined."}, REVIEWERS),
+    "make_report": ({"first_day": "2026-01-01", "last_day": "2026-03-31"}, f"{READERS} lead"),
     "read_entries": ({}, READERS),
     "tail": ({}, ANYONE),
     "verify_chain": ({}, ANYONE),
@@ -92,6 +103,8 @@ IDS = {
     "outcome_id": "OUT-00001",
     "change_id": "CHG-00001",
     "floor_id": "RF-00001",
+    "scenario_id": "SC-00001",
+    "request_id": "CR-00001",
     "ruling_id": "RUL-00001",
 }
 EVERY_TOOL = [*TOOLS.values(), LIST_WORKSPACES]
@@ -135,6 +148,10 @@ def busy(plant, monkeypatch):
     plant.decide(plant.ask(operating_mode="idle"), "does_not_apply")
     monkeypatch.setitem(IDS, "ruling_id", Ruling.objects.get().ref)
     plant.floor({"equipment_family": "boiler"})
+    saving.save_scenario(plant.quality, name="Pump", served=["TF-00001"], **SITUATION)
+    for source in ("SOP-1", "SOP-2"):
+        memory.save_memory(plant.quality, store="procedural", source=source, content="Wait.")
+    raising.raise_request(plant.quality, fragment_id="TF-00001", procedure="SOP-1", proposal="Add.")
     monkeypatch.setitem(REPORT, "recorded_at_seq", plant.ask().recorded_at_seq)
     return plant
 

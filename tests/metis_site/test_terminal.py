@@ -13,7 +13,9 @@ from audit.people import keys, members, workspaces
 from fragments import closed_fields, memory, terms
 from metis_site.notifications import webhooks
 from retrieval import floors, rulings
+from retrieval.scenarios import saving
 from review import holds
+from review.change_requests import raising
 from tests.plant import AT_THE_PUMP, PUMP
 
 STEERING = "\x1b\x07\x08\x7f\x9b\u202e"
@@ -30,6 +32,9 @@ LINES = {
     "change approve": ["CHG-00001 --as human:process"],
     "change reject": ["CHG-00001 --as human:process"],
     "change show": ["CHG-00001"],
+    "change-request close": ["CR-00001 --as human:quality --reason TEXT"],
+    "change-request raise": ["TF-00001 --as human:quality --procedure SOP-2 --proposal TEXT"],
+    "change-request show": ["CR-00001"],
     "clock confirm": ["{today}"],
     "clock reset": ["{today}"],
     "demo": ["shift-handover-gap"],
@@ -45,12 +50,16 @@ LINES = {
     "fragment recall": ["TF-00001", "TF-00001 --csv"],
     "fragment show": ["TF-00001"],
     "fragment weigh": ["OUT-00001 --as human:quality --accept"],
+    "gate remove": ["SC-00001 --as human:quality"],
+    "gate save": ["{scenarios} --as human:quality"],
+    "gate test": ["", "{scenarios}"],
     "key create": ["agent:line --label TEXT"],
     "key revoke": ["{key}"],
     "load": ["facts {facts}"],
     "member add": ["human:new --role worker --name TEXT"],
     "member remove": ["human:lead --reason TEXT"],
     "memory list": ["", "--store semantic"],
+    "report": ["--from {today} --to {today}"],
     "retrieve": ["--context {situation} --role TEXT"],
     "review count": ["TF-00002 --as human:quality --case-of TF-00001"],
     "review open": ["TF-00003 --as human:quality --reason TEXT"],
@@ -111,11 +120,19 @@ def scene(plant, tmp_path):
     (situation := tmp_path / "situation.json").write_text(json.dumps({**AT_THE_PUMP, **here}))
     (conditions := tmp_path / "conditions.json").write_text(json.dumps(here))
     (facts := tmp_path / "facts.csv").write_text(f'source,content,"{TEXT}"\na,"{TEXT}",b\n')
+    (scenarios := tmp_path / "scenarios.csv").write_text(
+        f'name,risk_class,served\n"a{TEXT}",low,\n'
+    )
+    saving.save_scenario(plant.quality, name=TEXT, context={**AT_THE_PUMP, **here}, served=[ref])
+    for source in (TEXT, "SOP-2"):
+        memory.save_memory(plant.quality, store="procedural", source=source, content=TEXT)
+    raising.raise_request(plant.quality, fragment_id=ref, procedure=TEXT, proposal=TEXT, owner=TEXT)
     key = keys.create_key(plant.admin, uri="agent:line", label=TEXT).id
     return {
         "seq": seq,
         "situation": situation,
         "facts": facts,
+        "scenarios": scenarios,
         "conditions": conditions,
         "ruling": ruling.ruling_id,
         "today": timezone.localdate(),

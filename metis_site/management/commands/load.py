@@ -12,6 +12,7 @@ from fragments.lookup import impact
 from metis_site.loading import kinds, loader
 from metis_site.loading.columns import renamings
 from metis_site.loading.reading import FILE_LIMIT
+from retrieval.scenarios import previews
 
 
 class Command(commands.Command):
@@ -45,6 +46,7 @@ class Command(commands.Command):
             refs = terminal.cell([fragment.ref for fragment in touched.listed])
             count = f"more than {touched.count}" if touched.is_capped else touched.count
             lines.append(f"Fragments touched: {count} ({refs}).")
+        lines += map(terminal.cell, previews.of_loading(actor.workspace.pk, planned.to_save).lines)
         result = (
             planned.summary
             if options.dry_run

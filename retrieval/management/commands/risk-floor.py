@@ -36,7 +36,7 @@ class Command(commands.Command):
             at_least=options.at_least,
         )
         said = [f"{floor.floor_id} is in force: at least {floor.at_least} risk.", *_where(floor)]
-        self.show(floor, terminal.cell(said))
+        self.show(floor, terminal.cell([*said, *floor.breaks]))
 
     def list(self, options: Namespace) -> None:
         """List the floors in force."""
@@ -51,7 +51,7 @@ class Command(commands.Command):
     def remove(self, options: Namespace) -> None:
         """Approve a floor's removal, which takes a quorum of reviewers."""
         floor = floors.remove_floor(self.acting_as(options.uri), floor_id=options.id)
-        self.show(floor, floor.standing)
+        self.show(floor, terminal.cell([floor.standing, *floor.breaks]))
 
     def keep(self, options: Namespace) -> None:
         """Object to a floor's removal, which voids the approvals so far."""
