@@ -5,3 +5,4 @@ from metis_site.insight.models import Gap, Tally
 from metis_site.loading.ingest.models import CaseReceipt, IngestSource
 from metis_site.loading.models import ColumnMapping
 from metis_site.notifications.models import Delivery, Webhook, WebhookState
+from metis_site.report.models import Bookmark, DayCount, OpenGap

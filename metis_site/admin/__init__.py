@@ -1,1 +1,1 @@
-from metis_site.admin import deliveries, insight, labels, sources, upload  # noqa: F401
+from metis_site.admin import deliveries, insight, labels, report, sources, upload  # noqa: F401

@@ -31,6 +31,8 @@ _PATH_EXAMPLES = {
     "ruling_id": "RUL-00001",
     "floor_id": "RF-00001",
     "source": "cmms",
+    "scenario_id": "SC-00001",
+    "request_id": "CR-00001",
 }
 
 

@@ -11,12 +11,15 @@ from fragments.records import routes as records
 from metis_site.api import inbox
 from metis_site.api.views import no_such_route, url_patterns
 from metis_site.loading.ingest import routes as ingest
+from metis_site.report import routes as report_routes
 from retrieval import api as retrieval_api
+from retrieval.scenarios import routes as scenario_routes
 from review import api as review_api
+from review.change_requests import routes as request_routes
 
-ROUTES = [*retrieval_api.ROUTES, *fragments_api.ROUTES, *review_api.ROUTES, *audit_api.ROUTES]
-ROUTES += [*records.ROUTES, *ingest.ROUTES]
-ROUTES += inbox.ROUTES
+_ROUTING = [retrieval_api, fragments_api, review_api, audit_api, inbox, records, ingest]
+_ROUTING += [scenario_routes, request_routes, report_routes]
+ROUTES = [route for module in _ROUTING for route in module.ROUTES]
 
 
 # drf-spectacular is imported when first wanted: it brings Django's test tools, 6 MB a worker.

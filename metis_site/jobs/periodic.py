@@ -23,6 +23,7 @@ from metis_site.insight import tallying
 from metis_site.loading import uploads
 from metis_site.notifications import delivering, mailing, posting
 from metis_site.ops.timekeeping import leaps
+from metis_site.report import daily_counts
 from retrieval.handover import reminders
 from review import expiry
 
@@ -38,6 +39,7 @@ STEPS = (
     (attesting.catch_up, clock.is_trusted),
     (tallying.catch_up, clock.is_trusted),
     (unrecognised_queue.catch_up, clock.is_trusted),
+    (daily_counts.catch_up, clock.is_trusted),
 )
 
 

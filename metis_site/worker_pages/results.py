@@ -8,16 +8,15 @@ from typing import Any
 from django.db.models import Count, Prefetch, QuerySet
 from django.utils.translation import gettext_lazy as _
 
-from audit.models import Entry, Participant
+from audit.models import Participant
 from fragments.lifecycle import colleagues, revisions
-from fragments.models import ColleagueConsent, Fragment, ProcedureLink
+from fragments.models import ColleagueConsent, Fragment
 from fragments.states import State
 from retrieval import recall
 from retrieval.models import Effect, OutcomeReport
-from review import events
+from review.change_requests.models import ChangeRequest, Standing
 from review.models import APPROVALS, Contest, ContestAction, Outcome, Review, Vote
 
-_ABSORBED = "absorbed"  # the reason for retiring a fragment that a procedure has taken in
 _DECIDED: dict[str, Any] = {
     Outcome.HELD: _("Reviewers took it out of use until someone looks again."),
     Outcome.REJECTED: _("Reviewers rejected it, so it is not in use."),
@@ -35,8 +34,7 @@ class Contribution:
     fragment: Fragment
     uses: int
     helped: int
-    is_absorbed: bool
-    changed_procedures: list[str]
+    changed_procedure: str | None
     reasons: list[Vote]  # the votes that last decided it
     consent: ColleagueConsent | None  # for colleagues to read its first wording
     has_unopened_words: bool  # colleagues were let read one wording, and there is another
@@ -64,8 +62,7 @@ def contributions(theirs: Iterable[Fragment]) -> list[Contribution]:
                 fragment=fragment,
                 uses=uses.get(fragment.pk, 0),
                 helped=helped.get(fragment.pk, 0),
-                is_absorbed=fragment.pk in absorbed,
-                changed_procedures=absorbed.get(fragment.pk, []),
+                changed_procedure=absorbed.get(fragment.pk),
                 reasons=[vote for review in last for vote in review.votes.all()],
                 consent=given[0],
                 has_unopened_words=not all(given) and any(pk == fragment.pk for pk, _ in consents),
@@ -140,13 +137,7 @@ def _decided_reviews(fragments: list[Fragment]) -> dict[int, list[Review]]:
     return found
 
 
-def _absorbed(fragments: list[Fragment]) -> dict[int, list[str]]:
-    """The procedures that each absorbed fragment changed. Why it was retired is on the chain."""
-    found = {}
-    for fragment in (one for one in fragments if one.state == State.RETIRED):
-        entries = Entry.objects.filter(Entry.about(fragment.ref), workspace=fragment.workspace_id)
-        retired = entries.filter(action=events.FRAGMENT_RETIRED.name).order_by("seq").last()
-        if retired and retired.facts.get("reason") == _ABSORBED:
-            links = ProcedureLink.objects.filter(fragment=fragment)
-            found[fragment.pk] = sorted(links.values_list("procedure__source", flat=True))
-    return found
+def _absorbed(fragments: list[Fragment]) -> dict[int, str]:
+    """The procedure that took in each absorbed fragment."""
+    taken_in = ChangeRequest.objects.filter(fragment__in=fragments, standing=Standing.ABSORBED)
+    return {request.fragment_id: str(request.procedure) for request in taken_in}

@@ -3,7 +3,7 @@
 from contextlib import ExitStack
 from dataclasses import dataclass
 
-from tests.benchmarks import measures, peer, sites, suggesting
+from tests.benchmarks import measures, peer, reporting, sites, suggesting
 from tests.benchmarks.sites import say
 
 
@@ -38,6 +38,7 @@ def at_scale(kept, scratch, sizes, postgres=None):
         yield from measures.crowding(large, sizes.effort)
     yield from measures.verifying(small, large, sizes.effort)
     yield from suggesting.rows(scratch, sizes.assets, postgres, calls=5 * sizes.effort)
+    yield from reporting.rows(large)
 
 
 def beside_the_peer(kept, scratch, sizes):

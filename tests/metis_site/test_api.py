@@ -9,11 +9,13 @@ from django.test import Client
 from audit.people import keys, members
 from audit.people.callers import Caller
 from audit.refusals import NotAllowed, NotFound
-from fragments import closed_fields, terms
+from fragments import closed_fields, memory, terms
 from metis_site.api.urls import ROUTES
 from metis_site.loading.ingest import sources
 from metis_site.mcp.tools import LIST_WORKSPACES, TOOLS
 from retrieval.models import Ruling
+from retrieval.scenarios import saving
+from review.change_requests import raising
 from tests.plant import ACCOUNT, AT_THE_PUMP, CAST, PUMP, Plant
 
 HERE = "/v1/workspaces/wsp_test"
@@ -93,6 +95,15 @@ DOORS = {
     "save_source": (SOURCE, "admin"),
     "try_source": ({"sample": []}, "admin"),
     "remove_source": ({}, "admin"),
+    "list_scenarios": ({}, f"{READERS} lead"),
+    "save_scenario": ({"name": "New", "served": [], **SITUATION}, REVIEWERS),
+    "run_scenarios": ({}, f"{READERS} lead"),
+    "remove_scenario": ({}, REVIEWERS),
+    "raise_request": ({"procedure": "SOP-2", "proposal": "Add it."}, REVIEWERS),
+    "list_requests": ({}, READERS),
+    "show_request": ({}, READERS),
+    "close_request": ({"reason": "Declined."}, REVIEWERS),
+    "make_report": ({"first_day": "2026-01-01", "last_day": "2026-03-31"}, f"{READERS} lead"),
     "read_entries": ({}, READERS),
     "tail": ({}, ANYONE),
     "verify_chain": ({}, ANYONE),
@@ -106,6 +117,8 @@ IDS = {
     "outcome_id": "OUT-00001",
     "change_id": "CHG-00001",
     "floor_id": "RF-00001",
+    "scenario_id": "SC-00001",
+    "request_id": "CR-00001",
     "ruling_id": "RUL-00001",
     "source": "mes",
 }
@@ -151,6 +164,10 @@ def busy(plant, monkeypatch):
     monkeypatch.setitem(IDS, "ruling_id", Ruling.objects.get().ref)
     sources.save_source(plant.admin, **SOURCE)
     plant.floor({"equipment_family": "boiler"})
+    saving.save_scenario(plant.quality, name="Pump", served=["TF-00001"], **SITUATION)
+    for source in ("SOP-1", "SOP-2"):
+        memory.save_memory(plant.quality, store="procedural", source=source, content="Wait.")
+    raising.raise_request(plant.quality, fragment_id="TF-00001", procedure="SOP-1", proposal="Add.")
     monkeypatch.setitem(REPORT, "recorded_at_seq", plant.ask().recorded_at_seq)
     return plant
 

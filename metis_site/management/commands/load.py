@@ -15,6 +15,7 @@ from metis_site.loading import kinds, loader
 from metis_site.loading.choices import Choices, pairs
 from metis_site.loading.dates import ORDERS
 from metis_site.loading.tables import FILE_LIMIT, WhichSheet
+from retrieval.scenarios import previews
 
 
 class Command(commands.Command):
@@ -70,6 +71,7 @@ class Command(commands.Command):
             refs = terminal.cell([fragment.ref for fragment in touched.listed])
             count = f"more than {touched.count}" if touched.is_capped else touched.count
             lines.append(f"Fragments touched: {count} ({refs}).")
+        lines += map(terminal.cell, previews.of_loading(actor.workspace.pk, planned.to_save).lines)
         result = planned.summary if options.dry_run else loader.carry_out(planned, self._report)
         del planned, data, affected  # a long list of differences needs the memory
         self.show(result, "" if options.json else "\n".join([*lines, *_told(result)]))
