@@ -1,0 +1,1 @@
+"""Finding know-how: patterns in logs, questions to the crew, and interviews."""

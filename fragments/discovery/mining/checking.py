@@ -1,0 +1,83 @@
+"""Holds some rows out of the search, and tests each rule on them."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import betainc
+
+from fragments.discovery.mining.log import Mask
+from fragments.discovery.mining.rules import Rows, Rule
+
+STRETCHES = 200
+LATEST_SHARE = 0.15
+PERIODS = 4
+MOST_CHANCE = 0.002
+LEAST_ODDS_RATIO = 2.5
+FEWEST_HITS = 3
+
+
+@dataclass(frozen=True)
+class Holdout:
+    """Of rows that are in order. Neighbours resemble each other, so whole stretches are held out.
+
+    By time, those are the latest rows and every fifth stretch before them. The latest alone would
+    lose a habit whose conditions, such as a hot day, did not come round again.
+    """
+
+    held: Mask
+    latest: Mask
+    period: np.ndarray
+
+    @classmethod
+    def of(cls, count: int, *, by_time: bool) -> "Holdout":
+        along = np.arange(count) / count
+        stretch = (along * STRETCHES).astype(int)
+        if not by_time:
+            return cls(stretch % 3 == 1, np.zeros(count, dtype=bool), np.zeros(count, dtype=int))
+        latest = along >= 1 - LATEST_SHARE
+        return cls(latest | (stretch % 5 == 2), latest, (along * PERIODS).astype(int))
+
+    def confirms(self, rule: Rule, rows: Rows, among: Mask) -> bool:
+        """Rows are compared within their own period, or any two things that drift would match."""
+        chosen = self.held & among
+        inside, taken, period = rows.inside(rule)[chosen], rows.taken[chosen], self.period[chosen]
+        hits, misses, hits_outside, misses_outside = (
+            np.bincount(period, side & acted, PERIODS)
+            for side in (inside, ~inside)
+            for acted in (taken, ~taken)
+        )
+        if hits.sum() < FEWEST_HITS or inside.all():
+            return False
+        sizes = np.maximum(np.bincount(period, minlength=PERIODS), 1)
+        # Mantel and Haenszel's odds ratio, which pools the periods.
+        odds = (hits * misses_outside / sizes).sum(), (misses * hits_outside / sizes).sum()
+        expected = ((hits + misses) * (hits + hits_outside) / sizes).sum() / inside.sum()
+        if odds[0] <= LEAST_ODDS_RATIO * odds[1]:
+            return False
+        repeats = _repeats(inside, taken)
+        return _at_least(hits.sum() / repeats, inside.sum() / repeats, expected) < MOST_CHANCE
+
+    def shows_it_ended(self, rule: Rule, rows: Rows, among: Mask) -> bool:
+        """Whether the latest rows clearly have less than half of the earlier rate."""
+        inside = rows.inside(rule) & among
+        earlier, lately = rows.taken[inside & ~self.latest], rows.taken[inside & self.latest]
+        if not (len(earlier) and len(lately)):
+            return False
+        return _at_least((~lately).sum(), len(lately), 1 - earlier.mean() / 2) < 0.05
+
+
+def _at_least(hits: float, rows: float, rate: float) -> float:
+    """The binomial chance of this many hits or more. The counts need not be whole."""
+    return float(betainc(hits, rows - hits + 1, rate)) if hits else 1
+
+
+def _repeats(inside: Mask, taken: Mask) -> float:
+    """How many rows count as one, where an action and its conditions both last for many rows."""
+    surprise = taken - np.where(inside, taken[inside].mean(), taken[~inside].mean())
+    both = _persistence(inside - inside.mean()) * _persistence(surprise)
+    return (1 + both) / (1 - both)
+
+
+def _persistence(series: np.ndarray) -> float:
+    spread = float(series @ series)
+    return min(max(float(series[1:] @ series[:-1]) / spread, 0), 0.9999) if spread else 0

@@ -1,0 +1,163 @@
+"""Reads a log once, in batches, and keeps only arrays: of the action, the time and each column."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from itertools import chain, islice, zip_longest
+
+import numpy as np
+from numpy.typing import NDArray
+
+from audit.refusals import InvalidInput, TooLarge, quoted
+from fragments.conditions import sameness
+from fragments.conditions.values import loosely, normalise
+from fragments.discovery import limits
+from fragments.discovery.mining import headings, numerals, people
+from fragments.discovery.mining.columns import SAMPLED, Column, ColumnReader
+from fragments.discovery.mining.headings import Heading
+from fragments.discovery.mining.numerals import Numbers
+from fragments.discovery.mining.times import TimeReader
+from fragments.discovery.results import Why
+
+Mask = NDArray[np.bool_]
+CELLS_IN_A_BATCH = 200_000
+_SAYS_NOTHING = {"action", "actions", "operator_action", "action_taken", "event", "activity"}
+
+
+@dataclass
+class Log:
+    action: str  # in words, such as "eased off"
+    taken: Mask
+    columns: list[Column]
+    left_out: dict[Heading, Why]
+    time: Numbers | None = None
+    time_column: str = ""
+
+
+def read_log(
+    header: Sequence[str], rows: Iterable[Sequence[str]], action: str, ignore: Sequence[str]
+) -> Log:
+    if len(header) > limits.COLUMNS:
+        raise TooLarge(f"The log has {len(header):,} columns; the limit is {limits.COLUMNS}.")
+    rows = iter(rows)
+    top = list(islice(rows, 1))
+    units_row = top.pop() if top and headings.is_a_row_of_units(top[0]) else ()
+    named = headings.read_headings(header, units_row)
+    acted = _ActionReader(named, action)
+    ignored = {headings.find_heading(named, name, "ignore") for name in ignore}
+    readers = [
+        ColumnReader(one, Why.IGNORED if one in ignored else None if one.text else Why.UNNAMED)
+        for one in named
+        if one != acted.heading
+    ]
+    clock, dated = TimeReader(), None
+    for number, batch in enumerate(_batches(chain(top, rows), len(header))):
+        acted.add(batch[acted.heading.place])
+        _settle_decimal_marks(readers, batch)
+        for reader in readers:
+            reader.add(batch[reader.heading.place])
+        if number == 0:
+            dated = next((reader.heading for reader in readers if reader.holds_dates), None)
+        if dated:
+            clock.add(batch[dated.place])
+
+    log = Log(acted.words, acted.finish(), [], {})
+    if dated:
+        log.time, log.time_column = clock.seconds(), dated.text
+    for reader in readers:
+        _take(log, reader.heading, reader.finish())
+    return log
+
+
+def _take(log: Log, heading: Heading, column: Column | Why) -> None:
+    if isinstance(column, Why):
+        log.left_out[heading] = column
+    elif heading.names_a_clock and not column.labels:
+        log.left_out[heading] = Why.TIME
+        if log.time is None:
+            log.time, log.time_column = column.values, heading.text
+    else:
+        log.columns.append(column)
+
+
+def _batches(rows: Iterator[Sequence[str]], width: int) -> Iterator[list[tuple[str, ...]]]:
+    """Each is a list of columns."""
+    count, most = 0, limits.most_rows(width)
+    while batch := list(islice(rows, CELLS_IN_A_BATCH // width)):
+        if (count := count + len(batch)) > most:
+            raise limits.too_many_rows(width)
+        columns = list(zip_longest(*batch, fillvalue=""))
+        yield columns + [("",) * len(batch)] * (width - len(columns))
+
+
+def _settle_decimal_marks(readers: list[ColumnReader], batch: list[tuple[str, ...]]) -> None:
+    """A column of numbers like 1,551 follows the log's other columns, and is never guessed at."""
+    doubtful = {}
+    for reader in readers:
+        cells = batch[reader.heading.place]
+        if not (reader.why or reader.numbers.mark) and {".", ","} & set("".join(cells)):
+            marked = [cell for cell in cells if "." in cell or "," in cell]
+            proven, doubtful[reader] = numerals.decimal_marks(marked[:SAMPLED])
+            if proven:
+                reader.numbers.mark = min(proven)  # with both, a comma; then 4.5 still reads
+    shown = {reader.numbers.mark for reader in readers} - {""}
+    for reader, marks in doubtful.items():
+        if marks and not reader.numbers.mark:
+            if len(shown) == 1 or marks == {"."}:
+                reader.numbers.mark = max(shown, default=".")
+            else:
+                reader.why = Why.COMMAS
+
+
+class _ActionReader:
+    def __init__(self, named: list[Heading], action: str) -> None:
+        name, _, value = (part.strip() for part in action.partition("="))
+        if not (name and normalise(value)):
+            raise InvalidInput(f"is {quoted(action)}; write it as COLUMN=VALUE.", field="action")
+        self.heading, self.value = headings.find_heading(named, name, "action"), value
+        if people.is_whole_heading(self.heading.words) or people.among([value]):
+            raise InvalidInput(
+                "names a person or a crew. Metis looks for what is done, never for who does it.",
+                field="action",
+            )
+        self._seen: dict[str, bool] = {}
+        self._taken: list[Mask] = []
+
+    @property
+    def words(self) -> str:
+        column, value = " ".join(self.heading.words), self.value.replace("_", " ")
+        if sameness.is_same("true", self.value) or normalise(self.value) == "x":
+            return column
+        return value if self.heading.key in _SAYS_NOTHING else f"{column}: {value}"
+
+    def add(self, cells: Sequence[str]) -> None:
+        if len(self._seen) > 10_000:  # a column of free text, which must not fill the memory
+            self._seen.clear()
+        for cell in set(cells).difference(self._seen):
+            self._seen[cell] = self._is_the_value(cell)
+        self._taken.append(np.array([self._seen[cell] for cell in cells]))
+
+    def finish(self) -> Mask:
+        if not self._taken:
+            raise InvalidInput("The log has a header, but no rows.")
+        taken = np.concatenate(self._taken)
+        if not taken.any():
+            values = sorted({cell.strip() for cell in self._seen} - {""})
+            may_list = 0 < len(values) <= 12 and not (
+                self.heading.names_people or people.among(values)
+            )
+            cure = f"it has {', '.join(map(quoted, values))}" if may_list else "check its spelling"
+            raise InvalidInput(
+                f"is in no row: {quoted(self.heading.text)} is never {quoted(self.value)}; {cure}.",
+                field="action",
+            )
+        if taken.all():
+            raise InvalidInput(
+                "is in every row; the log also needs the times when it was not taken.",
+                field="action",
+            )
+        return taken
+
+    def _is_the_value(self, cell: str) -> bool:
+        if loosely(normalise(cell)) == loosely(normalise(self.value)):
+            return True
+        return bool(sameness.opposite(self.value)) and sameness.is_same(self.value, cell)

@@ -1,0 +1,85 @@
+"""Reads a column's numbers as its author wrote them: 1,551.5 or 1.551,5, bare or with a unit."""
+
+import re
+from collections.abc import Sequence
+from fractions import Fraction
+from math import nan
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fragments.conditions import units
+from fragments.conditions.placeholders import is_sentinel
+from fragments.conditions.quantities import NUMBER_AND_REST
+
+Numbers = NDArray[np.float64]
+
+_SPACING = re.compile(r"(?<=\d)[ '\u00a0\u2019\u202f](?=\d{3})")
+_MARKED = re.compile(r"[+\u2212-]?(\d*[.,][\d.,]*\d)(?:[eE][+-]?\d+)?\s*([^\d\s:/.,-]\S*)?")
+_COULD_BE_THOUSANDS = re.compile(r"[1-9]\d{0,2}[.,]\d{3}")
+_OTHER = {".": ",", ",": "."}
+_GROUPED = {mark: re.compile(rf"[+-]?\d{{1,3}}(\{mark}\d{{2,3}})*\{mark}\d{{3}}(?!\d)") for mark in ".,"}
+
+
+def decimal_marks(cells: Sequence[str]) -> tuple[set[str], set[str]]:
+    """The marks that these cells prove to be decimal, and those that may mark thousands."""
+    proven, doubtful = set(), set()
+    for cell in set(cells):
+        if parts := _MARKED.fullmatch(_SPACING.sub("", cell.strip())):
+            marks = re.findall("[.,]", parts[1])
+            if _COULD_BE_THOUSANDS.fullmatch(parts[1]):
+                doubtful.add(marks[0])
+            elif marks.count(marks[-1]) == 1:
+                proven.add(marks[-1])
+            elif _GROUPED[marks[-1]].fullmatch(parts[1]):
+                proven.add(_OTHER[marks[-1]])
+    return proven, doubtful
+
+
+class NumberReader:
+    """For one column. A cell that holds no number, or a logger's -9999, becomes NaN."""
+
+    def __init__(self, unit: str) -> None:
+        self.unit = unit
+        self.mark = ""  # the decimal mark, once a cell has shown it
+
+    def read(self, cells: Sequence[str]) -> Numbers:
+        try:
+            numbers = self._read_plain(cells)
+        except ValueError:
+            known = {cell: self._read_one(cell) for cell in dict.fromkeys(cells)}
+            numbers = np.array([known[cell] for cell in cells])
+        numbers[~(np.abs(numbers) < 1e15)] = nan
+        for low in np.unique(numbers[numbers <= -999])[:20]:
+            if is_sentinel(str(low)):
+                numbers[numbers == low] = nan
+        return numbers
+
+    def _read_plain(self, cells: Sequence[str]) -> Numbers:
+        """Most columns need no more than this, which is several times quicker."""
+        joined = "".join(cells)
+        if "_" in joined or (self.mark == "," and "." in joined):  # Python reads 1_2 as 12
+            raise ValueError
+        if self.mark == ",":
+            cells = [cell.replace(",", ".") for cell in cells]
+        return np.array([float(cell) if cell else nan for cell in cells])
+
+    def _read_one(self, cell: str) -> float:
+        text = _SPACING.sub("", cell.strip()).replace("\u2212", "-")
+        thousands = _OTHER[self.mark or "."]
+        if _GROUPED[thousands].match(text):
+            text = text.replace(thousands, "")
+        parts = NUMBER_AND_REST.fullmatch(text.replace(",", "."))
+        if parts is None:
+            return nan
+        if not parts[2]:
+            return float(parts[1])
+        # A letter straight after digits makes a name, such as bay 12A or mould 3K.
+        if re.fullmatch(r"\d+[A-Za-z]", text) or not (given := units.find_unit(parts[2])):
+            return nan
+        self.unit = self.unit or parts[2]
+        wanted = units.find_unit(self.unit)
+        if given == wanted:
+            return float(parts[1])
+        same = units.convert(Fraction(parts[1]), given, wanted) if wanted else None
+        return nan if same is None or abs(same) > 1e15 else float(same)

@@ -1,0 +1,64 @@
+"""What was found in a log. It holds counts and conditions, and none of the log's rows."""
+
+from typing import Any
+
+from django.db import models
+from django.utils.translation import gettext_lazy as _
+
+from audit.inputs.verbs import Result
+
+
+class Why(models.TextChoices):
+    PEOPLE = "people", _("it names people, crews or badges")
+    IDS = "id", _("it holds ids or free text")
+    TIME = "time", _("it holds dates or times")
+    GIVEAWAY = "gives_action_away", _("it gives the action away")
+    CONSTANT = "constant", _("it is empty, or never changes")
+    IGNORED = "ignored", _("you asked to ignore it")
+    UNNAMED = "unnamed", _("it has no heading")
+    UNUSABLE = "unusable", _("the gate would not take its values as conditions")
+    COMMAS = "ambiguous", _("its commas may mark thousands or decimals; save it without them")
+
+
+class LeftOut(Result):
+    column: str
+    reason: Why
+
+    @classmethod
+    def of(cls, place: int, heading: str, reason: Why) -> "LeftOut":
+        """Even the heading of a column about people may be a name, so it goes by its place."""
+        is_shown = heading and reason != Why.PEOPLE
+        return cls(column=heading if is_shown else f"column {place + 1}", reason=reason)
+
+
+class Bar(Result):
+    label: str
+    rows: int
+    rate: float
+    inside: bool
+
+
+class Profile(Result):
+    field: str
+    unit: str
+    bars: list[Bar]
+
+
+class Finding(Result):
+    conditions: dict[str, Any]
+    rows: int
+    taken: int
+    held_out_rows: int
+    held_out_taken: int
+    chart: list[Profile]
+
+
+class Findings(Result):
+    action: str
+    rows: int
+    taken: int
+    time_column: str
+    patterns: list[Finding]
+    ended: int  # patterns that held once, but not in the latest rows
+    is_too_rare: bool
+    left_out: list[LeftOut]
