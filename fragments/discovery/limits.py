@@ -12,8 +12,11 @@ def most_rows(columns: int) -> int:
     return min(ROWS, CELLS // max(columns, 1))
 
 
-def too_many_rows(columns: int) -> TooLarge:
-    return TooLarge(
-        f"The log has too many rows; with {columns} columns the limit is {most_rows(columns):,}. "
-        "Export a shorter period, or fewer columns."
-    )
+def check(*, columns: int, rows: int) -> None:
+    if columns > COLUMNS:
+        raise TooLarge(f"The log has {columns:,} columns; the limit is {COLUMNS}.")
+    if rows > most_rows(columns):
+        raise TooLarge(
+            f"The log has too many rows; with {columns} columns the limit is "
+            f"{most_rows(columns):,}. Export a shorter period, or fewer columns."
+        )

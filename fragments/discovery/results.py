@@ -57,6 +57,7 @@ class Findings(Result):
     action: str
     rows: int
     taken: int
+    place: dict[str, str]
     time_column: str
     patterns: list[Finding]
     ended: int  # patterns that held once, but not in the latest rows

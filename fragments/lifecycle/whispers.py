@@ -12,7 +12,7 @@ from audit.chain.recording import METIS, Recording
 from audit.models import Participant, Policy, Pseudonym, Workspace
 from fragments import events, recurrence
 from fragments.lifecycle import signals
-from fragments.models import Fragment, Observation, Whisper
+from fragments.models import Fragment, Invitation, Observation, Whisper
 from fragments.models.capture import OPEN, Purpose, Response, WhisperState
 from fragments.states import State
 
@@ -29,15 +29,33 @@ def waiting_for(worker: Participant) -> QuerySet[Whisper]:
     return waiting(timezone.now()).filter(pseudonym__participant=worker).select_related("workspace")
 
 
-def room(record: Recording, worker: Participant | None) -> int:
-    """How many more whispers a worker may be asked now."""
+def room(record: Recording, worker: Participant | None, *, with_questions: bool = True) -> int:
+    """How many more whispers a worker may be asked now. Questions to the crew count as whispers.
+
+    A forecast for someone else leaves them out, or it would show who was asked a question.
+    """
     policy = Policy.of(record.workspace_id)
-    return policy.whisper_budget - _recent(policy).filter(pseudonym__participant=worker).count()
+    whispers, invitations = _recent(policy)
+    asked = whispers.filter(pseudonym__participant=worker).count()
+    if with_questions:
+        asked += invitations.filter(participant=worker).count()
+    return policy.whisper_budget - asked
 
 
-def _recent(policy: Policy) -> QuerySet[Whisper]:
-    since = clock.now(policy.workspace_id) - timedelta(hours=policy.whisper_window_hours)
-    return Whisper.objects.filter(workspace=policy.workspace_id, asked_at__gt=since)
+def spent(policy: Policy) -> Counter[int]:
+    """How much of their budget each worker has used, by primary key."""
+    whispers, invitations = _recent(policy)
+    asked = Counter(whispers.values_list("pseudonym__participant", flat=True))
+    return asked + Counter(invitations.values_list("participant", flat=True))
+
+
+def window_start(policy: Policy) -> datetime:
+    return clock.now(policy.workspace_id) - timedelta(hours=policy.whisper_window_hours)
+
+
+def _recent(policy: Policy) -> tuple[QuerySet[Whisper], QuerySet[Invitation]]:
+    recent = {"workspace": policy.workspace_id, "asked_at__gt": window_start(policy)}
+    return Whisper.objects.filter(**recent), Invitation.objects.filter(**recent)
 
 
 def ask(record: Recording, whisper: Whisper) -> None:
@@ -136,10 +154,10 @@ def _next_in_line(workspace: Workspace, queued: QuerySet[Whisper]) -> list[int]:
     if not queued.exists():
         return []
     policy = Policy.of(workspace.pk)
-    asked = Counter(_recent(policy).values_list("pseudonym__participant", flat=True))
-    spent = [worker for worker in asked if worker and asked[worker] >= policy.whisper_budget]
+    asked = spent(policy)
+    full = [worker for worker in asked if worker and asked[worker] >= policy.whisper_budget]
     chosen = []
-    waiting_in_line = queued.exclude(pseudonym__participant__in=spent).order_by("number")
+    waiting_in_line = queued.exclude(pseudonym__participant__in=full).order_by("number")
     for pk, worker in waiting_in_line.values_list("pk", "pseudonym__participant"):
         asked[worker] += 1
         if asked[worker] <= policy.whisper_budget:

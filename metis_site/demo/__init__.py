@@ -1,1 +1,1 @@
-"""Three made-up plants, played through the real verbs."""
+"""Made-up plants, played through the real verbs."""

@@ -22,15 +22,15 @@ from review.models import Outcome
 Step = tuple[str, str]
 
 
-def new_workspace(scenario: Scenario) -> Workspace:
-    ids = (f"wsp_{scenario.short}_{run}" for run in count(1))
+def new_workspace(short: str, title: str) -> Workspace:
+    ids = (f"wsp_{short}_{run}" for run in count(1))
     free = next(
         name
         for name in ids
         if not (Workspace.objects.filter(pk=name).exists() or ledger.path_for(name).exists())
     )
     run = free.rpartition("_")[2]
-    name = f"Demo: {scenario.name}" + ("" if run == "1" else f" ({run})")
+    name = f"Demo: {title}" + ("" if run == "1" else f" ({run})")
     return workspaces.create_workspace(workspace_id=free, name=name)
 
 
@@ -65,9 +65,13 @@ def play(scenario: Scenario, workspace: Workspace) -> Iterator[Step]:
     )
     yield from _review(scenario, workspace, fragment_id or "")
     yield from _ask(scenario, agent)
-    chain = verification.verify_chain(agent)
+    yield the_record(agent)
+
+
+def the_record(actor: Actor) -> Step:
+    chain = verification.verify_chain(actor)
     verdict = "verifies" if chain.verified else "does NOT verify"
-    yield "The record", f"The chain has {chain.entries} entries, and {verdict}."
+    return "The record", f"The chain has {chain.entries} entries, and {verdict}."
 
 
 def _stock_memory(scenario: Scenario, operator: Actor) -> None:

@@ -1,8 +1,13 @@
-"""Running totals of the chain's retrievals. Delete them all, and they are counted afresh."""
+"""Running totals of the chain's retrievals, and the topics that were dismissed from Where to ask.
+
+Delete all the totals, and they are counted afresh.
+"""
 
 from django.db import models
 
-from audit.models import Workspace
+from audit.chain.governed import Governed
+from audit.inputs.texts import ID_LIMIT
+from audit.models import Participant, Workspace
 
 
 class Tally(models.Model):
@@ -31,3 +36,22 @@ class Gap(models.Model):
 
     def __str__(self) -> str:
         return f"{self.situation} ({self.count})"
+
+
+class Dismissal(Governed):
+    """Someone has said why a topic is not worth asking about."""
+
+    WORDS = ("reason", "author")
+    recorded_fields = {1: "workspace topic reason author dismissed_at"}
+
+    workspace = models.ForeignKey(Workspace, models.PROTECT, db_index=False, related_name="+")
+    topic = models.CharField(max_length=ID_LIMIT)
+    reason = models.TextField(blank=True)
+    author = models.ForeignKey(Participant, models.PROTECT, null=True, related_name="+")
+    dismissed_at = models.DateTimeField()
+
+    class Meta:
+        constraints = [models.UniqueConstraint("workspace", "topic", name="one_dismissal_a_topic")]
+
+    def __str__(self) -> str:
+        return self.topic

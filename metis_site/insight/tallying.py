@@ -94,7 +94,7 @@ def _count_days(tally: Tally, retrievals: list[Entry]) -> None:
 def _count_gaps(workspace_id: str, retrievals: list[Entry], *, afresh: bool) -> None:
     stored = Gap.objects.filter(workspace=workspace_id)
     (stored if afresh else stored.filter(last_at__lt=timezone.now() - KEPT)).delete()
-    keyed = [(*_kind_of(entry.facts["context"]), entry) for entry in retrievals]
+    keyed = [(*kind_of(entry.facts["context"]), entry) for entry in retrievals]
     touched = stored.filter(key__in={key for key, _, _ in keyed})
     gaps = {gap.key: gap for gap in touched}
     touched.delete()
@@ -109,7 +109,7 @@ def _count_gaps(workspace_id: str, retrievals: list[Entry], *, afresh: bool) -> 
     Gap.objects.bulk_create(gaps.values())
 
 
-def _kind_of(context: dict[str, Any]) -> tuple[str, dict[str, Any]]:
+def kind_of(context: dict[str, Any]) -> tuple[str, dict[str, Any]]:
     situation = {name: context[name] for name in GAP_FIELDS if name in context}
     alike = {name: sorted(map(normalise, as_list(value))) for name, value in situation.items()}
     return hashlib.sha256(json.dumps(alike).encode()).hexdigest()[:32], situation

@@ -12,6 +12,7 @@ STRETCHES = 200
 LATEST_SHARE = 0.15
 PERIODS = 4
 MOST_CHANCE = 0.002
+BEYOND_DOUBT = 1e-6  # even for the best of every cut that the search tried
 LEAST_ODDS_RATIO = 2.5
 FEWEST_HITS = 3
 
@@ -56,6 +57,23 @@ class Holdout:
             return False
         repeats = _repeats(inside, taken)
         return _at_least(hits.sum() / repeats, inside.sum() / repeats, expected) < MOST_CHANCE
+
+    def trimmed(self, rule: Rule, rows: Rows, among: Mask) -> Rule:
+        """Without any test that only cuts off a few rows which the search met by chance."""
+        for column in list(rule):
+            inside = rows.inside(rule) & among
+            if len(rule) == 1 or not inside.any():
+                break
+            cut_off = rows.inside(rule, without=column) & among & ~inside
+            cut_off &= ~np.isnan(rows.values[column])
+            rate = rows.taken[inside].mean()
+            overall, held_out = (
+                _at_least((~rows.taken[some]).sum(), some.sum(), 1 - rate)
+                for some in (cut_off, cut_off & self.held)
+            )
+            if overall > BEYOND_DOUBT and held_out > 0.05:
+                rule = {other: test for other, test in rule.items() if other != column}
+        return rule
 
     def shows_it_ended(self, rule: Rule, rows: Rows, among: Mask) -> bool:
         """Whether the latest rows clearly have less than half of the earlier rate."""

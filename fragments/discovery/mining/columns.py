@@ -39,6 +39,7 @@ class ColumnReader:
         self.why = Why.PEOPLE if heading.names_people else why  # once set, no cell is read
         self.numbers = NumberReader(heading.unit)
         self.holds_dates = False
+        self.only_value = ""  # of a category that never changes
         self._texts: dict[str, int] | None = {}  # None once there are too many
         self._codes: list[np.ndarray] = []
         self._numbers: list[Numbers] = []
@@ -106,6 +107,7 @@ class ColumnReader:
         places = {same: place for place, same in enumerate(usable)}
         values = np.array([places.get(spellings.get(t, ""), np.nan) for t in self._texts])[codes]
         if len(usable) == 1 and not np.isnan(values).any():
+            self.only_value = labels[usable[0]]
             return Why.CONSTANT
         return Column(self.heading, values.astype(float), labels=tuple(labels[s] for s in usable))
 

@@ -38,6 +38,7 @@ def find(
         action=log.action,
         rows=len(log.taken),
         taken=int(log.taken.sum()),
+        place=log.place,
         time_column=log.time_column,
         patterns=[_described(rule, log.columns, whole, holdout) for rule in rules],
         ended=ended,
@@ -67,6 +68,7 @@ def _confirmed(log: Log, whole: Rows, holdout: Holdout) -> tuple[list[Rule], int
     """The rules that hold, those that explain most first, and how many more have stopped holding."""
     searched = Rows([values[~holdout.held] for values in whole.values], whole.taken[~holdout.held])
     rules = Search(searched, [len(column.labels) for column in log.columns]).rules()
+    rules = [holdout.trimmed(r, whole, whole.clear_of(_besides(rules, r))) for r in rules]
     rules.sort(key=lambda rule: -int((searched.inside(rule) & searched.taken).sum()))
     for rule in rules[::-1]:  # the weakest first, as it may only be hiding a part of another
         if not holdout.confirms(rule, whole, whole.clear_of(_besides(rules, rule))):

@@ -7,8 +7,8 @@ from itertools import chain, islice, zip_longest
 import numpy as np
 from numpy.typing import NDArray
 
-from audit.refusals import InvalidInput, TooLarge, quoted
-from fragments.conditions import sameness
+from audit.refusals import InvalidInput, quoted
+from fragments.conditions import fields, sameness
 from fragments.conditions.values import loosely, normalise
 from fragments.discovery import limits
 from fragments.discovery.mining import headings, numerals, people
@@ -29,6 +29,7 @@ class Log:
     taken: Mask
     columns: list[Column]
     left_out: dict[Heading, Why]
+    place: dict[str, str]  # the identity fields on which every row agrees
     time: Numbers | None = None
     time_column: str = ""
 
@@ -36,8 +37,6 @@ class Log:
 def read_log(
     header: Sequence[str], rows: Iterable[Sequence[str]], action: str, ignore: Sequence[str]
 ) -> Log:
-    if len(header) > limits.COLUMNS:
-        raise TooLarge(f"The log has {len(header):,} columns; the limit is {limits.COLUMNS}.")
     rows = iter(rows)
     top = list(islice(rows, 1))
     units_row = top.pop() if top and headings.is_a_row_of_units(top[0]) else ()
@@ -60,11 +59,13 @@ def read_log(
         if dated:
             clock.add(batch[dated.place])
 
-    log = Log(acted.words, acted.finish(), [], {})
+    log = Log(acted.words, acted.finish(), [], {}, {})
     if dated:
         log.time, log.time_column = clock.seconds(), dated.text
     for reader in readers:
         _take(log, reader.heading, reader.finish())
+        if reader.only_value and reader.heading.key in fields.IDENTITY:
+            log.place[reader.heading.key] = reader.only_value
     return log
 
 
@@ -81,10 +82,10 @@ def _take(log: Log, heading: Heading, column: Column | Why) -> None:
 
 def _batches(rows: Iterator[Sequence[str]], width: int) -> Iterator[list[tuple[str, ...]]]:
     """Each is a list of columns."""
-    count, most = 0, limits.most_rows(width)
+    count = 0
     while batch := list(islice(rows, CELLS_IN_A_BATCH // width)):
-        if (count := count + len(batch)) > most:
-            raise limits.too_many_rows(width)
+        count += len(batch)
+        limits.check(columns=width, rows=count)
         columns = list(zip_longest(*batch, fillvalue=""))
         yield columns + [("",) * len(batch)] * (width - len(columns))
 

@@ -143,7 +143,8 @@ class Search:
         for one, other in combinations(rules, 2):
             rest = [rule for rule in rules if rule is not one and rule is not other]
             among, both = self.rows.clear_of(rest), joined(one, other)
-            apart = self._won(self.rows.inside(one) | self.rows.inside(other), among)
+            first = self.rows.inside(one)
+            apart = self._won(first, among) + self._won(self.rows.inside(other), among & ~first)
             if both and self._won(self.rows.inside(both), among) > apart - self.price:
                 return self._with_halves_joined([both, *rest])
         return rules

@@ -9,11 +9,12 @@ from django.conf import settings
 from audit.cli import commands, terminal
 from audit.people import workspaces
 from audit.refusals import InvalidInput, NotAllowed, quoted, suggestion
-from metis_site.demo import backlog, cast, story
-from metis_site.demo.scenarios import SCENARIOS, Scenario
+from metis_site.demo import backlog, cast, from_a_log, story
+from metis_site.demo.scenarios import SCENARIOS
 from metis_site.ops import web_server
 
 HOST = "127.0.0.1"
+NAMES = [from_a_log.SCENARIO, *SCENARIOS]
 
 
 class Command(commands.Command):
@@ -22,7 +23,7 @@ class Command(commands.Command):
     def add_arguments(self, parser: ArgumentParser) -> None:
         self.handle_with(parser, self.play)
         parser.add_argument(
-            "scenario", nargs="?", help=f"{', '.join(SCENARIOS)}; default: all three"
+            "scenario", nargs="?", help=f"{', '.join(NAMES)}; default: all"
         )
         parser.add_argument(
             "--serve", action="store_true", help="then leave work in each queue, and run the site"
@@ -32,15 +33,17 @@ class Command(commands.Command):
     def play(self, options: Namespace) -> None:
         if settings.METIS_PRODUCTION:
             raise NotAllowed("The demo makes accounts, so it does not run on a production site.")
-        if options.scenario and options.scenario not in SCENARIOS:
-            cure = suggestion(options.scenario, SCENARIOS)
+        if options.scenario and options.scenario not in NAMES:
+            cure = suggestion(options.scenario, NAMES)
             raise InvalidInput(f"There is no scenario {quoted(options.scenario)}; {cure}")
         if options.workspace and not options.scenario:
             raise InvalidInput("--workspace names one new workspace, so name one scenario too.")
         url = web_server.claim_address(HOST, options.port) if options.serve else None
-        names = [options.scenario] if options.scenario else list(SCENARIOS)
-        played = [{"scenario": name, **self._narrate(SCENARIOS[name])} for name in names]
-        active = workspaces.find_workspace(workspace=played[0]["workspace"])
+        names = [options.scenario] if options.scenario else NAMES
+        played = [{"scenario": name, **self._narrate(name)} for name in names]
+        # The manual's examples, and agents' first calls, are about the pump.
+        chosen = next((one for one in played if one["scenario"] in SCENARIOS), played[0])
+        active = workspaces.find_workspace(workspace=chosen["workspace"])
         workspaces.make_active(active)
         result = {"workspace": active.pk, "scenarios": played}
         closing = f"{active.pk} is now the active workspace. Try `metis audit read` or `metis mcp`."
@@ -56,22 +59,27 @@ class Command(commands.Command):
         self.stdout.flush()
         web_server.serve(HOST, options.port)
 
-    def _narrate(self, scenario: Scenario) -> dict[str, Any]:
+    def _narrate(self, name: str) -> dict[str, Any]:
+        scenario = SCENARIOS.get(name)
+        short = scenario.short if scenario else from_a_log.SHORT
+        title = scenario.name if scenario else from_a_log.NAME
         if self.options.workspace:
             workspace = workspaces.create_workspace(workspace_id=self.options.workspace)
         else:
-            workspace = story.new_workspace(scenario)
-        self._say(f"{scenario.name} ({workspace.pk})", self.style.MIGRATE_HEADING)
+            workspace = story.new_workspace(short, title)
+        self._say(f"{title} ({workspace.pk})", self.style.MIGRATE_HEADING)
         steps = []
-        for step, text in story.play(scenario, workspace):
+        for step, text in story.play(scenario, workspace) if scenario else from_a_log.play(workspace):
             steps.append({"step": step, "text": text})
             indents: dict[str, Any] = {
                 "initial_indent": f"  {step:<15}",
                 "subsequent_indent": " " * 17,
             }
             self._say(textwrap.fill(text, 100, **indents))
-        if self.options.serve:
+        if self.options.serve and scenario:
             backlog.leave_work(scenario, workspace)
+        elif self.options.serve:
+            from_a_log.leave_work(workspace)
         self._say("")
         return {"workspace": workspace.pk, "steps": steps}
 

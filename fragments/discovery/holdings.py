@@ -1,0 +1,43 @@
+"""What questions hold of a person or a fragment: for their download, and for erasure."""
+
+from typing import Any
+
+from audit.chain.recording import METIS, Recording
+from audit.models import Participant
+from fragments.discovery import invitations
+from fragments.models.discovery import QuestionState
+from fragments.models import Answer, Fragment, Invitation, Question, Subscription
+
+
+def held_about(person: Participant) -> dict[str, list[Any]]:
+    def rows(model: Any, names: str, **whose: Participant) -> list[Any]:
+        found = model.objects.filter(**whose).order_by("pk")
+        return list(found.values("workspace", *names.split()))
+
+    return {
+        "places_chosen": rows(Subscription, "places", participant=person),
+        "questions_put_to_me": rows(
+            Invitation, "question__text asked_at is_done", participant=person
+        ),
+        "questions_answered": rows(
+            Answer,
+            "question__text fragment__number",
+            fragment__consent__pseudonym__participant=person,
+        ),
+        "questions_asked": rows(Question, "text conditions state asked_at", author=person),
+    }
+
+
+def forget_fragment(fragment: Fragment, **_: Any) -> None:
+    """The question's conditions would say what the erased words were about."""
+    Answer.objects.filter(fragment=fragment).delete()
+
+
+def forget_person(record: Recording, person: Participant, **_: Any) -> None:
+    here = {"workspace": record.workspace_id}
+    for question in Question.objects.filter(**here, author=person):
+        if question.state == QuestionState.OPEN:
+            invitations.close(record, question, QuestionState.CLOSED, sender=METIS)
+        question.erase(*Question.WORDS)
+    Subscription.objects.filter(**here, participant=person).delete()
+    Invitation.objects.filter(**here, participant=person).delete()

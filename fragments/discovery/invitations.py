@@ -1,0 +1,148 @@
+"""Puts open questions to the workers who chose them, as each one's budget allows, and closes them.
+
+Nothing here goes on the chain or in the mail, and nothing returns who was asked, or how many.
+"""
+
+from collections.abc import Iterator, Mapping
+from datetime import datetime
+from typing import Any
+
+from django.db import transaction
+from django.db.models import QuerySet
+
+from audit.chain import clock
+from audit.chain.actions import Action
+from audit.chain.due import each_due
+from audit.chain.recording import Recording, recording
+from audit.db.upkeep import scrub_write_ahead_log
+from audit.models import Policy, Workspace
+from audit.people.actors import Actor
+from audit.people.permissions import holders
+from audit.people.roles import Role
+from fragments import events
+from fragments.conditions.values import as_list, normalise
+from fragments.conditions.vocabulary import Vocabulary
+from fragments.models.discovery import QuestionState
+from fragments.lifecycle import whispers
+from fragments.models import Asset, Invitation, Question, Subscription
+from fragments.terms import vocabulary_of
+
+Place = tuple[str, str]  # a field, and a normalised term
+
+_CLOSINGS: dict[str, Action] = {
+    QuestionState.ANSWERED: events.QUESTION_SATISFIED,
+    QuestionState.LAPSED: events.QUESTION_LAPSED,
+    QuestionState.CLOSED: events.QUESTION_CLOSED,
+}
+
+
+def still_open(workspace_id: str, now: datetime) -> QuerySet[Question]:
+    questions = Question.objects.filter(workspace=workspace_id, state=QuestionState.OPEN)
+    return questions.filter(lapses_at__gt=now).order_by("number")
+
+
+def send(workspace: Workspace) -> None:
+    """The matching is done before the lock is taken, and only the budgets are counted under it."""
+    if not (due := list(_due(workspace.pk))):
+        return
+    with recording(Actor.metis(workspace)) as record:
+        policy = Policy.of(workspace.pk)
+        spent, asked = whispers.spent(policy), _asked(workspace.pk)
+        questions = set(still_open(workspace.pk, record.now).values_list("pk", flat=True))
+        workers = set(_subscriptions(workspace.pk).values_list("participant", flat=True))
+        new = []
+        for question, worker in due:
+            is_still_due = question in questions and (question, worker) not in asked
+            if is_still_due and worker in workers and spent[worker] < policy.whisper_budget:
+                spent[worker] += 1
+                new.append(
+                    Invitation(
+                        workspace=workspace,
+                        question_id=question,
+                        participant_id=worker,
+                        asked_at=record.now,
+                    )
+                )
+        Invitation.objects.bulk_create(new[:5_000])  # the sweep sends the rest
+
+
+def close(record: Recording, question: Question, state: QuestionState, **event: Any) -> None:
+    question.state, question.closed_at = state, record.now
+    question.save()
+    Invitation.objects.filter(question=question).update(question=None, is_done=False)
+    transaction.on_commit(scrub_write_ahead_log, robust=True)
+    record.event(_CLOSINGS[state], question.ref, **event)
+
+
+def catch_up(workspace: Workspace) -> None:
+    """Lapse the overdue questions, and put the others to workers who now have room."""
+    questions = Question.objects.filter(workspace=workspace, state=QuestionState.OPEN)
+    overdue = questions.filter(lapses_at__lte=clock.now(workspace.pk))
+    each_due(workspace, overdue, lambda record, row: close(record, row, QuestionState.LAPSED))
+    spent_long_ago = Invitation.objects.filter(
+        workspace=workspace,
+        question=None,
+        asked_at__lte=whispers.window_start(Policy.of(workspace.pk)),
+    )
+    if spent_long_ago.exists():
+        with recording(Actor.metis(workspace)):
+            spent_long_ago.delete()
+    send(workspace)
+
+
+def places_of(workspace_id: str, conditions: Mapping[str, Any]) -> dict[str, list[str]]:
+    """The areas, lines and kinds of machine that a question is about. Empty means anywhere."""
+    places = {n: list(as_list(conditions[n])) for n in Subscription.FIELDS if n in conditions}
+    machines = Asset.objects.filter(workspace=workspace_id)
+    if "equipment_id" in conditions:
+        terms = vocabulary_of(workspace_id)["equipment_id"]
+        named = (terms.canonical(normalise(one)) for one in as_list(conditions["equipment_id"]))
+        for machine in machines.filter(key__in=terms.spellings(named)):
+            for name in Subscription.FIELDS:
+                if (place := getattr(machine, name)) and place not in places.get(name, ()):
+                    places.setdefault(name, []).append(place)
+    elif "line" in places and "area" not in places:  # whoever chose an area has chosen its lines
+        lines = set(map(normalise, places["line"]))
+        pairs = machines.exclude(area="").values_list("line", "area").distinct()
+        if areas := sorted({area for line, area in pairs if normalise(line) in lines}):
+            places["area"] = areas
+    return places
+
+
+def _due(workspace_id: str) -> Iterator[tuple[int, int]]:
+    """Each open question with each worker who has chosen it, has room, and has not had it yet."""
+    if not (questions := list(still_open(workspace_id, clock.now(workspace_id)))):
+        return
+    vocabulary, policy = vocabulary_of(workspace_id), Policy.of(workspace_id)
+    spent, asked = whispers.spent(policy), _asked(workspace_id)
+    chosen = {
+        worker: {(n, vocabulary[n].canonical(normalise(v))) for n in places for v in places[n]}
+        for worker, places in _subscriptions(workspace_id).values_list("participant", "places")
+    }
+    for question in questions:
+        about = _with_relatives(places_of(workspace_id, question.conditions), vocabulary)
+        for worker, places in chosen.items():
+            is_new = (question.pk, worker) not in asked and spent[worker] < policy.whisper_budget
+            if is_new and (not about or not about.isdisjoint(places)):
+                spent[worker] += 1
+                yield question.pk, worker
+
+
+def _with_relatives(places: dict[str, list[str]], vocabulary: Vocabulary) -> set[Place]:
+    """Someone who chose pumps knows gear pumps, and the other way round."""
+    return {
+        (name, term)
+        for name, values in places.items()
+        for value in map(normalise, values)
+        for term in vocabulary[name].lineage(value) | vocabulary[name].kinds(value)
+    }
+
+
+def _subscriptions(workspace_id: str) -> QuerySet[Subscription]:
+    workers = holders(workspace_id, Role.WORKER)
+    return Subscription.objects.filter(workspace=workspace_id, participant__in=workers)
+
+
+def _asked(workspace_id: str) -> set[tuple[int, int]]:
+    invitations = Invitation.objects.filter(workspace=workspace_id, question__isnull=False)
+    return set(invitations.values_list("question", "participant"))

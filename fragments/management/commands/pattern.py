@@ -1,0 +1,54 @@
+"""`metis pattern`"""
+
+from argparse import ArgumentParser, Namespace
+
+from audit.cli import commands, terminal
+from fragments.conditions.sentences import label
+from fragments.discovery import patterns
+from fragments.discovery.patterns import PatternReport
+from fragments.discovery.wording import percent
+
+BAR_WIDTH = 20
+
+
+class Command(commands.Command):
+    help = "Read or erase the patterns that `metis discover` has found."
+
+    def add_arguments(self, parser: ArgumentParser) -> None:
+        self.add_verb(parser, "list", self.list)
+        self.add_verb(parser, "show", self.read).add_argument("id", metavar="ID")
+        self.add_verb(parser, "erase", self.erase).add_argument("id", metavar="ID")
+
+    def list(self, options: Namespace) -> None:
+        """List the patterns, newest first."""
+        found = patterns.list_patterns(self.operator())
+        rows = ([one.pattern_id, one.covered_by, one.sentence] for one in found)
+        self.show(found, terminal.table(["id", "covered by", "pattern"], rows, "There are none."))
+
+    def read(self, options: Namespace) -> None:
+        """Show a pattern, with its chart."""
+        pattern = patterns.show_pattern(self.operator(), pattern_id=options.id)
+        self.show(pattern, in_full(pattern))
+
+    def erase(self, options: Namespace) -> None:
+        """Erase a pattern that should not have been kept."""
+        pattern = patterns.erase_pattern(self.operator(), pattern_id=options.id)
+        self.show(pattern, f"{pattern.pattern_id} is erased.")
+
+
+def in_full(pattern: PatternReport) -> str:
+    covered = "No guidance in use covers it."
+    if refs := pattern.covered_by or pattern.partly_covered_by:
+        covered = f"Guidance covers {'it' if pattern.covered else 'a part'}: {', '.join(refs)}."
+    lines = [
+        f"{pattern.pattern_id or ''} {terminal.cell(pattern.sentence)}".strip(),
+        f"  Held out: {percent(pattern.held_out_rate)} of {pattern.held_out_rows:,} rows. {covered}",
+    ]
+    for profile in pattern.chart:
+        rows = (
+            [bar.label, percent(bar.rate), bar.rows, "#" * round(BAR_WIDTH * bar.rate) or "."]
+            for bar in profile.bars
+        )
+        chart = terminal.table([terminal.cell(label(profile.field)), "rate", "rows", ""], rows, "")
+        lines += [f"    {line}" for line in chart.splitlines()]
+    return "\n".join(lines)

@@ -1,0 +1,129 @@
+"""The first story: from a made-up log, through a question to the crew, to an agent being served."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from audit.models import Workspace
+from audit.people import members
+from audit.people.actors import Actor
+from audit.people.roles import Channel, Role
+from fragments import assets, memory
+from fragments.conditions.sentences import sentences
+from fragments.discovery import crew, patterns, questions
+from fragments.models.fragment import Attribution, UseConstraint
+from fragments.models.memory import Store
+from metis_site.demo import cast
+from metis_site.demo.story import Step, the_record
+from metis_site.insight import logs, topics
+from retrieval import broker
+from review import voting
+from review.models import Outcome
+
+SCENARIO, NAME, SHORT = "lathe-log-to-guidance", "From a lathe's log", "lathe"
+LOG = Path(__file__).parent.parent / "static" / "metis" / "samples" / "log.csv"
+COLLEAGUE = "human:demo-second-worker"
+SOURCE = "SOP-08 Turning"
+PROCEDURE = "Run at the programmed feed. Change the insert after 240 minutes of cutting."
+QUESTION = "When torque is high on a worn tool, people often ease off. Do you? What tells you to?"
+ANSWERS = {
+    cast.WORKER: "The chips go from curls to short blue flakes, and the cut starts to sing. I take "
+    "the feed down a fifth, and the insert lasts out the job.",
+    COLLEAGUE: "I go by the finish. Once it turns dull on an old insert, I slow the feed.",
+}
+SITUATION = {"equipment_id": "LATHE-2", "risk_class": "low"}
+CASES = (
+    "Spindle bearing noisy at high speed; replaced.",
+    "Rattle from the spindle bearing. Preload reset.",
+    "Bearing noise again after a long stainless run.",
+)
+
+
+def play(workspace: Workspace) -> Iterator[Step]:
+    _set_up(workspace)
+    yield "The procedure", f"{SOURCE}: {PROCEDURE}"
+    first, second = (Actor.named(workspace, uri) for uri in cast.REVIEWERS)
+    found = logs.discover(
+        Actor.named(workspace, cast.REVIEWERS[0], Channel.CONSOLE),
+        name=LOG.name,
+        data=LOG.read_bytes(),
+        action="Eased off=yes",
+        procedure=SOURCE,
+    )
+    left_out = "; ".join(f"{one.column} ({one.reason.label})" for one in found.left_out)
+    yield "The log", f"{found.rows:,} jobs on three lathes. Left out: {left_out}."
+    for pattern in found.patterns:
+        yield "A pattern", pattern.sentence
+
+    pattern_id = found.patterns[0].pattern_id or ""
+    asked = questions.ask_question(first, pattern_id=pattern_id, text=QUESTION, enough=2)
+    yield "The question", f'To those who chose lathes, and nobody sees who: "{asked.text}"'
+    refs = []
+    for uri, account in ANSWERS.items():
+        replied = crew.answer_question(
+            Actor.named(workspace, uri),
+            question_id=asked.question_id,
+            account=account,
+            consent="granted",
+            attribution=Attribution.ANONYMOUS,
+        )
+        refs.append(replied.fragment_id or "")
+        yield "An answer", f'"{account}" It is kept with consent, as {replied.fragment_id}.'
+
+    check = UseConstraint(text="The operator looks at the chips first.", needs_human_check=True)
+    for reviewer in (first, second):
+        decided = voting.cast(
+            reviewer,
+            fragment_id=refs[0],
+            outcome=Outcome.ADVISORY,
+            summary="Both answers agree with the log, and easing off errs on the safe side.",
+            use_constraints=[check],
+            near_miss_escalates=False,  # or every light cut would go to a person
+        )
+    yield "The quorum", f"Two reviewers approve. {' '.join(sentences(asked.context))} {decided.note}"
+    yield from _ask(workspace)
+    covered = ", ".join(patterns.show_pattern(first, pattern_id=pattern_id).covered_by)
+    still_to_ask = "; ".join(topic.title for topic in topics.list_topics(first))
+    yield "Where to ask", f"{covered} now covers that pattern. Next: {still_to_ask}."
+    yield the_record(first)
+
+
+def leave_work(workspace: Workspace) -> None:
+    """A question that waits for the demo's worker."""
+    reviewer = Actor.named(workspace, cast.REVIEWERS[0])
+    topic = next(topic for topic in topics.list_topics(reviewer) if topic.pattern_id)
+    questions.ask_question(reviewer, pattern_id=topic.pattern_id)
+
+
+def _set_up(workspace: Workspace) -> None:
+    cast.enrol(workspace)
+    operator = Actor.operator(workspace)
+    members.add_member(operator, uri=COLLEAGUE, roles=[Role.WORKER])
+    for uri in ANSWERS:
+        crew.choose_places(Actor.named(workspace, uri), equipment_family=["lathe"])
+    memory.save_memory(operator, store=Store.PROCEDURAL, source=SOURCE, content=PROCEDURE)
+    for number, content in enumerate(CASES, start=5101):
+        memory.save_memory(
+            operator,
+            store=Store.EPISODIC,
+            source=f"Work order {number}",
+            content=content,
+            context={"equipment_id": "LATHE-3"},
+        )
+    lathes = [
+        assets.AssetInput(equipment_id=f"LATHE-{n}", equipment_family="lathe", area="machine_shop")
+        for n in (1, 2, 3)
+    ]
+    assets.save_assets(Actor.named(workspace, cast.REVIEWERS[0]), assets=lathes)
+
+
+def _ask(workspace: Workspace) -> Iterator[Step]:
+    def ask(torque: str) -> Any:
+        readings = {"torque": torque, "tool_wear": "3 h"}
+        context = SITUATION | {"environmental_conditions": readings}
+        return broker.retrieve_guidance(Actor.local_agent(workspace), context=context)
+
+    (item,) = ask("58 Nm").guidance
+    yield "Served", f"An agent at LATHE-2, at 58 Nm on a 3-hour-old tool, gets {item.fragment_id}."
+    (other,) = ask("35 Nm").withheld
+    yield "Withheld", f"At 35 Nm it gets nothing ({other.reason}). {other.detail}"

@@ -1,0 +1,67 @@
+"""Finding patterns in a log file. The file is read once, and never stored."""
+
+from typing import Annotated
+
+from pydantic import Field
+
+from audit.inputs.texts import Name, Note
+from audit.inputs.verbs import Result, verb
+from audit.people.actors import Actor
+from audit.people.roles import Channel
+from audit.refusals import NotFound, quoted
+from fragments.discovery import limits, patterns, wording
+from fragments.discovery.patterns import PatternReport
+from fragments.discovery.results import LeftOut
+from fragments.models import MemoryItem
+from fragments.models.memory import Store
+from metis_site.insight import log_reading
+
+
+class Discovered(Result):
+    action: str
+    rows: int
+    base_rate: float
+    time_column: str | None
+    patterns: list[PatternReport]
+    left_out: list[LeftOut]
+    note: str
+
+
+@verb
+def discover(
+    actor: Actor | None,
+    /,
+    *,
+    name: Annotated[str, Field(description="The file's name, for its ending and for refusals.")],
+    data: bytes,
+    action: Annotated[Note, Field(description="COLUMN=VALUE, in rows where it was taken.")],
+    ignore: Annotated[list[Name], Field(max_length=limits.COLUMNS)] | None = None,
+    procedure: Annotated[Name | None, Field(description="The one it departs from.")] = None,
+    sheet: Name | None = None,
+    encoding: Name | None = None,
+) -> Discovered:
+    """Find the conditions under which an action is taken. With no actor, nothing is kept."""
+    if actor:
+        actor.require(*patterns.ASKERS)
+    procedures = MemoryItem.objects.filter(store=Store.PROCEDURAL, source=procedure or "")
+    if procedure and not (actor and procedures.filter(workspace=actor.workspace).exists()):
+        raise NotFound(f"is {quoted(procedure)}, which is not loaded; load it first.", field="procedure")
+    in_a_server = actor is not None and actor.channel == Channel.CONSOLE
+    findings = (log_reading.mine_apart if in_a_server else log_reading.mine)(
+        data, name=name, action=action, ignore=ignore or [], sheet=sheet, encoding=encoding
+    )
+    note = wording.outcome(findings)
+    if actor:
+        found = patterns.keep(actor, findings, procedure or "")
+    else:
+        found = [patterns.unsaved(findings, finding) for finding in findings.patterns]
+        note += " There is no workspace, so nothing was kept."
+    return Discovered(
+        action=findings.action,
+        rows=findings.rows,
+        base_rate=round(findings.taken / findings.rows, 6),
+        time_column=findings.time_column or None,
+        patterns=[patterns.report_of(pattern) for pattern in found],
+        left_out=findings.left_out,
+        note=note,
+    )

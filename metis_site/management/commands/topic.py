@@ -1,0 +1,50 @@
+"""`metis topic`"""
+
+from argparse import ArgumentParser, Namespace
+
+from audit.cli import commands, terminal
+from fragments.discovery import questions
+from metis_site.insight import topics
+
+
+class Command(commands.Command):
+    help = "See where to ask: the topics most worth a question, each with its evidence."
+
+    def add_arguments(self, parser: ArgumentParser) -> None:
+        listing = self.add_verb(parser, "list", self.list)
+        listing.add_argument("--dismissed", action="store_true", help="those taken off the list")
+        ask = self.add_verb(parser, "ask", self.ask)
+        ask.add_argument("--text", help="default: the topic's draft")
+        dismiss = self.add_verb(parser, "dismiss", self.dismiss)
+        dismiss.add_argument("--reason", required=True)
+        for one in (ask, dismiss, self.add_verb(parser, "restore", self.restore)):
+            one.add_argument("id", metavar="ID")
+
+    def list(self, options: Namespace) -> None:
+        """List the topics, most worthwhile first."""
+        found = topics.list_topics(self.operator(), dismissed=options.dismissed)
+        rows = ([t.topic_id, t.question_id, t.title, t.dismissed_because or t.evidence] for t in found)
+        headings = ["id", "asked", "topic", "reason" if options.dismissed else "evidence"]
+        self.show(found, terminal.table(headings, rows, "There are none."))
+
+    def ask(self, options: Namespace) -> None:
+        """Ask the crew about a topic."""
+        topic = topics.show_topic(self.operator(), topic_id=options.id)
+        asked = questions.ask_question(
+            self.operator(),
+            text=options.text or topic.question,
+            context=topic.context,
+            topic_id=topic.topic_id,
+            pattern_id=topic.pattern_id,
+        )
+        self.show(asked, f"{asked.question_id} is open: {terminal.cell(asked.text)}")
+
+    def dismiss(self, options: Namespace) -> None:
+        """Take a topic off the list."""
+        topic = topics.dismiss_topic(self.operator(), topic_id=options.id, reason=options.reason)
+        self.show(topic, f"{topic.topic_id} is dismissed.")
+
+    def restore(self, options: Namespace) -> None:
+        """Put a dismissed topic back."""
+        topic = topics.restore_topic(self.operator(), topic_id=options.id)
+        self.show(topic, f"{topic.topic_id} is on the list.")

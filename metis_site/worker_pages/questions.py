@@ -1,0 +1,103 @@
+"""A worker's pages for questions to the crew: choosing which to get, and answering one."""
+
+from typing import Any
+
+from django import forms
+from django.contrib import messages
+from django.contrib.auth.decorators import login_required
+from django.core.exceptions import PermissionDenied
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import get_object_or_404, redirect, render
+from django.utils.translation import gettext_lazy as _
+from django.views.decorators.cache import never_cache
+
+from audit.console import scope
+from audit.console.forms import VerbForm, paragraph
+from audit.people.roles import Role
+from fragments.admin.editor import ConditionsField
+from fragments.admin.questions import WithConditions
+from fragments.discovery import crew
+from fragments.models import Question
+from metis_site.worker_pages.forms import ConsentForm
+
+_PLACES = {
+    "area": (_("Areas"), _("Another area")),
+    "line": (_("Lines"), _("Another line")),
+    "equipment_family": (_("Kinds of machine"), _("Another kind of machine")),
+}
+
+
+class PlacesForm(VerbForm):
+    def __init__(self, request: HttpRequest, offered: dict[str, list[str]], **options: Any) -> None:
+        super().__init__(request, **options)
+        for name, (label, another) in _PLACES.items():
+            if offered[name]:
+                self.fields[name] = forms.MultipleChoiceField(
+                    label=label,
+                    choices=[(value, value.replace("_", " ")) for value in offered[name]],
+                    widget=forms.CheckboxSelectMultiple,
+                    required=False,
+                )
+            self.fields[f"other_{name}"] = forms.CharField(label=another, required=False)
+
+    def arguments(self) -> dict[str, list[str]]:
+        given = self.cleaned_data
+        return {
+            name: [*given.get(name, ()), *filter(None, [given[f"other_{name}"].strip("- ")])]
+            for name in _PLACES
+        }
+
+
+class ReplyForm(WithConditions, ConsentForm):
+    account = paragraph(_("What do you do, and what tells you to?"), rows=5)
+    context = ConditionsField(label=_("Where it applies"))
+
+
+@login_required
+@never_cache
+def places(request: HttpRequest) -> HttpResponse:
+    if not (mine := scope.workspaces(request, Role.WORKER)):
+        raise PermissionDenied
+    workspace = get_object_or_404(mine, pk=request.GET.get("workspace", mine[0].pk))
+    actor = scope.actor_in(request, workspace)
+    form = PlacesForm(request, crew.places_to_offer(actor), initial=dict(crew.show_places(actor)))
+    if form.attempt(lambda: crew.choose_places(actor, **form.arguments())):
+        messages.success(request, _("Saved. Questions about what you chose will appear here."))
+        return redirect("my:home")
+    shown = {"title": _("What can we ask you about?"), "workspace": workspace, "workspaces": mine}
+    return render(request, "my/places.html", {"form": form, **shown})
+
+
+@login_required
+@never_cache
+def answer(request: HttpRequest, pk: int) -> HttpResponse:
+    get_object_or_404(Question, pk=pk, workspace__in=scope.workspace_ids(request, Role.WORKER))
+    question = crew.waiting_for(scope.person(request)).filter(pk=pk).first()
+    if question is None:
+        return _too_late(request)
+    actor = scope.actor_in(request, question.workspace)
+    if "pass" in request.POST:
+        messages.success(request, crew.pass_question(actor, question_id=question.ref).note)
+        return redirect("my:home")
+    form = ReplyForm(request, initial={"context": question.conditions})
+    if form.attempt(
+        lambda: crew.answer_question(
+            actor,
+            question_id=question.ref,
+            consent="granted",
+            **form.given("account", "attribution", "context"),
+        )
+    ):
+        messages.success(request, _("Thank you. It is kept, and you can withdraw it at any time."))
+        return redirect("my:home")
+    shown = {"title": _("A question to the crew"), "question": question, "form": form}
+    return render(request, "my/question.html", shown)
+
+
+def _too_late(request: HttpRequest) -> HttpResponse:
+    """A question can close while someone types, and their words must not be lost with it."""
+    if typed := request.POST.get("account", "").strip():
+        shown = {"title": _("That question no longer waits for you"), "typed": typed}
+        return render(request, "my/question_closed.html", shown)
+    messages.warning(request, _("That question no longer waits for you."))
+    return redirect("my:home")
