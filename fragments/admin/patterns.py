@@ -16,7 +16,9 @@ from fragments.models import Pattern
 class PatternAdmin(ConsoleAdmin):
     seen_by = patterns.SEEN_BY
     actions_on_one = ("erase",)
-    purpose = _("What logs show people doing, and when. None says who does it, or that it is right.")
+    purpose = _(
+        "What logs show people doing, and when. None says who does it, or that it is right."
+    )
     when_empty = _("No pattern has been found yet. Use “Find patterns in a log”.")
     list_display = ["ref", "sentence", "found_at", "workspace"]
     list_display_links = ["ref", "sentence"]

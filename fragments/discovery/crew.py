@@ -19,7 +19,6 @@ from fragments import events, storing
 from fragments.conditions.validation import ConditionsInput, Value
 from fragments.conditions.values import as_list, normalise
 from fragments.discovery import invitations, questions
-from fragments.models.discovery import QuestionState
 from fragments.models import (
     Answer,
     Asset,
@@ -31,6 +30,7 @@ from fragments.models import (
     Subscription,
     Term,
 )
+from fragments.models.discovery import QuestionState
 from fragments.models.fragment import Attribution
 from fragments.models.memory import Store
 

@@ -5,8 +5,8 @@ from typing import Any
 from audit.chain.recording import METIS, Recording
 from audit.models import Participant
 from fragments.discovery import invitations
-from fragments.models.discovery import QuestionState
 from fragments.models import Answer, Fragment, Invitation, Question, Subscription
+from fragments.models.discovery import QuestionState
 
 
 def held_about(person: Participant) -> dict[str, list[Any]]:

@@ -22,9 +22,9 @@ from audit.people.roles import Role
 from fragments import events
 from fragments.conditions.values import as_list, normalise
 from fragments.conditions.vocabulary import Vocabulary
-from fragments.models.discovery import QuestionState
 from fragments.lifecycle import whispers
 from fragments.models import Asset, Invitation, Question, Subscription
+from fragments.models.discovery import QuestionState
 from fragments.terms import vocabulary_of
 
 Place = tuple[str, str]  # a field, and a normalised term

@@ -16,9 +16,9 @@ from audit.refusals import Conflict, InvalidInput, NotFound, quoted
 from fragments import events
 from fragments.conditions.validation import ConditionsInput
 from fragments.discovery import invitations, patterns, wording
-from fragments.models.discovery import QuestionState
 from fragments.discovery.patterns import ASKERS, SEEN_BY, PatternReport
 from fragments.models import Fragment, Question
+from fragments.models.discovery import QuestionState
 from fragments.states import State
 
 ENOUGH = 3
@@ -152,7 +152,9 @@ def answers_to(question: Question) -> QuerySet[Fragment]:
 
 def counted(questions: QuerySet[Question]) -> QuerySet[Any]:
     standing = ~Q(answers__fragment__state=State.WITHDRAWN)
-    return questions.select_related("pattern").annotate(answer_count=Count("answers", filter=standing))
+    return questions.select_related("pattern").annotate(
+        answer_count=Count("answers", filter=standing)
+    )
 
 
 def _find(actor: Actor, question_id: str) -> Question:

@@ -1,4 +1,4 @@
-"""A pattern as a sentence, and a first draft of a question. Neither says who, or that it is right."""
+"""A pattern as a sentence, and a draft question. Neither says who, or that it is right."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -29,7 +29,9 @@ def sentence(pattern: Pattern) -> str:
         f"{sentences.label(name)} {sentences.either(as_list(value))}"
         for name, value in flattened(pattern.conditions).items()
     ]
-    return _("%(action)s in %(rate)s of %(rows)s rows with %(tests)s, against %(base)s overall.") % {
+    return _(
+        "%(action)s in %(rate)s of %(rows)s rows with %(tests)s, against %(base)s overall."
+    ) % {
         "action": capfirst(pattern.action),
         "rate": percent(pattern.rate),
         "rows": f"{pattern.rows:,}",
@@ -39,7 +41,9 @@ def sentence(pattern: Pattern) -> str:
 
 
 def question_about(pattern: Pattern) -> str:
-    said = _("When %(when)s, the log %(often)s shows “%(action)s”. Do you do that? What tells you to?")
+    said = _(
+        "When %(when)s, the log %(often)s shows “%(action)s”. Do you do that? What tells you to?"
+    )
     often = _("often") if pattern.rate >= 0.4 else _("sometimes")
     return said % {"when": when(pattern.conditions), "often": often, "action": pattern.action}
 

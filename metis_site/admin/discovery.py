@@ -32,7 +32,9 @@ class LogForm(VerbForm):
     )
     ignore = LinesField(
         label=_("Columns to ignore"),
-        help_text=_("One on each line: any that follow from the action, or could point to a person."),
+        help_text=_(
+            "One on each line: any that follow from the action, or could point to a person."
+        ),
     )
     procedure = forms.CharField(label=_("The procedure that it departs from"), required=False)
     sheet = forms.CharField(label=_("The sheet, if there are several"), required=False)
@@ -102,4 +104,6 @@ class DiscoverPage(ConsolePage):
 
 def _by_ref(model: Any, workspace_id: str, refs: list[str | None]) -> dict[str | None, Any]:
     numbers = [model.number_in(ref) for ref in refs if ref]
-    return {row.ref: row for row in model.objects.filter(workspace=workspace_id, number__in=numbers)}
+    return {
+        row.ref: row for row in model.objects.filter(workspace=workspace_id, number__in=numbers)
+    }

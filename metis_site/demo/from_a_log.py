@@ -80,7 +80,10 @@ def play(workspace: Workspace) -> Iterator[Step]:
             use_constraints=[check],
             near_miss_escalates=False,  # or every light cut would go to a person
         )
-    yield "The quorum", f"Two reviewers approve. {' '.join(sentences(asked.context))} {decided.note}"
+    yield (
+        "The quorum",
+        f"Two reviewers approve. {' '.join(sentences(asked.context))} {decided.note}",
+    )
     yield from _ask(workspace)
     covered = ", ".join(patterns.show_pattern(first, pattern_id=pattern_id).covered_by)
     still_to_ask = "; ".join(topic.title for topic in topics.list_topics(first))

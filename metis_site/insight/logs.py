@@ -45,7 +45,9 @@ def discover(
         actor.require(*patterns.ASKERS)
     procedures = MemoryItem.objects.filter(store=Store.PROCEDURAL, source=procedure or "")
     if procedure and not (actor and procedures.filter(workspace=actor.workspace).exists()):
-        raise NotFound(f"is {quoted(procedure)}, which is not loaded; load it first.", field="procedure")
+        raise NotFound(
+            f"is {quoted(procedure)}, which is not loaded; load it first.", field="procedure"
+        )
     in_a_server = actor is not None and actor.channel == Channel.CONSOLE
     findings = (log_reading.mine_apart if in_a_server else log_reading.mine)(
         data, name=name, action=action, ignore=ignore or [], sheet=sheet, encoding=encoding

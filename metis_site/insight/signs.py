@@ -63,7 +63,10 @@ class Sign:
 
 
 def all_in(workspace_id: str) -> Iterator[Sign]:
-    for source in (_patterns, _gaps, _escalations, _faults, _unguided_assets):
+    yield from (escalating := list(_escalations(workspace_id)))
+    listed = [sign.context for sign in escalating]  # a gap at high risk is also an escalation
+    yield from (gap for gap in _gaps(workspace_id) if gap.context not in listed)
+    for source in (_patterns, _faults, _unguided_assets):
         yield from source(workspace_id)
 
 

@@ -10,9 +10,9 @@ from audit.models import Participant
 from audit.people.actors import Actor
 from audit.refusals import NotFound, quoted
 from fragments.conditions.values import as_list, normalise
-from fragments.models.discovery import QuestionState
 from fragments.discovery.patterns import ASKERS
 from fragments.models import Asset, Question
+from fragments.models.discovery import QuestionState
 from fragments.models.naming import Criticality
 from metis_site import events
 from metis_site.insight import signs

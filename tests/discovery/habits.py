@@ -69,11 +69,11 @@ def mined(log, taken, **options):
 
 def matched(conditions, log):
     """The rows on which the gate's own matching would serve these conditions."""
-    served = np.ones(len(log["torque"]), dtype=bool)
+    served = True
     for name, wanted in Conditions.of(conditions).tests.items():
         distinct, places = np.unique(log[name], return_inverse=True)
         situations = (Situation.of(nested({name: str(value)})) for value in distinct)
-        served &= np.array([one.match(name, wanted) is Match.YES for one in situations])[places]
+        served = served & np.array([one.match(name, wanted) is Match.YES for one in situations])[places]
     return served
 
 
@@ -81,7 +81,7 @@ def f1(every_conditions, habit, fresh):
     found = np.zeros(len(fresh["torque"]), dtype=bool)
     for conditions in every_conditions:
         found |= matched(conditions, fresh)
-    return 2 * (found & habit(fresh)).sum() / (found.sum() + habit(fresh).sum())
+    return float(2 * (found & habit(fresh)).sum() / (found.sum() + habit(fresh).sum()))
 
 
 def between(values, low, high):

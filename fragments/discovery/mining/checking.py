@@ -8,7 +8,7 @@ from scipy.special import betainc
 from fragments.discovery.mining.log import Mask
 from fragments.discovery.mining.rules import Rows, Rule
 
-STRETCHES = 200
+FEWEST_STRETCHES, MOST_STRETCHES = 10, 200
 LATEST_SHARE = 0.15
 PERIODS = 4
 MOST_CHANCE = 0.002
@@ -30,9 +30,12 @@ class Holdout:
     period: np.ndarray
 
     @classmethod
-    def of(cls, count: int, *, by_time: bool) -> "Holdout":
+    def of(cls, taken: Mask, *, by_time: bool) -> "Holdout":
+        # Where an action lasts for many rows, a stretch must be longer than it does.
+        count, lasting = len(taken), _persistence(taken - taken.mean())
+        stretches = count * (1 - lasting) / (1 + lasting) / 3
         along = np.arange(count) / count
-        stretch = (along * STRETCHES).astype(int)
+        stretch = (along * np.clip(stretches, FEWEST_STRETCHES, MOST_STRETCHES)).astype(int)
         if not by_time:
             return cls(stretch % 3 == 1, np.zeros(count, dtype=bool), np.zeros(count, dtype=int))
         latest = along >= 1 - LATEST_SHARE

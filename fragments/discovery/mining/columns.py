@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import lru_cache
+from itertools import islice
 
 import numpy as np
 
@@ -40,38 +41,46 @@ class ColumnReader:
         self.numbers = NumberReader(heading.unit)
         self.holds_dates = False
         self.only_value = ""  # of a category that never changes
-        self._texts: dict[str, int] | None = {}  # None once there are too many
+        self._is_empty = True
+        # Each distinct text gets a code. Once there are too many, only numbers are kept.
+        self._texts: dict[str, int] | None = {}
         self._codes: list[np.ndarray] = []
         self._numbers: list[Numbers] = []
-        self._filled = 0
+        self._words = 0  # cells that hold something other than a number
 
     def add(self, cells: Sequence[str]) -> None:
-        if not self._filled and not self.why:
-            self._look_at_first([cell for cell in cells if cell.strip()][:SAMPLED])
+        if self._is_empty and not self.why:
+            self._look_at_first([*islice(filter(str.strip, cells), SAMPLED)])
         if self.why:
             return
-        self._numbers.append(numbers := self.numbers.read(cells))
-        unread = [cells[row] for row in np.flatnonzero(np.isnan(numbers))]
-        words = [cell for cell in unread if cell and not is_blank(cell)]
-        self._filled += len(cells) - len(unread) + len(words)
-        if (texts := self._texts) is not None:
-            codes = [texts.setdefault(cell, len(texts)) for cell in cells]
-            self._codes.append(np.array(codes, dtype=np.int32))
-            if len(texts) > MOST_CATEGORIES:
-                self._texts, self._codes = None, []
-        if self._texts is None and 2 * len(set(words)) > len(cells) - len(unread):
-            self.why = Why.PEOPLE if people.among(words[:SAMPLED]) else Why.IDS
+        if (texts := self._texts) is None:
+            self._numbers.append(numbers := self.numbers.read(cells))
+            unread = (cells[row] for row in np.flatnonzero(np.isnan(numbers)))
+            self._words += sum(bool(cell) and not is_blank(cell) for cell in unread)
+            return
+        for cell in dict.fromkeys(cells):
+            texts.setdefault(cell, len(texts))
+        self._codes.append(np.fromiter(map(texts.__getitem__, cells), np.int32, len(cells)))
+        if len(texts) > MOST_CATEGORIES:
+            some = list(texts)[:MOST_CATEGORIES]
+            if np.isnan(self.numbers.read(some)).mean() > 0.5:
+                self.why = Why.PEOPLE if people.among(some[:SAMPLED]) else Why.IDS
+            else:
+                self._read_codes_as_numbers(list(texts))
+            self._texts, self._codes = None, []
 
     def finish(self) -> Column | Why:
         if self.why:
             return self.why
+        if self._texts is not None:
+            self._read_codes_as_numbers(list(self._texts))
         numbers, self._numbers = np.concatenate(self._numbers), []
         known = numbers[~np.isnan(numbers)]
         heading = self.heading
         is_a_switch = not self.numbers.unit and bool(np.isin(known, (0, 1)).all())
         if heading.is_a_field or heading.names_an_id or is_a_switch:
             return self._categories()
-        if len(known) < 0.8 * self._filled:
+        if len(known) < 4 * self._words:
             return self._categories()
         if known.min(initial=np.inf) >= known.max(initial=-np.inf):
             return Why.CONSTANT
@@ -80,9 +89,16 @@ class ColumnReader:
         return Column(heading, numbers, self.numbers.unit)
 
     def _look_at_first(self, cells: list[str]) -> None:
+        self._is_empty = not cells
         self.holds_dates = times.are_dates(cells)
         if self.holds_dates or times.are_times_of_day(cells):
             self.why = Why.TIME
+
+    def _read_codes_as_numbers(self, texts: list[str]) -> None:
+        numbers, codes = self.numbers.read(texts), np.concatenate(self._codes)
+        words = [n for n in np.flatnonzero(np.isnan(numbers)) if not is_blank(texts[n])]
+        self._numbers.append(numbers[codes])
+        self._words += int(np.isin(codes, words).sum())
 
     def _categories(self) -> Column | Why:
         if self._texts is None:

@@ -13,7 +13,7 @@ from fragments.discovery.mining.checking import Holdout
 from fragments.discovery.mining.columns import Column
 from fragments.discovery.mining.log import Log, read_log
 from fragments.discovery.mining.rules import Between, Rows, Rule, Test
-from fragments.discovery.mining.search import FEWEST_ROWS, Search
+from fragments.discovery.mining.search import Search
 from fragments.discovery.results import Finding, Findings, LeftOut, Why
 
 MOST_PATTERNS = 4
@@ -32,7 +32,7 @@ def find(
     log.columns = [column for column in log.columns if column.heading not in log.left_out]
     _put_in_order(log)
     whole = Rows([column.values for column in log.columns], log.taken)
-    holdout = Holdout.of(len(log.taken), by_time=log.time is not None)
+    holdout = Holdout.of(log.taken, by_time=log.time is not None)
     rules, ended = _confirmed(log, whole, holdout) if is_enough and log.columns else ([], 0)
     return Findings(
         action=log.action,
@@ -65,7 +65,7 @@ def _put_in_order(log: Log) -> None:
 
 
 def _confirmed(log: Log, whole: Rows, holdout: Holdout) -> tuple[list[Rule], int]:
-    """The rules that hold, those that explain most first, and how many more have stopped holding."""
+    """The rules that hold, those that explain most first, and how many more have ended."""
     searched = Rows([values[~holdout.held] for values in whole.values], whole.taken[~holdout.held])
     rules = Search(searched, [len(column.labels) for column in log.columns]).rules()
     rules = [holdout.trimmed(r, whole, whole.clear_of(_besides(rules, r))) for r in rules]
@@ -74,18 +74,12 @@ def _confirmed(log: Log, whole: Rows, holdout: Holdout) -> tuple[list[Rule], int
         if not holdout.confirms(rule, whole, whole.clear_of(_besides(rules, rule))):
             rules = _besides(rules, rule)
 
-    kept: list[Rule] = []
-    ended, best_rate = 0, 0.0
-    for place, rule in enumerate(rules):
-        among = whole.clear_of(_besides(rules, rule))
-        own = whole.taken[whole.inside(rule) & whole.clear_of(rules[:place])]
-        if holdout.shows_it_ended(rule, whole, among):
-            ended += 1
-        # Beside a strong pattern, a faint one is nearly always its blurred edge.
-        elif len(own) >= FEWEST_ROWS and own.mean() > best_rate / 3:
-            kept.append(rule)
-            best_rate = max(best_rate, own.mean())
-    return kept[:MOST_PATTERNS], ended
+    kept = [
+        rule
+        for rule in rules
+        if not holdout.shows_it_ended(rule, whole, whole.clear_of(_besides(rules, rule)))
+    ]
+    return kept[:MOST_PATTERNS], len(rules) - len(kept)
 
 
 def _besides(rules: list[Rule], rule: Rule) -> list[Rule]:

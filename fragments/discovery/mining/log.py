@@ -19,7 +19,7 @@ from fragments.discovery.mining.times import TimeReader
 from fragments.discovery.results import Why
 
 Mask = NDArray[np.bool_]
-CELLS_IN_A_BATCH = 200_000
+CELLS_IN_A_BATCH = 60_000
 _SAYS_NOTHING = {"action", "actions", "operator_action", "action_taken", "event", "activity"}
 
 
@@ -95,9 +95,9 @@ def _settle_decimal_marks(readers: list[ColumnReader], batch: list[tuple[str, ..
     doubtful = {}
     for reader in readers:
         cells = batch[reader.heading.place]
-        if not (reader.why or reader.numbers.mark) and {".", ","} & set("".join(cells)):
-            marked = [cell for cell in cells if "." in cell or "," in cell]
-            proven, doubtful[reader] = numerals.decimal_marks(marked[:SAMPLED])
+        if not (reader.why or reader.numbers.mark) and _has_marks("".join(cells)):
+            marked = list(islice(filter(_has_marks, cells), SAMPLED))
+            proven, doubtful[reader] = numerals.decimal_marks(marked)
             if proven:
                 reader.numbers.mark = min(proven)  # with both, a comma; then 4.5 still reads
     shown = {reader.numbers.mark for reader in readers} - {""}
@@ -107,6 +107,10 @@ def _settle_decimal_marks(readers: list[ColumnReader], batch: list[tuple[str, ..
                 reader.numbers.mark = max(shown, default=".")
             else:
                 reader.why = Why.COMMAS
+
+
+def _has_marks(text: str) -> bool:
+    return "." in text or "," in text
 
 
 class _ActionReader:

@@ -18,7 +18,9 @@ _SPACING = re.compile(r"(?<=\d)[ '\u00a0\u2019\u202f](?=\d{3})")
 _MARKED = re.compile(r"[+\u2212-]?(\d*[.,][\d.,]*\d)(?:[eE][+-]?\d+)?\s*([^\d\s:/.,-]\S*)?")
 _COULD_BE_THOUSANDS = re.compile(r"[1-9]\d{0,2}[.,]\d{3}")
 _OTHER = {".": ",", ",": "."}
-_GROUPED = {mark: re.compile(rf"[+-]?\d{{1,3}}(\{mark}\d{{2,3}})*\{mark}\d{{3}}(?!\d)") for mark in ".,"}
+_GROUPED = {
+    mark: re.compile(rf"[+-]?\d{{1,3}}(\{mark}\d{{2,3}})*\{mark}\d{{3}}(?!\d)") for mark in ".,"
+}
 
 
 def decimal_marks(cells: Sequence[str]) -> tuple[set[str], set[str]]:
@@ -62,7 +64,9 @@ class NumberReader:
             raise ValueError
         if self.mark == ",":
             cells = [cell.replace(",", ".") for cell in cells]
-        return np.array([float(cell) if cell else nan for cell in cells])
+        if "" in cells:
+            cells = [cell or "nan" for cell in cells]
+        return np.fromiter(map(float, cells), float, len(cells))
 
     def _read_one(self, cell: str) -> float:
         text = _SPACING.sub("", cell.strip()).replace("\u2212", "-")

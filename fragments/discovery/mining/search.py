@@ -5,138 +5,79 @@ one of them comes out in pieces, each with tests that belong to the other. So ev
 again on the rows that the other rules leave, where a test stays only if it earns its place.
 """
 
-from collections.abc import Iterator
 from itertools import combinations
-from math import inf, log
+from math import log
 
 import numpy as np
-from sklearn.tree import DecisionTreeClassifier
 
+from fragments.discovery.mining.grid import FEWEST_ROWS, Grid
 from fragments.discovery.mining.log import Mask
+from fragments.discovery.mining.proposals import corners, leaves
 from fragments.discovery.mining.rounding import rounded
-from fragments.discovery.mining.rules import MOST_VALUES, Between, OneOf, Rows, Rule, Test, gain, joined
+from fragments.discovery.mining.rules import (
+    MOST_VALUES,
+    OneOf,
+    Rows,
+    Rule,
+    Test,
+    gain,
+    joined,
+)
 
 MOST_TESTS = 4
-FEWEST_ROWS = 8
-TREE_SAMPLE = 15_000  # rows with the action, and as many without
 ROUNDS = 3
-# Finer towards the ends, since a habit often belongs to the rare extremes.
-_TAIL = np.array([0.0005, 0.001, 0.002, 0.004, 0.007, 0.01, 0.015])
-_QUANTILES = np.concatenate([_TAIL, np.linspace(0.02, 0.98, 65), 1 - _TAIL[::-1]])
+FEW_LABELS = 8  # a tree can split a category with more in so many ways that chance misleads it
 
 
 class Search:
     def __init__(self, rows: Rows, categories: list[int]) -> None:
-        """`categories` has each column's number of labels, which is 0 for a column of numbers."""
-        self.rows, self.categories = rows, categories
-        # What one bound must win. The best of this many random cuts wins a little less.
-        self.price = log(60 * len(categories))
-        self._edges = [
-            np.arange(labels - 1.0) if labels else _cuts(values)
-            for values, labels in zip(rows.values, categories, strict=True)
-        ]
-        self._bins = [  # 0 is for missing cells
-            np.where(np.isnan(values), 0, np.searchsorted(edges, values) + 1).astype(np.int16)
-            for values, edges in zip(rows.values, self._edges, strict=True)
-        ]
+        self.grid = Grid(rows, categories)
+        self.rows, self.categories, self.price = rows, categories, self.grid.price
 
     def rules(self) -> list[Rule]:
         found: list[Rule] = []
         for _ in range(ROUNDS):
             among, count = self.rows.clear_of(found), len(found)
-            found = self._fit_together([*found, *self._leaves(among)])
+            found = self._fit_together([*found, *leaves(self.grid, among, FEW_LABELS)])
+            if len(found) <= count and max(self.categories) > FEW_LABELS:
+                found = self._fit_together(
+                    [*found, *leaves(self.grid, among, max(self.categories))]
+                )
             if len(found) <= count:
                 # No first split shows a gain in a narrow band, which the empty rule grows to find,
                 # or between two habits that mirror each other.
-                found = self._fit_together([*found, *self._corners(among), {}])
+                found = self._fit_together([*found, *corners(self.grid, among), {}])
             if len(found) <= count:
                 break
         return found
 
-    def _corners(self, among: Mask) -> list[Rule]:
-        """The best rule that takes one half of each of two columns, if it is any good."""
-        rows = np.flatnonzero(among)[:: 1 + int(among.sum()) // TREE_SAMPLE]
-        halves: list[Rule] = [
-            {column: test}
-            for column, edges in enumerate(self._edges)
-            if len(edges) and not self.categories[column]
-            for test in (Between(high=np.median(edges)), Between(low=np.median(edges)))
-        ]
-        if not (len(rows) and halves):
-            return []
-        taken = self.rows.taken[rows]
-        sample = Rows([values[rows] for values in self.rows.values], taken)
-        inside = np.array([sample.inside(half) for half in halves], dtype=np.float32)
-        hits, counts = ((inside * weight) @ inside.T for weight in (taken, 1))
-        gains = gain(hits.astype(float), counts.astype(float), taken.sum(), len(rows))
-        one, other = np.unravel_index(gains.argmax(), gains.shape)
-        return [halves[one] | halves[other]] if gains.max() > self.price else []
-
-    def _leaves(self, among: Mask) -> Iterator[Rule]:
-        """The leaves in which the action is commoner than elsewhere, those with most of it first."""
-        random, taken = np.random.default_rng(0), self.rows.taken
-        sides = [np.flatnonzero(among & side) for side in (taken, ~taken)]
-        if min(map(len, sides)) < FEWEST_ROWS:
-            return
-        chosen = np.concatenate([random.permutation(side)[:TREE_SAMPLE] for side in sides])
-        acted = taken[chosen]
-        ranks = [self._ranks(column, chosen) for column in range(len(self.categories))]
-        table = np.column_stack(
-            [rank[bins[chosen]] for rank, bins in zip(ranks, self._bins, strict=True)]
-        )
-        tree = DecisionTreeClassifier(
-            criterion="entropy",
-            max_leaf_nodes=24,
-            min_samples_leaf=FEWEST_ROWS,
-            ccp_alpha=self.price / log(2) / len(chosen),
-            random_state=0,
-        ).fit(table, acted).tree_
-
-        def below(node: int, spans: dict[int, Between]) -> Iterator[tuple[float, Rule]]:
-            if tree.children_left[node] < 0:
-                if (rate := tree.value[node, 0, 1]) > acted.mean() and spans:
-                    rule = {c: self._test(c, ranks[c], span) for c, span in spans.items()}
-                    yield (rate - acted.mean()) * tree.n_node_samples[node], rule
-                return
-            column, cut = int(tree.feature[node]), tree.threshold[node]
-            span = spans.get(column, Between())
-            yield from below(tree.children_left[node], spans | {column: Between(span.low, cut)})
-            yield from below(tree.children_right[node], spans | {column: Between(cut, span.high)})
-
-        yield from (rule for _, rule in sorted(below(0, {}), key=lambda leaf: -leaf[0])[:8])
-
-    def _ranks(self, column: int, chosen: np.ndarray) -> np.ndarray:
-        """What the tree sees for each bin. Categories go in the order of their rates."""
-        size = len(self._edges[column]) + 2
-        ranks = np.arange(size, dtype=np.float32)
-        if self.categories[column]:
-            bins, acted = self._bins[column][chosen], self.rows.taken[chosen]
-            hits, rows = np.bincount(bins, acted, size), np.bincount(bins, minlength=size)
-            ranks[np.argsort((hits + 10 * acted.mean()) / (rows + 10))] = np.arange(size)
-        ranks[0] = np.nan
-        return ranks
-
-    def _test(self, column: int, ranks: np.ndarray, span: Between) -> Test:
-        places = np.flatnonzero(span.passes(ranks[1:]))
-        if self.categories[column] or not len(places):
-            return OneOf(frozenset(places.tolist()))
-        return self._between(column, places[0], places[-1] + 1)
-
-    def _between(self, column: int, first: int, stop: int) -> Between:
-        ends = [-inf, *self._edges[column], inf]
-        return Between(float(ends[first]), float(ends[stop]))
-
     def _fit_together(self, rules: list[Rule]) -> list[Rule]:
         for _ in range(3):
+            rules = self._without_faint(rules)
             done: list[Rule] = []
             for place, rule in enumerate(rules):
                 among = self.rows.clear_of([*done, *rules[place + 1 :]])
                 if fitted := self._fit(rule, among):
-                    done.append(rounded(fitted, self.rows, among))
+                    # Where two rules overlap, each would otherwise leave the rows to the other.
+                    among |= self.rows.inside(fitted)
+                    done.append(rounded(self._fit(fitted, among) or fitted, self.rows, among))
             if (done := self._with_halves_joined(done)) == rules:
                 break
             rules = done
-        return rules
+        return self._without_faint(rules)
+
+    def _without_faint(self, rules: list[Rule]) -> list[Rule]:
+        """Beside a strong rule, a faint one is nearly always chance, or its blurred edge."""
+        taken, everywhere = self.rows.taken, np.ones_like(self.rows.taken)
+        insides = [self.rows.inside(rule) for rule in rules]
+        strongest = max(insides, key=lambda inside: self._won(inside, everywhere), default=taken)
+        least = taken[strongest].mean() / 3 if strongest.any() else 0
+        return [
+            rule
+            for rule, inside in zip(rules, insides, strict=True)
+            for own in [taken[inside if inside is strongest else inside & ~strongest]]
+            if not rule or own.sum() > least * len(own)
+        ]
 
     def _with_halves_joined(self, rules: list[Rule]) -> list[Rule]:
         """Neither half of a habit gains by growing into the other, so they are tried as one."""
@@ -190,7 +131,7 @@ class Search:
         self, column: int, rows: np.ndarray, totals: tuple[int, int], price: float
     ) -> tuple[float, Test | None]:
         """The best test of a column on these rows, and by how much it beats having none."""
-        size, bins = len(self._edges[column]) + 2, self._bins[column][rows]
+        size, bins = len(self.grid.edges[column]) + 2, self.grid.bins[column][rows]
         hits = np.bincount(bins, self.rows.taken[rows], size)
         counts = np.bincount(bins, minlength=size)
         # Rows with the cell missing say nothing for or against the test.
@@ -214,9 +155,4 @@ class Search:
         best = int(worth.argmax())
         if labels:
             return worth[best], OneOf(frozenset(order[: best + 1].tolist()))
-        return worth[best], self._between(column, first[best], stop[best])
-
-
-def _cuts(values: np.ndarray) -> np.ndarray:
-    known = values[~np.isnan(values)]
-    return np.unique(np.quantile(known, _QUANTILES, method="lower")) if len(known) else known
+        return worth[best], self.grid.between(column, first[best], stop[best])

@@ -27,7 +27,7 @@ def are_times_of_day(cells: Sequence[str]) -> bool:
 
 
 class TimeReader:
-    """Keeps each distinct date as text until the end, when all of them show which part is the day."""
+    """Keeps each distinct date as text to the end, when together they show which is the day."""
 
     def __init__(self) -> None:
         self._dates: dict[str, int] = {"": 0}

@@ -42,7 +42,8 @@ def in_full(pattern: PatternReport) -> str:
         covered = f"Guidance covers {'it' if pattern.covered else 'a part'}: {', '.join(refs)}."
     lines = [
         f"{pattern.pattern_id or ''} {terminal.cell(pattern.sentence)}".strip(),
-        f"  Held out: {percent(pattern.held_out_rate)} of {pattern.held_out_rows:,} rows. {covered}",
+        f"  Held out: {percent(pattern.held_out_rate)} of {pattern.held_out_rows:,} rows.",
+        f"  {covered}",
     ]
     for profile in pattern.chart:
         rows = (

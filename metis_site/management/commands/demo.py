@@ -22,9 +22,7 @@ class Command(commands.Command):
 
     def add_arguments(self, parser: ArgumentParser) -> None:
         self.handle_with(parser, self.play)
-        parser.add_argument(
-            "scenario", nargs="?", help=f"{', '.join(NAMES)}; default: all"
-        )
+        parser.add_argument("scenario", nargs="?", help=f"{', '.join(NAMES)}; default: all")
         parser.add_argument(
             "--serve", action="store_true", help="then leave work in each queue, and run the site"
         )
@@ -69,7 +67,9 @@ class Command(commands.Command):
             workspace = story.new_workspace(short, title)
         self._say(f"{title} ({workspace.pk})", self.style.MIGRATE_HEADING)
         steps = []
-        for step, text in story.play(scenario, workspace) if scenario else from_a_log.play(workspace):
+        for step, text in (
+            story.play(scenario, workspace) if scenario else from_a_log.play(workspace)
+        ):
             steps.append({"step": step, "text": text})
             indents: dict[str, Any] = {
                 "initial_indent": f"  {step:<15}",

@@ -23,7 +23,9 @@ class Command(commands.Command):
     def list(self, options: Namespace) -> None:
         """List the topics, most worthwhile first."""
         found = topics.list_topics(self.operator(), dismissed=options.dismissed)
-        rows = ([t.topic_id, t.question_id, t.title, t.dismissed_because or t.evidence] for t in found)
+        rows = (
+            [t.topic_id, t.question_id, t.title, t.dismissed_because or t.evidence] for t in found
+        )
         headings = ["id", "asked", "topic", "reason" if options.dismissed else "evidence"]
         self.show(found, terminal.table(headings, rows, "There are none."))
 

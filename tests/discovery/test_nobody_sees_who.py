@@ -1,0 +1,71 @@
+"""Nothing that anyone else can read depends on who was asked, or on who did not answer."""
+
+import re
+
+from django.core import mail
+from django.db import transaction
+from django.urls import reverse
+
+from audit.console.pages import page_url
+from audit.inputs.verbs import as_json
+from audit.people import policy
+from fragments import capture
+from fragments.discovery import crew, questions
+from fragments.models import Question
+from metis_site.jobs import periodic
+from metis_site.loading import loader
+from metis_site.models import Delivery
+from tests.discovery.scene import ask, choose_lathes, waiting
+
+OBSERVED = b"observation_id,worker,work_as_done,line\nOBS-1,human:worker,Tapped it.,3\n"
+
+
+def test_others_see_the_same_whether_everyone_or_nobody_was_asked(plant, as_, later, monkeypatch):
+    monkeypatch.setattr("audit.chain.ledger.catch_up", lambda _: None)  # each telling rolls back
+    policy.set_policy(plant.admin, whisper_budget=1)
+    readers = [as_(actor) for actor in (plant.quality, plant.auditor)]
+
+    def seen_by_others(family):
+        with transaction.atomic():
+            for worker in (plant.worker, plant.colleague):
+                crew.choose_places(worker, equipment_family=[family])
+            ref = ask(plant)
+            were_asked = bool(waiting(plant.worker))
+            if were_asked:
+                crew.pass_question(plant.colleague, question_id=ref)
+            urls = [page_url(Question.objects.get()), reverse("admin:fragments_question_changelist")]
+            seen = {
+                "pages": [
+                    re.sub(r'value="\w{64}"|/\d+/|\d+(:\d+)? [ap]\.m\.|noon|midnight', "", page)
+                    for page in (client.get(url).text for client in readers for url in urls)
+                ],
+                "verb": questions.show_question(plant.auditor, question_id=ref).model_dump(
+                    exclude={"asked_at", "lapses_at"}
+                ),
+                "relay": as_json(capture.list_pending_whispers(plant.relay)),
+                "preview": loader.plan(plant.sensor, "observations", "o.csv", OBSERVED, {}).summary,
+                "chain": [
+                    (entry.action, sorted(entry.facts), len(entry.facts.get("changes", ())))
+                    for entry in plant.entries()
+                ],
+                "mail log": Delivery.objects.count(),
+            }
+            transaction.set_rollback(True)
+        return were_asked, seen
+
+    (everyone, seen), (nobody, seen_otherwise) = map(seen_by_others, ("lathe", "press"))
+    assert (everyone, nobody) == (True, False)
+    assert seen == seen_otherwise
+
+
+def test_the_chain_and_the_mail_name_no_worker_from_asking_to_lapsing(plant, later):
+    before = len(plant.entries())
+    choose_lathes(plant.worker, plant.colleague)
+    crew.pass_question(plant.colleague, question_id=ask(plant, days=1))
+    periodic.sweep()
+    later(hours=25)
+    periodic.sweep()
+    written = "".join(entry.text for entry in plant.entries()[before:])
+    written += str([message.to for message in mail.outbox])
+    assert "question.lapsed" in written
+    assert not re.search("worker|colleague|lathe", written)

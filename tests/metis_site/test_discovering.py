@@ -1,0 +1,42 @@
+"""`metis discover`, and the commands that follow from it."""
+
+from metis_site.demo.from_a_log import LOG, SCENARIO
+from tests.discovery.scene import WORDS, WORN
+
+DISCOVER = ("discover", LOG, "--action", "Eased off=yes")
+
+
+def test_a_log_can_be_tried_before_there_is_a_workspace(metis):
+    found = metis(*DISCOVER, "--ignore", "Material", "--ignore", "coolant", "--json")
+    (pattern,) = found["patterns"]
+    assert (pattern["conditions"], pattern["rows"], pattern["pattern_id"]) == (WORN, 113, None)
+    assert (round(pattern["rate"], 2), round(pattern["base_rate"], 2)) == (0.69, 0.11)
+    assert "nothing was kept" in found["note"]
+
+
+def test_noise_gives_an_empty_list_and_says_so(metis):
+    noise = ("discover", LOG, "--action", "Equipment=LATHE-1")
+    assert metis(*noise, "--json")["patterns"] == []
+    assert "No pattern" in metis(*noise)
+
+
+def test_from_a_log_to_an_answer_on_the_command_line(plant, metis):
+    assert "gives the action away" in metis(*DISCOVER)
+    first = metis("topic", "list", "--json")[0]["topic_id"]
+    metis("question", "choose", "--equipment-family", "lathe", "--as", "human:worker")
+    ref = metis("topic", "ask", first, "--json")["question_id"]
+    assert ref in metis("question", "waiting", "--as", "human:worker")
+    said = ("--account", WORDS, "--consent", "granted", "--as", "human:worker")
+    metis("question", "answer", ref, *said)
+    shown = metis("question", "show", ref, "--json")
+    assert (shown["pattern"]["pattern_id"], shown["answers"][0]["account"]) == (first, WORDS)
+
+
+def test_the_demo_tells_this_story_first_and_leaves_the_pump_active(metis):
+    played = metis("demo", "--json")
+    first = played["scenarios"][0]
+    steps = {step["step"]: step["text"] for step in first["steps"]}
+    assert (first["scenario"], played["workspace"]) == (SCENARIO, "wsp_pump_1")
+    assert "gets TF-00001" in steps["Served"]
+    assert steps["Where to ask"].startswith("TF-00001 now covers")
+    assert "and verifies" in steps["The record"]
