@@ -73,7 +73,9 @@ def matched(conditions, log):
     for name, wanted in Conditions.of(conditions).tests.items():
         distinct, places = np.unique(log[name], return_inverse=True)
         situations = (Situation.of(nested({name: str(value)})) for value in distinct)
-        served = served & np.array([one.match(name, wanted) is Match.YES for one in situations])[places]
+        served = (
+            served & np.array([one.match(name, wanted) is Match.YES for one in situations])[places]
+        )
     return served
 
 

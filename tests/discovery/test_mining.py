@@ -118,6 +118,13 @@ def test_slow_sensors_and_an_action_that_comes_in_runs_make_no_pattern(seed):
     assert mined(log | {"Logged": hours(4_000)}, taken).patterns == []
 
 
+def test_a_habit_is_found_where_each_decision_lasts_for_ten_rows():
+    log = readings(1_500, 1)
+    taken = np.repeat(acted(worn(log)), 10)
+    findings = mined({name: np.repeat(values, 10) for name, values in log.items()}, taken)
+    assert score(findings, worn) >= 0.9
+
+
 @pytest.mark.parametrize("by", ["the action", "torque"])
 def test_a_log_that_someone_has_sorted_gives_the_same_habit(by):
     log = readings(3_000, 7)

@@ -33,7 +33,10 @@ def test_others_see_the_same_whether_everyone_or_nobody_was_asked(plant, as_, la
             were_asked = bool(waiting(plant.worker))
             if were_asked:
                 crew.pass_question(plant.colleague, question_id=ref)
-            urls = [page_url(Question.objects.get()), reverse("admin:fragments_question_changelist")]
+            urls = [
+                page_url(Question.objects.get()),
+                reverse("admin:fragments_question_changelist"),
+            ]
             seen = {
                 "pages": [
                     re.sub(r'value="\w{64}"|/\d+/|\d+(:\d+)? [ap]\.m\.|noon|midnight', "", page)

@@ -41,7 +41,10 @@ def test_a_worker_ticks_or_types_what_to_be_asked_about_and_can_stop(plant, as_)
     ref, client, url = ask(plant), as_(plant.worker), reverse("my:places")
     assert "What tells you" in submit(client, url, equipment_family="lathe", other_line="3").text
     assert opened(client, url)["line"] == ["3"]
-    assert "Nobody is told" in client.post(link(client.get("/my/"), "Reply"), {"pass": ""}, follow=True).text
+    assert (
+        "Nobody is told"
+        in client.post(link(client.get("/my/"), "Reply"), {"pass": ""}, follow=True).text
+    )
     assert ref not in waiting(plant.worker)
     submit(client, url, equipment_family=[], line=[])
     assert not any(dict(crew.show_places(plant.worker)).values())

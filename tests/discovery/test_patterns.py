@@ -12,7 +12,9 @@ from tests.plant import tables_holding
 
 
 def discover(actor, **more):
-    return logs.discover(actor, name="zzlog.csv", data=LOG.read_bytes(), action="Eased off=yes", **more)
+    return logs.discover(
+        actor, name="zzlog.csv", data=LOG.read_bytes(), action="Eased off=yes", **more
+    )
 
 
 def torque(**bounds):
@@ -33,7 +35,9 @@ def test_only_counts_and_conditions_are_kept_of_a_log_and_finding_them_again_add
         assert tables_holding(secret) == set()
         assert secret not in found.model_dump_json()
     assert "torque" not in plant.chain_text()
-    assert [path for path in home.rglob("*") if path.is_file() and b"B-03" in path.read_bytes()] == []
+    assert [
+        path for path in home.rglob("*") if path.is_file() and b"B-03" in path.read_bytes()
+    ] == []
 
 
 def test_a_wrong_role_or_procedure_is_refused(plant):

@@ -75,7 +75,9 @@ def test_the_same_log_gives_the_same_pattern_however_it_was_saved(way):
         (["1,551", "987"], ["4", "5"], "ambiguous"),
     ],
 )
-def test_a_mark_that_may_be_thousands_follows_the_other_columns_or_is_reported(speeds, beside, read):
+def test_a_mark_that_may_be_thousands_follows_the_other_columns_or_is_reported(
+    speeds, beside, read
+):
     log = read_log(["Speed", "Gap", "Eased"], zip(speeds, beside, "10", strict=True), "Eased=1", [])
     found = {c.heading.key: c.values.tolist() for c in log.columns}
     assert (found | {heading.key: why for heading, why in log.left_out.items()})["speed"] == read

@@ -50,7 +50,10 @@ def test_from_a_log_through_a_question_an_answer_and_a_quorum_to_an_agent(site, 
     question = first.url
     expect(first.get_by_text("Has enough answers")).to_be_visible()
     assert is_accessible(first)
-    for reviewer, verdict in ((first, "on the terms below"), (sign_in("quality-reviewer"), "as it stands")):
+    for reviewer, verdict in (
+        (first, "on the terms below"),
+        (sign_in("quality-reviewer"), "as it stands"),
+    ):
         assert served(60) == []
         reviewer.goto(question)
         reviewer.locator(".answer", has_text="The chips turn blue").get_by_role("link").click()

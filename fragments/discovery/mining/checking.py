@@ -32,8 +32,7 @@ class Holdout:
     @classmethod
     def of(cls, taken: Mask, *, by_time: bool) -> "Holdout":
         # Where an action lasts for many rows, a stretch must be longer than it does.
-        count, lasting = len(taken), _persistence(taken - taken.mean())
-        stretches = count * (1 - lasting) / (1 + lasting) / 3
+        count, stretches = len(taken), len(taken) / run_length(taken) / 6
         along = np.arange(count) / count
         stretch = (along * np.clip(stretches, FEWEST_STRETCHES, MOST_STRETCHES)).astype(int)
         if not by_time:
@@ -85,6 +84,11 @@ class Holdout:
         if not (len(earlier) and len(lately)):
             return False
         return _at_least((~lately).sum(), len(lately), 1 - earlier.mean() / 2) < 0.05
+
+
+def run_length(taken: Mask) -> float:
+    """For how many rows the action tends to stay as it is. 1 if each row is a fresh decision."""
+    return 1 / (1 - _persistence(taken - taken.mean()))
 
 
 def _at_least(hits: float, rows: float, rate: float) -> float:

@@ -9,8 +9,9 @@ import numpy as np
 from fragments.conditions.matching import nested
 from fragments.conditions.validation import clean_conditions
 from fragments.discovery.mining import giveaways, profiles, rounding
-from fragments.discovery.mining.checking import Holdout
+from fragments.discovery.mining.checking import Holdout, run_length
 from fragments.discovery.mining.columns import Column
+from fragments.discovery.mining.grid import Grid
 from fragments.discovery.mining.log import Log, read_log
 from fragments.discovery.mining.rules import Between, Rows, Rule, Test
 from fragments.discovery.mining.search import Search
@@ -67,7 +68,8 @@ def _put_in_order(log: Log) -> None:
 def _confirmed(log: Log, whole: Rows, holdout: Holdout) -> tuple[list[Rule], int]:
     """The rules that hold, those that explain most first, and how many more have ended."""
     searched = Rows([values[~holdout.held] for values in whole.values], whole.taken[~holdout.held])
-    rules = Search(searched, [len(column.labels) for column in log.columns]).rules()
+    categories = [len(column.labels) for column in log.columns]
+    rules = Search(Grid(searched, categories, run_length(whole.taken))).rules()
     rules = [holdout.trimmed(r, whole, whole.clear_of(_besides(rules, r))) for r in rules]
     rules.sort(key=lambda rule: -int((searched.inside(rule) & searched.taken).sum()))
     for rule in rules[::-1]:  # the weakest first, as it may only be hiding a part of another

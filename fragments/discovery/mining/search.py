@@ -17,7 +17,6 @@ from fragments.discovery.mining.rounding import rounded
 from fragments.discovery.mining.rules import (
     MOST_VALUES,
     OneOf,
-    Rows,
     Rule,
     Test,
     gain,
@@ -30,9 +29,9 @@ FEW_LABELS = 8  # a tree can split a category with more in so many ways that cha
 
 
 class Search:
-    def __init__(self, rows: Rows, categories: list[int]) -> None:
-        self.grid = Grid(rows, categories)
-        self.rows, self.categories, self.price = rows, categories, self.grid.price
+    def __init__(self, grid: Grid) -> None:
+        self.grid, self.rows = grid, grid.rows
+        self.categories, self.price = grid.categories, grid.price
 
     def rules(self) -> list[Rule]:
         found: list[Rule] = []
