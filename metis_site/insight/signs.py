@@ -157,7 +157,8 @@ def _recurring(workspace_id: str, edition: Any) -> list[tuple[str, str, int, str
     cases = MemoryItem.objects.filter(workspace=workspace_id, store=Store.EPISODIC)
     newest_first = cases.exclude(equipment_id=ANY).order_by(F("date").desc(nulls_last=True), "-pk")
     rows = newest_first.values_list("context", "source", "date", "content")[:CASES_READ]
-    names, by_machine, newest = {}, defaultdict(list), None
+    names: dict[str, str] = {}
+    by_machine, newest = defaultdict(list), None
     for context, source, day, content in rows.iterator():
         newest = newest or day
         if not (day and newest) or newest - day <= CASES_WITHIN:

@@ -55,7 +55,7 @@ class ColumnReader:
             return
         if (texts := self._texts) is None:
             self._numbers.append(numbers := self.numbers.read(cells))
-            unread = (cells[row] for row in np.flatnonzero(np.isnan(numbers)))
+            unread = (cells[row] for row in np.flatnonzero(np.isnan(numbers)).tolist())
             self._words += sum(bool(cell) and not is_blank(cell) for cell in unread)
             return
         for cell in dict.fromkeys(cells):

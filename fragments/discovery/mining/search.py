@@ -91,7 +91,8 @@ class Search:
 
     def _won(self, inside: Mask, among: Mask) -> float:
         taken = self.rows.taken & among
-        return float(gain(*map(np.count_nonzero, (taken & inside, among & inside, taken, among))))
+        counted = (taken & inside, among & inside, taken, among)
+        return float(gain(*(int(np.count_nonzero(rows)) for rows in counted)))
 
     def _fit(self, rule: Rule, among: Mask) -> Rule:
         """Change, add or drop one test at a time while that helps. Empty if nothing is left."""

@@ -56,7 +56,7 @@ class TimeReader:
 def _day(date: str, day_first: int) -> float:
     try:
         is_day_first = bool(day_first) and not date[:4].isdigit()
-        return parser.parse(date, dayfirst=is_day_first).toordinal()
+        return float(parser.parse(date, dayfirst=is_day_first).toordinal())
     except (ValueError, OverflowError):
         return nan
 
