@@ -24,20 +24,27 @@ def mine(data: bytes, *, name: str, action: str, ignore: list[str], **reading: A
     def fit(cells: Sequence[str]) -> int:
         return tables.COMPLETE if column and column in map(normalise, cells) else 0
 
-    def table(most_rows: int) -> tables.Table:
-        return tables.read_table(
-            name, data, most_rows=most_rows, most_bytes=limits.BYTES, fit=fit, **reading
-        )
-
-    log = table(limits.ROWS)
-    limits.check(columns=len(log.header), rows=0)
-    most = limits.most_rows(len(log.header))
-    if not tables.is_workbook(data) and data.count(b"\n") > 1.1 * most:
-        log = table(most)  # which refuses now, unless the cells hold line breaks
+    if (rows := _rows_by_lines(data)) > limits.ROWS:
+        raise tables.too_many_rows(name, limits.ROWS)
+    log = tables.read_table(
+        name, data, most_rows=limits.ROWS, most_bytes=limits.BYTES, fit=fit, **reading
+    )
+    limits.check(columns=len(log.header), rows=rows)
 
     from fragments.discovery.mining import finding  # a second's import, after the quick refusals
 
     return finding.find(log.header, log.rows, action, ignore)
+
+
+def _rows_by_lines(data: bytes) -> int:
+    """For a quick refusal. 0 unless the file's start shows that each line is one row."""
+    top = data[:1_000_000].splitlines()[:-1]
+    is_a_row_a_line = all(
+        line.strip() and line.count(b'"') % 2 == 0 for line in top[tables.HEADER_WITHIN :]
+    )
+    if tables.is_workbook(data) or not is_a_row_a_line or data[:99].lstrip()[:1] in b"[{<":
+        return 0
+    return data.count(b"\n", 0, -1)  # the header makes up for the last line's end
 
 
 def mine_apart(data: bytes, **options: Any) -> Findings:

@@ -133,8 +133,15 @@ def test_an_operators_action_is_an_action_and_not_a_person():
     assert (findings.action, len(findings.patterns)) == ("Ease off", 1)
 
 
-@pytest.mark.parametrize(("limit", "value"), [("ROWS", 300), ("CELLS", 799), ("BYTES", 1_000)])
-def test_a_log_past_a_limit_is_refused(monkeypatch, limit, value):
+@pytest.mark.parametrize(("limit", "value"), [("ROWS", 399), ("CELLS", 799), ("BYTES", 1_000)])
+def test_a_log_past_a_limit_is_refused_before_its_rows_are_read(monkeypatch, limit, value):
     monkeypatch.setattr(limits, limit, value)
+    monkeypatch.setattr("fragments.discovery.mining.finding.find", None)  # it must not get so far
     with pytest.raises(InvalidInput, match="the limit is"):
         mine(lines())
+
+
+def test_a_log_at_the_limit_is_read_even_if_its_cells_hold_line_breaks(monkeypatch):
+    monkeypatch.setattr(limits, "ROWS", 400)
+    assert mine(lines() + "\n").rows == 400
+    assert mine(lines("Load,Eased,Note", '{},{},"One\ntwo"')).rows == 400
