@@ -15,6 +15,7 @@ from metis_site.insight import log_reading
 from tests.discovery.habits import acted
 
 LOAD = np.random.default_rng(0).uniform(500, 2_500, 400).round(1)
+LOAD[abs(LOAD - 2_000) < 50] = 2_200  # so that chance in 400 rows cannot move the bound
 TAKEN = acted(LOAD > 2_000)
 HEAVY = {"environmental_conditions": {"load": {"above": 2_000, "unit": "kg"}}}
 

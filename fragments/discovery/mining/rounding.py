@@ -12,7 +12,7 @@ from fragments.discovery.mining.numerals import Numbers
 from fragments.discovery.mining.rules import Between, Rows, Rule, gain
 
 # How much worse than the best a round bound may fit. The log cannot tell such bounds apart.
-SLACK, SHARE = 3.0, 0.002
+SLACK, SHARE = 2.0, 0.002
 
 
 def rounded(rule: Rule, rows: Rows, among: Mask) -> Rule:
