@@ -35,6 +35,19 @@ OBSERVATION_DEFERRED = Action(
     "observation.deferred", _("An observation was deferred, and not kept")
 )
 
+PATTERN_FOUND = Action("pattern.found", _("A pattern was found in a log"))
+PATTERN_ERASED = Action("pattern.erased", _("A pattern was erased"))
+
+QUESTION_ASKED = Action("question.asked", _("A question was put to the crew"))
+QUESTION_ANSWERED = Action("question.answered", _("A worker answered a question to the crew"))
+QUESTION_SATISFIED = Action("question.satisfied", _("A question closed with enough answers"))
+QUESTION_LAPSED = Action("question.lapsed", _("A question to the crew lapsed"))
+QUESTION_CLOSED = Action("question.closed", _("A question to the crew was closed early"))
+QUESTION_ERASED = Action("question.erased", _("A question's words were erased"))
+QUESTION_PLACES_CHOSEN = Action(
+    "question.places_chosen", _("A worker chose what to be asked about")
+)
+
 REVIEW_CHANGE_PROPOSED = Action(
     "review.change_proposed", _("A change waits for the quorum"), official=True
 )

@@ -10,14 +10,19 @@ class SiteConfig(AppConfig):
         from audit.chain.attesting import checkpoint_made
         from audit.chain.recording import event_recorded
         from audit.people.members import details_changed
+        from fragments.discovery import holdings
+        from metis_site.insight import topics
         from metis_site.jobs import background
         from metis_site.notifications import account_mail, outbox
         from metis_site.ops.monitoring import counting
-        from review.erasure import person_erased
+        from review.erasure import fragment_erased, person_erased
 
         event_recorded.connect(outbox.announce)
         checkpoint_made.connect(outbox.announce_checkpoint)
         person_erased.connect(outbox.forget_person)
+        person_erased.connect(holdings.forget_person)
+        person_erased.connect(topics.forget_person)
+        fragment_erased.connect(holdings.forget_fragment)
         details_changed.connect(account_mail.tell_the_old_address)
         outbox.filled.connect(lambda **_: background.wake(), weak=False)
         counting.start()

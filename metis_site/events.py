@@ -11,3 +11,6 @@ CLOCK_RESET = Action("clock.reset", _("The workspace's time was set back to the 
 
 POLICY_WEBHOOK_ADDED = Action("policy.webhook_added", _("A webhook was added"))
 POLICY_WEBHOOK_REMOVED = Action("policy.webhook_removed", _("A webhook was removed"))
+
+TOPIC_DISMISSED = Action("topic.dismissed", _("A topic was dismissed from Where to ask"))
+TOPIC_RESTORED = Action("topic.restored", _("A topic was put back in Where to ask"))

@@ -13,6 +13,9 @@ from audit.chain.models import Entry
 from audit.chain.recording import METIS
 
 FAMILIES = {
+    "pattern": _("Patterns in logs"),
+    "topic": _("Where to ask"),
+    "question": _("Questions to the crew"),
     "observation": _("Observations"),
     "whisper": _("Whispers"),
     "fragment": _("A fragment's standing"),

@@ -7,11 +7,14 @@ from django.views.decorators.csrf import csrf_exempt
 
 from audit import api as audit_api
 from fragments import api as fragments_api
+from fragments.discovery import routes as discovery_api
 from metis_site.api.views import no_such_route, url_patterns
+from metis_site.insight import routes as topics_api
 from retrieval import api as retrieval_api
 from review import api as review_api
 
 ROUTES = [*retrieval_api.ROUTES, *fragments_api.ROUTES, *review_api.ROUTES, *audit_api.ROUTES]
+ROUTES += [*discovery_api.ROUTES, *topics_api.ROUTES]
 
 
 # drf-spectacular is imported when first wanted: it brings Django's test tools, 6 MB a worker.

@@ -15,6 +15,7 @@ from audit.chain import attesting, clock, ledger
 from audit.db.upkeep import scrub_write_ahead_log
 from audit.inputs.verbs import Result
 from audit.models import Workspace
+from fragments.discovery import invitations
 from fragments.lifecycle import whispers
 from metis_site.insight import tallying
 from metis_site.loading import uploads
@@ -31,6 +32,7 @@ STEPS = (
     (reminders.catch_up, clock.may_date_an_entry),
     (expiry.catch_up, clock.is_trusted),
     (whispers.catch_up, clock.is_trusted),
+    (invitations.catch_up, clock.is_trusted),
     (attesting.catch_up, clock.is_trusted),
     (tallying.catch_up, clock.is_trusted),
 )

@@ -248,7 +248,7 @@ class Observations(Kind):
         if worker not in self._room:
             with recording(self.actor) as record:  # a rehearsal, as for members
                 person = members.worker_named(record, self.actor, item.worker)
-                self._room[worker] = whispers.room(record, person)
+                self._room[worker] = whispers.room(record, person, with_questions=False)
                 transaction.set_rollback(True)
         self._room[worker] -= 1
         return "created" if self._room[worker] >= 0 else "queued"

@@ -4,8 +4,10 @@ from typing import Any
 
 from audit.models import ApiKey, Participant
 from audit.people.permissions import roles_of
+from fragments.discovery import holdings as questions
 from fragments.lifecycle import access
 from fragments.models import Evidence, Revision, Whisper
+from metis_site.insight import topics
 from metis_site.models import Delivery
 from retrieval.models import Decision
 from review.models import Contest, Vote
@@ -54,6 +56,8 @@ def held_about(person: Participant) -> dict[str, Any]:
             "state wording observation__title observation__work_as_imagined observation__context "
             "asked_at closed_at response consented remark relayed_by__uri",
         ),
+        **questions.held_about(person),
+        **topics.held_about(person),
         "contests": rows(
             Contest.objects.filter(**theirs),
             "action rationale proposed_correction raised_at relayed_by__uri",

@@ -1,11 +1,13 @@
 from django.urls import path
 
-from metis_site.worker_pages import views
+from metis_site.worker_pages import questions, views
 
 app_name = "my"
 urlpatterns = [
     path("", views.home, name="home"),
     path("whispers/<int:pk>/", views.whisper, name="whisper"),
+    path("questions/", questions.places, name="places"),
+    path("questions/<int:pk>/", questions.answer, name="question"),
     path("offer/", views.offer, name="offer"),
     path("in-use/", views.in_use, name="in_use"),
     path("fragments/<int:pk>/contest/", views.contest, name="contest"),

@@ -27,6 +27,7 @@ NOT_GOVERNED = {
     "Tally": "totals of the chain",
     "Gap": "totals of the chain",
     "Pseudonym": "recording its erasure would tie a person's pseudonyms together",
+    "Invitation": "recording it would show how many were asked a question; it holds no words",
     "GateKey": "derived from fragments",
     "Mention": "derived from fragments",
     "StateCount": "derived from fragments",

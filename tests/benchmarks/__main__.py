@@ -6,11 +6,11 @@ import tempfile
 from pathlib import Path
 
 from tests import postgres
-from tests.benchmarks import runs
+from tests.benchmarks import discovery, runs
 from tests.benchmarks.timing import Row
 from tests.site import ROOT
 
-PARTS = ("peer", "sqlite", "postgresql")
+PARTS = ("peer", "sqlite", "postgresql", "discovery")
 
 
 def main():
@@ -31,6 +31,8 @@ def main():
 def _rows(part, kept, scratch):
     if part == "peer":
         yield from runs.beside_the_peer(kept, scratch, runs.FULL)
+    elif part == "discovery":
+        yield from discovery.measures(scratch)
     elif part == "sqlite":
         yield from runs.at_scale(kept, scratch, runs.FULL)
     else:

@@ -6,18 +6,20 @@ from django.urls import get_resolver, reverse
 from audit.models import ApiKey, Membership, Policy
 from audit.people import keys
 from fragments import assets, closed_fields, memory, terms
-from fragments.models import Asset, ClosedField, Term, WaitingChange, Whisper
+from fragments.models import Asset, ClosedField, Pattern, Question, Term, WaitingChange, Whisper
 from metis_site.models import Delivery
 from retrieval import broker
 from retrieval.models import Escalation, OutcomeReport, RiskFloor, Ruling
 from review import erasure, holds
 from review.models import Contest, ErasureRequest, LegalHold, Review
 from tests.console.browsing import FormValues
+from tests.discovery import scene
 from tests.plant import CAST, PUMP, Plant
 
 PEOPLE = ["worker", "colleague", "quality", "lead", "auditor", "admin", "observer", "superuser"]
 READERS = "quality auditor"
 CONSOLE = "quality lead auditor admin observer"
+ASKERS = "quality observer"
 EVERYONE = " ".join(PEOPLE)
 XSS = "<script>alert(1)</script>"
 
@@ -56,6 +58,10 @@ PAGES = {
     **model_pages("fragments_asset", "asset", READERS, "quality", remove="quality"),
     **model_pages("fragments_closedfield", "closedfield", READERS, "quality"),
     **model_pages("fragments_waitingchange", "waitingchange", READERS, reject="quality"),
+    "admin:discover": (None, ASKERS),
+    "admin:where_to_ask": (None, ASKERS),
+    **model_pages("fragments_pattern", "pattern", f"{READERS} observer", erase=ASKERS),
+    **model_pages("fragments_question", "question", f"{READERS} observer", ASKERS, close=ASKERS),
     "admin:upload": (None, "quality admin observer"),
     **model_pages("review_legalhold", "hold", "admin auditor", "admin"),
     **model_pages("review_erasurerequest", "erasure", "admin auditor", "admin"),
@@ -66,6 +72,8 @@ PAGES = {
     "my:home": (None, EVERYONE),
     "my:in_use": (None, EVERYONE),
     "my:offer": (None, "worker colleague"),
+    "my:places": (None, "worker colleague"),
+    "my:question": ("question", "worker colleague"),
     "my:whisper": ("whisper", "worker"),
     "my:contest": ("fragment", "worker colleague"),
     "my:withdraw": ("fragment", "worker"),
@@ -92,6 +100,9 @@ def furnish(plant, text):
     context = {**PUMP, "line": text, "risk_class": "high"}
     broker.retrieve_guidance(plant.agent, context=context, intent=text)
     plant.observe(text)
+    scene.choose_lathes(plant.worker, plant.colleague)
+    asked = scene.ask(plant, text, pattern_id=scene.pattern(plant, {"role": text}, text))
+    scene.answer(plant.colleague, asked, f"{text} answer")
     terms.save_terms(plant.quality, terms=[{"term": f"{text} term", "aliases": [f"{text} alias"]}])
     assets.save_assets(plant.quality, assets=[{"equipment_id": text, "site": text}])
     terms.save_terms(plant.process, terms=[{"term": "high_load", "aliases": [f"{text} mode"]}])
@@ -104,6 +115,7 @@ def furnish(plant, text):
         m.__name__.lower(): m.objects.filter(workspace=plant.workspace).last()
         for m in (Term, Asset, OutcomeReport, ClosedField, WaitingChange, Ruling, RiskFloor)
     }
+    rows |= {"pattern": Pattern.objects.last(), "question": Question.objects.last()}
     holds.place_hold(plant.admin, reason=text)
     erasure.erase_fragment(plant.admin, fragment_id=plant.capture(worker="human:other"))
     rows |= {"hold": LegalHold.objects.last(), "erasure": ErasureRequest.objects.last()}

@@ -13,12 +13,14 @@ from fragments import closed_fields, terms
 from metis_site.api.urls import ROUTES
 from metis_site.mcp.tools import LIST_WORKSPACES, TOOLS
 from retrieval.models import Ruling
+from tests.discovery import scene
 from tests.plant import ACCOUNT, AT_THE_PUMP, CAST, PUMP, Plant
 
 HERE = "/v1/workspaces/wsp_test"
 ANYONE = " ".join(CAST)
 REVIEWERS = "quality process safety"
 READERS = f"{REVIEWERS} auditor"
+ASKERS, WORKERS = f"{REVIEWERS} sensor", "worker colleague"
 SITUATION = {"context": AT_THE_PUMP}
 OBSERVED = {
     "observation_id": "NEW",
@@ -79,6 +81,15 @@ DOORS = {
     "add_floor": ({"conditions": PUMP, "at_least": "high"}, REVIEWERS),
     "remove_floor": ({}, REVIEWERS),
     "keep_floor": ({}, REVIEWERS),
+    **dict.fromkeys(["list_patterns", "show_pattern"], ({}, f"{READERS} sensor")),
+    **dict.fromkeys(["list_questions", "show_question"], ({}, f"{READERS} sensor")),
+    **dict.fromkeys(["erase_pattern", "close_question"], ({}, ASKERS)),
+    **dict.fromkeys(["list_topics", "show_topic", "restore_topic"], ({}, ASKERS)),
+    "dismiss_topic": ({"reason": "Known."}, ASKERS),
+    "ask_question": ({"text": "Why?"}, ASKERS),
+    **dict.fromkeys(["show_places", "choose_places", "list_my_questions"], ({}, WORKERS)),
+    "answer_question": ({"account": "I listen.", "consent": "granted"}, "worker"),
+    "pass_question": ({}, "worker"),
     "read_entries": ({}, READERS),
     "tail": ({}, ANYONE),
     "verify_chain": ({}, ANYONE),
@@ -91,6 +102,9 @@ IDS = {
     "task_id": "ESC-00001",
     "outcome_id": "OUT-00001",
     "change_id": "CHG-00001",
+    "pattern_id": "PAT-00001",
+    "topic_id": "PAT-00001",
+    "question_id": "QN-00001",
     "floor_id": "RF-00001",
 }
 EVERY_TOOL = [*TOOLS.values(), LIST_WORKSPACES]
@@ -134,6 +148,7 @@ def busy(plant, monkeypatch):
     plant.decide(plant.ask(operating_mode="idle"), "does_not_apply")
     monkeypatch.setitem(IDS, "ruling_id", Ruling.objects.get().ref)
     plant.floor({"equipment_family": "boiler"})
+    scene.choose_lathes(plant.worker), scene.ask(plant, pattern_id=scene.pattern(plant))
     monkeypatch.setitem(REPORT, "recorded_at_seq", plant.ask().recorded_at_seq)
     return plant
 

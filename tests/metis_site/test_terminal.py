@@ -14,6 +14,7 @@ from fragments import closed_fields, memory, terms
 from metis_site.notifications import webhooks
 from retrieval import floors, rulings
 from review import holds
+from tests.discovery.scene import ask, choose_lathes, pattern
 from tests.plant import AT_THE_PUMP, PUMP
 
 STEERING = "\x1b\x07\x08\x7f\x9b\u202e"
@@ -33,6 +34,7 @@ LINES = {
     "clock confirm": ["{today}"],
     "clock reset": ["{today}"],
     "demo": ["shift-handover-gap"],
+    "discover": ["{log} --action did=yes"],
     "erasure hold": ["--reason TEXT"],
     "erasure person": ["human:worker --as human:admin"],
     "erasure release": ["HOLD-00001"],
@@ -51,6 +53,15 @@ LINES = {
     "member add": ["human:new --role worker --name TEXT"],
     "member remove": ["human:lead --reason TEXT"],
     "memory list": ["", "--store semantic"],
+    "pattern erase": ["PAT-00001"],
+    "pattern show": ["PAT-00001"],
+    "question answer": ["QN-00001 --as human:worker --account TEXT --consent granted"],
+    "question ask": ["--text TEXT --context {conditions}"],
+    "question choose": ["--line TEXT --as human:worker"],
+    "question close": ["QN-00001"],
+    "question pass": ["QN-00001 --as human:worker"],
+    "question show": ["QN-00001"],
+    "question waiting": ["--as human:worker"],
     "retrieve": ["--context {situation} --role TEXT"],
     "review count": ["TF-00002 --as human:quality --case-of TF-00001"],
     "review open": ["TF-00003 --as human:quality --reason TEXT"],
@@ -61,6 +72,9 @@ LINES = {
     "risk-floor keep": ["RF-00001 --as human:safety"],
     "risk-floor remove": ["RF-00001 --as human:safety"],
     "ruling lift": ["{ruling} --as human:lead --reason TEXT"],
+    "topic ask": ["PAT-00001"],
+    "topic dismiss": ["PAT-00001 --reason TEXT"],
+    "topic restore": ["PAT-00001"],
     "vocabulary close": ["equipment_family --as human:quality"],
     "vocabulary reopen": ["operating_mode --as human:quality"],
     "webhook add": ["http://127.0.0.1/unused"],
@@ -110,11 +124,14 @@ def scene(plant, tmp_path):
     (situation := tmp_path / "situation.json").write_text(json.dumps({**AT_THE_PUMP, **here}))
     (conditions := tmp_path / "conditions.json").write_text(json.dumps(here))
     (facts := tmp_path / "facts.csv").write_text(f'source,content,"{TEXT}"\na,"{TEXT}",b\n')
+    (log := tmp_path / "log.csv").write_text(f"did,{TEXT}\nyes,1\nno,1\n")
+    choose_lathes(plant.worker), ask(plant, TEXT, pattern_id=pattern(plant, {"role": TEXT}, TEXT))
     key = keys.create_key(plant.admin, uri="agent:line", label=TEXT).id
     return {
         "seq": seq,
         "situation": situation,
         "facts": facts,
+        "log": log,
         "conditions": conditions,
         "ruling": ruling.ruling_id,
         "today": timezone.localdate(),
