@@ -14,3 +14,5 @@ POLICY_WEBHOOK_REMOVED = Action("policy.webhook_removed", _("A webhook was remov
 
 SOURCE_SAVED = Action("source.saved", _("A record source was defined"), official=True)
 SOURCE_REMOVED = Action("source.removed", _("A record source was removed"), official=True)
+TOPIC_DISMISSED = Action("topic.dismissed", _("A topic was dismissed from Where to ask"))
+TOPIC_RESTORED = Action("topic.restored", _("A topic was put back in Where to ask"))

@@ -1,6 +1,7 @@
 from fragments.models.capture import Observation, Whisper
 from fragments.models.changes import ChangeApproval, WaitingChange
 from fragments.models.colleagues import ColleagueConsent
+from fragments.models.discovery import Answer, Invitation, Pattern, Question, Subscription
 from fragments.models.evidence import CountedCase, Draft, Evidence
 from fragments.models.fragment import Consent, ContributorGrant, Fragment, Revision
 from fragments.models.index import GateKey, Mention, StateCount
@@ -17,6 +18,7 @@ from fragments.models.names import (
 from fragments.models.naming import Asset, ClosedField, Term, VocabularyEdition
 
 __all__ = [
+    "Answer",
     "Asset",
     "AssetWord",
     "Case",
@@ -36,15 +38,19 @@ __all__ = [
     "IndexedSection",
     "Interview",
     "InterviewDraft",
+    "Invitation",
     "MemoryItem",
     "Mention",
     "NamesEdition",
     "Observation",
+    "Pattern",
     "Procedure",
     "ProcedureLink",
+    "Question",
     "Revision",
     "SharedDraft",
     "StateCount",
+    "Subscription",
     "Term",
     "UnrecognisedCursor",
     "UnrecognisedValue",

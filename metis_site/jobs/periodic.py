@@ -15,6 +15,7 @@ from audit.chain import attesting, clock, ledger
 from audit.db.upkeep import scrub_write_ahead_log
 from audit.inputs.verbs import Result
 from audit.models import Workspace
+from fragments.discovery import invitations
 from fragments.discovery.interviews import closing
 from fragments.lifecycle import whispers
 from fragments.lookup import unrecognised_queue
@@ -36,6 +37,7 @@ STEPS = (
     (expiry.catch_up, clock.is_trusted),
     (whispers.catch_up, clock.is_trusted),
     (closing.catch_up, clock.is_trusted),
+    (invitations.catch_up, clock.is_trusted),
     (attesting.catch_up, clock.is_trusted),
     (tallying.catch_up, clock.is_trusted),
     (unrecognised_queue.catch_up, clock.is_trusted),

@@ -4,9 +4,11 @@ from typing import Any
 
 from audit.models import ApiKey, Participant
 from audit.people.permissions import roles_of
+from fragments.discovery import holdings as questions
 from fragments.discovery.interviews import closing
 from fragments.lifecycle import access
 from fragments.models import Evidence, Revision, Whisper
+from metis_site.insight import topics
 from metis_site.notifications.models import Delivery
 from retrieval.models import Decision
 from retrieval.scenarios.models import Scenario
@@ -64,6 +66,8 @@ def held_about(person: Participant) -> dict[str, Any]:
             "asked_at closed_at response consented remark relayed_by__uri",
         ),
         "interviews": closing.held_about(person),
+        **questions.held_about(person),
+        **topics.held_about(person),
         "contests": rows(
             Contest.objects.filter(**theirs),
             "action rationale proposed_correction raised_at relayed_by__uri review__outcome",

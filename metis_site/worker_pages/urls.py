@@ -1,11 +1,13 @@
 from django.urls import path
 
-from metis_site.worker_pages import interviews, machines, questions, unsent, views
+from metis_site.worker_pages import crew_questions, interviews, machines, questions, unsent, views
 
 app_name = "my"
 urlpatterns = [
     path("", views.home, name="home"),
     path("whispers/<int:pk>/", questions.whisper, name="whisper"),
+    path("questions/", crew_questions.places, name="places"),
+    path("questions/<int:pk>/", crew_questions.answer, name="question"),
     path("offer/", views.offer, name="offer"),
     path("in-use/", views.in_use, name="in_use"),
     path("objections/", views.objections, name="objections"),

@@ -31,6 +31,7 @@ NOT_GOVERNED = {
     "OpenGap": "totals of the chain",
     "Pseudonym": "recording its erasure would tie a person's pseudonyms together",
     "SharedDraft": "recording it would tie a fragment to an interview",
+    "Invitation": "recording it would show how many were asked a question; it holds no words",
     "GateKey": "derived from fragments",
     "Mention": "derived from fragments",
     "StateCount": "derived from fragments",

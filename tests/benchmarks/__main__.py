@@ -6,11 +6,11 @@ import tempfile
 from pathlib import Path
 
 from tests import postgres
-from tests.benchmarks import loading, runs, task_context
+from tests.benchmarks import discovery, loading, runs, task_context
 from tests.benchmarks.timing import Row
 from tests.site import ROOT
 
-PARTS = ("peer", "sqlite", "postgresql", "loading")
+PARTS = ("peer", "sqlite", "postgresql", "loading", "discovery")
 
 
 def main():
@@ -33,6 +33,8 @@ def _rows(part, kept, scratch):
         yield from runs.beside_the_peer(kept, scratch, runs.FULL)
     elif part == "loading":
         yield from loading.measure(scratch, loading.FULL)
+    elif part == "discovery":
+        yield from discovery.measures(scratch)
     elif part == "sqlite":
         yield from runs.at_scale(kept, scratch, runs.FULL)
         yield from task_context.measure(scratch)

@@ -14,6 +14,8 @@ from fragments.models import (
     ClosedField,
     Interview,
     InterviewDraft,
+    Pattern,
+    Question,
     Term,
     UnrecognisedValue,
     WaitingChange,
@@ -29,11 +31,13 @@ from review import erasure, holds
 from review.change_requests import raising
 from review.models import Contest, ErasureRequest, LegalHold, Review
 from tests.console.browsing import FormValues
+from tests.discovery import scene
 from tests.plant import CAST, PUMP, Plant
 
 PEOPLE = ["worker", "colleague", "quality", "lead", "auditor", "admin", "observer", "superuser"]
 READERS = "quality auditor"
 CONSOLE = "quality lead auditor admin observer"
+ASKERS = "quality observer"
 EVERYONE = " ".join(PEOPLE)
 XSS = "<script>alert(1)</script>"
 
@@ -80,6 +84,10 @@ PAGES = {
     **model_pages("fragments_closedfield", "closedfield", READERS, "quality"),
     **model_pages("fragments_waitingchange", "waitingchange", READERS, reject="quality"),
     **model_pages("metis_site_ingestsource", "source", f"{READERS} admin", "admin", remove="admin"),
+    "admin:discover": (None, ASKERS),
+    "admin:where_to_ask": (None, ASKERS),
+    **model_pages("fragments_pattern", "pattern", f"{READERS} observer", erase=ASKERS),
+    **model_pages("fragments_question", "question", f"{READERS} observer", ASKERS, close=ASKERS),
     "admin:upload": (None, "quality admin observer"),
     **model_pages("review_legalhold", "hold", "admin auditor", "admin"),
     **model_pages("review_erasurerequest", "erasure", "admin auditor", "admin"),
@@ -100,6 +108,8 @@ PAGES = {
     "my:home": (None, EVERYONE),
     "my:in_use": (None, EVERYONE),
     "my:offer": (None, "worker colleague"),
+    "my:places": (None, "worker colleague"),
+    "my:question": ("question", "worker colleague"),
     "my:whisper": ("whisper", "worker"),
     "my:contest": ("fragment", "worker colleague"),
     "my:withdraw": ("fragment", "worker"),
@@ -139,6 +149,9 @@ def furnish(plant, text):
     context = {**PUMP, "line": text, "risk_class": "high"}
     broker.retrieve_guidance(plant.agent, context=context, intent=text)
     plant.observe(text)
+    scene.choose_lathes(plant.worker, plant.colleague)
+    asked = scene.ask(plant, text, pattern_id=scene.pattern(plant, {"role": text}, text))
+    scene.answer(plant.colleague, asked, f"{text} answer")
     terms.save_terms(plant.quality, terms=[{"term": f"{text} term", "aliases": [f"{text} alias"]}])
     assets.save_assets(plant.quality, assets=[{"equipment_id": text, "site": text}])
     widening = {"field": "operating_mode", "term": "high_load", "aliases": [f"{text} mode"]}
@@ -163,6 +176,7 @@ def furnish(plant, text):
         "subject": TokenSubject.objects.last(),
         "unrecognised": UnrecognisedValue.objects.last(),
     }
+    rows |= {"pattern": Pattern.objects.last(), "question": Question.objects.last()}
     holds.place_hold(plant.admin, reason=text)
     erasure.erase_fragment(plant.admin, fragment_id=plant.capture(worker="human:other"))
     rows |= {"hold": LegalHold.objects.last(), "erasure": ErasureRequest.objects.last()}

@@ -16,12 +16,14 @@ from metis_site.mcp.tools import LIST_WORKSPACES, TOOLS
 from retrieval.models import Ruling
 from retrieval.scenarios import saving
 from review.change_requests import raising
+from tests.discovery import scene
 from tests.plant import ACCOUNT, AT_THE_PUMP, CAST, PUMP, Plant
 
 HERE = "/v1/workspaces/wsp_test"
 ANYONE = " ".join(CAST)
 REVIEWERS = "quality process safety"
 READERS = f"{REVIEWERS} auditor"
+ASKERS, WORKERS = f"{REVIEWERS} sensor", "worker colleague"
 SITUATION = {"context": AT_THE_PUMP}
 OBSERVED = {
     "observation_id": "NEW",
@@ -104,6 +106,15 @@ DOORS = {
     "show_request": ({}, READERS),
     "close_request": ({"reason": "Declined."}, REVIEWERS),
     "make_report": ({"first_day": "2026-01-01", "last_day": "2026-03-31"}, f"{READERS} lead"),
+    **dict.fromkeys(["list_patterns", "show_pattern"], ({}, f"{READERS} sensor")),
+    **dict.fromkeys(["list_questions", "show_question"], ({}, f"{READERS} sensor")),
+    **dict.fromkeys(["erase_pattern", "close_question"], ({}, ASKERS)),
+    **dict.fromkeys(["list_topics", "show_topic", "restore_topic"], ({}, ASKERS)),
+    "dismiss_topic": ({"reason": "Known."}, ASKERS),
+    "ask_question": ({"text": "Why?"}, ASKERS),
+    **dict.fromkeys(["show_places", "choose_places", "list_my_questions"], ({}, WORKERS)),
+    "answer_question": ({"account": "I listen.", "consent": "granted"}, "worker"),
+    "pass_question": ({}, "worker"),
     "read_entries": ({}, READERS),
     "tail": ({}, ANYONE),
     "verify_chain": ({}, ANYONE),
@@ -116,6 +127,9 @@ IDS = {
     "task_id": "ESC-00001",
     "outcome_id": "OUT-00001",
     "change_id": "CHG-00001",
+    "pattern_id": "PAT-00001",
+    "topic_id": "PAT-00001",
+    "question_id": "QN-00001",
     "floor_id": "RF-00001",
     "scenario_id": "SC-00001",
     "request_id": "CR-00001",
@@ -168,6 +182,7 @@ def busy(plant, monkeypatch):
     for source in ("SOP-1", "SOP-2"):
         memory.save_memory(plant.quality, store="procedural", source=source, content="Wait.")
     raising.raise_request(plant.quality, fragment_id="TF-00001", procedure="SOP-1", proposal="Add.")
+    scene.choose_lathes(plant.worker), scene.ask(plant, pattern_id=scene.pattern(plant))
     monkeypatch.setitem(REPORT, "recorded_at_seq", plant.ask().recorded_at_seq)
     return plant
 

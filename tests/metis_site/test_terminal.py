@@ -17,6 +17,7 @@ from retrieval import floors, rulings
 from retrieval.scenarios import saving
 from review import holds
 from review.change_requests import raising
+from tests.discovery.scene import ask, choose_lathes, pattern
 from tests.plant import AT_THE_PUMP, PUMP
 
 STEERING = "\x1b\x07\x08\x7f\x9b\u202e"
@@ -39,6 +40,7 @@ LINES = {
     "clock confirm": ["{today}"],
     "clock reset": ["{today}"],
     "demo": ["shift-handover-gap"],
+    "discover": ["{log} --action did=yes"],
     "erasure hold": ["--reason TEXT"],
     "erasure person": ["human:worker --as human:admin"],
     "erasure release": ["HOLD-00001"],
@@ -61,6 +63,15 @@ LINES = {
     "member remove": ["human:lead --reason TEXT"],
     "memory list": ["", "--store semantic"],
     "report": ["--from {today} --to {today}"],
+    "pattern erase": ["PAT-00001"],
+    "pattern show": ["PAT-00001"],
+    "question answer": ["QN-00001 --as human:worker --account TEXT --consent granted"],
+    "question ask": ["--text TEXT --context {conditions}"],
+    "question choose": ["--line TEXT --as human:worker"],
+    "question close": ["QN-00001"],
+    "question pass": ["QN-00001 --as human:worker"],
+    "question show": ["QN-00001"],
+    "question waiting": ["--as human:worker"],
     "retrieve": ["--context {situation} --role TEXT"],
     "review count": ["TF-00002 --as human:quality --case-of TF-00001"],
     "review open": ["TF-00003 --as human:quality --reason TEXT"],
@@ -76,6 +87,9 @@ LINES = {
     "source set": ["cmms {mapping}"],
     "source show": ["cmms"],
     "source try": ["cmms {situation}"],
+    "topic ask": ["PAT-00001"],
+    "topic dismiss": ["PAT-00001 --reason TEXT"],
+    "topic restore": ["PAT-00001"],
     "vocabulary close": ["equipment_family --as human:quality"],
     "vocabulary reopen": ["operating_mode --as human:quality"],
     "webhook add": ["http://127.0.0.1/unused"],
@@ -132,6 +146,8 @@ def scene(plant, tmp_path):
     for source in (TEXT, "SOP-2"):
         memory.save_memory(plant.quality, store="procedural", source=source, content=TEXT)
     raising.raise_request(plant.quality, fragment_id=ref, procedure=TEXT, proposal=TEXT, owner=TEXT)
+    (log := tmp_path / "log.csv").write_text(f"did,{TEXT}\nyes,1\nno,1\n")
+    choose_lathes(plant.worker), ask(plant, TEXT, pattern_id=pattern(plant, {"role": TEXT}, TEXT))
     key = keys.create_key(plant.admin, uri="agent:line", label=TEXT).id
     cases = {"kind": "cases", "fields": {"id": "$.risk_class", "content": "$.line", "site": TEXT}}
     sources.save_source(plant.admin, source="cmms", mapping=cases)
@@ -142,6 +158,7 @@ def scene(plant, tmp_path):
         "situation": situation,
         "facts": facts,
         "scenarios": scenarios,
+        "log": log,
         "conditions": conditions,
         "ruling": ruling.ruling_id,
         "today": timezone.localdate(),

@@ -1,0 +1,86 @@
+"""Hands a file's table to the mining, in this process or in one of its own."""
+
+import json
+import os
+import subprocess
+import sys
+import threading
+from collections.abc import Sequence
+from typing import Any
+
+from audit.refusals import InvalidInput, Refusal, TooLarge, Unavailable
+from fragments.conditions.values import normalise
+from fragments.discovery import limits
+from fragments.discovery.results import Findings
+from metis_site.loading import tables
+
+MOST_SECONDS = 600
+_one_at_a_time = threading.Lock()
+
+
+def mine(data: bytes, *, name: str, action: str, ignore: list[str], **reading: Any) -> Findings:
+    column = normalise(action.partition("=")[0])
+
+    def fit(cells: Sequence[str]) -> int:
+        return tables.COMPLETE if column and column in map(normalise, cells) else 0
+
+    if (rows := _rows_by_lines(data)) > limits.ROWS:
+        raise tables.too_many_rows(name, limits.ROWS)
+    log = tables.read_table(
+        name, data, most_rows=limits.ROWS, most_bytes=limits.BYTES, fit=fit, **reading
+    )
+    limits.check(columns=len(log.header), rows=rows)
+
+    from fragments.discovery.mining import finding  # a second's import, after the quick refusals
+
+    return finding.find(log.header, log.rows, action, ignore)
+
+
+def _rows_by_lines(data: bytes) -> int:
+    """For a quick refusal. 0 unless the file's start shows that each line is one row."""
+    top = data[:1_000_000].splitlines()[:-1]
+    is_a_row_a_line = all(
+        line.strip() and line.count(b'"') % 2 == 0 for line in top[tables.HEADER_WITHIN :]
+    )
+    if tables.is_workbook(data) or not is_a_row_a_line or data[:99].lstrip()[:1] in b"[{<":
+        return 0
+    return data.count(b"\n", 0, -1)  # the header makes up for the last line's end
+
+
+def mine_apart(data: bytes, **options: Any) -> Findings:
+    """For a server, whose retrievals must not share an interpreter or its memory with a log."""
+    tables.check_size(options["name"], data, limits.BYTES)
+    if not _one_at_a_time.acquire(blocking=False):
+        raise Unavailable("Another log is being read just now; try again in a minute.")
+    try:
+        done = subprocess.run(  # noqa: S603 - our own module, and the input goes through a pipe
+            [sys.executable, "-P", "-m", __name__],
+            input=json.dumps(options).encode() + b"\n" + data,
+            stdout=subprocess.PIPE,
+            env=os.environ | {"PYTHONPATH": os.pathsep.join(filter(None, sys.path))},
+            timeout=MOST_SECONDS,
+            check=True,
+        )
+    except subprocess.SubprocessError as error:
+        raise TooLarge(
+            "The server could not finish reading the log; try a shorter one, or `metis discover`."
+        ) from error
+    finally:
+        _one_at_a_time.release()
+    answer = json.loads(done.stdout)
+    if "problem" in answer:
+        raise InvalidInput(answer["problem"], field=answer["field"])
+    return Findings.model_validate(answer)
+
+
+def _answer_the_server() -> None:
+    options = json.loads(sys.stdin.buffer.readline())
+    try:
+        answer = mine(sys.stdin.buffer.read(), **options).as_json()
+    except Refusal as refusal:
+        answer = {"problem": refusal.problem, "field": refusal.field}
+    json.dump(answer, sys.stdout)
+
+
+if __name__ == "__main__":
+    _answer_the_server()
