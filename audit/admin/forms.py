@@ -33,7 +33,10 @@ class MemberForm(VerbForm):
     email = forms.EmailField(
         label=_("Email"),
         required=False,
-        help_text=_("A new person sets their password with the link on the sign-in page."),
+        help_text=_(
+            "A new person sets their password with the link on the sign-in page. For a worker "
+            "with no address, leave this empty and print an invitation."
+        ),
     )
     roles = forms.MultipleChoiceField(
         label=_("Roles"), choices=_ROLES, widget=forms.CheckboxSelectMultiple, required=False

@@ -1,11 +1,13 @@
 """A person's name and address: who may see them, who may change them, and recording a change.
 
-Whoever sets the address can set the password by mail, and then act in that person's name.
+Whoever sets the address can set the password by mail, and then act in that person's name. So can
+whoever hands out an invitation.
 """
 
 from collections.abc import Mapping
 from typing import Annotated, Any
 
+from django.contrib.auth.hashers import make_password
 from django.core.exceptions import ValidationError
 from django.core.validators import validate_email
 from django.dispatch import Signal
@@ -25,6 +27,8 @@ from audit.refusals import NotAllowed, quoted
 # Sent once for a change, inside the transaction, with `record`, `participant` (as they now are),
 # `changed` (a list of "display_name" and "email") and `old_email`, which may be empty.
 details_changed = Signal()
+# Sent inside the transaction, with `person`, when an account may have changed hands.
+password_replaced = Signal()
 
 FIELDS = ("display_name", "email")
 Details = Mapping[str, str]  # some of `FIELDS`, where empty text clears a value
@@ -78,6 +82,37 @@ def check(actor: Actor, person: Participant, wanted: Details, roles: frozenset[R
             )
 
 
+def guard_new_roles(actor: Actor, person: Participant, gained: frozenset[Role]) -> bool:
+    """Keep a password that an admin may know from any role but worker.
+
+    An admin is refused. For the operator the password ends, and the result is then true.
+    """
+    if not gained - {Role.WORKER}:
+        return False
+    current = locked(person)
+    if not (current.admin_may_know_password and current.has_usable_password()):
+        return False
+    if not actor.is_operator:
+        raise NotAllowed(
+            f"{person.uri} set their password through an admin's invitation, so can only be a "
+            "worker. Ask the site's operator to invite them first, with `metis member invite`."
+        )
+    replace_password(person, make_password(None), admin_may_know=False)
+    return True
+
+
+def locked(person: Participant) -> Participant:
+    """Read afresh and held, since another workspace's chain may be changing the same person."""
+    return Participant.objects.select_for_update(no_key=True).get(pk=person.pk)
+
+
+def replace_password(person: Participant, hashed: str, *, admin_may_know: bool) -> None:
+    """This also ends their sessions, which Django ties to the password."""
+    person.password, person.admin_may_know_password = hashed, admin_may_know
+    person.save(update_fields=["password", "admin_may_know_password"])
+    password_replaced.send(Participant, person=person)
+
+
 def are_withheld(actor: Actor, membership: Membership, wanted: Details) -> bool:
     """Whether a workspace is not to be shown the details that another workspace keeps.
 
@@ -127,15 +162,16 @@ def _memberships_elsewhere(actor: Actor, person: Participant) -> list[Membership
 
 
 def _why_address_is_fixed(person: Participant, roles: frozenset[Role]) -> str | None:
-    if person.has_usable_password() or (person.last_login and person.email):
+    has_joined = person.invitation_set.exclude(used_at=None).exists()
+    if has_joined or person.has_usable_password() or (person.last_login and person.email):
         return "has a sign-in"
     # Past roles count, or an admin could take the role away, change the address and give it back.
-    if DECIDERS & (roles | role_history.ever_held(person)) and (person.email or _has_acted(person)):
+    if DECIDERS & (roles | role_history.ever_held(person)) and (person.email or has_acted(person)):
         return "is or has been a reviewer or quality lead"
     return None
 
 
-def _has_acted(person: Participant) -> bool:
+def has_acted(person: Participant) -> bool:
     """Someone with no address may still have been voting, with a key or on the command line."""
     workspaces = person.membership_set.values("workspace")
     has_spoken = ChapObject.objects.filter(workspace__in=workspaces, key=person.uri)

@@ -12,7 +12,7 @@ from audit import events
 from audit.chain.recording import Recording, recording
 from audit.inputs.texts import Note, Offset, PageSize, Uri
 from audit.inputs.verbs import Result, page, verb
-from audit.people import details, keys
+from audit.people import details, invitations, keys
 from audit.people.actors import RESERVED, Actor
 from audit.people.details import Details, EmailOrEmpty, NameOrEmpty
 from audit.people.details import details_changed as details_changed
@@ -109,6 +109,7 @@ def set_member(
             raise NotFound(f"{uri} is not a member of {actor.workspace.pk}.")
         details.check(actor, person, wanted, frozenset(roles))
         held, old_email = roles_of(person, actor.workspace.pk), person.email
+        lost_password = details.guard_new_roles(actor, person, frozenset(roles) - held)
         if not is_known:  # saved before they join, since a first name or address is no change
             details.change(person, wanted, actor)
         _grant(record, actor, membership, frozenset(roles), reason, wanted)
@@ -116,7 +117,13 @@ def set_member(
         if not actor.is_operator and not holders(actor.workspace.pk, Role.ADMIN).exists():
             raise Conflict("That would leave the workspace with no admin; add another first.")
         member = _member(person, roles, is_withheld=membership.details_withheld)
-        member.note = " ".join(_warnings(membership, held, frozenset(roles), old_email)) or None
+        notes = list(_warnings(membership, held, frozenset(roles), old_email))
+        if lost_password:
+            notes.append(
+                f"{person.uri} had a password from an admin's invitation, which has now ended. "
+                "Run `metis member invite`, and hand them the new invitation yourself."
+            )
+        member.note = " ".join(notes) or None
     return member
 
 
@@ -243,6 +250,8 @@ def _grant(
         membership=membership.pk,
         roles=sorted(role.value for role in roles),
     )
+    if not roles:
+        invitations.cancel_unused(record, participant)
     if lost := held - roles:
         roles_lost.send(Membership, record=record, participant=participant, roles=lost)
 

@@ -51,6 +51,11 @@ class Participant(AbstractBaseUser, PermissionsMixin):
     display_name = models.CharField(_("name"), max_length=NAME_LIMIT, blank=True)
     email = models.EmailField(_("email"), blank=True)
     is_active = models.BooleanField(default=True)
+    # An admin's invitation led to the password, so that admin may be the one who chose it.
+    admin_may_know_password = models.BooleanField(default=False, editable=False)
+
+    # Set on the instance for one request, where a sign-in proves too little for any other role.
+    as_worker_only = False
 
     objects: ClassVar[ParticipantManager] = ParticipantManager()
 
@@ -69,6 +74,12 @@ class Participant(AbstractBaseUser, PermissionsMixin):
     def has_perm(self, perm: str, obj: Any = None) -> bool:
         """Django would say yes to any superuser."""
         return obj is not None and perm in self.get_all_permissions(obj)
+
+    def get_all_permissions(self, obj: Any = None) -> set[str]:
+        held = super().get_all_permissions(obj)
+        if self.as_worker_only:
+            return held - {role.permission for role in Role if role is not Role.WORKER}
+        return held
 
     def get_short_name(self) -> str:
         return str(self)

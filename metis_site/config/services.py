@@ -1,5 +1,6 @@
-"""`EMAIL_URL`, `METIS_FROM_EMAIL` and `REDIS_URL`"""
+"""`EMAIL_URL`, `METIS_FROM_EMAIL`, `METIS_NOTIFY_*` and `REDIS_URL`"""
 
+import os
 import re
 from email.utils import parseaddr
 from typing import Any
@@ -27,6 +28,39 @@ def sender(host: str) -> str:
             f"METIS_FROM_EMAIL is {value!r}; give an address, as metis@example.org."
         )
     return value
+
+
+def notice_services() -> dict[str, dict[str, str]]:
+    """Each `METIS_NOTIFY_NAME` is an Apprise URL. No error repeats one, since they hold secrets."""
+    found = {}
+    for variable in sorted(name for name in os.environ if name.startswith("METIS_NOTIFY_")):
+        if variable.endswith("_LABEL") or not (url := variables.text(variable)):
+            continue
+        name = variable.removeprefix("METIS_NOTIFY_")
+        if not re.fullmatch(r"[A-Z0-9_]{1,32}", name):
+            raise ImproperlyConfigured(f"{variable} must end in 1 to 32 capitals, digits or _.")
+        label = variables.text(f"{variable}_LABEL", name.replace("_", " "))
+        found[name.lower()] = {"label": label, "url": url, "blank": _blank_in(variable, url)}
+    return found
+
+
+def _blank_in(variable: str, url: str) -> str:
+    """The place for a person's recipient. In the host, it would let them say what is called."""
+    if not (parts := re.fullmatch(r"\w+://([^/?\s]*)\S*", url)):
+        raise ImproperlyConfigured(
+            f"{variable} cannot be read; give one Apprise URL, as ntfys://ntfy.example.org/{{topic}}."
+        )
+    blanks = set(re.findall(r"\{[^{}]*\}", url))
+    if len(blanks) > 1 or not blanks <= {"{phone}", "{username}", "{topic}"}:
+        raise ImproperlyConfigured(
+            f"{variable} may hold just one of {{phone}}, {{username}} and {{topic}}."
+        )
+    blank = blanks.pop() if blanks else ""
+    if blank and blank in parts[1]:
+        raise ImproperlyConfigured(
+            f"{variable} has {blank} where the host goes; put it in the path, or as ?to={blank}."
+        )
+    return blank
 
 
 def broker() -> str:

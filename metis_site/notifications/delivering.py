@@ -4,7 +4,7 @@ from datetime import timedelta
 
 from django.utils import timezone
 
-from metis_site.notifications import mailing, posting
+from metis_site.notifications import mailing, posting, pushing
 from metis_site.notifications.models import Delivery
 
 KEPT_AFTER_SENDING = timedelta(days=1)
@@ -12,7 +12,7 @@ KEPT_AFTER_SENDING = timedelta(days=1)
 
 def deliver_due() -> int:
     """Send all that is due, and return how many notices went. No mail waits for a webhook."""
-    return mailing.send_due() + posting.post_due()
+    return mailing.send_due() + pushing.push_due() + posting.post_due()
 
 
 def forget_sent() -> None:

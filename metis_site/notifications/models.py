@@ -1,4 +1,4 @@
-"""The outbox, and where webhooks go."""
+"""The outbox, where webhooks go, and the services that people have chosen."""
 
 from datetime import datetime, timedelta
 from urllib.parse import urlsplit
@@ -11,6 +11,8 @@ from django.utils.translation import gettext_lazy as _
 from audit.chain.clock import SKEW
 from audit.chain.governed import Guarded, Numbered
 from audit.models import Participant, Workspace
+
+WORKER_PAGES = "/my/"
 
 
 class Kind(models.TextChoices):
@@ -96,6 +98,20 @@ class WebhookState(Scheduled):
         return self.error or "working"
 
 
+class Subscription(models.Model):
+    """A person's choice of a service. Like their address, it belongs to no one workspace."""
+
+    participant = models.ForeignKey(Participant, models.PROTECT, db_index=False)
+    service = models.CharField(max_length=32)
+    recipient = models.CharField(max_length=64, blank=True, help_text="Such as a phone number.")
+
+    class Meta:
+        constraints = [models.UniqueConstraint("participant", "service", name="one_subscription")]
+
+    def __str__(self) -> str:
+        return self.service
+
+
 class Delivery(Scheduled):
     """One notice for one person or one webhook. It is written with the change that it is about."""
 
@@ -108,6 +124,7 @@ class Delivery(Scheduled):
     path = models.CharField(max_length=200, help_text="The page to link to.")
     recipient = models.ForeignKey(Participant, models.PROTECT, null=True, related_name="+")
     webhook = models.ForeignKey(Webhook, models.PROTECT, null=True, related_name="deliveries")
+    service = models.CharField(max_length=32, blank=True, default="", help_text="If by Apprise.")
     old_address = models.EmailField(blank=True, help_text="Kept only until it has been told.")
     urgent = models.BooleanField(default=False)
     digest = models.CharField(max_length=16, choices=Digest, blank=True)
@@ -139,7 +156,7 @@ class Delivery(Scheduled):
 
     @property
     def is_for_a_worker(self) -> bool:
-        return self.path.startswith("/my/")
+        return self.path.startswith(WORKER_PAGES)
 
     @property
     def next_attempt(self) -> datetime | None:

@@ -15,7 +15,7 @@ from audit.inputs.verbs import Result, verb
 from audit.models import Entry, Participant
 from audit.people.actors import Actor
 from audit.people.roles import Role
-from metis_site.notifications import webhooks
+from metis_site.notifications import subscriptions, webhooks
 from metis_site.notifications.models import Delivery, Kind, WebhookState
 from metis_site.notifications.notices import Notice, notices_of, of_checkpoint
 
@@ -62,6 +62,17 @@ def enqueue(workspace_id: str, notices: list[Notice], now: datetime) -> None:
             for person, path in notice.audience.items()
             if person.email and person.is_active
         ]
+        if notice.kind != Kind.CHECKPOINT:  # that one is its attachment, which only mail carries
+            deliveries += [
+                Delivery(
+                    recipient=person,
+                    service=service,
+                    path=notice.audience[person],
+                    digest=notice.digest,
+                    **alike,
+                )
+                for person, service in subscriptions.routes(notice.audience)
+            ]
         deliveries += [
             Delivery(webhook=hook, path=notice.path, **alike)
             for hook in webhooks.live(workspace_id).exclude(state__gone=True)

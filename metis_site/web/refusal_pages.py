@@ -10,6 +10,10 @@ from audit.db.upkeep import database_unavailable
 from audit.refusals import InvalidInput, Refusal, Unavailable
 
 
+def unavailable_page(error: Unavailable) -> HttpResponse:
+    return HttpResponse(render_to_string("503.html"), status=503, headers=error.headers)
+
+
 class RefusalMiddleware(MiddlewareMixin):
     def process_request(self, request: HttpRequest) -> HttpResponse | None:
         # PostgreSQL cannot even search for a NUL. The API refuses one in its own format.
@@ -23,7 +27,7 @@ class RefusalMiddleware(MiddlewareMixin):
         if isinstance(error, OperationalError | InterfaceError):
             error = database_unavailable(error)
         if isinstance(error, Unavailable):
-            return HttpResponse(render_to_string("503.html"), status=503, headers=error.headers)
+            return unavailable_page(error)
         if not isinstance(error, Refusal):
             return None
         return render(request, "refused.html", {"sentence": error}, status=error.status)

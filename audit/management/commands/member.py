@@ -2,13 +2,16 @@
 
 from argparse import ArgumentParser, Namespace
 
+from django.conf import settings
+from django.utils import timezone
+
 from audit.cli import commands, terminal
-from audit.people import members
+from audit.people import invitations, members
 from audit.people.roles import Role
 
 
 class Command(commands.Command):
-    help = "Add, list and remove a workspace's members."
+    help = "Add, invite, list and remove a workspace's members."
 
     def add_arguments(self, parser: ArgumentParser) -> None:
         add = self.add_verb(parser, "add", self.add)
@@ -18,6 +21,14 @@ class Command(commands.Command):
         )
         add.add_argument("--name", help='replaces any that they have; "" clears it')
         add.add_argument("--email", help='replaces any that they have; "" clears it')
+        invite = self.add_verb(parser, "invite", self.invite)
+        invite.add_argument("uri", metavar="URI")
+        invite.add_argument(
+            "--days",
+            type=int,
+            default=invitations.USUAL_DAYS,
+            help="until it expires; default: %(default)s",
+        )
         self.add_verb(parser, "list", self.list)
         remove = self.add_verb(parser, "remove", self.remove)
         remove.add_argument("uri", metavar="URI")
@@ -33,6 +44,17 @@ class Command(commands.Command):
             email=options.email,
         )
         self._changed(member, f"{member.uri} holds: {', '.join(member.roles)}.")
+
+    def invite(self, options: Namespace) -> None:
+        """Make a link and a code, with which a member chooses their password once."""
+        made = invitations.invite(self.operator(), uri=options.uri, days=options.days)
+        self.show(
+            made,
+            f"Link: {made.url}\n"
+            f"Code: {made.code}, to type at {settings.METIS_BASE_URL}{invitations.JOIN_PATH}\n"
+            f"It works once, until {timezone.localtime(made.expires_at):%Y-%m-%d %H:%M %Z}. "
+            f"Whoever uses it becomes {options.uri}, so hand it to them yourself.",
+        )
 
     def list(self, options: Namespace) -> None:
         """List the members and their roles."""

@@ -1,0 +1,172 @@
+"""Invitations: a link and a short code, with which a person chooses their password once.
+
+Whoever hands one out could use it themselves. So an admin invites only workers who have never had
+a way in, and `details` keeps the password that follows away from every other role.
+"""
+
+import secrets
+from datetime import datetime, timedelta
+from typing import Annotated
+
+from django.conf import settings
+from django.contrib.auth.hashers import UNUSABLE_PASSWORD_PREFIX, make_password
+from django.db.models import QuerySet
+from django.utils import formats, timezone
+from django.utils.translation import gettext as _
+from pydantic import Field
+
+from audit import events
+from audit.chain import clock, integrity
+from audit.chain.digests import salted_digest
+from audit.chain.recording import Recording, recording
+from audit.inputs.texts import Uri
+from audit.inputs.verbs import Result, verb
+from audit.models import Invitation, Membership, Participant, RoleGrant
+from audit.people import codes, details, role_history, signatures
+from audit.people.actors import Actor
+from audit.people.permissions import holders, roles_of
+from audit.people.roles import Role
+from audit.refusals import Conflict, InvalidInput, NotAllowed, NotFound
+
+JOIN_PATH = "/join/"
+USUAL_DAYS, MOST_DAYS = 7, 30
+
+
+class Invited(Result):
+    url: str
+    code: str
+    expires_at: datetime = Field(exclude=True)
+
+
+@verb
+def invite(
+    actor: Actor, /, *, uri: Uri, days: Annotated[int, Field(ge=1, le=MOST_DAYS)] = USUAL_DAYS
+) -> Invited:
+    """The link and the code are never shown again. They replace any earlier ones."""
+    with recording(actor) as record:
+        actor.require(Role.ADMIN)
+        person = Participant.objects.find(uri)
+        if person is None or not roles_of(person, actor.workspace.pk):
+            raise NotFound(f"{uri} is not a member of {actor.workspace.pk}; add them first.")
+        if not person.is_human:
+            raise InvalidInput(f"{person.uri} is not a person; create an API key instead.")
+        if signatures.provider_of(person):
+            raise Conflict(f"{person.uri} signs in through the provider, and has no password.")
+        if not actor.is_operator and (why := _why_not_by_an_admin(person, actor.workspace.pk)):
+            raise NotAllowed(
+                f"{person.uri} {why}, so only the site's operator can invite them, "
+                "with `metis member invite`."
+            )
+        cancel_unused(record, person)
+        token, code = secrets.token_urlsafe(16), codes.new_code()
+        row = Invitation(
+            workspace=actor.workspace,
+            participant=person,
+            by_operator=actor.is_operator,
+            link_hash=codes.secret_hash(token),
+            code_hash=codes.code_hash(code),
+            password_mark=_password_mark(person),
+            created_at=record.now,
+            expires_at=record.now + timedelta(days),
+        )
+        row.save()
+        # No entry says whose it is: a first contribution often follows within minutes.
+        record.event(events.MEMBER_INVITED, invitation=row.ref)
+    url = f"{settings.METIS_BASE_URL}{JOIN_PATH}{token}/"
+    return Invited(url=url, code=code, expires_at=row.expires_at)
+
+
+def cancel_unused(record: Recording, person: Participant) -> None:
+    for row in _unused(record.workspace_id).filter(participant=person):
+        row.cancelled_at = record.now
+        row.save()
+        record.event(events.MEMBER_INVITATION_CANCELLED, invitation=row.ref)
+
+
+def with_link(token: str) -> Invitation | None:
+    return Invitation.objects.filter(link_hash=codes.secret_hash(token)).first()
+
+
+def with_code(typed: str) -> Invitation | None:
+    return Invitation.objects.filter(code_hash=codes.code_hash(typed)).first()
+
+
+def check(row: Invitation) -> None:
+    """Refuse an invitation that cannot be used now, in words for the person who holds it."""
+    if row.used_at:
+        when = formats.date_format(timezone.localtime(row.used_at), "DATETIME_FORMAT")
+        raise Conflict(
+            _(
+                "This invitation was used on %(when)s. If that was not you, someone else can act "
+                "in your name: tell whoever runs Metis at your site."
+            )
+            % {"when": when}
+        )
+    if row.expires_at <= clock.now(row.workspace_id):
+        raise Conflict(_("This invitation has expired. Ask for a new one."))
+    if row.cancelled_at or integrity.altered([row]) or not _still_fits(row):
+        raise Conflict(_("This invitation is no longer valid. Ask for a new one."))
+
+
+def accept(invitation: Invitation, password: str) -> Participant:
+    """Holding the link or the code is the only proof asked for. The door validates the password."""
+    hashed = make_password(password)  # slow, so before the lock
+    with recording(Actor.metis(invitation.workspace)) as record:
+        row = Invitation.objects.get(pk=invitation.pk)
+        row.participant = person = details.locked(row.participant)
+        check(row)
+        details.replace_password(person, hashed, admin_may_know=not row.by_operator)
+        row.used_at = record.now
+        row.save()
+        record.event(events.MEMBER_INVITATION_USED, invitation=row.ref)
+    return person
+
+
+def awaiting_a_way_in(workspace_id: str) -> QuerySet[Participant]:
+    """The workers to offer an admin. `invite` has the last word, as it reads past roles too."""
+    elsewhere = Membership.objects.exclude(workspace=workspace_id)
+    other_roles = RoleGrant.objects.exclude(permission__codename=Role.WORKER)
+    return (
+        holders(workspace_id, Role.WORKER)
+        .filter(email="", last_login=None, password__startswith=UNUSABLE_PASSWORD_PREFIX)
+        .exclude(pk__in=elsewhere.values("participant"))
+        .exclude(pk__in=other_roles.values("user"))
+    )
+
+
+def open_until(workspace_id: str) -> dict[int, datetime]:
+    """When each open invitation expires, by the primary key of its person."""
+    rows = _unused(workspace_id).filter(expires_at__gt=clock.now(workspace_id))
+    return dict(rows.values_list("participant", "expires_at"))
+
+
+def _unused(workspace_id: str) -> QuerySet[Invitation]:
+    return Invitation.objects.filter(workspace=workspace_id, used_at=None, cancelled_at=None)
+
+
+def _still_fits(row: Invitation) -> bool:
+    """The person may have been given a role, or found another way in, since it was printed."""
+    person = row.participant
+    return bool(
+        roles_of(person, row.workspace_id)
+        and row.password_mark == _password_mark(person)
+        and not signatures.provider_of(person)
+        and (row.by_operator or not _why_not_by_an_admin(person, row.workspace_id))
+    )
+
+
+def _why_not_by_an_admin(person: Participant, workspace_id: str) -> str | None:
+    has_joined = person.invitation_set.exclude(used_at=None).exists()
+    if has_joined or person.has_usable_password() or details.has_acted(person):
+        return "has a sign-in or a key"
+    if person.membership_set.exclude(workspace=workspace_id).exists():
+        return "is known to another workspace"
+    if role_history.ever_held(person) - {Role.WORKER}:
+        return "has or has had a role other than worker"
+    if person.email:
+        return "can set a password by mail"
+    return None
+
+
+def _password_mark(person: Participant) -> str:
+    return salted_digest("invitation", person.password)

@@ -1,0 +1,101 @@
+"""Badge numbers and PINs. Only the worker sets theirs, so no admin ever knows a PIN."""
+
+import re
+import unicodedata
+from typing import Any
+
+from django.contrib.auth.hashers import check_password, make_password
+from django.db import IntegrityError, transaction
+from django.db.models import F
+from django.utils.translation import gettext as _
+
+from audit.chain.recording import Recording, recording
+from audit.inputs.texts import Id
+from audit.inputs.verbs import verb
+from audit.models import Participant
+from audit.people.actors import Actor
+from audit.people.permissions import roles_of
+from audit.people.roles import Role
+from audit.refusals import Conflict, InvalidInput, NotAllowed, NotFound
+from metis_site import events
+from metis_site.entry import guesses
+from metis_site.entry.models import BADGE_LIMIT, Badge, Tablet
+
+# Waiting out each lock-out would otherwise find a PIN in the end.
+FAILURES_THAT_END_A_PIN = 15
+_RUNS = ("01234567890123456789", "98765432109876543210")
+
+
+@verb
+def set_badge(actor: Actor, /, *, number: Id, pin: Id) -> Badge:
+    """Set one's own badge number and PIN, which also lifts a lock-out."""
+    actor.require(Role.WORKER)
+    number = _folded(number)
+    if not re.fullmatch(rf"[0-9A-Z]{{1,{BADGE_LIMIT}}}", number):
+        raise InvalidInput(_("Type the letters and digits on your badge, and nothing else."))
+    if not re.fullmatch(r"[0-9]{6,12}", pin):
+        raise InvalidInput(_("A PIN has 6 to 12 digits, and nothing else."))
+    repeats = re.fullmatch(r"(.{1,3})\1+", pin)
+    if repeats or any(pin in run for run in _RUNS) or _folded(pin) in number:
+        raise InvalidInput(
+            _("That PIN is easy to guess. Avoid runs, repeats and your badge number.")
+        )
+    values = {"number": number, "pin_hash": make_password(pin), "failures": 0}
+    try:
+        with transaction.atomic():
+            badge, _is_new = Badge.objects.update_or_create(
+                workspace=actor.workspace, participant=actor.participant, defaults=values
+            )
+    except IntegrityError:
+        raise Conflict(
+            _("Someone else has that badge number. If it is yours, ask an admin to free it.")
+        ) from None
+    guesses.PINS_FOR_A_BADGE.clear(f"{actor.workspace.pk} {number}")
+    return badge
+
+
+@verb
+def free_badge(actor: Actor, /, *, number: Id) -> bool:
+    """For a number that was mistyped or has passed to someone else. Its PIN is erased too."""
+    with recording(actor) as record:
+        actor.require(Role.ADMIN)
+        if not Badge.objects.filter(workspace=actor.workspace, number=_folded(number)).delete()[0]:
+            raise NotFound("is not in use by anyone here.", field="number")
+        record.event(events.MEMBER_BADGE_FREED)
+    return True
+
+
+def holder(tablet: Tablet, number: str, pin: str) -> Participant:
+    """Whose badge and PIN these are. An unknown badge gets the same answers as a wrong PIN."""
+    number = _folded(number)
+    target = f"{tablet.workspace_id} {number}"
+    guesses.PINS_FOR_A_BADGE.charge(target)
+    guesses.PINS_ON_A_TABLET.charge(str(tablet.pk))
+    found = Badge.objects.filter(workspace=tablet.workspace_id, number=number)
+    badge = found.filter(failures__lt=FAILURES_THAT_END_A_PIN).first()
+    # With no usable hash, Django still spends the time of one check.
+    is_right = check_password(pin, badge.pin_hash if badge else make_password(None))
+    if not (badge and is_right and Role.WORKER in roles_of(badge.participant, badge.workspace_id)):
+        found.update(failures=F("failures") + 1)
+        raise NotAllowed(_("That badge number and PIN do not match."))
+    found.update(failures=0)
+    guesses.PINS_FOR_A_BADGE.clear(target)
+    guesses.PINS_ON_A_TABLET.refund(str(tablet.pk))
+    return badge.participant
+
+
+def forget(person: Participant, record: Recording | None = None, **_: Any) -> None:
+    """In the workspace of `record`, or else in all."""
+    theirs = Badge.objects.filter(participant=person)
+    (theirs.filter(workspace=record.workspace_id) if record else theirs).delete()
+
+
+def forget_with_role(record: Recording, participant: Participant, roles: Any, **_: Any) -> None:
+    if Role.WORKER in roles:
+        forget(participant, record)
+
+
+def _folded(typed: str) -> str:
+    """A badge may print 00-4711 where its reader types 4711."""
+    plain = "".join(filter(str.isalnum, unicodedata.normalize("NFKC", typed))).upper()
+    return plain.lstrip("0") or plain[:1]

@@ -1,0 +1,31 @@
+"""Badges, PINs and recipients are personal data: when they are erased, and their download."""
+
+from typing import Any
+
+from audit.models import Participant
+from audit.people.details import password_replaced
+from audit.people.members import roles_lost
+from metis_site.entry import badges
+from metis_site.notifications import subscriptions
+from review.erasure import person_erased
+
+
+def connect() -> None:
+    roles_lost.connect(badges.forget_with_role)
+    roles_lost.connect(subscriptions.forget_on_leaving)
+    person_erased.connect(badges.forget)
+    person_erased.connect(subscriptions.forget_on_erasure)
+    # Whoever had the old password may have chosen these.
+    password_replaced.connect(badges.forget)
+    password_replaced.connect(subscriptions.forget)
+
+
+def held_about(person: Participant) -> dict[str, Any]:
+    """A PIN is kept only as a hash, which is left out, since a PIN can be found from it."""
+    invitations = person.invitation_set.order_by("pk")
+    times = ("created_at", "expires_at", "used_at", "cancelled_at")
+    return {
+        "invitations": list(invitations.values("workspace", "by_operator", *times)),
+        "badges": list(person.badge_set.order_by("pk").values("workspace", "number", "failures")),
+        "notices": list(person.subscription_set.order_by("pk").values("service", "recipient")),
+    }

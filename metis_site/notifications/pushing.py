@@ -1,0 +1,91 @@
+"""Sending what is due through Apprise: what happened and a link, and nothing of the situation."""
+
+from datetime import timedelta
+from typing import Any
+
+from django.conf import settings
+from django.core import checks
+from django.utils import timezone
+from django.utils.translation import gettext as _
+from django.utils.translation import ngettext
+
+from metis_site.notifications import attempts, batches, services
+from metis_site.notifications.failures import NotSent, Refused
+from metis_site.notifications.models import Delivery, Subscription
+
+LISTED = 3
+# Apprise does not tell a wrong number from a gateway that is down. So a few failures in a row
+# rest the service, and a notice that has failed for a day is given up.
+FAILURES_THAT_REST_A_SERVICE = 3
+GIVEN_UP_AFTER = timedelta(days=1)
+LEAST_ATTEMPTS = 10
+
+
+def push_due() -> int:
+    """Returns how many notices went."""
+    names = attempts.due().exclude(service="").order_by("service").values_list("service", flat=True)
+    return sum(map(_push_to, list(names.distinct())))
+
+
+def check_services(**_: Any) -> list[checks.CheckMessage]:
+    """For `metis check`. It sends nothing."""
+    samples = {"{phone}": "+447700900123"}
+    return [
+        checks.Error(f"Apprise cannot read METIS_NOTIFY_{name.upper()}.", id="metis.E010")
+        for name, service in services.offered().items()
+        if not _sender(service.url_for(samples.get(service.blank, "sample")))
+    ]
+
+
+def _push_to(service: str) -> int:
+    sent = failures = 0
+    for batch in batches.ready(service):
+        try:
+            sent += attempts.attempt(batch, _push)
+            failures = 0
+        except NotSent as failure:
+            failures += 1
+            if failures >= FAILURES_THAT_REST_A_SERVICE:
+                batches.put_off(service, failure)
+    return sent
+
+
+def _push(deliveries: list[Delivery]) -> None:
+    first = deliveries[0]
+    variable = f"METIS_NOTIFY_{first.service.upper()}"
+    if (service := services.offered().get(first.service)) is None:
+        raise Refused(f"{variable} is no longer set.")
+    chosen = Subscription.objects.filter(
+        participant=first.recipient_id, participant__is_active=True, service=service.name
+    ).first()
+    if not (chosen or service.is_shared):
+        return  # they have turned it off since this was written
+    if not (sender := _sender(service.url_for(chosen.recipient if chosen else ""))):
+        raise NotSent(f"Apprise cannot read {variable}, or cannot use this recipient with it.")
+    if not sender.notify(body=_text(deliveries), title=_("Metis"), body_format="text"):
+        # Apprise's own account of it is left out, since it can quote the URL and the recipient.
+        said = f"The service of {variable} could not be reached, or refused the notice."
+        is_old = timezone.now() - deliveries[-1].created_at > GIVEN_UP_AFTER
+        raise (Refused if is_old and deliveries[-1].attempts >= LEAST_ATTEMPTS else NotSent)(said)
+
+
+def _sender(url: str) -> Any:
+    """It is false if Apprise cannot read the URL."""
+    from apprise import Apprise, AppriseAsset
+
+    asset = AppriseAsset(app_id="Metis", app_desc="Metis", http_redirects=False, async_mode=False)
+    return Apprise(url, asset=asset)
+
+
+def _text(deliveries: list[Delivery]) -> str:
+    lines = list(dict.fromkeys(map(_line, deliveries)))
+    if (more := len(lines) - LISTED) > 0:
+        said = ngettext("There is %(more)s more notice.", "There are %(more)s more notices.", more)
+        lines[LISTED:] = [said % {"more": more}]
+    return "\n".join(lines)
+
+
+def _line(delivery: Delivery) -> str:
+    """A worker's has no id, which would tell the service whose an anonymous fragment is."""
+    heading = str(delivery) if delivery.is_for_a_worker else f"{delivery.subject}: {delivery}"
+    return f"{heading}\n{settings.METIS_BASE_URL}{delivery.path}"
