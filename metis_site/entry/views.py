@@ -160,9 +160,9 @@ def _choose_a_password(
     return redirect("entry:badge" if sessions.tablet_of(request) else "front_door")
 
 
-def _show(request: HttpRequest, name: str, title: str, **context: Any) -> HttpResponse:
+def _show(request: HttpRequest, page: str, title: str, **context: Any) -> HttpResponse:
     status = getattr(context.get("form"), "status", 200)
-    return render(request, f"entry/{name}.html", {"title": title, **context}, status=status)
+    return render(request, f"entry/{page}.html", {"title": title, **context}, status=status)
 
 
 def _done(request: HttpRequest, message: str) -> HttpResponse:

@@ -1,6 +1,7 @@
 """Workers with no address, on a phone and on a shared tablet, in real Chromium."""
 
 import re
+from urllib.parse import urlsplit
 
 from playwright.sync_api import expect
 
@@ -88,7 +89,7 @@ def test_two_workers_use_one_tablet_and_neither_sees_the_others_words(site, sign
 
     for name in ("ana", "bo"):
         site.run("member", "add", f"human:{name}", "--role", "worker")
-        tablet.goto(site.json("member", "invite", f"human:{name}")["url"].split("/", 3)[3])
+        tablet.goto(urlsplit(site.json("member", "invite", f"human:{name}")["url"]).path)
         choose_a_password(tablet)
         tablet.get_by_label("Badge number").fill(f"{name}-1")
         for label in ("New PIN", "The same PIN again"):

@@ -36,12 +36,17 @@ def by_text(actor):
     subscribe(actor.participant, service="sms", recipient=PHONE)
 
 
+def clear_address(plant, uri, role):
+    members.add_member(plant.operator, uri=uri, roles=[role], email="")
+    mailing.send_due()  # tells the old address
+
+
 def bodies(gateway):
     return [json.loads(body) for _, _, body in gateway.calls]
 
 
 def test_a_worker_with_no_address_gets_a_link_and_none_of_their_words(plant, as_, gateway):
-    members.add_member(plant.operator, uri="human:worker", roles=["worker"], email="")
+    clear_address(plant, "human:worker", "worker")
     client = as_(plant.worker)
     client.post("/my/notices/", {"service": "sms", "recipient": "+44 (0)7700 900-123"})
     page = client.post("/my/notices/", {"service": "ntfy"}, follow=True)
@@ -56,10 +61,10 @@ def test_a_worker_with_no_address_gets_a_link_and_none_of_their_words(plant, as_
 
 
 def test_a_lead_with_no_address_is_told_without_the_situation(plant, gateway):
-    members.add_member(plant.operator, uri="human:lead", roles=["escalation"], email="")
+    clear_address(plant, "human:lead", "escalation")
     by_text(plant.lead)
     plant.ask(risk_class="critical", line="zzline")
-    assert [row.recipient.uri for row in Delivery.objects.all()] == ["human:lead"]
+    assert [row.recipient.uri for row in Delivery.waiting()] == ["human:lead"]
     pushing.push_due()
     (sent,) = bodies(gateway)
     assert sent["message"].startswith("ESC-00001: An agent is waiting for a decision\nhttp")
@@ -101,7 +106,7 @@ def test_a_burst_becomes_one_short_digest_whatever_mail_has_gone(plant, gateway,
 
 
 @pytest.mark.parametrize("status", [500, 307])
-def test_a_failure_backs_off_and_tells_the_admin_no_secret(plant, gateway, later, caplog, status):
+def test_a_failure_backs_off_and_tells_the_admin_no_secret(plant, gateway, later, status):
     by_text(plant.worker)
     plant.observe()
     gateway.status, calls = status, []
