@@ -97,8 +97,8 @@ def check(row: Invitation) -> None:
         when = formats.date_format(timezone.localtime(row.used_at), "DATETIME_FORMAT")
         raise Conflict(
             _(
-                "This invitation was used on %(when)s. If that was not you, someone else can act "
-                "in your name: tell whoever runs Metis at your site."
+                "This invitation was used already (%(when)s). If that was not you, someone else "
+                "can act in your name: tell whoever runs Metis at your site."
             )
             % {"when": when}
         )
