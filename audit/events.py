@@ -10,6 +10,11 @@ KEY_REVOKED = Action("key.revoked", _("An API key was revoked"))
 MEMBER_DETAILS_CHANGED = Action(
     "member.details_changed", _("A member's name or address was changed"), official=True
 )
+MEMBER_INVITED = Action("member.invited", _("A member was invited"), official=True)
+MEMBER_INVITATION_CANCELLED = Action(
+    "member.invitation_cancelled", _("An invitation was cancelled"), official=True
+)
+MEMBER_INVITATION_USED = Action("member.invitation_used", _("An invitation was used"))
 MEMBER_ROLES_SET = Action("member.roles_set", _("A member's roles were set"), official=True)
 
 POLICY_CHANGED = Action("policy.changed", _("The policy was changed"), official=True)

@@ -1,6 +1,7 @@
 """Where Django looks for this app's models."""
 
 from audit.chain.models import Chain, Change, ChapObject, Entry
+from audit.people.invitation_models import Invitation
 from audit.people.key_models import ApiKey, KeyUse
 from audit.people.models import Membership, Participant, Policy, Pseudonym, RoleGrant, Workspace
 
@@ -10,6 +11,7 @@ __all__ = [
     "Change",
     "ChapObject",
     "Entry",
+    "Invitation",
     "KeyUse",
     "Membership",
     "Participant",

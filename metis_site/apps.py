@@ -1,4 +1,5 @@
 from django.apps import AppConfig
+from django.core import checks
 from django.utils.translation import gettext_lazy as _
 
 
@@ -11,8 +12,9 @@ class SiteConfig(AppConfig):
         from audit.chain.recording import event_recorded
         from audit.people.members import details_changed
         from fragments.discovery.interviews import closing
+        from metis_site.entry import personal_data
         from metis_site.jobs import background
-        from metis_site.notifications import account_mail, outbox
+        from metis_site.notifications import account_mail, outbox, pushing
         from metis_site.ops.monitoring import counting
         from review.erasure import fragment_erased, person_erased
 
@@ -23,4 +25,6 @@ class SiteConfig(AppConfig):
         fragment_erased.connect(closing.erase_with_fragment)
         details_changed.connect(account_mail.tell_the_old_address)
         outbox.filled.connect(lambda **_: background.wake(), weak=False)
+        personal_data.connect()
+        checks.register(pushing.check_services)
         counting.start()

@@ -9,6 +9,13 @@ CLOCK_CONFIRMED = Action(
 )
 CLOCK_RESET = Action("clock.reset", _("The workspace's time was set back to the server's clock"))
 
+MEMBER_BADGE_FREED = Action("member.badge_freed", _("A badge number was freed"), official=True)
+
+POLICY_TABLET_ADDED = Action("policy.tablet_added", _("A shared tablet was added"), official=True)
+POLICY_TABLET_ENROLLED = Action("policy.tablet_enrolled", _("A shared tablet was enrolled"))
+POLICY_TABLET_REVOKED = Action(
+    "policy.tablet_revoked", _("A shared tablet was revoked"), official=True
+)
 POLICY_WEBHOOK_ADDED = Action("policy.webhook_added", _("A webhook was added"))
 POLICY_WEBHOOK_REMOVED = Action("policy.webhook_removed", _("A webhook was removed"))
 

@@ -43,6 +43,7 @@ if METIS_PRODUCTION:
     SECURE_HSTS_INCLUDE_SUBDOMAINS = SECURE_HSTS_PRELOAD = True
 CSRF_COOKIE_HTTPONLY = True
 SESSION_COOKIE_AGE = 12 * 3_600  # a long shift; plant terminals are shared
+METIS_TABLET_IDLE_SECONDS = positive_number("METIS_TABLET_IDLE_SECONDS", 120)
 
 INSTALLED_APPS = [
     "metis_site",
@@ -75,6 +76,7 @@ MIDDLEWARE = [
     "django.contrib.auth.middleware.AuthenticationMiddleware",
     "django.contrib.messages.middleware.MessageMiddleware",
     "django.middleware.clickjacking.XFrameOptionsMiddleware",
+    "metis_site.entry.sessions.TabletMiddleware",
     "axes.middleware.AxesMiddleware",
     "metis_site.web.refusal_pages.RefusalMiddleware",
 ]
@@ -136,6 +138,7 @@ AXES_ENABLE_ADMIN = False
 globals().update(services.mail_server())
 EMAIL_TIMEOUT = 20
 DEFAULT_FROM_EMAIL = services.sender(_HOST if METIS_PRODUCTION else "localhost")
+METIS_NOTIFY = services.notice_services()
 
 METIS_RATE_LIMIT = positive_number("METIS_RATE_LIMIT", 12_000)
 METIS_VERIFY_RATE_LIMIT = positive_number("METIS_VERIFY_RATE_LIMIT", 30)

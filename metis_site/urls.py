@@ -21,6 +21,7 @@ urlpatterns = [
     ),
     path("accounts/", include("django.contrib.auth.urls")),
     path("admin/", admin.site.urls),
+    path("", include("metis_site.entry.urls")),
     path("my/", include("metis_site.worker_pages.urls")),
 ]
 if settings.METIS_OIDC:

@@ -45,6 +45,8 @@ def _roles(request: HttpRequest) -> dict[str, set[Role]]:
         found = defaultdict(set)
         if request.user.is_authenticated:
             grants = RoleGrant.objects.filter(user=request.user)
+            if person(request).as_worker_only:
+                grants = grants.filter(permission__codename=Role.WORKER)
             for workspace_id, name in grants.values_list("content_object", "permission__codename"):
                 found[workspace_id].add(Role(name))
         vars(request)["metis_roles"] = dict(found)

@@ -1,3 +1,3 @@
-from metis_site.admin import deliveries, insight, sources, upload
+from metis_site.admin import deliveries, entry, insight, sources, upload
 
-__all__ = ["deliveries", "insight", "sources", "upload"]
+__all__ = ["deliveries", "entry", "insight", "sources", "upload"]

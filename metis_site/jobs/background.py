@@ -64,9 +64,16 @@ def _post_webhooks() -> None:
     posting.post_due()
 
 
+def _push_notices() -> None:
+    from metis_site.notifications import pushing
+
+    pushing.push_due()
+
+
 # Webhooks have a thread of their own, so that one which never answers holds up no mail or sweep.
 _mail = Courier("metis-mail", _send_mail)
 _webhooks = Courier("metis-webhooks", _post_webhooks)
+_services = Courier("metis-services", _push_notices)
 
 
 def wake() -> None:
@@ -78,6 +85,8 @@ def wake() -> None:
 
 def start_posting() -> None:
     _webhooks.wake()
+    if settings.METIS_NOTIFY:
+        _services.wake()
 
 
 def sweep() -> None:
@@ -132,7 +141,7 @@ def _guarded(work: Callable[[], object]) -> None:
 def _linger() -> None:
     """Give a command's mail a moment to go, once the command has given its answer."""
     deadline = time.monotonic() + LINGER_SECONDS
-    for thread in filter(None, (_mail.thread, _webhooks.thread)):
+    for thread in filter(None, (_mail.thread, _webhooks.thread, _services.thread)):
         with suppress(OSError, ValueError):
             sys.stdout.flush()
         thread.join(max(deadline - time.monotonic(), 0))

@@ -19,7 +19,7 @@ from fragments.discovery.interviews import closing
 from fragments.lifecycle import whispers
 from metis_site.insight import tallying
 from metis_site.loading import uploads
-from metis_site.notifications import delivering, mailing, posting
+from metis_site.notifications import delivering, mailing, posting, pushing
 from metis_site.ops.timekeeping import leaps
 from retrieval.handover import reminders
 from review import expiry
@@ -68,7 +68,7 @@ def sweep(*, with_webhooks: bool = True) -> Swept:
     scrub_write_ahead_log()  # in case a long reader was in the way of an erasure
     _note_the_end(len(errors))
     if with_webhooks:  # last, because a receiver can be slow
-        sent += posting.post_due()
+        sent += pushing.push_due() + posting.post_due()
     return Swept(workspaces=len(workspaces), notices_sent=sent, errors=errors, warnings=warnings)
 
 

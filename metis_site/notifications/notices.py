@@ -13,6 +13,7 @@ from audit.people.permissions import holders
 from audit.people.roles import Role
 from fragments.models import Fragment, Interview, WaitingChange, Whisper
 from metis_site.notifications.models import Digest, Kind
+from metis_site.notifications.subscriptions import reachable
 from retrieval import recall
 from retrieval.models import Escalation
 from review import reviews
@@ -68,7 +69,7 @@ def _escalation(entry: Entry) -> Notice:
         details["outcome"] = "does_not_apply" if is_answered else entry.facts.get("meaning")
         details["action"] = entry.facts.get("action")
         return notice
-    leads = holders(entry.workspace_id, Role.ESCALATION).exclude(email="")
+    leads = reachable(holders(entry.workspace_id, Role.ESCALATION))
     notice.to(leads)
     if notice.kind == Kind.ESCALATION_RAISED or not leads:
         # Admins cannot decide. What they can do is see that somebody is able to.

@@ -7,6 +7,7 @@ from audit.people.permissions import roles_of
 from fragments.discovery.interviews import closing
 from fragments.lifecycle import access
 from fragments.models import Evidence, Revision, Whisper
+from metis_site.entry import personal_data
 from metis_site.models import Delivery
 from retrieval.models import Decision
 from review.models import Contest, Vote
@@ -67,6 +68,7 @@ def held_about(person: Participant) -> dict[str, Any]:
         "keys": rows(
             ApiKey.objects.filter(participant=person), "key_id label created_at revoked_at"
         ),
+        **personal_data.held_about(person),
         "mail": rows(
             Delivery.objects.filter(recipient=person), "kind subject old_address created_at sent_at"
         ),

@@ -36,6 +36,9 @@ NOT_GOVERNED = {
     "WebhookState": "how an endpoint has been answering",
     "VocabularyEdition": "derived from terms",
     "CaseReceipt": "digests that tell a repeated record from a new one",
+    "Badge": "personal data that says when a worker was at a tablet",
+    "GuessCount": "counts that last minutes",
+    "Subscription": "personal data that belongs to no one workspace",
     "Participant": "belongs to no one workspace",
 }
 

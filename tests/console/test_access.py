@@ -16,8 +16,9 @@ from fragments.models import (
     WaitingChange,
     Whisper,
 )
+from metis_site.entry import tablets
 from metis_site.loading.ingest import sources
-from metis_site.models import Delivery
+from metis_site.models import Delivery, Tablet
 from retrieval import broker
 from retrieval.models import Escalation, OutcomeReport, RiskFloor, Ruling
 from review import erasure, holds
@@ -67,6 +68,9 @@ PAGES = {
     **model_pages("fragments_closedfield", "closedfield", READERS, "quality"),
     **model_pages("fragments_waitingchange", "waitingchange", READERS, reject="quality"),
     **model_pages("metis_site_ingestsource", "source", f"{READERS} admin", "admin", remove="admin"),
+    **model_pages("metis_site_tablet", "tablet", "admin auditor", "admin"),
+    "admin:invitations": (None, "admin"),
+    "admin:free_badge": (None, "admin"),
     "admin:upload": (None, "quality admin observer"),
     **model_pages("review_legalhold", "hold", "admin auditor", "admin"),
     **model_pages("review_erasurerequest", "erasure", "admin auditor", "admin"),
@@ -135,6 +139,8 @@ def furnish(plant, text):
     mapping = {"kind": "cases", "fields": {"id": "$.id", "content": f"{text} {{$.text}}"}}
     sources.save_source(plant.admin, source="cmms", mapping=mapping)
     rows["source"] = sources.find(plant.admin, "cmms")
+    tablets.add_tablet(plant.admin, name=text)
+    rows["tablet"] = Tablet.objects.last()
     rows["delivery"] = Delivery.objects.filter(workspace=plant.workspace).last()
     fragment = plant.fragment(ref)
     entry = plant.entries("retrieval.answered")[0]

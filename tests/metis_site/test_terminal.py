@@ -50,6 +50,7 @@ LINES = {
     "key revoke": ["{key}"],
     "load": ["facts {facts}"],
     "member add": ["human:new --role worker --name TEXT"],
+    "member invite": ["human:worker"],
     "member remove": ["human:lead --reason TEXT"],
     "memory list": ["", "--store semantic"],
     "retrieve": ["--context {situation} --role TEXT"],

@@ -26,9 +26,10 @@ def furnish():
     from django.test import override_settings
 
     from audit.chain import attesting
-    from audit.people import keys
+    from audit.people import invitations, keys
     from fragments import assets, endogenous, evidence, memory, terms
     from fragments.llm import model_client, model_drafts
+    from metis_site.entry import tablets
     from metis_site.notifications import webhooks
     from retrieval import deciding, outcomes
     from review import erasure, holds
@@ -63,6 +64,8 @@ def furnish():
     holds.place_hold(plant.admin, reason="A claim.", fragment_id=ref)
     hook = webhooks.add_webhook(plant.operator, url="http://127.0.0.1:1/removed-before-use")
     webhooks.remove_webhook(plant.operator, webhook_id=hook.id)
+    invitations.invite(plant.operator, uri=plant.worker.uri)
+    tablets.add_tablet(plant.admin, name="Line 3")
     key = keys.create_key(plant.admin, uri=plant.agent.uri).key
     guidance = [item.as_json() for item in plant.ask(SITUATION).guidance]
     checkpoint = attesting.make_checkpoint(plant.auditor).as_json()
