@@ -18,16 +18,16 @@ from audit.refusals import NotFound, quoted
 from fragments import events, storing
 from fragments.conditions.validation import ConditionsInput, Value
 from fragments.conditions.values import as_list, normalise
-from fragments.discovery import invitations, questions
+from fragments.discovery import addressing, questions
 from fragments.models import (
+    Addressee,
     Answer,
     Asset,
     Fragment,
-    Invitation,
+    Interest,
     Procedure,
     ProcedureLink,
     Question,
-    Subscription,
     Term,
 )
 from fragments.models.discovery import QuestionState
@@ -67,18 +67,18 @@ def choose_places(
     equipment_family: Chosen | None = None,
 ) -> Places:
     """Say what you want to be asked about, in place of any earlier choice. None means nothing."""
-    given = zip(Subscription.FIELDS, (area, line, equipment_family), strict=True)
+    given = zip(Interest.FIELDS, (area, line, equipment_family), strict=True)
     places = {name: _distinct(values) for name, values in given if values}
     with recording(actor) as record:
         actor.require(Role.WORKER)
         if places != _chosen(actor):
             _own(actor).delete()
             if places:
-                Subscription.objects.create(
+                Interest.objects.create(
                     workspace=actor.workspace, participant=actor.participant, places=places
                 )
             record.event(events.QUESTION_PLACES_CHOSEN)
-    invitations.send(actor.workspace)
+    addressing.send(actor.workspace)
     return show_places(actor)
 
 
@@ -87,7 +87,7 @@ def show_places(actor: Actor, /) -> Places:
     """What you have chosen to be asked about."""
     actor.require(Role.WORKER)
     chosen = _chosen(actor)
-    return Places(**{name: chosen.get(name, []) for name in Subscription.FIELDS})
+    return Places(**{name: chosen.get(name, []) for name in Interest.FIELDS})
 
 
 @verb
@@ -127,7 +127,7 @@ def answer_question(
         sender = fragment.consent.pseudonym.uri
         record.event(events.QUESTION_ANSWERED, fragment.ref, sender=sender, question=question.ref)
         if questions.answers_to(question).count() >= question.enough:
-            invitations.close(record, question, QuestionState.ANSWERED, sender=METIS)
+            addressing.close(record, question, QuestionState.ANSWERED, sender=METIS)
     note = "It is kept, and goes to the reviewers. You can withdraw it at any time."
     return Replied(question_id=question.ref, fragment_id=fragment.ref, note=note)
 
@@ -141,7 +141,7 @@ def pass_question(actor: Actor, /, *, question_id: Id) -> Replied:
 
 
 def waiting_for(worker: Participant) -> QuerySet[Question]:
-    mine = Invitation.objects.filter(participant=worker, is_done=False).values("question")
+    mine = Addressee.objects.filter(participant=worker, is_done=False).values("question")
     found = Question.objects.filter(pk__in=mine, workspace__in=workspaces_of(worker, Role.WORKER))
     in_time = found.filter(lapses_at__gt=timezone.now())
     in_time = in_time.filter(lapses_at__gt=F("workspace__chain__time"))  # the clock may be behind
@@ -154,7 +154,7 @@ def places_to_offer(actor: Actor) -> dict[str, list[str]]:
     asked = Question.objects.filter(workspace=workspace).order_by("-number")[: questions.MOST_OPEN]
     contexts = list(asked.values_list("conditions", flat=True))
     offered = {}
-    for name in Subscription.FIELDS:
+    for name in Interest.FIELDS:
         known = [
             *(value for context in contexts for value in as_list(context.get(name, []))),
             *Asset.objects.filter(workspace=workspace).values_list(name, flat=True).distinct(),
@@ -168,8 +168,8 @@ def _take_up(actor: Actor, question_id: str) -> Question:
     actor.require(Role.WORKER)
     mine = waiting_for(actor.participant).filter(workspace=actor.workspace)
     for question in mine.filter(number=Question.number_in(question_id)):
-        invitation = Invitation.objects.filter(question=question, participant=actor.participant)
-        invitation.update(is_done=True)
+        addressee = Addressee.objects.filter(question=question, participant=actor.participant)
+        addressee.update(is_done=True)
         return question
     raise NotFound(
         f"No question {quoted(question_id)} waits for you. It may have closed, but you can still "
@@ -187,8 +187,8 @@ def _link_procedure(record: Recording, question: Question, fragment: Fragment) -
         )
 
 
-def _own(actor: Actor) -> QuerySet[Subscription]:
-    return Subscription.objects.filter(workspace=actor.workspace, participant=actor.participant)
+def _own(actor: Actor) -> QuerySet[Interest]:
+    return Interest.objects.filter(workspace=actor.workspace, participant=actor.participant)
 
 
 def _chosen(actor: Actor) -> dict[str, list[str]]:

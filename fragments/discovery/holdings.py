@@ -4,8 +4,8 @@ from typing import Any
 
 from audit.chain.recording import METIS, Recording
 from audit.models import Participant
-from fragments.discovery import invitations
-from fragments.models import Answer, Fragment, Invitation, Question, Subscription
+from fragments.discovery import addressing
+from fragments.models import Addressee, Answer, Fragment, Interest, Question
 from fragments.models.discovery import QuestionState
 
 
@@ -15,9 +15,9 @@ def held_about(person: Participant) -> dict[str, list[Any]]:
         return list(found.values("workspace", *names.split()))
 
     return {
-        "places_chosen": rows(Subscription, "places", participant=person),
+        "places_chosen": rows(Interest, "places", participant=person),
         "questions_put_to_me": rows(
-            Invitation, "question__text asked_at is_done", participant=person
+            Addressee, "question__text asked_at is_done", participant=person
         ),
         "questions_answered": rows(
             Answer,
@@ -37,7 +37,7 @@ def forget_person(record: Recording, person: Participant, **_: Any) -> None:
     here = {"workspace": record.workspace_id}
     for question in Question.objects.filter(**here, author=person):
         if question.state == QuestionState.OPEN:
-            invitations.close(record, question, QuestionState.CLOSED, sender=METIS)
+            addressing.close(record, question, QuestionState.CLOSED, sender=METIS)
         question.erase(*Question.WORDS)
-    Subscription.objects.filter(**here, participant=person).delete()
-    Invitation.objects.filter(**here, participant=person).delete()
+    Interest.objects.filter(**here, participant=person).delete()
+    Addressee.objects.filter(**here, participant=person).delete()

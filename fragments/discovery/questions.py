@@ -15,7 +15,7 @@ from audit.people.roles import READERS
 from audit.refusals import Conflict, InvalidInput, NotFound, quoted
 from fragments import events
 from fragments.conditions.validation import ConditionsInput
-from fragments.discovery import invitations, patterns, wording
+from fragments.discovery import addressing, patterns, wording
 from fragments.discovery.patterns import ASKERS, SEEN_BY, PatternReport
 from fragments.models import Fragment, Question
 from fragments.models.discovery import QuestionState
@@ -73,7 +73,7 @@ def ask_question(
             context = pattern.context if context is None else context
         if not text:
             raise InvalidInput("is missing; give the question, or a pattern.", field="text")
-        waiting = list(invitations.still_open(actor.workspace.pk, record.now))
+        waiting = list(addressing.still_open(actor.workspace.pk, record.now))
         twins = (one for one in waiting if (one.text, one.conditions) == (text, context or {}))
         if (question := next(twins, None)) is None:  # otherwise this is a second tap, or a retry
             if len(waiting) >= MOST_OPEN:
@@ -90,7 +90,7 @@ def ask_question(
                 lapses_at=record.now + timedelta(days=days),
             )
             record.event(events.QUESTION_ASKED, question.ref, pattern=pattern and pattern.ref)
-    invitations.send(actor.workspace)
+    addressing.send(actor.workspace)
     return show_question(actor, question_id=question.ref)
 
 
@@ -122,7 +122,7 @@ def show_question(actor: Actor, /, *, question_id: Id) -> QuestionReport:
     ]
     return QuestionReport(
         **dict(_summary(question, clock.now(actor.workspace.pk))),
-        goes_to=invitations.places_of(actor.workspace.pk, question.conditions),
+        goes_to=addressing.places_of(actor.workspace.pk, question.conditions),
         pattern=patterns.report_of(question.pattern) if question.pattern else None,
         answers=answers if actor.holds(*READERS) else None,
     )
@@ -135,7 +135,7 @@ def close_question(actor: Actor, /, *, question_id: Id, erase: bool = False) -> 
         actor.require(*ASKERS)
         question = _find(actor, question_id)
         if question.state_at(record.now) == QuestionState.OPEN:
-            invitations.close(record, question, QuestionState.CLOSED)
+            addressing.close(record, question, QuestionState.CLOSED)
         elif not erase:
             raise Conflict(f"{question.ref} is no longer open.")
         if erase:

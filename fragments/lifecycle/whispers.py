@@ -12,7 +12,7 @@ from audit.chain.recording import METIS, Recording
 from audit.models import Participant, Policy, Pseudonym, Workspace
 from fragments import events, recurrence
 from fragments.lifecycle import signals
-from fragments.models import Fragment, Invitation, Observation, Whisper
+from fragments.models import Addressee, Fragment, Observation, Whisper
 from fragments.models.capture import OPEN, Purpose, Response, WhisperState
 from fragments.states import State
 
@@ -35,27 +35,27 @@ def room(record: Recording, worker: Participant | None, *, with_questions: bool 
     A forecast for someone else leaves them out, or it would show who was asked a question.
     """
     policy = Policy.of(record.workspace_id)
-    whispers, invitations = _recent(policy)
+    whispers, addressees = _recent(policy)
     asked = whispers.filter(pseudonym__participant=worker).count()
     if with_questions:
-        asked += invitations.filter(participant=worker).count()
+        asked += addressees.filter(participant=worker).count()
     return policy.whisper_budget - asked
 
 
 def spent(policy: Policy) -> Counter[int]:
     """How much of their budget each worker has used, by primary key."""
-    whispers, invitations = _recent(policy)
+    whispers, addressees = _recent(policy)
     asked = Counter(whispers.values_list("pseudonym__participant", flat=True))
-    return asked + Counter(invitations.values_list("participant", flat=True))
+    return asked + Counter(addressees.values_list("participant", flat=True))
 
 
 def window_start(policy: Policy) -> datetime:
     return clock.now(policy.workspace_id) - timedelta(hours=policy.whisper_window_hours)
 
 
-def _recent(policy: Policy) -> tuple[QuerySet[Whisper], QuerySet[Invitation]]:
+def _recent(policy: Policy) -> tuple[QuerySet[Whisper], QuerySet[Addressee]]:
     recent = {"workspace": policy.workspace_id, "asked_at__gt": window_start(policy)}
-    return Whisper.objects.filter(**recent), Invitation.objects.filter(**recent)
+    return Whisper.objects.filter(**recent), Addressee.objects.filter(**recent)
 
 
 def ask(record: Recording, whisper: Whisper) -> None:

@@ -146,7 +146,7 @@ class Migration(migrations.Migration):
             },
         ),
         migrations.CreateModel(
-            name="Invitation",
+            name="Addressee",
             fields=[
                 (
                     "id",
@@ -232,7 +232,7 @@ class Migration(migrations.Migration):
             ],
         ),
         migrations.CreateModel(
-            name="Subscription",
+            name="Interest",
             fields=[
                 (
                     "id",
@@ -278,13 +278,13 @@ class Migration(migrations.Migration):
             ),
         ),
         migrations.AddIndex(
-            model_name="invitation",
-            index=models.Index(fields=["workspace", "asked_at"], name="invitations_by_time"),
+            model_name="addressee",
+            index=models.Index(fields=["workspace", "asked_at"], name="addressees_by_time"),
         ),
         migrations.AddConstraint(
-            model_name="invitation",
+            model_name="addressee",
             constraint=models.UniqueConstraint(
-                models.F("question"), models.F("participant"), name="one_invitation"
+                models.F("question"), models.F("participant"), name="one_addressee"
             ),
         ),
         migrations.AddConstraint(
@@ -294,9 +294,9 @@ class Migration(migrations.Migration):
             ),
         ),
         migrations.AddConstraint(
-            model_name="subscription",
+            model_name="interest",
             constraint=models.UniqueConstraint(
-                models.F("workspace"), models.F("participant"), name="one_subscription"
+                models.F("workspace"), models.F("participant"), name="one_interest"
             ),
         ),
     ]

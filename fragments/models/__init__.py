@@ -1,7 +1,7 @@
 from fragments.models.capture import Observation, Whisper
 from fragments.models.changes import ChangeApproval, WaitingChange
 from fragments.models.colleagues import ColleagueConsent
-from fragments.models.discovery import Answer, Invitation, Pattern, Question, Subscription
+from fragments.models.discovery import Addressee, Answer, Interest, Pattern, Question
 from fragments.models.evidence import CountedCase, Draft, Evidence
 from fragments.models.fragment import Consent, ContributorGrant, Fragment, Revision
 from fragments.models.index import GateKey, Mention, StateCount
@@ -18,6 +18,7 @@ from fragments.models.names import (
 from fragments.models.naming import Asset, ClosedField, Term, VocabularyEdition
 
 __all__ = [
+    "Addressee",
     "Answer",
     "Asset",
     "AssetWord",
@@ -36,9 +37,9 @@ __all__ = [
     "Fragment",
     "GateKey",
     "IndexedSection",
+    "Interest",
     "Interview",
     "InterviewDraft",
-    "Invitation",
     "MemoryItem",
     "Mention",
     "NamesEdition",
@@ -50,7 +51,6 @@ __all__ = [
     "Revision",
     "SharedDraft",
     "StateCount",
-    "Subscription",
     "Term",
     "UnrecognisedCursor",
     "UnrecognisedValue",

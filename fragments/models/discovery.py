@@ -114,7 +114,7 @@ class Answer(Governed):
         return f"{self.fragment} answers {self.question}"
 
 
-class Subscription(Governed):
+class Interest(Governed):
     """The areas, lines and kinds of machine that a worker has chosen to be asked about."""
 
     FIELDS = ("area", "line", "equipment_family")
@@ -125,13 +125,13 @@ class Subscription(Governed):
     places = models.JSONField(help_text="A list of values for each field.")
 
     class Meta:
-        constraints = [models.UniqueConstraint("workspace", "participant", name="one_subscription")]
+        constraints = [models.UniqueConstraint("workspace", "participant", name="one_interest")]
 
     def __str__(self) -> str:
-        return f"Subscription {self.pk}"
+        return f"Interest {self.pk}"
 
 
-class Invitation(models.Model):
+class Addressee(models.Model):
     """A question was put to a worker. It holds no words, and only that worker is ever shown it.
 
     It is not governed, since the chain would then say how many were asked, and when. It loses its
@@ -145,8 +145,8 @@ class Invitation(models.Model):
     is_done = models.BooleanField(default=False, help_text="Answered or passed, without saying.")
 
     class Meta:
-        constraints = [models.UniqueConstraint("question", "participant", name="one_invitation")]
-        indexes = [models.Index(fields=["workspace", "asked_at"], name="invitations_by_time")]
+        constraints = [models.UniqueConstraint("question", "participant", name="one_addressee")]
+        indexes = [models.Index(fields=["workspace", "asked_at"], name="addressees_by_time")]
 
     def __str__(self) -> str:
-        return f"Invitation {self.pk}"
+        return f"Addressee {self.pk}"

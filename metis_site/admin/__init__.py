@@ -1,1 +1,1 @@
-from metis_site.admin import deliveries, discovery, insight, labels, report, sources, upload  # noqa: F401
+from metis_site.admin import deliveries, discovery, entry, insight, labels, report, sources, upload  # noqa: F401

@@ -15,14 +15,14 @@ from audit.chain import attesting, clock, ledger
 from audit.db.upkeep import scrub_write_ahead_log
 from audit.inputs.verbs import Result
 from audit.models import Workspace
-from fragments.discovery import invitations
+from fragments.discovery import addressing
 from fragments.discovery.interviews import closing
 from fragments.lifecycle import whispers
 from fragments.lookup import unrecognised_queue
 from fragments.stores import index
 from metis_site.insight import tallying
 from metis_site.loading import uploads
-from metis_site.notifications import delivering, mailing, posting
+from metis_site.notifications import delivering, mailing, posting, pushing
 from metis_site.ops.timekeeping import leaps
 from metis_site.report import daily_counts
 from retrieval.handover import reminders
@@ -37,7 +37,7 @@ STEPS = (
     (expiry.catch_up, clock.is_trusted),
     (whispers.catch_up, clock.is_trusted),
     (closing.catch_up, clock.is_trusted),
-    (invitations.catch_up, clock.is_trusted),
+    (addressing.catch_up, clock.is_trusted),
     (attesting.catch_up, clock.is_trusted),
     (tallying.catch_up, clock.is_trusted),
     (unrecognised_queue.catch_up, clock.is_trusted),
@@ -76,7 +76,7 @@ def sweep(*, with_webhooks: bool = True) -> Swept:
     scrub_write_ahead_log()  # in case a long reader was in the way of an erasure
     _note_the_end(len(errors))
     if with_webhooks:  # last, because a receiver can be slow
-        sent += posting.post_due()
+        sent += pushing.push_due() + posting.post_due()
     return Swept(workspaces=len(workspaces), notices_sent=sent, errors=errors, warnings=warnings)
 
 

@@ -8,6 +8,7 @@ from fragments.discovery import holdings as questions
 from fragments.discovery.interviews import closing
 from fragments.lifecycle import access
 from fragments.models import Evidence, Revision, Whisper
+from metis_site.entry import personal_data
 from metis_site.insight import topics
 from metis_site.notifications.models import Delivery
 from retrieval.models import Decision
@@ -81,6 +82,7 @@ def held_about(person: Participant) -> dict[str, Any]:
         "keys": rows(
             ApiKey.objects.filter(participant=person), "key_id label created_at revoked_at"
         ),
+        **personal_data.held_about(person),
         "mail": rows(
             Delivery.objects.filter(recipient=person), "kind subject old_address created_at sent_at"
         ),

@@ -7,7 +7,7 @@ from audit.people import members, policy
 from audit.refusals import Conflict, InvalidInput, NotFound
 from fragments import assets, memory, terms
 from fragments.discovery import crew, questions
-from fragments.models import Fragment, Invitation
+from fragments.models import Addressee, Fragment
 from metis_site.jobs import periodic
 from metis_site.worker_pages.holdings import held_about
 from review import contests, erasure, holds
@@ -51,7 +51,7 @@ def test_someone_who_chooses_later_is_asked_and_someone_who_has_left_is_not(plan
     ref = ask(plant)
     choose_lathes(plant.worker)
     assert waiting(plant.worker) == [ref]
-    assert Invitation.objects.count() == 1
+    assert Addressee.objects.count() == 1
 
 
 @pytest.mark.both_databases
@@ -68,7 +68,7 @@ def test_questions_and_whispers_share_one_budget(plant, later):
     later(hours=9)
     periodic.sweep()
     assert waiting(plant.worker) == [second]
-    assert Invitation.objects.count() == 1
+    assert Addressee.objects.count() == 1
     assert [plant.observe().deferred for _ in range(2)] == [False, True]
 
 
@@ -116,7 +116,7 @@ def test_a_question_closes_with_enough_answers_from_different_workers(plant):
     answer(third, ref)
     assert (shown(plant, ref).state, len(shown(plant, ref).answers)) == ("answered", 2)
     assert waiting(fourth) == []
-    assert not Invitation.objects.exclude(question=None).exists()
+    assert not Addressee.objects.exclude(question=None).exists()
     with pytest.raises(Conflict, match="no longer open"):
         questions.close_question(plant.quality, question_id=ref)
 
@@ -130,7 +130,7 @@ def test_a_question_lapses_by_the_clock_and_the_sweep_then_forgets_who_was_asked
         answer(plant.worker, ref)
     periodic.sweep(), periodic.sweep()
     assert len(plant.entries("question.lapsed")) == 1
-    assert not Invitation.objects.exists()
+    assert not Addressee.objects.exists()
 
 
 def test_a_workers_choices_and_answers_are_in_their_download_and_are_erased_with_them(plant):
@@ -148,7 +148,7 @@ def test_a_workers_choices_and_answers_are_in_their_download_and_are_erased_with
     assert tables_holding("zzline")
     holds.release_hold(plant.admin, hold_id=hold.hold_id)
     assert tables_holding("zzline") | tables_holding(WORDS) == set()
-    assert not Invitation.objects.exists()
+    assert not Addressee.objects.exists()
     assert not Fragment.objects.filter(answers__isnull=False).exists()
     assert verification.verify_chain(plant.auditor).verified
 

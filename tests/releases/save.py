@@ -26,9 +26,10 @@ def furnish():
     from django.test import override_settings
 
     from audit.chain import attesting
-    from audit.people import keys, subjects
+    from audit.people import invitations, keys, subjects
     from fragments import assets, endogenous, evidence, memory, terms
     from fragments.llm import model_client, model_drafts
+    from metis_site.entry import tablets
     from metis_site.notifications import webhooks
     from retrieval import deciding, outcomes
     from review import erasure, holds
@@ -65,6 +66,8 @@ def furnish():
     webhooks.remove_webhook(plant.operator, webhook_id=hook.id)
     with override_settings(METIS_OIDC={"provider_id": "https://id.example.org"}):
         subjects.map_subject(plant.admin, subject="line", uri=plant.agent.uri)
+    invitations.invite(plant.operator, uri=plant.worker.uri)
+    tablets.add_tablet(plant.admin, name="Line 3")
     key = keys.create_key(plant.admin, uri=plant.agent.uri).key
     guidance = [item.as_json() for item in plant.ask(SITUATION).guidance]
     checkpoint = attesting.make_checkpoint(plant.auditor).as_json()

@@ -8,7 +8,7 @@ from audit.inputs.files import read_json
 from fragments.conditions.sentences import sentences
 from fragments.discovery import crew, questions
 from fragments.discovery.questions import QuestionReport
-from fragments.models import Subscription
+from fragments.models import Interest
 from fragments.models.fragment import Attribution
 
 
@@ -28,7 +28,7 @@ class Command(commands.Command):
         close.add_argument("--erase", action="store_true", help="erase its words too")
 
         choose = self.add_verb(parser, "choose", self.choose)
-        for name in Subscription.FIELDS:
+        for name in Interest.FIELDS:
             choose.add_argument(f"--{name.replace('_', '-')}", action="append", metavar="VALUE")
         waiting = self.add_verb(parser, "waiting", self.waiting)
         answer = self.add_verb(parser, "answer", self.answer)
@@ -73,7 +73,7 @@ class Command(commands.Command):
 
     def choose(self, options: Namespace) -> None:
         """Choose what to be asked about, in place of any earlier choice."""
-        given = {name: getattr(options, name) for name in Subscription.FIELDS}
+        given = {name: getattr(options, name) for name in Interest.FIELDS}
         places = crew.choose_places(self.acting_as(options.uri), **given)
         self.show(places, terminal.details(dict(places)))
 

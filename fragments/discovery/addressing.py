@@ -23,7 +23,7 @@ from fragments import events
 from fragments.conditions.values import as_list, normalise
 from fragments.conditions.vocabulary import Vocabulary
 from fragments.lifecycle import whispers
-from fragments.models import Asset, Invitation, Question, Subscription
+from fragments.models import Addressee, Asset, Interest, Question
 from fragments.models.discovery import QuestionState
 from fragments.terms import vocabulary_of
 
@@ -49,27 +49,27 @@ def send(workspace: Workspace) -> None:
         policy = Policy.of(workspace.pk)
         spent, asked = whispers.spent(policy), _asked(workspace.pk)
         questions = set(still_open(workspace.pk, record.now).values_list("pk", flat=True))
-        workers = set(_subscriptions(workspace.pk).values_list("participant", flat=True))
+        workers = set(_interests(workspace.pk).values_list("participant", flat=True))
         new = []
         for question, worker in due:
             is_still_due = question in questions and (question, worker) not in asked
             if is_still_due and worker in workers and spent[worker] < policy.whisper_budget:
                 spent[worker] += 1
                 new.append(
-                    Invitation(
+                    Addressee(
                         workspace=workspace,
                         question_id=question,
                         participant_id=worker,
                         asked_at=record.now,
                     )
                 )
-        Invitation.objects.bulk_create(new[:5_000])  # the sweep sends the rest
+        Addressee.objects.bulk_create(new[:5_000])  # the sweep sends the rest
 
 
 def close(record: Recording, question: Question, state: QuestionState, **event: Any) -> None:
     question.state, question.closed_at = state, record.now
     question.save()
-    Invitation.objects.filter(question=question).update(question=None, is_done=False)
+    Addressee.objects.filter(question=question).update(question=None, is_done=False)
     transaction.on_commit(scrub_write_ahead_log, robust=True)
     record.event(_CLOSINGS[state], question.ref, **event)
 
@@ -79,7 +79,7 @@ def catch_up(workspace: Workspace) -> None:
     questions = Question.objects.filter(workspace=workspace, state=QuestionState.OPEN)
     overdue = questions.filter(lapses_at__lte=clock.now(workspace.pk))
     each_due(workspace, overdue, lambda record, row: close(record, row, QuestionState.LAPSED))
-    spent_long_ago = Invitation.objects.filter(
+    spent_long_ago = Addressee.objects.filter(
         workspace=workspace,
         question=None,
         asked_at__lte=whispers.window_start(Policy.of(workspace.pk)),
@@ -92,13 +92,13 @@ def catch_up(workspace: Workspace) -> None:
 
 def places_of(workspace_id: str, conditions: Mapping[str, Any]) -> dict[str, list[str]]:
     """The areas, lines and kinds of machine that a question is about. Empty means anywhere."""
-    places = {n: list(as_list(conditions[n])) for n in Subscription.FIELDS if n in conditions}
+    places = {n: list(as_list(conditions[n])) for n in Interest.FIELDS if n in conditions}
     machines = Asset.objects.filter(workspace=workspace_id)
     if "equipment_id" in conditions:
         terms = vocabulary_of(workspace_id)["equipment_id"]
         named = (terms.canonical(normalise(one)) for one in as_list(conditions["equipment_id"]))
         for machine in machines.filter(key__in=terms.spellings(named)):
-            for name in Subscription.FIELDS:
+            for name in Interest.FIELDS:
                 if (place := getattr(machine, name)) and place not in places.get(name, ()):
                     places.setdefault(name, []).append(place)
     elif "line" in places and "area" not in places:  # whoever chose an area has chosen its lines
@@ -117,7 +117,7 @@ def _due(workspace_id: str) -> Iterator[tuple[int, int]]:
     spent, asked = whispers.spent(policy), _asked(workspace_id)
     chosen = {
         worker: {(n, vocabulary[n].canonical(normalise(v))) for n in places for v in places[n]}
-        for worker, places in _subscriptions(workspace_id).values_list("participant", "places")
+        for worker, places in _interests(workspace_id).values_list("participant", "places")
     }
     for question in questions:
         about = _with_relatives(places_of(workspace_id, question.conditions), vocabulary)
@@ -138,11 +138,11 @@ def _with_relatives(places: dict[str, list[str]], vocabulary: Vocabulary) -> set
     }
 
 
-def _subscriptions(workspace_id: str) -> QuerySet[Subscription]:
+def _interests(workspace_id: str) -> QuerySet[Interest]:
     workers = holders(workspace_id, Role.WORKER)
-    return Subscription.objects.filter(workspace=workspace_id, participant__in=workers)
+    return Interest.objects.filter(workspace=workspace_id, participant__in=workers)
 
 
 def _asked(workspace_id: str) -> set[tuple[int, int]]:
-    invitations = Invitation.objects.filter(workspace=workspace_id, question__isnull=False)
-    return set(invitations.values_list("question", "participant"))
+    addressees = Addressee.objects.filter(workspace=workspace_id, question__isnull=False)
+    return set(addressees.values_list("question", "participant"))
