@@ -4,15 +4,42 @@ from django.db import migrations, models
 
 
 class Migration(migrations.Migration):
-
     dependencies = [
-        ('metis_site', '0009_tablets_and_services'),
+        ("metis_site", "0009_tablets_and_services"),
     ]
 
     operations = [
         migrations.AlterField(
-            model_name='delivery',
-            name='kind',
-            field=models.CharField(choices=[('escalation.opened', 'An agent is waiting for a decision'), ('escalation.chased', 'An agent is still waiting'), ('escalation.raised', 'Nobody has decided an escalation'), ('escalation.decided', 'An escalation was decided'), ('escalation.lifted', 'Rulings were ended early'), ('whisper.waiting', 'A question is waiting for you'), ('interview.drafted', 'A draft from your interview is waiting for you'), ('review.waiting', 'A review is waiting'), ('review.decided', 'A review was decided'), ('fragment.contested', 'A fragment was contested'), ('outcome.reported', 'An agent reported a bad outcome'), ('fragment.withdrawn', 'A fragment was withdrawn'), ('fragment.renewal_due', 'A review date is near'), ('fragment.expired', 'A review date has passed'), ('fragment.recalled', 'A fragment was retired for a safety concern'), ('change_request.raised', 'A change to a procedure was asked for'), ('fragment.absorbed', 'Know-how is now part of a procedure'), ('record.integrity_failed', 'A fragment was changed outside Metis'), ('record.checkpoint', 'A checkpoint to keep'), ('person.relayed', 'Something was passed on in your name'), ('clock.leapt', "The server's clock has leapt forward"), ('account.password', 'Set your password'), ('account.address_changed', 'Your email address was changed')], max_length=32, verbose_name='about'),
+            model_name="delivery",
+            name="kind",
+            field=models.CharField(
+                choices=[
+                    ("escalation.opened", "An agent is waiting for a decision"),
+                    ("escalation.chased", "An agent is still waiting"),
+                    ("escalation.raised", "Nobody has decided an escalation"),
+                    ("escalation.decided", "An escalation was decided"),
+                    ("escalation.lifted", "Rulings were ended early"),
+                    ("whisper.waiting", "A question is waiting for you"),
+                    ("interview.drafted", "A draft from your interview is waiting for you"),
+                    ("review.waiting", "A review is waiting"),
+                    ("review.decided", "A review was decided"),
+                    ("fragment.contested", "A fragment was contested"),
+                    ("outcome.reported", "An agent reported a bad outcome"),
+                    ("fragment.withdrawn", "A fragment was withdrawn"),
+                    ("fragment.renewal_due", "A review date is near"),
+                    ("fragment.expired", "A review date has passed"),
+                    ("fragment.recalled", "A fragment was retired for a safety concern"),
+                    ("change_request.raised", "A change to a procedure was asked for"),
+                    ("fragment.absorbed", "Know-how is now part of a procedure"),
+                    ("record.integrity_failed", "A fragment was changed outside Metis"),
+                    ("record.checkpoint", "A checkpoint to keep"),
+                    ("person.relayed", "Something was passed on in your name"),
+                    ("clock.leapt", "The server's clock has leapt forward"),
+                    ("account.password", "Set your password"),
+                    ("account.address_changed", "Your email address was changed"),
+                ],
+                max_length=32,
+                verbose_name="about",
+            ),
         ),
     ]
