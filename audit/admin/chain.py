@@ -1,20 +1,22 @@
 """The chain browser: read-only, and in plain words."""
 
+import json
 from typing import Any
 
 from django.contrib import admin, messages
 from django.db.models import QuerySet
-from django.http import HttpRequest, HttpResponse
+from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect
-from django.urls import URLPattern, path
+from django.urls import URLPattern, path, reverse
+from django.utils.http import urlencode
 from django.utils.translation import gettext_lazy as _
 from django.views.decorators.http import require_POST
 
-from audit.chain import descriptions, reading, verification
-from audit.console import scope
-from audit.console.pages import ConsoleAdmin, WorkspaceFilter
+from audit.chain import descriptions, verification
+from audit.console import references, scope
+from audit.console.pages import ConsoleAdmin, WorkspaceFilter, page_url
+from audit.console.plain_pages import ConsolePage, register_page
 from audit.models import Entry
-from audit.people.roles import MEMBER_READERS
 
 
 class ActionFilter(admin.SimpleListFilter):
@@ -31,21 +33,20 @@ class ActionFilter(admin.SimpleListFilter):
 @admin.register(Entry)
 class EntryAdmin(ConsoleAdmin):
     purpose = _("Everything that happened, newest first. Nobody can change it.")
-    list_display = ["seq", "what", "subject", "by", "at", "workspace"]
-    list_display_links = ["seq", "what"]
+    list_display = ["seq", "sentence", "at", "workspace"]
     list_filter = [WorkspaceFilter, ActionFilter, "at"]
     list_select_related = ["workspace"]
     search_fields = ["subject"]
     search_help_text = _("An entry's number, or an id such as TF-00001.")
     sortable_by = ()
 
-    @admin.display(description=_("what happened"))
-    def what(self, row: Entry) -> str:
-        return descriptions.in_words(row.action)
+    def prepare_rows(self, request: HttpRequest, rows: list[Any]) -> None:
+        for row, told in zip(rows, references.told(request, rows), strict=True):
+            row.told = told
 
-    @admin.display(description=_("by"))
-    def by(self, row: Entry) -> str:
-        return descriptions.speaker(row.sender)
+    @admin.display(description=_("what happened"))
+    def sentence(self, row: Any) -> Any:
+        return row.told
 
     def get_search_results(
         self, request: HttpRequest, queryset: QuerySet, search_term: str
@@ -63,15 +64,21 @@ class EntryAdmin(ConsoleAdmin):
         ]
 
     def detail(self, request: HttpRequest, row: Entry) -> HttpResponse:
-        sees_members = scope.holds(request, row.workspace_id, *MEMBER_READERS)
+        shown = references.as_shown(request, row)
+        facts = [
+            (label, [references.linked(request, row.workspace_id, line) for line in lines])
+            for label, lines in descriptions.facts_of(shown, plain=True)
+        ]
         return self.show(
             request,
             "audit/entry.html",
-            self.what(row),
+            descriptions.in_words(row.action),
             subtitle=_("Entry %(seq)s of %(name)s") % {"seq": row.seq, "name": row.workspace},
             entry=row,
-            by=self.by(row),
-            facts=descriptions.facts_of(row if sees_members else reading.for_reviewers(row)),
+            sentence=references.told(request, [row])[0],
+            by=descriptions.speaker(row.sender),
+            facts=facts,
+            raw=json.dumps(shown.envelope, indent=2, ensure_ascii=False),
         )
 
     def verify(self, request: HttpRequest, workspace_id: str) -> HttpResponse:
@@ -86,3 +93,19 @@ class EntryAdmin(ConsoleAdmin):
         else:
             messages.error(request, _("%(name)s does not verify. %(errors)s") % names)
         return redirect("admin:index")
+
+
+@register_page
+class FindPage(ConsolePage):
+    """Leads from an id to its page or, if the row is gone, to the entries about it."""
+
+    name, route, seen_by = "find", "audit/find/<str:workspace_id>/<str:ref>/", scope.CONSOLE_ROLES
+
+    def get(self, request: HttpRequest, workspace_id: str, ref: str) -> HttpResponse:
+        if not (pages := references.page_for(request, workspace_id, ref)):
+            raise Http404
+        number = pages.model.number_in(ref)
+        for row in pages.get_queryset(request).filter(workspace=workspace_id, number=number):
+            return redirect(page_url(row))
+        query = urlencode({"workspace": workspace_id, "q": ref})
+        return redirect(f"{reverse('admin:audit_entry_changelist')}?{query}")

@@ -54,21 +54,30 @@ def in_words(action: str) -> str:
     return str(ACTIONS[action].words if action in ACTIONS else _CHAP_CALLS.get(action, action))
 
 
+def is_pseudonym(uri: str) -> bool:
+    return uri.startswith("human:pseudonym-")
+
+
 def speaker(uri: str) -> str:
-    if uri.startswith("human:pseudonym-"):
+    if is_pseudonym(uri):
         return gettext("A person, under a pseudonym")
     return gettext("Metis") if uri in (METIS, "service:coordinator") else uri
 
 
-def facts_of(entry: Entry) -> list[tuple[str, list[str]]]:
-    """Each fact as a label and some lines."""
-    facts = entry.facts
+def facts_of(entry: Entry, *, plain: bool = False) -> list[tuple[str, list[str]]]:
+    """Each fact as a label and some lines. `plain` leaves out keys, digests and pseudonyms."""
+    facts = {n: v for n, v in entry.facts.items() if not (plain and _is_raw(entry, n, v))}
     shown = [(_label(n), lines(v)) for n, v in facts.items() if n not in _SHOWN_ELSEWHERE]
     if rows := Counter(change[0].partition(".")[2] for change in facts.get("changes", ())):
         shown.append((gettext("Rows recorded by digest"), [f"{m} ({n})" for m, n in rows.items()]))
     if explain := EXPLAINERS.get(entry.action):
         shown.append((gettext("In words"), list(explain(entry))))
     return shown
+
+
+def _is_raw(entry: Entry, name: str, value: Any) -> bool:
+    is_a_chap_call = entry.method != "task.create"
+    return is_a_chap_call or name in ("changes", "membership") or is_pseudonym(str(value))
 
 
 def _label(name: str) -> str:

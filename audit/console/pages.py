@@ -98,6 +98,14 @@ class ConsoleAdmin(admin.ModelAdmin):
     def add(self, request: HttpRequest) -> HttpResponse:
         raise Http404
 
+    def prepare_rows(self, request: HttpRequest, rows: list[Any]) -> None:
+        """A subclass may add to a list's rows what is cheaper to find for the whole page."""
+
+    def get_changelist_instance(self, request: HttpRequest) -> Any:
+        listing = super().get_changelist_instance(request)
+        self.prepare_rows(request, list(listing.result_list))  # which keeps the rows that it read
+        return listing
+
     def get_queryset(self, request: HttpRequest) -> QuerySet:
         rows = super().get_queryset(request)
         return rows.filter(workspace__in=scope.workspace_ids(request, *self.seen_by))

@@ -4,15 +4,21 @@ from typing import Any
 
 from django import forms
 from django.contrib import admin
+from django.db.models import Q
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
+from django.utils.formats import date_format
+from django.utils.html import format_html_join
+from django.utils.text import Truncator
+from django.utils.timezone import localdate
 from django.utils.translation import gettext_lazy as _
 
-from audit.console import scope
+from audit.console import references, scope
 from audit.console.forms import VerbForm, paragraph
 from audit.console.pages import ConsoleAdmin
+from audit.models import Change, Entry
 from audit.people.models import sign_in_name
-from audit.people.roles import Role
+from audit.people.roles import READERS, Role
 from review import erasure, holds
 from review.models import ErasureRequest, LegalHold
 
@@ -79,8 +85,38 @@ class LegalHoldAdmin(ConsoleAdmin):
     seen_by, added_by = (Role.ADMIN, Role.AUDITOR), (Role.ADMIN,)
     purpose = _("A hold postpones erasure. It never postpones a withdrawal.")
     when_empty = _("There are no holds.")
-    list_display = ["__str__", "fragment", "reason", "released_at", "workspace"]
-    list_select_related = ["fragment", "workspace"]
+    list_display = ["__str__", "sentence", "why", "standing", "workspace"]
+    list_select_related = ["workspace"]
+
+    def prepare_rows(self, request: HttpRequest, rows: list[Any]) -> None:
+        """Who placed and released a hold is the chain's to say."""
+        changes = Change.objects.filter(
+            model=self.opts.label_lower, row__in=[str(row.pk) for row in rows]
+        )
+        wanted = [Q(workspace=w, seq=seq) for w, seq in changes.values_list("workspace", "seq")]
+        entries = list(
+            Entry.objects.filter(Q(Q(pk=None), *wanted, _connector=Q.OR)).order_by("seq")
+        )
+        story = list(zip(entries, references.told(request, entries), strict=True))
+        for row in rows:
+            row.story = [
+                (entry, sentence)
+                for entry, sentence in story
+                if (entry.workspace_id, entry.facts.get("hold")) == (row.workspace_id, row.ref)
+            ]
+
+    @admin.display(description=_("what happened"))
+    def sentence(self, row: Any) -> str:
+        told = ((sentence, date_format(localdate(entry.at))) for entry, sentence in row.story)
+        return format_html_join("", "<div>{}<small>{}</small></div>", told)
+
+    @admin.display(description=_("reason"))
+    def why(self, row: LegalHold) -> str:
+        return Truncator(row.reason).chars(120)
+
+    @admin.display(description=_("standing"), ordering="released_at")
+    def standing(self, row: LegalHold) -> Any:
+        return _("Released") if row.released_at else _("In force")
 
     def add(self, request: HttpRequest) -> HttpResponse:
         form = HoldForm(request)
@@ -94,10 +130,18 @@ class LegalHoldAdmin(ConsoleAdmin):
             return self.done(request, _("The hold is in force."))
         return self.show_form(request, form, _("Place a legal hold"), _("Place it"))
 
-    def detail(self, request: HttpRequest, row: LegalHold) -> HttpResponse:
+    def detail(self, request: HttpRequest, row: Any) -> HttpResponse:
         form, actor = VerbForm(request), scope.actor_in(request, row.workspace)
         if released := form.attempt(lambda: holds.release_hold(actor, hold_id=row.ref)):
             return self.done(request, released.note)
-        may_release = not row.released_at and scope.holds(request, row.workspace_id, Role.ADMIN)
-        button = _("Release it, and erase what waited only for it") if may_release else None
-        return self.show_form(request, form, row.ref, button, intro=row.reason, is_drastic=True)
+        self.prepare_rows(request, [row])
+        return self.show(
+            request,
+            "review/hold.html",
+            _("Legal hold %s") % row.ref,
+            form=form,
+            hold=row,
+            story=row.story,
+            may_release=not row.released_at and scope.holds(request, row.workspace_id, Role.ADMIN),
+            may_read_chain=scope.holds(request, row.workspace_id, *READERS),
+        )
