@@ -1,20 +1,38 @@
 """What reviewers know about a fragment beside its words: its evidence and its procedures."""
 
-from typing import Annotated
+from typing import Annotated, Any, Literal
 
 from pydantic import Field
 
 from audit.chain.recording import recording
 from audit.inputs.texts import LIST_LIMIT, Id, Name, Note, Notes
-from audit.inputs.verbs import verb
+from audit.inputs.verbs import Result, verb
 from audit.people.actors import Actor
 from audit.people.roles import Role
-from audit.refusals import Conflict, NotFound, quoted
+from audit.refusals import Conflict, InvalidInput, NotFound, quoted
 from fragments import events
 from fragments.lifecycle import access
 from fragments.lifecycle.confidence import Strength
 from fragments.models import Evidence, Fragment, MemoryItem, ProcedureLink
 from fragments.models.memory import Store
+
+Recurrence = Annotated[int, Field(ge=1, le=1_000_000, description="How many times it was seen.")]
+Part = Literal["supporting_cases", "counterexamples", "linked_outcome"]
+
+
+class EvidenceSaved(Result):
+    fragment_id: str
+    strength: Strength
+    recurrence: int
+    supporting_cases: list[str]
+    counterexamples: list[str]
+    linked_outcome: str
+    confidence: Annotated[float, Field(description="Agents see it from the next promotion.")]
+
+
+class Linked(Result):
+    fragment_id: str
+    sources: list[str]
 
 
 @verb
@@ -24,7 +42,7 @@ def record_evidence(
     *,
     fragment_id: Id,
     strength: Strength,
-    recurrence: Annotated[int, Field(ge=1, le=1_000_000)] = 1,
+    recurrence: Recurrence = 1,
     supporting_cases: Notes | None = None,
     counterexamples: Notes | None = None,
     linked_outcome: Note | None = None,
@@ -43,13 +61,50 @@ def record_evidence(
 
 
 @verb
+def update_evidence(
+    actor: Actor,
+    /,
+    *,
+    fragment_id: Id,
+    strength: Strength | None = None,
+    recurrence: Recurrence | None = None,
+    supporting_cases: Notes | None = None,
+    counterexamples: Notes | None = None,
+    linked_outcome: Note | None = None,
+    unset: list[Part] | None = None,
+) -> EvidenceSaved:
+    """Change parts of a fragment's evidence. A list replaces the old one, and the rest stays."""
+    parts: dict[str, Any] = {
+        "strength": strength,
+        "recurrence": recurrence,
+        "supporting_cases": supporting_cases,
+        "counterexamples": counterexamples,
+        "linked_outcome": linked_outcome,
+    }
+    given = {name: value for name, value in parts.items() if value is not None}
+    for name in given.keys() & (unset or []):
+        raise InvalidInput("is both given and unset; choose one.", field=name)
+    if not (given or unset):
+        raise InvalidInput(f"Nothing would change; give any of {', '.join(parts)}.")
+    with recording(actor):
+        fragment = open_to(actor, fragment_id)
+        kept = {n: getattr(fragment.evidence, n) or None for n in parts if n not in (unset or [])}
+        saved = record_evidence(actor, fragment_id=fragment.ref, **kept | given)
+    return EvidenceSaved(
+        fragment_id=fragment.ref,
+        confidence=saved.confidence / 100,
+        **{name: getattr(saved, name) for name in parts},
+    )
+
+
+@verb
 def link_procedures(
     actor: Actor,
     /,
     *,
     fragment_id: Id,
     sources: Annotated[list[Name], Field(max_length=LIST_LIMIT)],
-) -> None:
+) -> Linked:
     """Say which procedures a fragment bears on, in place of any named before."""
     with recording(actor) as record:
         fragment = open_to(actor, fragment_id)
@@ -65,6 +120,11 @@ def link_procedures(
             )
         if record.changes:
             record.event(events.EVIDENCE_PROCEDURES_LINKED, fragment.ref)
+        return Linked(fragment_id=fragment.ref, sources=sources_of(fragment))
+
+
+def sources_of(fragment: Fragment) -> list[str]:
+    return sorted(fragment.procedure_links.values_list("procedure__source", flat=True))
 
 
 def open_to(actor: Actor, fragment_id: str) -> Fragment:

@@ -5,12 +5,14 @@ from typing import Any, TypeVar
 
 from django import forms
 from django.db.models import QuerySet
+from django.forms.utils import ErrorDict
 from django.http import HttpRequest
 from django.utils.text import capfirst
 from django.utils.translation import gettext_lazy as _
 
 from audit.chain.digests import salted_digest
 from audit.console import scope
+from audit.console.rows import REDRAW, RowsField
 from audit.models import Workspace
 from audit.people import signatures
 from audit.people.actors import Actor
@@ -26,6 +28,18 @@ class VerbForm(forms.Form):
         posted = request.POST if request.method == "POST" and bound else None
         super().__init__(options.pop("data", posted), label_suffix="", **options)
         self.request, self.asks_for_signature = request, False
+        # Where suggestions are looked up. A form about one row sets it to that row's workspace.
+        self.workspace_id: str = self.data.get("workspace") or request.GET.get("workspace", "")
+
+    def full_clean(self) -> None:
+        """A form that is only to be drawn again has no errors, and is never valid."""
+        if REDRAW in self.data:
+            self._errors, self.cleaned_data = ErrorDict(renderer=self.renderer), {}
+        else:
+            super().full_clean()
+
+    def is_valid(self) -> bool:
+        return super().is_valid() and REDRAW not in self.data
 
     def given(self, *names: str) -> dict[str, Any]:
         """These fields as arguments. One that was left empty is left out."""
@@ -45,8 +59,11 @@ class VerbForm(forms.Form):
         return None
 
     def refuse(self, refusal: Refusal) -> None:
-        name = refusal.field.partition(".")[0]
-        if name in self.fields and not self[name].is_hidden:
+        name, item, *_rest = f"{refusal.field}.".split(".")
+        if isinstance(field := self.fields.get(name), RowsField) and item.isdecimal():
+            field.refuse_item(self[name].data, int(item), f"{_('This')} {refusal.problem}")
+            self.add_error(name, _("Please see the note below."))
+        elif name in self.fields and not self[name].is_hidden:
             label = str(self[name].label)
             is_a_name = len(label.split()) <= 3 and not label.endswith("?")
             self.add_error(name, f"{capfirst(label) if is_a_name else _('This')} {refusal.problem}")

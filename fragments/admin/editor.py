@@ -1,7 +1,7 @@
 """The condition editor: a row for each thing that must, or must not, hold."""
 
-import re
-from collections.abc import Iterator, Mapping
+from collections import defaultdict
+from collections.abc import Mapping
 from typing import Any
 
 from django.core.exceptions import ValidationError
@@ -9,19 +9,27 @@ from django.utils.text import capfirst
 from django.utils.translation import gettext_lazy as _
 
 from audit.chain.digests import salted_digest
-from audit.console.rows import Column, Row, RowsField, RowsWidget
+from audit.console.rows import Column, Note, Row, RowsWidget
+from fragments.admin.condition_rows import (
+    READING,
+    as_typed,
+    is_a_comparison,
+    name_in,
+    rows_of,
+    unwrapped,
+    value_in,
+)
+from fragments.admin.pickers import NAMERS, SuggestingField
 from fragments.conditions import fields
 from fragments.conditions.matching import flattened, nested
-from fragments.conditions.ranges import BOUND_WORDS, LOWER, Range, clean_range
 from fragments.conditions.sentences import label, sentences
-from fragments.conditions.soundness import leave_no_gap
-from fragments.conditions.validation import clean_conditions
-from fragments.conditions.values import as_list, normalise
+from fragments.conditions.validation import clean_conditions, clean_situation
+from fragments.conditions.values import normalise
+from fragments.lookup import suggestions
 
-READING = "reading"
-_LOOKS_LIKE_A_LIST = re.compile(r"[,;|]|\sor\s")
-_VALUE = Column("value", _("Value"))
+_VALUE = Column("value", _("Value"), suggests="value")
 _READING = Column("reading", _("Which reading"))
+_STRAY_AND = _("“…and when” must follow a “Never when” row.")
 _TESTS = {
     "": _("is"),
     "min": _("at least"),
@@ -36,7 +44,8 @@ def _field_column(names: tuple[str, ...], *, readings: bool) -> Column:
     return Column("field", _("Field"), choices | ({READING: _("A reading…")} if readings else {}))
 
 
-class _ContextField(RowsField):
+class _ContextField(SuggestingField):
+    roles = NAMERS
     add_label = _("Add a condition")
     columns: tuple[Column, ...] = (
         Column(
@@ -65,22 +74,63 @@ class _ContextField(RowsField):
             if row.get("kind") not in ("never", "and"):
                 into = tests
             elif into is tests:
-                raise ValidationError(_("“…and when” must follow a “Never when” row."))
-            into.setdefault(_name(row), []).append(_value(row))
+                raise ValidationError(_STRAY_AND)
+            into.setdefault(name_in(row), []).append(value_in(row))
         exclusions = [exclusion for exclusion in exclusions if exclusion]
-        context = nested(_unwrapped(tests))
+        context = nested(unwrapped(tests))
         if exclusions:
-            context[fields.EXCLUSIONS] = [_unwrapped(exclusion) for exclusion in exclusions]
+            context[fields.EXCLUSIONS] = [unwrapped(exclusion) for exclusion in exclusions]
         return context
 
     def prepare_value(self, value: Any) -> list[Row]:
         if not isinstance(value, Mapping):
             return list(value or [])
-        rows = [{"kind": "only", **row} for row in _rows(flattened(value))]
+        rows = [{"kind": "only", **row} for row in rows_of(flattened(value))]
         for exclusion in value.get(fields.EXCLUSIONS, ()):
-            for place, row in enumerate(_rows(exclusion)):
+            for place, row in enumerate(rows_of(exclusion)):
                 rows.append({"kind": "and" if place else "never", **row})
         return rows
+
+    def faults(self, rows: list[Row]) -> dict[int, Note]:
+        """Each row is checked alone. The verb finds what is wrong only with several together."""
+        found, is_excluding = {}, False
+        for place, row in enumerate(rows):
+            is_excluding |= row.get("kind") == "never"
+            if self.widget.is_empty(row):
+                continue
+            is_excluding &= row.get("kind") in ("never", "and")
+            try:
+                if row.get("kind") == "and" and not is_excluding:
+                    raise ValidationError(_STRAY_AND)
+                test = {name_in(row): value_in(row)}
+                self.check({fields.EXCLUSIONS: [test]} if is_excluding else nested(test))
+            except ValidationError as error:
+                found[place] = Note(error.message)
+            except ValueError as error:
+                found[place] = Note(_("This row %(fault)s") % {"fault": error})
+        return found
+
+    def check(self, context: dict[str, Any]) -> None:
+        clean_conditions(context)
+
+    def notes(self, rows: list[Row]) -> dict[int, Note]:
+        """A misspelt value matches nothing, so it would serve nowhere, or exclude nothing."""
+        typed: dict[str, dict[int, str]] = defaultdict(dict)
+        faulty, workspace_ids = self.faults(rows), self.workspace_ids
+        for place, row in enumerate(rows):
+            if row["value"] and place not in faulty and not is_a_comparison(row):
+                typed[normalise(name_in(row))][place] = value_in(row)
+        notes = {}
+        for name, by_place in typed.items() if workspace_ids else ():
+            unknown = suggestions.unknown(workspace_ids, name, by_place.values())
+            notes |= {p: _unknown(v, unknown[v]) for p, v in by_place.items() if v in unknown}
+        return notes
+
+
+def _unknown(value: str, near: list[str]) -> Note:
+    said = _("Neither the register nor the vocabulary has “%s”. Check its spelling.") % value
+    offers = {as_typed(one): _("Use %s") % one for one in near}
+    return Note(said, offers)
 
 
 class _ConditionsWidget(RowsWidget):
@@ -91,6 +141,15 @@ class _ConditionsWidget(RowsWidget):
     def get_context(self, name: str, value: Any, attrs: Any) -> dict[str, Any]:
         reading = _as_the_gate_reads(value)
         return super().get_context(name, value, attrs) | {"reading": reading, "mark": _mark(value)}
+
+    def remove(self, rows: list[Row], place: int) -> None:
+        """The rest of an exclusion stays one of its own, or it would weaken the one above."""
+        if rows.pop(place)["kind"] == "never":
+            for row in rows[place:]:
+                if row["kind"] == "and":
+                    row["kind"] = "never"
+                if row["kind"] == "never" or not self.is_empty(row):
+                    break
 
 
 class ConditionsField(_ContextField):
@@ -104,7 +163,7 @@ class ConditionsField(_ContextField):
         Two comparisons of one reading may mean both or either, which the rows alone do not say.
         """
         rows = self.widget.value_from_datadict(data, {}, name)
-        compared = [normalise(row["reading"]) for row in rows if _is_a_comparison(row)]
+        compared = [normalise(row["reading"]) for row in rows if is_a_comparison(row)]
         return len(set(compared)) < len(compared) and data.get(f"{name}-shown") != _mark(rows)
 
 
@@ -115,6 +174,9 @@ class SituationField(_ContextField):
         _READING,
         _VALUE,
     )
+
+    def check(self, context: dict[str, Any]) -> None:
+        clean_situation({"risk_class": "low"} | context)
 
 
 class IdentityField(_ContextField):
@@ -127,81 +189,14 @@ class IdentityField(_ContextField):
 
 def _as_the_gate_reads(rows: list[Row] | None) -> list[str]:
     blank = dict.fromkeys((column.name for column in _ContextField.columns), "")
+    editor, whole = _ContextField(), [blank | row for row in rows or []]
+    if editor.faults(whole):
+        return [str(_("It cannot read them until the marked rows are corrected."))]
     try:
-        typed = _ContextField().to_python([blank | row for row in rows or []])
-        return sentences(clean_conditions(typed))
-    except ValidationError as error:
-        return list(error.messages)
+        return sentences(clean_conditions(editor.to_python(whole)))
     except ValueError as error:
         return [_("It cannot read them. This %(fault)s") % {"fault": error}]
 
 
 def _mark(rows: list[Row] | None) -> str:
     return salted_digest("", _as_the_gate_reads(rows))
-
-
-def _is_a_comparison(row: Row) -> bool:
-    return row["field"] == READING and row.get("test") in BOUND_WORDS
-
-
-def _name(row: Row) -> str:
-    name = row.get("reading", "") if row["field"] == READING else row["field"]
-    if not name:
-        raise ValidationError(_("Say which field or reading “%(value)s” is for.") % row)
-    return name
-
-
-def _value(row: Row) -> Any:
-    """Cells that the page hides for this kind of row are ignored."""
-    if not _is_a_comparison(row):
-        return _text(row["value"])
-    bounds = {row["test"]: row["value"], "unit": row["unit"] or None}
-    if row["test"] in ("min", "above") and row["limit"]:
-        bounds[row["end"]] = row["limit"]
-    return bounds
-
-
-def _text(typed: str) -> str:
-    """A list typed as one value would match nothing, and so exclude nothing."""
-    if len(typed) > 2 and typed[0] == typed[-1] == '"':
-        return typed[1:-1]
-    if re.fullmatch(r"-?\d+,\d+[^,;|\d]*", typed):
-        raise ValidationError(_("Write “%s” with a point, or give each value its own row.") % typed)
-    if _LOOKS_LIKE_A_LIST.search(typed):
-        said = _("Give “%s” one row for each value, or put it in quotation marks if it is one.")
-        raise ValidationError(said % typed)
-    return typed
-
-
-def _unwrapped(values: dict[str, list[Any]]) -> dict[str, Any]:
-    joined = {name: _as_one_range(name, some) or some for name, some in values.items()}
-    return {name: some[0] if len(some) == 1 else some for name, some in joined.items()}
-
-
-def _as_one_range(name: str, values: list[Any]) -> list[Any] | None:
-    """Rows of "at least 60" and "at most 80" mean both, since either would be every number."""
-    if len(values) != 2 or not all(isinstance(value, dict) for value in values):
-        return None
-    first, second = sorted(values, key=lambda bounds: bounds.keys().isdisjoint(LOWER))
-    try:
-        lower, upper = (Range.of(clean_range(bounds, name)) for bounds in (first, second))
-    except ValueError:
-        return None  # the verb says what is wrong with it
-    return [first | second] if lower.unit == upper.unit and leave_no_gap(lower, upper) else None
-
-
-def _rows(flat: Mapping[str, Any]) -> Iterator[Row]:
-    for name, given in flat.items():
-        where = {"field": name} if name in fields.NAMED else {"field": READING, "reading": name}
-        for value in as_list(given):
-            if isinstance(value, str):
-                needs_quotes = _LOOKS_LIKE_A_LIST.search(value) or value.startswith('"')
-                yield {**where, "value": f'"{value}"' if needs_quotes else value}
-                continue
-            span = Range.of(value)
-            cells = (part for bound in span.bounds for part in bound)
-            yield {
-                **where,
-                **dict(zip(("test", "value", "end", "limit"), cells, strict=False)),
-                "unit": span.unit,
-            }

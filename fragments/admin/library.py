@@ -15,9 +15,9 @@ from audit.console.forms import LinesField, VerbForm
 from audit.console.pages import ConsoleAdmin, WorkspaceFilter
 from audit.people.roles import Role
 from fragments import evidence
+from fragments.admin.pickers import ProceduresField
 from fragments.lifecycle.confidence import Strength
-from fragments.models import Fragment, Procedure
-from fragments.models.memory import Store
+from fragments.models import Fragment
 from fragments.taxonomy import DOMAINS
 
 _TRACED = ("state", "revision", "contested", "confidence", "review_due_at")
@@ -29,9 +29,7 @@ class EvidenceForm(VerbForm):
     supporting_cases = LinesField(label=_("Supporting cases"))
     counterexamples = LinesField(label=_("Counterexamples"))
     linked_outcome = forms.CharField(label=_("A linked outcome"), required=False)
-    sources = forms.MultipleChoiceField(
-        label=_("Procedures that it bears on"), required=False, widget=forms.CheckboxSelectMultiple
-    )
+    sources = ProceduresField(label=_("Procedures that it bears on"))
 
 
 class DomainFilter(admin.SimpleListFilter):
@@ -105,13 +103,9 @@ class FragmentAdmin(ConsoleAdmin):
     def evidence(self, request: HttpRequest, row: Fragment) -> HttpResponse:
         self.require(request, row, Role.REVIEWER)
         known, actor = row.evidence, scope.actor_in(request, row.workspace)
-        initial = forms.model_to_dict(known) | {
-            "sources": list(row.procedure_links.values_list("procedure__source", flat=True)),
-        }
+        initial = forms.model_to_dict(known) | {"sources": evidence.sources_of(row)}
         form = EvidenceForm(request, initial=initial)
-        procedures = Procedure.objects.filter(workspace=row.workspace, store=Store.PROCEDURAL)
-        sources: Any = form.fields["sources"]
-        sources.choices = procedures.order_by("source").values_list("source", "source")
+        form.workspace_id = row.workspace_id
         form.refuse_if_stale()
 
         def save() -> bool:

@@ -13,6 +13,7 @@ from audit.console.rows import Column, Row, RowsField
 from audit.people import signatures
 from audit.refusals import Refusal
 from fragments.admin.editor import ConditionsField
+from fragments.admin.pickers import PredecessorField
 from fragments.conditions import fields
 from fragments.states import Layer
 from fragments.taxonomy import Category
@@ -21,6 +22,7 @@ from review.models import Outcome, Review
 
 AS_IT_STANDS, ON_TERMS = "as_it_stands", "on_terms"
 TOGETHER = "together"
+_TERMS = ("conditions", "use_constraints", "supersedes", "review_date", *fields.DATES)
 _OVERLAP = ("overlap", "overlap_shown")
 
 DIMENSIONS = {
@@ -35,7 +37,7 @@ _ASSESSMENTS = [
     ("unsure", _("Unsure")),
     ("no", _("No")),
 ]
-_OBJECTIONS = [
+OBJECTIONS = [
     (Outcome.HELD, _("Hold: out of use until someone looks again")),
     (Outcome.RE_ELICIT, _("Send back: out of use while the worker is asked again")),
     (Outcome.REJECTED, _("Reject")),
@@ -87,7 +89,7 @@ class VoteForm(VerbForm):
     )
     conditions = ConditionsField(
         label=_("Conditions"),
-        help_text=_("Repeat a field to allow any of its values. Empty a row to remove it."),
+        help_text=_("Repeat a field to allow any of its values."),
     )
     use_constraints = ConstraintsField(label=_("Use constraints"))
     near_miss_escalates = forms.BooleanField(
@@ -106,7 +108,7 @@ class VoteForm(VerbForm):
     )
     valid_from = day(_("Valid from"))
     valid_until = day(_("Valid until"))
-    supersedes = forms.CharField(label=_("The fragment it replaces"), required=False)
+    supersedes = PredecessorField(label=_("The fragment it replaces"))
 
     overlap_shown = forms.CharField(widget=forms.HiddenInput, required=False)
     overlap = forms.ChoiceField(
@@ -132,6 +134,7 @@ class VoteForm(VerbForm):
         super().__init__(
             request, initial=self._opening(review) | options.pop("initial", {}), **options
         )
+        self.workspace_id = review.workspace_id
         if signatures.provider_of(scope.person(request)):
             del self.fields["password"]
         verdict: Any = self.fields["verdict"]
@@ -142,7 +145,7 @@ class VoteForm(VerbForm):
                 (ON_TERMS, _("Amend it and approve. Amending voids the earlier approvals")),
             ]
         has_a_worker = not review.fragment.endogenous
-        objections = [one for one in _OBJECTIONS if has_a_worker or one[0] != Outcome.RE_ELICIT]
+        objections = [one for one in OBJECTIONS if has_a_worker or one[0] != Outcome.RE_ELICIT]
         verdict.choices = approvals + objections
         for name, label in DIMENSIONS.items():
             self.fields[name] = forms.ChoiceField(label=label, choices=_ASSESSMENTS, required=False)
@@ -161,6 +164,12 @@ class VoteForm(VerbForm):
             raise forms.ValidationError(said)
         typed: dict[str, Any] = self.cleaned_data["conditions"]
         return typed
+
+    def clean(self) -> None:
+        """A slip in terms that the verdict hides must not stand in the way of a hold."""
+        if self.cleaned_data.get("verdict") != ON_TERMS:
+            for name in _TERMS:
+                self.errors.pop(name, None)
 
     def show_overlaps(self, refs: list[str]) -> None:
         """An answer stands only for the very list that it was given on."""

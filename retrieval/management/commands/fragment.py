@@ -1,10 +1,12 @@
 """`metis fragment`"""
 
 from argparse import ArgumentParser, Namespace
+from typing import get_args
 
 from audit.cli import commands, terminal
-from fragments import library
+from fragments import evidence, library
 from fragments.conditions.sentences import sentences
+from fragments.lifecycle.confidence import Strength
 from fragments.models.capture import CategorySource
 from fragments.states import State
 from retrieval import outcomes, recall
@@ -12,7 +14,7 @@ from review import erasure
 
 
 class Command(commands.Command):
-    help = "List, read, recall and erase fragments."
+    help = "List, read, recall and erase fragments, and keep their evidence."
 
     def add_arguments(self, parser: ArgumentParser) -> None:
         self.add_verb(parser, "list", self.list).add_argument("--state", help=", ".join(State))
@@ -27,10 +29,50 @@ class Command(commands.Command):
         )
 
         self.add_verb(parser, "outcomes", self.outcomes).add_argument("id", metavar="ID")
-        weigh = self.add_verb(parser, "weigh", self.weigh)
-        weigh.add_argument("id", metavar="ID", help="such as OUT-00001")
-        weigh.add_argument("--as", dest="uri", metavar="URI", required=True)
+        weigh = self._as_reviewer(parser, "weigh", self.weigh, example="OUT-00001")
         weigh.add_argument("--accept", action=commands.YesOrNo, required=True)
+
+        known = self._as_reviewer(parser, "evidence", self.record_evidence)
+        known.add_argument("--strength", help=", ".join(Strength.values))
+        known.add_argument("--recurrence", metavar="N", help="how many times it was seen")
+        for flag in ("--supporting-case", "--counterexample"):
+            known.add_argument(flag, action="append", metavar="TEXT", help="repeat it for each one")
+        known.add_argument("--linked-outcome", metavar="TEXT")
+        known.add_argument("--unset", action="append", help=", ".join(get_args(evidence.Part)))
+        links = self._as_reviewer(parser, "link", self.link)
+        chosen = links.add_mutually_exclusive_group(required=True)
+        chosen.add_argument(
+            "--procedure", action="append", metavar="SOURCE", help="repeat for each"
+        )
+        chosen.add_argument("--none", action="store_true", help="remove every link")
+
+    def record_evidence(self, options: Namespace) -> None:
+        """Record a fragment's evidence. Cases replace the old list; what you leave out stays."""
+        as_named = ("strength", "recurrence", "linked_outcome", "unset")
+        saved = evidence.update_evidence(
+            self.acting_as(options.uri),
+            fragment_id=options.id,
+            supporting_cases=options.supporting_case,
+            counterexamples=options.counterexample,
+            **{name: getattr(options, name) for name in as_named},
+        )
+        pairs = {
+            "Fragment": saved.fragment_id,
+            "Evidence": f"{saved.strength}; times seen: {saved.recurrence}",
+            "Supporting cases": saved.supporting_cases,
+            "Counterexamples": saved.counterexamples,
+            "Linked outcome": saved.linked_outcome,
+            "Confidence": f"{saved.confidence:.2f}, from its next promotion",
+        }
+        self.show(saved, terminal.details(pairs))
+
+    def link(self, options: Namespace) -> None:
+        """Say which procedures a fragment bears on, in place of any named before."""
+        linked = evidence.link_procedures(
+            self.acting_as(options.uri), fragment_id=options.id, sources=options.procedure or []
+        )
+        sources = terminal.cell(", ".join(linked.sources)) if linked.sources else "no procedure"
+        self.show(linked, f"{linked.fragment_id} bears on {sources}.")
 
     def outcomes(self, options: Namespace) -> None:
         """List the newest 1,000 outcomes that agents reported of a fragment."""
@@ -94,3 +136,15 @@ class Command(commands.Command):
             "Review date": found.review_due_at,
         }
         self.show(found, terminal.details(pairs))
+
+    def _as_reviewer(
+        self,
+        parser: ArgumentParser,
+        name: str,
+        handler: commands.Handler,
+        example: str = "TF-00001",
+    ) -> ArgumentParser:
+        verb_parser = self.add_verb(parser, name, handler)
+        verb_parser.add_argument("id", metavar="ID", help=f"such as {example}")
+        verb_parser.add_argument("--as", dest="uri", metavar="URI", required=True)
+        return verb_parser

@@ -1,0 +1,120 @@
+"""Fields that search on the server as a person types, and the page that answers them."""
+
+from typing import Any
+
+from django.http import Http404, HttpRequest, HttpResponse, JsonResponse
+from django.urls import reverse
+from django.utils.http import urlencode
+from django.utils.translation import gettext_lazy as _
+
+from audit.console import scope
+from audit.console.plain_pages import ConsolePage, register_page
+from audit.console.rows import Column, Note, Row, RowsField
+from audit.people.roles import READERS, Role
+from fragments.admin.condition_rows import as_typed
+from fragments.conditions.fields import VALUE_LIMIT
+from fragments.conditions.values import normalise
+from fragments.lookup import suggestions
+from fragments.models import Fragment, MemoryItem
+from fragments.models.memory import Store
+
+# Whoever records an observation needs the plant's names, but may read no fragment or procedure.
+NAMERS = (*READERS, Role.CAPTURE)
+
+
+def _readable(request: HttpRequest, workspace_id: str, *roles: Role) -> list[str]:
+    """That workspace or, where a form has not yet been given one, all of the person's."""
+    return [pk for pk in scope.workspace_ids(request, *roles) if workspace_id in (pk, "")]
+
+
+@register_page
+class SuggestionsPage(ConsolePage):
+    name, route, seen_by = "suggestions", "fragments/suggestions/", NAMERS
+
+    def get(self, request: HttpRequest) -> HttpResponse:
+        kind, typed, field, workspace_id = (
+            request.GET.get(name, "")[:VALUE_LIMIT].replace("\x00", "").strip()
+            for name in ("kind", "q", "field", "workspace")
+        )
+        if kind in ("", "value"):
+            mine = _readable(request, workspace_id, *NAMERS)
+            names = suggestions.values(mine, normalise(field), typed.strip('"'))
+            found = {as_typed(value): about for value, about in names.items()}
+        elif kind == "fragment":
+            found = suggestions.fragments(_readable(request, workspace_id, *READERS), typed)
+        elif kind == "procedure":
+            found = suggestions.procedures(_readable(request, workspace_id, *READERS), typed)
+        else:
+            raise Http404
+        return JsonResponse({"found": [{"value": v, "about": about} for v, about in found.items()]})
+
+
+class SuggestingField(RowsField):
+    roles: tuple[Role, ...] = READERS
+
+    @property
+    def workspace_ids(self) -> list[str]:
+        return _readable(self.form.request, self.form.workspace_id, *self.roles)
+
+    def suggestions_url(self) -> str:
+        query = urlencode({"workspace": self.form.workspace_id})
+        return f"{reverse('admin:suggestions')}?{query}" if self.workspace_ids else ""
+
+
+class PredecessorField(SuggestingField):
+    """A fragment's id. Anything else is taken as a search, and what it finds is offered."""
+
+    add_label = None
+    columns = (Column("", _("Search by its words, its machine or its id"), suggests="fragment"),)
+
+    def to_python(self, value: Any) -> str:
+        return str(value[0][""]) if value else ""
+
+    def prepare_value(self, value: Any) -> list[Row]:
+        return [{"": value}] if value and isinstance(value, str) else list(value or [])
+
+    def faults(self, rows: list[Row]) -> dict[int, Note]:
+        typed = self.to_python(rows)
+        if not typed or Fragment.number_in(typed):
+            return {}
+        return {0: _choose_among(suggestions.fragments(self.workspace_ids, _searchable(typed)))}
+
+    def notes(self, rows: list[Row]) -> dict[int, Note]:
+        if not Fragment.number_in(typed := self.to_python(rows)):
+            return {}
+        for about in suggestions.fragments(self.workspace_ids, typed).values():
+            return {0: Note(about, is_warning=False)}
+        return {0: Note(_("No fragment that could be replaced has this id."))}
+
+
+class ProceduresField(SuggestingField):
+    add_label = _("Add a procedure")
+    columns = (Column("", _("Search by its name or its words"), suggests="procedure"),)
+
+    def to_python(self, value: Any) -> list[str]:
+        return [row[""] for row in value or [] if row[""]]
+
+    def prepare_value(self, value: Any) -> list[Row]:
+        return [{"": row} if isinstance(row, str) else row for row in value or []]
+
+    def faults(self, rows: list[Row]) -> dict[int, Note]:
+        typed = {place: _searchable(row[""]) for place, row in enumerate(rows) if row[""]}
+        stored = MemoryItem.objects.filter(
+            workspace__in=self.workspace_ids, store=Store.PROCEDURAL, source__in=typed.values()
+        )
+        known = set(stored.values_list("source", flat=True))
+        missing = [place for place, source in typed.items() if source not in known]
+        return {
+            place: _choose_among(suggestions.procedures(self.workspace_ids, typed[place]))
+            for place in missing[: suggestions.MOST]
+        }
+
+
+def _searchable(typed: str) -> str:
+    return typed[:VALUE_LIMIT].replace("\x00", "")
+
+
+def _choose_among(found: suggestions.Suggestions) -> Note:
+    if not found:
+        return Note(_("Nothing has these words. Try fewer, or empty the box."))
+    return Note(_("Choose one:"), {value: f"{value}: {about}" for value, about in found.items()})
