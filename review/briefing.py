@@ -11,7 +11,7 @@ from fragments import recurrence
 from fragments.conditions.sentences import sentences
 from fragments.lifecycle import access
 from review import reviews
-from review.approval import differences, overlaps, proposals
+from review.approval import amendments, differences, overlaps, proposals
 from review.models import ContestAction, Review
 
 # The apps above add what they know of a review's fragment.
@@ -66,8 +66,24 @@ def show_review(actor: Actor, /, *, fragment_id: Id) -> Briefing:
         approvals=[f"{vote.signed_name}: {vote.summary}" for vote in review.approvals()],
         overlaps=overlaps.with_proposal(fragment, proposals.starting_point(fragment, review)),
         resembles=[one.ref for one in recurrence.resembling(fragment)],
-        notes=_own_notes(review) + [note for notes_on in NOTES for note in notes_on(review)],
+        notes=[
+            *_voided_notes(actor, review),
+            *_own_notes(review),
+            *(note for notes_on in NOTES for note in notes_on(review)),
+        ],
     )
+
+
+def _voided_notes(actor: Actor, review: Review) -> list[str]:
+    if not (voided := amendments.last_voided(review, actor.participant)):
+        return []
+    vote, now = voided.vote, differences.in_words(review.on_the_table)
+    whose = "Your approval" if voided.is_own else f"The approval of {vote.signed_name}"
+    return [f"{whose} was voided, because {vote.get_void_reason_display()}."] + [
+        f"Since that approval, {name} changed from “{was}” to “{now[name]}”."
+        for name, was in differences.in_words(vote.revision).items()
+        if was != now[name]
+    ]
 
 
 def _own_notes(review: Review) -> list[str]:

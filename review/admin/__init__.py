@@ -1,3 +1,3 @@
-from review.admin import reviews, contests, erasure  # noqa: I001 - this is the order of the menu
+from review.admin import reviews, contests, erasure, bulk  # noqa: I001 - the order of the menu
 
-__all__ = ["contests", "erasure", "reviews"]
+__all__ = ["bulk", "contests", "erasure", "reviews"]

@@ -3,13 +3,15 @@
 from typing import Any
 
 from django.contrib import admin, messages
-from django.db.models import Count, OuterRef, QuerySet, Subquery
+from django.core.exceptions import PermissionDenied
+from django.core.paginator import Paginator
+from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
 from django.utils.translation import gettext_lazy as _
 
 from audit.console import scope
-from audit.console.pages import ConsoleAdmin, OpenFilter, WorkspaceFilter, page_url
+from audit.console.pages import ConsoleAdmin, page_url
 from audit.models import Policy
 from audit.people import signatures
 from audit.people.roles import Role
@@ -17,62 +19,61 @@ from audit.refusals import StaleView
 from fragments import recurrence
 from fragments.lifecycle import access, whispers
 from review import reviews, voting
+from review.admin.queue import CARRIED, MINE, TABS, WAITING, Queue
 from review.admin.vote_form import AS_IT_STANDS, DIMENSIONS, VoteForm
-from review.approval import differences, repeats
+from review.approval import amendments, differences, repeats
 from review.approval.overlaps import with_proposal
-from review.models import STANDING, Review, Vote
+from review.models import Review, Vote
+from review.queue.rows import Row
 
 
 @admin.register(Review)
 class ReviewAdmin(ConsoleAdmin):
-    purpose = _("Fragments that wait for the Mission Group, oldest first.")
-    when_empty = _("No review is waiting. One opens when a worker confirms or contests a fragment.")
     actions_on_one = ("count",)
-    list_display = ["about", "title", "cause", "progress", "opened_at", "workspace"]
-    list_display_links = ["about", "title"]
-    list_filter = [OpenFilter, WorkspaceFilter, "cause"]
-    list_select_related = ["fragment__revision", "proposal", "workspace"]
-    ordering = ["pk"]
-    search_fields = ["fragment__revision__title", "fragment__revision__account"]
 
     def get_queryset(self, request: HttpRequest) -> QuerySet:
-        votes = Vote.objects.filter(STANDING, review=OuterRef("pk")).values("review")
-        count = Subquery(votes.annotate(count=Count("pk")).values("count"))
-        rows: QuerySet = super().get_queryset(request).annotate(approval_count=count)
-        return rows
+        rows = super().get_queryset(request)
+        return rows.select_related("fragment__revision", "proposal", "workspace")
 
-    @admin.display(description=_("fragment"))
-    def about(self, row: Review) -> str:
-        return row.fragment.ref
-
-    @admin.display(description=_("title"))
-    def title(self, row: Review) -> str:
-        return row.on_the_table.title
-
-    @admin.display(description=_("so far"))
-    def progress(self, row: Any) -> Any:
-        if row.closed_at:
-            return row.get_outcome_display() or _("Ended undecided")
-        return _("Approvals: %(count)s") % {"count": row.approval_count or 0}
+    def changelist_view(self, request: HttpRequest, extra_context: Any = None) -> HttpResponse:
+        """Not the stock list, which can neither group like rows nor filter through the register."""
+        if not self.has_view_permission(request):
+            raise PermissionDenied
+        queue = Queue(request, request.GET)
+        page = Paginator(queue.rows, self.list_per_page).get_page(request.GET.get("p"))
+        counts = {tab: queue.reviews(tab).count() for tab in queue.tabs if tab in (MINE, WAITING)}
+        return self.show(
+            request,
+            "review/queue.html",
+            _("Reviews"),
+            has_list=False,
+            queue=queue,
+            page=page,
+            tabs=[(tab, TABS[tab], queue.url(show=tab), counts.get(tab)) for tab in queue.tabs],
+            filters=queue.form(),
+            may_set_aside=any(row.may_set_aside for row in page),
+        )
 
     def detail(self, request: HttpRequest, row: Review) -> HttpResponse:
         if request.method == "POST":
             self.require(request, row, Role.REVIEWER)
-        form, missed = VoteForm(request, row), None
+        form, missed, queue = VoteForm(request, row), None, Queue.carried_by(request)
+        ahead = queue.after(row)  # before the vote, which takes this review out of the queue
         try:
             voted = form.attempt(lambda: self._vote(request, row, form))
         except StaleView:
             voted, row = None, self.get_queryset(request).get(pk=row.pk)
             if self._is_a_repeat(request, row, form):
                 messages.success(request, _("Your vote has been cast already."))
-                return redirect(page_url(row))
+                return self._go_on(request, row, queue, ahead)
             seen = row.fragment.revisions.filter(number=form.cleaned_data["seen_revision"]).first()
             missed = differences.compare(seen or row.fragment.current, row.on_the_table)
             form = VoteForm(request, row, bound=False, initial=form.worth_keeping())
         if voted:
             messages.success(request, voted.note)
-            return redirect(page_url(row))
-        return self._page(request, row, form, missed)
+            return self._go_on(request, row, queue, ahead)
+        place = {"queue": queue, "ahead": len(ahead), "next_url": ahead and queue.url_of(ahead[0])}
+        return self._page(request, row, form, missed, **place)
 
     def count(self, request: HttpRequest, row: Review) -> HttpResponse:
         self.require(request, row, Role.REVIEWER)
@@ -81,6 +82,17 @@ class ReviewAdmin(ConsoleAdmin):
         actor, case_of = scope.actor_in(request, row.workspace), request.POST.get("case_of")
         counted = recurrence.count_as_case(actor, fragment_id=row.fragment.ref, case_of=case_of)
         return self.done(request, counted.note, row)
+
+    def _go_on(
+        self, request: HttpRequest, review: Review, queue: Queue, ahead: list[Row]
+    ) -> HttpResponse:
+        if following := queue.first_still_waiting(ahead):
+            messages.info(request, _("This is the next review: %s.") % following.ref)
+            return redirect(queue.url_of(following))
+        if CARRIED not in request.GET and not queue.chosen:
+            return redirect(page_url(review))
+        messages.info(request, _("Nothing else here needs your vote."))
+        return redirect(queue.url())
 
     def _vote(self, request: HttpRequest, review: Review, form: VoteForm) -> voting.Voted:
         actor = scope.actor_in(request, review.workspace)
@@ -98,7 +110,7 @@ class ReviewAdmin(ConsoleAdmin):
         )
 
     def _page(
-        self, request: HttpRequest, review: Review, form: VoteForm, missed: Any
+        self, request: HttpRequest, review: Review, form: VoteForm, missed: Any, **place: Any
     ) -> HttpResponse:
         fragment, revision = review.fragment, review.on_the_table
         actor = scope.actor_in(request, review.workspace)
@@ -131,6 +143,8 @@ class ReviewAdmin(ConsoleAdmin):
             may_reopen=not is_open and reviews.may_reopen(actor, fragment),
             is_stale=missed is not None,
             missed=missed,
+            voided=amendments.last_voided(review, actor.participant),
+            **place,
         )
 
 

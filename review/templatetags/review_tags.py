@@ -4,16 +4,15 @@ from datetime import timedelta
 from typing import Any
 
 from django import template
-from django.db.models import Exists, OuterRef
 from django.utils import timezone
 
 from audit.console import scope
 from audit.people.roles import READERS, Role
 from fragments import states
-from fragments.lifecycle import access
 from fragments.models import Fragment, Revision
 from review import reviews
-from review.models import STANDING, Contest, Review, Vote
+from review.admin.queue import Queue
+from review.models import Contest
 
 register = template.Library()
 
@@ -25,12 +24,7 @@ HORIZON = timedelta(days=30)
 def waiting_for_reviewers(context: template.Context) -> dict[str, Any]:
     request = context["request"]
     mine = scope.workspace_ids(request, *READERS)
-    approved = Vote.objects.filter(STANDING, review=OuterRef("pk"), reviewer=request.user)
-    waiting = (
-        Review.objects.filter(~Exists(approved), workspace__in=mine, closed_at=None)
-        .exclude(fragment__in=access.contributed_by(request.user))
-        .select_related("fragment__revision", "proposal", "workspace")
-    )
+    queue = Queue(request)
     contests = Contest.objects.filter(
         workspace__in=mine, review__isnull=False, review__closed_at=None
     )
@@ -41,8 +35,9 @@ def waiting_for_reviewers(context: template.Context) -> dict[str, Any]:
     )
     return {
         "is_reader": bool(mine),
-        "reviews": waiting.order_by("pk")[:LISTED],
-        "review_count": waiting.count(),
+        "reviews": queue.rows[:LISTED],
+        "queue": queue,
+        "review_count": queue.reviews(queue.show).count(),
         "contests": contests.select_related("fragment", "review", "workspace").order_by("pk")[
             :LISTED
         ],

@@ -1,0 +1,1 @@
+"""The review queue: what waits for whom, in what order, and holding or rejecting several."""
