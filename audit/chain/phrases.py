@@ -14,6 +14,7 @@ CODED = ("meaning", "outcome", "action", "kind", "reason", "cause", "ending", "a
 # fmt: off
 PHRASES: dict[str, Any] = {
     "workspace.created": _("{by} created the workspace."),
+    "participant.join": _("{by} first spoke on the chain."),
     "policy.changed": _("{by} changed the policy: {policy}."),
     "policy.webhook_added": _("{by} added the webhook {webhook}."),
     "policy.webhook_removed": _("{by} removed the webhook {webhook}."),
@@ -30,6 +31,8 @@ PHRASES: dict[str, Any] = {
 
     "observation.submitted": _("{by} submitted an observation of a worker."),
     "whisper.asked": _("Metis prepared the whisper {whisper} for a worker."),
+    "whisper.ask": _("The whisper {whisper_id} was put to a worker."),
+    "whisper.answer": _("A worker replied to the whisper {whisper_id}."),
     "whisper.queued": _("The whisper {whisper} waits for room in its worker's budget."),
     "whisper.answered": _("A worker answered {whisper}, and nothing was kept."),
     "whisper.lapsed": _("The whisper {whisper} lapsed, and its words were erased."),

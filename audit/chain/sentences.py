@@ -57,7 +57,7 @@ def sentence(entry: Entry, names: Names) -> str:
         what = _("An entry of the kind “%s” was written") % what
     if entry.subject:
         what = f"{what} ({entry.subject})"
-    if entry.sender in (METIS, "service:coordinator"):
+    if entry.sender in (METIS, "service:coordinator") or descriptions.is_pseudonym(entry.sender):
         return f"{what}."
     return _("%(what)s, by %(who)s.") % {"what": what, "who": facts["by"]}
 
@@ -75,10 +75,9 @@ def _in_words(entry: Entry, names: Names) -> dict[str, Any]:
     for name, value in facts.items():
         if name in _NAMING_PEOPLE:
             said[name] = _listed([names.of(entry, str(uri)) for uri in _as_list(value)])
-        elif name == "served":
-            said[name] = _listed([one["id"] for one in value])
         elif name == "roles":
-            said[name] = _listed([str(dict(Role.choices).get(r, r)).lower() for r in value])
+            labels = {role.value: str(role.label).lower() for role in Role}
+            said[name] = _listed([labels.get(str(role), role) for role in _as_list(value)])
         elif name == "policy":
             said[name] = "; ".join(descriptions.lines(value)).lower()
         else:
@@ -95,7 +94,7 @@ def _official(entry: Entry) -> int | None:
 
     A worker is enrolled just before their first observation, so the name would say whose that is.
     """
-    roles = entry.facts.get("roles")
+    roles = _as_list(entry.facts.get("roles"))
     is_official = entry.action == "member.roles_set" and roles and Role.WORKER not in roles
     return entry.facts.get("membership") if is_official else None
 
@@ -106,7 +105,7 @@ def _begun(said: str, entry: Entry) -> str:
 
 
 def _listed(items: list[Any]) -> str:
-    shown = [str(item) for item in items[:_LISTED]]
+    shown = [str(one.get("id", "") if isinstance(one, dict) else one) for one in items[:_LISTED]]
     if len(items) > _LISTED:
         shown.append(_("%s more") % (len(items) - _LISTED))
     if len(shown) < 2:

@@ -33,7 +33,7 @@ class SuggestionsPage(ConsolePage):
 
     def get(self, request: HttpRequest) -> HttpResponse:
         kind, typed, field, workspace_id = (
-            request.GET.get(name, "")[:VALUE_LIMIT].replace("\x00", "").strip()
+            request.GET.get(name, "")[:VALUE_LIMIT].strip()
             for name in ("kind", "q", "field", "workspace")
         )
         if kind in ("", "value"):

@@ -7,7 +7,7 @@ from fragments.conditions.values import normalise
 from fragments.lookup.likeness import likeness, stems
 from fragments.lookup.whereabouts import Whereabouts
 
-LEAST_LIKENESS = 0.4
+LEAST_LIKENESS = 0.5
 _SUBJECTS = ("equipment_family", "equipment_id", "product_family", "line", "area")
 
 

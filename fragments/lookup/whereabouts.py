@@ -62,7 +62,10 @@ def locate(workspace_id: str, all_conditions: Sequence[Mapping[str, Any]]) -> li
 
 
 def _written(conditions: Mapping[str, Any], vocabulary: Vocabulary) -> dict[str, list[str]]:
-    return {
-        field: [vocabulary[field].written(either([value])) for value in as_list(given)]
-        for field, given in flattened(conditions).items()
-    }
+    try:
+        return {
+            field: [vocabulary[field].written(either([value])) for value in as_list(given)]
+            for field, given in flattened(conditions).items()
+        }
+    except (AttributeError, LookupError, TypeError, ValueError):
+        return {}  # only a change outside Metis does this, and it must not take the list down

@@ -85,7 +85,7 @@ class LegalHoldAdmin(ConsoleAdmin):
     seen_by, added_by = (Role.ADMIN, Role.AUDITOR), (Role.ADMIN,)
     purpose = _("A hold postpones erasure. It never postpones a withdrawal.")
     when_empty = _("There are no holds.")
-    list_display = ["__str__", "sentence", "why", "standing", "workspace"]
+    list_display = ["ref", "sentence", "why", "standing", "workspace"]
     list_select_related = ["workspace"]
 
     def prepare_rows(self, request: HttpRequest, rows: list[Any]) -> None:
@@ -104,6 +104,10 @@ class LegalHoldAdmin(ConsoleAdmin):
                 for entry, sentence in story
                 if (entry.workspace_id, entry.facts.get("hold")) == (row.workspace_id, row.ref)
             ]
+
+    @admin.display(description=_("id"))
+    def ref(self, row: LegalHold) -> str:
+        return row.ref
 
     @admin.display(description=_("what happened"))
     def sentence(self, row: Any) -> str:

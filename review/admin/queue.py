@@ -31,6 +31,7 @@ _FILTERS = {
     "cause": (_("Cause"), _("Every cause")),
 }
 _PLACES = {"area": "area", "family": "equipment_family"}
+_CATEGORIES = dict(Category.choices)
 _LONGEST = 256
 
 
@@ -104,6 +105,8 @@ class Queue:
 
     def after(self, review: Review) -> list[Row]:
         """The others that need the person's vote: those below this one, and then those above."""
+        if self.show == CLOSED or not self.reviewer_in:
+            return []
         place = next((n for n, row in enumerate(self.rows) if row.pk == review.pk), -1)
         ahead = self.rows[place + 1 :] + self.rows[: max(place, 0)]
         return [row for row in ahead if row.needs_me]
@@ -157,5 +160,5 @@ def _values(row: Row, name: str) -> dict[str, Any]:
     if name == "cause":
         return {cause: Cause(cause).label for cause in row.causes}
     if name == "category":
-        return {row.category: Category(row.category).label}
+        return {row.category: _CATEGORIES.get(row.category, row.category)}
     return {row.workspace_id: row.workspace_name}

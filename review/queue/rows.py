@@ -62,10 +62,10 @@ class Row:
 
     @property
     def why(self) -> Any:
-        is_harm_or_renewal = self.urgency in (Urgency.HARM, Urgency.RENEWAL)
-        if is_harm_or_renewal or (self.has_contests and not self.closed_at):
-            return Urgency(self.urgency).label
-        return Cause(self.cause).label
+        is_a_run_of_no_effect = self.urgency == Urgency.CONTESTED and not self.has_contests
+        if self.urgency == Urgency.ROUTINE or (is_a_run_of_no_effect and self.cause == "outcome"):
+            return Cause(self.cause).label
+        return Urgency(self.urgency).label
 
     @property
     def is_alarming(self) -> bool:
@@ -97,7 +97,8 @@ class Row:
     @cached_property
     def text(self) -> str:
         """What a search looks in."""
-        return "\n".join(map(normalise, [self.title, self.account, *self.where.names]))
+        uncached = normalise.__wrapped__  # the cache is the gate's, and is no place for accounts
+        return "\n".join(map(uncached, [self.title, self.account, *self.where.names]))
 
 
 def read(reviews: QuerySet[Review], person: Participant, reviewer_in: list[str]) -> list[Row]:

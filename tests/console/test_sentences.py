@@ -1,0 +1,93 @@
+"""Chain entries and legal holds as sentences."""
+
+import re
+from html import unescape
+
+from django.utils.html import strip_tags
+
+from audit.chain import actions, descriptions, phrases, sentences
+from audit.chain.recording import recording
+from audit.console.pages import page_url
+from audit.people import members
+from review import events, holds
+from review.models import LegalHold
+
+ENTRIES = "/admin/audit/entry/"
+
+
+def text(page):
+    return unescape(strip_tags(page.text))
+
+
+def told(entry):
+    return sentences.sentence(entry, sentences.Names([entry]))
+
+
+def test_entries_say_who_did_what_and_link_to_it(plant, as_):
+    members.add_member(
+        plant.operator, uri="human:quality", roles=["reviewer"], display_name="Q. <Lead>"
+    )
+    ref = plant.in_use()
+    plant.report(ref, "harmed")
+    client = as_(plant.auditor)
+    page = client.get(ENTRIES)
+    for said in (
+        f"Q. <Lead> approved {ref} as Advisory, in RV-00001.",
+        f"{ref} came into use as advisory, approved by ",
+        f"agent:line asked the gate about centrifugal_pump, and was given {ref}.",
+        f"agent:line reported that {ref} did harm, in OUT-00001.",
+        "The site's operator set the roles of human:lead to quality lead.",
+    ):
+        assert said in text(page)
+    assert "<Lead>" not in page.text
+    link = re.search(rf'href="([^"]+)">{ref}<', page.text)[1]
+    assert client.get(link).url == page_url(plant.fragment(ref))
+    assert [
+        as_(plant.admin).get(link).status_code,
+        client.get(link.replace("wsp_test", "wsp_x")).status_code,
+    ] == [404, 404]
+    entry = plant.entries("fragment.promoted")[0]
+    plain, raw = text(client.get(page_url(entry))).split("The raw entry")
+    assert [entry.facts["changes"][0][3] in part for part in (plain, raw)] == [False, True]
+
+
+def test_no_sentence_names_a_worker_even_to_an_auditor(plant):
+    ref = plant.answer(plant.observe(worker="human:zzwanda"), attribution="anonymous").fragment_id
+    plant.answer(plant.observe(worker="human:lead"), attribution="anonymous")
+    plant.contest(plant.colleague, plant.promote(ref))
+    plant.contest(plant.local, ref, "withdraw", raised_by="human:zzwanda")
+    first = plant.entries("member.roles_set")[-2].seq
+    said = " ".join(told(entry) for entry in plant.entries()[first:])
+    assert f"The contributor withdrew {ref}." in said
+    assert re.findall(r"zzwanda|human:lead|colleague|pseudonym-", said) == []
+
+
+def test_an_action_with_no_sentence_or_with_other_facts_still_reads(plant, monkeypatch):
+    monkeypatch.setattr(descriptions, "ACTIONS", registered := dict(actions.ACTIONS))
+    monkeypatch.setattr(actions, "ACTIONS", registered)
+    kettle = actions.Action("kettle.boiled", "A kettle was boiled", official=True)
+    with recording(plant.quality) as record:
+        new = record.event(kettle, "KT-00001", served=3, roles="x", policy=7, to={"a": 1})
+        changed = record.event(events.FRAGMENT_SUPERSEDED, "TF-00001", sender="service:metis")
+    assert told(new) == "A kettle was boiled (KT-00001), by human:quality."
+    assert told(changed) == "A fragment was superseded (TF-00001)."
+    del registered[kettle.name]
+    assert told(new).startswith("An entry of the kind “kettle.boiled” was written (KT-00001)")
+
+
+def test_every_sentence_is_for_an_action_that_exists():
+    named = {key.partition(":")[0] for key in phrases.PHRASES}
+    assert [name for name in named if descriptions.in_words(name) == name] == []
+
+
+def test_a_legal_hold_says_who_placed_it_on_what_and_who_released_it(plant, as_):
+    ref = plant.capture()
+    holds.place_hold(plant.admin, reason="The claim.", fragment_id=ref)
+    holds.place_hold(plant.operator, reason="The audit.")
+    holds.release_hold(plant.operator, hold_id="HOLD-00001")
+    listing = text(as_(plant.admin).get("/admin/review/legalhold/"))
+    assert "placed the legal hold HOLD-00002 on the whole workspace." in listing
+    page = as_(plant.auditor).get(page_url(LegalHold.objects.first()))
+    assert f"human:admin placed the legal hold HOLD-00001 on {ref}." in text(page)
+    assert "The site's operator released the legal hold HOLD-00001." in text(page)
+    assert page_url(plant.entries("erasure.hold_released")[0]) in page.text
