@@ -89,7 +89,8 @@ def update_evidence(
     with recording(actor):
         fragment = open_to(actor, fragment_id)
         kept = {n: getattr(fragment.evidence, n) or None for n in parts if n not in (unset or [])}
-        saved = record_evidence(actor, fragment_id=fragment.ref, **kept | given)
+        whole: dict[str, Any] = kept | given
+        saved = record_evidence(actor, fragment_id=fragment.ref, **whole)
     return EvidenceSaved(
         fragment_id=fragment.ref,
         confidence=saved.confidence / 100,

@@ -120,7 +120,7 @@ class _ContextField(SuggestingField):
         for place, row in enumerate(rows):
             if row["value"] and place not in faulty and not is_a_comparison(row):
                 typed[normalise(name_in(row))][place] = value_in(row)
-        notes = {}
+        notes: dict[int, Note] = {}
         for name, by_place in typed.items() if workspace_ids else ():
             unknown = suggestions.unknown(workspace_ids, name, by_place.values())
             notes |= {p: _unknown(v, unknown[v]) for p, v in by_place.items() if v in unknown}

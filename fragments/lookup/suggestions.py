@@ -60,7 +60,8 @@ def unknown(workspace_ids: Sequence[str], field: str, typed: Iterable[str]) -> d
 
 def fragments(workspace_ids: Sequence[str], typed: str) -> Suggestions:
     """Those that could be superseded, by id or by words. Any in use come first."""
-    living = Fragment.objects.filter(workspace__in=workspace_ids).exclude(state__in=states.FINAL)
+    living: QuerySet[Fragment] = Fragment.objects.filter(workspace__in=workspace_ids)
+    living = living.exclude(state__in=states.FINAL)
     if number := Fragment.number_in(typed):
         living = living.filter(number=number)
     else:

@@ -40,7 +40,8 @@ class Queue:
         self.request, self.person = request, scope.person(request)
         self.reviewer_in = scope.workspace_ids(request, Role.REVIEWER)
         self.tabs = [tab for tab in TABS if tab != MINE or self.reviewer_in]
-        given = {n: (asked or {}).get(n, "").strip()[:_LONGEST] for n in ("show", "q", *_FILTERS)}
+        asked = asked or QueryDict()
+        given = {n: asked.get(n, "").strip()[:_LONGEST] for n in ("show", "q", *_FILTERS)}
         self.show = given.pop("show")
         if self.show not in self.tabs:
             self.show = self.tabs[0]
@@ -128,7 +129,8 @@ class Queue:
         """Each filter offers the values that the tab's reviews have, with their counts."""
         form = forms.Form(initial=self.chosen, auto_id="queue-%s")
         for name, (label, every) in _FILTERS.items():
-            counts, labels = Counter[str](), {}
+            counts: Counter[str] = Counter()
+            labels: dict[str, tuple[str, Any]] = {}
             for row in self.unfiltered:
                 for value, said in _values(row, name).items():
                     counts[normalise(value)] += 1

@@ -6,7 +6,18 @@ from datetime import datetime
 from functools import cached_property
 from typing import Any
 
-from django.db.models import Case, Count, Exists, F, JSONField, OuterRef, QuerySet, Subquery, When
+from django.db.models import (
+    Case,
+    Count,
+    Exists,
+    F,
+    JSONField,
+    OuterRef,
+    Q,
+    QuerySet,
+    Subquery,
+    When,
+)
 from django.db.models.functions import Coalesce
 
 from audit.models import Participant, Policy
@@ -159,4 +170,4 @@ def _on_the_table(column: str, **options: Any) -> Coalesce:
 
 
 def _whether(*conditions: Any, **lookups: Any) -> Case:
-    return Case(When(*conditions, **lookups, then=True), default=False)
+    return Case(When(Q(*conditions, **lookups), then=True), default=False)

@@ -60,5 +60,5 @@ def most_pressing_first(reviews: QuerySet[Review]) -> QuerySet[Review]:
         default=Urgency.ROUTINE.value,
     )
     due = Case(When(urgency=Urgency.RENEWAL, then="fragment__usable_until"))
-    ranked: QuerySet[Review] = reviews.annotate(urgency=urgency).annotate(due=due)
+    ranked = reviews.annotate(urgency=urgency).annotate(due=due)
     return ranked.order_by("urgency", "due", "opened_at", "pk")
