@@ -9,6 +9,7 @@ from django.http import HttpRequest
 from django.urls import reverse
 from django.utils.html import escape, format_html
 from django.utils.safestring import SafeString, mark_safe
+from django.utils.translation import gettext as _
 
 from audit.chain import reading, sentences
 from audit.chain.governed import Numbered
@@ -48,6 +49,16 @@ def as_shown(request: HttpRequest, entry: Entry) -> Entry:
 
 def told(request: HttpRequest, entries: Sequence[Entry]) -> list[SafeString]:
     """Each entry as a sentence with links."""
-    shown = [as_shown(request, entry) for entry in entries]
-    names = sentences.Names(shown)
-    return [linked(request, e.workspace_id, sentences.sentence(e, names)) for e in shown]
+    shown = {entry.pk: as_shown(request, entry) for entry in entries if _is_readable(entry)}
+    names = sentences.Names(list(shown.values()))
+    said = {pk: sentences.sentence(entry, names) for pk, entry in shown.items()}
+    damaged = _("This entry cannot be read. Verify the chain.")
+    return [linked(request, entry.workspace_id, said.get(entry.pk, damaged)) for entry in entries]
+
+
+def _is_readable(entry: Entry) -> bool:
+    """An auditor needs the list most when an entry in it has been tampered with."""
+    try:
+        return isinstance(entry.facts, dict)
+    except (AttributeError, LookupError, TypeError, ValueError):
+        return False

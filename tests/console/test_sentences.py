@@ -11,6 +11,7 @@ from audit.console.pages import page_url
 from audit.people import members
 from review import events, holds
 from review.models import LegalHold
+from tests.plant import drop_triggers, sql
 
 ENTRIES = "/admin/audit/entry/"
 
@@ -73,6 +74,12 @@ def test_an_action_with_no_sentence_or_with_other_facts_still_reads(plant, monke
     assert told(changed) == "A fragment was superseded (TF-00001)."
     del registered[kettle.name]
     assert told(new).startswith("An entry of the kind “kettle.boiled” was written (KT-00001)")
+
+
+def test_the_list_still_opens_when_an_entry_has_been_damaged(plant, as_):
+    drop_triggers()
+    sql("UPDATE audit_entry SET text = 'damaged' WHERE seq = 5")
+    assert text(as_(plant.quality).get(ENTRIES)).count("This entry cannot be read") == 1
 
 
 def test_every_sentence_is_for_an_action_that_exists():
