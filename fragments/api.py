@@ -1,7 +1,16 @@
 """REST routes for capture and for reading fragments."""
 
 from audit.inputs.routes import WORKSPACE, Route
-from fragments import answering, capture, changes, closed_fields, endogenous, library, recurrence
+from fragments import (
+    answering,
+    capture,
+    changes,
+    closed_fields,
+    endogenous,
+    evidence,
+    library,
+    recurrence,
+)
 
 FRAGMENT = f"{WORKSPACE}/fragments/{{fragment_id}}"
 CHANGE = f"{WORKSPACE}/changes/{{change_id}}"
@@ -47,6 +56,20 @@ ROUTES = [
         recurrence.count_as_case,
         "Count a fragment as a case of another",
         example={"case_of": "TF-00001"},
+    ),
+    Route(
+        "POST",
+        f"{FRAGMENT}/evidence",
+        evidence.update_evidence,
+        "Record a fragment's evidence",
+        example={"strength": "moderate", "recurrence": 3, "supporting_cases": ["Batch 118"]},
+    ),
+    Route(
+        "PUT",
+        f"{FRAGMENT}/procedures",
+        evidence.link_procedures,
+        "Say which procedures a fragment bears on",
+        example={"sources": ["SOP-17"]},
     ),
     Route("GET", f"{WORKSPACE}/memory", library.list_tacit_memory, "List the memory in use"),
     Route("GET", f"{WORKSPACE}/fragments", library.list_fragments, "List fragments"),

@@ -17,12 +17,14 @@ class RetrievalConfig(AppConfig):
         from retrieval.handover.near_misses import ignorable_field
         from review import briefing
         from review.erasure import fragment_erased
+        from review.queue import waiting
 
         checks.register(someone_decides, checks.Tags.database)
         fragment_erased.connect(erasure.erase_quotations)
         fragment_erased.connect(outcomes.erase_notes)
         protected_rules.connect()
         briefing.NOTES += [outcomes.briefing_notes, reach.briefing_notes]
+        waiting.HARM.append(outcomes.harm_in_review)
         policy.NAME_CHECKS["near_miss_ignores"] = ignorable_field
         replay.INDEX_CHECKS.append(recall.check_servings)
         for action in broker.ANSWERS:

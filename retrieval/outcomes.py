@@ -3,7 +3,7 @@
 from datetime import datetime
 from typing import Annotated, Any
 
-from django.db.models import Count, Q, QuerySet
+from django.db.models import Count, Exists, OuterRef, Q, QuerySet
 from pydantic import Field
 
 from audit.chain.recording import Recording, recording
@@ -126,6 +126,14 @@ def briefing_notes(review: Review) -> list[str]:
     said = ", ".join(f"{count} {effect}" for effect, count in totals(review.fragment).items())
     harms = most_pressing(review.fragment).filter(effect=Effect.HARMED)[:10]
     return [f"Outcomes reported: {said}."] * bool(said) + [f"{r}, harmed: {r.note}" for r in harms]
+
+
+def harm_in_review() -> Exists:
+    """Filters reviews by a report of harm that opened or joined them, and was not set aside."""
+    since = OutcomeReport.objects.filter(
+        fragment=OuterRef("fragment"), effect=Effect.HARMED, reported_at__gte=OuterRef("opened_at")
+    )
+    return Exists(since.exclude(accepted=False))
 
 
 def erase_notes(fragment: Fragment, **_: Any) -> None:

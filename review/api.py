@@ -3,10 +3,18 @@
 from audit.inputs.routes import WORKSPACE, Route
 from fragments.api import FRAGMENT
 from review import briefing, contests, erasure, retirement, reviews, voting
+from review.queue import bulk
 
 ROUTES = [
     Route("POST", f"{FRAGMENT}/erase", erasure.erase_fragment, "Erase a fragment", example={}),
     Route("GET", f"{WORKSPACE}/reviews", reviews.list_reviews, "List the open reviews"),
+    Route(
+        "POST",
+        f"{WORKSPACE}/reviews/set-aside",
+        bulk.set_aside,
+        "Hold or reject several fragments",
+        example={"seen": ["RV-00002.1"], "outcome": "held", "summary": "Until the overhaul."},
+    ),
     Route("GET", f"{FRAGMENT}/proposal", briefing.show_review, "Read what a vote would approve"),
     Route(
         "POST",

@@ -1,3 +1,3 @@
-from metis_site.admin import deliveries, insight, upload
+from metis_site.admin import deliveries, first_run, insight, upload
 
-__all__ = ["deliveries", "insight", "upload"]
+__all__ = ["deliveries", "first_run", "insight", "upload"]

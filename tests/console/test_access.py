@@ -32,6 +32,9 @@ def model_pages(model, row, seen_by, added_by="", **more):
 PAGES = {
     "admin:index": (None, CONSOLE),
     **model_pages("review_review", "review", READERS, count="quality"),
+    "admin:set_aside": (None, "quality"),
+    "admin:suggestions": (None, f"{READERS} observer"),
+    "admin:test_mail": (None, "admin"),
     **model_pages("retrieval_outcomereport", "outcomereport", READERS),
     "admin:insight": (None, f"{READERS} lead"),
     **model_pages("review_contest", "contest", READERS),
@@ -71,7 +74,7 @@ PAGES = {
     "my:withdraw": ("fragment", "worker"),
 }
 HOLD_NO_ROWS = ["login", "logout", "password_change", "password_change_done", "jsi18n", "app_list"]
-TESTED_BELOW = ["autocomplete", "view_on_site", "verify_chain"]
+TESTED_BELOW = ["autocomplete", "view_on_site", "verify_chain", "find"]
 
 
 def furnish(plant, text):

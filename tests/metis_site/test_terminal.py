@@ -41,6 +41,8 @@ LINES = {
     "escalation erase-intents": ["ESC-00001"],
     "escalation show": ["ESC-00001"],
     "fragment erase": ["TF-00001 --as human:worker"],
+    "fragment evidence": ["TF-00001 --as human:quality --counterexample TEXT"],
+    "fragment link": ["TF-00001 --as human:quality --none"],
     "fragment outcomes": ["TF-00001"],
     "fragment recall": ["TF-00001", "TF-00001 --csv"],
     "fragment show": ["TF-00001"],
