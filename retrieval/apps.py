@@ -20,6 +20,7 @@ class RetrievalConfig(AppConfig):
         from review import briefing
         from review.change_requests import raising
         from review.erasure import fragment_erased
+        from review.queue import waiting
 
         checks.register(someone_decides, checks.Tags.database)
         fragment_erased.connect(erasure.erase_quotations)
@@ -28,6 +29,7 @@ class RetrievalConfig(AppConfig):
         receivers.connect()
         raising.USE.append(outcomes.use_in_figures)
         briefing.NOTES += [outcomes.briefing_notes, reach.briefing_notes]
+        waiting.HARM.append(outcomes.harm_in_review)
         policy.NAME_CHECKS["near_miss_ignores"] = ignorable_field
         replay.INDEX_CHECKS.append(recall.check_servings)
         for action in broker.ANSWERS:

@@ -1,1 +1,12 @@
-from metis_site.admin import deliveries, discovery, entry, insight, labels, report, sources, upload  # noqa: F401
+# ruff: noqa: F401 - importing a page registers it
+from metis_site.admin import (
+    deliveries,
+    discovery,
+    entry,
+    first_run,
+    insight,
+    labels,
+    report,
+    sources,
+    upload,
+)

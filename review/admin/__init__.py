@@ -1,4 +1,3 @@
-from review.admin import reviews, contests, erasure  # noqa: I001 - this is the order of the menu
+# ruff: noqa: F401, I001 - importing a page registers it, and this is the order of the menu
+from review.admin import reviews, contests, erasure, bulk
 from review.change_requests import admin as change_requests
-
-__all__ = ["change_requests", "contests", "erasure", "reviews"]
