@@ -27,6 +27,7 @@ from retrieval.answer import bounds, wording
 from retrieval.answer.decision import ask_the_gate, record_answer
 from retrieval.answer.results import Guidance, MemoryPage, Retrieved, TaskContext
 
+DEFAULT_MAX_CHARS = bounds.DEFAULT  # of a reply to a model
 ANSWERS = (events.RETRIEVAL_ANSWERED, events.RETRIEVAL_TASK_CONTEXT)
 
 Found = TypeVar("Found")

@@ -4,12 +4,12 @@ from collections.abc import Iterator
 from typing import Any
 
 from fragments.stores.passages import size_of
-from retrieval.answer import bounds
+from retrieval.broker import DEFAULT_MAX_CHARS
 
 CUT = {"more": {"type": "string", "description": "What was left out, and how to get it."}}
 PAGED = CUT | {"next_offset": {"type": "integer"}}
 
-_ROOM = bounds.DEFAULT - 300  # the rest is for `more`
+_ROOM = DEFAULT_MAX_CHARS - 300  # the rest is for `more`
 
 
 def paged(rows: list[Any], offset: int, limit: int) -> dict[str, Any]:
@@ -23,7 +23,7 @@ def paged(rows: list[Any], offset: int, limit: int) -> dict[str, Any]:
 def cut(reply: dict[str, Any], rest: str, *, keep_last: bool = False) -> dict[str, Any]:
     """Shortens the longest lists, and nothing else."""
     left_out = 0
-    if size_of(reply) > bounds.DEFAULT:
+    if size_of(reply) > DEFAULT_MAX_CHARS:
         for rows in sorted(_lists(reply), key=size_of, reverse=True):
             room = _ROOM - size_of(reply) + size_of(rows)
             spare = len(rows) - _fitting(rows[::-1] if keep_last else rows, room)

@@ -15,7 +15,7 @@ from fragments.lookup import suggestions
 from metis_site.api.schemas import for_models, schema_of, undescribed
 from metis_site.mcp import arguments, replies
 from retrieval import broker, escalations, outcomes, overview
-from retrieval.answer import bounds
+from retrieval.broker import DEFAULT_MAX_CHARS
 from review import contests
 
 _WORKSPACE = {"type": "string", "description": "Its id, if you have several."}
@@ -64,7 +64,7 @@ class Tool:
             if name not in given:
                 raise InvalidInput("is missing; name the person, as human:NAME.", field=name)
         if self._takes("max_chars"):  # the verb knows best what to leave out
-            return dict(as_json(self.verb(actor, **{"max_chars": bounds.DEFAULT} | given)))
+            return dict(as_json(self.verb(actor, **{"max_chars": DEFAULT_MAX_CHARS} | given)))
         if self._takes("offset"):
             given = {"offset": 0, "limit": PAGE_SIZE} | given
             rows = as_json(self.verb(actor, **given))

@@ -7,6 +7,7 @@ from django.contrib import messages
 from django.core.exceptions import PermissionDenied
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
+from django.utils.translation import gettext
 from django.utils.translation import gettext_lazy as _
 
 from audit.chain.recording import recording
@@ -63,8 +64,12 @@ def places(request: HttpRequest) -> HttpResponse:
     actor = scope.actor_in(request, workspace)
     form = PlacesForm(request, crew.places_to_offer(actor), initial=dict(crew.show_places(actor)))
     if form.attempt(lambda: crew.choose_places(actor, **form.arguments())):
-        return done(request, _("Saved. Questions about what you chose will appear here."))
-    shown = {"title": _("What can we ask you about?"), "workspace": workspace, "workspaces": mine}
+        return done(request, gettext("Saved. Questions about what you chose will appear here."))
+    shown = {
+        "title": gettext("What can we ask you about?"),
+        "workspace": workspace,
+        "workspaces": mine,
+    }
     return render(request, "my/places.html", {"form": form, **shown})
 
 
@@ -77,11 +82,13 @@ def answer(request: HttpRequest, pk: int) -> HttpResponse:
     actor = scope.actor_in(request, question.workspace)
     if "pass" in request.POST:
         crew.pass_question(actor, question_id=question.ref)
-        return done(request, _("It is off your list. Nobody is told."))
+        return done(request, gettext("It is off your list. Nobody is told."))
     form = ReplyForm(request, initial={"context": question.conditions})
     if form.attempt(lambda: _share(actor, question, form)):
-        return done(request, _("Thank you. It is kept, and you can withdraw it at any time."))
-    return show(request, "question", _("A question to the crew"), question=question, form=form)
+        return done(request, gettext("Thank you. It is kept, and you can withdraw it at any time."))
+    return show(
+        request, "question", gettext("A question to the crew"), question=question, form=form
+    )
 
 
 def _share(actor: Actor, question: Question, form: ReplyForm) -> crew.Replied:
@@ -95,6 +102,8 @@ def _share(actor: Actor, question: Question, form: ReplyForm) -> crew.Replied:
 def _too_late(request: HttpRequest) -> HttpResponse:
     """A question can close while someone types, and their words must not be lost with it."""
     if unsent.typed_in(request.POST):
-        return unsent.hand_back(request, _("That question has closed, so this was not saved."))
-    messages.warning(request, _("That question no longer waits for you."))
+        return unsent.hand_back(
+            request, gettext("That question has closed, so this was not saved.")
+        )
+    messages.warning(request, gettext("That question no longer waits for you."))
     return redirect("my:home")
