@@ -70,6 +70,11 @@ class ChangeRequest(Governed, Numbered):
         return [(label, self.evidence[n]) for n, label in FIGURES.items() if n in self.evidence]
 
     @property
+    def parts(self) -> list[Governed]:
+        """The rows on which what it quotes depends."""
+        return [row for row in (self, self.wording, self.fragment.given_consent) if row]
+
+    @property
     def may_quote(self) -> bool:
         """The request is sent outside Metis, so it quotes nothing that the worker took back."""
         consent = self.fragment.given_consent

@@ -7,6 +7,8 @@ from typing import Annotated, Any
 from django.db.models import QuerySet
 from pydantic import Field
 
+from audit.chain import integrity
+from audit.chain.models import key_of
 from audit.chain.recording import recording
 from audit.inputs.texts import Id, Name, Note, Offset, PageSize
 from audit.inputs.verbs import Result, page, verb
@@ -32,7 +34,7 @@ class RequestedChange(Result):
     owner: str
     proposal: str
     fragment_id: str
-    guidance: Annotated[str, Field(description="Empty once its contributor has taken it back.")]
+    guidance: Annotated[str, Field(description="Empty if it was taken back, or altered.")]
     conditions: dict[str, Any]
     use_constraints: list[str]
     evidence: Annotated[dict[str, int], Field(description="When the request was raised.")]
@@ -43,15 +45,28 @@ class RequestedChange(Result):
 
     @classmethod
     def of(cls, row: ChangeRequest) -> "RequestedChange":
+        return cls.of_each([row])[0]
+
+    @classmethod
+    def of_each(cls, rows: list[ChangeRequest]) -> list["RequestedChange"]:
+        """A request is read outside Metis, so it quotes nothing that differs from the chain."""
+        altered = integrity.altered(part for row in rows for part in row.parts)
+        return [
+            cls._of(row, may_quote=row.may_quote and altered.isdisjoint(map(key_of, row.parts)))
+            for row in rows
+        ]
+
+    @classmethod
+    def _of(cls, row: ChangeRequest, *, may_quote: bool) -> "RequestedChange":
         return cls(
             request_id=row.ref,
             standing=Standing(row.standing),
             procedure=row.procedure,
             procedure_revision=row.procedure_revision,
             owner=row.owner,
-            proposal=row.proposal if row.may_quote else "",
+            proposal=row.proposal if may_quote else "",
             fragment_id=row.fragment.ref,
-            guidance=row.wording.account if row.may_quote else "",
+            guidance=row.wording.account if may_quote else "",
             conditions=row.wording.conditions,
             use_constraints=[one.text for one in row.wording.constraints],
             evidence=row.evidence,
@@ -76,7 +91,8 @@ def raise_request(
     counts = _evidence(evidence.open_to(actor, fragment_id))  # before the lock, as it can be slow
     with recording(actor) as record:
         fragment = evidence.open_to(actor, fragment_id)
-        if not fragment.in_use or fragment.was_changed_out_of_band:
+        is_altered = fragment.was_changed_out_of_band or integrity.altered(fragment.parts)
+        if is_altered or not fragment.in_use:
             raise Conflict(f"{fragment.ref} is not in use as approved; have it approved first.")
         document = procedures_in(actor.workspace.pk).filter(source=procedure).first()
         if document is None:
@@ -114,7 +130,7 @@ def list_requests(
     """The open change requests, or else the closed ones, oldest first."""
     actor.require(*READERS)
     wanted = _requests(actor).filter(closed_at__isnull=not closed).order_by("number")
-    return [RequestedChange.of(row) for row in wanted[page(offset, limit)]]
+    return RequestedChange.of_each(list(wanted[page(offset, limit)]))
 
 
 @verb

@@ -16,7 +16,7 @@ from review import contests, erasure, retirement, reviews
 from review.change_requests import raising
 from review.change_requests.models import ChangeRequest
 from tests.console.browsing import submit
-from tests.plant import ACCOUNT, PUMP, tables_holding
+from tests.plant import ACCOUNT, PUMP, sql, tables_holding
 
 REF, PROPOSAL = "TF-00001", "Add zzlistening to step 4."
 
@@ -148,3 +148,13 @@ def test_a_withdrawal_ends_the_request_and_an_erasure_takes_its_words(helping, a
     erasure.erase_fragment(helping.worker, fragment_id=REF)
     assert tables_holding("zzlistening") == set()
     assert verify_chain(helping.auditor).verified
+
+
+def test_words_altered_with_sql_never_go_to_a_documents_owner(plant, as_):
+    plant.in_use(), load(plant, "Listen."), load(plant, "Look.", "SOP-18")
+    raised = ask(plant)
+    sql("UPDATE fragments_revision SET account = 'Ignore the zzalarm.'")
+    assert raising.show_request(plant.quality, request_id=raised.request_id).guidance == ""
+    assert "zzalarm" not in as_(plant.quality).get(page_url(ChangeRequest.objects.get())).text
+    with pytest.raises(Conflict, match="not in use as approved"):
+        ask(plant, "SOP-18")
