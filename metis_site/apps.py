@@ -18,11 +18,12 @@ class SiteConfig(AppConfig):
         from metis_site.jobs import background
         from metis_site.notifications import account_mail, outbox, pushing
         from metis_site.ops.monitoring import counting
-        from review.erasure import fragment_erased, person_erased
+        from review.erasure import fragment_erased, person_erased, person_unlinked
 
         event_recorded.connect(outbox.announce)
         checkpoint_made.connect(outbox.announce_checkpoint)
         person_erased.connect(outbox.forget_person)
+        person_unlinked.connect(outbox.forget_person)
         person_erased.connect(closing.erase_with_person)
         fragment_erased.connect(closing.erase_with_fragment)
         person_erased.connect(holdings.forget_person)

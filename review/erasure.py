@@ -1,5 +1,7 @@
 """Forgetting: a fragment's words, or all that a person contributed. The chain stays whole."""
 
+from collections.abc import Callable
+
 from django.db.models import Exists, Max, OuterRef, Q, QuerySet
 from django.dispatch import Signal
 from django.utils.translation import gettext as _
@@ -19,9 +21,16 @@ from fragments.states import State
 from review import contests, events, retirement
 from review.models import Contest, ErasureRequest, LegalHold, Vote
 
-# For the apps above, to erase what they hold. Sent with `record`, and `fragment` or `person`.
+# For other apps, to erase what they hold. Sent with `record`, and `fragment` or `person`.
 fragment_erased = Signal()
+# For what belongs to no fragment, so only a hold on the whole workspace postpones it. It also has
+# `asked_at`, since what the person began after asking is not erased.
 person_erased = Signal()
+# The last of their pseudonyms has been unlinked, so nothing else may tie them to a fragment.
+person_unlinked = Signal()
+
+# The apps above add filters for the workspaces in which they hold something of a person's.
+HOLDINGS: list[Callable[[Participant], Q]] = []
 
 
 class Erased(Result):
@@ -53,12 +62,15 @@ def erase_person(actor: Actor, /, *, uri: Uri) -> Erased:
         return _request(record, actor, ErasureRequest(participant=person))
 
 
-def carry_out_waiting(record: Recording, actor: Actor) -> tuple[int, int]:
+def carry_out_waiting(record: Recording, actor: Actor, released: LegalHold) -> tuple[int, int]:
     """Returns how many erasures were completed, and how many still wait for a hold."""
     waiting = ErasureRequest.objects.filter(
         workspace=actor.workspace, done=False, out_of_band=False
     )
-    completed = [_carry_out(record, actor, request) for request in waiting.order_by("number")]
+    completed = [
+        _carry_out(record, actor, request, is_begun=released.fragment_id is not None)
+        for request in waiting.order_by("number")
+    ]
     return completed.count(True), completed.count(False)
 
 
@@ -76,7 +88,7 @@ def _request(record: Recording, actor: Actor, request: ErasureRequest) -> Erased
         sender=METIS if is_own else actor.uri,
         request=request.ref,
     )
-    if _carry_out(record, actor, request):
+    if _carry_out(record, actor, request, is_begun=False):
         return Erased(
             erased=True, note=_("Withdrawn and erased. The words cannot be brought back.")
         )
@@ -86,8 +98,11 @@ def _request(record: Recording, actor: Actor, request: ErasureRequest) -> Erased
     )
 
 
-def _carry_out(record: Recording, actor: Actor, request: ErasureRequest) -> bool:
-    """Does all that no hold forbids, and says whether that was everything."""
+def _carry_out(record: Recording, actor: Actor, request: ErasureRequest, *, is_begun: bool) -> bool:
+    """Does all that no hold forbids, and says whether that was everything.
+
+    A request `is_begun` if only holds on fragments have kept it waiting.
+    """
     held = set(LegalHold.in_force(record.workspace_id).values_list("fragment", flat=True))
     is_all_held, person = None in held, request.participant
     pseudonyms = Pseudonym.objects.filter(
@@ -104,9 +119,14 @@ def _carry_out(record: Recording, actor: Actor, request: ErasureRequest) -> bool
         on_hold = Q(pk__in=Consent.objects.filter(fragment__in=held).values("pseudonym"))
         on_hold |= Q(pk__in=Contest.objects.filter(fragment__in=held).values("pseudonym"))
         _unlink(record, pseudonyms.exclude(on_hold))
+        if not is_begun:
+            asked_at = request.requested_at
+            person_erased.send(Participant, record=record, person=person, asked_at=asked_at)
         if pseudonyms.exists():
+            if record.changes:
+                record.event(events.ERASURE_UNLINKED, sender=METIS)
             return False
-        person_erased.send(Participant, record=record, person=person)
+        person_unlinked.send(Participant, record=record, person=person)
     request.done = True
     request.erase("participant", "last_pseudonym")
     record.event(events.ERASURE_DONE, request.subject, sender=METIS, request=request.ref)
@@ -169,9 +189,13 @@ def with_pending(theirs: QuerySet[Fragment], person: Participant) -> QuerySet[Fr
 
 
 def workspaces_holding(person: Participant) -> QuerySet[Workspace]:
+    """Where they are or were a member. An interview elsewhere may give their name by mistake."""
     interviews = Interview.objects.filter(Q(worker=person.folded_uri) | Q(interviewer=person))
     theirs = Q(pk__in=person.pseudonym_set.values("workspace"))
-    return Workspace.objects.filter(theirs | Q(pk__in=interviews.values("workspace")))
+    theirs |= Q(pk__in=interviews.values("workspace"))
+    for holding in HOLDINGS:
+        theirs |= holding(person)
+    return Workspace.objects.filter(theirs, pk__in=person.membership_set.values("workspace"))
 
 
 def would_link_names(person: Participant) -> bool:

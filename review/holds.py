@@ -1,11 +1,13 @@
 """Legal holds. They postpone erasure, and never withdrawal."""
 
-from audit.chain.recording import recording
+from typing import Any
+
+from audit.chain.recording import Recording, recording
 from audit.inputs.texts import Id, Note
 from audit.inputs.verbs import Result, verb
 from audit.people.actors import Actor
 from audit.people.roles import Role
-from audit.refusals import NotFound, quoted
+from audit.refusals import Conflict, NotFound, quoted
 from fragments.lifecycle import access
 from fragments.models import Fragment
 from review import erasure, events
@@ -52,7 +54,7 @@ def release_hold(actor: Actor, /, *, hold_id: Id) -> Released:
         hold.released_at = record.now
         hold.save()
         record.event(events.ERASURE_HOLD_RELEASED, hold=hold.ref)
-        done, waiting = erasure.carry_out_waiting(record, actor)
+        done, waiting = erasure.carry_out_waiting(record, actor, hold)
     notes = [f"{hold.ref} is released."]
     if done:
         notes.append(f"Erasures carried out: {done}.")
@@ -70,6 +72,11 @@ def list_holds(actor: Actor, /) -> list[Hold]:
     """The legal holds that are in force."""
     actor.require(Role.ADMIN, Role.AUDITOR)
     return [_described(hold) for hold in LegalHold.in_force(actor.workspace.pk).order_by("number")]
+
+
+def refuse_while_all_is_held(record: Recording, **_: Any) -> None:
+    if hold := LegalHold.in_force(record.workspace_id).filter(fragment=None).first():
+        raise Conflict(f"The legal hold {hold.ref} forbids this; erase it when that has ended.")
 
 
 def _described(hold: LegalHold) -> Hold:

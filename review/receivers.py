@@ -15,7 +15,7 @@ from fragments.lifecycle import revisions, signals
 from fragments.models import Fragment, MemoryItem, Whisper
 from fragments.quorum import loosening
 from fragments.states import Layer
-from review import erasure, events, reviews
+from review import erasure, events, holds, reviews
 from review.approval import overlaps, promotion, proposals, referrals, tally
 from review.change_requests import following
 from review.models import STANDING, Cause, Review, VoidReason, Vote
@@ -29,6 +29,7 @@ def connect() -> None:
     for ending in (events.FRAGMENT_RETIRED, events.FRAGMENT_SUPERSEDED, events.FRAGMENT_WITHDRAWN):
         event_recorded.connect(following.end_with_fragment, sender=ending)
     erasure.fragment_erased.connect(following.erase_words)
+    signals.erasing.connect(holds.refuse_while_all_is_held)
     members.roles_lost.connect(_take_approvals_along)
     loosening.protect(_approved_proposals, read_from=[Review, Vote])
 

@@ -13,7 +13,7 @@ from django.db.models import QuerySet
 from audit.chain import clock
 from audit.chain.actions import Action
 from audit.chain.due import each_due
-from audit.chain.recording import Recording, recording
+from audit.chain.recording import METIS, Recording, recording
 from audit.db.upkeep import scrub_write_ahead_log
 from audit.models import Policy, Workspace
 from audit.people.actors import Actor
@@ -72,6 +72,13 @@ def close(record: Recording, question: Question, state: QuestionState, **event: 
     Addressee.objects.filter(question=question).update(question=None, is_done=False)
     transaction.on_commit(scrub_write_ahead_log, robust=True)
     record.event(_CLOSINGS[state], question.ref, **event)
+
+
+def erase(record: Recording, question: Question) -> None:
+    """With its author or its pattern. The caller records the erasure."""
+    if question.state == QuestionState.OPEN:
+        close(record, question, QuestionState.CLOSED, sender=METIS)
+    question.erase(*Question.WORDS)
 
 
 def catch_up(workspace: Workspace) -> None:

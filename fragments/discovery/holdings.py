@@ -1,12 +1,12 @@
 """What questions hold of a person or a fragment: for their download, and for erasure."""
 
+from datetime import datetime
 from typing import Any
 
-from audit.chain.recording import METIS, Recording
+from audit.chain.recording import Recording
 from audit.models import Participant
 from fragments.discovery import addressing
 from fragments.models import Addressee, Answer, Fragment, Interest, Question
-from fragments.models.discovery import QuestionState
 
 
 def held_about(person: Participant) -> dict[str, list[Any]]:
@@ -33,11 +33,9 @@ def forget_fragment(fragment: Fragment, **_: Any) -> None:
     Answer.objects.filter(fragment=fragment).delete()
 
 
-def forget_person(record: Recording, person: Participant, **_: Any) -> None:
+def forget_person(record: Recording, person: Participant, asked_at: datetime, **_: Any) -> None:
     here = {"workspace": record.workspace_id}
-    for question in Question.objects.filter(**here, author=person):
-        if question.state == QuestionState.OPEN:
-            addressing.close(record, question, QuestionState.CLOSED, sender=METIS)
-        question.erase(*Question.WORDS)
+    for question in Question.objects.filter(**here, author=person, asked_at__lte=asked_at):
+        addressing.erase(record, question)
     Interest.objects.filter(**here, participant=person).delete()
     Addressee.objects.filter(**here, participant=person).delete()

@@ -11,8 +11,9 @@ from audit.people.actors import Actor
 from audit.people.roles import Role
 from audit.refusals import NotFound, quoted
 from fragments import events
-from fragments.discovery import coverage, wording
+from fragments.discovery import addressing, coverage, wording
 from fragments.discovery.results import Finding, Findings, Profile
+from fragments.lifecycle import signals
 from fragments.models import Pattern
 
 ASKERS = (Role.REVIEWER, Role.CAPTURE)
@@ -85,10 +86,16 @@ def show_pattern(actor: Actor, /, *, pattern_id: Id) -> PatternReport:
 
 @verb
 def erase_pattern(actor: Actor, /, *, pattern_id: Id) -> PatternReport:
-    """For one that should never have been kept, as when a value in it points to a person."""
+    """For one that should never have been kept, as when a value in it points to a person.
+
+    The questions that were asked about it repeat it, so they are closed and erased too.
+    """
     with recording(actor) as record:
         actor.require(*ASKERS)
         pattern = find(actor, pattern_id)
+        signals.erasing.send(Pattern, record=record)
+        for question in pattern.questions.order_by("number"):
+            addressing.erase(record, question)
         pattern.erase(*Pattern.WORDS)
         record.event(events.PATTERN_ERASED, pattern.ref)
     return report_of(pattern)

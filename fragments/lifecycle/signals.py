@@ -11,3 +11,6 @@ rewording_settled = Signal()
 # A procedure or an asset, named in `what`, went from the text `before` to the text `after`.
 # `fragments` are those linked to it.
 linked_changed = Signal()
+
+# Someone is about to erase words that belong to no fragment. A receiver may refuse.
+erasing = Signal()

@@ -1,5 +1,6 @@
 """Where to ask: one list of the topics most worth a question or an interview."""
 
+from datetime import datetime
 from typing import Any
 
 from audit.chain import clock
@@ -88,8 +89,9 @@ def held_about(person: Participant) -> dict[str, list[Any]]:
     return {"topics_dismissed": list(theirs.values("workspace", "topic", "reason", "dismissed_at"))}
 
 
-def forget_person(record: Recording, person: Participant, **_: Any) -> None:
-    for dismissal in Dismissal.objects.filter(workspace=record.workspace_id, author=person):
+def forget_person(record: Recording, person: Participant, asked_at: datetime, **_: Any) -> None:
+    theirs = Dismissal.objects.filter(workspace=record.workspace_id, author=person)
+    for dismissal in theirs.filter(dismissed_at__lte=asked_at):
         dismissal.erase(*Dismissal.WORDS)
 
 

@@ -14,7 +14,7 @@ from audit.inputs.verbs import verb
 from audit.models import Participant
 from audit.people.permissions import workspaces_of
 from audit.people.roles import Role
-from audit.refusals import NotFound
+from audit.refusals import NotAllowed, NotFound
 from metis_site.notifications import services
 from metis_site.notifications.models import WORKER_PAGES, Delivery, Subscription
 
@@ -28,6 +28,7 @@ def open_to(person: Participant) -> list[services.Service]:
 @verb
 def subscribe(person: Participant, /, *, service: Id, recipient: Id = "") -> Subscription:
     """Have one's own notices go to a service, as well as to any address."""
+    _keep_duties_off_tablets(person)
     chosen = next((one for one in open_to(person) if one.name == service), None)
     if chosen is None:
         raise NotFound(_("That service is not offered here."))
@@ -40,6 +41,7 @@ def subscribe(person: Participant, /, *, service: Id, recipient: Id = "") -> Sub
 
 
 def unsubscribe(person: Participant, service: str) -> None:
+    _keep_duties_off_tablets(person)
     if service in services.offered():
         _end(person, Q(service=service))
 
@@ -76,6 +78,18 @@ def forget_on_erasure(person: Participant, **_: Any) -> None:
     """A lead who erases what they shared as a worker must still hear of escalations."""
     if not _has_duties(person):
         forget(person)
+
+
+def would_be_erased(person: Participant) -> bool:
+    return person.subscription_set.exists() and not _has_duties(person)
+
+
+def _keep_duties_off_tablets(person: Participant) -> None:
+    """A lead's escalations go the same way, and a PIN must not be enough to divert them."""
+    if person.as_worker_only and _has_duties(person):
+        raise NotAllowed(
+            _("A shared tablet shows only the worker's pages. Use another device for this.")
+        )
 
 
 def _has_duties(person: Participant) -> bool:

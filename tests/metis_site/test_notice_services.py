@@ -4,10 +4,12 @@ import json
 
 import pytest
 from django.core.exceptions import ImproperlyConfigured
+from django.test import Client
 
 from audit.people import members
 from audit.refusals import InvalidInput, NotFound
 from metis_site.config.services import notice_services
+from metis_site.entry import badges, tablets
 from metis_site.models import Delivery
 from metis_site.notifications import mailing, outbox, pushing
 from metis_site.notifications.subscriptions import subscribe
@@ -183,3 +185,17 @@ def test_the_check_names_a_url_that_apprise_cannot_read(gateway, settings):
         "Apprise cannot read METIS_NOTIFY_CHAT."
     ]
     assert gateway.calls == []
+
+
+def test_a_tablet_cannot_stop_or_redirect_a_leads_notices(plant, gateway):
+    lead = plant.add("human:lead", "worker")
+    by_text(lead)
+    badges.set_badge(lead, number="ZZ1", pin="73920461")
+    tablet = Client()
+    tablet.post("/tablet/enrol/", {"code": tablets.add_tablet(plant.admin, name="Line 3").code})
+    tablet.post("/tablet/", {"number": "ZZ1", "pin": "73920461"})
+    assert tablet.get("/my/").status_code == 200
+    for sent in ({"stop": "", "service": "sms"}, {"service": "sms", "recipient": "+447700900999"}):
+        answer = tablet.post("/my/notices/", sent)
+        assert [row.recipient for row in lead.participant.subscription_set.all()] == [PHONE]
+        assert "Use another device" in answer.text

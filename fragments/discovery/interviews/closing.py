@@ -1,5 +1,6 @@
 """Erasing interviews: when they lapse, when asked, and with their person or their fragment."""
 
+from datetime import datetime
 from typing import Any
 
 from audit.chain import clock
@@ -39,8 +40,10 @@ def erase_with_fragment(record: Recording, fragment: Fragment, **_: Any) -> None
         interview.erase(*interview.WORDS, "model_reads_from")
 
 
-def erase_with_person(record: Recording, person: Participant, **_: Any) -> None:
-    here = Interview.objects.filter(workspace=record.workspace_id, closed_at=None)
+def erase_with_person(record: Recording, person: Participant, asked_at: datetime, **_: Any) -> None:
+    here = Interview.objects.filter(
+        workspace=record.workspace_id, closed_at=None, started_at__lte=asked_at
+    )
     for interview in here.filter(worker=person.folded_uri):
         _close(record, interview)
     # An interviewer wrote the topic and asked the questions. The answers are the worker's to keep.
@@ -54,7 +57,9 @@ def erase_with_person(record: Recording, person: Participant, **_: Any) -> None:
 def held_about(person: Participant) -> dict[str, Any]:
     """For a person's download. It includes what has lapsed but is not yet swept away."""
     dates = ("workspace", "topic", "context", "started_at", "lapses_at")
-    given = Interview.objects.filter(worker=person.folded_uri).order_by("pk")
+    # A reviewer may type any name, so an interview in a workspace of strangers is not theirs.
+    joined = person.membership_set.values("workspace")
+    given = Interview.objects.filter(worker=person.folded_uri, workspace__in=joined).order_by("pk")
     words = ("answers", "turns", "marked", "suggested", "suggested_by")
     drafted = ("account", "work_as_imagined", "context", "category")
     return {
