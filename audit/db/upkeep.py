@@ -36,17 +36,17 @@ def why_unusable(error: Exception) -> str:
 def prepare_database() -> None:
     """Create or upgrade the embedded database. Any other is its operator's to migrate."""
     if not settings.METIS_EMBEDDED_DATABASE:
-        if _is_behind():
+        if is_behind():
             raise Unavailable("The database's tables are not up to date; run `metis migrate`.")
         return
     if Path(f"{connection.settings_dict['NAME']}{MOVED}").exists():
         raise Unavailable("This site has moved to PostgreSQL; set DATABASE_URL.")
     with locked(settings.METIS_HOME / "migrate.lock"):
-        if _is_behind():
+        if is_behind():
             call_command("migrate", verbosity=0, interactive=False, skip_checks=True)
 
 
-def _is_behind() -> bool:
+def is_behind() -> bool:
     executor = MigrationExecutor(connection)
     return bool(executor.migration_plan(executor.loader.graph.leaf_nodes()))
 

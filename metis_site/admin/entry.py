@@ -119,7 +119,7 @@ class TabletAdmin(ConsoleAdmin):
     purpose = _("Workers sign in on these with a badge number and a PIN, to their own pages only.")
     when_empty = _("There are no shared tablets yet.")
     list_display = ["name", "ref", "standing", "enrolled_at", "workspace"]
-    list_select_related = ["workspace"]
+    list_select_related = ["workspace__chain"]
 
     @admin.display(description=_("id"))
     def ref(self, row: Tablet) -> str:
@@ -131,7 +131,7 @@ class TabletAdmin(ConsoleAdmin):
             return _("Revoked")
         if row.enrolled_at:
             return _("In use")
-        is_late = row.code_expires_at <= clock.now(row.workspace_id)
+        is_late = row.code_expires_at <= clock.time_of(row.workspace.chain)
         return _("Its code has expired") if is_late else _("Waiting for its code")
 
     def add(self, request: HttpRequest) -> HttpResponse:

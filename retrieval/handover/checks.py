@@ -3,9 +3,9 @@
 from typing import Any
 
 from django.core import checks
-from django.db import connection
 from django.db.models import QuerySet
 
+from audit.db.upkeep import is_behind
 from audit.models import RoleGrant, Workspace
 from audit.people.permissions import holders
 from audit.people.roles import Role
@@ -17,7 +17,8 @@ def without_a_lead(workspaces: QuerySet[Workspace]) -> QuerySet[Workspace]:
 
 
 def someone_decides(databases: Any = None, **_: Any) -> list[checks.CheckMessage]:
-    if not databases or RoleGrant._meta.db_table not in connection.introspection.table_names():
+    # `migrate` runs the checks first, when the tables are still those of an earlier release.
+    if not databases or is_behind():
         return []
     unattended = list(without_a_lead(Workspace.objects.all()))
     warnings: list[checks.CheckMessage] = [

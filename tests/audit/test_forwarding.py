@@ -40,6 +40,7 @@ NOT_GOVERNED = {
     "WebhookState": "how an endpoint has been answering",
     "VocabularyEdition": "derived from terms",
     "CaseReceipt": "digests that tell a repeated record from a new one",
+    "IndexedSection": "derived from procedures, facts and cases",
     "AssetWord": "derived from assets",
     "ConditionValue": "derived from fragments",
     "NamesEdition": "derived from assets and fragments",

@@ -12,10 +12,14 @@ from django.utils import timezone
 
 from audit.db import prepared
 from audit.models import Entry
-from audit.people import keys, workspaces
+from audit.people import keys, subjects, workspaces
 from audit.people.actors import Actor
-from fragments import assets, memory, terms
+from fragments import assets, evidence, memory, terms
+from fragments.conditions.matching import Situation
+from fragments.conditions.validation import clean_situation
 from fragments.models import Fragment
+from fragments.stores.passages import Reader
+from fragments.stores.scope import Scope
 from retrieval import broker
 from tests.metis_site.test_api import post
 from tests.plant import AT_THE_PUMP, Plant, sql
@@ -102,13 +106,18 @@ def columns_of(row):
 
 
 @pytest.mark.both_databases
-def test_each_prepared_query_serves_a_retrieval_and_answers_as_the_orm_does(plant, monkeypatch):
+def test_each_prepared_query_serves_a_retrieval_and_answers_as_the_orm_does(
+    plant, monkeypatch, settings
+):
     at_p1 = {**AT_THE_PUMP, "equipment_id": "P-1"}
     assets.save_assets(plant.quality, assets=[{"equipment_id": "P-1", "site": "North"}])
     terms.save_terms(plant.quality, terms=[{"term": "high_load", "aliases": ["full load"]}])
     memory.save_memory(plant.quality, store="semantic", source="Plate", content="Inspect yearly.")
+    memory.save_memory(plant.quality, store="procedural", source="SOP-1", content="Look first.")
     plant.floor({"site": "South"})
-    plant.in_use()
+    evidence.link_procedures(plant.quality, fragment_id=plant.in_use(), sources=["SOP-1"])
+    settings.METIS_OIDC = {"provider_id": "https://id.example.org"}
+    subjects.map_subject(plant.admin, subject="line", uri="agent:line")
     plant.decide(plant.ask(at_p1, operating_mode="idle"), "does_not_apply")
     key = keys.create_key(plant.admin, uri="agent:line", days=1).key
     client, found_rows = Client(headers={"Authorization": f"Bearer {key}"}), {}
@@ -130,5 +139,12 @@ def test_each_prepared_query_serves_a_retrieval_and_answers_as_the_orm_does(plan
         assert post(client, "/retrieve", {"context": at_p1 | change}).status_code == 200
     local = Actor.local_agent(workspaces.find_workspace(workspace="wsp_test"))  # as over stdio
     broker.agent_memory_context(local, task="Inspect it", context=at_p1)
+    broker.agent_memory_context(local, task="Inspect it", context=at_p1, max_chars=24_000)
+    assert subjects.in_force("line")
+    situation = Situation.of(clean_situation(at_p1), terms.vocabulary_of("wsp_test"))
+    reader = Reader(Scope.of("wsp_test", situation))
+    reader.whole(memory.Store("semantic"))
+    memory.save_memory(plant.quality, store="semantic", source="Plate", content="Inspect monthly.")
+    assert not reader.holds_for(reader.scope)
     assert len(found_rows) > 10
     assert [fetch.__qualname__ for fetch, found in found_rows.items() if not found] == []

@@ -13,7 +13,7 @@ from fragments.conditions.matching import Conditions, Match, Situation, nested
 from fragments.conditions.overlap import Scope, shared_situation
 from fragments.conditions.validation import clean_conditions, clean_situation
 from fragments.conditions.vocabulary import NO_TERMS, Definition, Vocabulary
-from fragments.stores import scope
+from retrieval import broker
 
 MODE, LOW = "operating_mode", {"risk_class": "low"}
 PLACEHOLDERS = [
@@ -157,8 +157,8 @@ def test_a_placeholder_is_a_missing_value_to_the_whole_answer(plant):
         plant.operator, store="semantic", source="A", content="So.", context={"line": "3"}
     )
     for line, found in (("unknown", 1), ("4", 0)):
-        facts = scope.recall(plant.agent, memory.Store("semantic"), situation("line", line))
-        assert len(facts) == found
+        told = broker.agent_memory_context(plant.agent, task="Run", context=LOW | {"line": line})
+        assert len(told.semantic) == found
 
 
 def test_no_way_of_naming_machines_hides_one_in_an_excluded_area(plant):

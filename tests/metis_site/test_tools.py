@@ -120,7 +120,7 @@ def test_tacit_memory_is_filtered_and_paged_and_whole_over_rest(plant):
 
 
 def test_any_other_long_reply_is_cut_and_says_how_to_get_the_rest(plant, monkeypatch):
-    monkeypatch.setattr("retrieval.answer.bounds.DEFAULT", 700)
+    monkeypatch.setattr(replies, "DEFAULT_MAX_CHARS", 700)
     monkeypatch.setattr(replies, "_ROOM", 400)
     reply = call(plant.agent, "audit_tail", limit=12)
     assert reply["result"][-1]["seq"] == plant.entries()[-1].seq
