@@ -143,8 +143,8 @@ def test_each_prepared_query_serves_a_retrieval_and_answers_as_the_orm_does(
     assert subjects.in_force("line")
     situation = Situation.of(clean_situation(at_p1), terms.vocabulary_of("wsp_test"))
     reader = Reader(Scope.of("wsp_test", situation))
-    reader.whole(memory.Store("semantic"))
-    memory.save_memory(plant.quality, store="semantic", source="Plate", content="Inspect monthly.")
+    (fact,) = reader.whole(memory.Store("semantic"))
+    memory.remove_memory(plant.quality, item_id=fact.item_id)
     assert not reader.holds_for(reader.scope)
     assert len(found_rows) > 10
     assert [fetch.__qualname__ for fetch, found in found_rows.items() if not found] == []
