@@ -2,6 +2,7 @@
 
 from typing import Annotated, Any, Literal
 
+from django.db.models import QuerySet
 from pydantic import Field
 
 from audit.chain.recording import recording
@@ -109,11 +110,7 @@ def link_procedures(
     """Say which procedures a fragment bears on, in place of any named before."""
     with recording(actor) as record:
         fragment = open_to(actor, fragment_id)
-        procedures = MemoryItem.objects.filter(
-            workspace=actor.workspace, store=Store.PROCEDURAL, source__in=sources
-        )
-        if unknown := set(sources) - {procedure.source for procedure in procedures}:
-            raise NotFound(f"There is no procedure {quoted(min(unknown))}; add it first.")
+        procedures = [procedure_named(actor, source, field="sources") for source in sources]
         fragment.procedure_links.exclude(procedure__in=procedures).delete()
         for procedure in procedures:
             ProcedureLink.objects.get_or_create(
@@ -122,6 +119,20 @@ def link_procedures(
         if record.changes:
             record.event(events.EVIDENCE_PROCEDURES_LINKED, fragment.ref)
         return Linked(fragment_id=fragment.ref, sources=sources_of(fragment))
+
+
+def procedures_in(workspace_id: str) -> QuerySet[MemoryItem]:
+    return MemoryItem.objects.filter(workspace=workspace_id, store=Store.PROCEDURAL)
+
+
+def procedure_named(actor: Actor, source: str, *, field: str = "procedure") -> MemoryItem:
+    """People often give only a procedure's number, so the refusal offers its whole name."""
+    procedures = procedures_in(actor.workspace.pk)
+    if found := procedures.filter(source=source).first():
+        return found
+    alike = procedures.filter(source__icontains=source).order_by("source").first()
+    cure = f"did you mean {alike.source!r}?" if alike else "load it first."
+    raise NotFound(f"names {quoted(source)}, which is not loaded; {cure}", field=field)
 
 
 def sources_of(fragment: Fragment) -> list[str]:

@@ -31,7 +31,7 @@ class Utility(ManagementUtility):
             if app.partition(".")[0] in _OURS and isinstance(
                 command := load_command_class(app, name), Command
             ):
-                lines.append(f"  {name:12}{command.help}")
+                lines.append(f"  {name:15} {command.help}")
         return "\n".join([*lines, "", "Django's own work too; `metis help --commands` lists all."])
 
 

@@ -83,11 +83,11 @@ def check(actor: Actor, person: Participant, wanted: Details, roles: frozenset[R
 
 
 def guard_new_roles(actor: Actor, person: Participant, gained: frozenset[Role]) -> bool:
-    """Keep a password that an admin may know from any role but worker.
+    """Keep a password that an admin may know from any role but worker, and from other workspaces.
 
     An admin is refused. For the operator the password ends, and the result is then true.
     """
-    if not gained - {Role.WORKER}:
+    if not (gained - {Role.WORKER} or (gained and _memberships_elsewhere(actor, person))):
         return False
     current = locked(person)
     if not (current.admin_may_know_password and current.has_usable_password()):
@@ -95,7 +95,8 @@ def guard_new_roles(actor: Actor, person: Participant, gained: frozenset[Role]) 
     if not actor.is_operator:
         raise NotAllowed(
             f"{person.uri} set their password through an admin's invitation, so can only be a "
-            "worker. Ask the site's operator to invite them first, with `metis member invite`."
+            "worker, and only in that admin's workspace. Ask the site's operator to invite them "
+            "first, with `metis member invite`."
         )
     replace_password(person, make_password(None), admin_may_know=False)
     return True

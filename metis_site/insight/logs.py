@@ -9,11 +9,10 @@ from audit.inputs.verbs import Result, verb
 from audit.people.actors import Actor
 from audit.people.roles import Channel
 from audit.refusals import NotFound, quoted
+from fragments import evidence
 from fragments.discovery import limits, patterns, wording
 from fragments.discovery.patterns import PatternReport
 from fragments.discovery.results import LeftOut
-from fragments.models import MemoryItem
-from fragments.models.memory import Store
 from metis_site.insight import log_reading
 
 
@@ -43,10 +42,11 @@ def discover(
     """Find the conditions under which an action is taken. With no actor, nothing is kept."""
     if actor:
         actor.require(*patterns.ASKERS)
-    procedures = MemoryItem.objects.filter(store=Store.PROCEDURAL, source=procedure or "")
-    if procedure and not (actor and procedures.filter(workspace=actor.workspace).exists()):
+        if procedure:
+            evidence.procedure_named(actor, procedure)
+    elif procedure:
         raise NotFound(
-            f"is {quoted(procedure)}, which is not loaded; load it first.", field="procedure"
+            f"names {quoted(procedure)}, which is not loaded; load it first.", field="procedure"
         )
     in_a_server = actor is not None and actor.channel == Channel.CONSOLE
     findings = (log_reading.mine_apart if in_a_server else log_reading.mine)(

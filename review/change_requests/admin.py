@@ -13,6 +13,7 @@ from audit.console.forms import VerbForm, paragraph
 from audit.console.pages import ConsoleAdmin, OpenFilter, WorkspaceFilter, page_url
 from audit.console.plain_pages import ConsolePage, register_page
 from audit.people.roles import Role
+from fragments import evidence
 from fragments.models import Fragment
 from review import retirement, reviews
 from review.change_requests import raising
@@ -29,7 +30,7 @@ class RequestForm(VerbForm):
 
     def __init__(self, request: HttpRequest, fragment: Fragment) -> None:
         super().__init__(request)
-        sources = raising.procedures_in(fragment.workspace_id).order_by("source")
+        sources = evidence.procedures_in(fragment.workspace_id).order_by("source")
         linked = list(sources.filter(links__fragment=fragment).values_list("source", flat=True))
         others = sources.exclude(source__in=linked).values_list("source", flat=True)
         groups = {_("Linked to this fragment"): linked, _("Other procedures"): others}

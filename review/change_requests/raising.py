@@ -16,8 +16,7 @@ from audit.people.actors import Actor
 from audit.people.roles import READERS, Role
 from audit.refusals import Conflict, NotFound, quoted
 from fragments import evidence
-from fragments.models import Fragment, MemoryItem
-from fragments.models.memory import Store
+from fragments.models import Fragment
 from review import events
 from review.change_requests import following
 from review.change_requests.models import ChangeRequest, Standing
@@ -94,11 +93,7 @@ def raise_request(
         is_altered = fragment.was_changed_out_of_band or integrity.altered(fragment.parts)
         if is_altered or not fragment.in_use:
             raise Conflict(f"{fragment.ref} is not in use as approved; have it approved first.")
-        document = procedures_in(actor.workspace.pk).filter(source=procedure).first()
-        if document is None:
-            raise NotFound(
-                f"{quoted(procedure)} is not in Metis; load it first.", field="procedure"
-            )
+        document = evidence.procedure_named(actor, procedure)
         alike = fragment.change_requests.filter(procedure_pk=document.pk, closed_at=None)
         if earlier := alike.first():
             raise Conflict(f"{earlier.ref} asks for this already; close it to raise another.")
@@ -151,10 +146,6 @@ def close_request(actor: Actor, /, *, request_id: Id, reason: Note) -> Requested
         row.closing_note = reason
         following.close(record, row, Standing.DECLINED, sender=actor.uri)
     return RequestedChange.of(row)
-
-
-def procedures_in(workspace_id: str) -> QuerySet[MemoryItem]:
-    return MemoryItem.objects.filter(workspace=workspace_id, store=Store.PROCEDURAL)
 
 
 def _evidence(fragment: Fragment) -> dict[str, int]:

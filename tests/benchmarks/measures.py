@@ -85,7 +85,7 @@ def retrieving(small, large, effort):
     yield Row("Memory, large against small", said, sizes[0] / sizes[1], most=1.25)
 
 
-def reading(small, large, effort):
+def reading(small, large, effort, page_names):
     def describe(site):
         chain = json.loads(site.http.send("GET", workload.BASE, key=site.key))["evidence_chain"]
         assert chain["verified"]
@@ -103,7 +103,7 @@ def reading(small, large, effort):
     for _ in range(50 * effort - 50):  # as many entries since its checkpoint as the small one has
         large.ask()
     yield ratio("`describe_workspace`, large against small", *compared(describe), most=3)
-    pages = {name: compared(open_page, name) for name in large.pages}
+    pages = {name: compared(open_page, name) for name in page_names}
     rows = [ratio(f"Page `{name}`, large against small", *t, most=3) for name, t in pages.items()]
     rows.sort(key=lambda row: -row.result)
     yield from rows[: max(3, sum(row.is_missed for row in rows))]

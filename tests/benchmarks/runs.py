@@ -13,10 +13,11 @@ class Sizes:
     large: tuple[int, int]
     effort: int  # scales the number of calls
     assets: int
+    pages: int | None = None  # how many of the pages are timed; by default, all
 
 
 FULL = Sizes(small=(100, 1_000), large=(100_000, 1_000_000), effort=20, assets=50_000)
-TINY = Sizes(small=(20, 400), large=(20, 400), effort=1, assets=200)
+TINY = Sizes(small=(20, 400), large=(20, 400), effort=1, assets=200, pages=3)
 
 
 def at_scale(kept, scratch, sizes, postgres=None):
@@ -31,7 +32,8 @@ def at_scale(kept, scratch, sizes, postgres=None):
     with ExitStack() as servers:
         for site in made.values():
             servers.enter_context(site.started())
-        yield from measures.reading(small, large, sizes.effort)  # before the small one has grown
+        # This comes first, before the small one has grown.
+        yield from measures.reading(small, large, sizes.effort, [*large.pages][: sizes.pages])
         yield from measures.retrieving(small, large, sizes.effort)
         yield from measures.storing(large, sizes.effort)
         yield from measures.harder_calls(large, sizes.effort)

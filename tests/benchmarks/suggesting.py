@@ -3,6 +3,7 @@
 import random
 from itertools import count
 
+from tests import migrated
 from tests.benchmarks.sites import BenchSite, say
 from tests.benchmarks.timing import Row, Times, figure
 
@@ -28,8 +29,9 @@ SENTENCES = (
 
 def rows(scratch, assets, postgres=None, calls=100):
     say(f"registering {assets:,} assets")
-    site = BenchSite(scratch / "register", 0, postgres.create_database() if postgres else "")
-    site.run("migrate")
+    url = postgres.create_database() if postgres else ""
+    migrated.migrate(scratch / "register", url)
+    site = BenchSite(scratch / "register", 0, url)
     found = site.inside("suggesting.measure", assets, calls)
     slowest = max(map(Times, found["sentences"]), key=lambda times: times.median)
     size = f"{assets:,} assets"

@@ -216,9 +216,19 @@ def person(plant, name):
 
 
 def gets(client, url):
-    response = client.get(url, follow=True)
-    turned_away = any("login" in step for step, _ in response.redirect_chain)
-    return response if response.status_code == 200 and not turned_away else None
+    while (response := client.get(url)).status_code == 302 and "login" not in response.url:
+        url = response.url
+    return response if response.status_code == 200 else None
+
+
+@pytest.fixture(scope="session")
+def furnished(snapshot):
+    return snapshot(lambda: (plant := Plant(), furnish(plant, XSS)))
+
+
+@pytest.fixture
+def plant_and_rows(db, furnished):
+    return furnished.restore()
 
 
 def test_every_page_has_a_row():
@@ -234,8 +244,9 @@ def test_every_page_has_a_row():
 
 @pytest.mark.parametrize("name", PEOPLE)
 @pytest.mark.both_databases
-def test_each_role_gets_its_pages_and_no_others_and_text_stays_text(plant, as_, name):
-    pages, client = urls(furnish(plant, XSS)), as_(person(plant, name))
+def test_each_role_gets_its_pages_and_no_others_and_text_stays_text(plant_and_rows, as_, name):
+    plant, rows = plant_and_rows
+    pages, client = urls(rows), as_(person(plant, name))
     length = len(plant.entries())
     shown = {page: response.text for page, url in pages.items() if (response := gets(client, url))}
     assert set(shown) == {page for page, (_, who) in PAGES.items() if name in who.split()}
@@ -244,8 +255,9 @@ def test_each_role_gets_its_pages_and_no_others_and_text_stays_text(plant, as_, 
     assert len(plant.entries()) == length
 
 
-def test_nobody_gets_a_page_without_signing_in(plant, client):
-    assert [page for page, url in urls(furnish(plant, "x")).items() if gets(client, url)] == []
+def test_nobody_gets_a_page_without_signing_in(plant_and_rows, client):
+    _, rows = plant_and_rows
+    assert [page for page, url in urls(rows).items() if gets(client, url)] == []
 
 
 def test_every_role_together_sees_nothing_of_another_workspace(plant, as_):
@@ -265,8 +277,9 @@ def test_every_role_together_sees_nothing_of_another_workspace(plant, as_):
 
 
 @pytest.mark.parametrize("name", ["auditor", "superuser"])
-def test_posting_to_every_page_changes_nothing_without_the_role(plant, as_, name):
-    rows, client = furnish(plant, "x"), as_(person(plant, name))
+def test_posting_to_every_page_changes_nothing_without_the_role(plant_and_rows, as_, name):
+    plant, rows = plant_and_rows
+    client = as_(person(plant, name))
     length = len(plant.entries())
     for url in urls(rows).values():
         typed = {
@@ -287,8 +300,9 @@ def test_posting_to_every_page_changes_nothing_without_the_role(plant, as_, name
     assert len(plant.entries()) == length
 
 
-def test_there_is_no_delete_history_or_free_lookup_even_for_a_superuser(plant, as_):
-    fragment = furnish(plant, "x")["fragment"]
+def test_there_is_no_delete_history_or_free_lookup_even_for_a_superuser(plant_and_rows, as_):
+    plant, rows = plant_and_rows
+    fragment = rows["fragment"]
     plant.quality.participant.is_superuser = True
     plant.quality.participant.save()
     client, base = as_(plant.quality), "/admin/fragments/fragment/"

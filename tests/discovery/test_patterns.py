@@ -43,7 +43,7 @@ def test_only_counts_and_conditions_are_kept_of_a_log_and_finding_them_again_add
 def test_a_wrong_role_or_procedure_is_refused(plant):
     with pytest.raises(NotAllowed):
         discover(plant.admin)
-    with pytest.raises(NotFound, match="procedure is 'SOP-9', which is not loaded"):
+    with pytest.raises(NotFound, match="procedure names 'SOP-9', which is not loaded"):
         discover(plant.quality, procedure="SOP-9")
 
 

@@ -16,9 +16,9 @@ from metis_site.api.urls import ROUTES
 from metis_site.loading import loader
 from review.models import Review
 from tests.console.browsing import submit
-from tests.metis_site.test_api import HERE, api, busy, send
+from tests.metis_site.test_api import HERE, api, busy, busy_scene, send
 
-__all__ = ["busy"]
+__all__ = ["busy", "busy_scene"]
 
 DETAILS = {"description": "Feed pump", "criticality": "high", "parent": "SKID-1"}
 PUMP = {"equipment_id": "P-1", "line": "3"}

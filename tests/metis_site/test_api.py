@@ -169,16 +169,14 @@ def send(client, route, **ids):
     return response
 
 
-@pytest.fixture
-def busy(plant, monkeypatch):
-    monkeypatch.setattr("audit.chain.ledger.catch_up", lambda _: None)  # these calls roll back
+def busy_plant():
+    plant = Plant()
     plant.in_use(), plant.capture(), plant.observe(), plant.ask(risk_class="high")
     plant.report("TF-00001", "helped")
     named = [{"term": "north"}, {"term": "high_load", "aliases": ["idle"]}]
     terms.save_terms(plant.add("human:proposer", "reviewer"), terms=named)
     closed_fields.close_field(plant.quality, field="site")
     plant.decide(plant.ask(operating_mode="idle"), "does_not_apply")
-    monkeypatch.setitem(IDS, "ruling_id", Ruling.objects.get().ref)
     sources.save_source(plant.admin, **SOURCE)
     plant.floor({"equipment_family": "boiler"})
     saving.save_scenario(plant.quality, name="Pump", served=["TF-00001"], **SITUATION)
@@ -186,7 +184,20 @@ def busy(plant, monkeypatch):
         memory.save_memory(plant.quality, store="procedural", source=source, content="Wait.")
     raising.raise_request(plant.quality, fragment_id="TF-00001", procedure="SOP-1", proposal="Add.")
     scene.choose_lathes(plant.worker), scene.ask(plant, pattern_id=scene.pattern(plant))
-    monkeypatch.setitem(REPORT, "recorded_at_seq", plant.ask().recorded_at_seq)
+    return plant, plant.ask().recorded_at_seq
+
+
+@pytest.fixture(scope="session")
+def busy_scene(snapshot):
+    return snapshot(busy_plant)
+
+
+@pytest.fixture
+def busy(db, busy_scene, monkeypatch):
+    monkeypatch.setattr("audit.chain.ledger.catch_up", lambda _: None)  # these calls roll back
+    plant, last_retrieval = busy_scene.restore()
+    monkeypatch.setitem(IDS, "ruling_id", Ruling.objects.get().ref)
+    monkeypatch.setitem(REPORT, "recorded_at_seq", last_retrieval)
     return plant
 
 

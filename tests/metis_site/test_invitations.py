@@ -13,7 +13,7 @@ from audit.people.actors import Actor
 from audit.refusals import Conflict, InvalidInput, NotAllowed, NotFound
 from metis_site.entry import badges
 from tests.console.browsing import opened, submit
-from tests.plant import sql, tables_holding
+from tests.plant import Plant, sql, tables_holding
 
 ANA, SHEET = "human:ana", "/admin/audit/invitations/"
 CHOSEN = {"new_password1": "a quiet bearing", "new_password2": "a quiet bearing"}
@@ -151,6 +151,15 @@ def test_a_password_from_an_admins_invitation_never_reaches_another_role(plant, 
     with pytest.raises(NotAllowed, match="operator"):
         members.add_member(plant.admin, uri=ANA, roles=["worker"], email="mine@example.org")
     assert join(link(plant.operator)).get("/admin/").status_code == 200
+
+
+def test_a_password_from_an_admins_invitation_never_reaches_another_workspace(plant):
+    admins_browser, other = join(link(plant.admin)), Plant("wsp_other")
+    with pytest.raises(NotAllowed, match="only in that admin's workspace"):
+        members.add_member(other.admin, uri=ANA, roles=["worker"])
+    assert is_signed_in(admins_browser)
+    assert "has now ended" in members.add_member(other.operator, uri=ANA, roles=["worker"]).note
+    assert not is_signed_in(admins_browser)
 
 
 def test_the_operators_invitation_takes_the_account_back_and_frees_it_for_any_role(plant):

@@ -123,6 +123,8 @@ def test_only_a_colleagues_fragment_in_use_can_be_raised_and_only_once(helping):
         ask(helping, ref=own, by=both)
     with pytest.raises(Conflict, match="not in use"):
         ask(helping, ref=helping.capture("Unreviewed."))
+    with pytest.raises(NotFound, match="names 'sop', which is not loaded; did you mean 'SOP"):
+        ask(helping, procedure="sop")
     with pytest.raises(NotFound, match="load it first"):
         ask(helping, "SOP-99")
     ask(helping)

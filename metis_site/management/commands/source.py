@@ -54,7 +54,7 @@ class Command(commands.Command):
         said |= {one.record: f"It fails: {terminal.cell(one.error)}" for one in trial.failed}
         said |= dict.fromkeys(trial.filtered, "The filter leaves it out.")
         counts = (
-            f"Of {trial.records:,} records: {len(trial.mapped):,} mapped, "
+            f"Records: {trial.records:,} read, {len(trial.mapped):,} mapped, "
             f"{len(trial.failed):,} failed, {len(trial.filtered):,} filtered. Nothing was saved."
         )
         records = [f"Record {position}\n{said[position]}" for position in sorted(said)]
