@@ -3,7 +3,7 @@ PYTHON ?= python3
 PORT ?= 8000
 BIN := .venv/bin
 
-.PHONY: demo test test-all test-sqlite test-postgresql bench lint format pins
+.PHONY: demo test test-all test-sqlite test-postgresql bench lint format messages pins
 
 demo: .venv/base.installed
 	$(BIN)/metis demo --serve --port $(PORT)
@@ -32,6 +32,10 @@ lint: .venv/dev.installed
 format: .venv/dev.installed
 	$(BIN)/ruff format .
 	$(BIN)/ruff check --fix .
+
+# Brings the translations up to the source, and compiles them; see docs/languages.md.
+messages: .venv/dev.installed
+	$(BIN)/python -m metis_site.languages.extraction
 
 # Rewrites the pinned requirements from pyproject.toml and requirements/dev.in.
 PIN := $(BIN)/uv pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate

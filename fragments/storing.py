@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 from typing import Any
 
-from django.utils.translation import gettext as _
 from guardian.shortcuts import assign_perm
 
+from audit.inputs.language import for_the_reader as _
 from audit.chain.digests import new_salt, salted_digest
 from audit.chain.recording import Recording, recording
 from audit.inputs.texts import Account
@@ -16,7 +16,7 @@ from audit.people.roles import Role
 from audit.refusals import Conflict
 from fragments import events, states
 from fragments.conditions.validation import ConditionsInput
-from fragments.lifecycle import access, revisions, signals
+from fragments.lifecycle import access, consent_wording, revisions, signals
 from fragments.models import Consent, Evidence, Fragment, Observation
 from fragments.models.capture import categorised
 from fragments.models.fragment import Attribution
@@ -74,7 +74,7 @@ def _offered_before(
     own = access.contributed_by(actor.participant).filter(workspace=actor.workspace)
     twin = None
     for earlier in own.filter(revision__account=account).exclude(state__in=states.FINAL):
-        named = {"fragment": earlier.ref, "choice": earlier.consent.get_attribution_display()}
+        named = {"fragment": earlier.ref, "choice": _(earlier.consent.get_attribution_display())}
         if earlier.state == State.CONFIRMED and earlier.current.conditions == context:
             if work_as_imagined not in (None, earlier.current.work_as_imagined):
                 said = _(
@@ -107,6 +107,8 @@ def restate(record: Recording, fragment: Fragment, account: str) -> None:
         category = Category(fragment.current.category)
         content["title"] = revisions.drafted_title(category, fragment.current.conditions)
     fragment.consent.revision = revisions.add_revision(record, fragment, content)
+    for column, value in consent_wording.for_agents().items():
+        setattr(fragment.consent, column, value)
     fragment.consent.save()
     if not fragment.in_use and fragment.state != State.EXPIRED:
         fragment.revision = fragment.consent.revision
@@ -128,6 +130,7 @@ def store_fragment(
         revision=fragment.revision,
         attribution=attribution,
         granted_at=record.now,
+        **consent_wording.for_agents(),
     )
     assign_perm("contributor", pseudonym.participant, fragment)
     return fragment

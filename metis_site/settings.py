@@ -5,7 +5,8 @@ from pathlib import Path
 from urllib.parse import urlsplit
 
 from audit.inputs.files import stored_secret
-from metis_site.config import home, services, signon, variables
+from audit.inputs.language import ENGLISH
+from metis_site.config import home, languages, services, signon, variables
 from metis_site.config.database import database
 from metis_site.config.variables import positive_number, text
 
@@ -70,6 +71,7 @@ MIDDLEWARE = [
     "whitenoise.middleware.WhiteNoiseMiddleware",
     "metis_site.web.content_policy.ContentPolicyMiddleware",
     "django.contrib.sessions.middleware.SessionMiddleware",
+    "metis_site.languages.choosing.LanguageMiddleware",
     "django.middleware.common.CommonMiddleware",
     "django.middleware.csrf.CsrfViewMiddleware",
     "django.contrib.auth.middleware.AuthenticationMiddleware",
@@ -211,7 +213,10 @@ TEMPLATES = [
 ]
 FORM_RENDERER = "django.forms.renderers.TemplatesSetting"
 
-LANGUAGE_CODE = "en-gb"
+LANGUAGE_CODE = ENGLISH
+LOCALE_PATHS = [METIS_HOME / "locale"]  # a plant's corrections; see docs/languages.md
+LANGUAGES = languages.offered(LOCALE_PATHS[0])
+LANGUAGE_COOKIE_AGE = 3_600  # it only has to last until they have signed in
 TIME_ZONE = variables.time_zone("METIS_TIME_ZONE")
 USE_TZ = True
 

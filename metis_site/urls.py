@@ -3,11 +3,13 @@ from django.contrib import admin
 from django.contrib.auth import views as auth
 from django.urls import include, path
 
+from metis_site.languages.choosing import set_language
 from metis_site.web import accounts
 
 urlpatterns = [
     path("v1/", include("metis_site.api.urls")),
     path("", accounts.front_door, name="front_door"),
+    path("accounts/language/", set_language, name="set_language"),
     path("accounts/login/", accounts.SignIn.as_view(), name="login"),
     path(
         "accounts/password_reset/",

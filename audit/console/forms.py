@@ -113,7 +113,8 @@ class LinesField(forms.CharField):
 
 
 def paragraph(label: Any, *, rows: int = 3, **options: Any) -> forms.CharField:
-    return forms.CharField(label=label, widget=forms.Textarea({"rows": rows}), **options)
+    widget = forms.Textarea({"rows": rows, "translate": "no"})  # it holds someone's own words
+    return forms.CharField(label=label, widget=widget, **options)
 
 
 def day(label: Any, **options: Any) -> forms.DateField:

@@ -12,6 +12,7 @@ from typing import Any, ParamSpec, TypeVar, get_type_hints
 from pydantic import BaseModel, ConfigDict, ValidationError, create_model
 from pydantic_core import ErrorDetails
 
+from audit.inputs.language import in_english
 from audit.refusals import InvalidInput, quoted, suggestion
 
 P = ParamSpec("P")
@@ -58,7 +59,8 @@ def verb(function: Callable[P, R]) -> Callable[P, R]:
     @wraps(function)
     def validated(*positional: P.args, **arguments: P.kwargs) -> R:
         call: Callable[..., R] = function
-        return call(*positional, **dict(parse(declared_input(validated), arguments)))
+        with in_english():
+            return call(*positional, **dict(parse(declared_input(validated), arguments)))
 
     return validated
 

@@ -51,6 +51,10 @@ class Participant(AbstractBaseUser, PermissionsMixin):
     display_name = models.CharField(_("name"), max_length=NAME_LIMIT, blank=True)
     email = models.EmailField(_("email"), blank=True)
     is_active = models.BooleanField(default=True)
+    language = models.CharField(max_length=16, blank=True, default="", help_text="As they chose.")
+    browser_language = models.CharField(
+        max_length=16, blank=True, default="", help_text="For notices, until they choose one."
+    )
 
     objects: ClassVar[ParticipantManager] = ParticipantManager()
 

@@ -3,9 +3,9 @@
 from collections.abc import Iterable
 from typing import Annotated
 
-from django.utils.translation import gettext as _
 from pydantic import Field
 
+from audit.inputs.language import for_the_reader as _
 from audit.chain import integrity
 from audit.chain.models import key_of
 from audit.chain.recording import recording
@@ -14,7 +14,7 @@ from audit.inputs.verbs import Result, verb
 from audit.people.actors import Actor
 from audit.refusals import Conflict
 from fragments import events
-from fragments.lifecycle import access
+from fragments.lifecycle import access, consent_wording
 from fragments.models import ColleagueConsent, Fragment
 
 # By a fragment's primary key and the words that were agreed to.
@@ -59,6 +59,7 @@ def let_colleagues_read(
                 revision=wordings[account],
                 by_name=by_name,
                 granted_at=record.now,
+                **consent_wording.for_colleagues(),
             )
         if not by_name:  # a name left on another wording would give this one away
             for named in fragment.colleague_consents.filter(by_name=True):

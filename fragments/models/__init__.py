@@ -1,6 +1,7 @@
 from fragments.models.capture import Observation, Whisper
 from fragments.models.changes import ChangeApproval, WaitingChange
 from fragments.models.colleagues import ColleagueConsent
+from fragments.models.consent_wording import ConsentWording
 from fragments.models.evidence import CountedCase, Draft, Evidence
 from fragments.models.fragment import Consent, ContributorGrant, Fragment, Revision
 from fragments.models.index import GateKey, Mention, StateCount
@@ -25,6 +26,7 @@ __all__ = [
     "ColleagueConsent",
     "ConditionValue",
     "Consent",
+    "ConsentWording",
     "ContributorGrant",
     "CountedCase",
     "Draft",

@@ -13,6 +13,7 @@ from audit.inputs.verbs import Input
 from audit.models import Participant, Pseudonym, Workspace
 from audit.people.models import Grant
 from fragments import states
+from fragments.models.consent_wording import Worded
 from fragments.states import Layer, State
 from fragments.taxonomy import Category
 
@@ -234,10 +235,11 @@ class Revision(Guarded):
         return [UseConstraint.model_construct(**stored) for stored in self.use_constraints]
 
 
-class Consent(Guarded):
+class Consent(Guarded, Worded):
     recorded_fields = {
         1: "workspace fragment pseudonym revision attribution granted_at withdrawn_at out_of_band"
     }
+    recorded_fields[2] = f"{recorded_fields[1]} language wording_digest"
 
     workspace = models.ForeignKey(Workspace, models.PROTECT, db_index=False)
     fragment = models.OneToOneField(Fragment, models.PROTECT)

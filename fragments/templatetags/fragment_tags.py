@@ -3,7 +3,9 @@
 from typing import Any
 
 from django import template
+from django.utils.formats import get_format
 from django.utils.text import capfirst
+from django.utils.translation import gettext
 
 from fragments import library
 from fragments.conditions import sentences
@@ -12,8 +14,14 @@ from fragments.models import Fragment
 from fragments.models.capture import CategorySource
 
 register = template.Library()
-register.filter("sentences", sentences.sentences)
 register.filter("summary", sentences.summary)
+
+
+@register.filter("sentences")
+def in_sentences(conditions: dict[str, Any]) -> list[str]:
+    """In the page's language."""
+    voice = sentences.Voice(gettext, get_format("DECIMAL_SEPARATOR"))
+    return sentences.sentences(conditions, voice)
 
 
 @register.filter

@@ -5,6 +5,7 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 from django.template.loader import render_to_string
 from django.utils.deprecation import MiddlewareMixin
+from django.utils.translation import gettext as _
 
 from audit.db.upkeep import database_unavailable
 from audit.refusals import InvalidInput, Refusal, Unavailable
@@ -15,7 +16,7 @@ class RefusalMiddleware(MiddlewareMixin):
         # PostgreSQL cannot even search for a NUL. The API refuses one in its own format.
         if "%00" in request.get_full_path() and not request.path.startswith("/v1/"):
             return self.process_exception(
-                request, InvalidInput("The address holds a NUL character.")
+                request, InvalidInput(_("The address holds a NUL character."))
             )
         return None
 

@@ -8,8 +8,8 @@ from django.utils.translation import gettext_lazy as _
 
 from fragments.conditions import fields
 from fragments.conditions.matching import flattened, nested
-from fragments.conditions.sentences import sentences
 from fragments.models import InterviewDraft
+from fragments.templatetags.fragment_tags import in_sentences
 from metis_site.worker_pages.offer_form import OfferForm
 
 
@@ -34,7 +34,7 @@ class DraftForm(OfferForm):
             *({fields.EXCLUSIONS: [one]} for one in draft.context.get(fields.EXCLUSIONS, ())),
             *({name: draft.context[name]} for name in fields.DATES if name in draft.context),
         ]
-        choices = [(str(n), sentences(nested(one))[0]) for n, one in enumerate(self.limits)]
+        choices = [(str(n), in_sentences(nested(one))[0]) for n, one in enumerate(self.limits)]
         self.fields["kept"].choices = choices  # type: ignore[attr-defined]
         account = self.fields["account"]
         account.label, account.widget.attrs["rows"] = _("The words"), 12

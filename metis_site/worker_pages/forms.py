@@ -1,21 +1,25 @@
 """The worker's forms, in plain words."""
 
+from collections.abc import Callable
 from typing import Any
 
 from django import forms
 from django.db import models
 from django.http import HttpRequest
+from django.utils.translation import get_language
 from django.utils.translation import gettext_lazy as _
 
 from audit.chain.digests import salted_digest
-from audit.console.forms import VerbForm, paragraph
+from audit.console.forms import Outcome, VerbForm, paragraph
 from audit.inputs.texts import ACCOUNT_LIMIT, NOTE_LIMIT
 from audit.people.actors import Actor
 from audit.refusals import Conflict, InvalidInput, Refusal, Unavailable
-from fragments.lifecycle import colleagues
+from fragments.lifecycle import colleagues, consent_wording
 from fragments.lifecycle.colleagues import Readership
+from fragments.lifecycle.consent_wording import Shown
 from fragments.models import ColleagueConsent, Fragment
 from fragments.models.fragment import Attribution
+from metis_site.worker_pages import consent_text
 from review.forms import ContestForm
 
 _NOTES = ("rationale", "free_text")
@@ -47,6 +51,18 @@ class ObjectionForm(WorkerForm, ContestForm):
     pass
 
 
+class WithdrawalForm(WorkerForm):
+    def __init__(self, request: HttpRequest, fragment: Fragment) -> None:
+        super().__init__(request)
+        self.fragment = fragment
+
+    def refuse(self, refusal: Refusal) -> None:
+        if isinstance(refusal, Conflict):
+            said = _("%(fragment)s is withdrawn already.")
+            refusal = Conflict(said % {"fragment": self.fragment.ref})
+        super().refuse(refusal)
+
+
 class Readers(models.TextChoices):
     NOBODY = "no", _("No, colleagues may not read them")
     UNNAMED = "unnamed", _("Yes, without my name")
@@ -71,7 +87,34 @@ def _readers_field(*, required: bool) -> forms.ChoiceField:
     )
 
 
-class ColleaguesForm(WorkerForm):
+class WordedForm(WorkerForm):
+    """A consent that it leads to records what its page said, and in which language."""
+
+    terms_for_agents: tuple[Any, ...] = ()
+    terms_for_colleagues: tuple[Any, ...] = ()
+
+    @property
+    def sealed_wording(self) -> str:
+        return consent_text.sealed(self._wording())
+
+    def attempt(self, act: Callable[[], Outcome]) -> Outcome | None:
+        with consent_wording.showing(consent_text.unsealed(self.request.POST) or self._wording()):
+            return super().attempt(act)
+
+    def _wording(self) -> Shown:
+        tick = [self.fields["consent"].label] if "consent" in self.fields else []
+        asked = _readers_field(required=False)
+        return Shown(
+            get_language(),
+            consent_text.lines(*self.terms_for_agents, *tick),
+            consent_text.lines(
+                *self.terms_for_colleagues, asked.label, asked.help_text, *Readers.labels
+            ),
+        )
+
+
+class ColleaguesForm(WordedForm):
+    terms_for_colleagues = consent_text.FOR_COLLEAGUES
     colleagues = _readers_field(required=True)
     shown = forms.CharField(widget=forms.HiddenInput, required=False)
 
@@ -97,7 +140,8 @@ class ColleaguesForm(WorkerForm):
         )
 
 
-class ConsentForm(WorkerForm):
+class ConsentForm(WordedForm):
+    terms_for_agents = consent_text.FOR_AGENTS
     attribution = forms.ChoiceField(
         label=_("How should reviewers see you?"),
         widget=forms.RadioSelect,

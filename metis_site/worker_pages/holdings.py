@@ -6,11 +6,12 @@ from audit.models import ApiKey, Participant
 from audit.people.permissions import roles_of
 from fragments.discovery.interviews import closing
 from fragments.lifecycle import access
-from fragments.models import Evidence, Revision, Whisper
+from fragments.models import ConsentWording, Evidence, Revision, Whisper
 from metis_site.notifications.models import Delivery
 from retrieval.models import Decision
 from review.models import Contest, Vote
 
+_ACCOUNT = ("uri", "display_name", "email", "language", "browser_language", "last_login")
 _REVISION = [name for name in Revision.CONTENT if name != "supersedes"]
 
 
@@ -20,7 +21,7 @@ def held_about(person: Participant) -> dict[str, Any]:
 
     theirs = {"pseudonym__participant": person}
     return {
-        "account": {n: getattr(person, n) for n in ("uri", "display_name", "email", "last_login")},
+        "account": {n: getattr(person, n) for n in _ACCOUNT},
         "memberships": [
             {**member, "roles": sorted(roles_of(person, member["workspace"]))}
             for member in rows(person.membership_set, "left_at reason")
@@ -34,9 +35,15 @@ def held_about(person: Participant) -> dict[str, Any]:
                 "consent": fragment.consent.status,
                 "granted_at": fragment.consent.granted_at,
                 "attribution": fragment.consent.attribution,
-                "colleagues_may_read": rows(
-                    fragment.colleague_consents, "revision__number by_name granted_at"
-                ),
+                "consent_language": fragment.consent.language,
+                "consent_wording": fragment.consent.wording,
+                "colleagues_may_read": [
+                    {**given, "wording": ConsentWording.text_with(given["wording_digest"])}
+                    for given in rows(
+                        fragment.colleague_consents,
+                        "revision__number by_name granted_at language wording_digest",
+                    )
+                ],
                 "closing_note": fragment.closing_note,
                 "times_served": fragment.servings.count(),
                 "revisions": list(

@@ -9,6 +9,7 @@ from django.utils.translation import gettext as _
 
 from audit.chain.recording import recording
 from audit.console import scope
+from audit.inputs.language import in_english
 from audit.people.roles import Role
 from fragments.admin.interview_steps import conduct
 from fragments.discovery import interviews
@@ -97,11 +98,21 @@ def draft(request: HttpRequest, pk: int) -> HttpResponse:
             "form": form,
             "interview": row.interview,
             "incident": row.interview.answers.get(script.INCIDENT.name),
+            "headings": _headings(row),
             "others": waiting.count() - 1,
         }
         return show(request, "draft", _("Is this what you mean?"), **context)
     following = waiting.filter(pk__gt=pk).first()
     return redirect("my:draft", following.pk) if following else redirect("my:home")
+
+
+def _headings(row: InterviewDraft) -> list[tuple[str, str]]:
+    """A draft's headings are kept in English. Nobody should agree to one that they cannot read."""
+    asked = script.drafted(row.interview.answers)
+    with in_english():
+        kept = [str(question.heading) for question in asked]
+    pairs = zip(kept, (str(question.heading) for question in asked), strict=True)
+    return [(one, read) for one, read in pairs if one != read and f"{one}: " in row.account]
 
 
 urlpatterns = [

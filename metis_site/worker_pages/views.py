@@ -13,7 +13,7 @@ from fragments import library, storing
 from fragments.lifecycle import access, whispers
 from fragments.models import Fragment, Whisper
 from metis_site.worker_pages import results
-from metis_site.worker_pages.forms import ColleaguesForm, ObjectionForm, WorkerForm
+from metis_site.worker_pages.forms import ColleaguesForm, ObjectionForm, WithdrawalForm, WorkerForm
 from metis_site.worker_pages.holdings import held_about
 from metis_site.worker_pages.offer_form import MACHINE, OfferForm
 from metis_site.worker_pages.pages import done, paged, show, worker_page
@@ -118,7 +118,7 @@ def contest(request: HttpRequest, pk: int) -> HttpResponse:
 @worker_page
 def withdraw(request: HttpRequest, pk: int) -> HttpResponse:
     fragment = _own(request, pk)
-    form, actor = WorkerForm(request), scope.actor_in(request, fragment.workspace)
+    form, actor = WithdrawalForm(request, fragment), scope.actor_in(request, fragment.workspace)
     if form.attempt(lambda: contests.withdraw(actor, fragment_id=fragment.ref)):
         said = _("Withdrawn. No agent will be given it again, and no colleague can read it.")
         return done(request, said)
@@ -130,7 +130,7 @@ def erase(request: HttpRequest, pk: int) -> HttpResponse:
     fragment = _own(request, pk)
     form, actor = WorkerForm(request), scope.actor_in(request, fragment.workspace)
     if result := form.attempt(lambda: erasure.erase_fragment(actor, fragment_id=fragment.ref)):
-        return done(request, result.note)
+        return done(request, _erasure_note(result.erased))
     return show(request, "erase", _("Erase this?"), form=form, fragment=fragment)
 
 
@@ -144,8 +144,9 @@ def erase_everything(request: HttpRequest) -> HttpResponse:
     if erased is None:
         title = _("Erase all that you have shared?")
         return show(request, "erase", title, form=form, mixes_names=erasure.would_link_names(me))
-    notes = [result.note for result in sorted(erased, key=lambda result: result.erased)]
-    return done(request, notes[0] if notes else _("There was nothing to erase."))
+    if not erased:
+        return done(request, _("There was nothing to erase."))
+    return done(request, _erasure_note(all(result.erased for result in erased)))
 
 
 @worker_page
@@ -155,6 +156,12 @@ def download(request: HttpRequest) -> HttpResponse:
         json_dumps_params={"indent": 2, "ensure_ascii": False},
         headers={"Content-Disposition": 'attachment; filename="metis-about-me.json"'},
     )
+
+
+def _erasure_note(is_erased: bool) -> str:
+    if is_erased:
+        return _("Withdrawn and erased. The words cannot be brought back.")
+    return _("Withdrawn. A legal hold postpones erasure, which follows when it ends.")
 
 
 def _own(request: HttpRequest, pk: int) -> Fragment:

@@ -4,9 +4,9 @@ from datetime import datetime
 from typing import Annotated, Any, Literal
 
 from django.db.models import QuerySet
-from django.utils.translation import gettext as _
 from pydantic import Field
 
+from audit.inputs.language import for_the_reader as _
 from audit.chain.recording import Recording, recording
 from audit.inputs.texts import Account, Id
 from audit.inputs.verbs import Result, verb
@@ -131,5 +131,5 @@ def _refuse_mixed_credit(draft: InterviewDraft, attribution: Attribution) -> Non
                 "You shared %(fragment)s from this interview with “%(choice)s”. Choose the same, "
                 "or reviewers could tell that both are yours."
             )
-            choice = consent.get_attribution_display()
+            choice = _(consent.get_attribution_display())
             raise Conflict(said % {"fragment": earlier.fragment.ref, "choice": choice})

@@ -2,9 +2,9 @@
 
 from typing import Annotated
 
-from django.utils.translation import gettext as _
 from pydantic import Field
 
+from audit.inputs.language import for_the_reader as _
 from audit.chain.recording import recording
 from audit.inputs.texts import Id, Note
 from audit.inputs.verbs import verb
@@ -78,7 +78,7 @@ def finish(actor: Actor, /, *, interview_id: Id) -> InterviewRecord:
         for question in script.questions(answers):
             if question.is_required and question.name not in answers:
                 missing = _("“%(question)s” has no answer yet, and the draft needs one.")
-                raise Conflict(missing % {"question": question.text})
+                raise Conflict(missing % {"question": _(question.text)})
         interview.finished_at = record.now
         draft = InterviewDraft(
             account=script.account_of(answers),

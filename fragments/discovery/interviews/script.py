@@ -84,8 +84,12 @@ def questions(answers: Mapping[str, str]) -> list[Question]:
 
 def account_of(answers: Mapping[str, str]) -> str:
     """The worker's own words under headings, without which "at start-up" could mean "do it"."""
-    drafted = [ACTION, NOTICED, EXPECTED, *_follow_ups(category_of(answers)), NEWCOMER, WHEN_NOT]
-    return "\n".join(headed(one, answers[one.name]) for one in drafted if answers.get(one.name))
+    answered = (one for one in drafted(answers) if answers.get(one.name))
+    return "\n".join(headed(one, answers[one.name]) for one in answered)
+
+
+def drafted(answers: Mapping[str, str]) -> list[Question]:
+    return [ACTION, NOTICED, EXPECTED, *_follow_ups(category_of(answers)), NEWCOMER, WHEN_NOT]
 
 
 def headed(question: Question, words: str) -> str:
