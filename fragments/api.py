@@ -1,7 +1,16 @@
 """REST routes for capture and for reading fragments."""
 
 from audit.inputs.routes import WORKSPACE, Route
-from fragments import answering, capture, changes, closed_fields, endogenous, library, recurrence
+from fragments import (
+    answering,
+    capture,
+    changes,
+    closed_fields,
+    endogenous,
+    evidence,
+    library,
+    recurrence,
+)
 from fragments.lookup import suggestions
 
 FRAGMENT = f"{WORKSPACE}/fragments/{{fragment_id}}"
@@ -62,6 +71,20 @@ ROUTES = [
         suggestions.suggest_context,
         "Turn an operator's words into a situation",
         example={"text": "The centrifugal pump sounds dull at high load."},
+    ),
+    Route(
+        "POST",
+        f"{FRAGMENT}/evidence",
+        evidence.update_evidence,
+        "Record a fragment's evidence",
+        example={"strength": "moderate", "recurrence": 3, "supporting_cases": ["Batch 118"]},
+    ),
+    Route(
+        "PUT",
+        f"{FRAGMENT}/procedures",
+        evidence.link_procedures,
+        "Say which procedures a fragment bears on",
+        example={"sources": ["SOP-17"]},
     ),
     Route("GET", f"{WORKSPACE}/fragments", library.list_fragments, "List fragments"),
     Route("GET", FRAGMENT, library.show_fragment, "Read a fragment"),

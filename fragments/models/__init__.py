@@ -2,6 +2,7 @@ from fragments.models.capture import Observation, Whisper
 from fragments.models.changes import ChangeApproval, WaitingChange
 from fragments.models.colleagues import ColleagueConsent
 from fragments.models.consent_wording import ConsentWording
+from fragments.models.discovery import Addressee, Answer, Interest, Pattern, Question
 from fragments.models.evidence import CountedCase, Draft, Evidence
 from fragments.models.fragment import Consent, ContributorGrant, Fragment, Revision
 from fragments.models.index import GateKey, Mention, StateCount
@@ -18,6 +19,8 @@ from fragments.models.names import (
 from fragments.models.naming import Asset, ClosedField, Term, VocabularyEdition
 
 __all__ = [
+    "Addressee",
+    "Answer",
     "Asset",
     "AssetWord",
     "Case",
@@ -36,14 +39,17 @@ __all__ = [
     "Fragment",
     "GateKey",
     "IndexedSection",
+    "Interest",
     "Interview",
     "InterviewDraft",
     "MemoryItem",
     "Mention",
     "NamesEdition",
     "Observation",
+    "Pattern",
     "Procedure",
     "ProcedureLink",
+    "Question",
     "Revision",
     "SharedDraft",
     "StateCount",

@@ -29,8 +29,13 @@ _PATH_EXAMPLES = {
     "outcome_id": "OUT-00001",
     "change_id": "CHG-00001",
     "ruling_id": "RUL-00001",
+    "pattern_id": "PAT-00001",
+    "question_id": "QN-00001",
+    "topic_id": "PAT-00001",
     "floor_id": "RF-00001",
     "source": "cmms",
+    "scenario_id": "SC-00001",
+    "request_id": "CR-00001",
 }
 
 

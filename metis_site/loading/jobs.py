@@ -27,6 +27,7 @@ from metis_site.loading.choices import Choices, Progress, unwatched
 from metis_site.loading.columns import Columns
 from metis_site.loading.documents import collection
 from metis_site.loading.models import ColumnMapping
+from retrieval.scenarios import previews
 
 SHOWN = 200
 AT_ONCE_BYTES = 30_000  # a file up to this size is answered within its request
@@ -53,6 +54,7 @@ class Outcome:
     fields_changed: dict[str, int] = field(default_factory=dict)
     first_rows: list[dict[str, str]] = field(default_factory=list)
     touched: impact.Impact | None = None
+    scenarios: previews.Preview | None = None  # the saved ones that it would break
     overwrites: str = ""  # empty if there is nothing to load
 
 
@@ -118,6 +120,7 @@ class Job:
             outcome.touched = (
                 impact.touched(self.actor.workspace.pk, affected) if affected else None
             )
+            outcome.scenarios = previews.of_loading(self.actor.workspace.pk, planned.to_save)
             outcome.overwrites = planned.overwrites() if planned.to_save else ""
             outcome.first_rows = [
                 {k: str(v)[:2_000] for k, v in row.cells.items() if v} for row in planned.first_rows

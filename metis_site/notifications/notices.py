@@ -13,9 +13,11 @@ from audit.people.permissions import holders
 from audit.people.roles import Role
 from fragments.models import Fragment, Interview, WaitingChange, Whisper
 from metis_site.notifications.models import Digest, Kind
+from metis_site.notifications.subscriptions import reachable
 from retrieval import recall
 from retrieval.models import Escalation
 from review import reviews
+from review.change_requests.models import ChangeRequest, Standing
 from review.models import Cause, Contest, ContestAction, Review, VoidReason
 from review.retirement import RetirementReason
 
@@ -68,7 +70,7 @@ def _escalation(entry: Entry) -> Notice:
         details["outcome"] = "does_not_apply" if is_answered else entry.facts.get("meaning")
         details["action"] = entry.facts.get("action")
         return notice
-    leads = holders(entry.workspace_id, Role.ESCALATION).exclude(email="")
+    leads = reachable(holders(entry.workspace_id, Role.ESCALATION))
     notice.to(leads)
     if notice.kind == Kind.ESCALATION_RAISED or not leads:
         # Admins cannot decide. What they can do is see that somebody is able to.
@@ -169,6 +171,23 @@ def _recall(entry: Entry) -> Notice | None:
     )
 
 
+def _change_requested(entry: Entry) -> Notice:
+    """For webhooks only, since a document's owner works in another system."""
+    request = ChangeRequest.with_ref(entry.workspace_id, entry.facts["request"]).get()
+    details = {"procedure": request.procedure, "fragment": entry.subject}
+    return Notice(Kind.CHANGE_REQUESTED, request.ref, page_url(request), details)
+
+
+def _absorbed(entry: Entry) -> Notice | None:
+    if entry.facts["standing"] != Standing.ABSORBED:
+        return None
+    request = ChangeRequest.with_ref(entry.workspace_id, entry.facts["request"]).get()
+    details = {"reason": f"What was shared is now in {request.procedure}. Thank you"}
+    consent = request.fragment.given_consent
+    notice = Notice(Kind.ABSORBED, entry.subject, page_url(request), details)
+    return notice.to([consent.worker if consent else None], reverse("my:home"))
+
+
 def _altered(entry: Entry) -> Notice:
     details = {"reason": "The gate is withholding it. Run `metis audit verify` to see what differs"}
     notice = Notice(Kind.ALTERED, entry.subject, reverse("admin:index"), details, urgent=True)
@@ -211,6 +230,8 @@ _BY_ACTION: dict[str, Callable[[Entry], Notice | None]] = {
     "escalation.answered": _escalation,
     "escalation.lifted": _lifted,
     "fragment.retired": _recall,
+    "change_request.raised": _change_requested,
+    "change_request.closed": _absorbed,
     "record.integrity_failed": _altered,
     "outcome.reported": _bad_outcome,
     "whisper.asked": _whisper,

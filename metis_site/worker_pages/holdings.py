@@ -4,15 +4,21 @@ from typing import Any
 
 from audit.models import ApiKey, Participant
 from audit.people.permissions import roles_of
+from fragments.discovery import holdings as questions
 from fragments.discovery.interviews import closing
 from fragments.lifecycle import access
 from fragments.models import ConsentWording, Evidence, Revision, Whisper
+from metis_site.entry import personal_data
+from metis_site.insight import topics
 from metis_site.notifications.models import Delivery
 from retrieval.models import Decision
+from retrieval.scenarios.models import Scenario
+from review.change_requests.models import ChangeRequest
 from review.models import Contest, Vote
 
 _ACCOUNT = ("uri", "display_name", "email", "language", "browser_language", "last_login")
 _REVISION = [name for name in Revision.CONTENT if name != "supersedes"]
+_REQUEST = "procedure proposal standing closing_note raised_at"
 
 
 def held_about(person: Participant) -> dict[str, Any]:
@@ -54,6 +60,7 @@ def held_about(person: Participant) -> dict[str, Any]:
                     "strength recurrence supporting_cases counterexamples linked_outcome",
                 ),
                 "outcomes": rows(fragment.reports, "effect note reported_at"),
+                "change_requests": rows(fragment.change_requests, _REQUEST),
                 "model_drafts": rows(fragment.drafts, "model summary category conditions"),
                 "reviews": rows(
                     Vote.objects.filter(review__fragment=fragment), "outcome summary cast_at"
@@ -67,6 +74,8 @@ def held_about(person: Participant) -> dict[str, Any]:
             "asked_at closed_at response consented remark relayed_by__uri",
         ),
         "interviews": closing.held_about(person),
+        **questions.held_about(person),
+        **topics.held_about(person),
         "contests": rows(
             Contest.objects.filter(**theirs),
             "action rationale proposed_correction raised_at relayed_by__uri review__outcome",
@@ -75,9 +84,12 @@ def held_about(person: Participant) -> dict[str, Any]:
         "decisions": rows(
             Decision.objects.filter(decided_by=person), "outcome action rationale decided_at"
         ),
+        "change_requests": rows(ChangeRequest.objects.filter(raised_by=person), _REQUEST),
+        "scenarios": rows(Scenario.objects.filter(saved_by=person), "name context saved_at"),
         "keys": rows(
             ApiKey.objects.filter(participant=person), "key_id label created_at revoked_at"
         ),
+        **personal_data.held_about(person),
         "mail": rows(
             Delivery.objects.filter(recipient=person), "kind subject old_address created_at sent_at"
         ),

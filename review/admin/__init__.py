@@ -1,3 +1,3 @@
-from review.admin import reviews, contests, erasure  # noqa: I001 - this is the order of the menu
-
-__all__ = ["contests", "erasure", "reviews"]
+# ruff: noqa: F401, I001 - importing a page registers it, and this is the order of the menu
+from review.admin import reviews, contests, erasure, bulk
+from review.change_requests import admin as change_requests

@@ -26,8 +26,12 @@ NOT_GOVERNED = {
     "Serving": "an index of the chain",
     "Tally": "totals of the chain",
     "Gap": "totals of the chain",
+    "Bookmark": "totals of the chain",
+    "DayCount": "totals of the chain",
+    "OpenGap": "totals of the chain",
     "Pseudonym": "recording its erasure would tie a person's pseudonyms together",
     "SharedDraft": "recording it would tie a fragment to an interview",
+    "Addressee": "recording it would show how many were asked a question; it holds no words",
     "GateKey": "derived from fragments",
     "Mention": "derived from fragments",
     "StateCount": "derived from fragments",
@@ -43,6 +47,9 @@ NOT_GOVERNED = {
     "UnrecognisedCursor": "totals of the chain",
     "DraftFailure": "how a model has been answering",
     "ColumnMapping": "only fills in a form, which a person then sees",
+    "Badge": "personal data that says when a worker was at a tablet",
+    "GuessCount": "counts that last minutes",
+    "Subscription": "personal data that belongs to no one workspace",
     "Participant": "belongs to no one workspace",
 }
 

@@ -14,23 +14,31 @@ from fragments.models import (
     ClosedField,
     Interview,
     InterviewDraft,
+    Pattern,
+    Question,
     Term,
     UnrecognisedValue,
     WaitingChange,
     Whisper,
 )
+from metis_site.entry import tablets
 from metis_site.loading.ingest import sources
-from metis_site.models import Delivery
+from metis_site.models import Delivery, Tablet
 from retrieval import broker
 from retrieval.models import Escalation, OutcomeReport, RiskFloor, Ruling
+from retrieval.scenarios import saving
+from retrieval.scenarios.models import Scenario
 from review import erasure, holds
+from review.change_requests import raising
 from review.models import Contest, ErasureRequest, LegalHold, Review
 from tests.console.browsing import FormValues
+from tests.discovery import scene
 from tests.plant import CAST, PUMP, Plant
 
 PEOPLE = ["worker", "colleague", "quality", "lead", "auditor", "admin", "observer", "superuser"]
 READERS = "quality auditor"
 CONSOLE = "quality lead auditor admin observer"
+ASKERS = "quality observer"
 EVERYONE = " ".join(PEOPLE)
 XSS = "<script>alert(1)</script>"
 
@@ -45,6 +53,9 @@ def model_pages(model, row, seen_by, added_by="", **more):
 PAGES = {
     "admin:index": (None, CONSOLE),
     **model_pages("review_review", "review", READERS, count="quality"),
+    "admin:set_aside": (None, "quality"),
+    "admin:suggestions": (None, f"{READERS} observer"),
+    "admin:test_mail": (None, "admin"),
     **model_pages("retrieval_outcomereport", "outcomereport", READERS),
     "admin:insight": (None, f"{READERS} lead"),
     **model_pages("review_contest", "contest", READERS),
@@ -55,6 +66,11 @@ PAGES = {
     **model_pages("retrieval_ruling", "ruling", f"{READERS} lead"),
     **model_pages("retrieval_riskfloor", "riskfloor", f"{READERS} lead", "quality"),
     "admin:try_gate": (None, READERS),
+    **model_pages("retrieval_scenario", "scenario", f"{READERS} lead", "quality"),
+    "admin:validation_record": (None, f"{READERS} lead"),
+    "admin:report": (None, f"{READERS} lead"),
+    "admin:request_change": ("fragment", "quality"),
+    **model_pages("review_changerequest", "request", READERS, close="quality", absorb="quality"),
     **model_pages("fragments_fragment", "fragment", READERS, evidence="quality", dossier=READERS),
     **model_pages("fragments_observation", "observation", "observer", "observer", change=""),
     **model_pages("fragments_procedure", "procedural", READERS, "quality", remove="quality"),
@@ -72,6 +88,13 @@ PAGES = {
     **model_pages("fragments_closedfield", "closedfield", READERS, "quality"),
     **model_pages("fragments_waitingchange", "waitingchange", READERS, reject="quality"),
     **model_pages("metis_site_ingestsource", "source", f"{READERS} admin", "admin", remove="admin"),
+    "admin:discover": (None, ASKERS),
+    "admin:where_to_ask": (None, ASKERS),
+    **model_pages("fragments_pattern", "pattern", f"{READERS} observer", erase=ASKERS),
+    **model_pages("fragments_question", "question", f"{READERS} observer", ASKERS, close=ASKERS),
+    **model_pages("metis_site_tablet", "tablet", "admin auditor", "admin"),
+    "admin:invitations": (None, "admin"),
+    "admin:free_badge": (None, "admin"),
     "admin:upload": (None, "quality admin observer"),
     **model_pages("review_legalhold", "hold", "admin auditor", "admin"),
     **model_pages("review_erasurerequest", "erasure", "admin auditor", "admin"),
@@ -92,6 +115,8 @@ PAGES = {
     "my:home": (None, EVERYONE),
     "my:in_use": (None, EVERYONE),
     "my:offer": (None, "worker colleague"),
+    "my:places": (None, "worker colleague"),
+    "my:question": ("question", "worker colleague"),
     "my:whisper": ("whisper", "worker"),
     "my:contest": ("fragment", "worker colleague"),
     "my:withdraw": ("fragment", "worker"),
@@ -104,7 +129,7 @@ PAGES = {
     "admin:labels": (None, f"{READERS} admin"),
 }
 HOLD_NO_ROWS = ["login", "logout", "password_change", "password_change_done", "jsi18n", "app_list"]
-TESTED_BELOW = ["autocomplete", "view_on_site", "verify_chain"]
+TESTED_BELOW = ["autocomplete", "view_on_site", "verify_chain", "find"]
 
 
 def furnish(plant, text):
@@ -117,6 +142,12 @@ def furnish(plant, text):
         f"{text} account", {**PUMP, "line": text}, title=text, use_constraints=[text]
     )
     plant.report(ref, "harmed", note=text, line=text)
+    raising.raise_request(plant.quality, fragment_id=ref, procedure=text, proposal=text, owner=text)
+    rows["request"] = plant.fragment(ref).change_requests.get()
+    saving.save_scenario(
+        plant.quality, name=text, context={**PUMP, "line": text, "risk_class": "low"}, served=[ref]
+    )
+    rows["scenario"] = Scenario.objects.last()
     plant.ask(equipment_family=text)
     plant.contest(plant.colleague, ref, proposed_correction=text)
     plant.vote(plant.safety, ref, conditions=PUMP, dimension_assessments={text: text})
@@ -125,6 +156,9 @@ def furnish(plant, text):
     context = {**PUMP, "line": text, "risk_class": "high"}
     broker.retrieve_guidance(plant.agent, context=context, intent=text)
     plant.observe(text)
+    scene.choose_lathes(plant.worker, plant.colleague)
+    asked = scene.ask(plant, text, pattern_id=scene.pattern(plant, {"role": text}, text))
+    scene.answer(plant.colleague, asked, f"{text} answer")
     terms.save_terms(plant.quality, terms=[{"term": f"{text} term", "aliases": [f"{text} alias"]}])
     assets.save_assets(plant.quality, assets=[{"equipment_id": text, "site": text}])
     widening = {"field": "operating_mode", "term": "high_load", "aliases": [f"{text} mode"]}
@@ -149,12 +183,15 @@ def furnish(plant, text):
         "subject": TokenSubject.objects.last(),
         "unrecognised": UnrecognisedValue.objects.last(),
     }
+    rows |= {"pattern": Pattern.objects.last(), "question": Question.objects.last()}
     holds.place_hold(plant.admin, reason=text)
     erasure.erase_fragment(plant.admin, fragment_id=plant.capture(worker="human:other"))
     rows |= {"hold": LegalHold.objects.last(), "erasure": ErasureRequest.objects.last()}
     mapping = {"kind": "cases", "fields": {"id": "$.id", "content": f"{text} {{$.text}}"}}
     sources.save_source(plant.admin, source="cmms", mapping=mapping)
     rows["source"] = sources.find(plant.admin, "cmms")
+    tablets.add_tablet(plant.admin, name=text)
+    rows["tablet"] = Tablet.objects.last()
     rows["delivery"] = Delivery.objects.filter(workspace=plant.workspace).last()
     fragment = plant.fragment(ref)
     entry = plant.entries("retrieval.answered")[0]

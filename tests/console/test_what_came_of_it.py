@@ -1,13 +1,12 @@
-from enum import StrEnum
-
 import pytest
 
-from audit.chain.recording import recording
 from fragments import evidence, memory
 from fragments.lifecycle import colleagues
 from retrieval import outcomes
 from review import contests, erasure, retirement, reviews, voting
+from review.change_requests import raising
 from tests.plant import ACCOUNT
+from tests.review.test_change_requests import load
 
 WHY = "The seal type has changed."
 
@@ -33,8 +32,9 @@ def test_only_an_absorbed_fragment_is_said_to_have_changed_its_procedure(plant, 
     memory.save_memory(plant.quality, store="procedural", source="SOP-7", content="Vent it.")
     ref = plant.in_use()
     evidence.link_procedures(plant.quality, fragment_id=ref, sources=["SOP-7"])
-    with recording(plant.quality) as record:
-        retirement.take_out_of_use(record, plant.fragment(ref), StrEnum("Why", reason)[reason])
+    raising.raise_request(plant.quality, fragment_id=ref, procedure="SOP-7", proposal="Add it.")
+    load(plant, "Vent it, and listen.", source="SOP-7")
+    retirement.retire(plant.quality, fragment_id=ref, reason=reason)
     page = as_(plant.worker).get("/my/").text
     assert ("changed the procedure SOP-7." in page) == (reason == "absorbed")
 
