@@ -5,9 +5,9 @@ from typing import Any
 
 from guardian.shortcuts import assign_perm
 
-from audit.inputs.language import for_the_reader as _
 from audit.chain.digests import new_salt, salted_digest
 from audit.chain.recording import Recording, recording
+from audit.inputs.language import for_the_reader as _
 from audit.inputs.texts import Account
 from audit.inputs.verbs import verb
 from audit.models import Pseudonym

@@ -72,7 +72,6 @@ MIDDLEWARE = [
     "whitenoise.middleware.WhiteNoiseMiddleware",
     "metis_site.web.content_policy.ContentPolicyMiddleware",
     "django.contrib.sessions.middleware.SessionMiddleware",
-    "metis_site.languages.choosing.LanguageMiddleware",
     "django.middleware.common.CommonMiddleware",
     "django.middleware.csrf.CsrfViewMiddleware",
     "django.contrib.auth.middleware.AuthenticationMiddleware",
@@ -80,6 +79,7 @@ MIDDLEWARE = [
     "django.middleware.clickjacking.XFrameOptionsMiddleware",
     "metis_site.worker_pages.unsent.UnsentWordsMiddleware",
     "metis_site.entry.sessions.TabletMiddleware",
+    "metis_site.languages.choosing.LanguageMiddleware",
     "axes.middleware.AxesMiddleware",
     "metis_site.web.refusal_pages.RefusalMiddleware",
 ]
@@ -217,7 +217,8 @@ TEMPLATES = [
 FORM_RENDERER = "django.forms.renderers.TemplatesSetting"
 
 LANGUAGE_CODE = ENGLISH
-LOCALE_PATHS = [METIS_HOME / "locale"]  # a plant's corrections; see docs/languages.md
+# A plant's corrections come first, then ours, then Django's; see docs/languages.md.
+LOCALE_PATHS = [METIS_HOME / "locale", languages.CARRIED]
 LANGUAGES = languages.offered(LOCALE_PATHS[0])
 LANGUAGE_COOKIE_AGE = 3_600  # it only has to last until they have signed in
 TIME_ZONE = variables.time_zone("METIS_TIME_ZONE")

@@ -2,11 +2,11 @@
 
 from typing import Annotated
 
-from django.utils.translation import gettext as _
 from pydantic import Field
 
 from audit.chain.actions import Action
 from audit.chain.recording import Recording, recording
+from audit.inputs.language import for_the_reader as _
 from audit.inputs.texts import Account, Id, Note, Uri
 from audit.inputs.verbs import Result, verb
 from audit.models import Participant, Pseudonym

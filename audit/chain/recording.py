@@ -18,6 +18,7 @@ from audit.chain.models import Chain, Change, Entry, key_of
 from audit.chain.writer import PROFILES, ChainError, ChainWriter
 from audit.db import prepared
 from audit.db.upkeep import database_unavailable, writers_queue
+from audit.inputs.language import in_english
 
 METIS = "service:metis"
 OUTSIDER = "service:out-of-band"
@@ -115,7 +116,7 @@ def hold_chain(
 ) -> Iterator[Recording]:
     outer, began = current(workspace_id), time.perf_counter()
     try:
-        with writers_queue(workspace_id), transaction.atomic():
+        with in_english(), writers_queue(workspace_id), transaction.atomic():
             if founding:
                 Chain.objects.create(workspace_id=workspace_id)
             record = Recording(workspace_id, actor, began)

@@ -13,6 +13,7 @@ from django.utils.translation import gettext_lazy as _
 from audit.chain.digests import salted_digest
 from audit.console import scope
 from audit.console.rows import REDRAW, RowsField
+from audit.inputs.language import is_english
 from audit.models import Workspace
 from audit.people import signatures
 from audit.people.actors import Actor
@@ -60,7 +61,12 @@ class VerbForm(forms.Form):
 
     def refuse(self, refusal: Refusal) -> None:
         name, item, *_rest = f"{refusal.field}.".split(".")
-        if isinstance(field := self.fields.get(name), RowsField) and item.isdecimal():
+        if refusal.field and not is_english():  # what is wrong with a field is said only in English
+            said = _(
+                "Metis cannot keep this as it is written. Please type it again, in plain words."
+            )
+            self.add_error(name if name in self.fields else None, said)
+        elif isinstance(field := self.fields.get(name), RowsField) and item.isdecimal():
             field.refuse_item(self[name].data, int(item), f"{_('This')} {refusal.problem}")
             self.add_error(name, _("Please see the note below."))
         elif name in self.fields and not self[name].is_hidden:

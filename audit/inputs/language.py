@@ -27,14 +27,12 @@ def speaking(language: str) -> Iterator[None]:
         _reader.reset(token)
 
 
-def switch_to(language: str) -> None:
-    """Change the language for the rest of a `speaking` block."""
-    _reader.set(language)
-    translation.activate(language)
+def is_english() -> bool:
+    return translation.get_language() == ENGLISH
 
 
 def in_english() -> AbstractContextManager[Any]:
-    return nullcontext() if _reader.get() == ENGLISH else translation.override(ENGLISH)
+    return nullcontext() if is_english() else translation.override(ENGLISH)
 
 
 def for_the_reader(message: Any) -> str:

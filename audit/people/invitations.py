@@ -12,13 +12,13 @@ from django.conf import settings
 from django.contrib.auth.hashers import UNUSABLE_PASSWORD_PREFIX, make_password
 from django.db.models import QuerySet
 from django.utils import formats, timezone
-from django.utils.translation import gettext as _
 from pydantic import Field
 
 from audit import events
 from audit.chain import clock, integrity
 from audit.chain.digests import salted_digest
 from audit.chain.recording import Recording, recording
+from audit.inputs.language import for_the_reader as _
 from audit.inputs.texts import Uri
 from audit.inputs.verbs import Result, verb
 from audit.models import Invitation, Membership, Participant, RoleGrant

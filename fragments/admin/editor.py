@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from django.core.exceptions import ValidationError
+from django.utils.functional import lazy
 from django.utils.text import capfirst
 from django.utils.translation import gettext_lazy as _
 
@@ -26,6 +27,7 @@ from fragments.conditions.sentences import label, sentences
 from fragments.conditions.validation import clean_conditions, clean_situation
 from fragments.conditions.values import normalise
 from fragments.lookup import completions
+from fragments.lookup.voices import readers_voice
 
 _VALUE = Column("value", _("Value"), suggests="value")
 _READING = Column("reading", _("Which reading"))
@@ -39,8 +41,15 @@ _TESTS = {
 }
 
 
+def _field_name(name: str) -> str:
+    return capfirst(label(name, readers_voice()))
+
+
 def _field_column(names: tuple[str, ...], *, readings: bool) -> Column:
-    choices: dict[str, Any] = {"": _("Choose…"), **{name: capfirst(label(name)) for name in names}}
+    choices: dict[str, Any] = {
+        "": _("Choose…"),
+        **{name: lazy(_field_name, str)(name) for name in names},
+    }
     return Column("field", _("Field"), choices | ({READING: _("A reading…")} if readings else {}))
 
 
@@ -193,7 +202,7 @@ def _as_the_gate_reads(rows: list[Row] | None) -> list[str]:
     if editor.faults(whole):
         return [str(_("It cannot read them until the marked rows are corrected."))]
     try:
-        return sentences(clean_conditions(editor.to_python(whole)))
+        return sentences(clean_conditions(editor.to_python(whole)), readers_voice())
     except ValueError as error:
         return [_("It cannot read them. This %(fault)s") % {"fault": error}]
 

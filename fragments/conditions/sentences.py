@@ -51,7 +51,9 @@ class Voice:
 ENGLISH = Voice()
 
 
-def label(name: str) -> str:
+def label(name: str, voice: Voice = ENGLISH) -> str:
+    if name in _NAMES:
+        return voice.gettext(_NAMES[name])
     return fields.LABELS.get(name, name.replace("_", " "))
 
 
@@ -64,7 +66,7 @@ def either(values: Iterable[Any], voice: Voice = ENGLISH) -> str:
 def clauses(flat: Mapping[str, Any], voice: Voice = ENGLISH) -> list[str]:
     clause = voice.gettext("%(name)s is %(values)s")
     return [
-        clause % {"name": _name(name, voice), "values": either(as_list(value), voice)}
+        clause % {"name": label(name, voice), "values": either(as_list(value), voice)}
         for name, value in flat.items()
     ]
 
@@ -86,10 +88,6 @@ def sentences(conditions: Mapping[str, Any], voice: Voice = ENGLISH) -> list[str
         if name in conditions:
             said.append(_(words) % {"time": f"{conditions[name][:10]} {conditions[name][11:16]}"})
     return said
-
-
-def _name(name: str, voice: Voice) -> str:
-    return voice.gettext(_NAMES[name]) if name in _NAMES else label(name)
 
 
 def _all_of(parts: Iterable[str], voice: Voice) -> str:

@@ -145,7 +145,7 @@ def waiting_for(worker: Participant) -> QuerySet[Question]:
     found = Question.objects.filter(pk__in=mine, workspace__in=workspaces_of(worker, Role.WORKER))
     in_time = found.filter(lapses_at__gt=timezone.now())
     in_time = in_time.filter(lapses_at__gt=F("workspace__chain__time"))  # the clock may be behind
-    return in_time.select_related("workspace").order_by("asked_at", "number")
+    return in_time.select_related("workspace", "pattern").order_by("asked_at", "number")
 
 
 def places_to_offer(actor: Actor) -> dict[str, list[str]]:

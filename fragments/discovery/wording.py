@@ -6,11 +6,13 @@ from typing import Any
 from django.utils.text import capfirst, get_text_list
 from django.utils.translation import gettext as _
 
+from audit.inputs.language import in_english
 from fragments.conditions import sentences
 from fragments.conditions.matching import flattened
 from fragments.conditions.values import as_list
 from fragments.discovery.results import Findings
-from fragments.models import Pattern
+from fragments.lookup.voices import readers_voice
+from fragments.models import Pattern, Question
 
 
 def percent(rate: float) -> str:
@@ -19,7 +21,7 @@ def percent(rate: float) -> str:
 
 
 def when(conditions: Mapping[str, Any]) -> str:
-    return get_text_list([*sentences.clauses(flattened(conditions))], _("and"))
+    return get_text_list([*sentences.clauses(flattened(conditions), readers_voice())], _("and"))
 
 
 def sentence(pattern: Pattern) -> str:
@@ -46,6 +48,15 @@ def question_about(pattern: Pattern) -> str:
     )
     often = _("often") if pattern.rate >= 0.4 else _("sometimes")
     return said % {"when": when(pattern.conditions), "often": often, "action": pattern.action}
+
+
+def as_read(question: Question) -> str:
+    """Metis's own draft is worded again in the page's language. A person's words stay as typed."""
+    if question.pattern is None:
+        return question.text
+    with in_english():
+        is_the_draft = question.text == question_about(question.pattern)
+    return question_about(question.pattern) if is_the_draft else question.text
 
 
 def outcome(findings: Findings) -> str:

@@ -5,10 +5,10 @@ from typing import Annotated
 
 from pydantic import Field
 
-from audit.inputs.language import for_the_reader as _
 from audit.chain import integrity
 from audit.chain.models import key_of
 from audit.chain.recording import recording
+from audit.inputs.language import for_the_reader as _
 from audit.inputs.texts import Account, Id
 from audit.inputs.verbs import Result, verb
 from audit.people.actors import Actor

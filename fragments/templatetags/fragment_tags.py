@@ -3,15 +3,16 @@
 from typing import Any
 
 from django import template
-from django.utils.formats import get_format
 from django.utils.text import capfirst
-from django.utils.translation import gettext
 
+from audit.inputs.language import in_english
 from fragments import library
 from fragments.conditions import sentences
 from fragments.llm import model_drafts
-from fragments.models import Fragment
+from fragments.lookup.voices import readers_voice
+from fragments.models import Fragment, Revision
 from fragments.models.capture import CategorySource
+from fragments.taxonomy import Category
 
 register = template.Library()
 register.filter("summary", sentences.summary)
@@ -20,8 +21,17 @@ register.filter("summary", sentences.summary)
 @register.filter("sentences")
 def in_sentences(conditions: dict[str, Any]) -> list[str]:
     """In the page's language."""
-    voice = sentences.Voice(gettext, get_format("DECIMAL_SEPARATOR"))
-    return sentences.sentences(conditions, voice)
+    return sentences.sentences(conditions, readers_voice())
+
+
+@register.filter
+def read_title(revision: Revision) -> str:
+    """A title that Metis drafted begins with the category, which is put in the page's language."""
+    label = Category(revision.category).label
+    with in_english():
+        stored = str(label)
+    first, colon, rest = revision.title.partition(": ")
+    return f"{label}{colon}{rest}" if first == stored else revision.title
 
 
 @register.filter

@@ -15,6 +15,7 @@ from fragments.models import Fragment, Pattern, Question
 
 register = template.Library()
 register.filter("percent", wording.percent)
+register.filter("as_read", wording.as_read)
 register.filter("field_label", sentences.label)
 register.filter("pattern_sentence", wording.sentence)
 register.simple_tag(crew.waiting_for, name="questions_for")

@@ -62,6 +62,9 @@ class InvitationsPage(ConsolePage):
             min_value=1,
             max_value=invitations.MOST_DAYS,
         )
+        form.fields["language"] = forms.ChoiceField(
+            label=_("Language of the slips"), choices=settings.LANGUAGES, required=False
+        )
         form.fields["made"] = forms.IntegerField(widget=forms.HiddenInput)
         if form.is_bound and form.data.get("made") != str(form.initial["made"]):
             said = _("Invitations were made after you opened that page, so no more were made now.")
@@ -73,7 +76,11 @@ class InvitationsPage(ConsolePage):
             if slips := self._slips(workspace, [listed[uri] for uri in chosen], days):
                 join_url = settings.METIS_BASE_URL + reverse("entry:join")
                 return self.show(
-                    "entry/sheet.html", slips=slips, join_url=join_url, workspace=workspace
+                    "entry/sheet.html",
+                    language=form.cleaned_data["language"] or settings.LANGUAGE_CODE,
+                    slips=slips,
+                    join_url=join_url,
+                    workspace=workspace,
                 )
         return self.show(
             "entry/invite.html",

@@ -7,9 +7,9 @@ from typing import Any
 from django.contrib.auth.hashers import check_password, make_password
 from django.db import IntegrityError, transaction
 from django.db.models import F
-from django.utils.translation import gettext as _
 
 from audit.chain.recording import Recording, recording
+from audit.inputs.language import for_the_reader as _
 from audit.inputs.texts import Id
 from audit.inputs.verbs import verb
 from audit.models import Participant

@@ -17,12 +17,15 @@ from django.middleware.csrf import rotate_token
 from django.shortcuts import redirect, render
 from django.urls import reverse
 from django.utils.cache import add_never_cache_headers
+from django.utils.translation import get_language_from_request
 from django.utils.translation import gettext as _
 
 from audit.db.upkeep import database_unavailable
+from audit.inputs.language import speaking
 from audit.models import Participant
 from metis_site.entry import tablets
 from metis_site.entry.models import Tablet
+from metis_site.languages.choosing import language_for
 from metis_site.web.refusal_pages import unavailable_page
 
 COOKIE = "metis_tablet"
@@ -66,7 +69,8 @@ class TabletMiddleware:
         try:
             return self._respond(request)
         except (OperationalError, InterfaceError) as error:  # `RefusalMiddleware` sees only views'
-            return unavailable_page(database_unavailable(error))
+            with speaking(get_language_from_request(request)):
+                return unavailable_page(database_unavailable(error))
 
     def _respond(self, request: HttpRequest) -> HttpResponse:
         cookie = request.COOKIES.get(COOKIE)
@@ -119,7 +123,8 @@ class TabletMiddleware:
         failed_csrf = request.method == "POST" and "csrf_processing_done" not in vars(request)
         if response.status_code == 403 and failed_csrf:
             # It may be the last person's form, sent again from the browser's history.
-            messages.warning(request, _("That page was out of date, so nothing was saved."))
+            with speaking(language_for(request)):
+                messages.warning(request, _("That page was out of date, so nothing was saved."))
             return redirect("my:home" if request.user.is_authenticated else "entry:tablet")
         return response
 

@@ -4,10 +4,9 @@ import hashlib
 import secrets
 from datetime import datetime, timedelta
 
-from django.utils.translation import gettext as _
-
 from audit.chain import integrity
 from audit.chain.recording import recording
+from audit.inputs.language import for_the_reader as _
 from audit.inputs.texts import Id, Name
 from audit.inputs.verbs import Result, verb
 from audit.people import codes

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from contextlib import suppress
-from typing import Any
 
 from django.conf import settings
 from django.db import InterfaceError, OperationalError
@@ -13,7 +12,7 @@ from django.utils.cache import patch_vary_headers
 from django.utils.http import url_has_allowed_host_and_scheme
 from django.views.decorators.http import require_POST
 
-from audit.inputs.language import ENGLISH, speaking, switch_to
+from audit.inputs.language import ENGLISH, speaking
 from audit.models import Participant
 from audit.refusals import InvalidInput
 
@@ -21,10 +20,20 @@ from audit.refusals import InvalidInput
 TRANSLATED_PATHS = ("/my/", "/accounts/", "/join/", "/tablet/")
 
 
-def language_of(person: Participant | None, otherwise: str = "") -> str:
+def language_of(person: Participant | None) -> str:
     """The language of a person's notices. One that the plant has since removed is passed over."""
     known = (person.language, person.browser_language) if person else ()
-    return next(filter(_is_offered, (*known, otherwise)), ENGLISH)
+    return next(filter(_is_offered, known), ENGLISH)
+
+
+def language_for(request: HttpRequest) -> str:
+    """The language of a page. Who is signed in is known only after `TabletMiddleware`."""
+    if not request.path.startswith(TRANSLATED_PATHS):
+        return ENGLISH
+    with suppress(OperationalError, InterfaceError):  # the view will meet it, and say so
+        if _is_offered(chosen := getattr(request.user, "language", "")):
+            return chosen
+    return translation.get_language_from_request(request)
 
 
 @require_POST
@@ -38,20 +47,11 @@ def set_language(request: HttpRequest) -> HttpResponse:
     if isinstance(request.user, Participant):
         _store(request.user, language=chosen)
     else:
-        response.set_cookie(
-            settings.LANGUAGE_COOKIE_NAME,
-            chosen,
-            settings.LANGUAGE_COOKIE_AGE,
-            secure=settings.SESSION_COOKIE_SECURE,
-            httponly=True,
-            samesite="Lax",
-        )
+        _keep_until_sign_in(request, response, chosen)
     return response
 
 
 class LanguageMiddleware:
-    """It goes before any middleware that says something to a worker."""
-
     def __init__(self, get_response: Callable[[HttpRequest], HttpResponse]) -> None:
         self.get_response = get_response
 
@@ -59,35 +59,41 @@ class LanguageMiddleware:
         if not request.path.startswith(TRANSLATED_PATHS):
             return self.get_response(request)
         vars(request)["languages"] = settings.LANGUAGES
-        asked_for = translation.get_language_from_request(request)
-        with speaking(asked_for):
+        with speaking(language := language_for(request)):
             response = self.get_response(request)
-            response.headers.setdefault("Content-Language", translation.get_language())
+        response.headers.setdefault("Content-Language", language)
         patch_vary_headers(response, ["Accept-Language"])
         if response.status_code < 400:
             with suppress(OperationalError, InterfaceError):  # the next page will try again
-                _remember(request, response, asked_for)
+                _remember(request, response)
         return response
 
-    def process_view(self, request: HttpRequest, *_: Any) -> None:
-        """Only now is it known who signed in on a tablet."""
-        if hasattr(request, "languages"):
-            with suppress(OperationalError, InterfaceError):  # the view will meet it, and say so
-                if _is_offered(chosen := getattr(request.user, "language", "")):
-                    switch_to(chosen)
 
-
-def _remember(request: HttpRequest, response: HttpResponse, asked_for: str) -> None:
-    person = getattr(request, "user", None)
+def _remember(request: HttpRequest, response: HttpResponse) -> None:
+    person, chosen = request.user, request.COOKIES.get(settings.LANGUAGE_COOKIE_NAME, "")
     if not isinstance(person, Participant):
-        return
-    if (chosen := request.COOKIES.get(settings.LANGUAGE_COOKIE_NAME)) is not None:
+        if _is_offered(chosen) and settings.LANGUAGE_COOKIE_NAME not in response.cookies:
+            _keep_until_sign_in(request, response, chosen)
+    elif chosen:
         # It was chosen before signing in, and must not wait for the browser's next user.
         response.delete_cookie(settings.LANGUAGE_COOKIE_NAME, samesite="Lax")
         if _is_offered(chosen) and not person.language:
             _store(person, language=chosen)
     elif "Accept-Language" in request.headers and not hasattr(request, "tablet"):
+        asked_for = translation.get_language_from_request(request)
         _store(person, browser_language="" if asked_for == ENGLISH else asked_for)
+
+
+def _keep_until_sign_in(request: HttpRequest, response: HttpResponse, language: str) -> None:
+    """A tablet forgets the choice of someone who walks away, as soon as it would sign them out."""
+    response.set_cookie(
+        settings.LANGUAGE_COOKIE_NAME,
+        language,
+        getattr(request, "idle_seconds", settings.LANGUAGE_COOKIE_AGE),
+        secure=settings.SESSION_COOKIE_SECURE,
+        httponly=True,
+        samesite="Lax",
+    )
 
 
 def _store(person: Participant, **values: str) -> None:

@@ -7,23 +7,34 @@ from django.conf import settings
 from django.core.mail import EmailMultiAlternatives
 from django.template.loader import render_to_string
 from django.utils.translation import gettext as _
+from django.utils.translation import pgettext_lazy
 
+from audit.inputs.language import is_english, speaking
 from fragments.conditions.fields import RISK_CLASSES
 from fragments.conditions.sentences import in_full
+from metis_site.languages.choosing import language_of
 from metis_site.notifications import account_mail, smtp
-from metis_site.notifications.models import ABOUT_THE_ACCOUNT, Delivery
+from metis_site.notifications.models import ABOUT_THE_ACCOUNT, Delivery, Kind
 from retrieval.gate import Reason
+from review.models import Outcome
 
 FRAGMENTS_IN_A_SUMMARY = 3
+_RISKS = {
+    "low": pgettext_lazy("risk", "low"),
+    "moderate": pgettext_lazy("risk", "moderate"),
+    "high": pgettext_lazy("risk", "high"),
+    "critical": pgettext_lazy("risk", "critical"),
+}
 
 
 def send(deliveries: list[Delivery]) -> None:
     """One mail to one person: a digest, if there are several."""
     first, person = deliveries[0], deliveries[0].recipient
-    if person and first.kind in ABOUT_THE_ACCOUNT:
-        message = account_mail.message_for(first, person)
-    else:
-        message = _message(deliveries, person.email) if person and person.is_active else None
+    with speaking(language_of(person)):
+        if person and first.kind in ABOUT_THE_ACCOUNT:
+            message = account_mail.message_for(first, person)
+        else:
+            message = _message(deliveries, person.email) if person and person.is_active else None
     if message is None or not message.recipients():
         return  # their account or their address has gone since it was written
     message.extra_headers = {
@@ -51,13 +62,19 @@ def _subject(deliveries: list[Delivery]) -> str:
     first = deliveries[0]
     if len(deliveries) == 1:
         risk = first.details.get("risk_class")
-        return f"[Metis] {first.subject}: {first}" + (f" ({risk} risk)" if risk else "")
+        return f"[Metis] {first.subject}: {first}" + (
+            " " + _("(%s risk)") % _risk(risk) if risk else ""
+        )
     subjects = list(dict.fromkeys(delivery.subject for delivery in deliveries))
     named = ", ".join(subjects[:4]) + ("…" if len(subjects) > 4 else "")
     if not all("risk_class" in delivery.details for delivery in deliveries):
         return f"[Metis] {named}: " + _("%s updates") % len(deliveries)
     risk = max((delivery.details["risk_class"] for delivery in deliveries), key=RISK_CLASSES.index)
-    return f"[Metis] {named}: " + _("Agents are waiting, at up to %s risk") % str(risk)
+    return f"[Metis] {named}: " + _("Agents are waiting, at up to %s risk") % _risk(risk)
+
+
+def _risk(risk_class: str) -> str:
+    return str(_RISKS.get(risk_class, risk_class))
 
 
 def _notice(delivery: Delivery, *, in_summary: bool) -> dict[str, Any]:
@@ -74,7 +91,7 @@ def _notice(delivery: Delivery, *, in_summary: bool) -> dict[str, Any]:
         if "membership" in delivery.path:
             lines.append(_("You are told as an admin. Please see that a quality lead decides it."))
     if "reason" in details:
-        lines.append(f"{details['reason']}.")
+        lines.append(_reason(delivery))
     lines += details.get("receipts", [])
     if "relayed_by" in details:
         lines.append(
@@ -86,6 +103,18 @@ def _notice(delivery: Delivery, *, in_summary: bool) -> dict[str, Any]:
         "lines": [_one_line(line) for line in lines],
         "url": settings.METIS_BASE_URL + delivery.path,
     }
+
+
+def _reason(delivery: Delivery) -> str:
+    """The outbox holds it in English, as webhooks get it. A worker's is put into their language."""
+    reason = delivery.details["reason"]
+    if is_english() or not delivery.is_for_a_worker:
+        return f"{reason}."
+    if delivery.kind == Kind.ABSORBED and "procedure" in delivery.details:
+        return _("Your know-how changed the procedure %(procedure)s.") % delivery.details
+    if delivery.kind == Kind.REVIEW_DECIDED:
+        return f"{Outcome(delivery.details['outcome']).label}."
+    return _("Open the link to see what it was.")
 
 
 def _one_line(text: str) -> str:

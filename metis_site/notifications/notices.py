@@ -182,7 +182,8 @@ def _absorbed(entry: Entry) -> Notice | None:
     if entry.facts["standing"] != Standing.ABSORBED:
         return None
     request = ChangeRequest.with_ref(entry.workspace_id, entry.facts["request"]).get()
-    details = {"reason": f"What was shared is now in {request.procedure}. Thank you"}
+    said = f"What was shared is now in {request.procedure}. Thank you"
+    details = {"reason": said, "procedure": request.procedure}
     consent = request.fragment.given_consent
     notice = Notice(Kind.ABSORBED, entry.subject, page_url(request), details)
     return notice.to([consent.worker if consent else None], reverse("my:home"))

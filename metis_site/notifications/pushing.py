@@ -6,9 +6,10 @@ from typing import Any
 from django.conf import settings
 from django.core import checks
 from django.utils import timezone
-from django.utils.translation import gettext as _
 from django.utils.translation import ngettext
 
+from audit.inputs.language import ENGLISH, speaking
+from metis_site.languages.choosing import language_of
 from metis_site.notifications import attempts, batches, services
 from metis_site.notifications.failures import NotSent, Refused
 from metis_site.notifications.models import Delivery, Subscription
@@ -62,7 +63,10 @@ def _push(deliveries: list[Delivery]) -> None:
         return  # they have turned it off since this was written
     if not (sender := _sender(service.url_for(chosen.recipient if chosen else ""))):
         raise NotSent(f"Apprise cannot read {variable}, or cannot use this recipient with it.")
-    if not sender.notify(body=_text(deliveries), title=_("Metis"), body_format="text"):
+    # A shared channel has other readers than the person who happened to choose it first.
+    with speaking(ENGLISH if service.is_shared else language_of(first.recipient)):
+        body = _text(deliveries)
+    if not sender.notify(body=body, title="Metis", body_format="text"):
         # Apprise's own account of it is left out, since it can quote the URL and the recipient.
         said = f"The service of {variable} could not be reached, or refused the notice."
         is_old = timezone.now() - deliveries[-1].created_at > GIVEN_UP_AFTER

@@ -8,6 +8,7 @@ from urllib.parse import quote
 from django.conf import settings
 from django.utils.translation import gettext_lazy as _
 
+from audit.inputs.language import for_the_reader
 from audit.refusals import InvalidInput
 
 
@@ -24,7 +25,7 @@ class Recipient:
     def read(self, typed: str) -> str:
         plain = re.sub(self.ignored, "", typed)
         if not re.fullmatch(self.pattern, plain):
-            raise InvalidInput(str(self.advice))
+            raise InvalidInput(for_the_reader(self.advice))
         return plain
 
 

@@ -6,9 +6,9 @@ from typing import Any
 
 from django.db import transaction
 from django.db.models import Q, QuerySet
-from django.utils.translation import gettext as _
 
 from audit.console.scope import CONSOLE_ROLES
+from audit.inputs.language import for_the_reader as _
 from audit.inputs.texts import Id
 from audit.inputs.verbs import verb
 from audit.models import Participant

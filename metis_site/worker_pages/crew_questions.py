@@ -12,7 +12,7 @@ from django.utils.translation import gettext_lazy as _
 
 from audit.chain.recording import recording
 from audit.console import scope
-from audit.console.forms import VerbForm, paragraph
+from audit.console.forms import paragraph
 from audit.people.actors import Actor
 from audit.people.roles import Role
 from fragments.admin.editor import ConditionsField
@@ -20,7 +20,7 @@ from fragments.admin.questions import WithConditions
 from fragments.discovery import crew
 from fragments.models import Question
 from metis_site.worker_pages import unsent
-from metis_site.worker_pages.forms import ConsentForm
+from metis_site.worker_pages.forms import ConsentForm, WorkerForm
 from metis_site.worker_pages.pages import done, show, worker_page
 
 _PLACES = {
@@ -30,7 +30,7 @@ _PLACES = {
 }
 
 
-class PlacesForm(VerbForm):
+class PlacesForm(WorkerForm):
     def __init__(self, request: HttpRequest, offered: dict[str, list[str]], **options: Any) -> None:
         super().__init__(request, **options)
         for name, (label, another) in _PLACES.items():

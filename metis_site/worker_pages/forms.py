@@ -51,18 +51,6 @@ class ObjectionForm(WorkerForm, ContestForm):
     pass
 
 
-class WithdrawalForm(WorkerForm):
-    def __init__(self, request: HttpRequest, fragment: Fragment) -> None:
-        super().__init__(request)
-        self.fragment = fragment
-
-    def refuse(self, refusal: Refusal) -> None:
-        if isinstance(refusal, Conflict):
-            said = _("%(fragment)s is withdrawn already.")
-            refusal = Conflict(said % {"fragment": self.fragment.ref})
-        super().refuse(refusal)
-
-
 class Readers(models.TextChoices):
     NOBODY = "no", _("No, colleagues may not read them")
     UNNAMED = "unnamed", _("Yes, without my name")

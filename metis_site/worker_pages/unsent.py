@@ -23,7 +23,9 @@ from django.utils.translation import gettext as _
 from django.views.decorators.cache import never_cache
 
 from audit.console import scope
+from audit.inputs.language import speaking
 from audit.people.roles import Role
+from metis_site.languages.choosing import language_for
 
 WAITS_SECONDS = 3_600
 # The boxes that hold a person's own words. Know-how comes before what is said about it.
@@ -91,9 +93,9 @@ class UnsentWordsMiddleware:
         if not typed_in(request.POST) or (writer := _writer(request.POST)) is None:
             return response
         if not request.user.is_authenticated:
-            messages.warning(
-                request, _("You were signed out. Sign in again to get back what you typed.")
-            )
+            with speaking(language_for(request)):
+                said = _("You were signed out. Sign in again to get back what you typed.")
+            messages.warning(request, said)
             to_sign_in = response if response.status_code == 302 else redirect("my:unsent")
             return _hold(request, writer, to_sign_in)
         if writer != request.user.pk:
@@ -102,8 +104,9 @@ class UnsentWordsMiddleware:
             return _hold(request, writer, redirect("my:unsent"))  # they signed in from another tab
         request.session.pop(_HELD, None)
         if response.status_code in (403, 404):
-            why = _("That is no longer open to you, so this was not saved.")
-            return hand_back(request, why, response.status_code)
+            with speaking(language_for(request)):
+                why = _("That is no longer open to you, so this was not saved.")
+                return hand_back(request, why, response.status_code)
         return response
 
     def process_view(self, request: HttpRequest, view: Any, *_: Any) -> HttpResponse | None:

@@ -13,7 +13,7 @@ from fragments import library, storing
 from fragments.lifecycle import access, whispers
 from fragments.models import Fragment, Whisper
 from metis_site.worker_pages import results
-from metis_site.worker_pages.forms import ColleaguesForm, ObjectionForm, WithdrawalForm, WorkerForm
+from metis_site.worker_pages.forms import ColleaguesForm, ObjectionForm, WorkerForm
 from metis_site.worker_pages.holdings import held_about
 from metis_site.worker_pages.offer_form import MACHINE, OfferForm
 from metis_site.worker_pages.pages import done, paged, show, worker_page
@@ -118,7 +118,7 @@ def contest(request: HttpRequest, pk: int) -> HttpResponse:
 @worker_page
 def withdraw(request: HttpRequest, pk: int) -> HttpResponse:
     fragment = _own(request, pk)
-    form, actor = WithdrawalForm(request, fragment), scope.actor_in(request, fragment.workspace)
+    form, actor = WorkerForm(request), scope.actor_in(request, fragment.workspace)
     if form.attempt(lambda: contests.withdraw(actor, fragment_id=fragment.ref)):
         said = _("Withdrawn. No agent will be given it again, and no colleague can read it.")
         return done(request, said)

@@ -6,8 +6,8 @@ from typing import Annotated, Any, Literal
 from django.db.models import QuerySet
 from pydantic import Field
 
-from audit.inputs.language import for_the_reader as _
 from audit.chain.recording import Recording, recording
+from audit.inputs.language import for_the_reader as _
 from audit.inputs.texts import Account, Id
 from audit.inputs.verbs import Result, verb
 from audit.models import Participant

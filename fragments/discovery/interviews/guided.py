@@ -4,8 +4,8 @@ from typing import Annotated
 
 from pydantic import Field
 
-from audit.inputs.language import for_the_reader as _
 from audit.chain.recording import recording
+from audit.inputs.language import for_the_reader as _
 from audit.inputs.texts import Id, Note
 from audit.inputs.verbs import verb
 from audit.people.actors import Actor

@@ -6,6 +6,7 @@ from typing import Annotated, Any
 from pydantic import Field
 
 from audit.chain.recording import Recording
+from audit.inputs.language import for_the_reader as _
 from audit.inputs.texts import Note, Uri
 from audit.people.actors import Actor
 from audit.people.permissions import holders
@@ -30,7 +31,8 @@ def new_interview(record: Recording, actor: Actor, worker: str | None, **given: 
         if not other.answers and all(getattr(other, name) == given[name] for name in given):
             return other
     if len(others) >= MOST_UNDER_WAY:
-        raise Conflict(f"{MOST_UNDER_WAY} such interviews are under way; finish or erase one.")
+        said = _("%(most)s such interviews are under way; finish or erase one.")
+        raise Conflict(said % {"most": MOST_UNDER_WAY})
     return Interview(workspace=actor.workspace, started_at=record.now, **people, **given)
 
 
