@@ -35,26 +35,39 @@ def share(page, words):
     expect(page.get_by_text(words)).to_be_visible()
 
 
-def test_a_worker_with_no_address_goes_from_a_printed_slip_to_a_fragment(site, sign_in):  # noqa: F811
+def test_a_worker_with_no_address_goes_from_a_slip_to_a_fragment_in_spanish(site, sign_in):  # noqa: F811
     site.run("member", "add", "human:ana", "--role", "worker", "--name", "Ana")
     admin = sign_in("admin")
     admin.goto("/admin/audit/invitations/")
     admin.get_by_label("Ana").check()
+    admin.get_by_label("Language of the slips").select_option("es")
     press(admin, "Invite those ticked")
     admin.emulate_media(media="print")
     slip = admin.locator(".slip")
     expect(slip.get_by_role("img")).to_be_visible()
+    expect(slip).to_contain_text("Escanee esto")
 
-    phone = sign_in(None, PHONE)
+    phone = sign_in(None, PHONE, locale="es-MX")
     phone.goto(slip.locator("strong").first.inner_text())
     check(phone)
-    phone.get_by_label("Code").fill(slip.locator("code").inner_text().lower())
-    press(phone, "Continue")
-    expect(phone.get_by_label("Your sign-in name")).to_have_value("ana")
+    phone.get_by_label("Código").fill(slip.locator("code").inner_text().lower())
+    press(phone, "Continuar")
+    expect(phone.get_by_label("Su nombre de usuario")).to_have_value("ana")
     check(phone)
-    choose_a_password(phone)
-    share(phone, "The fan hums before it trips.")
+    for label in ("Contraseña nueva", "Repita la contraseña"):
+        phone.get_by_label(label).fill(PASSWORD)
+    press(phone, "Guardar y entrar")
+    press(phone, "Compartir algo que sabe", "link")
+    words = "El ventilador zumba antes de pararse."
+    phone.get_by_label("¿Qué hace usted").fill(words)
+    phone.get_by_label("Tipo de máquina").fill("ventilador")
+    phone.get_by_label("Acepto que este texto").check()
     check(phone)
+    press(phone, "Compartirlo")
+    expect(phone.get_by_text("Solo cuando «tipo de máquina» es ventilador.")).to_be_visible()
+    check(phone)
+    press(phone, "English")
+    expect(phone.get_by_text(words)).to_be_visible()
     press(phone, "Where your notices go", "link")
     check(phone)
     assert len(site.json("fragment", "list")) == 3

@@ -183,3 +183,14 @@ def test_the_check_names_a_url_that_apprise_cannot_read(gateway, settings):
         "Apprise cannot read METIS_NOTIFY_CHAT."
     ]
     assert gateway.calls == []
+
+
+def test_a_notice_is_in_its_recipients_language_unless_the_channel_is_shared(plant, as_, gateway):
+    for actor in (plant.worker, plant.quality):
+        as_(actor).post("/accounts/language/", {"language": "pl"})
+    by_text(plant.worker)
+    subscribe(plant.quality.participant, service="team")
+    plant.capture()
+    pushing.push_due()
+    headings = [sent["message"].splitlines()[0] for sent in bodies(gateway)]
+    assert headings == ["Czeka na Ciebie pytanie", "TF-00001: A review is waiting"]
