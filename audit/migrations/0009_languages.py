@@ -4,20 +4,26 @@ from django.db import migrations, models
 
 
 class Migration(migrations.Migration):
-
     dependencies = [
-        ('audit', '0008_invitations'),
+        ("audit", "0008_invitations"),
     ]
 
     operations = [
         migrations.AddField(
-            model_name='participant',
-            name='browser_language',
-            field=models.CharField(blank=True, default='', help_text='For notices, until they choose one.', max_length=16),
+            model_name="participant",
+            name="browser_language",
+            field=models.CharField(
+                blank=True,
+                default="",
+                help_text="For notices, until they choose one.",
+                max_length=16,
+            ),
         ),
         migrations.AddField(
-            model_name='participant',
-            name='language',
-            field=models.CharField(blank=True, default='', help_text='As they chose.', max_length=16),
+            model_name="participant",
+            name="language",
+            field=models.CharField(
+                blank=True, default="", help_text="As they chose.", max_length=16
+            ),
         ),
     ]

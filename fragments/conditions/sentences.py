@@ -114,6 +114,6 @@ def _like_ranges(conditions: Mapping[str, Any]) -> list[str]:
     ]
 
 
-def summary(context: Mapping[str, Any]) -> str:
+def summary(context: Mapping[str, Any], voice: Voice = ENGLISH) -> str:
     """A few words that tell one context from another."""
-    return ", ".join(either(as_list(value)) for value in flattened(context).values())
+    return ", ".join(either(as_list(value), voice) for value in flattened(context).values())

@@ -4,37 +4,36 @@ from django.db import migrations, models
 
 
 class Migration(migrations.Migration):
-
     dependencies = [
-        ('fragments', '0013_patterns_and_questions'),
+        ("fragments", "0013_patterns_and_questions"),
     ]
 
     operations = [
         migrations.CreateModel(
-            name='ConsentWording',
+            name="ConsentWording",
             fields=[
-                ('digest', models.CharField(max_length=64, primary_key=True, serialize=False)),
-                ('text', models.TextField()),
+                ("digest", models.CharField(max_length=64, primary_key=True, serialize=False)),
+                ("text", models.TextField()),
             ],
         ),
         migrations.AddField(
-            model_name='colleagueconsent',
-            name='language',
-            field=models.CharField(blank=True, default='', max_length=16),
+            model_name="colleagueconsent",
+            name="language",
+            field=models.CharField(blank=True, default="", max_length=16),
         ),
         migrations.AddField(
-            model_name='colleagueconsent',
-            name='wording_digest',
-            field=models.CharField(blank=True, default='', max_length=64),
+            model_name="colleagueconsent",
+            name="wording_digest",
+            field=models.CharField(blank=True, default="", max_length=64),
         ),
         migrations.AddField(
-            model_name='consent',
-            name='language',
-            field=models.CharField(blank=True, default='', max_length=16),
+            model_name="consent",
+            name="language",
+            field=models.CharField(blank=True, default="", max_length=16),
         ),
         migrations.AddField(
-            model_name='consent',
-            name='wording_digest',
-            field=models.CharField(blank=True, default='', max_length=64),
+            model_name="consent",
+            name="wording_digest",
+            field=models.CharField(blank=True, default="", max_length=64),
         ),
     ]

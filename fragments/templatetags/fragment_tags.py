@@ -10,7 +10,7 @@ from fragments import library
 from fragments.conditions import sentences
 from fragments.llm import model_drafts
 from fragments.lookup.voices import readers_voice
-from fragments.models import Fragment, Revision
+from fragments.models import Fragment
 from fragments.models.capture import CategorySource
 from fragments.taxonomy import Category
 
@@ -25,13 +25,16 @@ def in_sentences(conditions: dict[str, Any]) -> list[str]:
 
 
 @register.filter
-def read_title(revision: Revision) -> str:
-    """A title that Metis drafted begins with the category, which is put in the page's language."""
-    label = Category(revision.category).label
+def read_title(title: str, conditions: dict[str, Any]) -> str:
+    """The parts of a title that Metis drafted are put in the page's language."""
+    first, colon, rest = title.partition(": ")
     with in_english():
-        stored = str(label)
-    first, colon, rest = revision.title.partition(": ")
-    return f"{label}{colon}{rest}" if first == stored else revision.title
+        category = next((one for one in Category if one.label == first), None)
+    if category is None:
+        return title
+    if rest == sentences.summary(conditions):
+        rest = sentences.summary(conditions, readers_voice())
+    return f"{category.label}{colon}{rest}"
 
 
 @register.filter

@@ -8,6 +8,7 @@ from allauth.socialaccount.adapter import DefaultSocialAccountAdapter
 from allauth.socialaccount.models import SocialLogin
 from django.http import HttpRequest
 
+from audit.inputs.language import for_the_reader as _
 from audit.refusals import NotAllowed
 from metis_site.signon import links, signing
 
@@ -30,7 +31,7 @@ class Adapter(DefaultSocialAccountAdapter):
         if not sociallogin.is_existing:
             links.link(sociallogin, token | sociallogin.told.get("userinfo", {}))
         if not sociallogin.user.is_active:
-            raise NotAllowed("Your Metis account is disabled; ask the site's operator.")
+            raise NotAllowed(_("Your Metis account is disabled; ask the site's operator."))
 
     def on_authentication_error(
         self,
@@ -50,7 +51,12 @@ class Adapter(DefaultSocialAccountAdapter):
 
 
 def _fail(request: HttpRequest, kept: dict[str, Any]) -> NoReturn:
-    said = "The sign-on provider did not confirm who you are"
     if "signing" in kept:
+        said = "The sign-on provider did not confirm who you are"
         raise ImmediateHttpResponse(signing.unsigned(request, kept["signing"], said))
-    raise NotAllowed(f"{said}, or that took over ten minutes; start again.")
+    raise NotAllowed(
+        _(
+            "The sign-on provider did not confirm who you are, or that took over ten minutes; "
+            "start again."
+        )
+    )

@@ -10,6 +10,7 @@ from django.db.models import QuerySet
 from pydantic import TypeAdapter, ValidationError
 
 from audit.chain.recording import recording
+from audit.inputs.language import for_the_reader as _
 from audit.inputs.texts import Name, Uri
 from audit.inputs.verbs import verb
 from audit.models import Participant
@@ -42,9 +43,8 @@ def link(arrival: SocialLogin, claims: dict[str, Any]) -> None:
 
 def _link(arrival: SocialLogin, person: Participant, claims: dict[str, Any]) -> None:
     if of(person).exists():
-        raise NotAllowed(
-            f"{person.uri} belongs to another account at the provider; ask the site's operator."
-        )
+        said = _("%(name)s belongs to another account at the provider; ask the site's operator.")
+        raise NotAllowed(said % {"name": person.uri})
     address = _valid(details.Email, claims.get("email")) if _has_a_verified_address(claims) else ""
     if (
         person.has_usable_password()
@@ -77,11 +77,12 @@ def _uri_in(claims: dict[str, Any]) -> str:
     claim = settings.METIS_OIDC["settings"]["naming_claim"]
     name = _valid(Name, claims.get(claim))
     if not (name and (uri := _valid(Uri, f"human:{name}"))):
-        raise NotAllowed(
-            f"The provider gave no {claim} that can be a sign-in name; ask the site's operator."
+        said = _(
+            "The provider gave no %(claim)s that can be a sign-in name; ask the site's operator."
         )
+        raise NotAllowed(said % {"claim": claim})
     if claim == "email" and not _has_a_verified_address(claims):
-        raise NotAllowed("The provider has not verified your email; ask the site's operator.")
+        raise NotAllowed(_("The provider has not verified your email; ask the site's operator."))
     return uri
 
 

@@ -25,6 +25,7 @@ def front_door(request: HttpRequest) -> HttpResponse:
 class SignInForm(AuthenticationForm):
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, label_suffix="", **kwargs)
+        self.fields["username"].label = _("Sign-in name")
 
     error_messages = {
         **AuthenticationForm.error_messages,
