@@ -34,7 +34,8 @@ def signed_in(plant):
     interviews.start(worker)
     own, begun = plant.fragment(ref).pk, Interview.objects.latest("pk").pk
     paths = [
-        *["questions", "offer", "in-use", "objections", "erase", "machines", "badge", "notices", "interviews/new"],
+        *("questions", "offer", "in-use", "objections", "erase", "machines", "badge", "notices"),
+        "interviews/new",
         *(f"fragments/{own}/{page}" for page in ("colleagues", "contest", "withdraw", "erase")),
         *(f"whispers/{one.pk}" for one in Whisper.objects.filter(state="waiting")),
         f"questions/{Question.objects.get().pk}",
