@@ -29,7 +29,7 @@ def read_title(title: str, conditions: dict[str, Any]) -> str:
     """The parts of a title that Metis drafted are put in the page's language."""
     first, colon, rest = title.partition(": ")
     with in_english():
-        category = next((one for one in Category if one.label == first), None)
+        category = next((one for one in Category if str(one.label) == first), None)
     if category is None:
         return title
     if rest == sentences.summary(conditions):

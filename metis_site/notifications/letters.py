@@ -111,7 +111,8 @@ def _reason(delivery: Delivery) -> str:
     if is_english() or not delivery.is_for_a_worker:
         return f"{reason}."
     if delivery.kind == Kind.ABSORBED and "procedure" in delivery.details:
-        return _("Your know-how changed the procedure %(procedure)s.") % delivery.details
+        said = _("Your know-how changed the procedure %(procedure)s.")
+        return said % {"procedure": delivery.details["procedure"]}
     if delivery.kind == Kind.REVIEW_DECIDED:
         return f"{Outcome(delivery.details['outcome']).label}."
     return _("Open the link to see what it was.")

@@ -93,7 +93,7 @@ class WordedForm(WorkerForm):
         tick = [self.fields["consent"].label] if "consent" in self.fields else []
         asked = _readers_field(required=False)
         return Shown(
-            get_language(),
+            str(get_language()),
             consent_text.lines(*self.terms_for_agents, *tick),
             consent_text.lines(
                 *self.terms_for_colleagues, asked.label, asked.help_text, *Readers.labels
