@@ -5,7 +5,8 @@ from pathlib import Path
 from urllib.parse import urlsplit
 
 from audit.inputs.files import stored_secret
-from metis_site.config import home, services, signon, variables
+from audit.inputs.language import ENGLISH
+from metis_site.config import home, languages, services, signon, variables
 from metis_site.config.database import database
 from metis_site.config.variables import positive_number, text
 
@@ -78,6 +79,7 @@ MIDDLEWARE = [
     "django.middleware.clickjacking.XFrameOptionsMiddleware",
     "metis_site.worker_pages.unsent.UnsentWordsMiddleware",
     "metis_site.entry.sessions.TabletMiddleware",
+    "metis_site.languages.choosing.LanguageMiddleware",
     "axes.middleware.AxesMiddleware",
     "metis_site.web.refusal_pages.RefusalMiddleware",
 ]
@@ -214,7 +216,11 @@ TEMPLATES = [
 ]
 FORM_RENDERER = "django.forms.renderers.TemplatesSetting"
 
-LANGUAGE_CODE = "en-gb"
+LANGUAGE_CODE = ENGLISH
+# A plant's corrections come first, then ours, then Django's; see docs/languages.md.
+LOCALE_PATHS = [METIS_HOME / "locale", languages.CARRIED]
+LANGUAGES = languages.offered(LOCALE_PATHS[0])
+LANGUAGE_COOKIE_AGE = 3_600  # it only has to last until they have signed in
 TIME_ZONE = variables.time_zone("METIS_TIME_ZONE")
 USE_TZ = True
 

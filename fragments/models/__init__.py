@@ -1,6 +1,7 @@
 from fragments.models.capture import Observation, Whisper
 from fragments.models.changes import ChangeApproval, WaitingChange
 from fragments.models.colleagues import ColleagueConsent
+from fragments.models.consent_wording import ConsentWording
 from fragments.models.discovery import Addressee, Answer, Interest, Pattern, Question
 from fragments.models.evidence import CountedCase, Draft, Evidence
 from fragments.models.fragment import Consent, ContributorGrant, Fragment, Revision
@@ -28,6 +29,7 @@ __all__ = [
     "ColleagueConsent",
     "ConditionValue",
     "Consent",
+    "ConsentWording",
     "ContributorGrant",
     "CountedCase",
     "Draft",

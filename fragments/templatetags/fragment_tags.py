@@ -5,15 +5,36 @@ from typing import Any
 from django import template
 from django.utils.text import capfirst
 
+from audit.inputs.language import in_english
 from fragments import library
 from fragments.conditions import sentences
 from fragments.llm import model_drafts
+from fragments.lookup.voices import readers_voice
 from fragments.models import Fragment
 from fragments.models.capture import CategorySource
+from fragments.taxonomy import Category
 
 register = template.Library()
-register.filter("sentences", sentences.sentences)
 register.filter("summary", sentences.summary)
+
+
+@register.filter("sentences")
+def in_sentences(conditions: dict[str, Any]) -> list[str]:
+    """In the page's language."""
+    return sentences.sentences(conditions, readers_voice())
+
+
+@register.filter
+def read_title(title: str, conditions: dict[str, Any]) -> str:
+    """The parts of a title that Metis drafted are put in the page's language."""
+    first, colon, rest = title.partition(": ")
+    with in_english():
+        category = next((one for one in Category if str(one.label) == first), None)
+    if category is None:
+        return title
+    if rest == sentences.summary(conditions):
+        rest = sentences.summary(conditions, readers_voice())
+    return f"{category.label}{colon}{rest}"
 
 
 @register.filter
