@@ -205,3 +205,11 @@ def would_link_names(person: Participant) -> bool:
         Q(consent__attribution=Attribution.NAMED) | Q(colleague_consents__by_name=True)
     )
     return named.exists() and theirs.exclude(pk__in=named).exists()
+
+
+def would_tell_an_interviewer(person: Participant) -> bool:
+    """Whether an interviewer would see their interview end as unnamed fragments are withdrawn."""
+    led = Interview.objects.open().filter(worker=person.folded_uri).exclude(interviewer=None)
+    joined = led.filter(workspace__in=person.membership_set.values("workspace"))
+    unnamed = access.contributed_by(person).exclude(consent__attribution=Attribution.NAMED)
+    return unnamed.filter(workspace__in=joined.values("workspace")).exists()

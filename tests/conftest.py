@@ -6,6 +6,7 @@ import pytest
 import time_machine
 from django.db import connection
 from django.test import Client, TransactionTestCase
+from django.urls import get_resolver
 from django.utils import timezone
 from hypothesis import HealthCheck
 from hypothesis import settings as hypothesis_settings
@@ -31,6 +32,7 @@ hypothesis_settings.load_profile("seeded")
 
 
 def pytest_collection_finish():
+    get_resolver().url_patterns  # noqa: B018 - or the first test's settings would shape the URLs
     gc.freeze()  # or the collector walks every imported module again and again
 
 

@@ -143,7 +143,11 @@ def erase_everything(request: HttpRequest) -> HttpResponse:
     )
     if erased is None:
         title = _("Erase all that you have shared?")
-        return show(request, "erase", title, form=form, mixes_names=erasure.would_link_names(me))
+        warnings = {
+            "mixes_names": erasure.would_link_names(me),
+            "tells_interviewer": erasure.would_tell_an_interviewer(me),
+        }
+        return show(request, "erase", title, form=form, **warnings)
     if not erased:
         return done(request, _("There was nothing to erase."))
     return done(request, _erasure_note(all(result.erased for result in erased)))

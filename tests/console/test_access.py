@@ -176,7 +176,7 @@ def furnish(plant, text):
         for m in (Term, Asset, OutcomeReport, ClosedField, WaitingChange, Ruling, RiskFloor)
     }
     with override_settings(METIS_OIDC={"provider_id": "https://id.example.org"}):
-        subjects.map_subject(plant.admin, subject=text, uri="agent:line")
+        subjects.map_subject(plant.admin, subject=" ".join(text.split()), uri="agent:line")
     plant.ask(operating_mode=f"x{text}")
     unrecognised_queue.catch_up(plant.workspace)
     rows |= {

@@ -1,6 +1,7 @@
 """Erasure, legal holds and the download, where they meet interviews, questions and badges."""
 
 import pytest
+from django.urls import reverse
 
 from audit.chain.verification import verify_chain
 from audit.models import TokenSubject
@@ -122,3 +123,16 @@ def test_the_download_has_the_subject_of_a_persons_tokens(plant, as_, settings):
     subjects.map_subject(plant.operator, subject="zzsubject", uri="human:worker")
     settings.METIS_OIDC = {}
     assert TokenSubject.objects.get().subject in client.get("/my/download/").text
+
+
+def test_a_worker_is_warned_when_erasing_all_would_tell_an_interviewer(plant, as_):
+    def is_warned():
+        return "open interview" in as_(plant.worker).get(reverse("my:erase_everything")).text
+
+    plant.answer(plant.observe(), attribution="anonymous")
+    assert not is_warned()
+    told = interviews.bring_in(plant.quality, worker="human:worker", transcript="Tap.", topic="A")
+    interviews.mark_passage(plant.quality, interview_id=told.interview_id, turn=1)
+    assert is_warned()
+    interviews.discard(plant.worker, interview_id=told.interview_id)
+    assert not is_warned()
