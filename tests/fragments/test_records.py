@@ -226,10 +226,11 @@ def test_what_a_service_would_widen_waits_for_a_full_quorum(plant, put, quorum, 
     assert plant.served(here) == [ref]
 
 
-def test_the_records_role_opens_its_own_routes_and_none_that_shows_a_fragment(busy, put):
-    opened = {r.verb.__name__ for r in ROUTES if send(put.client, r).status_code not in (403, 404)}
+def test_the_records_role_opens_its_own_routes_and_none_that_shows_a_fragment(busy):
+    client = api(busy, busy.add("service:cmms", "records"))
+    opened = {r.verb.__name__ for r in ROUTES if send(client, r).status_code not in (403, 404)}
     own = {r.verb.__name__ for r in ROUTES if r.verb.__module__.startswith("fragments.records")}
     of_any_member = {"who_am_i", "read_inbox", "list_workspaces", "describe_workspace"}
     assert opened - own == {*of_any_member, "verify_chain"}
-    assert "TF-" not in put.client.get("/v1/me/inbox").text
+    assert "TF-" not in client.get("/v1/me/inbox").text
     assert len(opened & own) == 10

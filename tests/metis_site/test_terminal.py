@@ -60,6 +60,7 @@ LINES = {
     "gate test": ["", "{scenarios}"],
     "key create": ["agent:line --label TEXT"],
     "key revoke": ["{key}"],
+    "language start": ["es"],
     "load": ["facts {facts}"],
     "member add": ["human:new --role worker --name TEXT"],
     "member invite": ["human:worker"],
