@@ -17,7 +17,7 @@ from tests.plant import PASSWORD, Plant
 from tests.site import PUMP_DEMO, Site
 from tests.snapshots import Snapshot, empty_the_database
 
-pytest_plugins = ["tests.selection"]
+pytest_plugins = ["tests.deep_stack", "tests.selection"]
 
 gc.set_threshold(50_000)  # collecting less often makes the run quicker
 

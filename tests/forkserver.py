@@ -29,6 +29,12 @@ _READ_BY_THE_INTERPRETER = ("PYTHON", "LC_", "LANG", "LD_", "DYLD_")
 _one_request_at_a_time = threading.Lock()
 
 
+def with_deep_stack(function):
+    """Half of a 1 MB block is left for the calls that it makes; `deep_stack.py` says why."""
+    function.__code__ = function.__code__.replace(co_stacksize=2**16 + 1)
+    return function
+
+
 class Process:
     """Runs Python on a script, `-m MODULE` or `-c SOURCE`, with part of Popen's interface."""
 
@@ -123,6 +129,7 @@ def _fork_and_watch(channel, *streams):
     return os._exit(0)
 
 
+@with_deep_stack
 def _run(words, env, cwd, setsid):
     if setsid:
         os.setsid()
@@ -160,6 +167,7 @@ if __name__ == "__main__":
     for library in LIBRARIES.split():
         importlib.import_module(library)
     gc.freeze()
+    with_deep_stack(threading.Thread._bootstrap_inner)
     try:
         _run(**_serve())
     except SystemExit as stop:
