@@ -144,6 +144,7 @@ globals().update(services.mail_server())
 EMAIL_TIMEOUT = 20
 DEFAULT_FROM_EMAIL = services.sender(_HOST if METIS_PRODUCTION else "localhost")
 METIS_NOTIFY = services.notice_services()
+METIS_CA_FILE = services.private_authority()
 
 METIS_RATE_LIMIT = positive_number("METIS_RATE_LIMIT", 12_000)
 METIS_VERIFY_RATE_LIMIT = positive_number("METIS_VERIFY_RATE_LIMIT", 30)

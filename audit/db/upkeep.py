@@ -10,7 +10,8 @@ from django.core.management import call_command
 from django.db import connection
 from django.db.migrations.executor import MigrationExecutor
 
-from audit.db.locks import WaitingRoom, locked
+from audit.db.locks import locked
+from audit.db.waiting import WaitingRoom
 from audit.refusals import Unavailable
 
 logger = logging.getLogger(__name__)

@@ -74,3 +74,7 @@ def broker() -> str:
         # Left alone, Celery would accept any certificate.
         parts = parts._replace(query=f"{parts.query}&ssl_cert_reqs=required".lstrip("&"))
     return parts.geturl()
+
+
+def private_authority() -> str:
+    return variables.text("METIS_CA_FILE")

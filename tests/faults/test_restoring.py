@@ -16,7 +16,7 @@ from tests.site import ROOT
 
 pytestmark = pytest.mark.after_the_demo
 
-_PAGE = (ROOT / "docs" / "operations.md").read_text()
+_PAGE = (ROOT / "docs" / "backup.md").read_text()
 STEPS = dict(re.findall(r"<!-- step: (.*?) -->\n```sh\n(.*?)```", _PAGE, re.S))
 
 

@@ -5,7 +5,7 @@ from email import message_from_bytes
 
 import pytest
 
-from audit.db.locks import WaitingRoom
+from audit.db.waiting import WaitingRoom
 from metis_site.config.database import THREADS
 from tests.faults.traffic import WORKSPACE, RemoteAgent, every_door, new_agents_key
 from tests.plant import AT_THE_PUMP
