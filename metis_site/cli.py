@@ -46,6 +46,8 @@ def load_settings() -> None:
 def main() -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):  # a terminal that lacks a character escapes it
         sys.stdout.reconfigure(errors="backslashreplace")
+        if sys.platform == "win32":  # or a pipe would get a local code page, and doubled line ends
+            sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace", newline="")
     atexit.register(gc.freeze)  # the last collection would be a fifth of a short command
     words = sys.argv[1:]
     if words in (["version"], ["--version"]):

@@ -74,7 +74,7 @@ def parse(text: str, name: str) -> list[Checkpoint]:
 
 def kept(workspace_id: str) -> list[Checkpoint]:
     path = path_for(workspace_id)
-    text = path.read_text(errors="replace") if path.exists() else ""
+    text = path.read_text(encoding="utf-8", errors="replace") if path.exists() else ""
     return parse(text[: text.rfind("\n") + 1], "The checkpoint file")  # one may be half written
 
 
@@ -85,7 +85,8 @@ def last(workspace_id: str) -> Checkpoint | None:
 def site_keys() -> set[str]:
     """The public key in use, and any earlier ones that the operator has kept."""
     earlier = Path(settings.METIS_HOME, "keys").glob("checkpoint*.pub")
-    return {_public_half(_signing_key()), *(f.read_text().strip() for f in earlier)}
+    kept_keys = (file.read_text(encoding="utf-8").strip() for file in earlier)
+    return {_public_half(_signing_key()), *kept_keys}
 
 
 def ensure_key() -> None:
@@ -96,8 +97,8 @@ def ensure_key() -> None:
 def retire_key() -> str:
     """Make a new key, and keep the public half of the old one, which this returns."""
     public = _public_half(_signing_key())
-    with Path(settings.METIS_HOME, "keys", f"checkpoint-{public[:16]}.pub").open("w") as file:
-        file.write(f"{public}\n")
+    with Path(settings.METIS_HOME, "keys", f"checkpoint-{public[:16]}.pub").open("wb") as file:
+        file.write(f"{public}\n".encode())
         file.flush()
         os.fsync(file.fileno())
     _key_path().unlink()

@@ -12,7 +12,7 @@ from pydantic import AfterValidator
 from audit import events
 from audit.chain import checkpoints, ledger
 from audit.chain.recording import recording
-from audit.db import prepared
+from audit.db import prepared, whole_files
 from audit.inputs.texts import Id, Name
 from audit.inputs.verbs import verb
 from audit.people.actors import Actor
@@ -56,7 +56,7 @@ def create_workspace(
 def find_workspace(*, workspace: Id | None = None) -> Workspace:
     """The workspace named, or else the active one, or else the only one."""
     if not workspace and _active_file().exists():
-        workspace = _active_file().read_text().strip()
+        workspace = whole_files.read(_active_file()).decode().strip()
     found: list[Workspace] = _named(workspace) if workspace else list(Workspace.objects.all()[:2])
     match found:
         case [only]:
@@ -72,9 +72,7 @@ def find_workspace(*, workspace: Id | None = None) -> Workspace:
 
 
 def make_active(workspace: Workspace) -> None:
-    draft = _active_file().with_name(f"active_workspace.{workspace.pk}")
-    draft.write_text(workspace.pk)
-    draft.replace(_active_file())
+    whole_files.write(_active_file(), workspace.pk.encode())
 
 
 @prepared.select

@@ -20,7 +20,7 @@ def base_url() -> str:
     parts = variables.web_address("METIS_BASE_URL", _EXAMPLE)
     if parts is None:
         try:
-            return (_named_home().resolve() / LAST_URL).read_text().strip()
+            return (_named_home().resolve() / LAST_URL).read_text(encoding="utf-8").strip()
         except OSError:
             return "http://127.0.0.1:8000"
     if parts.path.strip("/"):

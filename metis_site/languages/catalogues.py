@@ -9,6 +9,7 @@ from pathlib import Path
 from babel import UnknownLocaleError
 from babel.messages import Catalog, Message, mofile, pofile
 
+from audit.db import whole_files
 from audit.inputs import files
 from audit.refusals import InvalidInput
 
@@ -78,6 +79,4 @@ def compiled(catalogue: Catalog) -> bytes:
 
 def compile_file(path: Path, catalogue: Catalog) -> None:
     """The file is swapped whole, since a server may be reading it."""
-    draft = path.with_suffix(".tmp")
-    draft.write_bytes(compiled(catalogue))
-    draft.replace(path.with_suffix(".mo"))
+    whole_files.write(path.with_suffix(".mo"), compiled(catalogue))

@@ -37,7 +37,7 @@ def workers_strings() -> Catalog:
 def sources() -> dict[Path, list[str]]:
     """Each file, with the top-level names to take from it. None means the whole file."""
     chosen: dict[Path, list[str]] = {}
-    for line in SOURCES.read_text().splitlines():
+    for line in SOURCES.read_text(encoding="utf-8").splitlines():
         if not line or line.startswith("#"):
             continue
         pattern, *names = line.split()

@@ -17,8 +17,7 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
-from django.core.files import locks
-
+from audit.db import locks, whole_files
 from audit.people.actors import Actor
 from audit.refusals import Conflict, Refusal
 from fragments.lookup import impact
@@ -31,6 +30,7 @@ from retrieval.scenarios import previews
 
 SHOWN = 200
 AT_ONCE_BYTES = 30_000  # a file up to this size is answered within its request
+STARTS_WITHIN_SECONDS = 120
 _RUN = "import metis_site; metis_site.setup(); from metis_site.loading import jobs; jobs.serve()"
 
 
@@ -90,17 +90,17 @@ class Job:
         # A preview holds some of the file's words, so it is named to be forgotten with the file.
         name = ("" if "seen" in self.asked else self.asked["token"]) + secrets.token_hex(16)
         uploads.path(f"{name}.job").write_bytes(pickle.dumps(self))
-        with uploads.path(f"{name}.running").open("wb") as running:
-            locks.lock(
-                running, locks.LOCK_EX
-            )  # the process inherits it, and holds it while it lives
-            process = subprocess.Popen(  # noqa: S603 (our own code)
-                [sys.executable, "-c", _RUN, name],
-                stdin=subprocess.DEVNULL,
-                cwd=Path(__file__).parents[2],
-                pass_fds=[running.fileno()],
-            )
-        threading.Thread(target=process.wait, daemon=True).start()
+        process = subprocess.Popen(  # noqa: S603 (our own code)
+            [sys.executable, "-c", _RUN, name],
+            stdin=subprocess.DEVNULL,
+            cwd=Path(__file__).parents[2],
+        )
+
+        def see_it_out() -> None:
+            process.wait()
+            uploads.forget(f"{name}.job")  # if it died before it could take the job
+
+        threading.Thread(target=see_it_out, daemon=True).start()
         return name
 
     def _run(self, outcome: Outcome, progress: Progress) -> None:
@@ -187,23 +187,27 @@ class Job:
 
 def state_of(name: str) -> Outcome | tuple[str, int, int]:
     """The outcome, or else how far the job is."""
-    state, is_running = None, False
-    with suppress(FileNotFoundError), uploads.path(f"{name}.running").open("rb") as running:
-        is_running = not locks.lock(running, locks.LOCK_SH | locks.LOCK_NB)
+    # The process takes its lock before it takes the job, and lets go after its last word.
+    state, is_running = None, _is_starting(name) or locks.is_held(uploads.path(f"{name}.lock"))
     with suppress(FileNotFoundError):
-        state = pickle.loads(uploads.path(f"{name}.state").read_bytes())  # noqa: S301 (from `serve`)
+        state = pickle.loads(whole_files.read(uploads.path(f"{name}.state")))  # noqa: S301 (ours)
     if isinstance(state, Outcome) or is_running:
         return state or ("", 0, 0)
     raise Conflict("That work was cut off, or has lapsed; load the file again to do the rest.")
+
+
+def _is_starting(name: str) -> bool:
+    with suppress(FileNotFoundError):
+        return time.time() - uploads.path(f"{name}.job").stat().st_mtime < STARTS_WITHIN_SECONDS
+    return False
 
 
 def serve() -> None:
     name, last = sys.argv[1], 0.0
 
     def tell(state: object) -> None:
-        uploads.path(f"{name}.draft").write_bytes(pickle.dumps(state))
-        uploads.path(f"{name}.draft").replace(uploads.path(f"{name}.state"))
-        uploads.path(f"{name}.running").touch()  # so that the sweep leaves it
+        whole_files.write(uploads.path(f"{name}.state"), pickle.dumps(state))
+        uploads.path(f"{name}.lock").touch()  # so that the sweep leaves it
 
     def progress(what: str, done: int, total: int) -> None:
         nonlocal last
@@ -211,6 +215,7 @@ def serve() -> None:
             last = time.monotonic()
             tell((what, done, total))
 
-    job = pickle.loads(uploads.read(f"{name}.job"))  # noqa: S301 (from `Job.start`)
-    uploads.forget(f"{name}.job")
-    tell(job.run(progress))
+    with locks.locked(uploads.path(f"{name}.lock")):
+        job = pickle.loads(uploads.read(f"{name}.job"))  # noqa: S301 (from `Job.start`)
+        uploads.forget(f"{name}.job")
+        tell(job.run(progress))

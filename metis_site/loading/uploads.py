@@ -1,8 +1,10 @@
 """Holds an uploaded file between its preview and its loading, and no longer."""
 
 import secrets
+import sys
 import time
 from collections.abc import Iterable
+from contextlib import suppress
 from pathlib import Path
 
 from django.conf import settings
@@ -40,16 +42,22 @@ def claim(token: str) -> str:
 def forget(token: str) -> None:
     """It may hold words that no worker has agreed to, so it goes as soon as it is used."""
     for file in path(token).parent.glob(f"{token}*"):
-        file.unlink(missing_ok=True)
+        _remove(file)
 
 
 def forget_old() -> None:
     for file in path("any").parent.iterdir():
-        try:
+        with suppress(FileNotFoundError):
             if file.stat().st_mtime < time.time() - KEPT_SECONDS:
-                file.unlink()
-        except FileNotFoundError:
-            continue
+                _remove(file)
+
+
+def _remove(file: Path) -> None:
+    try:
+        file.unlink(missing_ok=True)
+    except PermissionError:
+        if sys.platform != "win32":  # which keeps a file that is open; a later sweep removes it
+            raise
 
 
 def path(name: str) -> Path:

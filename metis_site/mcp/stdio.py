@@ -1,10 +1,13 @@
 """MCP over standard input and output, for an agent on the site's own machine."""
 
+import os
 import sys
 from collections.abc import AsyncIterator
-from typing import Any
+from pathlib import Path
+from typing import Any, BinaryIO
 
 import anyio
+from mcp.os.win32.utilities import rebind_std_handle_to_fd
 from mcp.server.stdio import stdio_server
 
 from audit.people.actors import Actor
@@ -28,16 +31,31 @@ class LocalAgent:
         return Actor.local_agent(workspace, Channel.MCP)
 
 
-async def _messages() -> AsyncIterator[str]:
-    async for line in anyio.wrap_file(sys.stdin.buffer):
+def _private_input() -> BinaryIO:
+    """Moves the client's pipe off standard input, as the SDK does when it reads for itself.
+
+    On Windows a library that looks at standard input as it loads, as numpy's do, would otherwise
+    wait behind our read until the client's next message.
+    """
+    standard = sys.stdin.fileno()
+    private = os.dup(standard)
+    with Path(os.devnull).open("rb") as nothing:
+        os.dup2(nothing.fileno(), standard)
+    rebind_std_handle_to_fd(standard)
+    return os.fdopen(private, "rb", closefd=False)
+
+
+async def _messages(pipe: BinaryIO) -> AsyncIterator[str]:
+    async for line in anyio.wrap_file(pipe):
         yield screened(line.decode(errors="replace"))
 
 
 def serve(default_workspace: str | None) -> None:
     server = build_server(LocalAgent(default_workspace), TOOLS)
+    pipe = _private_input()
 
     async def run() -> None:
-        lines: Any = _messages()  # the SDK asks for a file, and only iterates over it
+        lines: Any = _messages(pipe)  # the SDK asks for a file, and only iterates over it
         async with stdio_server(stdin=lines) as (reader, writer):
             await server.run(reader, writer, server.create_initialization_options())
 

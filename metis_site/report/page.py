@@ -21,7 +21,8 @@ MOST_LABELS = 14
 
 def as_file(report: Report) -> str:
     """In ASCII, so that it reads the same however it is piped, mailed or saved."""
-    html = render_to_string("report/file.html", context(report) | {"css": STYLESHEET.read_text()})
+    css = STYLESHEET.read_text(encoding="utf-8")
+    html = render_to_string("report/file.html", context(report) | {"css": css})
     return html.encode("ascii", "xmlcharrefreplace").decode()
 
 

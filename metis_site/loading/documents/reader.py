@@ -5,8 +5,6 @@ such a file is refused by name, and the server and the rest of the folder go on.
 """
 
 import json
-import resource
-import signal
 import subprocess
 import sys
 from contextlib import suppress
@@ -16,7 +14,7 @@ from typing import IO, Any, Self
 
 from audit.inputs.texts import DOCUMENT_LIMIT
 from audit.refusals import InvalidInput
-from metis_site.loading.documents import markdown
+from metis_site.loading.documents import caps, markdown
 from metis_site.loading.formats import archives
 
 MOST_MEMORY = 600_000_000
@@ -33,7 +31,7 @@ class Reader:
 
     def __exit__(self, *_: object) -> None:
         if self._process:
-            with suppress(BrokenPipeError):  # it ends when its input does
+            with suppress(OSError):  # it ends when its input does
                 self._process.__exit__(None, None, None)
         self._process = None
 
@@ -45,7 +43,7 @@ class Reader:
             cwd=Path(__file__).parents[3],
         )
         pipes: Any = self._process
-        with suppress(BrokenPipeError):
+        with suppress(OSError):  # it has died; on Windows that is no BrokenPipeError
             pipes.stdin.writelines([json.dumps([name, len(data)]).encode(), b"\n", data])
             pipes.stdin.flush()
         if not (line := pipes.stdout.readline()):
@@ -78,12 +76,10 @@ def read(name: str, data: bytes) -> markdown.Text:
 
 
 def _serve(requests: IO[bytes]) -> None:
-    with suppress(ValueError):  # a lower cap is in force already
-        resource.setrlimit(resource.RLIMIT_AS, (MOST_MEMORY, MOST_MEMORY))
-    resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+    allow_more_time = caps.impose(MOST_MEMORY, MOST_SECONDS)
     for line in requests:
         name, size = json.loads(line)
-        signal.setitimer(signal.ITIMER_PROF, MOST_SECONDS)  # its signal ends the process
+        allow_more_time()
         try:
             answer: object = asdict(read(name, requests.read(size)))
         except InvalidInput as refusal:

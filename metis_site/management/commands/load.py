@@ -50,7 +50,8 @@ class Command(commands.Command):
     def load(self, options: Namespace) -> None:
         kind = kinds.kind_named(options.kind)
         if (path := options.file) is None:
-            self.stdout.write((loader.SAMPLES / f"{options.kind}.csv").read_text(), ending="")
+            sample = loader.SAMPLES / f"{options.kind}.csv"
+            self.stdout.write(sample.read_text(encoding="utf-8"), ending="")
             return
         if not options.uri and kind.role == Role.REVIEWER and not issubclass(kind, kinds.Facts):
             raise InvalidInput(f"--as is missing; only a reviewer loads {options.kind}.")

@@ -58,6 +58,6 @@ def _day(text: str, flag: str) -> date:
 
 def _write(path: Path, text: str) -> None:
     try:
-        path.write_text(text)
+        path.write_text(text, encoding="utf-8", newline="")
     except OSError as error:
         raise InvalidInput(f"{path} cannot be written: {error.strerror}.") from None

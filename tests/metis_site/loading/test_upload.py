@@ -1,9 +1,11 @@
 import html
+import os
 import re
 
 import pytest
 from django.core.files.uploadedfile import SimpleUploadedFile
 
+from audit.db.locks import locked
 from audit.refusals import Conflict
 from fragments.models import Asset, MemoryItem
 from metis_site.loading import jobs
@@ -106,7 +108,18 @@ def test_a_long_file_is_previewed_and_loaded_by_another_process_with_progress(si
     assert "Loaded: 1 new" in done.stdout, done.stderr
 
 
+def test_work_is_under_way_while_its_process_starts_and_while_it_lives(home):
+    job = jobs.uploads.path("new.job")
+    job.touch()
+    assert jobs.state_of("new") == ("", 0, 0)
+    os.utime(job, (0, 0))  # its process never came
+    with pytest.raises(Conflict, match="cut off"):
+        jobs.state_of("new")
+    with locked(jobs.uploads.path("new.lock")):
+        assert jobs.state_of("new") == ("", 0, 0)
+
+
 def test_work_that_was_cut_off_says_so(home):
-    jobs.uploads.path("dead.running").touch()
+    jobs.uploads.path("dead.lock").touch()
     with pytest.raises(Conflict, match="cut off"):
         jobs.state_of("dead")
