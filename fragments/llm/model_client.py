@@ -136,6 +136,8 @@ def _send(request: dict[str, Any]) -> bytes:
                 if len(body) > ANSWER_LIMIT or time.monotonic() > deadline:
                     raise ModelUnavailable("its answer was too long or too slow")
     except httpx2.HTTPError as error:
+        if "CERTIFICATE_VERIFY_FAILED" in str(error):
+            raise ModelUnavailable("its certificate is not trusted; see METIS_CA_FILE") from None
         raise ModelUnavailable(f"it could not be reached ({type(error).__name__})") from None
     return body
 

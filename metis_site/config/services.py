@@ -1,14 +1,15 @@
-"""`EMAIL_URL`, `METIS_FROM_EMAIL`, `METIS_NOTIFY_*` and `REDIS_URL`"""
+"""`EMAIL_URL`, `METIS_FROM_EMAIL`, `METIS_NOTIFY_*`, `REDIS_URL` and `METIS_CA_FILE`"""
 
 import os
 import re
 from email.utils import parseaddr
+from pathlib import Path
 from typing import Any
 
 import environ
 from django.core.exceptions import ImproperlyConfigured
 
-from metis_site.config import variables
+from metis_site.config import home, variables
 
 
 def mail_server() -> dict[str, Any]:
@@ -77,4 +78,12 @@ def broker() -> str:
 
 
 def private_authority() -> str:
-    return variables.text("METIS_CA_FILE")
+    """From here on, this process and its children trust the file's authorities too."""
+    if not (named := variables.text("METIS_CA_FILE")):
+        return ""
+    from metis_site.config import authorities  # only a site that sets it pays for the import
+
+    file = Path(named).expanduser().absolute()
+    authorities.trust(file, home.open_home(production=False))
+    os.environ["METIS_CA_FILE"] = str(file)  # a child may start in another folder
+    return str(file)

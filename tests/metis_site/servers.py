@@ -11,7 +11,7 @@ from tests.site import free_port
 
 
 @contextmanager
-def http_receiver():
+def http_receiver(tls=None):
     class Handler(BaseHTTPRequestHandler):
         def do_POST(self):
             body = self.rfile.read(int(self.headers["content-length"]))
@@ -21,15 +21,19 @@ def http_receiver():
             for name, value in {"Location": "/elsewhere", **server.headers}.items():
                 self.send_header(name, value)
             self.end_headers()
+            self.wfile.write(server.body)
 
         def log_message(self, *_):
             pass
 
     with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
         server.calls, server.status, server.headers = [], 204, {}
+        server.body = b""
+        if tls:
+            server.socket = tls.wrap_socket(server.socket, server_side=True)
         server.may_answer, server.handle_error = threading.Event(), lambda *_: None
         server.may_answer.set()
-        server.origin = f"http://127.0.0.1:{server.server_port}"
+        server.origin = f"{'https' if tls else 'http'}://127.0.0.1:{server.server_port}"
         server.url = f"{server.origin}/hook?token=zzsecret"
         threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
         try:
@@ -67,8 +71,8 @@ class Mailbox:
 
 
 @contextmanager
-def smtp_server():
-    controller = Controller(Mailbox(), hostname="127.0.0.1", port=free_port())
+def smtp_server(**options):
+    controller = Controller(Mailbox(), hostname="127.0.0.1", port=free_port(), **options)
     controller.start()
     try:
         yield controller
