@@ -1,6 +1,7 @@
 """Puts an agent's situation to the gate, and records the answer before giving it."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import Annotated, Any, TypeVar
 
 from django.db import InterfaceError, OperationalError
@@ -23,8 +24,8 @@ from fragments.stores.pages import ItemId, Page, Start
 from fragments.stores.scope import Scope, ScopeInput
 from fragments.stores.selection import Everything, Selection
 from retrieval import events
-from retrieval.answer import bounds, wording
-from retrieval.answer.decision import ask_the_gate, record_answer
+from retrieval.answer import bounds, on_record, wording
+from retrieval.answer.decision import Answer, judge
 from retrieval.answer.results import Guidance, MemoryPage, Retrieved, TaskContext
 
 DEFAULT_MAX_CHARS = bounds.DEFAULT  # of a reply to a model
@@ -63,13 +64,13 @@ def retrieve_guidance(
     max_chars: MaxChars | None = None,
 ) -> Retrieved:
     """The approved know-how that applies to a situation, and why the rest does not."""
-    with recording(actor) as record:
-        answer = ask_the_gate(record, actor, context, role, intent)
-        answer.decision["recorded_at_seq"] = record_answer(
-            record, actor, events.RETRIEVAL_ANSWERED, answer
-        )
-    guidance = [Guidance.of(one) for one in answer.served]
-    reply = Retrieved(**answer.decision, guidance=guidance, note=" ".join(answer.notes))
+
+    def reply_with(answer: Answer) -> Retrieved:
+        guidance = [Guidance.of(one) for one in answer.served]
+        return Retrieved(**answer.decision, guidance=guidance, note=" ".join(answer.notes))
+
+    judge_at = partial(judge, actor, context, role, intent)
+    reply = on_record.answer(actor, events.RETRIEVAL_ANSWERED, judge_at, reply_with)
     return bounds.fit_guidance(reply, max_chars) if max_chars else reply
 
 
@@ -90,8 +91,9 @@ def agent_memory_context(
         return Selection(scope, task, max_chars) if max_chars else Everything(scope)
 
     found = _before_the_lock(actor, context, search)
-    with recording(actor) as record:
-        answer = ask_the_gate(record, actor, context, role, intent)
+
+    def reply_with(answer: Answer) -> TaskContext:
+        nonlocal found
         scope = Scope.of(actor.workspace.pk, answer.situation)
         if not found.reader.holds_for(scope):
             found = search(scope)
@@ -107,8 +109,10 @@ def agent_memory_context(
         given = bounds.fill(reply, found, [one.fragment.pk for one in answer.served])
         # The salt is thrown away: Metis keeps no task label, so none can be recovered.
         answer.facts |= {"task": salted_digest(new_salt(), task), "given": receipt.of(given)}
-        reply.recorded_at_seq = record_answer(record, actor, events.RETRIEVAL_TASK_CONTEXT, answer)
-    return reply
+        return reply
+
+    judge_at = partial(judge, actor, context, role, intent)
+    return on_record.answer(actor, events.RETRIEVAL_TASK_CONTEXT, judge_at, reply_with)
 
 
 @verb

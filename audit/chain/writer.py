@@ -6,10 +6,10 @@ cost stays flat however long the chain grows, and any number of processes can ta
 """
 
 import json
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from copy import deepcopy
 from datetime import datetime
-from typing import Any
+from typing import Any, NamedTuple
 
 from chap_coordinator import ZERO_HASH, Coordinator, IdFactory, canonicalize
 from chap_coordinator.storage.store import StoreChange, WorkspaceRecord, assemble_snapshot
@@ -21,6 +21,7 @@ from audit.chain import clock
 from audit.chain.digests import timestamp
 from audit.chain.models import Chain, ChapObject, Entry
 from audit.db import prepared
+from audit.db.statements import CommitMark
 
 # Not audit-scitt, which promises signatures and receipts. `enable_chain` gives just the hash chain.
 PROFILES = ["core/1.0", "review/1.0", "whisper/1.0", "control/1.0"]
@@ -41,6 +42,7 @@ METHODS = frozenset(
 )
 
 _AFTER_EVERY_DEADLINE = "9999-12-31T00:00:00.000Z"
+_PLAIN_MOST = 100_000  # bytes of facts, which is well within CHAP's limit on an envelope
 
 
 class ChainError(Exception):
@@ -56,6 +58,34 @@ class EntryIds(IdFactory):
 
     def task_id(self) -> str:
         return f"tsk_{self._envelope_id}"
+
+
+class PlainEvent(NamedTuple):
+    """A member's self-assigned `task.create`, which changes nothing but the chain's head.
+
+    So it needs no Coordinator under the lock. A test holds its entry to the one that CHAP writes.
+    """
+
+    sender: str
+    action: str
+    facts: str  # in CHAP's canonical form
+
+    @classmethod
+    def of(cls, sender: str, action: str, facts: dict[str, Any]) -> "PlainEvent | None":
+        """None if CHAP might refuse it, which is then for a Coordinator to say."""
+        try:
+            text = canonicalize({name: fact for name, fact in facts.items() if fact is not None})
+        except (ValueError, TypeError):
+            return None
+        return cls(sender, action, text.decode()) if len(text) <= _PLAIN_MOST else None
+
+    def text(self, workspace_id: str, at: datetime) -> str:
+        sender, workspace = (json.dumps(s, ensure_ascii=False) for s in (self.sender, workspace_id))
+        return (
+            f'{{"id":"{IdFactory().envelope_id()}","jsonrpc":"2.0","method":"task.create",'
+            f'"params":{{"assignee":{sender},"from":{sender},"input":{self.facts},'
+            f'"kind":"{self.action}","ts":"{timestamp(at)}","workspace":{workspace}}}}}'
+        )
 
 
 class _Store:
@@ -82,9 +112,11 @@ class ChainWriter:
     def __init__(self, workspace_id: str) -> None:
         if not connection.in_atomic_block:
             raise ChainError("A chain can only be locked inside a transaction.")
-        if not (found := _locked_chain(workspace_id)):
+        if not (found := _chain_if_free(workspace_id) or _locked_chain(workspace_id)):
             raise Chain.DoesNotExist(f"{workspace_id} has no chain.")
         self.chain: Chain = found[0]
+        # None after a wait, since PostgreSQL would give the mark from before that wait.
+        self.commit_mark: str | None = getattr(self.chain, "commit_mark", None)
         self.clock_read = timezone.now()  # under the lock, so that times rise along the chain
         self.written: list[Entry] = []
         self._objects: dict[str, ChapObject | None] = {}
@@ -109,6 +141,28 @@ class ChainWriter:
             raise ChainError(f"CHAP refused {method}: {response['error']['message']}")
         self._write(store, at)
         return dict(response["result"])
+
+    def append_plain(self, events: Sequence[PlainEvent], at: datetime) -> list[Entry]:
+        """The caller has seen that each sender has joined the chain."""
+        chain, entries = self.chain, []
+        for event in events:
+            entry = Entry(
+                workspace_id=chain.workspace_id,
+                seq=chain.length,
+                prev_hash=chain.head,
+                text=event.text(chain.workspace_id, at),
+                at=at,
+                method="task.create",
+                action=event.action,
+                sender=event.sender,
+            )
+            chain.length, chain.head = entry.seq + 1, entry.hash
+            entries.append(entry)
+        prepared.insert(entries)
+        clock.advance(chain, at, self.clock_read)
+        prepared.update(chain, "length", "head", *clock.COLUMNS)
+        self.written += entries
+        return entries
 
     def lapse(self, whisper_id: str, at: datetime) -> None:
         """The caller has judged the deadline. CHAP's own copy is wrong after a clock's reset."""
@@ -179,6 +233,12 @@ class ChainWriter:
                 self._objects[key] = row
                 if new_tasks_too:
                     row.save()
+
+
+@prepared.select
+def _chain_if_free(workspace_id: str) -> QuerySet[Chain]:
+    chain = Chain.objects.select_for_update(skip_locked=True).filter(pk=workspace_id)
+    return chain.annotate(commit_mark=CommitMark())
 
 
 @prepared.select

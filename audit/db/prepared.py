@@ -14,6 +14,8 @@ from django.core.exceptions import EmptyResultSet
 from django.db import DEFAULT_DB_ALIAS, connections, models
 from django.db.models.base import ModelState
 
+from audit.db import statements
+
 P = ParamSpec("P")
 T = TypeVar("T")
 _ROWS_AN_INSERT = 16
@@ -121,7 +123,7 @@ class _Select:
 
     def rows(self, values: list[Any]) -> Any:
         params = [values[p.place] if type(p) is _Placeholder else p for p in self.params]
-        return _execute(connections[DEFAULT_DB_ALIAS], self.sql, params)
+        return statements.read(self.sql, params)
 
     def made(self, rows: Iterable[Any]) -> list[Any]:
         if self.converters:
@@ -170,34 +172,4 @@ def _update(model: type[models.Model], names: tuple[str, ...]) -> tuple[str, lis
 def _write(sql: str, fields: list[Any], rows: Sequence[models.Model]) -> None:
     database = connections[DEFAULT_DB_ALIAS]
     values = [f.get_db_prep_save(getattr(row, f.attname), database) for row in rows for f in fields]
-    _execute(database, sql, values)
-
-
-def _execute(database: Any, sql: str, params: list[Any]) -> Any:
-    """Through Django's own wrapper, so that its errors and its query log are as ever."""
-    with database.cursor() as cursor:
-        if database.vendor == "postgresql":
-            cursor.cursor, sql = _raw_cursor(database), _numbered(sql)
-        else:
-            cursor.cursor.convert_query = _question_marked  # or a regex would redo it each time
-        cursor.execute(sql, params)
-        return cursor.fetchall() if sql.lstrip("(").startswith("SELECT") else []
-
-
-def _raw_cursor(database: Any) -> Any:
-    """Django's cursor binds on the client, so the server would plan each query afresh."""
-    psycopg = database.Database
-    cursor = psycopg.RawCursor(database.connection)
-    # Django reads times in Python, to label them UTC. The session's zone is UTC already.
-    cursor.adapters.register_loader("timestamptz", psycopg.types.datetime.TimestamptzLoader)
-    return cursor
-
-
-@lru_cache(maxsize=512)
-def _question_marked(sql: str, param_names: None = None) -> str:
-    return sql % (("?",) * sql.count("%s"))
-
-
-@lru_cache(maxsize=512)
-def _numbered(sql: str) -> str:
-    return sql % tuple(f"${n + 1}" for n in range(sql.count("%s")))
+    statements.write(sql, values)

@@ -61,8 +61,13 @@ def writers_queue(wanted: str) -> AbstractContextManager[object]:
     if connection.in_atomic_block:
         return nullcontext()
     if connection.vendor != "sqlite":
-        return _waiting_rooms[wanted]
+        return waiting_room(wanted)
     return locked(Path(f"{connection.settings_dict['NAME']}.lock"))
+
+
+def waiting_room(wanted: str) -> AbstractContextManager[object]:
+    """SQLite has none, since one stuck writer there holds up every workspace anyway."""
+    return nullcontext() if connection.vendor == "sqlite" else _waiting_rooms[wanted]
 
 
 def scrub_write_ahead_log() -> None:

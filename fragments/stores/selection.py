@@ -27,12 +27,13 @@ class Everything:
 
     def __init__(self, scope: Scope) -> None:
         self.reader = Reader(scope)
-        self.passages = [passage for store in Store for passage in self.reader.whole(store)]
+        self._in_order = [passage for store in Store for passage in self.reader.whole(store)]
+        self.passages = self._in_order
         self.totals = Counter(passage.store for passage in self.passages)
 
     def link_to(self, fragment_ids: list[int]) -> None:
         linked = set(_linked_to(fragment_ids))
-        self.passages.sort(key=lambda passage: passage.item_id not in linked)
+        self.passages = sorted(self._in_order, key=lambda passage: passage.item_id not in linked)
 
 
 class Selection:

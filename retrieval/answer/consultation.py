@@ -5,6 +5,7 @@ It only reads. Retrievals, "Try the gate" and an escalation's next step all ask 
 
 from collections import Counter
 from dataclasses import dataclass, replace
+from datetime import datetime
 from typing import Any
 
 from django.db.models import QuerySet
@@ -18,7 +19,7 @@ from retrieval.answer.candidates import Judged
 from retrieval.gate import Question
 from retrieval.handover import equipment, lookup, near_misses, safeguards
 from retrieval.handover.lookup import Answers, Involved
-from retrieval.handover.risk import Risk, assess, rank
+from retrieval.handover.risk import Floor, Risk, assess, rank
 from retrieval.models import Applicability, Escalation, Ruling
 
 NOBODY = 0  # a requester for whom nothing has been decided
@@ -36,6 +37,7 @@ class Consultation:
     needs_a_person: bool
     pending: list[Involved]  # the fragments that the person would be asked about
     fragments_by_state: Counter[str]
+    floors: list[Floor]  # all that the workspace has
 
     def ruling_on(self, one: Judged) -> Ruling | None:
         return self.answers.rulings.get(one.fragment.revision_id)
@@ -59,6 +61,15 @@ class Consultation:
         if self.answers.proceed or not self.question.situation.is_high_risk:
             return []
         return [r for r in self.answers.rulings.values() if r.outcome != Applicability.APPLIES]
+
+    def next_change(self, judged: list[Judged]) -> datetime | None:
+        """When time alone could first change the risk, a ruling or one of these verdicts."""
+        dated = [floor.conditions for floor in self.floors]
+        dated += [one.candidate.conditions for one in judged]
+        moments = [moment for one in dated for moment in (one.valid_from, one.valid_until)]
+        moments += [one.candidate.review_due_at for one in judged]
+        moments += [ruling.holds_until for ruling in self.rulings]
+        return min((one for one in moments if one and one >= self.question.now), default=None)
 
 
 def consult(
@@ -108,11 +119,12 @@ def consult(
         risk=risk,
         found=found,
         answers=answers,
-        stops=lookup.with_decisions([stop.pk for stop in stops]) if stops else [],
-        waiting=list(Escalation.objects.filter(pk__in=waiting).order_by("pk")) if waiting else [],
+        stops=lookup.with_decisions(stop.pk for stop in stops),
+        waiting=_escalations(waiting),
         needs_a_person=needs_a_person,
         pending=pending if needs_a_person else [],
         fragments_by_state=guards.fragments_by_state,
+        floors=guards.floors,
     )
 
 
@@ -126,6 +138,11 @@ def _never_widened(one: Judged, asked: Question) -> Judged:
     if not one.verdict.serves:
         return one
     return replace(one, verdict=replace(gate.judge(one.candidate, asked), a_person_decides=False))
+
+
+@prepared.select
+def _escalations(pks: list[int]) -> QuerySet[Escalation]:
+    return Escalation.objects.filter(pk__in=pks).order_by("pk")
 
 
 @prepared.select

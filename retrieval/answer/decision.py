@@ -1,31 +1,51 @@
-"""The gate's answer to one situation, with its escalation and its entry, under the chain's lock."""
+"""The gate's answer to one situation, and what its entry will say. This only reads."""
 
 from collections import defaultdict
 from dataclasses import dataclass
-from datetime import timedelta
+from datetime import datetime
 from itertools import islice
 from typing import Any
 
-from audit.chain.actions import Action
-from audit.chain.recording import METIS, Recording
-from audit.db import prepared
-from audit.models import Entry
 from audit.people.actors import Actor
 from audit.people.roles import Role
 from fragments import states
 from fragments.conditions.matching import Situation
 from fragments.lookup import situations
 from fragments.states import Layer
-from retrieval import events
 from retrieval.answer import bounds, candidates, wording
 from retrieval.answer.candidates import Judged
-from retrieval.answer.consultation import consult
+from retrieval.answer.consultation import Consultation, consult
 from retrieval.answer.results import Withheld
 from retrieval.gate import Question, Reason
 from retrieval.handover import queue
-from retrieval.models import Serving
+from retrieval.models import Escalation
 
 WITHHELD_MOST = 50
+
+
+@dataclass(frozen=True)
+class Judgement:
+    """All that is decided about a situation before anything is written."""
+
+    actor: Actor
+    resolved: situations.Resolved
+    asked: Consultation
+    intent: str
+    handover: queue.Handover
+    others: list[Judged]  # not about the situation, and named only to explain a thin answer
+
+    @property
+    def altered(self) -> list[Judged]:
+        return [j for j in self.asked.found.about if j.fragment.in_use and not j.candidate.intact]
+
+    @property
+    def writes(self) -> bool:
+        """Whether the answer needs more than its own entry."""
+        return self.handover.writes or bool(self.altered)
+
+    @property
+    def good_until(self) -> datetime | None:
+        return self.asked.next_change([*self.asked.found.about, *self.others])
 
 
 @dataclass
@@ -37,16 +57,22 @@ class Answer:
     facts: dict[str, Any]  # for the chain
 
 
-def ask_the_gate(
-    record: Recording, actor: Actor, context: dict[str, Any], role: str | None, intent: str | None
-) -> Answer:
+def judge(
+    actor: Actor, context: dict[str, Any], role: str | None, intent: str | None, now: datetime
+) -> Judgement:
     actor.require(Role.AGENT)
     resolved = situations.resolve(actor.workspace.pk, context)
-    question = Question(resolved.situation, role, record.now)
+    question = Question(resolved.situation, role, now)
     asked = consult(actor.workspace.pk, actor.participant.pk, resolved.context, question)
+    handover = queue.plan(actor, asked, intent or "")
+    refused = sum(not asked.serves(one) for one in asked.found.about)
+    others = list(islice(asked.found.others, max(candidates.WITHHELD_FILL - refused, 0)))
+    return Judgement(actor, resolved, asked, intent or "", handover, others)
+
+
+def answer_of(judgement: Judgement, escalation: Escalation | None) -> Answer:
+    resolved, asked = judgement.resolved, judgement.asked
     about = asked.found.about
-    _raise_the_alarm(record, [one for one in about if not one.candidate.intact])
-    escalation = queue.hand_over(record, actor, asked, intent or "")
     served = sorted(filter(asked.serves, about), key=_precedence)
     refused = [one for one in about if not asked.serves(one)]
 
@@ -56,7 +82,7 @@ def ask_the_gate(
     elsewhere = sum(counts[state] for state in states.IN_USE) - sum(
         j.fragment.in_use for j in about
     )
-    named += islice(asked.found.others, max(candidates.WITHHELD_FILL - len(named), 0))
+    named += judgement.others
 
     task_id = escalation.ref if escalation else None
     facts = {
@@ -66,7 +92,7 @@ def ask_the_gate(
         "floors": list(asked.risk.floors) or None,
         "filled_in": sorted(resolved.filled_in) or None,
         "unrecognised": resolved.unrecognised_fields or None,
-        "role": role,
+        "role": asked.question.role,
         "served": [{"id": j.fragment.ref, "revision": j.fragment.revision_number} for j in served],
         "withheld": _by_reason(named),
         "escalation": task_id,
@@ -84,7 +110,7 @@ def ask_the_gate(
         "missing_context": _missing_context(refused),
         "filled_in": resolved.filled_in,
         "unrecognised": resolved.unrecognised,
-        "workspace": actor.workspace.pk,
+        "workspace": judgement.actor.workspace.pk,
         "recorded_at_seq": bounds.LONGEST_SEQ,  # until the entry is written
     }
     return Answer(
@@ -96,24 +122,6 @@ def ask_the_gate(
         resolved.situation,
         facts,
     )
-
-
-def record_answer(record: Recording, actor: Actor, action: Action, answer: Answer) -> int:
-    entry = record.event(action, **answer.facts)
-    alike = {"seq": entry.seq, "requester_id": actor.participant.pk, "at": record.now}
-    served = (one.fragment for one in answer.served)
-    prepared.insert([Serving(fragment_id=f.pk, revision_id=f.revision_id, **alike) for f in served])
-    return entry.seq
-
-
-def _raise_the_alarm(record: Recording, altered: list[Judged]) -> None:
-    """Once a day for each fragment that is still in use, however often agents ask."""
-    for fragment in (one.fragment for one in altered if one.fragment.in_use):
-        entries = Entry.objects.filter(Entry.about(fragment.ref), workspace=record.workspace_id)
-        if not entries.filter(
-            action=events.RECORD_INTEGRITY_FAILED.name, at__gt=record.now - timedelta(days=1)
-        ).exists():
-            record.event(events.RECORD_INTEGRITY_FAILED, fragment.ref, sender=METIS)
 
 
 def _precedence(one: Judged) -> tuple[bool, int, int]:

@@ -86,7 +86,7 @@ def as_decided(rulings: list[Ruling]) -> list[Ruling]:
 
 
 def with_decisions(pks: Iterable[int]) -> list[Ruling]:
-    return list(Ruling.objects.filter(pk__in=pks).select_related(*_WITH_DECISION).order_by("pk"))
+    return _with_decisions(list(pks))
 
 
 def _keys_for(one: Involved, question: Question) -> list[str]:
@@ -95,6 +95,11 @@ def _keys_for(one: Involved, question: Question) -> list[str]:
     if question.situation.is_high_risk:
         return [release, keys.refusal(one.revision_id, one.differences, question)]
     return [release, *near_miss_keys(one.revision_id, one.differences)]
+
+
+@prepared.select
+def _with_decisions(pks: list[int]) -> QuerySet[Ruling]:
+    return Ruling.objects.filter(pk__in=pks).select_related(*_WITH_DECISION).order_by("pk")
 
 
 @prepared.select

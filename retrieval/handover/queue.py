@@ -1,8 +1,11 @@
 """Puts a retrieval in the quality leads' queue, where like questions share one escalation."""
 
-from django.db.models import Exists, Max, OuterRef, Q
+from dataclasses import dataclass
+
+from django.db.models import Exists, Max, OuterRef, Q, QuerySet
 
 from audit.chain.recording import METIS, Recording
+from audit.db import prepared
 from audit.people.actors import Actor
 from retrieval import events
 from retrieval.answer.consultation import Consultation
@@ -17,30 +20,53 @@ from retrieval.models import (
 )
 
 
-def hand_over(
-    record: Recording, actor: Actor, asked: Consultation, intent: str
-) -> Escalation | None:
-    """The escalation that the retrieval waits on, if it needs a person."""
-    for escalation in asked.waiting:
-        _note_lower_risk(record, actor, escalation, asked.risk.used, intent)
+@dataclass(frozen=True)
+class Handover:
+    """What a retrieval needs of the queue. It is worked out by reading alone."""
+
+    unnoted: list[Escalation]  # those that have yet to hear of this request at a lower class
+    shared: Escalation | None = None  # the open escalation that it waits on
+    request: Request | None = None  # unsaved, if the queue lacks it
+    key: str = ""
+
+    @property
+    def writes(self) -> bool:
+        return bool(self.unnoted or self.request)
+
+
+def plan(actor: Actor, asked: Consultation, intent: str) -> Handover:
+    requester_id = actor.participant.pk
+    noted = _noted([one.pk for one in asked.waiting], requester_id, asked.risk.used)
+    unnoted = [one for one in asked.waiting if (one.pk,) not in noted]
     if not asked.needs_a_person:
-        return None
+        return Handover(unnoted)
     request = Request(
         workspace=actor.workspace,
         requester=actor.participant,
         context=asked.context,
         role=asked.question.role or "",
         situation_key=keys.situation(asked.question),
-        at=record.now,
         intent=intent,
         risk_asked=asked.risk.asked if asked.risk.was_raised else "",
     )
     pending = [(one.revision_id, one.judged.verdict, one.differences) for one in asked.pending]
     key = keys.escalation(asked.question, pending)
-    if shared := _open_for(request, key, {one.revision_id for one in asked.pending}):
-        _join(record, shared, request)
-        return shared
-    return _open(record, request, key, asked.pending)
+    shared = _open_for(request, key, {one.revision_id for one in asked.pending})
+    return Handover(unnoted, shared, None if shared and _has(shared, request) else request, key)
+
+
+def hand_over(
+    record: Recording, actor: Actor, asked: Consultation, intent: str, planned: Handover
+) -> Escalation | None:
+    """Carries out a plan that still holds, and gives the escalation that the retrieval waits on."""
+    for escalation in planned.unnoted:
+        _note_lower_risk(record, actor, escalation, asked.risk.used, intent)
+    if request := planned.request:
+        request.at = record.now
+        if not planned.shared:
+            return _open(record, request, planned.key, asked.pending)
+        _join(record, planned.shared, request)
+    return planned.shared
 
 
 def close_answered(record: Recording, decision: Decision) -> None:
@@ -75,17 +101,19 @@ def close_answered(record: Recording, decision: Decision) -> None:
 
 def _open_for(request: Request, key: str, revisions: set[int]) -> Escalation | None:
     """The open escalation with this key, or one where this request waits under an older key."""
-    waits_there = Request.objects.filter(
-        escalation=OuterRef("pk"),
-        number__gt=OuterRef("decided_through"),
-        requester=request.requester,
-        situation_key=request.situation_key,
-    )
-    waiting = Escalation.objects.filter(workspace=request.workspace, closed_at=None)
-    for escalation in waiting.filter(Q(share_key=key) | Exists(waits_there)).order_by("pk"):
-        if revisions <= set(escalation.items.values_list("revision", flat=True)):
-            return escalation
+    asker = (request.requester_id, request.situation_key)
+    for escalation in _open_with(request.workspace_id, key, *asker):
+        if not revisions or revisions <= {pk for (pk,) in _revisions_in(escalation.pk)}:
+            shared: Escalation = escalation
+            return shared
     return None
+
+
+def _has(escalation: Escalation, request: Request) -> bool:
+    """Whether the same request waits there already. One with no intent is like any."""
+    asker = (request.requester_id, request.situation_key)
+    intents = _intents(escalation.pk, escalation.decided_through, *asker)
+    return (request.intent,) in intents if request.intent else bool(intents)
 
 
 def _open(
@@ -114,11 +142,6 @@ def _open(
 
 
 def _join(record: Recording, escalation: Escalation, request: Request) -> None:
-    same = escalation.undecided().filter(
-        requester=request.requester, situation_key=request.situation_key
-    )
-    if (same.filter(intent=request.intent) if request.intent else same).exists():
-        return
     request.escalation = escalation
     request.number = escalation.requests.aggregate(last=Max("number"))["last"] + 1
     request.save()
@@ -129,9 +152,44 @@ def _note_lower_risk(
     record: Recording, actor: Actor, escalation: Escalation, risk_class: str, intent: str
 ) -> None:
     """Once for each agent and class, however often it asks."""
-    asker = {"requester": actor.participant, "risk_class": risk_class}
-    if not escalation.lower_risk_requests.filter(**asker).exists():
-        LowerRiskRequest.objects.create(
-            workspace=actor.workspace, escalation=escalation, intent=intent, at=record.now, **asker
-        )
-        record.event(events.ESCALATION_ASKED_LOWER, escalation.ref, risk_class=risk_class)
+    LowerRiskRequest.objects.create(
+        workspace=actor.workspace,
+        escalation=escalation,
+        requester=actor.participant,
+        risk_class=risk_class,
+        intent=intent,
+        at=record.now,
+    )
+    record.event(events.ESCALATION_ASKED_LOWER, escalation.ref, risk_class=risk_class)
+
+
+@prepared.select
+def _noted(escalation_ids: list[int], requester_id: int, risk_class: str) -> QuerySet:
+    asked = LowerRiskRequest.objects.filter(requester=requester_id, risk_class=risk_class)
+    return asked.filter(escalation__pk__in=escalation_ids).values_list("escalation")
+
+
+@prepared.select
+def _open_with(
+    workspace_id: str, key: str, requester_id: int, situation_key: str
+) -> QuerySet[Escalation]:
+    waits_there = Request.objects.filter(
+        escalation=OuterRef("pk"),
+        number__gt=OuterRef("decided_through"),
+        requester=requester_id,
+        situation_key=situation_key,
+    )
+    waiting = Escalation.objects.filter(workspace=workspace_id, closed_at=None)
+    return waiting.filter(Q(share_key=key) | Exists(waits_there)).order_by("pk")
+
+
+@prepared.select
+def _revisions_in(escalation_id: int) -> QuerySet:
+    return EscalatedFragment.objects.filter(escalation=escalation_id).values_list("revision")
+
+
+@prepared.select
+def _intents(escalation_id: int, after: int, requester_id: int, situation_key: str) -> QuerySet:
+    undecided = Request.objects.filter(escalation=escalation_id, number__gt=after)
+    same = undecided.filter(requester=requester_id, situation_key=situation_key)
+    return same.values_list("intent")

@@ -3,13 +3,14 @@ from datetime import timedelta
 from types import FunctionType
 
 import pytest
-from django.db import connection
+from django.db import connection, transaction
 from django.db.models import Model
 from django.forms import model_to_dict
 from django.test import Client
 from django.test.utils import CaptureQueriesContext
 from django.utils import timezone
 
+from audit.chain import writer
 from audit.db import prepared
 from audit.models import Entry
 from audit.people import keys, subjects, workspaces
@@ -137,6 +138,10 @@ def test_each_prepared_query_serves_a_retrieval_and_answers_as_the_orm_does(
         monkeypatch.setattr(module, name, checked(fetch))
     for change in ({}, {"operating_mode": "idle"}, {"risk_class": "high"}, {"risk_class": "high"}):
         assert post(client, "/retrieve", {"context": at_p1 | change}).status_code == 200
+    assert plant.ask(at_p1).required_human_actions == plant.ask(at_p1).required_human_actions
+    plant.decide(plant.ask(at_p1, risk_class="high"), "does_not_apply", action="stop")
+    with transaction.atomic():
+        assert writer._locked_chain("wsp_test")  # as after finding the chain held
     local = Actor.local_agent(workspaces.find_workspace(workspace="wsp_test"))  # as over stdio
     broker.agent_memory_context(local, task="Inspect it", context=at_p1)
     broker.agent_memory_context(local, task="Inspect it", context=at_p1, max_chars=24_000)

@@ -3,8 +3,10 @@
 import os
 import random
 import signal
+import threading
 import time
 from collections import Counter, defaultdict
+from concurrent.futures import ThreadPoolExecutor, as_completed
 from itertools import cycle, product
 from math import ceil
 from statistics import median
@@ -18,7 +20,7 @@ from fragments import storing
 from fragments.lookup import gate_index
 from fragments.models import Fragment
 from metis_site.models import Delivery
-from retrieval.models import Escalation
+from retrieval.models import Escalation, Serving
 from review import contests
 from review.models import Vote
 from tests.faults.forks import FORKS, forked, hear, hear_the_rest
@@ -152,3 +154,39 @@ def check_is_whole(plant, ref, done, written):
     escalations = Escalation.objects.filter(requests__context__equipment_id=ref)
     mail = Delivery.objects.filter(subject__in=[escalation.ref for escalation in escalations])
     assert len(escalations) == len(mail) == ("escalating retrieval" in done)
+
+
+@pytest.mark.both_databases
+def test_a_killed_group_of_retrievals_loses_no_answer(committing_plant):
+    plant, chance, answered = committing_plant, random.Random(0), []
+    plant.in_use(), plant.ask()
+
+    def crowd(say):
+        telling = threading.Lock()
+
+        def keep_asking():
+            while True:
+                seq = plant.ask().recorded_at_seq
+                with telling:
+                    say(seq)
+
+        with ThreadPoolExecutor(6) as agents:
+            for agent in as_completed(agents.submit(keep_asking) for _ in range(6)):
+                say(agent.exception())
+
+    for _ in range(ROUNDS * KILLS_A_ROUND // 4):
+        with forked(crowd) as (writer, pipe):
+            answered += [hear(pipe) for _ in range(12)]
+            time.sleep(chance.uniform(0, 0.03))
+            os.kill(writer.pid, signal.SIGKILL)
+            writer.join()
+            answered += hear_the_rest(pipe)
+
+    assert verify_chain(plant.auditor).errors == []
+    recorded = plant.entries("retrieval.answered")
+    places = [entry.seq for entry in recorded]
+    assert len(set(answered)) == len(answered)
+    assert set(answered) <= set(places)
+    assert sorted(Serving.objects.values_list("seq", flat=True)) == places
+    assert len({entry.at for entry in recorded}) < len(recorded), "no commit was shared"
+    print(f"{len(answered)} answers, and {len(places) - len(answered) - 1} more entries")

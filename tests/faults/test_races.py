@@ -13,7 +13,7 @@ import pytest
 from django.db import IntegrityError, connection
 from django.utils import timezone
 
-from audit.chain import recording
+from audit.chain import readings, recording
 from audit.chain.models import Chain
 from audit.chain.verification import verify_chain
 from audit.chain.writer import ChainError, ChainWriter
@@ -37,6 +37,7 @@ def race(*calls, lock="on"):
     """What each call returned or raised. The first one wins.
 
     With the lock "late", a call takes it only once it has read and decided. "Off", it never does.
+    With either, a retrieval does not confirm what it read.
     """
     all_have_read = FORKS.Barrier(len(calls))
     first_has_read, first_is_done = FORKS.Event(), FORKS.Event()
@@ -65,9 +66,13 @@ def race(*calls, lock="on"):
                 return getattr(self.after_the_pause, name)
 
         def unlocked(execute, sql, *rest):
-            return execute(re.sub(r" FOR UPDATE$", "", sql) if lock == "off" else sql, *rest)
+            return execute(
+                re.sub(r" FOR UPDATE( SKIP LOCKED)?$", "", sql) if lock == "off" else sql, *rest
+            )
 
         recording.ChainWriter = PausingWriter  # in this child alone
+        if lock != "on":
+            readings.confirm = lambda *_, **__: [True]
         if place:
             first_has_read.wait(PATIENCE)
         try:
@@ -91,6 +96,7 @@ def test_parallel_appends_make_one_chain(plant):
 
 @lock_off
 def test_with_the_lock_off_two_appends_claim_one_place(plant):
+    plant.ask()
     _, second = race(plant.ask, plant.ask, lock="off")
     assert isinstance(second, IntegrityError)
     assert "one_entry_a_seq" in str(second)
@@ -133,6 +139,7 @@ def test_a_withdrawal_stands_against_the_last_vote(plant, vote_is_first):
 
 def served_after_a_withdrawal(plant, lock):
     withdraw = partial(contests.withdraw, plant.worker, fragment_id=plant.in_use())
+    plant.ask()  # an agent's first call joins the chain, and so is judged under the lock
     _, *answers = race(withdraw, plant.ask, plant.ask, lock=lock)
     (withdrawal,) = plant.entries("fragment.withdrawn")
     assert all(answer.recorded_at_seq > withdrawal.seq for answer in answers)

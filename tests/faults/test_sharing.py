@@ -5,7 +5,6 @@ from email import message_from_bytes
 
 import pytest
 
-from audit.db.waiting import WaitingRoom
 from metis_site.config.database import THREADS
 from tests.faults.traffic import WORKSPACE, RemoteAgent, every_door, new_agents_key
 from tests.plant import AT_THE_PUMP
@@ -64,7 +63,7 @@ def test_a_stuck_workspace_holds_up_no_other_and_its_own_callers_not_for_ever(si
         with site.connect() as stuck, stuck.transaction():
             stuck.execute("SELECT FROM audit_chain WHERE workspace_id = %s FOR UPDATE", [WORKSPACE])
             held_up = [pool.submit(agent.rest) for _ in range(2 * THREADS)]
-            eventually(lambda: len(site.sql(waiting)) >= WaitingRoom.PLACES)
+            eventually(lambda: site.sql(waiting))
             waiters = set(site.sql(waiting))
             danger = {**AT_THE_PUMP, "risk_class": "high"}
             assert other.rest(danger, "wsp_other")["escalation_task_id"]

@@ -228,7 +228,7 @@ def test_the_search_runs_outside_the_lock_and_again_if_an_item_changed(
 
     monkeypatch.setattr(Selection, "__init__", searching)
     given = [plant.brief(max_chars=9_000).procedural[0].content for _ in range(2)]
-    assert (given, locked) == (["Torque to 90 Nm.", "Torque to 60 Nm."], [False, False, True])
+    assert (given, locked) == (["Torque to 90 Nm.", "Torque to 60 Nm."], [False, False, False])
 
 
 @both

@@ -1,0 +1,126 @@
+"""Appends the events of threads that wait for one workspace, in a single transaction.
+
+The first to arrive takes the chain's lock, confirms the reading of everyone who is waiting by
+then, and commits their entries together. No thread returns before that commit.
+"""
+
+import threading
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from itertools import compress, groupby
+from typing import Any
+
+from django.db import connection, models
+
+from audit.chain import readings
+from audit.chain.actions import Action
+from audit.chain.models import Entry
+from audit.chain.readings import Reading
+from audit.chain.recording import event_recorded, hold_chain
+from audit.chain.writer import PlainEvent
+from audit.db import prepared, statements
+from audit.db.upkeep import waiting_room
+
+# The rows that index an entry, such as what it served. They are not governed.
+IndexRows = Callable[[Entry], Sequence[models.Model]]
+
+
+def append(
+    reading: Reading, action: Action, facts: dict[str, Any], index_rows: IndexRows = lambda _: ()
+) -> Entry | None:
+    """Record an event that changes no governed row, if what it rests on still holds.
+
+    None means that nothing was written, and that the caller must work under the lock instead.
+    """
+    event = PlainEvent.of(reading.sender, action.name, facts)
+    if not (event and reading.sender_has_joined):
+        return None
+    waiter = _Waiter(reading, action, event, index_rows)
+    if connection.in_atomic_block:  # this transaction may yet be rolled back, so it takes no other
+        _commit(waiter, lambda: [waiter])
+    else:
+        _groups[reading.workspace_id].join(waiter)
+    return waiter.entry
+
+
+@dataclass(eq=False)
+class _Waiter:
+    reading: Reading
+    action: Action
+    event: PlainEvent
+    index_rows: IndexRows
+    entry: Entry | None = None
+    error: BaseException | None = None
+    is_settled: bool = False
+
+
+class _Group:
+    """One process's threads at one workspace."""
+
+    def __init__(self) -> None:
+        self._changed = threading.Condition()
+        self._waiting: list[_Waiter] = []
+        self._taken: list[_Waiter] = []
+        self._has_leader = False
+
+    def join(self, waiter: _Waiter) -> None:
+        with self._changed:
+            self._waiting.append(waiter)
+        try:
+            with waiting_room(waiter.reading.workspace_id):
+                if self._must_lead(waiter):
+                    self._lead(waiter)
+        except BaseException:
+            with self._changed, suppress(ValueError):
+                self._waiting.remove(waiter)
+            raise
+        if waiter.error:
+            raise waiter.error
+
+    def _must_lead(self, waiter: _Waiter) -> bool:
+        with self._changed:
+            self._changed.wait_for(lambda: waiter.is_settled or not self._has_leader)
+            if not waiter.is_settled:
+                self._has_leader = True
+            return not waiter.is_settled
+
+    def _lead(self, leader: _Waiter) -> None:
+        try:
+            _commit(leader, self._take_all)
+        except BaseException as error:
+            # If the lock could not be had, those who wait for it would only time out in turn.
+            for waiter in self._taken or self._take_all():
+                waiter.entry, waiter.error = None, error
+        finally:
+            with self._changed:
+                for waiter in self._taken:
+                    waiter.is_settled = True
+                self._taken, self._has_leader = [], False
+                self._changed.notify_all()
+
+    def _take_all(self) -> list[_Waiter]:
+        with self._changed:
+            self._taken, self._waiting = self._waiting, []
+            return self._taken
+
+
+_groups: dict[str, _Group] = defaultdict(_Group)
+
+
+def _commit(leader: _Waiter, take_all: Callable[[], list[_Waiter]]) -> None:
+    with hold_chain(leader.reading.workspace_id, actor=None) as record:
+        waiters = take_all()
+        held = readings.confirm(record, [one.reading for one in waiters], own=leader.reading)
+        if not (confirmed := list(compress(waiters, held))):
+            return
+        with statements.pipeline():
+            entries = record.writer.append_plain([one.event for one in confirmed], record.now)
+            recorded = list(zip(confirmed, entries, strict=True))
+            rows = [row for waiter, entry in recorded for row in waiter.index_rows(entry)]
+            for _, alike in groupby(rows, type):
+                prepared.insert(list(alike))
+        for waiter, entry in recorded:
+            waiter.entry, record.began = entry, waiter.reading.began
+            event_recorded.send(waiter.action, record=record, entry=entry)
