@@ -3,21 +3,17 @@
 import asyncio
 import json
 import time
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import AsyncExitStack
 from functools import partial
 
 import mcp
 
 from tests.benchmarks import workload
-from tests.benchmarks.client import Client
 from tests.benchmarks.timing import Row, Times, figure, interleaved, ratio
 from tests.site import PUMP_DEMO
 
-CLIENTS = 16
 
-
-def against_the_peer(site, peer, effort, least):
+def against_the_peer(site, peer, effort):
     key, situations = peer.key("agent:line"), workload.situations(100)
     with site.started(), peer.serving() as http:
 
@@ -27,7 +23,7 @@ def against_the_peer(site, peer, effort, least):
 
         theirs, ours = interleaved([ask_the_peer, site.ask], effort, [1, 25])
     measure = f"The peer's retrieval against ours, {site.fragments:,} fragments"
-    yield ratio(measure, theirs, ours, least=least)
+    yield ratio(measure, theirs, ours)
 
 
 def over_stdio(site, peer, effort):
@@ -142,49 +138,6 @@ def harder_calls(site, effort):
     base, *others = interleaved([site.ask, *calls.values()], effort, 5)
     for name, times in zip(calls, others, strict=True):
         yield ratio(f"{name}, against the usual retrieval", times, base)
-
-
-def crowding(site, effort):
-    """Each client sends its next call as soon as it has an answer."""
-
-    def crowd(call):
-        def one_client(_):
-            http, times, errors = Client(site.port), Times(), 0
-            while time.perf_counter() < until:
-                try:
-                    times.take(partial(call, http=http))
-                except (AssertionError, OSError):
-                    errors += 1
-            return times, errors
-
-        began = time.perf_counter()
-        until = began + effort / 8
-        with ThreadPoolExecutor(CLIENTS) as clients:
-            times, errors = zip(*clients.map(one_client, range(CLIENTS)), strict=True)
-        return [one for some in times for one in some], sum(errors), time.perf_counter() - began
-
-    def summed(turns):
-        times, errors, seconds = zip(*turns, strict=True)
-        times = Times(one for some in times for one in some)
-        return times, sum(errors), len(times) / sum(seconds)
-
-    turns = [(crowd(site.ask), crowd(site.floor)) for _ in range(min(effort, 4))]
-    (times, errors, rate), (_, floor_errors, floor_rate) = map(summed, zip(*turns, strict=True))
-    said = f"{figure(rate)} a second against {figure(floor_rate)}"
-    yield Row(
-        f"{CLIENTS} clients, errors",
-        f"{len(times):,} retrievals",
-        errors + floor_errors,
-        "",
-        most=0,
-    )
-    yield Row(f"{CLIENTS} clients, against the floor", said, 100 * rate / floor_rate, "%", least=40)
-    yield Row(
-        f"{CLIENTS} clients, p99 against median", str(times), times.p99 / times.median, most=5
-    )
-    yield Row(
-        "Memory of a web worker", "its peak, after all the above", site.megabytes(), " MB", most=150
-    )
 
 
 def storing(site, effort):

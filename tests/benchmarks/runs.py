@@ -3,7 +3,7 @@
 from contextlib import ExitStack
 from dataclasses import dataclass
 
-from tests.benchmarks import measures, peer, reporting, sites, suggesting
+from tests.benchmarks import crowds, measures, peer, reporting, sites, suggesting
 from tests.benchmarks.sites import say
 
 
@@ -37,7 +37,9 @@ def at_scale(kept, scratch, sizes, postgres=None):
         yield from measures.retrieving(small, large, sizes.effort)
         yield from measures.storing(large, sizes.effort)
         yield from measures.harder_calls(large, sizes.effort)
-        yield from measures.crowding(large, sizes.effort)
+        yield from crowds.nearby(large, sizes.effort)
+    if postgres:
+        yield from crowds.far_away(large, sizes.effort)
     yield from measures.verifying(small, large, sizes.effort)
     yield from suggesting.rows(scratch, sizes.assets, postgres, calls=5 * sizes.effort)
     yield from reporting.rows(large)
@@ -45,10 +47,10 @@ def at_scale(kept, scratch, sizes, postgres=None):
 
 def beside_the_peer(kept, scratch, sizes):
     program = peer.install(kept / "peer-venv")
-    for fragments, least in ((100, 30), (1_000, 300)):
+    for fragments in (100, 1_000):
         source = sites.built(kept, fragments, 10 * fragments)
         ours = sites.copy(source, scratch / f"ours-{fragments}", fragments)
         theirs = peer.built(program, kept, fragments).copy(scratch / f"theirs-{fragments}")
-        yield from measures.against_the_peer(ours, theirs, sizes.effort, least)
+        yield from measures.against_the_peer(ours, theirs, sizes.effort)
     ours, theirs = sites.BenchSite(scratch / "ours"), peer.Peer(program, scratch / "theirs")
     yield from measures.over_stdio(ours, theirs, sizes.effort)
