@@ -9,9 +9,15 @@ from urllib.request import Request, urlopen
 
 import pytest
 
+from tests import databases, postgres
 from tests.site import Site
 
-SAVED = sorted(Path(__file__).parent.glob("*.tar.xz"))
+HERE = Path(__file__).parent
+SAVED = [
+    pytest.param(path, id=path.name, marks=pytest.mark.only_on(vendor))
+    for vendor, ending in (("sqlite", "[0-9].tar.xz"), ("postgresql", ".postgresql.tar.xz"))
+    for path in sorted(HERE.glob(f"*{ending}"))
+]
 # On the day that it was saved, or its review dates would run out.
 ON_THE_DAY = (
     "import time_machine; time_machine.travel({!r}).start(); "
@@ -22,16 +28,20 @@ READ_EVERY_TABLE = (
 )
 
 
-def test_this_version_has_saved_a_home():
-    assert f"{version('metis-site')}.tar.xz" in [path.name for path in SAVED]
+@pytest.mark.parametrize("ending", ["tar.xz", "postgresql.tar.xz", "interface.xz", "example.txt"])
+def test_this_version_is_saved(ending):
+    assert (HERE / f"{version('metis-site')}.{ending}").exists()
 
 
-@pytest.mark.parametrize("saved", SAVED, ids=lambda path: path.name)
+@pytest.mark.parametrize("saved", SAVED)
 def test_a_saved_home_migrates_verifies_and_serves(saved, tmp_path):
-    site = Site(tmp_path / "saved")
+    url = databases.SERVER.create_database() if databases.SERVER else ""
+    site = Site(tmp_path / "saved", url)
     with tarfile.open(saved) as archive:
         archive.extraction_filter = getattr(tarfile, "data_filter", None)
         archive.extractall(site.home)
+    if url:
+        postgres.restore(url, (site.home / "postgresql.dump").read_bytes())
     expected = json.loads((site.home / "expected.json").read_text())
     (kept := tmp_path / "checkpoint.json").write_text(json.dumps(expected["checkpoint"]))
     site.command = [sys.executable, "-c", ON_THE_DAY.format(expected["checkpoint"]["at"])]
