@@ -4,6 +4,16 @@ from django.utils.translation import gettext_lazy as _
 
 from audit.chain.actions import Action
 
+FACTOR_ADDED = Action("member.factor_added", _("A member added a second factor"))
+FACTOR_INVITED = Action("member.factor_invited", _("A member was given an enrolment code"))
+FACTOR_LOCKED = Action("member.factor_locked", _("Wrong codes locked a second factor for good"))
+FACTOR_PAUSED = Action("member.factor_paused", _("Wrong codes locked a second factor for a time"))
+FACTOR_REMOVED = Action("member.factor_removed", _("A member removed their second factor"))
+FACTOR_RESET = Action("member.factor_reset", _("The operator reset a member's second factor"))
+FACTOR_USED_TO_SIGN = Action(
+    "member.factor_used_to_sign", _("A second factor was given for a signature"), official=True
+)
+
 KEY_CREATED = Action("key.created", _("An API key was created"))
 KEY_REVOKED = Action("key.revoked", _("An API key was revoked"))
 

@@ -1,6 +1,7 @@
 """Where Django looks for this app's models."""
 
 from audit.chain.models import Chain, Change, ChapObject, Entry
+from audit.factors.models import EnrolmentCode
 from audit.people.invitation_models import Invitation
 from audit.people.key_models import ApiKey, KeyUse
 from audit.people.models import Membership, Participant, Policy, Pseudonym, RoleGrant, Workspace
@@ -11,6 +12,7 @@ __all__ = [
     "Chain",
     "Change",
     "ChapObject",
+    "EnrolmentCode",
     "Entry",
     "Invitation",
     "KeyUse",

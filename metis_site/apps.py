@@ -10,6 +10,7 @@ class SiteConfig(AppConfig):
     def ready(self) -> None:
         from audit.chain.attesting import checkpoint_made
         from audit.chain.recording import event_recorded
+        from audit.factors.record import factor_changed
         from audit.people.members import details_changed
         from fragments.discovery import holdings
         from fragments.discovery.interviews import closing
@@ -30,6 +31,7 @@ class SiteConfig(AppConfig):
         person_erased.connect(topics.forget_person)
         fragment_erased.connect(holdings.forget_fragment)
         details_changed.connect(account_mail.tell_the_old_address)
+        factor_changed.connect(account_mail.tell_of_a_factor)
         outbox.filled.connect(lambda **_: background.wake(), weak=False)
         personal_data.connect()
         checks.register(pushing.check_services)

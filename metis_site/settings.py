@@ -59,6 +59,8 @@ INSTALLED_APPS = [
     "django.contrib.sessions",
     "django.contrib.staticfiles",
     "django.forms",
+    "allauth.account",  # for its second factors, which need it. None of its pages is routed
+    "allauth.mfa",
     "axes",
     "drf_spectacular",
     "drf_spectacular_sidecar",
@@ -82,6 +84,7 @@ MIDDLEWARE = [
     "metis_site.languages.choosing.LanguageMiddleware",
     "axes.middleware.AxesMiddleware",
     "metis_site.web.refusal_pages.RefusalMiddleware",
+    "allauth.account.middleware.AccountMiddleware",
 ]
 ROOT_URLCONF = "metis_site.urls"
 WSGI_APPLICATION = "metis_site.wsgi.application"
@@ -107,6 +110,9 @@ AUTH_PASSWORD_VALIDATORS = [
     {"NAME": f"django.contrib.auth.password_validation.{name}Validator"}
     for name in ("MinimumLength", "CommonPassword", "NumericPassword")
 ]
+ACCOUNT_USER_MODEL_USERNAME_FIELD = "uri"
+ACCOUNT_EMAIL_VERIFICATION = "none"
+MFA_TOTP_TOLERANCE = 1  # half minutes either way, for a slow hand or a phone's clock
 
 METIS_OIDC = signon.provider()
 METIS_OIDC_AUDIENCE, METIS_OIDC_SCOPE = signon.audience(), signon.scope()
@@ -114,15 +120,12 @@ if METIS_OIDC:
     INSTALLED_APPS += [
         "metis_site.signon",
         "allauth",
-        "allauth.account",
         "allauth.socialaccount",
         "allauth.socialaccount.providers.openid_connect",
     ]
-    MIDDLEWARE.append("allauth.account.middleware.AccountMiddleware")
+    ACCOUNT_ADAPTER = "metis_site.signon.adapter.AccountAdapter"
     SOCIALACCOUNT_ADAPTER = "metis_site.signon.adapter.Adapter"
     SOCIALACCOUNT_PROVIDERS = {"openid_connect": {"APPS": [METIS_OIDC]}}
-    ACCOUNT_USER_MODEL_USERNAME_FIELD = "uri"
-    ACCOUNT_EMAIL_VERIFICATION = "none"
     # Browsers hold a form's redirects to this too, and a provider may hand on to another.
     _ISSUER = urlsplit(METIS_OIDC["provider_id"])
     CONTENT_SECURITY_POLICY["form-action"] += f" https: {_ISSUER.scheme}://{_ISSUER.netloc}"
@@ -137,7 +140,8 @@ AXES_RESET_COOL_OFF_ON_FAILURE_DURING_LOCKOUT = False
 AXES_RESET_ON_SUCCESS = True
 AXES_LOCKOUT_TEMPLATE = "registration/locked_out.html"
 AXES_DISABLE_ACCESS_LOG = True  # Metis does not log when workers sign in
-AXES_SENSITIVE_PARAMETERS = ["username", "ip_address", "next"]  # `next` can name a machine's page
+# `next` can name a machine's page, and a `code` beside a wrong password is still unspent.
+AXES_SENSITIVE_PARAMETERS = ["username", "ip_address", "next", "code"]
 AXES_ENABLE_ADMIN = False
 
 globals().update(services.mail_server())

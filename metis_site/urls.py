@@ -4,13 +4,15 @@ from django.contrib.auth import views as auth
 from django.urls import include, path
 
 from metis_site.languages.choosing import set_language
-from metis_site.web import accounts
+from metis_site.web import accounts, second_factor
 
 urlpatterns = [
     path("v1/", include("metis_site.api.urls")),
     path("", accounts.front_door, name="front_door"),
     path("accounts/language/", set_language, name="set_language"),
     path("accounts/login/", accounts.SignIn.as_view(), name="login"),
+    path("accounts/login/code/", second_factor.SignInCode.as_view(), name="login_code"),
+    path("accounts/second-factor/", second_factor.manage, name="second_factor"),
     path(
         "accounts/password_reset/",
         auth.PasswordResetView.as_view(form_class=accounts.ResetForm),

@@ -94,6 +94,8 @@ def _official(entry: Entry) -> int | None:
 
     A worker is enrolled just before their first observation, so the name would say whose that is.
     """
+    if entry.action.startswith("member.factor_"):  # these point to no mere worker
+        return entry.facts.get("membership")
     roles = _as_list(entry.facts.get("roles"))
     is_official = entry.action == "member.roles_set" and roles and Role.WORKER not in roles
     return entry.facts.get("membership") if is_official else None

@@ -77,22 +77,23 @@ class VerbForm(forms.Form):
             self.add_error(None, str(refusal))
 
     def ask_for_signature(self, meaning: Any) -> None:
-        """Add a password field, unless the person signs at the site's sign-on provider."""
+        """Add what the person signs with. Someone who signs at the provider needs no field."""
         self.asks_for_signature = True
-        if not signatures.provider_of(scope.person(self.request)):
-            self.fields["password"] = forms.CharField(
-                label=_("Your password"),
-                required=False,
-                strip=False,
-                widget=forms.PasswordInput({"autocomplete": "current-password"}),
-                help_text=meaning,
-            )
+        fields = {"password": password_field, "code": code_field}
+        for name in signatures.fields_for(scope.person(self.request)):
+            self.fields[name] = fields[name](required=False, help_text=meaning)
+            meaning = ""
+
+    @property
+    def signature_fields(self) -> list[forms.BoundField]:
+        return [self[name] for name in signatures.FIELDS if name in self.fields]
 
     def signed(self, actor: Actor) -> Actor:
         """The actor, having signed if this form asks for a signature."""
         if not self.asks_for_signature:
             return actor
-        return signatures.signed(self.request, actor, self.cleaned_data.get("password"))
+        typed = {name: self.cleaned_data.get(name) for name in signatures.FIELDS}
+        return signatures.signed(self.request, actor, **typed)
 
     def refuse_if_stale(self) -> None:
         """Refuses the form if someone else changed the row after this tab was opened."""
@@ -138,6 +139,22 @@ class LinesField(forms.CharField):
 def paragraph(label: Any, *, rows: int = 3, **options: Any) -> forms.CharField:
     widget = forms.Textarea({"rows": rows, "translate": "no"})  # it holds someone's own words
     return forms.CharField(label=label, widget=widget, **options)
+
+
+def password_field(**options: Any) -> forms.CharField:
+    widget = forms.PasswordInput({"autocomplete": "current-password"})
+    return forms.CharField(label=_("Your password"), strip=False, widget=widget, **options)
+
+
+class _CodeInput(forms.TextInput):
+    def format_value(self, value: Any) -> None:
+        """A code works once, so a form that is drawn again does not offer the last one."""
+
+
+def code_field(**options: Any) -> forms.CharField:
+    widget = _CodeInput({"autocomplete": "one-time-code", "inputmode": "numeric", "class": "code"})
+    label = _("Code from your authenticator app")
+    return forms.CharField(label=label, max_length=20, widget=widget, **options)
 
 
 def day(label: Any, **options: Any) -> forms.DateField:

@@ -11,7 +11,6 @@ from django.utils.translation import gettext_lazy as _
 from audit.console import scope
 from audit.console.forms import VerbForm
 from audit.console.pages import ConsoleAdmin, OpenFilter, WorkspaceFilter, page_url
-from audit.people import signatures
 from audit.people.roles import Role
 from audit.refusals import StaleView
 from fragments import changes
@@ -21,18 +20,12 @@ from fragments.quorum import results
 
 class ApprovalForm(VerbForm):
     seen = forms.CharField(widget=forms.HiddenInput)
-    password = forms.CharField(
-        label=_("Your password"),
-        required=False,
-        strip=False,
-        widget=forms.PasswordInput({"autocomplete": "current-password"}),
-        help_text=_("Signing records your name, the time, and that you approve this change."),
-    )
 
     def __init__(self, request: HttpRequest, **options: Any) -> None:
         super().__init__(request, **options)
-        if signatures.provider_of(scope.person(request)):
-            del self.fields["password"]
+        self.ask_for_signature(
+            _("Signing records your name, the time, and that you approve this change.")
+        )
 
 
 @admin.register(WaitingChange)
@@ -60,7 +53,7 @@ class WaitingChangeAdmin(ConsoleAdmin):
         actor, form = scope.actor_in(request, row.workspace), ApprovalForm(request)
 
         def approve() -> results.ChangeReport:
-            signer = signatures.signed(request, actor, form.cleaned_data.get("password"))
+            signer = form.signed(actor)
             return changes.approve_change(signer, change_id=row.ref, **form.given("seen"))
 
         try:

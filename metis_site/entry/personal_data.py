@@ -4,6 +4,7 @@ from typing import Any
 
 from django.db.models import Q
 
+from audit.factors.checking import factors_of
 from audit.models import Participant
 from audit.people.details import password_replaced
 from audit.people.members import roles_lost
@@ -32,6 +33,7 @@ def held_about(person: Participant) -> dict[str, Any]:
     return {
         "invitations": list(invitations.values("workspace", "by_operator", *times)),
         "badges": list(person.badge_set.order_by("pk").values("workspace", "number", "failures")),
+        "second_factors": list(factors_of(person).values("type", "created_at")),
         "notices": list(person.subscription_set.order_by("pk").values("service", "recipient")),
         "token_subjects": list(subjects.values("workspace", "issuer", "subject", "ended_at")),
     }

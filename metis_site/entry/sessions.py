@@ -33,7 +33,7 @@ COOKIE_LASTS = timedelta(days=400)  # the most that browsers allow; each sign-in
 
 _VISIT, _BY_PIN = "tablet_visit", "tablet_pin"
 _OPEN_NAMESPACES = ("my", "entry")
-_OPEN_VIEWS = ("front_door", "login", "logout", "set_language")
+_OPEN_VIEWS = ("front_door", "login", "login_code", "logout", "set_language")
 
 
 def tablet_of(request: HttpRequest) -> Tablet | None:

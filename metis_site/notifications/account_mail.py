@@ -1,4 +1,4 @@
-"""Mail about a person's own account: a link to set a password, and word of a changed address."""
+"""Mail about a person's own account: a link to set a password, and word of a change to it."""
 
 from typing import Any
 
@@ -12,12 +12,22 @@ from django.utils import timezone
 from django.utils.encoding import force_bytes
 from django.utils.http import urlsafe_base64_encode
 
+from audit import events
+from audit.chain.actions import Action
 from audit.chain.recording import Recording
 from audit.models import Participant
 from audit.people import signatures
 from audit.people.actors import RESERVED
 from metis_site.notifications import outbox
 from metis_site.notifications.models import Delivery, Kind
+
+_FACTOR_CHANGES = {
+    events.FACTOR_ADDED.name: "added",
+    events.FACTOR_REMOVED.name: "removed",
+    events.FACTOR_RESET.name: "removed",
+    events.FACTOR_PAUSED.name: "locked",
+    events.FACTOR_LOCKED.name: "locked",
+}
 
 
 def may_set_a_password(person: Participant) -> bool:
@@ -28,10 +38,12 @@ def may_set_a_password(person: Participant) -> bool:
 def ask_for_a_password(person: Participant) -> None:
     """Asking again replaces a request that is still unsent, so that an outage piles none up."""
     _unsent_password_mail(person).delete()
-    # The admins of a workspace that the person belongs to are shown it if it fails.
-    memberships = person.membership_set.values_list("workspace", flat=True)
-    workspace_id = memberships.filter(left_at=None).first() or memberships.first()
-    _enqueue(Kind.PASSWORD, person, workspace_id)
+    _enqueue(Kind.PASSWORD, person, _a_workspace_of(person))
+
+
+def tell_of_a_factor(sender: Action, person: Participant, **_: Any) -> None:
+    if person.email and (change := _FACTOR_CHANGES.get(sender.name)):
+        _enqueue(Kind.FACTOR_CHANGED, person, _a_workspace_of(person), details={"change": change})
 
 
 def tell_the_old_address(
@@ -52,6 +64,8 @@ def message_for(delivery: Delivery, person: Participant) -> EmailMultiAlternativ
     context: dict[str, Any] = {"user": person, "workspace": delivery.workspace, **delivery.details}
     if delivery.kind == Kind.ADDRESS_CHANGED:
         template, address = "mail/address_changed.txt", delivery.old_address
+    elif delivery.kind == Kind.FACTOR_CHANGED:
+        template, address = "mail/factor_changed.txt", person.email
     elif person.email and may_set_a_password(person):
         template, address = "mail/password.txt", person.email
         proof = [
@@ -63,6 +77,12 @@ def message_for(delivery: Delivery, person: Participant) -> EmailMultiAlternativ
         return None
     body = render_to_string(template, context | {"at": delivery.created_at})
     return EmailMultiAlternatives(f"[Metis] {delivery}", body, to=[address])
+
+
+def _a_workspace_of(person: Participant) -> str | None:
+    """Its admins are shown the mail if it fails."""
+    memberships = person.membership_set.values_list("workspace", flat=True)
+    return memberships.filter(left_at=None).first() or memberships.first()
 
 
 def _unsent_password_mail(person: Participant) -> QuerySet[Delivery]:

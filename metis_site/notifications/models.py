@@ -39,10 +39,11 @@ class Kind(models.TextChoices):
     CLOCK_LEAPT = "clock.leapt", _("The server's clock has leapt forward")
     PASSWORD = "account.password", _("Set your password")
     ADDRESS_CHANGED = "account.address_changed", _("Your email address was changed")
+    FACTOR_CHANGED = "account.factor_changed", _("Your second factor was changed")
 
 
 # Each of these is a mail of its own, and goes to no webhook.
-ABOUT_THE_ACCOUNT = (Kind.PASSWORD, Kind.ADDRESS_CHANGED)
+ABOUT_THE_ACCOUNT = (Kind.PASSWORD, Kind.ADDRESS_CHANGED, Kind.FACTOR_CHANGED)
 
 
 class Digest(models.TextChoices):

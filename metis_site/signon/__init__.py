@@ -1,1 +1,1 @@
-"""Sign-on through OpenID Connect. Neither this nor allauth loads unless it is configured."""
+"""Sign-on through OpenID Connect. It loads only where a provider is configured."""

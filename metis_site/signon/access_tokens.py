@@ -9,7 +9,7 @@ from django.conf import settings
 from audit.people.roles import Channel
 from audit.refusals import NotIdentified
 from metis_site.api.challenges import resource_of
-from metis_site.signon import signing_keys
+from metis_site.signon import dialects, signing_keys
 
 # Only public-key ones: under HS256, the provider's public key would serve as the secret.
 ALGORITHMS = (
@@ -42,6 +42,7 @@ def subject_of(token: str, channel: Channel) -> str:
         "at_hash" in claims
         or claims.get("typ") in ("ID", "Refresh", "Logout")
         or "events" in claims
+        or dialects.current().is_an_id_token(claims)
     ):
         raise _refused("is another kind of token, such as an ID token")
     if "cnf" in claims:

@@ -3,6 +3,7 @@
 import logging
 from typing import Any, NoReturn
 
+from allauth.account.adapter import DefaultAccountAdapter
 from allauth.core.exceptions import ImmediateHttpResponse
 from allauth.socialaccount.adapter import DefaultSocialAccountAdapter
 from allauth.socialaccount.models import SocialLogin
@@ -10,9 +11,18 @@ from django.http import HttpRequest
 
 from audit.inputs.language import for_the_reader as _
 from audit.refusals import NotAllowed
-from metis_site.signon import links, signing
+from metis_site.signon import dialects, links, signing
 
 logger = logging.getLogger(__name__)
+
+
+class AccountAdapter(DefaultAccountAdapter):
+    def get_login_stages(self) -> list[str]:
+        """Metis asks for a second factor itself, however the person came in."""
+        return []
+
+    def add_message(self, *args: Any, **kwargs: Any) -> None:
+        """Its "Successfully signed in" would be shown to someone who still owes a code."""
 
 
 class Adapter(DefaultSocialAccountAdapter):
@@ -28,6 +38,8 @@ class Adapter(DefaultSocialAccountAdapter):
         if "signing" in kept:
             person = sociallogin.user if sociallogin.is_existing else None
             raise ImmediateHttpResponse(signing.come_back(request, kept["signing"], person, token))
+        if not dialects.current().admits(token, is_new=not sociallogin.is_existing):
+            raise NotAllowed(_("That account is not one of this site's own. Choose another."))
         if not sociallogin.is_existing:
             links.link(sociallogin, token | sociallogin.told.get("userinfo", {}))
         if not sociallogin.user.is_active:

@@ -1,6 +1,5 @@
 """Which participant an account at the provider is. A link gives no role, whatever it claims."""
 
-from contextlib import ExitStack
 from typing import Any
 
 from allauth.socialaccount.models import SocialAccount, SocialLogin
@@ -9,14 +8,14 @@ from django.db import transaction
 from django.db.models import QuerySet
 from pydantic import TypeAdapter, ValidationError
 
-from audit.chain.recording import recording
+from audit.factors.record import recording_for
 from audit.inputs.language import for_the_reader as _
 from audit.inputs.texts import Name, Uri
 from audit.inputs.verbs import verb
 from audit.models import Participant
 from audit.people import details, keys, members, subjects
-from audit.people.actors import Actor
 from audit.refusals import NotAllowed, NotFound, quoted
+from metis_site.signon import dialects
 
 
 def of(person: Participant) -> QuerySet:
@@ -34,18 +33,16 @@ def link(arrival: SocialLogin, claims: dict[str, Any]) -> None:
     Never by a member's email address, which a workspace's admin could set to their own.
     """
     named = members.participant_named(_uri_in(claims))
-    with ExitStack() as locks:
-        for membership in named.membership_set.order_by("workspace_id"):  # chains before rows
-            locks.enter_context(recording(Actor.metis(membership.workspace)))
-        locks.enter_context(transaction.atomic())
-        _link(arrival, Participant.objects.select_for_update().get(pk=named.pk), claims)
+    with recording_for(named) as record:
+        _link(arrival, record.person, claims)
 
 
 def _link(arrival: SocialLogin, person: Participant, claims: dict[str, Any]) -> None:
     if of(person).exists():
         said = _("%(name)s belongs to another account at the provider; ask the site's operator.")
         raise NotAllowed(said % {"name": person.uri})
-    address = _valid(details.Email, claims.get("email")) if _has_a_verified_address(claims) else ""
+    is_verified = dialects.current().vouches_for_address(claims)
+    address = _valid(details.Email, claims.get("email")) if is_verified else ""
     if (
         person.has_usable_password()
         and address
@@ -81,13 +78,9 @@ def _uri_in(claims: dict[str, Any]) -> str:
             "The provider gave no %(claim)s that can be a sign-in name; ask the site's operator."
         )
         raise NotAllowed(said % {"claim": claim})
-    if claim == "email" and not _has_a_verified_address(claims):
+    if claim == "email" and not dialects.current().vouches_for_address(claims):
         raise NotAllowed(_("The provider has not verified your email; ask the site's operator."))
     return uri
-
-
-def _has_a_verified_address(claims: dict[str, Any]) -> bool:
-    return claims.get("email_verified") in (True, "true")
 
 
 def _valid(kind: Any, value: Any) -> str:

@@ -17,6 +17,7 @@ from django.views.decorators.http import require_GET, require_POST
 from requests import RequestException
 
 from audit.refusals import Refusal
+from metis_site.signon import dialects
 
 logger = logging.getLogger(__name__)
 
@@ -43,8 +44,7 @@ def callback(request: HttpRequest, provider_id: str) -> HttpResponse:
 def send_there(request: HttpRequest, next_url: str | None = None, **kept: Any) -> HttpResponse:
     """`kept` stays in the session, and comes back as the `data` of allauth's state."""
     nonce = secrets.token_urlsafe(24)
-    # Terminals are shared, so a session that the last person left there must not be enough.
-    asked = {"prompt": "login", "max_age": "0", "nonce": nonce}
+    asked = dialects.current().to_ask() | {"nonce": nonce}
     with _reaching_it():
         response: HttpResponse = _provider(request).redirect(
             request, AuthProcess.LOGIN, next_url, {"nonce": nonce, **kept}, auth_params=asked

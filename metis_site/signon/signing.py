@@ -8,6 +8,7 @@ import time
 from typing import Any
 
 from allauth.core.exceptions import ImmediateHttpResponse
+from django.conf import settings
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 
@@ -23,6 +24,9 @@ _PROOF = "signature"
 
 
 class AtTheProvider:
+    def __init__(self) -> None:
+        self.authenticates_again: bool = settings.METIS_OIDC["settings"]["authenticates_again"]
+
     def knows(self, person: Participant) -> bool:
         return links.of(person).exists()
 
@@ -43,9 +47,17 @@ def come_back(
     # Asking is not enough: a provider may ignore it, and a browser can change what was asked.
     proved_at = token.get("auth_time")
     if not isinstance(proved_at, int | float):
-        logger.error("Nobody can sign until the provider puts auth_time in its ID tokens.")
+        logger.error(
+            "Nobody can sign until the provider puts auth_time in its ID tokens. If it cannot, "
+            "set METIS_OIDC_SIGNING=second_factor."
+        )
         return unsigned(request, waiting, "The provider did not say when you last signed in")
     if proved_at < waiting["asked_at"] - CLOCK_SKEW_SECONDS:
+        logger.warning(
+            "A signature was refused, as its auth_time is %d seconds before it was asked for. If "
+            "that happens to everyone, check the clock, or set METIS_OIDC_SIGNING=second_factor.",
+            waiting["asked_at"] - proved_at,
+        )
         return unsigned(request, waiting, "The provider did not ask you to sign in again")
     request.session[_PROOF] = {"form": waiting["form"], "until": time.time() + PROOF_SECONDS}
     return render(request, "signon/signing.html", waiting["form"])

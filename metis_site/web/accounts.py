@@ -10,11 +10,13 @@ from django.contrib.auth.decorators import login_required
 from django.contrib.auth.forms import AuthenticationForm, PasswordResetForm
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
+from django.urls import reverse
 from django.utils.translation import gettext_lazy as _
 
 from audit.console import scope
 from audit.models import Participant
 from metis_site.notifications import account_mail
+from metis_site.web import held_sign_in
 
 
 @login_required
@@ -37,6 +39,19 @@ class SignIn(views.LoginView):
     form_class = SignInForm
     redirect_authenticated_user = True
     extra_context = {"provider": settings.METIS_OIDC.get("name")}
+
+    def get(self, request: HttpRequest, *args: Any, **kwargs: Any) -> HttpResponse:
+        """Any other way in leads here, if it has left the person owing a code."""
+        return self._to_the_code() or super().get(request, *args, **kwargs)
+
+    def form_valid(self, form: Any) -> HttpResponse:
+        response = super().form_valid(form)
+        return self._to_the_code() or response
+
+    def _to_the_code(self) -> HttpResponse | None:
+        if held_sign_in.person_in(self.request) is None:
+            return None
+        return redirect(reverse("login_code", query={"next": self.get_success_url()}))
 
 
 class ResetForm(PasswordResetForm):

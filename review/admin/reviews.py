@@ -13,7 +13,6 @@ from django.utils.translation import gettext_lazy as _
 from audit.console import scope
 from audit.console.pages import ConsoleAdmin, page_url
 from audit.models import Policy
-from audit.people import signatures
 from audit.people.roles import Role
 from audit.refusals import StaleView
 from fragments import recurrence
@@ -97,7 +96,7 @@ class ReviewAdmin(ConsoleAdmin):
     def _vote(self, request: HttpRequest, review: Review, form: VoteForm) -> voting.Voted:
         actor = scope.actor_in(request, review.workspace)
         if form.approves:
-            actor = signatures.signed(request, actor, form.cleaned_data.get("password"))
+            actor = form.signed(actor)
         return voting.cast(actor, fragment_id=review.fragment.ref, **form.arguments())
 
     def _is_a_repeat(self, request: HttpRequest, review: Review, form: VoteForm) -> bool:

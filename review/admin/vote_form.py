@@ -7,7 +7,6 @@ from django import forms
 from django.http import HttpRequest
 from django.utils.translation import gettext_lazy as _
 
-from audit.console import scope
 from audit.console.forms import FreshChoice, VerbForm, day, paragraph
 from audit.console.rows import Column, Row, RowsField
 from audit.people import signatures
@@ -124,13 +123,6 @@ class VoteForm(VerbForm):
             "worker. If you send this back, it is your question to them."
         ),
     )
-    password = forms.CharField(
-        label=_("Your password"),
-        required=False,
-        strip=False,
-        widget=forms.PasswordInput({"autocomplete": "current-password"}),
-        help_text=_("Signing records your name, the time, and that you approve these terms."),
-    )
 
     def __init__(self, request: HttpRequest, review: Review, **options: Any) -> None:
         self.base = proposals.starting_point(review.fragment, review)
@@ -138,8 +130,9 @@ class VoteForm(VerbForm):
             request, initial=self._opening(review) | options.pop("initial", {}), **options
         )
         self.workspace_id = review.workspace_id
-        if signatures.provider_of(scope.person(request)):
-            del self.fields["password"]
+        self.ask_for_signature(
+            _("Signing records your name, the time, and that you approve these terms.")
+        )
         verdict: Any = self.fields["verdict"]
         approvals = [(ON_TERMS, _("Approve, on the terms below"))]
         if review.proposal:
@@ -208,7 +201,8 @@ class VoteForm(VerbForm):
         """What was typed, for a fresh form. The verdict must be given anew."""
         typed = {"summary", *DIMENSIONS}
         if self.cleaned_data["verdict"] == ON_TERMS:
-            typed = set(self.fields) - {"seen", "seen_revision", "verdict", "password", *_OVERLAP}
+            given_anew = {"seen", "seen_revision", "verdict", *signatures.FIELDS, *_OVERLAP}
+            typed = set(self.fields) - given_anew
         return {name: self.cleaned_data[name] for name in typed}
 
     def arguments(self) -> dict[str, Any]:

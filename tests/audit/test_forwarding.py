@@ -52,6 +52,7 @@ NOT_GOVERNED = {
     "Badge": "personal data that says when a worker was at a tablet",
     "GuessCount": "counts that last minutes",
     "Subscription": "personal data that belongs to no one workspace",
+    "EnrolmentCode": "belongs to no one workspace; making and using one are on each chain",
     "Participant": "belongs to no one workspace",
 }
 

@@ -66,6 +66,11 @@ def load(production, monkeypatch):
         ("METIS_METRICS_TOKEN", "hunter2", "guessed"),
         ("METIS_OIDC_ISSUER", "http://id.example.org", "plain HTTP"),
         ("METIS_OIDC_CLIENT_ID", "", "to be set"),
+        ("METIS_OIDC_ISSUER", "https://login.microsoftonline.com/common/v2.0", "your tenant"),
+        ("METIS_OIDC_ISSUER", "https://login.microsoftonline.us/Organizations/v2.0", "your tenant"),
+        ("METIS_OIDC_KIND", "azure", "give one of"),
+        ("METIS_OIDC_SIGNING", "totp", "give one of"),
+        ("METIS_OIDC_DOMAINS", "example.org", "only for Google"),
         ("METIS_MODEL_URL", "models", "cannot be read"),
     ],
 )
@@ -92,6 +97,18 @@ def test_settings_are_read_as_people_write_them(load):
     mail = [found[f"EMAIL_{part}"] for part in ("HOST_USER", "HOST_PASSWORD", "PORT", "USE_TLS")]
     assert mail == ["me@plant", "p/w", 587, True]
     assert found["CELERY_BROKER_URL"].endswith("/1?ssl_cert_reqs=required")
+
+
+def test_google_is_known_by_its_issuer_and_never_trusted_to_sign(load):
+    google = SIGN_ON | {"METIS_OIDC_ISSUER": "https://accounts.google.com"}
+    found = load(**google, METIS_OIDC_DOMAINS="Example.org, example.com")["METIS_OIDC"]["settings"]
+    assert (found["kind"], found["authenticates_again"]) == ("google", False)
+    assert found["domains"] == ["example.org", "example.com"]
+    for wrong in ({"METIS_OIDC_SIGNING": "provider"}, {"METIS_OIDC_DOMAINS": "@example.org"}):
+        with pytest.raises(ImproperlyConfigured, match=next(iter(wrong))):
+            load(**google, **wrong)
+    other = load(**SIGN_ON, METIS_OIDC_SIGNING="second_factor")["METIS_OIDC"]["settings"]
+    assert (other["kind"], other["authenticates_again"]) == ("standard", False)
 
 
 def test_every_kind_of_process_stops_with_one_sentence(production):

@@ -203,9 +203,10 @@ def test_signing_in_and_signing_in_a_browser(site, url):
     assert votes(site) == [('Two lines,\nwith "quotes" & é.', True)]
 
 
-def test_a_site_without_it_loads_neither_allauth_nor_prometheus(site):
+def test_a_site_without_it_loads_no_oauth_passkey_or_metrics_library(site):
     loaded = site.python(
         "import sys, metis_site.asgi, metis_site.urls; print(*sys.modules, sep='\\n')"
     ).stdout.split()
     assert "metis_site.web.accounts" in loaded
-    assert not {"allauth", "oauthlib", "prometheus_client", "metis_site.signon"} & set(loaded)
+    heavy = {"oauthlib", "fido2", "qrcode", "segno", "prometheus_client"}
+    assert not {*heavy, "allauth.socialaccount.models", "metis_site.signon"} & set(loaded)

@@ -50,6 +50,7 @@ for (const field of document.querySelectorAll(".rows")) {
     const turn = ++latest;
     const body = new URLSearchParams(new FormData(form));
     body.delete("password");
+    body.delete("code");
     body.set("redraw", "");
     reading?.classList.add("outdated");
     const asked = form.method === "post" ? fetch(location.href, { method: "POST", body }) : fetch(`?${body}`);
