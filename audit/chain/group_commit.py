@@ -9,8 +9,9 @@ from collections import defaultdict
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from itertools import compress, groupby
-from typing import Any
+from datetime import datetime
+from itertools import groupby
+from typing import Any, NamedTuple
 
 from django.db import connection, models
 
@@ -22,22 +23,29 @@ from audit.chain.recording import event_recorded, hold_chain
 from audit.chain.writer import PlainEvent
 from audit.db import prepared, statements
 from audit.db.upkeep import waiting_room
-
-# The rows that index an entry, such as what it served. They are not governed.
-IndexRows = Callable[[Entry], Sequence[models.Model]]
+from audit.refusals import Refusal
 
 
-def append(
-    reading: Reading, action: Action, facts: dict[str, Any], index_rows: IndexRows = lambda _: ()
-) -> Entry | None:
-    """Record an event that changes no governed row, if what it rests on still holds.
+class Draft(NamedTuple):
+    """An event that changes no governed row."""
 
-    None means that nothing was written, and that the caller must work under the lock instead.
+    facts: dict[str, Any]
+    index_rows: Callable[[Entry], Sequence[models.Model]]  # such as what it served
+
+
+Redraft = Callable[[datetime], Draft | None]
+
+
+def append(reading: Reading, action: Action, draft: Draft, redraft: Redraft) -> Entry | None:
+    """Record the draft if its reading still holds, or else what `redraft` gives under the lock.
+
+    `redraft` only reads, and may run in another thread. None, from it or from this, means that
+    nothing is written, and that the caller must take the lock itself.
     """
-    event = PlainEvent.of(reading.sender, action.name, facts)
-    if not (event and reading.sender_has_joined):
+    waiter = _Waiter(reading, action, redraft)
+    waiter.adopt(draft)
+    if not (waiter.event and reading.sender_has_joined):
         return None
-    waiter = _Waiter(reading, action, event, index_rows)
     if connection.in_atomic_block:  # this transaction may yet be rolled back, so it takes no other
         _commit(waiter, lambda: [waiter])
     else:
@@ -49,11 +57,23 @@ def append(
 class _Waiter:
     reading: Reading
     action: Action
-    event: PlainEvent
-    index_rows: IndexRows
+    redraft: Redraft
+    event: PlainEvent | None = None
+    index_rows: Callable[[Entry], Sequence[models.Model]] = lambda _: ()
     entry: Entry | None = None
     error: BaseException | None = None
     is_settled: bool = False
+
+    def adopt(self, draft: Draft) -> None:
+        self.event = PlainEvent.of(self.reading.sender, self.action.name, draft.facts)
+        self.index_rows = draft.index_rows
+
+    def work_again(self, now: datetime) -> None:
+        self.event = None
+        # A refusal is not the whole group's. Its own thread will meet it again.
+        with statements.reusing(self.reading.reads), suppress(Refusal):
+            if draft := self.redraft(now):
+                self.adopt(draft)
 
 
 class _Group:
@@ -113,11 +133,14 @@ def _commit(leader: _Waiter, take_all: Callable[[], list[_Waiter]]) -> None:
     with hold_chain(leader.reading.workspace_id, actor=None) as record:
         waiters = take_all()
         held = readings.confirm(record, [one.reading for one in waiters], own=leader.reading)
-        if not (confirmed := list(compress(waiters, held))):
+        for waiter, holds in zip(waiters, held, strict=True):
+            if not holds:
+                waiter.work_again(record.now)
+        if not (ready := {one: one.event for one in waiters if one.event}):
             return
         with statements.pipeline():
-            entries = record.writer.append_plain([one.event for one in confirmed], record.now)
-            recorded = list(zip(confirmed, entries, strict=True))
+            entries = record.writer.append_plain([*ready.values()], record.now)
+            recorded = list(zip(ready, entries, strict=True))
             rows = [row for waiter, entry in recorded for row in waiter.index_rows(entry)]
             for _, alike in groupby(rows, type):
                 prepared.insert(list(alike))

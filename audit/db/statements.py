@@ -22,6 +22,7 @@ class Reads:
 
     answers: list[tuple[Query, list[tuple]]] = field(default_factory=list)
     statements: int = 0
+    repeated: dict[Query, list[tuple]] = field(default_factory=dict)  # by `still_hold`
 
     @property
     def can_be_repeated(self) -> bool:
@@ -46,9 +47,12 @@ class CommitMark(models.Expression):
 
 
 _noted: ContextVar[Reads | None] = ContextVar("noted reads", default=None)
+_reused: ContextVar[Reads | None] = ContextVar("reused reads", default=None)
 
 
 def read(sql: str, params: list[Any]) -> list[tuple]:
+    if (known := _reused.get()) and (sql, tuple(params)) in known.repeated:
+        return list(known.repeated[sql, tuple(params)])
     database = connections[DEFAULT_DB_ALIAS]
     rows = _rows(database, _send(database, sql, params))
     if reads := _noted.get():
@@ -70,11 +74,20 @@ def noting() -> Iterator[Reads]:
         _noted.reset(token)
 
 
+@contextmanager
+def reusing(reads: Reads) -> Iterator[None]:
+    """What `still_hold` has just repeated is not sent again, so nothing may write meanwhile."""
+    token = _reused.set(reads)
+    try:
+        yield
+    finally:
+        _reused.reset(token)
+
+
 def still_hold(several: Iterable[Reads]) -> list[bool]:
     """For each, whether every query gives the very same rows now. It takes one round trip."""
     database, several = connections[DEFAULT_DB_ALIAS], list(several)
-    repeatable = (reads for reads in several if reads.can_be_repeated)
-    queries = dict.fromkeys(query for reads in repeatable for query, _ in reads.answers)
+    queries = dict.fromkeys(query for reads in several for query, _ in reads.answers)
     sent: Counter[str] = Counter()
     cursors = []
     with pipeline():
@@ -82,6 +95,8 @@ def still_hold(several: Iterable[Reads]) -> list[bool]:
             cursors.append(_send(database, sql, params, nth=sent[sql]))
             sent[sql] += 1
     now = {query: _rows(database, cursor) for query, cursor in zip(queries, cursors, strict=True)}
+    for reads in several:
+        reads.repeated = now
     return [
         reads.can_be_repeated and all(now[query] == rows for query, rows in reads.answers)
         for reads in several

@@ -11,8 +11,9 @@ from typing import TypeVar
 
 from audit.chain import group_commit, readings
 from audit.chain.actions import Action
+from audit.chain.group_commit import Draft
 from audit.chain.recording import METIS, Recording, recording
-from audit.db import prepared
+from audit.db import prepared, statements
 from audit.models import Entry
 from audit.people.actors import Actor
 from retrieval import events
@@ -31,23 +32,33 @@ def answer(
     judge_at: Callable[[datetime], Judgement],
     reply_with: Callable[[Answer], Reply],
 ) -> Reply:
-    """Both functions only read, and may be called twice. `reply_with` may add to the facts."""
+    """Both functions only read, and may be called again. `reply_with` may add to the facts."""
+    reply: Reply
+
+    def draft_of(judgement: Judgement) -> Draft | None:
+        nonlocal reply
+        if judgement.writes or actor.participant.is_human:  # whose entry needs a new pseudonym
+            return None
+        reply = reply_with(given := answer_of(judgement, judgement.handover.shared))
+        return Draft(given.facts, partial(_servings, actor, given.served))
+
     with readings.reading(actor.workspace.pk, actor.uri) as reading:
         judgement = judge_at(reading.now)
         reading.good_until = judgement.good_until
-        # A person's entry needs a new pseudonym.
-        if is_plain := not (judgement.writes or actor.participant.is_human):
-            reply = reply_with(given := answer_of(judgement, judgement.handover.shared))
-    if is_plain:
-        servings = partial(_servings, actor, given.served)
-        if entry := group_commit.append(reading, action, given.facts, servings):
-            reply.recorded_at_seq = entry.seq
-            return reply
+        draft = draft_of(judgement)
+    if draft:
+        entry = group_commit.append(reading, action, draft, lambda now: draft_of(judge_at(now)))
+        if entry:
+            reply.recorded_at_seq = entry.seq  # noqa: F821 - `draft_of` has set it
+            return reply  # noqa: F821
 
     with recording(actor) as record:
         record.began = reading.began
-        if is_plain or not all(readings.confirm(record, [reading], own=reading)):
+        if draft:  # which has failed once, so the rows that it was compared with are old
             judgement = judge_at(record.now)
+        elif not all(readings.confirm(record, [reading], own=reading)):
+            with statements.reusing(reading.reads):
+                judgement = judge_at(record.now)
         _raise_the_alarm(record, judgement.altered)
         escalation = queue.hand_over(
             record, actor, judgement.asked, judgement.intent, judgement.handover

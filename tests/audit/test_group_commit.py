@@ -4,6 +4,7 @@ import json
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
+from functools import partial
 
 import pytest
 from chap_coordinator import canonicalize
@@ -17,7 +18,9 @@ from audit.chain.recording import recording
 from audit.chain.verification import verify_chain
 from audit.chain.writer import PlainEvent, search_columns
 from audit.db.waiting import WaitingRoom
-from audit.refusals import Unavailable
+from audit.people import members
+from audit.refusals import NotAllowed, Unavailable
+from retrieval import broker
 from retrieval.models import Serving
 from review import contests
 from tests.audit.test_chain import stock_coordinator
@@ -91,7 +94,9 @@ def test_waiting_retrievals_share_a_commit_and_none_is_answered_before_it(
     assert verify_chain(plant.auditor).errors == []
 
 
-def test_no_one_in_a_group_is_served_what_was_withdrawn_while_they_waited(committing_plant):
+def test_no_one_in_a_group_is_served_what_was_withdrawn_while_they_waited(
+    committing_plant, commits
+):
     plant = committing_plant
     pump = plant.in_use()
     mixer = plant.in_use("Listen to the mixer.", {**PUMP, "equipment_family": "mixer"})
@@ -99,6 +104,25 @@ def test_no_one_in_a_group_is_served_what_was_withdrawn_while_they_waited(commit
     with queued(plant, [plant.served, lambda: plant.served(AT_THE_MIXER)] * 3) as answers:
         contests.withdraw(plant.worker, fragment_id=pump)
     assert [one.result() for one in answers] == [[], [mixer]] * 3
+    assert (commits.count, Serving.objects.filter(fragment=plant.fragment(pump)).count()) == (1, 1)
+    assert verify_chain(plant.auditor).errors == []
+
+
+def test_those_who_are_now_refused_or_escalated_leave_the_group_and_the_rest_go_on(
+    committing_plant,
+):
+    plant = committing_plant
+    pump, other = plant.in_use(), plant.add("agent:other", "agent")
+    calls = [plant.ask, partial(plant.ask, AT_THE_MIXER)]
+    calls += [partial(broker.retrieve_guidance, other, context=AT_THE_PUMP)]
+    for call in calls:
+        call()
+    with queued(plant, calls) as (served, escalated, refused):
+        plant.floor({"equipment_family": "mixer"})
+        members.set_member(plant.operator, uri=other.uri, roles=["capture"])
+    assert [one.fragment_id for one in served.result().guidance] == [pump]
+    assert escalated.result().escalation_task_id
+    assert isinstance(refused.exception(), NotAllowed)
     assert verify_chain(plant.auditor).errors == []
 
 

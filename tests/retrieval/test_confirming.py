@@ -6,6 +6,7 @@ from datetime import timedelta
 import pytest
 import time_machine
 from django.db import connection
+from django.test.utils import CaptureQueriesContext
 from django.utils import timezone
 
 from audit.chain import readings
@@ -186,6 +187,16 @@ def test_other_work_does_not_make_an_answer_be_judged_again(plant, meanwhile, ju
         assert plant.served(risk_class=risk_class) == served
         assert judgings == [False]
     assert verify_chain(plant.auditor).errors == []
+
+
+def test_judging_again_sends_no_query_that_was_just_repeated(plant, meanwhile, judgings):
+    ref = plant.in_use()
+    plant.ask(), judgings.clear()
+    meanwhile(lambda: plant.ask(equipment_family="mixer", risk_class="high"))
+    with CaptureQueriesContext(connection) as sent:
+        assert plant.served() == [ref]
+    assert judgings.count(True) == 1
+    assert sum("fragments_gatekey" in one["sql"] for one in sent) == 2
 
 
 def test_work_that_sent_an_unprepared_query_is_not_confirmed_after_a_commit(plant):

@@ -36,7 +36,7 @@ class Counts:
         values.ValueClass = values.MultiProcessValue(lambda: _slot(os.getpid()))
         self.seconds = Histogram(
             "metis_gate_seconds",
-            "From asking for the chain's lock to the answer's commit.",
+            "From the gate's first read to the answer's commit.",
             buckets=BUCKETS,
             registry=None,
         )
