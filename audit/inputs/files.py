@@ -5,6 +5,7 @@ import os
 import secrets
 import sys
 import tempfile
+from collections import Counter
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -70,7 +71,7 @@ def decode(data: bytes, name: str, encoding: str | None = None) -> str:
 
 def parse_json(text: str, name: str) -> Any:
     try:
-        return json.loads(text, object_pairs_hook=_without_repeats)
+        return json.loads(text, object_pairs_hook=without_repeats)
     except json.JSONDecodeError as error:
         if not text.strip():
             raise InvalidInput(f"{name} is empty; it should hold JSON.") from None
@@ -100,11 +101,10 @@ def stored_secret(path: Path) -> str:
     return path.read_text(encoding="utf-8").strip()
 
 
-def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+def without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     """JSON keeps the last of two values in silence, which could be the lower of two risks."""
-    found: dict[str, Any] = {}
-    for key, value in pairs:
-        if key in found:
-            raise InvalidInput(f"{quoted(key)} is given twice in one object; give it once.")
-        found[key] = value
+    found = dict(pairs)
+    if len(found) < len(pairs):
+        ((key, _times),) = Counter(key for key, _value in pairs).most_common(1)
+        raise InvalidInput(f"{quoted(key)} is given twice in one object; give it once.")
     return found

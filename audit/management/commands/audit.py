@@ -8,10 +8,8 @@ from django.conf import settings
 
 from audit.chain import attesting, checkpoints, export, offline, reading, verification
 from audit.cli import commands, terminal
-from audit.inputs.files import REQUEST_LIMIT, decode, parse_json, read_bytes
+from audit.inputs.files import REQUEST_LIMIT, decode, read_bytes
 from audit.refusals import InvalidInput
-
-EXPORT_LIMIT = 2_000_000_000
 
 
 def _text(path: Path, limit: int) -> str:
@@ -77,8 +75,7 @@ class Command(commands.Command):
         given = [one for path in options.checkpoint for one in _checkpoints_in(path)]
         result: verification.Verification | offline.FileVerification
         if options.file:
-            snapshot = parse_json(_text(options.file, EXPORT_LIMIT), str(options.file))
-            result, also = offline.verify_export(snapshot, given), ""
+            result, also = offline.verify_file(options.file, given), ""
         else:
             result = verification.verify_against(
                 self.operator(), given, self.progress("entries read")
