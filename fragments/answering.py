@@ -1,6 +1,8 @@
 """A worker's answer to a whisper: the only way that their words become a fragment."""
 
-from typing import Annotated, Literal
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from typing import Annotated, Any, Literal
 
 from pydantic import Field
 
@@ -66,8 +68,7 @@ def answer_whisper(
     )
     if not (is_a_no and own.exists()):  # saying no needs no role, like withdrawing
         actor.require(Role.WORKER, Role.RELAY)
-    whispers.catch_up(actor.workspace)
-    with recording(actor) as record:
+    with answering_to(actor, whisper_id) as record:
         whisper = _addressed_to(record, actor, whisper_id, answered_by)
         if not is_a_no:
             _require_still_a_worker(whisper)
@@ -106,6 +107,21 @@ def answer_whisper(
         elif agreed:
             signals.fragment_confirmed.send(Fragment, record=record, fragment=whisper.about)
         return _stored(whisper.about) if agreed else _not_stored(whisper)
+
+
+@contextmanager
+def answering_to(actor: Actor, whisper_id: str) -> Iterator[Recording]:
+    """Takes the workspace's lock for an answer, once the slow work that it may need is done."""
+    whispers.catch_up(actor.workspace)
+    reworded = Whisper.with_ref(actor.workspace.pk, whisper_id).filter(
+        purpose=Purpose.REWORDING, state=WhisperState.WAITING
+    )
+    with ExitStack() as stack:
+        for whisper in reworded:
+            replies: list[Any] = signals.rewording_expected.send(Whisper, whisper=whisper)
+            for _receiver, ready in replies:
+                stack.enter_context(ready)
+        yield stack.enter_context(recording(actor))
 
 
 def _addressed_to(record: Recording, actor: Actor, whisper_id: str, named: str | None) -> Whisper:

@@ -6,6 +6,7 @@ from typing import Annotated, Any
 
 from pydantic import BeforeValidator, Field
 
+from audit.chain.bulk import Batch
 from audit.chain.recording import Recording
 from audit.inputs.texts import Name
 from audit.inputs.verbs import Input, verb
@@ -18,10 +19,10 @@ from fragments.conditions.validation import Value
 from fragments.conditions.values import normalise
 from fragments.conditions.widening import Naming
 from fragments.lifecycle import signals
-from fragments.models import Asset, Fragment, Mention
+from fragments.models import Asset, Mention
 from fragments.models.naming import Criticality
 from fragments.quorum import loosening
-from fragments.quorum.kinds import Columns, Edit, Effect, Kind, Wanted, in_words
+from fragments.quorum.kinds import Apply, Columns, Edit, Effect, Kind, Wanted, in_words
 from fragments.quorum.results import Removed, Saved
 from fragments.quorum.submission import submit
 from fragments.records import register
@@ -120,32 +121,28 @@ class AssetEdits(Kind):
         ids = vocabulary_of(self.workspace_id)["equipment_id"]
         return {edit.key: ids.spellings([ids.canonical(edit.key)]) for edit in edits}
 
-    def apply(self, record: Recording, edits: list[Edit]) -> None:
-        for start in range(0, len(edits), AT_ONCE):
-            self._apply_some(record, edits[start : start + AT_ONCE])
+    def prepare(self, edits: list[Edit]) -> Apply:
+        stored = register.instances(self.workspace_id, [edit.key for edit in edits])
+        saved = []
+        for key, _before, after in edits:
+            if after:
+                saved.append(row := stored.get(key) or Asset(workspace_id=self.workspace_id))
+                vars(row).update(after, key=key)
+        batch = Batch(Asset, saved)
+
+        def apply(record: Recording) -> None:
+            batch.save(record, events.ASSET_SAVED)
+            _tell_linked(record, {stored[edit.key]: edit for edit in edits if edit.before})
+            for row in (stored[edit.key] for edit in edits if edit.after is None):
+                row.delete()
+                record.event(events.ASSET_REMOVED)
+
+        return apply
 
     @staticmethod
     def describe(edit: Edit) -> str:
         name = f"the asset {(edit.after or edit.before or {})['equipment_id']}"
         return in_words(name, edit, _facts)
-
-    def _apply_some(self, record: Recording, edits: list[Edit]) -> None:
-        rows = Asset.objects.filter(workspace=self.workspace_id, key__in=[e.key for e in edits])
-        stored = {row.key: row for row in rows}
-        for edit in edits:
-            if edit.after:
-                row = stored.get(edit.key) or Asset(workspace_id=self.workspace_id, key=edit.key)
-                vars(row).update(edit.after)
-                row.save()
-        if record.changes:
-            record.event(events.ASSET_SAVED)
-        texts = {
-            stored[e.key]: (_in_words(e.before), _in_words(e.after)) for e in edits if e.before
-        }
-        _tell_linked(record, texts)
-        for row in (stored[edit.key] for edit in edits if edit.after is None):
-            row.delete()
-            record.event(events.ASSET_REMOVED)
 
 
 def wanted(assets: Iterable[AssetInput]) -> Wanted:
@@ -196,19 +193,28 @@ def _in_words(columns: Columns | None) -> str:
     return "\n".join(clauses(filled)) or "registered"
 
 
-def _tell_linked(record: Recording, texts: dict[Asset, tuple[str, str]]) -> None:
+def _tell_linked(record: Recording, edits: dict[Asset, Edit]) -> None:
     """A fragment is linked to an asset that its conditions or exclusions name."""
     terms = vocabulary_of(record.workspace_id)["equipment_id"]
-    for row, (before, after) in texts.items():
-        if before == after:
-            continue
-        names = terms.spellings([terms.canonical(row.key)])
-        naming = Mention.objects.filter(
-            workspace=record.workspace_id,
-            in_use__in=[True, False],  # so that the index is used
-            key__in=[Mention.key_of("equipment_id", name) for name in names],
-        )
-        linked = Fragment.objects.filter(pk__in=naming.values("fragment"))
-        signals.linked_changed.send(
-            Asset, record=record, fragments=linked, what=str(row), before=before, after=after
-        )
+    texts = {row: (_in_words(edit.before), _in_words(edit.after)) for row, edit in edits.items()}
+    keys = {
+        row: [
+            Mention.key_of("equipment_id", n) for n in terms.spellings([terms.canonical(row.key)])
+        ]
+        for row, (before, after) in texts.items()
+        if before != after
+    }
+    mentions = Mention.objects.filter(
+        workspace=record.workspace_id,
+        in_use__in=[True, False],  # so that the index is used
+        key__in=[key for some in keys.values() for key in some],
+    )
+    naming = defaultdict(list)
+    for mention in mentions.select_related("fragment").order_by("fragment"):
+        naming[mention.key].append(mention.fragment)
+    for row, some in keys.items():
+        if linked := list(dict.fromkeys(fragment for key in some for fragment in naming[key])):
+            before, after = texts[row]
+            signals.linked_changed.send(
+                Asset, record=record, fragments=linked, what=str(row), before=before, after=after
+            )

@@ -59,11 +59,13 @@ def approve_change(
         if seen and seen != assessment.version:
             raise StaleView(f"What {change.ref} would do changed after you read it; read it again.")
         is_repeat = actor.participant in approvals.approvers(change, assessment)
-        if not approvals.settle(record, actor, assessment):
-            return ChangeReport.without_effects(_find(actor, change_id))
-        if is_repeat:
-            raise Conflict(f"You have approved {change.ref} already; it needs another reviewer.")
-        return ChangeReport.waiting(assessment, change)
+        if approvals.settle(record, actor, assessment, change):
+            if is_repeat:
+                raise Conflict(
+                    f"You have approved {change.ref} already; it needs another reviewer."
+                )
+            return ChangeReport.waiting(assessment, change)
+    return ChangeReport.without_effects(change)
 
 
 @verb

@@ -1,12 +1,13 @@
 """Keeping and reading the three plain stores: procedures, facts and past cases."""
 
 import datetime
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from typing import Annotated, Any, Self
 
 from django.db.models import QuerySet
 from pydantic import Field
 
+from audit.chain.bulk import Batch
 from audit.chain.recording import recording
 from audit.inputs.texts import Document, Name
 from audit.inputs.verbs import Input, Result, verb
@@ -100,8 +101,9 @@ def save_memories(
         return _save_procedures(actor, items)
     with recording(actor) as record:
         require_keeper(actor)
-        saved = SavedItems(_save(actor, store, given) for given in items)
-        record.event(events.MEMORY_SAVED, store=store.value)
+        saved = SavedItems(_revised(actor, store, items))
+        distinct = {id(row): row for row in saved}.values()
+        Batch(MemoryItem, distinct).save(record, events.MEMORY_SAVED, store=store.value)
     return saved.after(Changed(changed=len(saved), waiting=[]))
 
 
@@ -120,11 +122,14 @@ def fault_in_scope(context: dict[str, Any] | None, noun: str = "record") -> str 
     return f"has {min(other)}; a {noun} takes only identity fields." if other else None
 
 
-def _save(actor: Actor, store: Store, given: MemoryInput) -> MemoryItem:
-    item = _replaced(actor, store, given) or MemoryItem(workspace=actor.workspace, store=store)
-    vars(item).update(given.columns, context=given.context or {})
-    item.save()
-    return item
+def _revised(actor: Actor, store: Store, items: list[MemoryInput]) -> Iterator[MemoryItem]:
+    """The rows as they are to be saved."""
+    stored = _items(actor, store).in_bulk([given.replacing for given in items if given.replacing])
+    for given in items:
+        item = stored.get(given.replacing) or _replaced(actor, store, given)
+        item = item or MemoryItem(workspace=actor.workspace, store=store)
+        vars(item).update(given.columns, context=given.context or {})
+        yield item
 
 
 def _save_procedures(actor: Actor, items: list[MemoryInput]) -> SavedItems:

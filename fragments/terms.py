@@ -3,12 +3,13 @@
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from functools import lru_cache
-from typing import Annotated
+from typing import Annotated, Any
 from uuid import UUID
 
 from django.db.models import QuerySet
 from pydantic import AfterValidator, Field
 
+from audit.chain.bulk import Batch
 from audit.chain.recording import Recording
 from audit.db import prepared
 from audit.inputs.texts import LIST_LIMIT
@@ -24,12 +25,11 @@ from fragments.conditions.vocabulary import EVERY_FIELD, NO_TERMS, Definition, V
 from fragments.conditions.widening import Naming
 from fragments.models import Asset, ClosedField, Term, VocabularyEdition
 from fragments.quorum import loosening
-from fragments.quorum.kinds import Columns, Edit, Effect, Kind, Wanted, in_words
+from fragments.quorum.kinds import Apply, Columns, Edit, Effect, Kind, Wanted, in_words
 from fragments.quorum.results import Removed, Saved
 from fragments.quorum.submission import submit
 
 MOST_TERMS = 5_000
-_IN_ONE_ENTRY = 500
 
 
 def _field(text: str) -> str:
@@ -102,21 +102,23 @@ class TermEdits(Kind):
     def names(self, edits: list[Edit]) -> dict[str, set[str]]:
         return {edit.key: _names(edit.before) | _names(edit.after) for edit in edits}
 
-    def apply(self, record: Recording, edits: list[Edit]) -> None:
+    def prepare(self, edits: list[Edit]) -> Apply:
         rows = Term.objects.filter(workspace=self.workspace_id)
         stored = {key_of(row.definition): row for row in rows}
-        for edit in edits:
-            if edit.after is None:
-                stored[edit.key].delete()
+        saved = []
+        for key, _before, after in edits:
+            if after:
+                saved.append(row := stored.get(key) or Term(workspace_id=self.workspace_id))
+                vars(row).update(after, key=normalise(after["term"]))
+        batch = Batch(Term, saved)
+
+        def apply(record: Recording) -> None:
+            for row in (stored[edit.key] for edit in edits if edit.after is None):
+                row.delete()
                 record.event(events.VOCABULARY_REMOVED)
-                continue
-            row = stored.get(edit.key) or Term(workspace_id=self.workspace_id)
-            vars(row).update(edit.after, key=normalise(edit.after["term"]))
-            row.save()
-            if len(record.changes) == _IN_ONE_ENTRY:
-                record.event(events.VOCABULARY_SAVED)
-        if record.changes:
-            record.event(events.VOCABULARY_SAVED)
+            batch.save(record, events.VOCABULARY_SAVED)
+
+        return apply
 
     @staticmethod
     def describe(edit: Edit) -> str:
@@ -196,9 +198,10 @@ def _token(workspace_id: str) -> QuerySet:
 
 @lru_cache(maxsize=32)
 def _edition(workspace_id: str, token: UUID) -> Vocabulary:
-    rows = Term.objects.filter(workspace_id=workspace_id).order_by("pk")
+    stored = Term.objects.filter(workspace_id=workspace_id).order_by("pk")
+    rows = stored.values("field", "term", "aliases", "parents")
     closed = ClosedField.objects.filter(workspace_id=workspace_id).values_list("field", flat=True)
-    return Vocabulary((row.definition for row in rows), closed)
+    return Vocabulary(map(_definition, rows), closed)
 
 
 def _columns(one: Definition) -> Columns:
@@ -206,7 +209,7 @@ def _columns(one: Definition) -> Columns:
     return {"field": one.field, "term": one.term, **lists}
 
 
-def _definition(columns: Columns) -> Definition:
+def _definition(columns: Mapping[str, Any]) -> Definition:
     aliases, parents = tuple(columns["aliases"]), tuple(columns["parents"])
     return Definition(columns["field"], columns["term"], aliases, parents)
 

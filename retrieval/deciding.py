@@ -201,7 +201,7 @@ def erase_intents(actor: Actor, /, *, task_id: Id) -> Erased:
         involved = Q(fragment=None) | Q(fragment__in=escalation.items.values("revision__fragment"))
         if hold := LegalHold.in_force(actor.workspace.pk).filter(involved).first():
             raise Conflict(f"The legal hold {hold.ref} forbids this; erase them when it has ended.")
-        if not erasure.erase_intents(escalation):
+        if not erasure.erase_intents(record, escalation):
             return Erased(erased=True, note=f"{escalation.ref} holds no intent.")
         record.event(events.ESCALATION_INTENTS_ERASED, escalation.ref)
     return Erased(erased=True, note="The intents are erased, and cannot be brought back.")

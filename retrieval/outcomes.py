@@ -6,6 +6,7 @@ from typing import Annotated, Any
 from django.db.models import Count, Exists, OuterRef, Q, QuerySet
 from pydantic import Field
 
+from audit.chain import bulk
 from audit.chain.recording import Recording, recording
 from audit.inputs.texts import Id, Note, Offset, PageSize
 from audit.inputs.verbs import Result, page, verb
@@ -142,9 +143,8 @@ def harm_in_review() -> Exists:
     return Exists(since.exclude(accepted=False))
 
 
-def erase_notes(fragment: Fragment, **_: Any) -> None:
-    for report in fragment.reports.exclude(note=""):
-        report.erase("note")
+def erase_notes(record: Recording, fragment: Fragment, **_: Any) -> None:
+    bulk.erase_all(record, fragment.reports.exclude(note=""), "note")
 
 
 def _served(actor: Actor, fragment_id: str, seq: int) -> Fragment:

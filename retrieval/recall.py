@@ -41,23 +41,26 @@ def recall(
     actor: Actor, /, *, fragment_id: Id, offset: Offset = 0, limit: PageSize = 100
 ) -> list[Receipt]:
     """Which agents received which revision, when, and in what situation. Oldest first."""
-    actor.require(*OVERSEERS)
-    for fragment in Fragment.with_ref(actor.workspace.pk, fragment_id):
-        return receipts(fragment, page(offset, limit))
-    raise access.no_such_fragment(actor, fragment_id)
+    return receipts(_find(actor, fragment_id), page(offset, limit))
 
 
 def recall_all(actor: Actor, fragment_id: str) -> Iterator[Receipt]:
-    offset = 0
-    while batch := recall(actor, fragment_id=fragment_id, offset=offset, limit=_BATCH):
+    fragment, start = _find(actor, fragment_id), 0
+    while batch := receipts(fragment, slice(_BATCH), from_seq=start):
         yield from batch
-        offset += _BATCH
+        start = batch[-1].seq + 1
 
 
-def receipts(fragment: Fragment, which: slice) -> list[Receipt]:
-    servings = list(
-        fragment.servings.select_related("requester", "revision").order_by("seq")[which]
-    )
+def _find(actor: Actor, fragment_id: str) -> Fragment:
+    actor.require(*OVERSEERS)
+    for fragment in Fragment.with_ref(actor.workspace.pk, fragment_id):
+        return fragment
+    raise access.no_such_fragment(actor, fragment_id)
+
+
+def receipts(fragment: Fragment, which: slice, from_seq: int = 0) -> list[Receipt]:
+    later = fragment.servings.filter(seq__gte=from_seq).order_by("seq")
+    servings = list(later.select_related("requester", "revision")[which])
     entries = Entry.objects.filter(
         workspace=fragment.workspace_id, seq__in=[s.seq for s in servings]
     )

@@ -147,7 +147,7 @@ def _withdraw(record: Recording, actor: Actor, contest: Contest) -> Contested:
     reviews.abandon(record, fragment)
     recurrence.drop_case(record, fragment)
     fragment.colleague_consents.all().delete()
-    fragment.consent.withdrawn_at = record.now
+    fragment.consent.withdrawn_at = fragment.consent.withdrawn_at or record.now
     fragment.consent.save()
     fragment.state = State.WITHDRAWN
     fragment.save()

@@ -1,11 +1,13 @@
 """Forgetting: a fragment's words, or all that a person contributed. The chain stays whole."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 
 from django.db.models import Exists, Max, OuterRef, Q, QuerySet
 from django.dispatch import Signal
 from django.utils.translation import gettext as _
 
+from audit.chain import bulk
+from audit.chain.due import give_way
 from audit.chain.recording import METIS, Recording, recording
 from audit.inputs.texts import Id, Uri
 from audit.inputs.verbs import Result, verb
@@ -19,7 +21,9 @@ from fragments.models.capture import OPEN, WhisperState
 from fragments.models.fragment import Attribution
 from fragments.states import State
 from review import contests, events, retirement
-from review.models import Contest, ErasureRequest, LegalHold, Vote
+from review.models import Contest, ErasureRequest, ErasureUnderWay, LegalHold, Vote
+
+UNDER_ONE_LOCK = 5  # fragments; few enough that a retrieval never waits long for the chain
 
 # For other apps, to erase what they hold. Sent with `record`, and `fragment` or `person`.
 fragment_erased = Signal()
@@ -47,37 +51,72 @@ def erase_fragment(actor: Actor, /, *, fragment_id: Id) -> Erased:
             actor.require(Role.ADMIN)
         if fragment is None:
             raise access.no_such_fragment(actor, fragment_id)
-        return _request(record, actor, ErasureRequest(fragment=fragment))
+        request = _begin(record, actor, ErasureRequest(fragment=fragment))
+    return _result(request)
 
 
 @verb
 def erase_person(actor: Actor, /, *, uri: Uri) -> Erased:
-    """Erase all that a person contributed here, and the links from its pseudonyms to them."""
+    """Erase all that a person contributed here, and the links from its pseudonyms to them.
+
+    Nothing of theirs is served from the first transaction on. Erasing many fragments takes
+    several more, and if those are cut off, the next sweep does the rest.
+    """
     with recording(actor) as record:
         person = Participant.objects.find(uri)
         if person != actor.participant:
             actor.require(Role.ADMIN)
         if person is None or not person.membership_set.filter(workspace=actor.workspace).exists():
             raise NotFound(f"{uri} has never been a member of {actor.workspace.pk}.")
-        return _request(record, actor, ErasureRequest(participant=person))
+        request = _begin(record, actor, ErasureRequest(participant=person))
+    finish(actor, [request])
+    return _result(request)
 
 
-def carry_out_waiting(record: Recording, actor: Actor, released: LegalHold) -> tuple[int, int]:
-    """Returns how many erasures were completed, and how many still wait for a hold."""
-    waiting = ErasureRequest.objects.filter(
-        workspace=actor.workspace, done=False, out_of_band=False
-    )
-    completed = [
-        _carry_out(record, actor, request, is_begun=released.fragment_id is not None)
-        for request in waiting.order_by("number")
-    ]
-    return completed.count(True), completed.count(False)
+def resume_waiting(record: Recording, actor: Actor, released: LegalHold) -> list[ErasureRequest]:
+    """Takes up the erasures that wait. The caller passes them to `finish` once it has committed."""
+    requests = list(_waiting(record.workspace_id).order_by("number"))
+    room = UNDER_ONE_LOCK
+    for request in requests:
+        cut_off = ErasureUnderWay.objects.filter(request=request, is_begun=False)
+        is_begun = released.fragment_id is not None and not cut_off.exists()
+        work = ErasureUnderWay(request=request, is_begun=is_begun)
+        work.save()
+        if room > 0:
+            room -= _advance(record, actor, work, room) or 1
+    return requests
 
 
-def _request(record: Recording, actor: Actor, request: ErasureRequest) -> Erased:
+def finish(actor: Actor, requests: Iterable[ErasureRequest]) -> None:
+    """Does the rest of each in short transactions, so that retrievals get a turn in between."""
+    for request in requests:
+        under_way = ErasureUnderWay.objects.filter(request__in=_waiting(request.workspace_id))
+        while (own := under_way.filter(request=request)).exists():
+            with recording(actor) as record:
+                for work in own:  # read again under the lock: a sweep may have been first
+                    _advance(record, actor, work, UNDER_ONE_LOCK)
+            give_way()
+        request.refresh_from_db()
+
+
+def catch_up(workspace: Workspace) -> None:
+    """Finish the erasures that a crash cut off."""
+    if cut_off := _waiting(workspace.pk).filter(erasureunderway__isnull=False).order_by("number"):
+        finish(Actor.metis(workspace), cut_off)
+
+
+def _waiting(workspace_id: str) -> QuerySet[ErasureRequest]:
+    return ErasureRequest.objects.filter(workspace=workspace_id, done=False, out_of_band=False)
+
+
+def _begin(record: Recording, actor: Actor, request: ErasureRequest) -> ErasureRequest:
     request.workspace, request.requested_at = actor.workspace, record.now
     request.last_pseudonym = Pseudonym.objects.aggregate(last=Max("pk"))["last"] or 0
     request.save()
+    if request.participant:
+        # All at once, so that the gate withholds every fragment while each waits for its turn.
+        given = Consent.objects.filter(pseudonym__in=_pseudonyms(request), withdrawn_at=None)
+        bulk.set_all(record, given, withdrawn_at=record.now)
     # A worker is not named, and gets no new pseudonym, whose link would itself need erasing.
     is_own = request.participant == actor.participant or (
         request.fragment and access.is_contributor(actor.participant, request.fragment)
@@ -88,7 +127,19 @@ def _request(record: Recording, actor: Actor, request: ErasureRequest) -> Erased
         sender=METIS if is_own else actor.uri,
         request=request.ref,
     )
-    if _carry_out(record, actor, request, is_begun=False):
+    _advance(record, actor, ErasureUnderWay(request=request, is_begun=False), UNDER_ONE_LOCK)
+    return request
+
+
+def _pseudonyms(request: ErasureRequest) -> QuerySet[Pseudonym]:
+    theirs = Pseudonym.objects.filter(
+        workspace=request.workspace_id, participant=request.participant
+    )
+    return theirs.filter(pk__lte=request.last_pseudonym)
+
+
+def _result(request: ErasureRequest) -> Erased:
+    if request.done:
         return Erased(
             erased=True, note=_("Withdrawn and erased. The words cannot be brought back.")
         )
@@ -98,39 +149,50 @@ def _request(record: Recording, actor: Actor, request: ErasureRequest) -> Erased
     )
 
 
-def _carry_out(record: Recording, actor: Actor, request: ErasureRequest, *, is_begun: bool) -> bool:
-    """Does all that no hold forbids, and says whether that was everything.
-
-    A request `is_begun` if only holds on fragments have kept it waiting.
-    """
-    held = set(LegalHold.in_force(record.workspace_id).values_list("fragment", flat=True))
-    is_all_held, person = None in held, request.participant
-    pseudonyms = Pseudonym.objects.filter(
-        workspace=record.workspace_id, participant=person, pk__lte=request.last_pseudonym
-    )
+def _advance(record: Recording, actor: Actor, work: ErasureUnderWay, most: int) -> int:
+    """Does what no hold forbids for up to `most` fragments, and returns how many that was."""
+    request, person = work.request, work.request.participant
+    holds = LegalHold.in_force(record.workspace_id)
+    held: set[int | None] = set(holds.values_list("fragment", flat=True))  # None is everything
+    pseudonyms = _pseudonyms(request)
+    # Looked for afresh each time, since they may have answered an open whisper meanwhile.
     asked = Q(consent__pseudonym__in=pseudonyms) if person else Q(pk=request.fragment_id)
-    for fragment in Fragment.objects.filter(asked):
+    left = Fragment.objects.filter(asked).exclude(pk__in=work.handled).order_by("pk")
+    fragments = list(left[: most + 1])
+    for fragment in fragments[:most]:
         _take_out_of_use(record, actor, fragment)
-        if not (is_all_held or fragment.pk in held):
+        if held.isdisjoint({None, fragment.pk}):
             _erase_words(record, fragment)
-    if is_all_held or request.fragment_id in held:
-        return False
-    if person:
+        work.handled.append(fragment.pk)
+    if len(fragments) > most:
+        work.save()
+        return most
+    ErasureUnderWay.objects.filter(request=request).delete()
+    if held.isdisjoint({None, request.fragment_id}):
+        _conclude(record, work, pseudonyms, held)
+    return len(fragments)
+
+
+def _conclude(
+    record: Recording, work: ErasureUnderWay, pseudonyms: QuerySet[Pseudonym], held: set[int | None]
+) -> None:
+    """Erases what belongs to no fragment. The request is done unless a fragment is on hold."""
+    request = work.request
+    if person := request.participant:
         on_hold = Q(pk__in=Consent.objects.filter(fragment__in=held).values("pseudonym"))
         on_hold |= Q(pk__in=Contest.objects.filter(fragment__in=held).values("pseudonym"))
         _unlink(record, pseudonyms.exclude(on_hold))
-        if not is_begun:
+        if not work.is_begun:
             asked_at = request.requested_at
             person_erased.send(Participant, record=record, person=person, asked_at=asked_at)
         if pseudonyms.exists():
             if record.changes:
                 record.event(events.ERASURE_UNLINKED, sender=METIS)
-            return False
+            return
         person_unlinked.send(Participant, record=record, person=person)
     request.done = True
     request.erase("participant", "last_pseudonym")
     record.event(events.ERASURE_DONE, request.subject, sender=METIS, request=request.ref)
-    return True
 
 
 def _take_out_of_use(record: Recording, actor: Actor, fragment: Fragment) -> None:

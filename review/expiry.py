@@ -21,6 +21,7 @@ def catch_up(workspace: Workspace) -> None:
     now, notice = clock.now(workspace.pk), timedelta(Policy.of(workspace.pk).renewal_notice_days)
     in_use = Fragment.objects.in_use().filter(workspace=workspace)
     each_due(workspace, in_use.filter(usable_until__lte=now), _expire)
+    referrals.catch_up(workspace)
     referrals.refer_unsound(workspace)
     each_due(
         workspace, in_use.filter(usable_until__lte=now + notice, renewal_due=False), _give_notice

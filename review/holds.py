@@ -54,7 +54,10 @@ def release_hold(actor: Actor, /, *, hold_id: Id) -> Released:
         hold.released_at = record.now
         hold.save()
         record.event(events.ERASURE_HOLD_RELEASED, hold=hold.ref)
-        done, waiting = erasure.carry_out_waiting(record, actor, hold)
+        requests = erasure.resume_waiting(record, actor, hold)
+    erasure.finish(actor, requests)
+    done = sum(request.done for request in requests)
+    waiting = len(requests) - done
     notes = [f"{hold.ref} is released."]
     if done:
         notes.append(f"Erasures carried out: {done}.")

@@ -227,3 +227,26 @@ class ErasureRequest(Guarded, Numbered):
     @property
     def subject(self) -> str:
         return self.fragment.ref if self.fragment else ""
+
+
+class ErasureUnderWay(models.Model):
+    """How far an erasure has got, while it is too large to finish in one transaction."""
+
+    request = models.OneToOneField(ErasureRequest, models.CASCADE, primary_key=True)
+    handled = models.JSONField(default=list, help_text="The primary keys of fragments.")
+    is_begun = models.BooleanField(help_text="What belongs to no fragment is erased already.")
+
+    def __str__(self) -> str:
+        return str(self.request)
+
+
+class ReferralsDue(models.Model):
+    """Fragments whose reviewers are still to be told of a change to a procedure or an asset."""
+
+    workspace = models.ForeignKey(Workspace, models.PROTECT, related_name="+")
+    fragments = models.JSONField(help_text="Their primary keys.")
+    label = models.TextField()
+    pieces = models.JSONField()
+
+    def __str__(self) -> str:
+        return self.label

@@ -1,6 +1,7 @@
 """What reviews do when something changes in the apps below."""
 
 from collections.abc import Iterator
+from contextlib import AbstractContextManager
 from typing import Any
 
 from django.db.models import Exists, OuterRef
@@ -24,7 +25,9 @@ from review.models import STANDING, Cause, Review, VoidReason, Vote
 def connect() -> None:
     signals.fragment_confirmed.connect(_open_review)
     signals.rewording_settled.connect(_follow_the_worker)
+    signals.rewording_expected.connect(_foresee_overlaps)
     signals.linked_changed.connect(referrals.revisit)
+    signals.change_settled.connect(referrals.catch_up)
     signals.linked_changed.connect(following.note_revision, sender=MemoryItem)
     for ending in (events.FRAGMENT_RETIRED, events.FRAGMENT_SUPERSEDED, events.FRAGMENT_WITHDRAWN):
         event_recorded.connect(following.end_with_fragment, sender=ending)
@@ -60,8 +63,14 @@ def _open_review(record: Recording, fragment: Fragment, **_: Any) -> None:
     )
 
 
+def _foresee_overlaps(whisper: Whisper, **_: Any) -> AbstractContextManager[None]:
+    review = reviews.find_open(whisper.about)
+    return overlaps.foreseen([(whisper.about, review.on_the_table.content)] if review else [])
+
+
 def _follow_the_worker(record: Recording, whisper: Whisper, agreed: str | None, **_: Any) -> None:
     fragment = whisper.about
+    referrals.make_now(record, fragment)
     review = reviews.find_open(fragment)
     if review is None:
         return

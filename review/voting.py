@@ -6,15 +6,15 @@ from typing import Annotated, Any, Literal
 
 from pydantic import Field
 
-from audit.chain import integrity
+from audit.chain import clock, integrity
 from audit.chain.recording import METIS, Recording, recording
 from audit.inputs.texts import LIST_LIMIT, Account, Id, Name, Note
-from audit.inputs.verbs import Result, verb
+from audit.inputs.verbs import Result, declared_input, parse, verb
 from audit.models import Policy
 from audit.people.actors import Actor
 from audit.people.permissions import holders
 from audit.people.roles import Channel, Role
-from audit.refusals import Conflict, InvalidInput, NotAllowed, StaleView
+from audit.refusals import Conflict, InvalidInput, NotAllowed, Refusal, StaleView
 from fragments import recurrence
 from fragments.conditions.validation import ConditionsInput
 from fragments.lifecycle import access, whispers
@@ -23,8 +23,8 @@ from fragments.models.capture import Purpose
 from fragments.states import Layer, State
 from fragments.taxonomy import CategoryInput
 from review import events, reviews
-from review.approval import promotion, proposals, tally
-from review.approval.overlaps import Overlaps, UnseenOverlap, with_proposal
+from review.approval import promotion, proposals, referrals, tally
+from review.approval.overlaps import Overlaps, UnseenOverlap, foreseen, with_proposal
 from review.approval.proposals import Content
 from review.models import APPROVALS, Cause, Outcome, Review, VoidReason, Vote
 
@@ -74,22 +74,23 @@ def cast(
     ] = None,
 ) -> Voted:
     """Vote on a fragment. What an approval leaves out stays as proposed."""
-    whispers.catch_up(actor.workspace)
-    with recording(actor) as record:
+    given = {
+        "use_constraints": use_constraints,
+        "change_control": change_control,
+        "title": title,
+        "account": account,
+        "category": category,
+        "conditions": conditions,
+        "review_date": review_date,
+        "near_miss_escalates": near_miss_escalates,
+        "supersedes": supersedes,
+    }
+    _catch_up(actor)
+    with foreseen(_intended(actor, fragment_id, outcome, given, unset)), recording(actor) as record:
         actor.require_on_record(Role.REVIEWER)
         fragment = access.find_fragment(actor, fragment_id)
+        referrals.make_now(record, fragment)
         review = _admit(actor, fragment, seen)
-        given = {
-            "use_constraints": use_constraints,
-            "change_control": change_control,
-            "title": title,
-            "account": account,
-            "category": category,
-            "conditions": conditions,
-            "review_date": review_date,
-            "near_miss_escalates": near_miss_escalates,
-            "supersedes": supersedes,
-        }
         changes = terms_in(actor, given)
         vote = Vote(
             workspace=actor.workspace,
@@ -107,7 +108,7 @@ def cast(
                 raise InvalidInput(f"would be lost with {outcome}; leave it out.", field=terms[0])
             return _result(_object(record, fragment, vote), outcome, [])
         _require_signature(actor)
-        changes["layer"] = Layer(outcome.removeprefix("promoted_to_"))
+        changes["layer"] = _layer_of(outcome)
         base, content = _proposal(record, fragment, review, changes, unset or [])
         overlaps = with_proposal(fragment, content)
         if actor.channel == Channel.CONSOLE and not set(overlaps.refs) <= set(overlap or ()):
@@ -115,6 +116,51 @@ def cast(
         vote.overlaps = overlaps.refs
         review, notes = _approve(record, fragment, vote, base, content)
         return _result(review, outcome, notes, overlaps if overlaps.listed else None)
+
+
+def cast_together(actor: Actor, fragment_ids: list[str], terms: Mapping[str, Any]) -> list[Voted]:
+    """The same vote on several fragments. If one is refused, none is cast."""
+    votes = [parse(declared_input(cast), {**terms, "fragment_id": ref}) for ref in fragment_ids]
+    intended = [
+        proposal
+        for vote in map(dict, votes)
+        for proposal in _intended(actor, vote["fragment_id"], vote["outcome"], vote, vote["unset"])
+    ]
+    _catch_up(actor)
+    with foreseen(intended), recording(actor):
+        return [cast(actor, fragment_id=ref, **terms) for ref in fragment_ids]
+
+
+def _catch_up(actor: Actor) -> None:
+    """In transactions of their own, so that a refused vote does not undo them."""
+    whispers.catch_up(actor.workspace)
+    referrals.catch_up(actor.workspace)
+
+
+def _intended(
+    actor: Actor,
+    fragment_id: str,
+    outcome: Outcome,
+    given: Mapping[str, Any],
+    unset: Iterable[str] | None,
+) -> list[tuple[Fragment, Content]]:
+    """What an approval would propose, read with no lock. Any refusal is left to the vote itself."""
+    if outcome not in APPROVALS:
+        return []
+    try:
+        actor.require(Role.REVIEWER)
+        fragment = access.find_fragment(actor, fragment_id)
+        base = proposals.starting_point(fragment, _admit(actor, fragment, None))
+        changes = terms_in(actor, given) | {"layer": _layer_of(outcome)}
+        content = proposals.amended(base, changes, unset or [])
+        proposals.check(fragment, content, clock.now(actor.workspace.pk))
+    except Refusal:
+        return []
+    return [(fragment, content)]
+
+
+def _layer_of(outcome: Outcome) -> Layer:
+    return Layer(outcome.removeprefix("promoted_to_"))
 
 
 def terms_in(actor: Actor, arguments: Mapping[str, Any]) -> dict[str, Any]:

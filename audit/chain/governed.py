@@ -1,8 +1,10 @@
 """Base classes for rows whose every change goes on the chain."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import cache
 from typing import Any, ClassVar, NoReturn, Self, TypeVar
+from weakref import WeakKeyDictionary
 
 from django.db import models, transaction
 from simple_history.models import HistoricalRecords
@@ -17,6 +19,14 @@ from audit.chain.writer import ChainError
 from audit.db.upkeep import scrub_write_ahead_log
 
 Row = TypeVar("Row", bound=models.Model)
+
+_at_commit: WeakKeyDictionary[Recording, dict[object, Callable[[], None]]] = WeakKeyDictionary()
+
+
+def once_on_commit(workspace_id: str, tidy: Callable[[], None]) -> None:
+    """Runs once however many rows of a recording ask, since other writers still wait meanwhile."""
+    asked = _at_commit.setdefault(record, {}) if (record := current(workspace_id)) else {}
+    transaction.on_commit(asked.setdefault(tidy, cache(tidy)), robust=True)
 
 
 class GovernedQuerySet(models.QuerySet[Row]):
@@ -42,6 +52,7 @@ class Governed(Digestible):
         abstract = True
 
     def save(self, *args: Any, **kwargs: Any) -> None:
+        self.derive()
         with self._on_the_chain() as record:
             if record.actor is None:
                 self.mark_out_of_band(kwargs)
@@ -61,12 +72,20 @@ class Governed(Digestible):
 
     def erase(self, *fields: str) -> None:
         """Empty some fields for good. The salt goes too, so no old digest can confirm a guess."""
+        with self._on_the_chain():
+            self.empty(*fields)
+            self.save()
+
+    def empty(self, *fields: str) -> None:
+        """The first half of `erase`. The caller saves the row, in the same recording."""
         for name in fields:
             field: Any = self._meta.get_field(name)
             setattr(self, name, field.get_default())
         self.salt = new_salt()
-        self.save()
-        transaction.on_commit(scrub_write_ahead_log, robust=True)
+        once_on_commit(self.chain_id, scrub_write_ahead_log)
+
+    def derive(self) -> None:
+        """Called before any save, to fill in the columns that follow from the others."""
 
     def mark_out_of_band(self, save_options: dict[str, Any]) -> None:
         """Called before a save that no verb made."""

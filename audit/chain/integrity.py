@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable
 from typing import Any, NamedTuple
 
-from django.db.models import CharField, OuterRef, Q, QuerySet, Subquery
+from django.db.models import CharField, Model, OuterRef, Q, QuerySet, Subquery
 from django.db.models.functions import Cast, JSONArray, StrIndex
 from django.db.models.lookups import GreaterThan
 
@@ -56,6 +56,13 @@ def _held() -> QuerySet[Change]:
     # Not `Exists`, which PostgreSQL may turn into a join that reads the whole chain.
     held_at = Subquery(entry.values(place=StrIndex("text", OuterRef("digest"))))
     return Change.objects.filter(GreaterThan(held_at, 0))
+
+
+def changed_since(workspace_id: str, length: int, models: Iterable[type[Model]]) -> bool:
+    """Whether any row of these models has changed since the chain had this length."""
+    since = Change.objects.filter(workspace=workspace_id, seq__gte=length)
+    changed = set(since.values_list("model", flat=True))
+    return any(model._meta.label_lower in changed for model in models)
 
 
 def fault(row: Digestible, change: RecordedDigest | None) -> str | None:

@@ -67,7 +67,10 @@ def shared_situation(
     admitted: dict[str, dict[str, frozenset[int]]] = {}
     for name in names:
         placed = [place[name] for place in register.values() if name in place]
-        admitted[name] = dict(_admitted(name, one, other, placed, exclusions, vocabulary))
+        values = _admitted(name, one, other, placed, exclusions, vocabulary)
+        # Where no exclusion or asset tells a field's values apart, the first is as good as any.
+        matters = name == "equipment_id" or placed or any(name in tests for tests in exclusions)
+        admitted[name] = dict(values if matters else islice(values, 1))
         if not admitted[name]:
             return None
     steps = count()

@@ -1,4 +1,4 @@
-"""How this app reaches the ones above it. Each is sent inside the transaction, with `record`."""
+"""How this app reaches the ones above it. Most are sent in a transaction, with `record`."""
 
 from django.dispatch import Signal
 
@@ -11,6 +11,13 @@ rewording_settled = Signal()
 # A procedure or an asset, named in `what`, went from the text `before` to the text `after`.
 # `fragments` are those linked to it.
 linked_changed = Signal()
+
+# A change to the terms, assets or procedures of `workspace` is over, and its lock is free again.
+change_settled = Signal()
+
+# The worker is about to answer `whisper`, about a reviewer's wording. It is sent before the lock is
+# taken. A receiver returns a context manager, which is left once the answer is recorded.
+rewording_expected = Signal()
 
 # Someone is about to erase words that belong to no fragment. A receiver may refuse.
 erasing = Signal()

@@ -5,6 +5,7 @@ from typing import Any
 from django.db.models import F
 from django.db.models.signals import post_delete, post_save, pre_save
 
+from audit.chain.bulk import saved_together
 from fragments import states
 from fragments.conditions.matching import Conditions
 from fragments.models import Fragment, GateKey, Mention, StateCount, Term, VocabularyEdition
@@ -18,6 +19,7 @@ def connect() -> None:
     post_save.connect(_entering_state, sender=Fragment)
     post_save.connect(_new_edition, sender=Term)
     post_delete.connect(_new_edition, sender=Term)
+    saved_together.connect(_new_edition_of_many, sender=Term)
 
 
 def count_by_state(workspace_id: str) -> dict[State, int]:
@@ -53,6 +55,10 @@ def _entering_state(instance: Fragment, raw: bool, **_: Any) -> None:
 
 def _new_edition(instance: Term, **_: Any) -> None:
     VocabularyEdition(workspace_id=instance.workspace_id).save()
+
+
+def _new_edition_of_many(rows: list[Term], **_: Any) -> None:
+    _new_edition(rows[0])
 
 
 def _count(fragment: Fragment, step: int) -> None:

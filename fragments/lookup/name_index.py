@@ -6,6 +6,7 @@ from weakref import WeakSet
 
 from django.db.models.signals import post_delete, post_save
 
+from audit.chain.bulk import saved_together
 from audit.chain.recording import Recording, current
 from audit.db import prepared
 from fragments.conditions.fields import EXCLUSIONS
@@ -21,6 +22,7 @@ _renewed: WeakSet[Recording] = WeakSet()
 
 def connect() -> None:
     post_save.connect(_asset_saved, sender=Asset)
+    saved_together.connect(_assets_saved, sender=Asset)
     post_delete.connect(_register_changed, sender=Asset)
     post_save.connect(_fragment_saved, sender=Fragment)
 
@@ -54,13 +56,20 @@ def values_in(conditions: dict[str, Any]) -> Iterator[tuple[str, str, bool]]:
 
 
 def _asset_saved(instance: Asset, created: bool, raw: bool, **_: Any) -> None:
-    if raw:
-        return
-    if not created:
-        AssetWord.objects.filter(asset=instance).delete()
-    keys = asset_keys(instance.workspace_id, instance.equipment_id, instance.description)
-    prepared.insert([AssetWord(asset_id=instance.pk, key=key) for key in keys])
-    _register_changed(instance)
+    if not raw:
+        _assets_saved([instance], [] if created else [instance])
+
+
+def _assets_saved(rows: list[Asset], revised: list[Asset], **_: Any) -> None:
+    AssetWord.objects.filter(asset__in=revised).delete()
+    prepared.insert(
+        [
+            AssetWord(asset_id=row.pk, key=key)
+            for row in rows
+            for key in asset_keys(row.workspace_id, row.equipment_id, row.description)
+        ]
+    )
+    _register_changed(rows[0])
 
 
 def _register_changed(instance: Asset, **_: Any) -> None:

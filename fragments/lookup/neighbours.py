@@ -18,6 +18,10 @@ from fragments.terms import vocabulary_of
 
 RANKED_TOGETHER = 500
 
+# What a search has found for one scope, under all else that each comparison read: whether the two
+# may overlap, and an example. A later search for that scope compares only the pairs that it lacks.
+Settled = dict[tuple[Vocabulary, str], tuple[bool, dict[str, Any] | None]]
+
 
 @dataclass(frozen=True)
 class Neighbour:
@@ -47,9 +51,11 @@ def among(
     scope: Scope,
     account: str,
     least_likeness: float = 0,
+    settled: Settled | None = None,
 ) -> Iterator[Neighbour]:
     """Those that share a situation with the scope. Of each 500, the most alike come first."""
     vocabulary, own, now = vocabulary_of(fragment.workspace_id), stems(account), timezone.now()
+    settled = {} if settled is None else settled
     columns = ("pk", "number", "revision__account", "revision__conditions", "revision__layer")
     sound = others.filter(out_of_band=False, revision__out_of_band=False).exclude(pk=fragment.pk)
     rows = rest = sound.order_by("-pk").values_list(*columns)
@@ -62,18 +68,32 @@ def among(
         ]
         ranked.sort(key=lambda row: -row[0])
         register = _register(fragment.workspace_id, vocabulary, [scope, *(r[-1] for r in ranked)])
+        own_places = repr(_places(scope, vocabulary, register))
         for alike, pk, number, words, other in ranked:
-            example = None
-            with suppress(Unsettled):
-                if not (example := shared_situation(scope, other, vocabulary, register, now)):
-                    continue
-            yield Neighbour(pk, Fragment(number=number).ref, words, alike, example)
+            read = (vocabulary, f"{other} {own_places} {_places(other, vocabulary, register)}")
+            if read not in settled:
+                settled[read] = True, None
+                with suppress(Unsettled):
+                    example = shared_situation(scope, other, vocabulary, register, now)
+                    settled[read] = bool(example), example
+            may_overlap, example = settled[read]
+            if may_overlap:
+                yield Neighbour(pk, Fragment(number=number).ref, words, alike, example)
+
+
+def _machines(vocabulary: Vocabulary, scopes: list[Scope]) -> set[str]:
+    terms = vocabulary["equipment_id"]
+    named = {normalise(value) for scope in scopes for value in scope.written("equipment_id")}
+    return {kind for value in named for kind in terms.kinds(value)}
+
+
+def _places(scope: Scope, vocabulary: Vocabulary, register: Register) -> list[object]:
+    return [(key, register.get(key)) for key in sorted(_machines(vocabulary, [scope]))]
 
 
 def _register(workspace_id: str, vocabulary: Vocabulary, scopes: list[Scope]) -> Register:
     terms = vocabulary["equipment_id"]
-    named = {normalise(value) for scope in scopes for value in scope.written("equipment_id")}
-    keys = terms.spellings(kind for value in named for kind in terms.kinds(value))
+    keys = terms.spellings(_machines(vocabulary, scopes))
     return {
         terms.canonical(asset.key): {n: place for n in Asset.FILLS if (place := getattr(asset, n))}
         for asset in Asset.objects.filter(workspace_id=workspace_id, key__in=keys)

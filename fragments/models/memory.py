@@ -1,7 +1,5 @@
 """The three plain stores: procedures, facts and past cases."""
 
-from typing import Any
-
 from django.db import models
 from django.utils.translation import gettext_lazy as _
 
@@ -54,9 +52,8 @@ class MemoryItem(Governed, IdentityKeys):
     def __str__(self) -> str:
         return self.source
 
-    def save(self, *args: Any, **kwargs: Any) -> None:
+    def derive(self) -> None:
         vars(self).update(next(self.combinations(Conditions.of(self.context).identity, most=1)))
-        super().save(*args, **kwargs)
 
 
 # The console has a page for each store.

@@ -1,7 +1,6 @@
 """What things are called in a workspace: its vocabulary and its asset register."""
 
 import re
-from typing import Any
 from uuid import uuid4
 
 from django.db import models
@@ -110,9 +109,8 @@ class Asset(Governed):
     def __str__(self) -> str:
         return self.equipment_id
 
-    def save(self, *args: Any, **kwargs: Any) -> None:
+    def derive(self) -> None:
         self.stem = self.stem_of(self.key)
-        super().save(*args, **kwargs)
 
     @staticmethod
     def stem_of(key: str) -> str:

@@ -1,5 +1,6 @@
 """Counts the approvals of a change, and applies it once it has its quorum or needs none."""
 
+import gc
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
@@ -12,30 +13,50 @@ from audit.people.permissions import holders
 from audit.people.roles import Role
 from audit.refusals import Conflict
 from fragments import events
-from fragments.lifecycle import access
+from fragments.lifecycle import access, signals
 from fragments.models import ChangeApproval, WaitingChange
 from fragments.models.changes import Ending
 from fragments.quorum.assessment import Assessment, edits_of, open_changes
 from fragments.quorum.kinds import Kind
 
 SUBJECTS_RECORDED = 50
-_TRIES_OUTSIDE_THE_LOCK = 2
+_TRIES = 5
+_TRIES_IF_QUICK = 3  # the last is made under the lock, so that a busy workspace cannot put it off
+_QUICK_SECONDS = 0.3
 
 
 @contextmanager
 def confirmed(actor: Actor, assessment: Assessment) -> Iterator[tuple[Recording, Assessment]]:
     """Takes the workspace's lock, and gives an assessment that is true under it."""
     kind, wanted = assessment.kind, assessment.wanted
-    for _try in range(_TRIES_OUTSIDE_THE_LOCK):
-        with recording(actor) as record:
+    for tried in range(1, _TRIES + 1):
+        assessment = Assessment.of(kind, wanted) if tried > 1 else assessment
+        _prepared_before_the_lock = assessment.apply
+        with _collector_paused(), recording(actor) as record:
             _admit(actor, kind)
-            if not assessment.is_stale():
-                yield record, assessment
-                return
-        assessment = Assessment.of(kind, wanted)
-    with recording(actor) as record:  # so that a busy workspace cannot put it off for ever
-        _admit(actor, kind)
-        yield record, Assessment.of(kind, wanted) if assessment.is_stale() else assessment
+            if assessment.is_stale():
+                if tried < _TRIES_IF_QUICK or assessment.seconds > _QUICK_SECONDS:
+                    continue
+                assessment = Assessment.of(kind, wanted)
+            yield record, assessment
+        signals.change_settled.send(Kind, workspace=actor.workspace)
+        return
+    raise Conflict(
+        "The workspace kept changing while this was checked, as it does during a load; "
+        "try again when that has ended."
+    )
+
+
+@contextmanager
+def _collector_paused() -> Iterator[None]:
+    """A large change makes so many objects that collecting would double its time under the lock."""
+    if was_on := gc.isenabled():  # else another thread may be about to turn it back on
+        gc.disable()
+    try:
+        yield
+    finally:
+        if was_on:
+            gc.enable()
 
 
 def _admit(actor: Actor, kind: Kind) -> None:
@@ -67,9 +88,13 @@ def approvers(change: WaitingChange, assessment: Assessment) -> list[Participant
     return list(dict.fromkeys(a.reviewer for a in standing if assessment.marks <= set(a.covers)))
 
 
-def settle(record: Recording, actor: Actor, assessment: Assessment) -> WaitingChange | None:
-    """Asks for the edits as this actor. Returns the change that still waits, or None if applied."""
-    change = assessment.waiting_change()
+def settle(
+    record: Recording, actor: Actor, assessment: Assessment, change: WaitingChange | None
+) -> WaitingChange | None:
+    """Asks for the edits as this actor. `change` is the one in which they wait already, if any.
+
+    Returns the change that still waits, or None if they were applied.
+    """
     if not assessment.effects:
         _apply(record, assessment, change, [])
         return None
@@ -165,7 +190,7 @@ def _apply(
 ) -> None:
     if change:
         end(record, change, Ending.APPLIED, approved_by=[person.uri for person in agreed])
-    assessment.kind.apply(record, assessment.edits)
+    assessment.apply(record)
     # Applying one of these later would silently undo what has just been saved.
     for other in open_changes(assessment.kind, assessment.wanted):
         if not assessment.wanted.keys().isdisjoint(edit.key for edit in edits_of(other)):

@@ -1,16 +1,18 @@
 """Works out what a change would do. It can be slow, so it runs outside the workspace's lock."""
 
+import time
 from collections.abc import Collection
 from dataclasses import dataclass
 from functools import cached_property
 
 from django.db.models import QuerySet
 
+from audit.chain import integrity
 from audit.chain.digests import salted_digest
-from audit.chain.models import Chain, Change
+from audit.chain.models import Chain
 from fragments.models import WaitingChange
 from fragments.quorum import loosening
-from fragments.quorum.kinds import Edit, Effect, Kind, Wanted
+from fragments.quorum.kinds import Apply, Edit, Effect, Kind, Wanted
 
 _KEYS_IN_A_QUERY = 500
 
@@ -21,13 +23,19 @@ class Assessment:
     edits: list[Edit]
     effects: list[Effect]
     chain_length: int  # when the work began
+    seconds: float  # that it took
 
     @classmethod
     def of(cls, kind: Kind, wanted: Wanted) -> "Assessment":
-        length = Chain.objects.get(pk=kind.workspace_id).length
+        began, length = time.monotonic(), Chain.objects.get(pk=kind.workspace_id).length
         edits = kind.edits(wanted)
         kind.check(edits)
-        return cls(kind, edits, kind.effects(edits) if edits else [], length)
+        effects = kind.effects(edits) if edits else []
+        return cls(kind, edits, effects, length, time.monotonic() - began)
+
+    @cached_property
+    def apply(self) -> Apply:
+        return self.kind.prepare(self.edits)
 
     @property
     def wanted(self) -> Wanted:
@@ -42,9 +50,8 @@ class Assessment:
         return salted_digest("", sorted(self.marks))[:16]
 
     def is_stale(self) -> bool:
-        models = [model._meta.label_lower for model in self.kind.watched or loosening.WATCHED]
-        since = Change.objects.filter(workspace=self.kind.workspace_id, seq__gte=self.chain_length)
-        return not set(since.values_list("model", flat=True)).isdisjoint(models)
+        watched = self.kind.watched or loosening.WATCHED
+        return integrity.changed_since(self.kind.workspace_id, self.chain_length, watched)
 
     def waiting_change(self) -> WaitingChange | None:
         """The one that has these very edits."""

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, ClassVar, NamedTuple
 
 from django.db.models import Model
@@ -14,6 +15,7 @@ from audit.people.roles import Role
 
 Columns = dict[str, Any]
 Wanted = Mapping[str, Columns | None]  # by each row's key: its new columns, or None to remove it
+Apply = Callable[[Recording], None]
 
 
 class Edit(NamedTuple):
@@ -70,6 +72,13 @@ class Kind:
     def names(self, edits: list[Edit]) -> dict[str, set[str]]:
         """By key, the values that each edit is about. Edits that share one go together."""
         return {edit.key: {edit.key} for edit in edits}
+
+    def prepare(self, edits: list[Edit]) -> Apply:
+        """Does what it can before the workspace's lock is taken, and gives the rest to do under it.
+
+        The result is dropped if a watched row changes meanwhile.
+        """
+        return partial(self.apply, edits=edits)
 
     def apply(self, record: Recording, edits: list[Edit]) -> None:
         raise NotImplementedError

@@ -1,6 +1,6 @@
 """Every change to a procedure comes through here. The policy says whether it waits for a quorum."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Collection, Mapping
 from datetime import date
 
@@ -8,6 +8,7 @@ from django.db.models import QuerySet
 from django.utils.translation import gettext as _
 
 from audit.chain import integrity
+from audit.chain.bulk import Batch
 from audit.chain.differences import Difference, changed_passages
 from audit.chain.recording import Recording
 from audit.models import Policy
@@ -20,7 +21,7 @@ from fragments.conditions import sentences
 from fragments.lifecycle import signals
 from fragments.models import Fragment, MemoryItem, ProcedureLink
 from fragments.models.memory import Store
-from fragments.quorum.kinds import KINDS, Columns, Edit, Effect, Kind, Wanted
+from fragments.quorum.kinds import KINDS, Apply, Columns, Edit, Effect, Kind, Wanted
 from fragments.quorum.submission import submit
 
 SETTING = "procedures_need_quorum"
@@ -88,22 +89,26 @@ class ProcedureEdits(Kind):
         # The subject goes on the chain, so it cannot be the procedure's name.
         return [Effect(self.name, "procedure", how, None, frozenset(), list(e)) for e in edits]
 
-    def apply(self, record: Recording, edits: list[Edit]) -> None:
+    def prepare(self, edits: list[Edit]) -> Apply:
         rows = {row.source: row for row in self._rows([edit.key for edit in edits])}
         for key, _before, after in edits:
             if after:
                 new = MemoryItem(workspace_id=self.workspace_id, store=Store.PROCEDURAL)
                 row = rows.setdefault(key, new)
                 vars(row).update(after, date=after["date"] and date.fromisoformat(after["date"]))
-                row.save()
-        if record.changes:
-            record.event(events.MEMORY_SAVED, store=Store.PROCEDURAL.value)
-        for edit in edits:
-            if edit.after is None:
-                rows[edit.key].delete()
-                record.event(events.MEMORY_REMOVED, store=Store.PROCEDURAL.value)
-            elif edit.before:
-                _tell_linked(record, rows[edit.key], edit.before, edit.after)
+        batch = Batch(MemoryItem, (rows[edit.key] for edit in edits if edit.after))
+
+        def apply(record: Recording) -> None:
+            batch.save(record, events.MEMORY_SAVED, store=Store.PROCEDURAL.value)
+            linked = self._linked([rows[edit.key] for edit in edits if edit.before])
+            for key, before, after in edits:
+                if after is None:
+                    rows[key].delete()
+                    record.event(events.MEMORY_REMOVED, store=Store.PROCEDURAL.value)
+                elif before:
+                    _tell_linked(record, rows[key].source, linked[rows[key].pk], before, after)
+
+        return apply
 
     @staticmethod
     def describe(edit: Edit) -> str:
@@ -122,6 +127,14 @@ class ProcedureEdits(Kind):
             for label in before or after
             if before.get(label, "") != after.get(label, "")
         ]
+
+    @staticmethod
+    def _linked(rows: list[MemoryItem]) -> dict[int, list[Fragment]]:
+        linked = defaultdict(list)
+        links = ProcedureLink.objects.filter(procedure__in=rows).select_related("fragment")
+        for link in links.order_by("fragment"):
+            linked[link.procedure_id].append(link.fragment)
+        return linked
 
     def _rows(self, sources: list[str]) -> QuerySet[MemoryItem]:
         procedures = MemoryItem.objects.filter(workspace=self.workspace_id, store=Store.PROCEDURAL)
@@ -178,12 +191,13 @@ def _scope(columns: Columns) -> str:
     return "; ".join(sentences.clauses(columns["context"])) or _("everything")
 
 
-def _tell_linked(record: Recording, row: MemoryItem, before: Columns, after: Columns) -> None:
+def _tell_linked(
+    record: Recording, source: str, linked: list[Fragment], before: Columns, after: Columns
+) -> None:
     old, new = before["content"], after["content"]
     if before["context"] != after["context"]:
         old, new = (f"Scope: {_scope(one)}.\n{one['content']}" for one in (before, after))
     if old.split() != new.split():
-        linked = Fragment.objects.filter(procedure_links__procedure=row)
         signals.linked_changed.send(
-            MemoryItem, record=record, fragments=linked, what=row.source, before=old, after=new
+            MemoryItem, record=record, fragments=linked, what=source, before=old, after=new
         )

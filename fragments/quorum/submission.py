@@ -15,7 +15,7 @@ def submit(actor: Actor, kind: Kind, wanted: Wanted) -> Changed:
     changed, waiting = 0, []
     for part in parts:
         with approvals.confirmed(actor, part) as (record, current):
-            if change := approvals.settle(record, actor, current):
+            if change := approvals.settle(record, actor, current, current.waiting_change()):
                 waiting.append(ChangeReport.waiting(current, change))
             else:
                 changed += len(current.edits)

@@ -19,6 +19,11 @@ def rows(workspace_id: str, keys: Collection[str], *columns: str) -> dict[str, C
     return {row.pop("key"): row for some in _batches(keys) for row in register.filter(key__in=some)}
 
 
+def instances(workspace_id: str, keys: Collection[str]) -> dict[str, Asset]:
+    register = Asset.objects.filter(workspace=workspace_id)
+    return {row.key: row for some in _batches(keys) for row in register.filter(key__in=some)}
+
+
 def ever_registered(workspace_id: str, keys: set[str]) -> set[str]:
     """Those that name a machine which is registered or once was, by any name that it has had.
 

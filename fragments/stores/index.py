@@ -7,6 +7,7 @@ from typing import Any
 from django.db import transaction
 from django.db.models.signals import post_delete, post_save
 
+from audit.chain.bulk import saved_together
 from audit.db.upkeep import scrub_write_ahead_log, writers_queue
 from fragments.conditions import fields
 from fragments.models.memory import Case, Fact, IndexedSection, MemoryItem, Procedure, Store
@@ -18,6 +19,7 @@ _STEPS_AT_ONCE = 16  # enough for about 50,000 cases
 
 
 def connect() -> None:
+    saved_together.connect(_index, sender=MemoryItem)
     for model in (MemoryItem, Procedure, Fact, Case):
         post_save.connect(_saved, sender=model)
         post_delete.connect(_purge_on_commit, sender=model)
@@ -71,11 +73,17 @@ def _saved(instance: MemoryItem, created: bool, raw: bool, **_: Any) -> None:
     if raw:  # loaddata brings the index's rows too
         return
     if not created:
-        IndexedSection.objects.filter(item=instance).delete()
         instance = MemoryItem.objects.get(pk=instance.pk)  # the save may have been of some fields
         if not (instance.content and instance.source):  # only `erase` leaves either blank
             _purge_on_commit(instance)
-    IndexedSection.objects.bulk_create(IndexedSection(**row) for row in rows_for(instance))
+    _index([instance], [] if created else [instance])
+
+
+def _index(rows: list[MemoryItem], revised: list[MemoryItem], **_: Any) -> None:
+    IndexedSection.objects.filter(item__in=revised).delete()
+    IndexedSection.objects.bulk_create(
+        IndexedSection(**section) for item in rows for section in rows_for(item)
+    )
 
 
 def _purge_on_commit(instance: MemoryItem, **_: Any) -> None:

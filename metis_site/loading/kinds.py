@@ -84,6 +84,9 @@ class Facts(Kind):
     def save(self, items: list[Any]) -> list[ChangeReport]:
         return memory.save_memories(self.actor, store=self.store, items=items).waiting
 
+    def characters(self, item: Any) -> int:
+        return len(item.content)
+
     def _stored_rows(self) -> Iterator[Any]:
         rows = MemoryItem.objects.filter(workspace=self.workspace_id, store=self.store)
         columns = ("pk", "source", "content", "context", "revision", "date")
@@ -100,7 +103,6 @@ class Cases(Facts):
 
 class Procedures(Facts):
     store, optional = Store.PROCEDURAL, ("revision", *Facts.optional)
-    batch_size = 5  # each may be a long document
 
     def survey(self, items: list[Any]) -> None:
         sources = {item.source for item in items}

@@ -13,6 +13,8 @@ from metis_site.loading.differences import in_words
 
 Status = Literal["created", "updated", "unchanged", "queued"]
 
+_CHARACTERS_IN_A_BATCH = 300_000  # since each word is indexed under the chain's lock
+
 
 class Kind:
     role: ClassVar[Role]
@@ -46,6 +48,10 @@ class Kind:
     def needing_quorum(self, items: list[Any]) -> list[ChangeReport]:
         return []
 
+    def characters(self, item: Any) -> int:
+        """How much text the row has for the search index."""
+        return 0
+
     def key(self, item: Any) -> str | None:
         """What a `ChangeReport` calls this row."""
         return None
@@ -77,11 +83,20 @@ class Kind:
 def batches(kind: Kind, items: list[Any], reports: list[ChangeReport]) -> Iterator[list[Any]]:
     """Rows that need the quorum are kept apart, so that a second load makes the same change."""
     waiting = {key for report in reports for key in report.keys}
-    yield from _split([item for item in items if kind.key(item) not in waiting], kind.batch_size)
+    yield from _split(kind, [item for item in items if kind.key(item) not in waiting])
     for report in reports:
         together = [item for item in items if kind.key(item) in report.keys]
-        yield from _split(together, max(kind.batch_size, assets.AT_ONCE))
+        yield from _split(kind, together, assets.AT_ONCE)
 
 
-def _split(items: list[Any], size: int) -> Iterator[list[Any]]:
-    return (items[start : start + size] for start in range(0, len(items), size))
+def _split(kind: Kind, items: list[Any], rows_at_least: int = 0) -> Iterator[list[Any]]:
+    batch, characters = list[Any](), 0
+    for item in items:
+        characters += kind.characters(item)
+        is_full = len(batch) == max(kind.batch_size, rows_at_least)
+        if batch and (is_full or characters > _CHARACTERS_IN_A_BATCH):
+            yield batch
+            batch, characters = [], kind.characters(item)
+        batch.append(item)
+    if batch:
+        yield batch

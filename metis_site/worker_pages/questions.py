@@ -5,7 +5,6 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect
 from django.utils.translation import gettext as _
 
-from audit.chain.recording import recording
 from audit.console import scope
 from audit.people.actors import Actor
 from audit.people.roles import Role
@@ -66,7 +65,7 @@ def _form(request: HttpRequest, row: Whisper) -> AnswerForm:
 
 
 def _agree(actor: Actor, row: Whisper, form: AnswerForm) -> answering.Answered:
-    with recording(actor):
+    with answering.answering_to(actor, row.ref):
         kept = answering.answer_whisper(actor, whisper_id=row.ref, **form.arguments(row.wording))
         form.settle_readers(actor, str(kept.fragment_id))
     return kept

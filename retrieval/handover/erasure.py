@@ -2,15 +2,17 @@
 
 from typing import Any
 
+from audit.chain import bulk
+from audit.chain.recording import Recording
 from fragments.models import Fragment
 from retrieval.models import Decision, Escalation
 from review.models import Review
 
 
-def erase_quotations(fragment: Fragment, **_: Any) -> None:
+def erase_quotations(record: Recording, fragment: Fragment, **_: Any) -> None:
     """Intents and reasons may quote an erased fragment. So may the reviews that reasons opened."""
     for escalation in Escalation.objects.filter(items__revision__fragment=fragment).distinct():
-        erase_intents(escalation)
+        erase_intents(record, escalation)
     for decision in Decision.objects.filter(rulings__revision__fragment=fragment).distinct():
         ref = decision.escalation.ref
         copy = f"{ref}: {decision.rationale}"
@@ -22,9 +24,6 @@ def erase_quotations(fragment: Fragment, **_: Any) -> None:
         decision.erase("rationale")
 
 
-def erase_intents(escalation: Escalation) -> bool:
+def erase_intents(record: Recording, escalation: Escalation) -> bool:
     asked = (escalation.requests, escalation.lower_risk_requests)
-    holding = [row for rows in asked for row in rows.exclude(intent="")]
-    for row in holding:
-        row.erase("intent")
-    return bool(holding)
+    return bool(sum(bulk.erase_all(record, rows.exclude(intent=""), "intent") for rows in asked))

@@ -1,19 +1,26 @@
 """The fragments in use that could be served together with a proposal."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from contextvars import ContextVar
 from itertools import islice
 from typing import Any
 
+from audit.chain import integrity
+from audit.chain.models import Chain
 from audit.inputs.verbs import Result
 from audit.refusals import Conflict
 from fragments.conditions.matching import flattened
 from fragments.conditions.overlap import Scope
 from fragments.conditions.sentences import clauses
 from fragments.lookup import neighbours
-from fragments.models import Fragment
+from fragments.models import Asset, ClosedField, Fragment, Revision, Term
 from fragments.states import Layer
 
 LISTED = 20
+_TRIES_OUTSIDE_THE_LOCK = 2
+_DECIDING = ("conditions", "layer", "supersedes", "account")  # of a proposal's content
+_READ = (Asset, ClosedField, Fragment, Revision, Term)
 
 
 class Overlap(Result):
@@ -48,13 +55,65 @@ class UnseenOverlap(Conflict):
         self.overlaps = overlaps
 
 
+class _Survey:
+    """One proposal's overlaps, which are worked out again only as far as the workspace changes."""
+
+    def __init__(self, fragment: Fragment, content: Mapping[str, Any]) -> None:
+        self.fragment, self.content = fragment, content
+        self._settled: neighbours.Settled = {}
+        self.renew()
+
+    def renew(self) -> None:
+        self._length = Chain.objects.get(pk=self.fragment.workspace_id).length
+        self.found = _search(self.fragment, self.content, self._settled)
+
+    def is_stale(self) -> bool:
+        return integrity.changed_since(self.fragment.workspace_id, self._length, _READ)
+
+    def is_of(self, fragment: Fragment, content: Mapping[str, Any]) -> bool:
+        return fragment == self.fragment and all(content[n] == self.content[n] for n in _DECIDING)
+
+
+_surveys: ContextVar[tuple[_Survey, ...]] = ContextVar("overlap surveys", default=())
+
+
+@contextmanager
+def foreseen(proposals: Iterable[tuple[Fragment, Mapping[str, Any]]]) -> Iterator[None]:
+    """Does the slow work before the workspace's lock, so that `with_proposal` only confirms it."""
+    new = [_Survey(*proposal) for proposal in proposals if not _survey_of(*proposal)]
+    for _try in range(_TRIES_OUTSIDE_THE_LOCK):
+        for survey in filter(_Survey.is_stale, new):
+            survey.renew()
+    token = _surveys.set((*_surveys.get(), *new))
+    try:
+        yield
+    finally:
+        _surveys.reset(token)
+
+
 def with_proposal(fragment: Fragment, content: Mapping[str, Any]) -> Overlaps:
+    """As things stand now."""
+    if not (survey := _survey_of(fragment, content)):
+        return _search(fragment, content, {})
+    if survey.is_stale():
+        survey.renew()
+    return survey.found
+
+
+def _survey_of(fragment: Fragment, content: Mapping[str, Any]) -> _Survey | None:
+    return next((one for one in _surveys.get() if one.is_of(fragment, content)), None)
+
+
+def _search(
+    fragment: Fragment, content: Mapping[str, Any], settled: neighbours.Settled
+) -> Overlaps:
     """The predecessor is left out, since it goes at the moment that this comes into use."""
     scope = Scope(content["conditions"], content["layer"] == Layer.CONTROLLED)
     others = neighbours.servable_near(fragment.workspace_id, scope)
     if content["supersedes"]:
         others = others.exclude(pk=content["supersedes"].pk)
-    found = list(islice(neighbours.among(others, fragment, scope, content["account"]), LISTED + 1))
+    near = neighbours.among(others, fragment, scope, content["account"], settled=settled)
+    found = list(islice(near, LISTED + 1))
     return Overlaps(
         listed=[
             Overlap(fragment_id=one.ref, guidance=one.account, example=one.example)

@@ -14,7 +14,7 @@ from review.change_requests.models import ChangeRequest, Standing
 
 
 def note_revision(
-    record: Recording, fragments: QuerySet[Fragment], what: str, before: str, after: str, **_: Any
+    record: Recording, fragments: list[Fragment], what: str, before: str, after: str, **_: Any
 ) -> None:
     """A procedure has a new text, which may have taken up what was asked."""
     revised = MemoryItem.objects.filter(
@@ -29,7 +29,7 @@ def note_revision(
         record.event(
             events.CHANGE_REQUEST_ANSWERED, request.fragment.ref, sender=METIS, request=request.ref
         )
-        if not fragments.filter(pk=request.fragment_id).exists():  # it has been unlinked since
+        if request.fragment not in fragments:  # it has been unlinked since
             referrals.revisit(record, [request.fragment], what, before, after)
 
 

@@ -47,6 +47,8 @@ NOT_GOVERNED = {
     "NamesEdition": "derived from assets and fragments",
     "UnrecognisedValue": "totals of the chain",
     "UnrecognisedCursor": "totals of the chain",
+    "ErasureUnderWay": "how far a recorded request has got",
+    "ReferralsDue": "what is left to do after a recorded change",
     "DraftFailure": "how a model has been answering",
     "ColumnMapping": "only fills in a form, which a person then sees",
     "Badge": "personal data that says when a worker was at a tablet",

@@ -4,7 +4,6 @@ from argparse import ArgumentParser, Namespace
 from pathlib import Path
 from typing import Any
 
-from audit.chain.recording import recording
 from audit.cli import commands, terminal
 from audit.inputs.files import read_json
 from fragments import recurrence
@@ -97,8 +96,7 @@ class Command(commands.Command):
     def vote(self, options: Namespace) -> None:
         """Vote on fragments. If one vote is refused, none is cast."""
         actor, terms = self.acting_as(options.uri), self._terms(options)
-        with recording(actor):
-            votes = [voting.cast(actor, fragment_id=ref, **terms) for ref in options.id]
+        votes = voting.cast_together(actor, options.id, terms)
         self.show(votes, "\n".join(vote.note for vote in votes))
 
     def open(self, options: Namespace) -> None:
