@@ -3,14 +3,27 @@
 import argparse
 import sys
 import tempfile
+from contextlib import nullcontext
 from pathlib import Path
 
 from tests import postgres
-from tests.benchmarks import discovery, loading, runs, task_context
+from tests.benchmarks import (
+    discovery,
+    loading,
+    lock_waits,
+    long_export,
+    runs,
+    scaling,
+    task_context,
+)
 from tests.benchmarks.timing import Row
 from tests.site import ROOT
 
-PARTS = ("peer", "sqlite", "postgresql", "loading", "discovery")
+ON_EITHER_DATABASE = {"locks": lock_waits.measure, "scaling": scaling.measure}
+PARTS = (
+    *("peer", "sqlite", "postgresql", "loading", "discovery", "export"),
+    *(f"{name}-{vendor}" for name in ON_EITHER_DATABASE for vendor in ("sqlite", "postgresql")),
+)
 
 
 def main():
@@ -29,7 +42,13 @@ def main():
 
 
 def _rows(part, kept, scratch):
-    if part == "peer":
+    name, _, vendor = part.partition("-")
+    if vendor:
+        with _server() if vendor == "postgresql" else nullcontext() as server:
+            yield from ON_EITHER_DATABASE[name](scratch, server)
+    elif part == "export":
+        yield from long_export.measure(scratch)
+    elif part == "peer":
         yield from runs.beside_the_peer(kept, scratch, runs.FULL)
     elif part == "loading":
         yield from loading.measure(scratch, loading.FULL)
@@ -39,9 +58,13 @@ def _rows(part, kept, scratch):
         yield from runs.at_scale(kept, scratch, runs.FULL)
         yield from task_context.measure(scratch)
     else:
-        with postgres.cluster(fsync=True, shared_buffers="1GB", max_wal_size="8GB") as server:
+        with _server() as server:
             yield from runs.at_scale(kept, scratch, runs.FULL, server)
             yield from task_context.measure(scratch, server)
+
+
+def _server():
+    return postgres.cluster(fsync=True, shared_buffers="1GB", max_wal_size="8GB")
 
 
 if __name__ == "__main__":

@@ -38,8 +38,9 @@ HISTORY = timedelta(days=90)
 
 
 def build(fragments, entries):
-    connection.cursor().execute("PRAGMA synchronous=OFF")  # only while it is being built
-    connection.cursor().execute("PRAGMA cache_size=-1000000")
+    if connection.vendor == "sqlite":
+        connection.cursor().execute("PRAGMA synchronous=OFF")  # only while it is being built
+        connection.cursor().execute("PRAGMA cache_size=-1000000")
     gc.set_threshold(100_000)
     conditions, began = workload.conditions(fragments), timezone.now() - HISTORY
     with time_machine.travel(began):
