@@ -3,14 +3,17 @@
 import json
 import re
 from concurrent.futures import ThreadPoolExecutor
+from datetime import timedelta
 from urllib.parse import urlsplit
 
 import pytest
+import time_machine
 from allauth.mfa.models import Authenticator
 from django.core.management import call_command
 from django.db import connection
 from django.test import Client
 from django.urls import get_resolver
+from django.utils import timezone
 
 from audit.chain import sentences
 from audit.chain.verification import verify_chain
@@ -36,6 +39,13 @@ CHOSEN = {"new_password1": "a quiet bearing", "new_password2": "a quiet bearing"
 def enrol(client, **typed):
     app = App.reading(client.get(PAGE).text)
     return app, client.post(PAGE, {"password": PASSWORD, "code": app.code()} | typed, follow=True)
+
+
+@pytest.fixture
+def later():
+    """The clock stands still in between, or a new half minute would change which code is used."""
+    with time_machine.travel(timezone.now(), tick=False) as traveller:
+        yield lambda **span: traveller.shift(timedelta(**span))
 
 
 @pytest.fixture
