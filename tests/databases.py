@@ -2,6 +2,8 @@
 
 Each test gets a copy of a template. The first process to import this module sets things up, and
 pytest's workers find the folder and the server through the environment.
+
+With `TEST_POOLER=pgbouncer` as well, every connection goes through PgBouncer in transaction mode.
 """
 
 import atexit
@@ -13,12 +15,16 @@ from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 from audit.db.locks import locked
-from tests import migrated, postgres
+from tests import migrated, pgbouncer, postgres
 from tests.site import Site
 
 VENDOR = os.environ.get("TEST_DATABASE") or "sqlite"
 if VENDOR not in ("sqlite", "postgresql"):
     sys.exit(f"TEST_DATABASE is {VENDOR!r}; give sqlite or postgresql.")
+POOLER = os.environ.get("TEST_POOLER", "")
+if (VENDOR, POOLER) not in ((VENDOR, ""), ("postgresql", "pgbouncer")):
+    sys.exit("TEST_POOLER can only be pgbouncer, with TEST_DATABASE=postgresql.")
+os.environ["DATABASE_POOL_MODE"] = "transaction" if POOLER else ""
 
 if "PYTEST_XDIST_WORKER" not in os.environ:
     _run = ExitStack()
@@ -30,9 +36,14 @@ if "PYTEST_XDIST_WORKER" not in os.environ:
     if VENDOR == "postgresql" and postgres.programs():
         _cluster = _run.enter_context(postgres.cluster(max_connections=300))
         os.environ["TEST_RUN_SERVER"] = _cluster.url
+        if POOLER:
+            _cluster.execute("ALTER ROLE ALL SET timezone = 'Asia/Kathmandu'")  # Metis must set UTC
+            os.environ["TEST_RUN_POOLER"] = _run.enter_context(pgbouncer.pooler(_cluster)).url
 
 FOLDER = Path(os.environ["TEST_RUN_FOLDER"])
 SERVER = postgres.Server(url) if (url := os.environ["TEST_RUN_SERVER"]) else None
+if SERVER and POOLER:
+    SERVER = pgbouncer.Pooled(os.environ["TEST_RUN_POOLER"], direct=SERVER.url)
 
 
 @contextmanager

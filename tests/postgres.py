@@ -66,6 +66,8 @@ class Cluster(Server):
         self.data, self.log, self.process = folder / "data", folder / "log", None
         self.options = {"listen_addresses": "127.0.0.1", "unix_socket_directories": ""}
         self.options |= {"port": port, **options}
+        if os.environ.get("TEST_POOLER"):  # Metis then leaves this to the server
+            self.options.setdefault("lock_timeout", "10s")
 
         self._as_owner = {"cwd": folder}
         if os.geteuid() == 0:  # PostgreSQL refuses to run as root

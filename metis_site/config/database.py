@@ -1,4 +1,4 @@
-"""`DATABASE_URL`"""
+"""`DATABASE_URL` and `DATABASE_POOL_MODE`"""
 
 from importlib.util import find_spec
 from pathlib import Path
@@ -7,6 +7,8 @@ from urllib.parse import urlsplit
 
 import environ
 from django.core.exceptions import ImproperlyConfigured
+
+from metis_site.config import variables
 
 # Each web process has this many threads for Django, and as many again for remote MCP.
 THREADS = 8
@@ -70,11 +72,14 @@ def _postgresql(parsed: dict[str, Any]) -> dict[str, Any]:
         "keepalives_idle": 10,
         "keepalives_interval": 5,
         "tcp_user_timeout": 20_000,
-        "options": " ".join(f"-c {name}={value}" for name, value in _ON_THE_SERVER.items()),
-        **parsed.get("OPTIONS", {}),
     }
+    if not (pool_mode := _pool_mode()):  # a pooler refuses these, since its sessions are shared
+        options["options"] = " ".join(f"-c {name}={to}" for name, to in _ON_THE_SERVER.items())
+    options |= parsed.get("OPTIONS", {})
+    keeps_sessions = pool_mode != "transaction"
     _refuse_unknown(options)
-    options["prepare_threshold"] = 2  # reaches only the queries of `audit.db.prepared`
+    # This reaches only the queries of `audit.db.prepared`.
+    options["prepare_threshold"] = 2 if keeps_sessions else None
     options["pool"] = {
         "min_size": 1,
         "max_size": 2 * THREADS + 2,  # and one each for the courier and the sweeper
@@ -86,8 +91,18 @@ def _postgresql(parsed: dict[str, Any]) -> dict[str, Any]:
         **parsed,
         "ENGINE": "metis_site.config.postgresql",
         "CONN_MAX_AGE": 0,
+        "DISABLE_SERVER_SIDE_CURSORS": not keeps_sessions,
+        "POOL_MODE": pool_mode,
         "OPTIONS": options,
     }
+
+
+def _pool_mode() -> str:
+    if (mode := variables.text("DATABASE_POOL_MODE")) not in ("", "session", "transaction"):
+        raise ImproperlyConfigured(
+            f"DATABASE_POOL_MODE is {mode!r}; give the pooler's pool_mode, transaction or session."
+        )
+    return mode
 
 
 def _refuse_unknown(options: dict[str, Any]) -> None:
