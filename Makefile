@@ -3,7 +3,8 @@ PYTHON ?= python3
 PORT ?= 8000
 BIN := .venv/bin
 
-.PHONY: demo test test-all test-sqlite test-postgresql bench lint format messages pins
+.PHONY: demo test test-all test-sqlite test-postgresql test-lowest bench lint format messages
+.PHONY: pins wheels trial-hosts test-pgbouncer
 
 demo: .venv/base.installed
 	$(BIN)/metis demo --serve --port $(PORT)
@@ -12,11 +13,30 @@ demo: .venv/base.installed
 test test-all: test-sqlite test-postgresql
 
 # `make test` runs each test on one database, unless it is marked; see tests/selection.py.
+ON_POSTGRESQL := both_databases or mainly_on_postgresql or only_on
 test: CHOSEN_sqlite := not mainly_on_postgresql
-test: CHOSEN_postgresql := both_databases or mainly_on_postgresql or only_on
+test: CHOSEN_postgresql := $(ON_POSTGRESQL)
 
 test-sqlite test-postgresql: test-%: .venv/dev.installed
 	TEST_DATABASE=$* $(BIN)/pytest --quiet -n auto --maxprocesses 4 --dist worksteal -m "$(CHOSEN_$*)"
+
+# The tests that depend on the database, through PgBouncer in transaction mode.
+test-pgbouncer: .venv/dev.installed
+	TEST_DATABASE=postgresql $(BIN)/pytest --quiet tests/faults/trial_pooler.py
+	TEST_DATABASE=postgresql TEST_POOLER=pgbouncer $(BIN)/pytest --quiet -m "$(ON_POSTGRESQL)" $(TESTS)
+
+# The oldest release of each dependency that pyproject.toml allows. TESTS=tests/audit runs a part.
+test-lowest: .venv/dev.installed
+	$(BIN)/uv venv --quiet --clear --python $(BIN)/python .lowest
+	$(BIN)/uv pip compile --quiet --resolution lowest-direct --only-binary :all: --python .lowest \
+		pyproject.toml --extra production -o .lowest/oldest.txt
+	$(BIN)/uv pip install --quiet --python .lowest -r .lowest/oldest.txt -r requirements/dev.in -e .
+	.lowest/bin/pytest --quiet $(TESTS)
+	TEST_DATABASE=postgresql .lowest/bin/pytest --quiet -m "$(ON_POSTGRESQL)" $(TESTS)
+
+# Five hosts in network namespaces, with their links cut. It needs root; see docs/several-hosts.md.
+trial-hosts: .venv/dev.installed
+	$(BIN)/pytest --verbose --capture no -o faulthandler_timeout=0 tests/faults/trial_hosts.py
 
 # The first run builds its workspaces and the peer's, in .bench; see docs/performance.md.
 bench: .venv/dev.installed
@@ -43,6 +63,18 @@ pins: .venv/dev.installed
 	$(PIN) pyproject.toml --extra production requirements/dev.in -o requirements/dev.txt
 	$(PIN) pyproject.toml -c requirements/dev.txt -o requirements/base.txt
 	$(PIN) pyproject.toml --extra production -c requirements/dev.txt -o requirements/production.txt
+
+# Fails if a pin would need a compiler somewhere, or the source calls what Windows or macOS lacks.
+PLATFORMS := x86_64-pc-windows-msvc x86_64-apple-darwin aarch64-apple-darwin \
+	x86_64-manylinux_2_28 aarch64-manylinux_2_28
+wheels: .venv/dev.installed
+	@set -e; for platform in $(PLATFORMS); do for python in 3.11 3.12 3.13 3.14; do \
+		echo "$$platform, Python $$python"; \
+		$(BIN)/uv pip install --quiet --dry-run --target .venv/none --only-binary :all: \
+			--python-platform $$platform --python-version $$python -r requirements/production.txt; \
+	done; done
+	$(BIN)/mypy --platform win32 --cache-dir .mypy_cache/win32
+	$(BIN)/mypy --platform darwin --cache-dir .mypy_cache/darwin
 
 $(BIN)/pip:
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Metis needs Python 3.11 or later; try: make PYTHON=python3.11")'
