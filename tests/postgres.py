@@ -87,11 +87,11 @@ class Cluster(Server):
         )  # fmt: skip
         assert made.returncode == 0, made.stderr
 
-    def start(self):
+    def start(self, under=()):
         """Returns once it takes connections. As our own child, it gets our Ctrl-C too."""
         options = [f"--{name}={value}" for name, value in self.options.items()]
         with self.log.open("a") as log:
-            command = [programs() / "postgres", "-D", self.data, *options]
+            command = [*under, programs() / "postgres", "-D", self.data, *options]
             self.process = subprocess.Popen(command, stdout=log, stderr=log, **self._as_owner)
         deadline = time.monotonic() + 120
         while True:

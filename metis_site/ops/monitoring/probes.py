@@ -1,8 +1,9 @@
 """`/healthz`, `/readyz` and `/metrics`."""
 
 import hmac
+import time
 from collections.abc import Callable
-from functools import cache
+from functools import cache, lru_cache
 
 from django.conf import settings
 from django.db import Error as DatabaseError
@@ -10,8 +11,9 @@ from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.utils.deprecation import MiddlewareMixin
 
 from audit.chain.models import Chain
+from audit.db import room
 from audit.db.upkeep import database_unavailable, prepare_database
-from audit.refusals import NotFound, NotIdentified, Refusal
+from audit.refusals import NotFound, NotIdentified, Refusal, Unavailable
 
 
 def alive(request: HttpRequest) -> HttpResponse:
@@ -26,7 +28,18 @@ def ready(request: HttpRequest) -> HttpResponse:
         Chain.objects.exists()
     except DatabaseError as error:
         raise database_unavailable(error) from error
+    if not _can_grow(int(time.monotonic())):
+        raise Unavailable(
+            "The database cannot be written to, so nothing is served. Its disk may be full; "
+            "the log has the cause."
+        )
     return JsonResponse({"status": "ok"})
+
+
+@lru_cache(maxsize=1)
+def _can_grow(second: int) -> bool:
+    """Anyone may call the probe, so its trial write is cached for the second."""
+    return room.can_grow()
 
 
 def metrics(request: HttpRequest) -> HttpResponse:
