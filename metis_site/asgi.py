@@ -11,6 +11,7 @@ from metis_site import wsgi  # sets Django up, which the import below needs
 from metis_site.config.database import THREADS
 from metis_site.mcp.remote import RemoteMcp, Scope, Send
 from metis_site.ops.monitoring.requests import logged
+from metis_site.ops.slow_clients.bodies import WholeBodies
 
 # Django's own ASGI handler starts a thread, and so a database connection, for every request.
 # All our views are synchronous, and a fixed pool of threads keeps its connections.
@@ -31,7 +32,13 @@ async def application(scope: Scope, receive: Any, send: Send) -> None:
             await send({"type": "lifespan.startup.complete"})
             await receive()
         await send({"type": "lifespan.shutdown.complete"})
-    elif scope["type"] == "http" and scope["path"].rstrip("/") == "/mcp":
+    else:
+        await _route(scope, receive, send)
+
+
+@WholeBodies
+async def _route(scope: Scope, receive: Any, send: Send) -> None:
+    if scope["path"].rstrip("/") == "/mcp":
         await _logged_mcp(scope, receive, send)
     else:
         await _django(scope, receive, send)

@@ -1,6 +1,5 @@
 """MCP over streamable HTTP. It keeps no session, so any worker can answer any call."""
 
-import json
 from collections.abc import Awaitable, Callable, MutableMapping
 from typing import Any
 
@@ -16,6 +15,7 @@ from metis_site.api.challenges import headers_for
 from metis_site.mcp.repeats import screened
 from metis_site.mcp.server import Context, build_server, off_the_loop
 from metis_site.mcp.tools import LIST_WORKSPACES, TOOLS, Tool
+from metis_site.web.asgi_refusals import refuse
 
 Scope = MutableMapping[str, Any]
 Receive = Callable[[], Awaitable[Scope]]
@@ -50,7 +50,7 @@ class RemoteMcp:
         try:
             scope["metis.caller"] = await off_the_loop(lambda: Caller.admit(header, Channel.MCP))
         except Refusal as refusal:
-            await _refuse(send, refusal, header)
+            await refuse(send, refusal, headers_for(refusal, Channel.MCP, header))
         else:
             await self.manager.handle_request(scope, _screening(receive), send)
 
@@ -70,15 +70,3 @@ def _screening(receive: Receive) -> Receive:
         return message
 
     return receive_screened
-
-
-async def _refuse(send: Send, refusal: Refusal, authorization: str) -> None:
-    headers = {
-        "Content-Type": "application/json",
-        **headers_for(refusal, Channel.MCP, authorization),
-    }
-    encoded = [(name.lower().encode(), value.encode()) for name, value in headers.items()]
-    await send({"type": "http.response.start", "status": refusal.status, "headers": encoded})
-    await send(
-        {"type": "http.response.body", "body": json.dumps({"detail": str(refusal)}).encode()}
-    )

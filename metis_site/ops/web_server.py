@@ -11,6 +11,7 @@ from django.conf import settings
 from audit.refusals import Conflict, InvalidInput, quoted
 from metis_site.config.home import LAST_URL
 from metis_site.jobs import background
+from metis_site.ops.slow_clients import connections
 
 _M_ARENA_MAX = -8  # from glibc's malloc.h
 
@@ -40,6 +41,7 @@ def claim_address(host: str, port: int) -> str:
 
 def serve(host: str, port: int, workers: int = 1) -> None:
     _keep_to_one_heap()
+    connections.allow_enough_open_files()
     if not settings.CELERY_BROKER_URL:
         background.sweep_on_a_timer()
     uvicorn.run(
@@ -47,6 +49,8 @@ def serve(host: str, port: int, workers: int = 1) -> None:
         host=host,
         port=port,
         workers=workers,
+        http=connections.ImpatientProtocol,
+        ws="none",
         log_config=None,
         access_log=False,  # paths would show who read or answered what
         server_header=False,
