@@ -33,6 +33,9 @@ RECORD_OUT_OF_BAND = Action("record.out_of_band", _("A row was changed outside M
 RECORD_ACKNOWLEDGED = Action(
     "record.acknowledged", _("Changes made outside Metis were acknowledged")
 )
+RECORD_NUMBERS_SKIPPED = Action(
+    "record.numbers_skipped", _("The ids that a restore lost were set aside for good")
+)
 
 SUBJECT_MAPPED = Action("subject.mapped", _("A token's subject was mapped"), official=True)
 SUBJECT_UNMAPPED = Action("subject.unmapped", _("A token's subject was unmapped"), official=True)

@@ -7,6 +7,9 @@ COPY . .
 RUN /opt/metis/venv/bin/pip install --no-cache-dir --no-deps .
 
 FROM python:3.11-slim
+# For `metis backup` and `metis restore`.
+RUN apt-get update && apt-get install -y --no-install-recommends postgresql-client \
+    && rm -rf /var/lib/apt/lists/*
 RUN useradd --system --user-group --uid 900 --home-dir /var/lib/metis metis \
     && install -d -o metis -g metis -m 700 /var/lib/metis
 COPY --from=build /opt/metis/venv /opt/metis/venv

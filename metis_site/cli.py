@@ -8,12 +8,14 @@ import sys
 import tempfile
 from contextlib import ExitStack
 
+from django.conf import settings
 from django.core.exceptions import ImproperlyConfigured
 from django.core.management import ManagementUtility, get_commands, load_command_class
 from django.db import OperationalError
 
 from audit.db.upkeep import why_unusable
 from metis_site import release
+from metis_site.ops.backup import unfinished
 
 _HELP: tuple[list[str], ...] = ([], ["help"], ["--help"], ["-h"])
 
@@ -67,6 +69,8 @@ def _needs_no_site(words: list[str]) -> bool:
 
 def _run() -> None:
     load_settings()
+    if sys.argv[1:2] != ["restore"] and unfinished.mark_in(settings.METIS_HOME).exists():
+        sys.exit(unfinished.SENTENCE)
     try:
         Utility(sys.argv).execute()
     except ImproperlyConfigured as error:

@@ -19,6 +19,14 @@ POLICY_TABLET_REVOKED = Action(
 POLICY_WEBHOOK_ADDED = Action("policy.webhook_added", _("A webhook was added"))
 POLICY_WEBHOOK_REMOVED = Action("policy.webhook_removed", _("A webhook was removed"))
 
+RECORD_RESTORED = Action("record.restored", _("The workspace was restored from a backup"))
+RECORD_APPLIED_AGAIN = Action(
+    "record.applied_again", _("An entry that a restore lost was applied again")
+)
+RECORD_DOUBT_RESTORED = Action(
+    "record.doubt_restored", _("A fragment was marked as contested again after a restore")
+)
+
 SOURCE_SAVED = Action("source.saved", _("A record source was defined"), official=True)
 SOURCE_REMOVED = Action("source.removed", _("A record source was removed"), official=True)
 TOPIC_DISMISSED = Action("topic.dismissed", _("A topic was dismissed from Where to ask"))

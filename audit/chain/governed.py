@@ -13,7 +13,7 @@ from audit import events
 from audit.chain import integrity
 from audit.chain.digestible import Digestible
 from audit.chain.digests import new_salt
-from audit.chain.models import Chain, key_of
+from audit.chain.models import Chain, Entry, key_of
 from audit.chain.recording import Recording, current, hold_chain
 from audit.chain.writer import ChainError
 from audit.db.upkeep import scrub_write_ahead_log
@@ -130,6 +130,8 @@ def number_in(prefix: str, ref: str) -> int:
 class Numbered(models.Model):
     """A row that people know by a short id, counted within its workspace: TF-00001."""
 
+    SKIPPED = "numbers"  # the subject of a `record.numbers_skipped` entry, so that it is indexed
+
     prefix: ClassVar[str]
 
     workspace = models.ForeignKey("audit.Workspace", models.PROTECT, db_index=False)
@@ -147,9 +149,21 @@ class Numbered(models.Model):
     def save(self, *args: Any, **kwargs: Any) -> None:
         """Subclasses list `Governed` first, so that this runs under the chain's lock."""
         if self.number is None:
-            siblings = type(self)._default_manager.filter(workspace_id=self.workspace_id)
-            self.number = (siblings.aggregate(last=models.Max("number"))["last"] or 0) + 1
+            self.number = self.last_number(self.workspace_id) + 1
         super().save(*args, **kwargs)
+
+    @classmethod
+    def last_number(cls, workspace_id: str) -> int:
+        """The highest number given out, counting those of rows that a restore lost."""
+        rows = cls._default_manager.filter(workspace_id=workspace_id).order_by("-number")
+        skips = Entry.objects.filter(Entry.about(cls.SKIPPED), workspace=workspace_id)
+        newest = Chain.objects.filter(pk=workspace_id).values_list(
+            models.Subquery(rows.values("number")[:1]),
+            models.Subquery(skips.order_by("-seq").values("text")[:1]),
+        )
+        last, skip = newest.get()
+        skipped = Entry(text=skip).facts["last"] if skip else {}
+        return max(last or 0, skipped.get((cls._meta.concrete_model or cls)._meta.label_lower, 0))
 
     @property
     def ref(self) -> str:

@@ -21,7 +21,7 @@ def discard(actor: Actor, /, *, interview_id: Id) -> Erased:
     """Erase an interview and its drafts now. Fragments that were shared from it stay."""
     with recording(actor) as record:
         interview = find(actor, interview_id)
-        _close(record, interview)
+        close(record, interview)
         record.event(events.INTERVIEW_ERASED, interview.ref)
     return Erased(note="The interview is erased, with any drafts that were not shared.")
 
@@ -45,7 +45,7 @@ def erase_with_person(record: Recording, person: Participant, asked_at: datetime
         workspace=record.workspace_id, closed_at=None, started_at__lte=asked_at
     )
     for interview in here.filter(worker=person.folded_uri):
-        _close(record, interview)
+        close(record, interview)
     # An interviewer wrote the topic and asked the questions. The answers are the worker's to keep.
     for interview in here.filter(interviewer=person):
         interview.turns = [{**turn, "asked": ""} for turn in interview.turns]
@@ -81,11 +81,11 @@ def held_about(person: Participant) -> dict[str, Any]:
 
 
 def _lapse(record: Recording, interview: Interview) -> None:
-    _close(record, interview)
+    close(record, interview)
     record.event(events.INTERVIEW_LAPSED, interview.ref)
 
 
-def _close(record: Recording, interview: Interview) -> None:
+def close(record: Recording, interview: Interview) -> None:
     """Every draft is erased alike, so that the entry does not show which were shared."""
     SharedDraft.objects.filter(draft__interview=interview).delete()
     for draft in interview.drafts.order_by("pk"):

@@ -1,0 +1,1 @@
+"""`metis backup` and `metis restore`."""

@@ -1,0 +1,187 @@
+"""Steps for words that were erased, and for the legal holds that postpone erasure."""
+
+from collections.abc import Iterator
+
+from django.db import models
+
+from audit.chain.recording import METIS, Recording
+from fragments import events as captured
+from fragments.discovery import patterns, questions
+from fragments.discovery.interviews import closing
+from fragments.lifecycle import signals, whispers
+from fragments.models import (
+    Consent,
+    Interest,
+    Interview,
+    InterviewDraft,
+    Pattern,
+    Question,
+    SharedDraft,
+    Whisper,
+)
+from fragments.models.capture import OPEN, Purpose, WhisperState
+from fragments.models.discovery import QuestionState
+from metis_site.ops.backup.again.job import REASON, Job, Said, applies
+from metis_site.ops.backup.old_ledger import Lost
+from retrieval import deciding
+from retrieval import events as retrieval
+from retrieval.models import Escalation
+from review import erasure, holds
+from review import events as review
+from review.models import ErasureRequest, LegalHold
+
+# Rows that an erasure of a person changes only if they are that person's, and the way to them.
+_OWNERS: dict[type[models.Model], str] = {
+    Consent: "pseudonym__participant__uri",
+    Whisper: "pseudonym__participant__uri",
+    Interest: "participant__uri",
+}
+
+
+@applies(review.ERASURE_REQUESTED, review.FRAGMENT_ERASED)
+def erase_fragment(job: Job, record: Recording, lost: Lost) -> Iterator[Said]:
+    if not (fragment := job.fragment(lost)):
+        return
+    is_waiting = ErasureRequest.objects.filter(fragment=fragment, done=False).exists()
+    is_done = fragment.erased_at and lost.action == review.FRAGMENT_ERASED.name
+    if not (is_waiting or is_done):
+        if erasure.erase_fragment(job.actor, fragment_id=fragment.ref).erased:
+            yield Said(f"Withdrew and erased {fragment.ref}.")
+        else:
+            yield Said(f"Withdrew {fragment.ref}. A legal hold postpones its erasure.")
+
+
+@applies(review.ERASURE_REQUESTED)
+def erase_person(job: Job, record: Recording, lost: Lost) -> Iterator[Said]:
+    """The chain names nobody, but the backup knows whose rows the erasure changed."""
+    if lost.subject:
+        return
+    run, request = _carried_out_at_once(job, lost), lost.facts["request"]
+    owners = {
+        uri
+        for entry in run
+        for model, path in _OWNERS.items()
+        if entry.digests(model)
+        for uri in entry.rows(model).values_list(path, flat=True)
+    } - {None}
+    if len(owners) == 1:
+        erasure.erase_person(job.actor, uri=owners.pop())
+        job.done.update(entry.seq for entry in run)
+        yield Said(f"Erased the person who asked for it in {request}.")
+    else:
+        yield Said(
+            to_do=f"A person asked to be erased ({request}), and the ledger does not show who. "
+            "Their fragments are out of use. Find them in your own register, and erase them again."
+        )
+
+
+def _carried_out_at_once(job: Job, asked: Lost) -> list[Lost]:
+    """The entries of the request's own transaction, or none if a hold left its end unmarked."""
+    run = []
+    for lost in (one for one in job.entries if one.seq > asked.seq):
+        if lost.at != asked.at or lost.action == review.ERASURE_HOLD_RELEASED.name:
+            break
+        run.append(lost)
+        if lost.action == review.ERASURE_DONE.name:
+            return run if lost.facts["request"] == asked.facts["request"] else []
+    return []
+
+
+@applies(review.ERASURE_HOLD_PLACED)
+def place_hold(job: Job, record: Recording, lost: Lost) -> Iterator[Said]:
+    if lost.subject and not job.fragment(lost):
+        return
+    reason = _reason_for(lost)
+    hold = holds.place_hold(job.actor, reason=reason, fragment_id=lost.subject or None)
+    yield Said(f"Placed the legal hold {lost.facts['hold']} again, as {hold.hold_id}.")
+
+
+@applies(review.ERASURE_HOLD_RELEASED)
+def release_hold(job: Job, record: Recording, lost: Lost) -> Iterator[Said]:
+    """The erasures that waited for it followed."""
+    in_force = LegalHold.in_force(job.workspace_id)
+    for hold in in_force.filter(pk__in=lost.rows(LegalHold)) | in_force.filter(
+        reason=_reason_for(lost)
+    ):
+        yield Said(holds.release_hold(job.actor, hold_id=hold.ref).note)
+
+
+def _reason_for(lost: Lost) -> str:
+    return f"{lost.facts['hold']}, whose reason is lost. {REASON}"
+
+
+@applies(captured.WHISPER_ANSWERED, captured.WHISPER_CANCELLED, captured.WHISPER_LAPSED)
+def close_whisper(job: Job, record: Recording, lost: Lost) -> Iterator[Said]:
+    yield from _close_whispers(record, lost)
+
+
+@applies(review.FRAGMENT_WITHDRAWN, review.FRAGMENT_ERASED)
+def close_whisper_that_became_it(job: Job, record: Recording, lost: Lost) -> Iterator[Said]:
+    """The backup has no such fragment, but may have its words in a whisper that still waits."""
+    if not job.fragment(lost):
+        for confirmed in job.each(captured.FRAGMENT_CONFIRMED):
+            if confirmed.subject == lost.subject:
+                yield from _close_whispers(record, confirmed)
+
+
+def _close_whispers(record: Recording, lost: Lost) -> Iterator[Said]:
+    for whisper in lost.rows(Whisper).filter(state__in=OPEN):
+        whispers.close_unagreed(record, whisper, WhisperState.CANCELLED)
+        whispers.end_re_elicitation(record, whisper)
+        subject = whisper.fragment.ref if whisper.fragment else ""
+        record.event(captured.WHISPER_CANCELLED, subject, sender=METIS, whisper=whisper.ref)
+        if whisper.purpose == Purpose.REWORDING:
+            signals.rewording_settled.send(Whisper, record=record, whisper=whisper, agreed=None)
+        yield Said(f"Closed the whisper {whisper.ref}, and erased its words.")
+
+
+@applies(
+    captured.INTERVIEW_ERASED,
+    captured.INTERVIEW_LAPSED,
+    captured.INTERVIEW_DRAFT_ERASED,
+    review.FRAGMENT_ERASED,
+)
+def erase_interviews(job: Job, record: Recording, lost: Lost) -> Iterator[Said]:
+    """An erased fragment takes along the draft and the interview that it was shared from."""
+    if job.fragment(lost):
+        return  # erasing the fragment has done that
+    ends_it = lost.action in (captured.INTERVIEW_ERASED.name, captured.INTERVIEW_LAPSED.name)
+    drafts = lost.rows(InterviewDraft).exclude(account="")
+    interviews = list(lost.rows(Interview).filter(closed_at=None))
+    if lost.action == captured.INTERVIEW_DRAFT_ERASED.name:
+        interviews = []
+    SharedDraft.objects.filter(draft__in=drafts).delete()
+    for draft in drafts:
+        draft.erase(*draft.WORDS)
+        record.event(captured.INTERVIEW_DRAFT_ERASED, sender=METIS)
+        yield Said("Erased a draft from an interview.")
+    for interview in interviews:
+        if ends_it:
+            closing.close(record, interview)
+        else:
+            interview.erase(*interview.WORDS, "model_reads_from")
+        record.event(captured.INTERVIEW_ERASED, sender=METIS)
+        yield Said(f"Erased the words of the interview {interview.ref}.")
+
+
+@applies(captured.PATTERN_ERASED)
+def erase_pattern(job: Job, record: Recording, lost: Lost) -> Iterator[Said]:
+    for pattern in lost.rows(Pattern):
+        patterns.erase_pattern(job.actor, pattern_id=pattern.ref)
+        yield Said(f"Erased the pattern {pattern.ref}.")
+
+
+@applies(captured.QUESTION_CLOSED, captured.QUESTION_ERASED)
+def close_question(job: Job, record: Recording, lost: Lost) -> Iterator[Said]:
+    erase = lost.action == captured.QUESTION_ERASED.name
+    for question in Question.with_ref(job.workspace_id, lost.subject):
+        if erase or question.state_at(record.now) == QuestionState.OPEN:
+            questions.close_question(job.actor, question_id=question.ref, erase=erase)
+            yield Said(f"{'Erased' if erase else 'Closed'} the question {question.ref}.")
+
+
+@applies(retrieval.ESCALATION_INTENTS_ERASED)
+def erase_intents(job: Job, record: Recording, lost: Lost) -> Iterator[Said]:
+    for escalation in Escalation.with_ref(job.workspace_id, lost.subject):
+        deciding.erase_intents(job.actor, task_id=escalation.ref)
+        yield Said(f"Erased what agents meant to do in {escalation.ref}.")

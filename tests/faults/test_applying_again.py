@@ -1,0 +1,334 @@
+"""What a restore does about each kind of lost entry. A rolled-back savepoint is the backup."""
+
+from contextlib import contextmanager
+from datetime import UTC, datetime
+
+import pytest
+import time_machine
+from django.db import transaction
+from django.test import override_settings
+
+from audit.chain import ledger
+from audit.chain.actions import ACTIONS
+from audit.chain.models import Chain
+from audit.chain.verification import verify_chain
+from audit.models import Participant, Policy, Pseudonym, TokenSubject
+from audit.people import invitations, keys, members, policy, subjects
+from audit.refusals import Conflict, NotFound, NotIdentified
+from fragments import assets, changes, memory, storing, terms
+from fragments.discovery import patterns, questions
+from fragments.discovery.interviews import closing, transcripts
+from fragments.discovery.interviews import drafts as interview_drafts
+from fragments.lifecycle import colleagues
+from fragments.models import ColleagueConsent, InterviewDraft, MemoryItem, WaitingChange
+from metis_site.entry import badges, tablets
+from metis_site.loading.ingest import sources
+from metis_site.notifications import webhooks
+from metis_site.ops.backup import numbering, old_ledger, restoring
+from metis_site.ops.backup.again.harmless import HARMLESS
+from metis_site.ops.backup.again.job import STEPS
+from retrieval import broker, deciding, escalations, floors, rulings
+from review import contests, erasure, holds, retirement, reviews
+from tests.discovery import scene
+from tests.plant import ACCOUNT, AT_THE_PUMP, PASSWORD, PUMP, tables_holding
+
+LATHE = {"equipment_family": "lathe", "risk_class": "low"}
+
+
+class Outcome:
+    findings = ()
+
+    @property
+    def applied(self):
+        return " ".join(filter(None, (one.applied for one in self.findings)))
+
+    @property
+    def to_do(self):
+        return " ".join(filter(None, (one.to_do for one in self.findings)))
+
+
+@pytest.fixture
+def lost(plant, tmp_path):
+    """What is done in `with lost() as outcome` is undone, and then restored from its ledger."""
+
+    @contextmanager
+    def losing():
+        outcome, old = Outcome(), tmp_path / "old.jsonl"
+        with transaction.atomic():
+            yield outcome
+            old.write_text(plant.chain_text())
+            transaction.set_rollback(True)
+        ledger.path_for(plant.workspace.pk).unlink(missing_ok=True)
+        (copy := tmp_path / "lost.jsonl").unlink(missing_ok=True)
+        chain = Chain.objects.get(pk=plant.workspace.pk)
+        gap = old_ledger.read(old, chain, copy)
+        numbering.skip_primary_keys(gap.entries())
+        outcome.findings = restoring.catch_up(chain, gap).findings
+        assert "could not be applied" not in outcome.to_do
+        assert "does not know" not in outcome.to_do
+        assert verify_chain(plant.operator).errors == []
+
+    return losing
+
+
+def test_every_action_has_a_step_or_is_known_to_be_harmless():
+    assert set(ACTIONS) - HARMLESS == set(STEPS)
+
+
+def test_whatever_left_use_stays_out_of_use(plant, lost):
+    names = ("withdrawn", "retired", "held", "rejected", "re_elicit", "superseded", "kept")
+    policy.set_policy(plant.admin, whisper_budget=9)
+    refs = {name: plant.in_use(f"The know-how that is {name}.") for name in names}
+    with lost():
+        contests.withdraw(plant.worker, fragment_id=refs["withdrawn"])
+        retirement.retire(plant.quality, fragment_id=refs["retired"], reason="safety_concern")
+        for outcome in ("held", "rejected", "re_elicit"):
+            plant.vote(plant.quality, refs[outcome], outcome)
+        plant.in_use("A better way.", supersedes=refs["superseded"])
+    assert plant.served() == [refs["kept"]]
+    states = [plant.fragment(ref).state for ref in refs.values()]
+    assert states == ["withdrawn", "retired", "held", "rejected", "held", "superseded", "advisory"]
+
+
+def test_guidance_whose_terms_were_narrowed_is_held_and_can_be_approved_again(plant, lost):
+    ref = plant.in_use()
+    with lost() as outcome:
+        plant.promote(ref, conditions={**PUMP, "line": "2"})
+    assert plant.served(line="1") == []
+    assert f"approve {ref} again" in outcome.to_do
+    plant.promote(ref, conditions={**PUMP, "line": "2"})
+    assert plant.served(line="2") == [ref]
+
+
+def test_doubts_return_and_a_broken_quorum_stays_broken(plant, lost):
+    contested, harmful, waiting = (
+        plant.in_use("One."),
+        plant.in_use("Two."),
+        plant.capture("Three."),
+    )
+    plant.vote(plant.quality, waiting)
+    with lost():
+        plant.contest(plant.colleague, contested)
+        plant.report(harmful, "harmed")
+        plant.contest(plant.safety, waiting)
+    for ref in (contested, harmful):
+        assert plant.fragment(ref).contested
+        assert reviews.find_open(plant.fragment(ref))
+    assert not plant.vote(plant.process, waiting).decided
+
+
+def test_narrowed_consent_stays_narrow(plant, lost):
+    offer = {"account": "Mine.", "context": PUMP}
+    named = storing.offer_know_how(plant.worker, attribution="named", **offer).ref
+    closed, unnamed, refused = plant.in_use("One."), plant.in_use("Two."), plant.in_use("Three.")
+    for ref, words in ((closed, "One."), (unnamed, "Two.")):
+        colleagues.let_colleagues_read(plant.worker, fragment_id=ref, words=[words], by_name=True)
+    with lost():
+        colleagues.stop_colleagues_reading(plant.worker, fragment_id=closed)
+        colleagues.let_colleagues_read(plant.worker, fragment_id=unnamed, words=["Two."])
+        storing.offer_know_how(plant.worker, attribution="group", **offer)
+        plant.vote(plant.quality, refused, "re_elicit")
+        plant.answer(plant.waiting()[0], "dismiss", "declined")
+    assert not ColleagueConsent.objects.exists()
+    assert plant.fragment(named).consent.attribution == "group"
+    assert plant.fragment(refused).consent.revision is None
+
+
+@pytest.mark.both_databases
+def test_erased_words_are_in_no_table(plant, lost):
+    ref = plant.in_use("zz1 in a fragment")
+    declined, shared_later = plant.observe("zz2 declined"), plant.observe("zz3 shared later")
+    told = {"worker": "human:worker", "topic": "Pumps"}
+    interview = transcripts.bring_in(plant.quality, transcript="zz4 said", **told).interview_id
+    other = transcripts.bring_in(plant.quality, transcript="Listen first.", **told).interview_id
+    transcripts.mark_passage(plant.quality, interview_id=other, turn=1)
+    pattern, question = scene.pattern(plant, {"role": "zz5"}), scene.ask(plant, "zz6 asked?")
+    urgent = {**LATHE, "risk_class": "high"}
+    task = broker.retrieve_guidance(plant.agent, context=urgent, intent="zz7").escalation_task_id
+    assert all(tables_holding(f"zz{number}") for number in range(1, 8))
+    with lost():
+        erasure.erase_fragment(plant.worker, fragment_id=ref)
+        plant.answer(declined, "dismiss", "declined")
+        erasure.erase_fragment(plant.worker, fragment_id=plant.answer(shared_later).fragment_id)
+        closing.discard(plant.quality, interview_id=interview)
+        interview_drafts.dismiss_draft(plant.worker, draft_id=InterviewDraft.objects.get().ref)
+        patterns.erase_pattern(plant.quality, pattern_id=pattern)
+        questions.close_question(plant.quality, question_id=question, erase=True)
+        deciding.erase_intents(plant.lead, task_id=task)
+    assert [n for n in range(1, 8) if tables_holding(f"zz{n}")] == []
+    assert InterviewDraft.objects.get().account == ""
+
+
+def test_a_person_is_erased_again_although_the_chain_does_not_name_them(plant, lost):
+    plant.in_use()
+    kept = plant.in_use("A colleague's.", worker="human:colleague")
+    badges.set_badge(plant.worker, number="4711", pin="80271935")
+    with lost() as outcome:
+        erasure.erase_person(plant.worker, uri="human:worker")
+    assert not Pseudonym.objects.filter(participant=plant.worker.participant).exists()
+    assert not plant.worker.participant.badge_set.exists()
+    assert (tables_holding(ACCOUNT), plant.served()) == (set(), [kept])
+    assert "human:worker" not in outcome.applied
+
+
+def test_nobody_is_erased_for_what_they_did_just_after_anothers_request(plant, lost):
+    """While the workspace's time stands still, their entry has the time of the request."""
+    withdrawn, kept = plant.in_use(), plant.in_use("Another of theirs.")
+    with lost() as outcome, time_machine.travel(datetime.now(UTC), tick=False):
+        hold = holds.place_hold(plant.admin, reason="An inquiry.")
+        erasure.erase_person(plant.colleague, uri="human:colleague")
+        contests.withdraw(plant.worker, fragment_id=withdrawn)
+        holds.release_hold(plant.admin, hold_id=hold.hold_id)
+    assert plant.served() == [kept]
+    assert "your own register" in outcome.to_do
+    assert holds.list_holds(plant.admin) == []
+
+
+def test_a_legal_hold_is_placed_again_and_postpones_what_it_postponed(plant, lost):
+    freed, held = plant.in_use("zz1 freed"), plant.in_use("zz2 held")
+    earlier = holds.place_hold(plant.admin, reason="Earlier.", fragment_id=freed).hold_id
+    erasure.erase_fragment(plant.worker, fragment_id=freed)
+    with lost():
+        holds.release_hold(plant.admin, hold_id=earlier)
+        holds.place_hold(plant.admin, reason="An inquiry.", fragment_id=held)
+        erasure.erase_fragment(plant.worker, fragment_id=held)
+    assert (bool(tables_holding("zz1")), bool(tables_holding("zz2"))) == (False, True)
+    assert plant.served() == []
+    (hold,) = holds.list_holds(plant.admin)
+    assert holds.release_hold(plant.admin, hold_id=hold.hold_id).erasures_done == 1
+
+
+@override_settings(METIS_OIDC={"provider_id": "https://id.example.org"})
+def test_whoever_was_shut_out_stays_out_and_nobody_gains_a_role(plant, lost):
+    key = keys.create_key(plant.admin, uri="agent:line")
+    subjects.map_subject(plant.admin, subject="robot", uri="agent:line")
+    code = invitations.invite(plant.operator, uri="human:lead").code
+    Participant.objects.filter(uri="human:worker").update(password="the old one")
+    used = invitations.invite(plant.operator, uri="human:worker").code
+    revoked, enrolled = (tablets.add_tablet(plant.admin, name=name) for name in "AB")
+    hook = webhooks.add_webhook(plant.operator, url="http://127.0.0.1:9/hook")
+    mapping = {"kind": "cases", "fields": {"id": "$.id", "content": "$.text"}}
+    sources.save_source(plant.admin, source="cmms", mapping=mapping)
+    badges.set_badge(plant.colleague, number="4711", pin="80271935")
+    with lost() as outcome:
+        keys.revoke_key(plant.admin, key_id=key.id)
+        subjects.unmap_subject(plant.admin, subject="robot")
+        invitations.invite(plant.operator, uri="human:lead")
+        invitations.accept(invitations.with_code(used), PASSWORD)
+        members.remove_member(plant.admin, uri="human:auditor")
+        members.set_member(plant.operator, uri="human:safety", roles=["admin"])
+        members.add_member(plant.operator, uri="human:process", roles=["reviewer"], email="n@x.org")
+        tablets.revoke_tablet(plant.admin, tablet_id=revoked.id)
+        tablets.enrol(enrolled.code)
+        webhooks.remove_webhook(plant.operator, webhook_id=hook.id)
+        sources.remove_source(plant.admin, source="cmms")
+        badges.free_badge(plant.admin, number="4711")
+    with pytest.raises(NotIdentified, match="revoked"):
+        keys.identify(f"Bearer {key.key}")
+    for one in (code, used):
+        with pytest.raises(Conflict, match="no longer valid"):
+            invitations.check(invitations.with_code(one))
+    for tablet in (revoked, enrolled):
+        with pytest.raises(NotFound):
+            tablets.enrol(tablet.code)
+    assert TokenSubject.objects.get().ended_at
+    assert not Participant.objects.find("human:worker").has_usable_password()
+    assert Participant.objects.find("human:process").email == ""
+    listed = {member.uri for member in members.list_members(plant.admin)}
+    assert listed.isdisjoint({"human:auditor", "human:safety"})
+    assert not webhooks.live(plant.workspace.pk)
+    assert not sources.list_sources(plant.admin)
+    assert "Give human:safety these roles again, if still due: admin" in outcome.to_do
+    assert "A badge number was freed" in outcome.to_do
+
+
+def test_the_policy_is_only_ever_tightened(plant, lost):
+    with lost() as outcome:
+        policy.set_policy(plant.admin, quorum=3, signed_votes_only=True, whisper_budget=9)
+    now = Policy.of(plant.workspace.pk)
+    assert (now.quorum, now.signed_votes_only, now.whisper_budget) == (3, True, 5)
+    assert "whisper_budget to 9" in outcome.to_do
+
+
+@pytest.mark.both_databases
+def test_stops_return_and_ended_rulings_stay_ended(plant, lost):
+    ref = plant.in_use()
+    plant.decide(plant.ask(risk_class="high"), "applies")
+    (released,) = rulings.list_rulings(plant.lead)
+    assert plant.served(risk_class="high") == [ref]
+    waited = plant.ask(LATHE, risk_class="high")
+    with lost():
+        rulings.lift_ruling(plant.lead, ruling_id=released.ruling_id)
+        plant.decide(waited, action="stop")
+        plant.decide(plant.ask(LATHE, equipment_family="press", risk_class="high"), action="stop")
+        over = plant.ask(LATHE, equipment_family="kiln", risk_class="high")
+        plant.decide(over, action="stop")
+        rulings.end_decision(plant.lead, task_id=over.escalation_task_id)
+    assert plant.served(risk_class="high") == []
+    told_to_stop = [
+        family
+        for family in ("lathe", "press", "kiln")
+        if plant.ask(LATHE, equipment_family=family).required_human_actions
+    ]
+    assert told_to_stop == ["lathe", "press"]
+
+
+def test_a_lost_floor_has_one_over_everything_stand_in_for_it(plant, lost):
+    ref = plant.in_use()
+    with lost() as outcome:
+        plant.floor(PUMP)
+    assert plant.served() == []
+    (stand_in,) = floors.list_floors(plant.quality)
+    assert f"the quorum remove {stand_in.floor_id}" in outcome.to_do
+    for reviewer in (plant.quality, plant.process):
+        floors.remove_floor(reviewer, floor_id=stand_in.floor_id)
+    assert plant.served() == [ref]
+
+
+def test_objections_stand_and_changed_meanings_are_listed(plant, lost):
+    plant.in_use()
+    floor = plant.floor({"equipment_family": "lathe"})
+    floors.remove_floor(plant.quality, floor_id=floor)
+    alias = {"field": "operating_mode", "term": "high_load", "aliases": ["flat out"]}
+    terms.save_terms(plant.process, terms=[alias])
+    assets.save_assets(plant.quality, assets=[{"equipment_id": "L-1", "site": "North"}])
+    with lost() as outcome:
+        floors.keep_floor(plant.process, floor_id=floor)
+        changes.reject_change(plant.quality, change_id=WaitingChange.objects.get().ref)
+        assets.save_assets(plant.quality, assets=[{"equipment_id": "L-1", "site": "South"}])
+    floors.remove_floor(plant.safety, floor_id=floor)
+    assert len(floors.list_floors(plant.quality)) == 1
+    assert WaitingChange.objects.get().ending == "rejected"
+    assert "L-1" in outcome.to_do
+
+
+@pytest.mark.both_databases
+def test_no_removed_or_outdated_item_is_given_to_agents(plant, lost):
+    def save(source, content="Old words.", store="procedural", **more):
+        return memory.save_memory(
+            plant.quality, store=store, source=source, content=content, **more
+        )
+
+    removed, revised, same = save("A", store="semantic"), save("SOP-1"), save("B", store="episodic")
+    with lost() as outcome:
+        memory.remove_memory(plant.quality, item_id=removed.pk)
+        save("SOP-1", "New words.", replacing=revised.pk)
+        save("B", store="episodic", replacing=same.pk)
+        newest = save("C").pk
+    assert list(MemoryItem.objects.values_list("source", flat=True)) == ["B"]
+    assert outcome.to_do == "Load the procedure SOP-1 again."
+    assert save("D").pk > newest
+
+
+@pytest.mark.both_databases
+def test_no_id_of_a_lost_row_is_given_out_again_even_after_a_second_restore(plant, lost):
+    contested = plant.in_use("In the backup.")
+    with lost(), lost():
+        ref, task = plant.capture(), plant.ask(LATHE, risk_class="high").escalation_task_id
+        contests.withdraw(plant.worker, fragment_id=ref)
+        plant.contest(plant.colleague, contested)
+    assert plant.capture("Something else.") > ref
+    assert plant.ask(AT_THE_PUMP, risk_class="high").escalation_task_id > task
+    assert plant.fragment(contested).contested
+    with pytest.raises(NotFound):
+        escalations.check_escalation(plant.agent, task_id=task)
