@@ -12,9 +12,10 @@ from audit.chain import ledger
 from audit.chain.actions import ACTIONS
 from audit.chain.models import Chain
 from audit.chain.verification import verify_chain
+from audit.factors import checking, enrolment
 from audit.models import Participant, Policy, Pseudonym, TokenSubject
 from audit.people import invitations, keys, members, policy, subjects
-from audit.refusals import Conflict, NotFound, NotIdentified
+from audit.refusals import Conflict, NotAllowed, NotFound, NotIdentified
 from fragments import assets, changes, memory, storing, terms
 from fragments.discovery import patterns, questions
 from fragments.discovery.interviews import closing, transcripts
@@ -29,6 +30,7 @@ from metis_site.ops.backup.again.harmless import HARMLESS
 from metis_site.ops.backup.again.job import STEPS
 from retrieval import broker, deciding, escalations, floors, rulings
 from review import contests, erasure, holds, retirement, reviews
+from tests.authenticator_app import App
 from tests.discovery import scene
 from tests.plant import ACCOUNT, AT_THE_PUMP, PASSWORD, PUMP, tables_holding
 
@@ -240,6 +242,21 @@ def test_whoever_was_shut_out_stays_out_and_nobody_gains_a_role(plant, lost):
     assert not sources.list_sources(plant.admin)
     assert "Give human:safety these roles again, if still due: admin" in outcome.to_do
     assert "A badge number was freed" in outcome.to_do
+
+
+def test_a_lost_phone_and_a_used_enrolment_code_do_not_work_again(plant, lost):
+    app, owner, newcomer = App("A" * 32), plant.quality.participant, plant.process.participant
+    enrolment.add(owner, app.key, app.code(), enrolment.invite(uri=owner.uri).code)
+    code = enrolment.invite(uri=newcomer.uri).code
+    with lost() as outcome:
+        enrolment.reset(uri=owner.uri)
+        enrolment.add(newcomer, app.key, app.code(), code)
+    with pytest.raises(NotAllowed, match="for a reset"):
+        checking.prove(owner, app.code(30))
+    with pytest.raises(NotAllowed, match="enrolment code is wrong"):
+        enrolment.add(newcomer, app.key, app.code(), code)
+    assert "metis factor reset human:quality" in outcome.to_do
+    assert "Have them add it again" in outcome.to_do
 
 
 def test_the_policy_is_only_ever_tightened(plant, lost):

@@ -8,7 +8,7 @@ from audit.cli import commands
 from metis_site.ops.backup import restoring
 
 _NOT_ON_THE_CHAIN = (
-    "Everyone is signed out. No ledger records passwords, PINs, second factors or links to a "
+    "Everyone is signed out. No ledger records passwords, PINs or links to a "
     "sign-on provider, so those are as they were at the backup; change again any that had leaked."
 )
 

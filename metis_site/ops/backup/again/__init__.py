@@ -14,7 +14,7 @@ from audit.people.actors import Actor
 from audit.people.roles import Role
 from audit.refusals import Refusal
 from metis_site import events
-from metis_site.ops.backup.again import access, guidance, rules, words  # noqa: F401 - the steps
+from metis_site.ops.backup.again import access, factors, guidance, rules, words  # noqa: F401
 from metis_site.ops.backup.again.harmless import HARMLESS
 from metis_site.ops.backup.again.job import STEPS, Finding, Job, Said
 from metis_site.ops.backup.old_ledger import Lost

@@ -18,6 +18,7 @@ _BY_REASON = {
     "the gate reads the clock for itself, and the sweep does the rest again": """
         fragment.expired fragment.renewal_due question.lapsed escalation.chased
         escalation.raised clock.confirmed""",
+    "it ends by itself within minutes": "member.factor_paused",
     "the agent that waits asks again, and is handed to a person again": """
         escalation.opened escalation.shared escalation.asked_lower""",
     "it was about a row that the backup holds as it was before": """
@@ -27,7 +28,7 @@ _BY_REASON = {
         evidence.procedures_linked change_request.raised change_request.answered
         change_request.closed question.satisfied question.places_chosen scenario.saved
         scenario.removed topic.dismissed topic.restored vocabulary.value_dismissed
-        record.numbers_skipped record.applied_again""",
+        record.numbers_skipped record.applied_again member.factor_used_to_sign""",
 }
 
 HARMLESS = frozenset(" ".join(_BY_REASON.values()).split())
