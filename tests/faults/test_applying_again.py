@@ -173,6 +173,16 @@ def test_a_person_is_erased_again_although_the_chain_does_not_name_them(plant, l
     assert "human:worker" not in outcome.applied
 
 
+def test_an_erasure_of_a_person_that_was_cut_off_is_finished(plant, lost, monkeypatch):
+    plant.in_use("zz1 first"), plant.in_use("zz2 second")
+    monkeypatch.setattr(erasure, "UNDER_ONE_LOCK", 1)
+    with lost(), monkeypatch.context() as crash:
+        crash.setattr(erasure, "finish", lambda *_: None)
+        erasure.erase_person(plant.worker, uri="human:worker")
+        assert tables_holding("zz2")
+    assert (tables_holding("zz1"), tables_holding("zz2"), plant.served()) == (set(), set(), [])
+
+
 def test_nobody_is_erased_for_what_they_did_just_after_anothers_request(plant, lost):
     """While the workspace's time stands still, their entry has the time of the request."""
     withdrawn, kept = plant.in_use(), plant.in_use("Another of theirs.")

@@ -59,7 +59,7 @@ def erase_person(job: Job, record: Recording, lost: Lost) -> Iterator[Said]:
     run, request = _carried_out_at_once(job, lost), lost.facts["request"]
     owners = {
         uri
-        for entry in run
+        for entry in (lost, *run)  # the request itself withdraws all their consents
         for model, path in _OWNERS.items()
         if entry.digests(model)
         for uri in entry.rows(model).values_list(path, flat=True)
@@ -76,7 +76,7 @@ def erase_person(job: Job, record: Recording, lost: Lost) -> Iterator[Said]:
 
 
 def _carried_out_at_once(job: Job, asked: Lost) -> list[Lost]:
-    """The entries of the request's own transaction, or none if a hold left its end unmarked."""
+    """The entries of the request's own transaction, or none if the erasure did not end in it."""
     run = []
     for lost in (one for one in job.entries if one.seq > asked.seq):
         if lost.at != asked.at or lost.action == review.ERASURE_HOLD_RELEASED.name:
