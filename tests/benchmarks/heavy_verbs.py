@@ -35,16 +35,15 @@ from tests.benchmarks.sites import say
 from tests.discovery import habits
 from tests.fragments.stores import stock_items
 
-CASES, ENTRIES = 20_000, 10_000
 ONE_PERSONS = 100  # fragments
 CREW = 100
 
 
-def stock(fragments):
+def stock(fragments, entries, cases):
     """Returns an agent's key."""
-    stocking.build(fragments, ENTRIES)
+    stocking.build(fragments, entries)
     plant = probes.cast()
-    stock_items(plant, task_context.items(100, CASES))
+    stock_items(plant, task_context.items(100, cases))
     policy.set_policy(plant.admin, whisper_budget=100)
     if connection.vendor == "postgresql":
         connection.cursor().execute("VACUUM ANALYZE")  # as autovacuum would have

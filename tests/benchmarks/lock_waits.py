@@ -8,7 +8,7 @@ from tests.benchmarks import workload
 from tests.benchmarks.sites import BenchSite, say
 from tests.benchmarks.timing import Row, figure
 
-FRAGMENTS = 600
+FRAGMENTS, ENTRIES, CASES = 600, 10_000, 20_000
 _PAUSE = 0.02  # between retrievals, so a wait is short of the lock's time by at most this
 
 
@@ -18,7 +18,7 @@ def measure(scratch, postgres=None, scenes=()):
     say("building a plant for the heavy verbs")
     migrated.migrate(home, url)
     site = BenchSite(home, FRAGMENTS, url)
-    site.key, asked = site.inside("heavy_verbs.stock", FRAGMENTS), []
+    site.key, asked = site.inside("heavy_verbs.stock", FRAGMENTS, ENTRIES, CASES), []
     situations = workload.situations(FRAGMENTS)
 
     def ask():

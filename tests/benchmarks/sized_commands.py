@@ -51,7 +51,7 @@ review list
 review show TF-00020
 review vote TF-00020 --as human:quality --outcome promoted_to_advisory --summary Seen.
 change list
-change show CH-00001
+change show CHG-00001
 vocabulary close product_family --as human:quality
 risk-floor add --conditions floor.json --at-least high --as human:quality
 escalation list
