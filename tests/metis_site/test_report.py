@@ -237,6 +237,18 @@ def test_the_file_stands_alone_and_holds_no_words_and_no_worker(week, metis, tmp
     assert len(week.entries()) == length
 
 
+def test_a_headline_of_one_is_in_the_singular(week):
+    def headlines(first, last):
+        return set(re.findall("<dt>(.*?)</dt>", page.as_file(report_of(week, first, last))))
+
+    plural = {"fragments captured", "retrievals", "reports of help, and 1 of harm"}
+    assert plural <= headlines("2026-03-01", "2026-03-07")
+    with time_machine.travel(END + timedelta(days=1), tick=False):
+        week.report(week.in_use(ACCOUNT, {**PUMP, "line": "x"}), "helped", line="x")
+        singular = {"fragment captured", "retrieval", "report of help, and 0 of harm"}
+        assert singular <= headlines("2026-03-08", "2026-03-08")
+
+
 def test_every_figure_says_how_it_is_counted_on_the_page(week):
     report = report_of(week)
     html = page.as_file(report)
