@@ -4,7 +4,7 @@ PORT ?= 8000
 BIN := .venv/bin
 
 .PHONY: demo test test-all test-sqlite test-postgresql test-lowest bench lint format messages
-.PHONY: pins wheels trial-hosts test-pgbouncer
+.PHONY: pins wheels trial-hosts trial-disk test-pgbouncer
 
 demo: .venv/base.installed
 	$(BIN)/metis demo --serve --port $(PORT)
@@ -17,13 +17,14 @@ ON_POSTGRESQL := both_databases or mainly_on_postgresql or only_on
 test: CHOSEN_sqlite := not mainly_on_postgresql
 test: CHOSEN_postgresql := $(ON_POSTGRESQL)
 
+SPREAD := --quiet -n auto --maxprocesses 4 --dist worksteal
 test-sqlite test-postgresql: test-%: .venv/dev.installed
-	TEST_DATABASE=$* $(BIN)/pytest --quiet -n auto --maxprocesses 4 --dist worksteal -m "$(CHOSEN_$*)"
+	TEST_DATABASE=$* $(BIN)/pytest $(SPREAD) -m "$(CHOSEN_$*)"
 
 # The tests that depend on the database, through PgBouncer in transaction mode.
 test-pgbouncer: .venv/dev.installed
 	TEST_DATABASE=postgresql $(BIN)/pytest --quiet tests/faults/trial_pooler.py
-	TEST_DATABASE=postgresql TEST_POOLER=pgbouncer $(BIN)/pytest --quiet -m "$(ON_POSTGRESQL)" $(TESTS)
+	TEST_DATABASE=postgresql TEST_POOLER=pgbouncer $(BIN)/pytest $(SPREAD) -m "$(ON_POSTGRESQL)" $(TESTS)
 
 # The oldest release of each dependency that pyproject.toml allows. TESTS=tests/audit runs a part.
 test-lowest: .venv/dev.installed
@@ -31,12 +32,17 @@ test-lowest: .venv/dev.installed
 	$(BIN)/uv pip compile --quiet --resolution lowest-direct --only-binary :all: --python .lowest \
 		pyproject.toml --extra production -o .lowest/oldest.txt
 	$(BIN)/uv pip install --quiet --python .lowest -r .lowest/oldest.txt -r requirements/dev.in -e .
-	.lowest/bin/pytest --quiet $(TESTS)
-	TEST_DATABASE=postgresql .lowest/bin/pytest --quiet -m "$(ON_POSTGRESQL)" $(TESTS)
+	.lowest/bin/pytest $(SPREAD) $(TESTS)
+	TEST_DATABASE=postgresql .lowest/bin/pytest $(SPREAD) -m "$(ON_POSTGRESQL)" $(TESTS)
 
 # Five hosts in network namespaces, with their links cut. It needs root; see docs/several-hosts.md.
 trial-hosts: .venv/dev.installed
 	$(BIN)/pytest --verbose --capture no -o faulthandler_timeout=0 tests/faults/trial_hosts.py
+
+# Each database on a disk that fills up. It needs user namespaces.
+trial-disk: .venv/dev.installed
+	TEST_DATABASE=sqlite $(BIN)/pytest --quiet tests/faults/trial_full_disk.py
+	TEST_DATABASE=postgresql $(BIN)/pytest --quiet tests/faults/trial_full_disk.py
 
 # The first run builds its workspaces and the peer's, in .bench; see docs/performance.md.
 bench: .venv/dev.installed

@@ -3,6 +3,7 @@
 import os
 import resource
 import time
+from functools import partial
 
 import httpx2
 import pytest
@@ -11,13 +12,14 @@ from tests import postgres
 from tests.faults.traffic import (
     UNAVAILABLE,
     WORKSPACE,
+    RemoteAgent,
     check_on_record,
     every_door,
     local_agent,
     new_agents_key,
 )
 from tests.plant import AT_THE_PUMP
-from tests.site import eventually
+from tests.site import eventually, free_port, listens
 
 pytestmark = pytest.mark.after_the_demo
 
@@ -112,3 +114,19 @@ def test_a_disk_that_fills_in_the_middle_of_a_line_loses_no_record(site):
         answers += [*filter(None, while_full), agent()]
     assert (bool(answers[-1]["guidance"]), ledger_lag(site)) == (True, 0)
     check_on_record(site, answers)
+
+
+@pytest.mark.only_on("sqlite")
+def test_a_site_whose_files_cannot_grow_is_not_ready(site):
+    """trial_full_disk.py does this on a disk that is really full, and on both databases."""
+    port = free_port()
+    with site.running([*site.command, "serve", "--port", str(port)]) as server:
+        eventually(lambda: listens(port))
+        probe = partial(RemoteAgent(f"http://127.0.0.1:{port}", "none").http.get, "/readyz")
+        assert probe().status_code == 200
+        room = resource.prlimit(server.pid, resource.RLIMIT_FSIZE)
+        resource.prlimit(server.pid, resource.RLIMIT_FSIZE, (100_000, room[1]))
+        eventually(lambda: "disk may be full" in probe().text)
+        assert probe().status_code == 503
+        resource.prlimit(server.pid, resource.RLIMIT_FSIZE, room)
+        eventually(lambda: probe().status_code == 200)

@@ -1,4 +1,7 @@
-"""The database's disk fills up. It is a small tmpfs, in a mount namespace of its process's own."""
+"""The database's disk fills up. It is a small tmpfs, in a mount namespace of its process's own.
+
+`make trial-disk` runs it, and `make test` does not, since many containers forbid such namespaces.
+"""
 
 from contextlib import ExitStack
 from pathlib import Path
