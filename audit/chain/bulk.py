@@ -47,7 +47,7 @@ class Batch:
         """Appends one event for every 500 rows."""
         for part in self._parts:
             new, revised = self._write(record, part)
-            seq = record.event(action, **facts).seq
+            seq = record.event(action, is_plain=True, **facts).seq
             self._copy_to_history(new, "+", seq)
             self._copy_to_history(revised, "~", seq)
 

@@ -15,7 +15,7 @@ from audit.chain import clock, ledger
 from audit.chain.actions import Action
 from audit.chain.digestible import Digestible
 from audit.chain.models import Chain, Change, Entry, key_of
-from audit.chain.writer import PROFILES, ChainError, ChainWriter
+from audit.chain.writer import PROFILES, ChainError, ChainWriter, PlainEvent
 from audit.db import prepared
 from audit.db.upkeep import database_unavailable, writers_queue
 from audit.inputs.language import in_english
@@ -55,16 +55,30 @@ class Recording:
         self.history_rows: list[models.Model] = []
 
     def event(
-        self, action: Action, /, subject: str = "", *, sender: str | None = None, **facts: Any
+        self,
+        action: Action,
+        /,
+        subject: str = "",
+        *,
+        sender: str | None = None,
+        is_plain: bool = False,
+        **facts: Any,
     ) -> Entry:
-        """Append one event. Facts are ids, codes and digests: never free text or a worker."""
+        """Append one event. Facts are ids, codes and digests: never free text or a worker.
+
+        A long event is written much sooner if it `is_plain`, but no CHAP call can name its task.
+        """
         sender = sender or (self.actor.name_for(action) if self.actor else OUTSIDER)
         changes = list(self.changes.values())
         facts["subject"] = subject or None
         facts["changes"] = [[c.model, c.row, c.version, c.digest] for c in changes] or None
         facts["altered_outside"] = sorted(map(list, self.altered_outside)) or None
         payload = {name: value for name, value in facts.items() if value is not None}
-        self.call("task.create", sender, kind=action.name, assignee=sender, input=payload)
+        plain = PlainEvent.of(sender, action.name, payload) if is_plain else None
+        if plain and self.writer.find(sender):
+            self.writer.append_plain([plain], self.now)
+        else:
+            self.call("task.create", sender, kind=action.name, assignee=sender, input=payload)
         entry = self.writer.written[-1]
 
         for change in changes:

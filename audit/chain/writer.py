@@ -69,6 +69,7 @@ class PlainEvent(NamedTuple):
     sender: str
     action: str
     facts: str  # in CHAP's canonical form
+    subject: str
 
     @classmethod
     def of(cls, sender: str, action: str, facts: dict[str, Any]) -> "PlainEvent | None":
@@ -77,7 +78,9 @@ class PlainEvent(NamedTuple):
             text = canonicalize({name: fact for name, fact in facts.items() if fact is not None})
         except (ValueError, TypeError):
             return None
-        return cls(sender, action, text.decode()) if len(text) <= _PLAIN_MOST else None
+        if len(text) > _PLAIN_MOST:
+            return None
+        return cls(sender, action, text.decode(), facts.get("subject") or "")
 
     def text(self, workspace_id: str, at: datetime) -> str:
         sender, workspace = (json.dumps(s, ensure_ascii=False) for s in (self.sender, workspace_id))
@@ -155,6 +158,7 @@ class ChainWriter:
                 method="task.create",
                 action=event.action,
                 sender=event.sender,
+                subject=event.subject,
             )
             chain.length, chain.head = entry.seq + 1, entry.hash
             entries.append(entry)

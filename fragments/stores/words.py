@@ -38,6 +38,9 @@ def _words(text: str) -> Iterator[str]:
         text = unicodedata.normalize("NFC", _ACCENT.sub("", unicodedata.normalize("NFKD", text)))
         text = _UNSPACED.sub(_in_pairs, text)
     for compound in _COMPOUND.findall(text.casefold()):
+        if len(compound) > 1 and compound.isalpha():  # nearly every word, so it skips the rest
+            yield compound[:_LONGEST]
+            continue
         parts = [compound] if compound.isalpha() else _PART.findall(compound)
         yield from (part[:_LONGEST] for part in parts if len(part) > 1 or not part.isascii())
         if len(parts) > 1:

@@ -161,9 +161,10 @@ def test_a_plain_event_is_the_entry_that_chap_writes(plant):
     snapshot = json.loads("".join(export.export_chain(plant.auditor)))
     stock, sender = stock_coordinator(snapshot), plant.agent.uri
 
-    @given(_FACTS.filter(lambda facts: "subject" not in facts))
+    @given(_FACTS, st.sampled_from([None, "TF-00001"]))
     @settings(max_examples=60, derandomize=True, deadline=None, database=None)
-    def agrees(facts):
+    def agrees(facts, subject):
+        facts["subject"] = subject
         stated = {name: fact for name, fact in facts.items() if fact is not None}
         params = {"from": sender, "assignee": sender, "kind": "k", "input": stated}
         call = {"jsonrpc": "2.0", "id": "1", "method": "task.create"}
