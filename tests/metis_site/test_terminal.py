@@ -9,6 +9,7 @@ from django.db import transaction
 from django.utils import timezone
 
 from audit.cli import commands, terminal
+from audit.factors import enrolment
 from audit.people import keys, members, workspaces
 from fragments import closed_fields, memory, terms
 from metis_site.loading.ingest import sources
@@ -48,6 +49,8 @@ LINES = {
     "escalation end": ["ESC-00002 --as human:lead --reason TEXT"],
     "escalation erase-intents": ["ESC-00001"],
     "escalation show": ["ESC-00001"],
+    "factor invite": ["human:process"],
+    "factor reset": ["human:quality"],
     "fragment erase": ["TF-00001 --as human:worker"],
     "fragment evidence": ["TF-00001 --as human:quality --counterexample TEXT"],
     "fragment link": ["TF-00001 --as human:quality --none"],
@@ -152,6 +155,7 @@ def scene(plant, tmp_path):
     raising.raise_request(plant.quality, fragment_id=ref, procedure=TEXT, proposal=TEXT, owner=TEXT)
     (log := tmp_path / "log.csv").write_text(f"did,{TEXT}\nyes,1\nno,1\n")
     choose_lathes(plant.worker), ask(plant, TEXT, pattern_id=pattern(plant, {"role": TEXT}, TEXT))
+    enrolment.invite(uri="human:quality")
     key = keys.create_key(plant.admin, uri="agent:line", label=TEXT).id
     cases = {"kind": "cases", "fields": {"id": "$.risk_class", "content": "$.line", "site": TEXT}}
     sources.save_source(plant.admin, source="cmms", mapping=cases)

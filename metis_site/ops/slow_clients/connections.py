@@ -5,7 +5,7 @@ uvicorn times only the silence between two requests, and stops that clock at the
 
 import asyncio
 import json
-from contextlib import suppress
+import sys
 
 import h11
 from uvicorn.protocols.http.h11_impl import H11Protocol
@@ -28,7 +28,7 @@ _waiting: dict["ImpatientProtocol", float] = {}
 
 def allow_enough_open_files() -> None:
     """The usual 256 or 1,024 would run out first, and the database could not be opened."""
-    with suppress(ImportError):  # Windows has no such limit
+    if sys.platform != "win32":  # which has no such limit
         import resource
 
         soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
