@@ -23,9 +23,7 @@ def note_revision(
     waiting = ChangeRequest.objects.filter(
         workspace=record.workspace_id, procedure_pk__in=revised.values("pk"), closed_at=None
     )
-    for request in waiting.order_by(
-        "number"
-    ):  # seldom any, so no join is worth compiling
+    for request in waiting.order_by("number"):  # seldom any, so no join is worth compiling
         request.standing, request.procedure = Standing.REVISED, what
         request.save()
         record.event(

@@ -99,6 +99,8 @@ def columns_of(row):
     if not isinstance(row, Model):
         return list(row)
     own = {name: value for name, value in vars(row).items() if name != "_state"}
+    if "commit_mark" in own:  # any commit on the server moves it, even in another test's database
+        own["commit_mark"] = type(own["commit_mark"])
     related = {
         name: other and (type(other), other.pk, other.digest() if hasattr(other, "digest") else 0)
         for name, other in row._state.fields_cache.items()

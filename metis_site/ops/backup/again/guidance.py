@@ -86,8 +86,13 @@ def _set_aside(record: Recording, fragment: Fragment, outcome: Outcome) -> None:
     reviews.close(record, closed, outcome)
     fragment.state, fragment.contested = State(outcome.value), False
     fragment.save()
-    facts = {"review": closed.ref, "outcome": outcome.value}
-    record.event(review.FRAGMENT_SET_ASIDE, fragment.ref, sender=METIS, **facts)
+    record.event(
+        review.FRAGMENT_SET_ASIDE,
+        fragment.ref,
+        sender=METIS,
+        review=closed.ref,
+        outcome=outcome.value,
+    )
 
 
 @applies(
