@@ -42,8 +42,8 @@ def append(reading: Reading, action: Action, draft: Draft, redraft: Redraft) -> 
     `redraft` only reads, and may run in another thread. None, from it or from this, means that
     nothing is written, and that the caller must take the lock itself.
     """
-    waiter = _Waiter(reading, action, redraft)
-    waiter.adopt(draft)
+    waiter = _Waiter(reading, action, draft, redraft)
+    waiter.write_out()
     if not (waiter.event and reading.sender_has_joined):
         return None
     if connection.in_atomic_block:  # this transaction may yet be rolled back, so it takes no other
@@ -57,23 +57,23 @@ def append(reading: Reading, action: Action, draft: Draft, redraft: Redraft) -> 
 class _Waiter:
     reading: Reading
     action: Action
+    draft: Draft
     redraft: Redraft
     event: PlainEvent | None = None
-    index_rows: Callable[[Entry], Sequence[models.Model]] = lambda _: ()
     entry: Entry | None = None
     error: BaseException | None = None
     is_settled: bool = False
 
-    def adopt(self, draft: Draft) -> None:
-        self.event = PlainEvent.of(self.reading.sender, self.action.name, draft.facts)
-        self.index_rows = draft.index_rows
+    def write_out(self) -> None:
+        self.event = PlainEvent.of(self.reading.sender, self.action.name, self.draft.facts)
 
     def work_again(self, now: datetime) -> None:
         self.event = None
         # A refusal is not the whole group's. Its own thread will meet it again.
         with statements.reusing(self.reading.reads), suppress(Refusal):
             if draft := self.redraft(now):
-                self.adopt(draft)
+                self.draft = draft
+                self.write_out()
 
 
 class _Group:
@@ -141,7 +141,7 @@ def _commit(leader: _Waiter, take_all: Callable[[], list[_Waiter]]) -> None:
         with statements.pipeline():
             entries = record.writer.append_plain([*ready.values()], record.now)
             recorded = list(zip(ready, entries, strict=True))
-            rows = [row for waiter, entry in recorded for row in waiter.index_rows(entry)]
+            rows = [row for waiter, entry in recorded for row in waiter.draft.index_rows(entry)]
             for _, alike in groupby(rows, type):
                 prepared.insert(list(alike))
         for waiter, entry in recorded:
