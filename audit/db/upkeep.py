@@ -40,11 +40,15 @@ def prepare_database() -> None:
         if is_behind():
             raise Unavailable("The database's tables are not up to date; run `metis migrate`.")
         return
-    if Path(f"{connection.settings_dict['NAME']}{MOVED}").exists():
+    if has_moved():
         raise Unavailable("This site has moved to PostgreSQL; set DATABASE_URL.")
     with locked(settings.METIS_HOME / "migrate.lock"):
         if is_behind():
             call_command("migrate", verbosity=0, interactive=False, skip_checks=True)
+
+
+def has_moved() -> bool:
+    return Path(f"{connection.settings_dict['NAME']}{MOVED}").exists()
 
 
 def is_behind() -> bool:

@@ -41,7 +41,7 @@ def _words(text: str) -> Iterator[str]:
         if len(compound) > 1 and compound.isalpha():  # nearly every word, so it skips the rest
             yield compound[:_LONGEST]
             continue
-        parts = [compound] if compound.isalpha() else _PART.findall(compound)
+        parts = _PART.findall(compound)
         yield from (part[:_LONGEST] for part in parts if len(part) > 1 or not part.isascii())
         if len(parts) > 1:
             yield "".join(parts)[:_LONGEST]

@@ -11,7 +11,7 @@ from django.utils import timezone
 
 from audit.chain import checkpoints
 from audit.chain.verification import verify_chain
-from audit.db.upkeep import MOVED, is_behind
+from audit.db.upkeep import has_moved, is_behind
 from audit.inputs.verbs import Result
 from audit.models import Workspace
 from audit.people.actors import Actor
@@ -33,7 +33,7 @@ def database() -> ModuleType:
 
 def back_up(target: Path) -> BackedUp:
     """Makes the whole backup, or leaves nothing. It never migrates the database."""
-    if Path(f"{connection.settings_dict['NAME']}{MOVED}").exists():
+    if has_moved():
         raise Conflict("This site has moved to PostgreSQL; set DATABASE_URL.")
     if database().is_empty():
         raise NotFound("There is no site to back up here; check METIS_HOME and DATABASE_URL.")
