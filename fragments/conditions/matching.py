@@ -126,16 +126,26 @@ class Situation:
         """Like `match_all`, but says NO only for a clear difference, as NO lets guidance by."""
         return _together(self.suspect(name, excluded) for name, excluded in tests.items())
 
-    def suspect(self, name: str, excluded: Wanted) -> Match:
+    def is_surely_in(self, tests: Tests) -> bool:
+        """Whether `match_exclusion` says YES, without the costly work of telling NO from doubt."""
+        return all(
+            self.suspect(name, excluded, weigh_doubt=False) is Match.YES
+            for name, excluded in tests.items()
+        )
+
+    def suspect(self, name: str, excluded: Wanted, *, weigh_doubt: bool = True) -> Match:
         """NO only when the situation has the field, and each value is clearly not excluded."""
         if (match := self.match(name, excluded)) is Match.YES:
             return match
-        texts = [one for one in excluded if isinstance(one, str)]
-        given = [*self.given.get(name, ()), *self.registered.get(name, ())]
-        found = {match, *(self._compare(name, text, value) for text in texts for value in given)}
-        return next(one for one in (Match.YES, Match.UNKNOWN, Match.NO) if one in found)
+        found = [match]
+        for text in (one for one in excluded if isinstance(one, str)):
+            for value in (*self.given.get(name, ()), *self.registered.get(name, ())):
+                found.append(self._compare(name, text, value, weigh_doubt))
+        if Match.YES in found:
+            return Match.YES
+        return Match.UNKNOWN if Match.UNKNOWN in found else Match.NO
 
-    def _compare(self, name: str, excluded: str, given: str) -> Match:
+    def _compare(self, name: str, excluded: str, given: str, weigh_doubt: bool) -> Match:
         """One excluded value, normalised, against one value as it was given."""
         if name == "risk_class":  # validation allows no other spellings
             return Match.YES if normalise(given) == excluded else Match.NO
@@ -148,6 +158,8 @@ class Situation:
             sameness.is_same(one, item) for one in names for item in items or [given]
         ):
             return Match.YES
+        if not weigh_doubt:
+            return Match.UNKNOWN
         # "A pump" may be the very kind of pump that is excluded.
         if is_placeholder(name, value, terms) or not kinds.isdisjoint(terms.kinds(value)):
             return Match.UNKNOWN
@@ -165,19 +177,23 @@ class Situation:
         return Match.UNKNOWN if may_be else Match.NO
 
     def sides(self, name: str, wanted: Iterable[str | Range]) -> list[Side]:
-        ranges = sorted((one for one in wanted if isinstance(one, Range)), key=str)
+        if not (ranges := [one for one in wanted if isinstance(one, Range)]):
+            return []
         return [
             Side.UNREADABLE if is_sentinel(normalise(reading)) else one.side(reading)
-            for one in ranges
+            for one in sorted(ranges, key=str)
             for reading in self.given.get(name, ())
         ]
 
 
 def _together(matches: Iterable[Match]) -> Match:
-    found = list(matches)
-    if Match.NO in found:
-        return Match.NO
-    return Match.UNKNOWN if Match.UNKNOWN in found else Match.YES
+    together = Match.YES
+    for match in matches:
+        if match is Match.NO:
+            return match
+        if match is Match.UNKNOWN:
+            together = match
+    return together
 
 
 @dataclass(frozen=True)
@@ -203,7 +219,7 @@ class Conditions:
         """Why the gate cannot read these as a person would. Each follows "the conditions have"."""
         return soundness.faults([flattened(self.written), *self.written.get(fields.EXCLUSIONS, ())])
 
-    @property
+    @cached_property
     def identity(self) -> Tests:
         return {name: self.tests[name] for name in fields.IDENTITY if name in self.tests}
 

@@ -4,6 +4,7 @@ import re
 import unicodedata
 from dataclasses import dataclass
 from fractions import Fraction
+from functools import lru_cache
 
 from fragments.conditions import units
 
@@ -19,6 +20,7 @@ class Quantity:
     unit: units.Unit | None  # None for a bare number
 
     @classmethod
+    @lru_cache(maxsize=2_048)
     def of(cls, text: str) -> "Quantity | None":
         """None unless it is a number, alone or with a unit that Metis knows."""
         parts = NUMBER_AND_REST.fullmatch(_tidied(text))

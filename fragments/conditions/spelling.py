@@ -72,6 +72,7 @@ def rejoined(value: str) -> set[str]:
     }
 
 
+@lru_cache(maxsize=2_048)
 def _outline(value: str) -> tuple[str, ...]:
     """Neighbouring words are joined. Numbers stay apart, since 1-11 is not 11-1."""
     spaced = "".join(f" {int(word)} " if word.isdecimal() else word for word in words(value))

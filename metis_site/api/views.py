@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterable, Iterator
-from itertools import groupby
 from typing import Any
 
 from django.conf import settings
@@ -85,9 +84,12 @@ class VerbView(APIView):
 
 
 def url_patterns(routes: Iterable[Route]) -> list[URLPattern]:
+    """A fixed word is tried before a variable in its place. Otherwise the first given is first."""
+    by_path: dict[str, dict[str, Route]] = {}
+    for route in sorted(routes, key=lambda route: route.path.count("{")):
+        by_path.setdefault(route.path, {})[route.method] = route
     patterns = []
-    for where, alike in groupby(sorted(routes, key=lambda r: r.path), key=lambda r: r.path):
-        by_method = {route.method: route for route in alike}
+    for where, by_method in by_path.items():
         methods = [method.lower() for method in by_method]
         body: dict[str, Any] = {"routes": by_method, "http_method_names": methods}
         view: Any = type("RouteView", (VerbView,), body | dict.fromkeys(methods, VerbView.answer))

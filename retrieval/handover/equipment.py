@@ -20,10 +20,10 @@ def scope_of(context: Mapping[str, Any]) -> dict[str, Any]:
 
 def binds(scope: Tests, situation: Situation) -> bool:
     """Leaving out the trigger or the machine's id is no way around a stop."""
-    matches = {name: situation.suspect(name, wanted) for name, wanted in scope.items()}
-    trigger = matches.pop(TRIGGER, Match.UNKNOWN)
+    trigger = situation.suspect(TRIGGER, scope[TRIGGER]) if TRIGGER in scope else Match.UNKNOWN
     if trigger is Match.NO:
         return False
+    matches = {name: situation.suspect(name, scope[name]) for name in scope if name != TRIGGER}
     if not matches:
         return trigger is Match.YES or situation.values.keys().isdisjoint(IDENTITY)
     if matches.get(_MACHINE) is Match.YES:

@@ -46,7 +46,7 @@ def applies(conditions: Conditions, situation: Situation) -> bool:
     A floor with identity conditions needs only those to match, and the rest not to be ruled out.
     One with none needs all its conditions to match, or a missing field would raise every call.
     """
-    if situation.match_exclusion(conditions.identity or conditions.tests) is not Match.YES:
+    if not situation.is_surely_in(conditions.identity or conditions.tests):
         return False
     is_exempt = any(
         situation.lists.isdisjoint(exemption) and situation.match_all(exemption) is Match.YES

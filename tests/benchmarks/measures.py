@@ -140,6 +140,19 @@ def harder_calls(site, effort):
         yield ratio(f"{name}, against the usual retrieval", times, base)
 
 
+def under_floors(site, effort):
+    """Each is compared with each situation. They are about other machines, so none applies."""
+    floors = 24 * effort
+    with site.started():
+        without = interleaved([site.ask, site.floor], effort, 10)
+        site.inside("probes.add_floors", floors)
+        under = interleaved([site.ask, site.floor], effort, 10)
+    drift = under[1].median / without[1].median
+    said = f"{under[0]} against {without[0]}"
+    slower = under[0].median / without[0].median / drift
+    yield Row(f"Under {floors} more risk floors, against the usual retrieval", said, slower)
+
+
 def storing(site, effort):
     before, calls = site.bytes_stored(), 5 * effort**2
     for _ in range(calls):

@@ -20,6 +20,7 @@ from audit.people.actors import Actor
 from fragments.models import Fragment
 from metis_site.jobs.periodic import sweep
 from metis_site.models import Delivery
+from retrieval import floors
 from tests.benchmarks import stocking, timing, workload
 from tests.benchmarks.floor import FloorRow
 from tests.console.test_access import PAGES, furnish, person, urls
@@ -67,6 +68,12 @@ def _session(actor):
         actor.participant, "django.contrib.auth.backends.ModelBackend"
     )
     return f"{settings.SESSION_COOKIE_NAME}={browser.cookies[settings.SESSION_COOKIE_NAME].value}"
+
+
+def add_floors(number):
+    reviewer = cast().quality
+    for n in range(number):
+        floors.add_floor(reviewer, conditions={"equipment_id": f"B-{n}"}, at_least="high")
 
 
 def queries(key, context):

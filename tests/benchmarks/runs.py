@@ -43,6 +43,7 @@ def at_scale(kept, scratch, sizes, postgres=None):
     yield from measures.verifying(small, large, sizes.effort)
     yield from suggesting.rows(scratch, sizes.assets, postgres, calls=5 * sizes.effort)
     yield from reporting.rows(large)
+    yield from measures.under_floors(small, sizes.effort)
 
 
 def beside_the_peer(kept, scratch, sizes):

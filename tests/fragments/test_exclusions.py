@@ -31,7 +31,10 @@ def situation(name, value, vocabulary=NO_TERMS):
 
 def suspect(name, excluded, value, vocabulary=NO_TERMS):
     conditions = Conditions.of(clean_conditions({"exclusion_conditions": [{name: excluded}]}))
-    return situation(name, value, vocabulary).match_exclusion(conditions.exclusions[0])
+    asked, (exclusion,) = situation(name, value, vocabulary), conditions.exclusions
+    match = asked.match_exclusion(exclusion)
+    assert asked.is_surely_in(exclusion) == (match is Match.YES)  # which risk floors rely on
+    return match
 
 
 def matches(name, wanted, value):
