@@ -13,7 +13,7 @@ from audit.models import Policy, Workspace
 from fragments import states
 from fragments.models import Fragment
 from review import events, reviews
-from review.approval import referrals
+from review.approval import departures, referrals
 from review.models import Cause
 
 
@@ -21,6 +21,7 @@ def catch_up(workspace: Workspace) -> None:
     now, notice = clock.now(workspace.pk), timedelta(Policy.of(workspace.pk).renewal_notice_days)
     in_use = Fragment.objects.in_use().filter(workspace=workspace)
     each_due(workspace, in_use.filter(usable_until__lte=now), _expire)
+    departures.catch_up(workspace)
     referrals.catch_up(workspace)
     referrals.refer_unsound(workspace)
     each_due(

@@ -7,9 +7,7 @@ from typing import Any
 from django.db.models import Exists, OuterRef
 
 from audit.chain.recording import METIS, Recording, event_recorded
-from audit.models import Participant
 from audit.people import members
-from audit.people.roles import Role
 from audit.refusals import Refusal
 from fragments.conditions.rules import Rule, Served
 from fragments.lifecycle import revisions, signals
@@ -17,7 +15,7 @@ from fragments.models import Fragment, MemoryItem, Whisper
 from fragments.quorum import loosening
 from fragments.states import Layer
 from review import erasure, events, holds, reviews
-from review.approval import overlaps, promotion, proposals, referrals, tally
+from review.approval import departures, overlaps, promotion, proposals, referrals, tally
 from review.change_requests import following
 from review.models import STANDING, Cause, Review, VoidReason, Vote
 
@@ -33,7 +31,8 @@ def connect() -> None:
         event_recorded.connect(following.end_with_fragment, sender=ending)
     erasure.fragment_erased.connect(following.erase_words)
     signals.erasing.connect(holds.refuse_while_all_is_held)
-    members.roles_lost.connect(_take_approvals_along)
+    members.roles_coming.connect(departures.before_return)
+    members.reviewer_left.connect(departures.catch_up)
     loosening.protect(_approved_proposals, read_from=[Review, Vote])
 
 
@@ -97,12 +96,3 @@ def _follow_the_worker(record: Recording, whisper: Whisper, agreed: str | None, 
     review.version += 1
     review.save()
     record.event(events.REVIEW_REWORDED, fragment.ref, sender=METIS, review=review.ref)
-
-
-def _take_approvals_along(
-    record: Recording, participant: Participant, roles: set[Role], **_: Any
-) -> None:
-    if Role.REVIEWER in roles:
-        waiting = Review.objects.filter(workspace_id=record.workspace_id, closed_at=None)
-        for review in waiting.filter(votes__reviewer=participant).distinct():
-            promotion.drop_departed(record, review)

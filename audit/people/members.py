@@ -23,6 +23,10 @@ from audit.refusals import Conflict, InvalidInput, NotFound, quoted
 
 # Sent inside the transaction, with `record`, `participant` and the `roles` that they lost.
 roles_lost = Signal()
+# The same, for the `roles` that they are about to be given.
+roles_coming = Signal()
+# Sent with `workspace`, once the lock has been released.
+reviewer_left = Signal()
 
 Roles = Annotated[list[Role], Field(max_length=32)]
 SomeRoles = Annotated[Roles, Field(min_length=1)]
@@ -124,6 +128,8 @@ def set_member(
                 "Run `metis member invite`, and hand them the new invitation yourself."
             )
         member.note = " ".join(notes) or None
+    if Role.REVIEWER in held.difference(roles):
+        reviewer_left.send(Membership, workspace=actor.workspace)
     return member
 
 
@@ -235,13 +241,15 @@ def _grant(
         membership.details_withheld = details.are_withheld(actor, membership, wanted)
     if held == roles and len(grants) == len(held) and was_withheld == membership.details_withheld:
         return
+    if coming := roles - held:
+        roles_coming.send(Membership, record=record, participant=participant, roles=coming)
     # On a return as well, since release 0.1.0 left the keys of a removed member alone.
     if membership.left_at or not roles:
         keys.end_with_membership(membership)
     for grant in grants:
         if grant.out_of_band or grant.codename not in roles:
             grant.delete()
-    for role in sorted(roles - held):
+    for role in sorted(coming):
         assign_perm(role.value, participant, actor.workspace)
     membership.left_at, membership.reason = None if roles else record.now, reason or ""
     membership.save()

@@ -214,15 +214,15 @@ def finding_out(plant):
 
 def reviewing(plant):
     leaver = plant.add("human:leaver", "reviewer")
-    refs = _in_use(plant, bulk.MOST)
+    refs = _in_use(plant, 200)
     for ref in refs:
         if not reviews.find_open(plant.fragment(ref)):
             reviews.open_review(leaver, fragment_id=ref, reason="A yearly look.")
-    for ref in refs[:50]:
+    for ref in refs:
         plant.vote(leaver, ref)
     remove = partial(members.remove_member, plant.admin, uri=leaver.uri)
-    yield "removing a reviewer who has 50 approvals standing", remove
-    seen = [reviews.find_open(plant.fragment(ref)).version_id for ref in refs]
+    yield f"removing a reviewer who has {len(refs)} approvals standing", remove
+    seen = [reviews.find_open(plant.fragment(ref)).version_id for ref in refs[: bulk.MOST]]
     hold = partial(bulk.set_aside, plant.quality, seen=seen, outcome="held", summary="Not now.")
     yield f"holding {bulk.MOST} fragments", hold
 

@@ -7,7 +7,7 @@ from audit.chain.recording import recording
 from audit.people import members, policy
 from audit.refusals import Conflict, InvalidInput, NotAllowed, StaleView
 from fragments import events, evidence
-from review import briefing, reviews
+from review import briefing, expiry, reviews
 from tests.plant import PUMP
 
 CONTROLLED = "promoted_to_controlled"
@@ -113,6 +113,21 @@ def test_a_reviewer_who_leaves_takes_only_their_own_approval(plant, ref):
     assert not plant.vote(plant.safety, ref).decided
     assert plant.vote(fourth, ref).decided
     assert len(plant.entries("decide.approve")) == 4
+
+
+@pytest.mark.parametrize("then", ["sweep", "return", "vote"])
+def test_approvals_that_a_crash_left_after_a_removal_never_count(plant, ref, monkeypatch, then):
+    plant.vote(plant.process, ref)
+    with monkeypatch.context() as crash:
+        crash.setattr(members.reviewer_left, "send", lambda *_, **__: None)
+        members.remove_member(plant.admin, uri="human:process")
+    if then == "sweep":
+        expiry.catch_up(plant.workspace)
+        assert reviews.list_reviews(plant.quality)[0].approved_by == []
+    if then == "return":
+        members.add_member(plant.admin, uri="human:process", roles=["reviewer"])
+    assert not plant.vote(plant.quality, ref).decided
+    assert len(plant.entries("review.approvals_voided")) == 1
 
 
 def test_a_deactivated_reviewers_approval_does_not_count(plant, ref):
