@@ -29,6 +29,7 @@ def _as_windows_text(error: UnicodeError) -> tuple[str, int]:
     return error.object[error.start : error.end].decode("cp1252"), error.end
 
 
+# Release 0.1.0 verified an export saved as Windows-1252, and a stream cannot be read twice.
 codecs.register_error("metis.cp1252", _as_windows_text)
 
 

@@ -76,7 +76,7 @@ def _certificates_at(places: Iterable[str | None]) -> Iterator[str]:
 
 
 def _certificates_in(text: str) -> list[str]:
-    return [re.sub(r"\s*\n\s*", "\n", one) for one in _CERTIFICATE.findall(text)]
+    return [re.sub(r"\s*[\r\n]\s*", "\n", one) for one in _CERTIFICATE.findall(text)]
 
 
 def _bundle(certificates: list[str], home: Path) -> Path:

@@ -236,8 +236,9 @@ def test_whatever_was_trusted_still_is(trust, tmp_path, is_named):
         ROOT.decode().replace("\n", "\r\n").encode("utf-16"),
         "Stammzertifikat für das Werk\n".encode("utf-8-sig") + OTHER.cert_pem.bytes() + ROOT,
         PLANT.private_key_pem.bytes() + ROOT,
+        ROOT.replace(b"\n", b"\r"),
     ],
-    ids=["binary", "from PowerShell", "several", "with its key"],
+    ids=["binary", "from PowerShell", "several", "with its key", "carriage returns"],
 )
 def test_the_file_is_taken_as_people_export_it(settings, trust, content):
     trust(content)

@@ -54,11 +54,11 @@ def lost(plant, tmp_path):
     """What is done in `with lost() as outcome` is undone, and then restored from its ledger."""
 
     @contextmanager
-    def losing():
+    def losing(copied=str):
         outcome, old = Outcome(), tmp_path / "old.jsonl"
         with transaction.atomic():
             yield outcome
-            old.write_text(plant.chain_text())
+            old.write_bytes(copied(plant.chain_text()).encode())
             transaction.set_rollback(True)
         ledger.path_for(plant.workspace.pk).unlink(missing_ok=True)
         (copy := tmp_path / "lost.jsonl").unlink(missing_ok=True)
@@ -75,6 +75,24 @@ def lost(plant, tmp_path):
 
 def test_every_action_has_a_step_or_is_known_to_be_harmless():
     assert set(ACTIONS) - HARMLESS == set(STEPS)
+
+
+@pytest.mark.parametrize(
+    "copied",
+    [
+        str.rstrip,
+        lambda text: "\ufeff" + text.replace("\n", "\r\n"),
+        lambda text: text.replace("\n", "\n \n"),
+        lambda text: text + '{"seq":99,"arr',
+    ],
+    ids=["no last line end", "from Windows", "blank lines", "half a line"],
+)
+def test_the_last_entry_of_a_copied_ledger_is_applied(plant, lost, copied):
+    ref = plant.in_use()
+    with lost(copied):
+        retirement.retire(plant.quality, fragment_id=ref, reason="safety_concern")
+        assert "fragment.retired" in plant.chain_text().splitlines()[-1]
+    assert plant.served() == []
 
 
 def test_whatever_left_use_stays_out_of_use(plant, lost):

@@ -1,5 +1,6 @@
 """Reading the entries that a restored chain lacks, from the ledger of the site that was lost."""
 
+import codecs
 import json
 from collections.abc import Iterator
 from dataclasses import dataclass, field
@@ -68,7 +69,8 @@ def read(old: Path, chain: Chain, copy: Path) -> Gap:
     """Refuses a ledger that does not continue the chain. `copy` is where its new lines go."""
     if not old.is_file():
         return Gap(doubts=[f"There is no old ledger at {old}."])
-    with old.open("rb") as lines:
+    with old.open("rb") as file:
+        lines = _whole_lines(file)
         if (shared := _skip_what_is_shared(lines, old, chain)) < chain.length:
             return Gap(doubts=[f"{old} ends before the backup does, after {shared:,} entries."])
         marks = _checkpoints_beyond(old, chain)
@@ -89,12 +91,24 @@ def read(old: Path, chain: Chain, copy: Path) -> Gap:
     return gap
 
 
-def _skip_what_is_shared(lines: BinaryIO, old: Path, chain: Chain) -> int:
+def _whole_lines(file: BinaryIO) -> Iterator[bytes]:
+    """Each as Metis wrote it, though a copy may have gained blank lines or other line ends."""
+    for line in file:
+        if not (text := line.removeprefix(codecs.BOM_UTF8).strip()):
+            continue
+        if not line.endswith(b"\n"):
+            try:
+                json.loads(text)
+            except ValueError:
+                return  # a crash left half a line, which was never an entry of the ledger
+        yield text + b"\n"
+
+
+def _skip_what_is_shared(lines: Iterator[bytes], old: Path, chain: Chain) -> int:
     """Each entry holds the hash of all before it, so the last shared line vouches for the rest."""
     shared, last = 0, b""
     for line in islice(lines, chain.length):
-        if line.endswith(b"\n"):
-            shared, last = shared + 1, line
+        shared, last = shared + 1, line
     ours = Entry.objects.filter(workspace=chain.pk, seq=shared - 1).first()
     if shared and (ours is None or ledger.line_for(ours) != last):
         raise Conflict(
@@ -105,11 +119,10 @@ def _skip_what_is_shared(lines: BinaryIO, old: Path, chain: Chain) -> int:
 
 
 def _follow(
-    lines: BinaryIO, old: Path, chain: Chain, kept: BinaryIO, marked: set[int]
+    lines: Iterator[bytes], old: Path, chain: Chain, kept: BinaryIO, marked: set[int]
 ) -> tuple[Gap, dict[int, str]]:
     gap, heads = Gap(head=chain.head), {}
-    # A crash may have left half a line, which was never an entry of the ledger.
-    for seq, line in enumerate((one for one in lines if one.endswith(b"\n")), chain.length):
+    for seq, line in enumerate(lines, chain.length):
         try:
             front, _, text = line.decode().partition('","envelope":')
             lost = Lost.of(line)
@@ -130,6 +143,8 @@ def _follow(
 
 def _checkpoints_beyond(old: Path, chain: Chain) -> list[checkpoints.Checkpoint]:
     path = old.parent / "checkpoints" / old.name
-    text = path.read_text(errors="replace") if path.is_file() else ""
-    signed = checkpoints.parse(text[: text.rfind("\n") + 1], str(path))
+    if not path.is_file():
+        return []
+    with path.open("rb") as file:
+        signed = checkpoints.parse(b"".join(_whole_lines(file)).decode(errors="replace"), str(path))
     return [mark for mark in signed if mark.length > chain.length]
