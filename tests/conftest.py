@@ -4,6 +4,7 @@ from urllib.parse import urlsplit
 
 import pytest
 import time_machine
+from django.conf import settings as django_settings
 from django.db import connection
 from django.test import Client, TransactionTestCase
 from django.urls import get_resolver
@@ -33,6 +34,7 @@ hypothesis_settings.load_profile("seeded")
 
 def pytest_collection_finish():
     get_resolver().url_patterns  # noqa: B018 - or the first test's settings would shape the URLs
+    django_settings.LOGGING_CONFIG = None  # or a command would bind the log to one test's stderr
     gc.freeze()  # or the collector walks every imported module again and again
 
 

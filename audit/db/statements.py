@@ -126,8 +126,13 @@ def _send(database: Any, sql: str, params: Any, nth: int = 0) -> Any:
         with database.wrap_database_errors:
             raw = database.create_cursor()
         raw.convert_query = _question_marked  # or a regex would redo it each time
-    wrap = database.make_debug_cursor if database.queries_logged else database.make_cursor
-    wrap(raw).execute(sql, params)
+    if not database.queries_logged:
+        database.make_cursor(raw).execute(sql, params)
+        return raw
+    # psycopg cannot tell Django the text of a statement that the server has prepared.
+    asks_driver = database.vendor != "postgresql"
+    with database.make_debug_cursor(raw).debug_sql(sql, params, asks_driver):
+        database.make_cursor(raw).execute(sql, params)
     return raw
 
 

@@ -28,7 +28,9 @@ class Match(Enum):
 def flattened(context: Mapping[str, Any]) -> dict[str, Any]:
     """Named fields and environmental keys side by side; validation keeps them from clashing."""
     named = {name: context[name] for name in fields.NAMED if name in context}
-    return {**named, **context.get(fields.ENVIRONMENT, {})}
+    free = context.get(fields.ENVIRONMENT, {})
+    # In PostgreSQL's order, so that a sentence reads the same before and after it is stored.
+    return named | {name: free[name] for name in sorted(free, key=lambda key: (len(key), key))}
 
 
 def nested(flat: Mapping[str, Any]) -> dict[str, Any]:

@@ -253,7 +253,7 @@ def test_reading_writes_nothing_and_logs_neither_reader_nor_machine(plant, as_, 
     with caplog.at_level(logging.INFO, "metis_site"), CaptureQueriesContext(connection) as queries:
         page = client.get(label, follow=True)
     assert (ACCOUNT in page.text, "no-store" in page["Cache-Control"]) == (True, True)
-    assert {query["sql"].split()[0] for query in queries} == {"SELECT"}
+    assert {query["sql"].lstrip("(").split()[0] for query in queries} == {"SELECT"}
     assert [record.fields["route"] for record in caplog.records] == [
         "/my/machines/",
         "/my/machines/<int:pk>/",

@@ -21,6 +21,7 @@ def torque(**bounds):
     return {"environmental_conditions": {"torque": bounds}}
 
 
+@pytest.mark.both_databases
 def test_only_counts_and_conditions_are_kept_of_a_log_and_finding_them_again_adds_none(plant, home):
     found = discover(plant.sensor)
     first = found.patterns[0]

@@ -1,4 +1,5 @@
 import json
+import socket
 
 import pytest
 
@@ -150,6 +151,11 @@ def test_plain_http_stays_on_loopback_and_the_demo_off_production(metis, setting
     assert "METIS_BASE_URL" in metis("serve", "--host", "0.0.0.0", refused=True)
     settings.METIS_PRODUCTION = True
     assert "production" in metis("demo", refused=True)
+
+
+def test_a_port_that_another_program_has_is_refused(metis):
+    with socket.create_server(("127.0.0.1", 0)) as taken:
+        assert "in use" in metis("serve", "--port", str(taken.getsockname()[1]), refused=True)
 
 
 def test_the_database_check_names_a_workspace_with_nobody_to_decide(metis, plant):

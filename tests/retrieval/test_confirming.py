@@ -6,6 +6,7 @@ from datetime import timedelta
 import pytest
 import time_machine
 from django.db import connection
+from django.test.utils import CaptureQueriesContext
 from django.utils import timezone
 
 from audit.chain import readings
@@ -192,16 +193,10 @@ def test_judging_again_sends_no_query_that_was_just_repeated(plant, meanwhile, j
     ref = plant.in_use()
     plant.ask(), judgings.clear()
     meanwhile(lambda: plant.ask(equipment_family="mixer", risk_class="high"))
-    sent = []
-
-    def noting(execute, sql, *rest):
-        sent.append(sql)
-        return execute(sql, *rest)
-
-    with connection.execute_wrapper(noting):
+    with CaptureQueriesContext(connection) as sent:
         assert plant.served() == [ref]
     assert judgings.count(True) == 1
-    assert sum("fragments_gatekey" in one for one in sent) == 2
+    assert sum("fragments_gatekey" in one["sql"] for one in sent) == 2
 
 
 def test_work_that_sent_an_unprepared_query_is_not_confirmed_after_a_commit(plant):
