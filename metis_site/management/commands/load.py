@@ -24,6 +24,8 @@ class Command(commands.Command):
 
     def add_arguments(self, parser: ArgumentParser) -> None:
         self.handle_with(parser, self.load)
+        # Otherwise Python 3.11 takes an option after KIND to mean that FILE was left out.
+        vars(parser)["parse_args"] = parser.parse_intermixed_args
         add = parser.add_argument
         add("kind", metavar="KIND", help=", ".join(kinds.KINDS))
         add("file", metavar="FILE", type=Path, nargs="?", help="leave out for a sample")

@@ -131,6 +131,12 @@ def test_another_code_page_is_refused_until_it_is_named(metis, plant, tmp_path):
     assert "Łęczna" in metis(*words, "--encoding", "cp1250", "--dry-run")
 
 
+def test_options_may_come_before_the_file(metis, plant, tmp_path):
+    (path := tmp_path / "a.csv").write_text("equipment_id\nP-900")
+    assert "be: 1 created" in metis("load", "--dry-run", "assets", "--as", "human:quality", path)
+    assert "given twice" in metis("load", "assets", "--as", "a", path, "--as", "b", refused=True)
+
+
 def test_old_and_new_values_are_shown_before_and_after(metis, plant, tmp_path):
     load(plant, "assets", "equipment_id,site,line\nP-101,North,L1")
     (path := tmp_path / "south.csv").write_text("equipment_id,site,line\nP-101,South,")
