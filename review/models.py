@@ -240,6 +240,20 @@ class ErasureUnderWay(models.Model):
         return str(self.request)
 
 
+class SoundnessCheck(models.Model):
+    """Spares the sweep from reading each revision's conditions more than once.
+
+    A release that makes `soundness.faults` stricter must delete these rows in a migration.
+    """
+
+    workspace = models.OneToOneField(Workspace, models.PROTECT, primary_key=True, related_name="+")
+    last_revision = models.PositiveBigIntegerField(default=0, help_text="The last one read.")
+    unsound = models.JSONField(default=list, help_text="The primary keys of those at fault.")
+
+    def __str__(self) -> str:
+        return f"{self.workspace_id} to revision {self.last_revision}"
+
+
 class ReferralsDue(models.Model):
     """Fragments whose reviewers are still to be told of a change to a procedure or an asset."""
 

@@ -139,7 +139,7 @@ class Situation:
         """NO only when the situation has the field, and each value is clearly not excluded."""
         if (match := self.match(name, excluded)) is Match.YES:
             return match
-        found = [match]
+        found: list[Match] = [match]
         for text in (one for one in excluded if isinstance(one, str)):
             for value in (*self.given.get(name, ()), *self.registered.get(name, ())):
                 found.append(self._compare(name, text, value, weigh_doubt))

@@ -11,10 +11,10 @@ from audit.chain.due import each_due
 from audit.chain.recording import METIS, Recording
 from audit.models import Workspace
 from fragments.conditions.matching import Conditions
-from fragments.models import Fragment
+from fragments.models import Fragment, Revision
 from fragments.states import State
 from review import events, reviews
-from review.models import Cause, LinkedChange, ReferralsDue, Review
+from review.models import Cause, LinkedChange, ReferralsDue, Review, SoundnessCheck
 
 UNDER_ONE_LOCK = 10  # fragments; few enough that a retrieval never waits long for the chain
 _WITHHELD = "The gate withholds this fragment until its conditions are amended."
@@ -92,9 +92,22 @@ def refer_unsound(workspace: Workspace) -> None:
         .filter(workspace=workspace)
         .exclude(pk__in=told.values("fragment"))
     )
-    stored = untold.values_list("revision", "revision__conditions").iterator()
-    unsound = [revision for revision, conditions in stored if _faults(conditions)]
-    each_due(workspace, untold.filter(revision__in=unsound), _refer)
+    if unsound := _unsound_revisions(workspace):
+        each_due(workspace, untold.filter(revision__in=unsound), _refer)
+
+
+def _unsound_revisions(workspace: Workspace) -> list[int]:
+    """Revisions are written under the lock, so a workspace's appear in the order of their keys."""
+    check, _ = SoundnessCheck.objects.get_or_create(workspace=workspace)
+    read_before = check.last_revision
+    unread = Revision.objects.filter(workspace=workspace, pk__gt=read_before).order_by("pk")
+    for pk, conditions in unread.values_list("pk", "conditions").iterator():
+        check.last_revision = pk
+        if _faults(conditions):
+            check.unsound.append(pk)
+    if check.last_revision != read_before:
+        check.save()
+    return list(check.unsound)
 
 
 def _faults(conditions: Any) -> list[str]:

@@ -49,6 +49,7 @@ NOT_GOVERNED = {
     "UnrecognisedCursor": "totals of the chain",
     "ErasureUnderWay": "how far a recorded request has got",
     "ReferralsDue": "what is left to do after a recorded change",
+    "SoundnessCheck": "derived from revisions",
     "DraftFailure": "how a model has been answering",
     "ColumnMapping": "only fills in a form, which a person then sees",
     "Badge": "personal data that says when a worker was at a tablet",

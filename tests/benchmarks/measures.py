@@ -12,6 +12,8 @@ from tests.benchmarks import workload
 from tests.benchmarks.timing import Row, Times, figure, interleaved, ratio
 from tests.site import PUMP_DEMO
 
+SLOW_PAGE = 2_000  # milliseconds; such a page is timed only once
+
 
 def against_the_peer(site, peer, effort):
     key, situations = peer.key("agent:line"), workload.situations(100)
@@ -93,13 +95,17 @@ def reading(small, large, effort, page_names):
         url, session = site.pages[name]
         site.http.page(url, session)
 
-    def compared(call, *arguments, each=1):
-        return interleaved([partial(call, s, *arguments) for s in (large, small)], effort, each)
+    def compared(call, *arguments, each=1, rounds=effort):
+        return interleaved([partial(call, s, *arguments) for s in (large, small)], rounds, each)
+
+    def compared_page(name):
+        once = compared(open_page, name, rounds=1)
+        return once if once[0].median > SLOW_PAGE else compared(open_page, name)
 
     for _ in range(50 * effort - 50):  # as many entries since its checkpoint as the small one has
         large.ask()
     yield ratio("`describe_workspace`, large against small", *compared(describe), most=3)
-    pages = {name: compared(open_page, name) for name in page_names}
+    pages = {name: compared_page(name) for name in page_names}
     rows = [ratio(f"Page `{name}`, large against small", *t, most=3) for name, t in pages.items()]
     rows.sort(key=lambda row: -row.result)
     yield from rows[: max(3, sum(row.is_missed for row in rows))]

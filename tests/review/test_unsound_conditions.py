@@ -101,6 +101,21 @@ def test_a_stored_unsound_fragment_is_withheld_until_reviewers_mend_it(plant, mo
     assert (ref in plant.served(**readings), reviews.list_reviews(plant.quality)) == (True, [])
 
 
+def test_the_sweep_reads_the_conditions_of_each_revision_once(plant, monkeypatch):
+    plant.in_use()
+    expiry.catch_up(plant.workspace)
+    with monkeypatch.context() as earlier_release:
+        earlier_release.setattr(soundness, "faults", lambda tests: [])
+        ref = plant.in_use(context=never(heat="> 90"))
+    expiry.catch_up(plant.workspace)
+    assert Review.objects.get(closed_at=None).fragment.ref == ref
+
+    read = []
+    monkeypatch.setattr(soundness, "faults", read.append)
+    expiry.catch_up(plant.workspace)
+    assert read == []
+
+
 def test_a_review_that_is_open_already_is_told_why_once(plant, monkeypatch):
     with monkeypatch.context() as earlier_release:
         earlier_release.setattr(soundness, "faults", lambda tests: [])
