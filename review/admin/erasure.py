@@ -94,9 +94,8 @@ class LegalHoldAdmin(ConsoleAdmin):
             model=self.opts.label_lower, row__in=[str(row.pk) for row in rows]
         )
         wanted = [Q(workspace=w, seq=seq) for w, seq in changes.values_list("workspace", "seq")]
-        entries = list(
-            Entry.objects.filter(Q(Q(pk=None), *wanted, _connector=Q.OR)).order_by("seq")
-        )
+        any_of_them = Q(Q(pk__in=[]), *wanted, _connector=Q.OR)  # an empty Q would take every entry
+        entries = list(Entry.objects.filter(any_of_them).order_by("seq"))
         story = list(zip(entries, references.told(request, entries), strict=True))
         for row in rows:
             row.story = [

@@ -1,7 +1,9 @@
 """One table of role and page."""
 
 import pytest
+from django.db import connection
 from django.test import override_settings
+from django.test.utils import CaptureQueriesContext
 from django.urls import get_resolver, reverse
 
 from audit.models import ApiKey, Membership, Policy, TokenSubject
@@ -253,6 +255,21 @@ def test_each_role_gets_its_pages_and_no_others_and_text_stays_text(plant_and_ro
     del shown["my:download"]  # a JSON attachment
     assert [page for page, html in shown.items() if XSS in html or "{&#x27;" in html] == []
     assert len(plant.entries()) == length
+
+
+@pytest.mark.only_on("sqlite")
+def test_no_page_reads_through_the_whole_chain_in_sql(plant_and_rows, as_):
+    plant, rows = plant_and_rows
+    client = as_(plant.add("human:everything", *{role for _, role in CAST.values()}))
+    scanning = set()
+    for page, url in urls(rows).items():
+        with CaptureQueriesContext(connection) as sent:
+            gets(client, url)
+        for sql in [one["sql"] for one in sent if '"audit_entry"' in one["sql"]]:
+            plan = connection.cursor().execute(f"EXPLAIN QUERY PLAN {sql}").fetchall()
+            if any(step.startswith("SCAN audit_entry") for *_, step in plan):
+                scanning.add(page)
+    assert scanning == set()
 
 
 def test_nobody_gets_a_page_without_signing_in(plant_and_rows, client):
