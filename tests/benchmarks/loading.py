@@ -16,12 +16,16 @@ from dataclasses import dataclass, field
 from functools import cache
 from itertools import pairwise
 
-from tests.benchmarks.load_facts import AT_THE_PUMP
 from tests.benchmarks.sites import say
 from tests.benchmarks.timing import Row, figure
 from tests.metis_site.loading import producers
 from tests.site import PUMP_DEMO, Site
 
+AT_THE_PUMP = {
+    "equipment_family": "centrifugal_pump",
+    "operating_mode": "high_load",
+    "risk_class": "low",
+}
 CAP = 1_000_000_000
 REVIEWER = "human:loader"
 WORDS = ("open", "close", "check", "the", "suction", "valve", "seal", "casing", "oil", "slowly")
