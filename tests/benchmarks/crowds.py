@@ -64,7 +64,7 @@ def nearby(site, effort):
     spread = times.p99 / times.median
     yield Row(f"{CLIENTS} clients, p99 against median", str(times), spread, most=5)
     peak = site.megabytes()
-    yield Row("Memory of a web worker", "its peak, after all the above", peak, " MB", most=150)
+    yield Row("Memory of a web worker", "its peak, after the agents' calls", peak, " MB", most=150)
 
 
 def far_away(site, effort):

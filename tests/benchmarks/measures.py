@@ -78,9 +78,13 @@ def retrieving(small, large, effort):
     yield ratio("Retrieval against the floor, small", few, few_floor, most=2.5)
     yield ratio("Retrieval against the floor, large", many, many_floor, most=2.5)
     yield ratio("Retrieval, large against small", many, few, most=1.25)
+    yield _memory("retrievals", small, large)
+
+
+def _memory(after, small, large):
     sizes = large.megabytes(), small.megabytes()
     said = " against ".join(f"{figure(size)} MB" for size in sizes)
-    yield Row("Memory, large against small", said, sizes[0] / sizes[1], most=1.25)
+    return Row(f"Memory after {after}, large against small", said, sizes[0] / sizes[1], most=1.25)
 
 
 def reading(small, large, effort, page_names):
@@ -114,6 +118,7 @@ def reading(small, large, effort, page_names):
         f"The slowest of {len(pages)} pages, large", f"`{slowest}`", pages[slowest][0].median, " ms"
     )
     yield ratio("Task context, large against small", *compared(brief, each=10), most=3)
+    yield _memory("every page", small, large)
 
 
 def harder_calls(site, effort):

@@ -1,6 +1,6 @@
 """Which measures run on which sites, in what order."""
 
-from contextlib import ExitStack
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 
 from tests.benchmarks import crowds, measures, peer, reporting, sites, suggesting
@@ -29,11 +29,9 @@ def at_scale(kept, scratch, sizes, postgres=None):
     say("measuring")
     yield from measures.counting(small, large)
     yield from measures.starting(small, large, sizes.effort)
-    with ExitStack() as servers:
-        for site in made.values():
-            servers.enter_context(site.started())
-        # This comes first, before the small one has grown.
+    with _serving(made.values()):  # this comes first, before the small one has grown
         yield from measures.reading(small, large, sizes.effort, [*large.pages][: sizes.pages])
+    with _serving(made.values()):  # afresh, so that pages and retrievals each have their own peak
         yield from measures.retrieving(small, large, sizes.effort)
         yield from measures.storing(large, sizes.effort)
         yield from measures.harder_calls(large, sizes.effort)
@@ -44,6 +42,14 @@ def at_scale(kept, scratch, sizes, postgres=None):
     yield from suggesting.rows(scratch, sizes.assets, postgres, calls=5 * sizes.effort)
     yield from reporting.rows(large)
     yield from measures.under_floors(small, sizes.effort)
+
+
+@contextmanager
+def _serving(some):
+    with ExitStack() as servers:
+        for site in some:
+            servers.enter_context(site.started())
+        yield
 
 
 def beside_the_peer(kept, scratch, sizes):
