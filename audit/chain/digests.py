@@ -4,11 +4,11 @@ import hmac
 import json
 import secrets
 from datetime import UTC, date, datetime
+from functools import partial
 from typing import Any
 
-
-def new_salt() -> str:
-    return secrets.token_hex(16)
+# Migrations write a partial out in full, where they would import a function from this module.
+new_salt = partial(secrets.token_hex, 16)
 
 
 def salted_digest(salt: str, value: Any) -> str:

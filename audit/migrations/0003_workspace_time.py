@@ -45,5 +45,5 @@ class Migration(migrations.Migration):
                 default=django.utils.timezone.now, help_text="Of the newest entry or sweep."
             ),
         ),
-        migrations.RunPython(start_at_the_newest_entry, migrations.RunPython.noop),
+        migrations.RunPython(start_at_the_newest_entry, migrations.RunPython.noop, elidable=True),
     ]

@@ -274,10 +274,6 @@ class RoleGrant(Grant):
         return self.content_object_id
 
 
-def _new_pseudonym() -> str:
-    return f"human:pseudonym-{secrets.token_hex(12)}"
-
-
 class Pseudonym(models.Model):
     """The name that one contribution has on the chain. Only this row ties it to a person.
 
@@ -285,8 +281,13 @@ class Pseudonym(models.Model):
     """
 
     workspace = models.ForeignKey(Workspace, models.PROTECT, db_index=False)
-    uri = models.CharField(max_length=64, unique=True, default=_new_pseudonym)
+    uri = models.CharField(max_length=64, unique=True)
     participant = models.ForeignKey(Participant, models.PROTECT, null=True)
 
     def __str__(self) -> str:
         return self.uri
+
+    def save(self, *args: Any, **kwargs: Any) -> None:
+        # As the field's default, this would be a function that a migration has to import.
+        self.uri = self.uri or f"human:pseudonym-{secrets.token_hex(12)}"
+        super().save(*args, **kwargs)

@@ -5,7 +5,7 @@ from typing import Any
 
 from django.db import migrations
 
-from fragments.stores.index import rows_for
+from fragments.migrations._sections_0_2 import rows_for
 
 SECTIONS = "fragments_indexedsection"
 STORES = ("procedural", "semantic", "episodic")

@@ -5,7 +5,7 @@ from typing import Any
 
 from django.db import migrations
 
-from fragments.lookup.name_index import asset_keys, values_in
+from fragments.migrations._names_0_2 import asset_keys, values_in
 
 IN_ONE_INSERT = 5_000
 
@@ -38,4 +38,4 @@ def index(apps: Any, schema_editor: Any) -> None:
 class Migration(migrations.Migration):
     dependencies = [("fragments", "0010_names_and_model_failures")]
 
-    operations = [migrations.RunPython(index, migrations.RunPython.noop)]
+    operations = [migrations.RunPython(index, migrations.RunPython.noop, elidable=True)]
