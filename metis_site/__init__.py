@@ -2,6 +2,8 @@
 
 import os
 
+APPS = ("metis_site", "retrieval", "review", "fragments", "audit")
+
 
 def release() -> str:
     from importlib.metadata import version

@@ -14,12 +14,10 @@ from django.core.management import ManagementUtility, get_commands, load_command
 from django.db import OperationalError
 
 from audit.db.upkeep import why_unusable
-from metis_site import release
+from metis_site import APPS, release
 from metis_site.ops.backup import unfinished
 
 _HELP: tuple[list[str], ...] = ([], ["help"], ["--help"], ["-h"])
-
-_OURS = ("metis_site", "retrieval", "review", "fragments", "audit")
 
 
 class Utility(ManagementUtility):
@@ -30,7 +28,7 @@ class Utility(ManagementUtility):
 
         lines = [f"Metis {release()}. `metis COMMAND --help` says more.", ""]
         for name, app in sorted(get_commands().items()):
-            if app.partition(".")[0] in _OURS and isinstance(
+            if app.partition(".")[0] in APPS and isinstance(
                 command := load_command_class(app, name), Command
             ):
                 lines.append(f"  {name:15} {command.help}")

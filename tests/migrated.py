@@ -3,13 +3,16 @@
 import hashlib
 import re
 import shutil
+import sqlite3
+import sys
+from pathlib import Path
 
 from audit.db.locks import locked
 from tests import postgres
 from tests.site import PACKAGES, ROOT, Site
 
 _KEPT = ROOT / ".pytest_cache" / "migrated"
-_SHAPES_THE_SCHEMA = re.compile(rb"migrations\.Migration|post_migrate|CREATE [A-Z]")
+_SHAPES_THE_SCHEMA = re.compile(rb"django\.db.*migrations|post_migrate|CREATE [A-Z]")
 
 
 def migrate(home, url=""):
@@ -33,8 +36,11 @@ def migrate(home, url=""):
 
 
 def _schema_digest():
-    """Changes with the libraries, any migration, and any module that creates a trigger or table."""
-    digest = hashlib.sha256((ROOT / "requirements" / "dev.txt").read_bytes())
+    """Changes with what is installed, any migration, and any module that makes a trigger."""
+    # A package's folder is named for its version, which is quicker to read than its metadata.
+    installed = sorted(one.name for folder in sys.path for one in Path(folder).glob("*.dist-info"))
+    programs = sys.version, sqlite3.sqlite_version, postgres.programs()
+    digest = hashlib.sha256(repr((installed, programs)).encode())
     for path in sorted(path for package in PACKAGES for path in (ROOT / package).rglob("*.py")):
         if _SHAPES_THE_SCHEMA.search(source := path.read_bytes()):
             digest.update(bytes(path) + source)

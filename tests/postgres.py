@@ -132,6 +132,10 @@ def dump(url):
     return subprocess.check_output([programs() / "pg_dump", "--format=custom", url])
 
 
+def schema(url):
+    return subprocess.check_output([programs() / "pg_dump", "--schema-only", url], text=True)
+
+
 def restore(url, dumped):
     subprocess.run([programs() / "pg_restore", "--dbname", url], input=dumped, check=True)
 
