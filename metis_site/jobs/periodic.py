@@ -46,6 +46,20 @@ STEPS = (
 )
 
 
+def _forget_expired_sessions() -> None:
+    call_command("clearsessions")
+
+
+# The steps that belong to no workspace.
+HOUSEKEEPING = (
+    delivering.forget_sent,
+    uploads.forget_old,
+    _forget_expired_sessions,
+    index.finish_purging,
+    scrub_write_ahead_log,  # in case a long reader was in the way of an erasure
+)
+
+
 class Swept(Result):
     workspaces: int
     notices_sent: int
@@ -54,41 +68,49 @@ class Swept(Result):
 
 
 def sweep(*, with_webhooks: bool = True) -> Swept:
+    """A step that fails is noted, and every other step still runs."""
     workspaces = list(Workspace.objects.all())
     errors: list[str] = []
     warnings: list[str] = []
+    sent = 0
     for workspace in workspaces:
-        with _noting_errors(workspace, errors):
-            time = leaps.watch(workspace)
-            if time.advice:
-                (errors if time.leapt_from else warnings).append(f"{workspace.pk}: {time.advice}")
-                logger.warning("The time is in doubt in %s. %s", workspace.pk, time.advice)
-        for catch_up, may_run in STEPS:
-            with _noting_errors(workspace, errors):
-                if may_run(workspace.pk):
-                    catch_up(workspace)
-        if not ledger.is_level(workspace.pk):
-            errors.append(f"{workspace.pk}: the ledger differs; run `metis audit verify`.")
-    sent = mailing.send_due()
-    delivering.forget_sent()
-    uploads.forget_old()
-    call_command("clearsessions")
-    index.finish_purging()
-    scrub_write_ahead_log()  # in case a long reader was in the way of an erasure
+        _sweep_workspace(workspace, errors, warnings)
+    with _noting_errors("Mail", errors):
+        sent += mailing.send_due()
+    for step in HOUSEKEEPING:
+        with _noting_errors(f"{step.__module__}.{step.__name__}", errors):
+            step()
     _note_the_end(len(errors))
     if with_webhooks:  # last, because a receiver can be slow
-        sent += pushing.push_due() + posting.post_due()
+        with _noting_errors("Notification services", errors):
+            sent += pushing.push_due()
+        with _noting_errors("Webhooks", errors):
+            sent += posting.post_due()
     return Swept(workspaces=len(workspaces), notices_sent=sent, errors=errors, warnings=warnings)
 
 
+def _sweep_workspace(workspace: Workspace, errors: list[str], warnings: list[str]) -> None:
+    with _noting_errors(workspace.pk, errors):
+        time = leaps.watch(workspace)
+        if time.advice:
+            (errors if time.leapt_from else warnings).append(f"{workspace.pk}: {time.advice}")
+            logger.warning("The time is in doubt in %s. %s", workspace.pk, time.advice)
+    for catch_up, may_run in STEPS:
+        with _noting_errors(workspace.pk, errors):
+            if may_run(workspace.pk):
+                catch_up(workspace)
+    with _noting_errors(workspace.pk, errors):
+        if not ledger.is_level(workspace.pk):
+            errors.append(f"{workspace.pk}: the ledger differs; run `metis audit verify`.")
+
+
 @contextmanager
-def _noting_errors(workspace: Workspace, errors: list[str]) -> Iterator[None]:
-    """One workspace's trouble must not stop the others' chasing."""
+def _noting_errors(where: str, errors: list[str]) -> Iterator[None]:
     try:
         yield
     except Exception as error:
-        logger.exception("The sweep failed in %s.", workspace.pk)
-        errors.append(f"{workspace.pk}: {error}")
+        logger.exception("A step of the sweep failed: %s.", where)
+        errors.append(f"{where}: {error}")
 
 
 def last_sweep() -> tuple[datetime | None, int]:
