@@ -14,6 +14,8 @@ RUN useradd --system --user-group --uid 900 --home-dir /var/lib/metis metis \
     && install -d -o metis -g metis -m 700 /var/lib/metis
 COPY --from=build /opt/metis/venv /opt/metis/venv
 ENV PATH=/opt/metis/venv/bin:$PATH METIS_HOME=/var/lib/metis/home
+# glibc gives each thread a heap of its own, which in Python only wastes memory.
+ENV MALLOC_ARENA_MAX=1
 USER metis
 WORKDIR /var/lib/metis
 VOLUME /var/lib/metis

@@ -120,6 +120,8 @@ def _body(request: Request, route: Route) -> dict[str, Any]:
     data = stream.read(REQUEST_LIMIT + 1)
     if len(data) > REQUEST_LIMIT:
         raise TooLarge("The body is too large; the limit is 1 MB.")
+    if len(data) < int(request.headers.get("Content-Length") or 0):
+        raise InvalidInput("The body was cut short; send it again.")
     try:
         sent = parse_json(data.decode("utf-8-sig") or "{}", "The body")
     except UnicodeDecodeError:

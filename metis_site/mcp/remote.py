@@ -6,6 +6,7 @@ from typing import Any
 from django.conf import settings
 from mcp.server.streamable_http_manager import StreamableHTTPSessionManager
 from mcp.server.transport_security import TransportSecuritySettings
+from starlette.responses import JSONResponse
 
 from audit.inputs.files import REQUEST_LIMIT
 from audit.people.callers import CHAIN_WALKS, Caller
@@ -15,7 +16,6 @@ from metis_site.api.challenges import headers_for
 from metis_site.mcp.repeats import screened
 from metis_site.mcp.server import Context, build_server, off_the_loop
 from metis_site.mcp.tools import LIST_WORKSPACES, TOOLS, Tool
-from metis_site.web.asgi_refusals import refuse
 
 Scope = MutableMapping[str, Any]
 Receive = Callable[[], Awaitable[Scope]]
@@ -50,7 +50,9 @@ class RemoteMcp:
         try:
             scope["metis.caller"] = await off_the_loop(lambda: Caller.admit(header, Channel.MCP))
         except Refusal as refusal:
-            await refuse(send, refusal, headers_for(refusal, Channel.MCP, header))
+            headers = headers_for(refusal, Channel.MCP, header)
+            response = JSONResponse({"detail": str(refusal)}, refusal.status, headers)
+            await response(scope, receive, send)
         else:
             await self.manager.handle_request(scope, _screening(receive), send)
 

@@ -1,6 +1,5 @@
 """Running the site under uvicorn."""
 
-import ctypes
 import os
 import socket
 import sys
@@ -11,9 +10,6 @@ from django.conf import settings
 from audit.refusals import Conflict, InvalidInput, quoted
 from metis_site.config.home import LAST_URL
 from metis_site.jobs import background
-from metis_site.ops.slow_clients import connections
-
-_M_ARENA_MAX = -8  # from glibc's malloc.h
 
 
 def claim_address(host: str, port: int) -> str:
@@ -42,8 +38,6 @@ def claim_address(host: str, port: int) -> str:
 
 
 def serve(host: str, port: int, workers: int = 1) -> None:
-    _keep_to_one_heap()
-    connections.allow_enough_open_files()
     if not settings.CELERY_BROKER_URL:
         background.sweep_on_a_timer()
     uvicorn.run(
@@ -51,19 +45,9 @@ def serve(host: str, port: int, workers: int = 1) -> None:
         host=host,
         port=port,
         workers=workers,
-        http=connections.ImpatientProtocol,
         ws="none",
         log_config=None,
         access_log=False,  # paths would show who read or answered what
         server_header=False,
         timeout_graceful_shutdown=10,
     )
-
-
-def _keep_to_one_heap() -> None:
-    """glibc gives each thread a heap of its own, which under the GIL only wastes memory."""
-    if sys.platform != "linux" or "MALLOC_ARENA_MAX" in os.environ:
-        return
-    os.environ["MALLOC_ARENA_MAX"] = "1"  # for the workers; this process has read it already
-    if mallopt := getattr(ctypes.CDLL(None), "mallopt", None):
-        mallopt(_M_ARENA_MAX, 1)

@@ -1,1 +1,0 @@
-"""Keeps slow clients from using up the threads and connections of a web process."""
