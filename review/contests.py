@@ -47,7 +47,7 @@ def contest_fragment(
     ] = None,
 ) -> Contested:
     """Object to a fragment. Unless withdrawn it stays in use, marked, until reviewers decide."""
-    with recording(actor) as record:
+    with recording(actor, urgent=True) as record:
         person = _person(record, actor, raised_by, action)
         fragment = _contestable(actor, person, fragment_id, action)
         # A repeat would void the approvals given since, and mail every reviewer again.
@@ -72,7 +72,7 @@ def contest_fragment(
 @verb
 def withdraw(actor: Actor, /, *, fragment_id: Id, note: Note | None = None) -> Contested:
     """Take back one's own fragment, at once and for good. It needs no reason, and no role."""
-    with recording(actor) as record:
+    with recording(actor, urgent=True) as record:
         fragment = _contestable(actor, actor.participant, fragment_id, ContestAction.WITHDRAW)
         contest = _draft(record, actor, actor.participant, fragment, ContestAction.WITHDRAW)
         contest.rationale = note or ""

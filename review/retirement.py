@@ -48,7 +48,7 @@ def retire(
     ] = None,
 ) -> Retired:
     """Take a fragment out of use at once, and for good."""
-    with recording(actor) as record:
+    with recording(actor, urgent=True) as record:
         actor.require(Role.REVIEWER)
         fragment = access.find_fragment(actor, fragment_id)
         if fragment.is_final:

@@ -48,8 +48,6 @@ def django_db_setup(tmp_path_factory, django_db_blocker):
         yield
         with django_db_blocker.unblock():
             connection.close()
-            if url:
-                connection.close_pool()
 
 
 @pytest.fixture(autouse=True)

@@ -17,7 +17,7 @@ from audit.chain.digestible import Digestible
 from audit.chain.models import Chain, Change, Entry, key_of
 from audit.chain.writer import PROFILES, ChainError, ChainWriter, PlainEvent
 from audit.db import prepared
-from audit.db.upkeep import database_unavailable, writers_queue
+from audit.db.upkeep import database_unavailable, outwait_other_writers, writers_queue
 from audit.inputs.language import in_english
 
 METIS = "service:metis"
@@ -118,19 +118,27 @@ def current(workspace_id: str) -> Recording | None:
 
 
 @contextmanager
-def recording(actor: Acting, *, founding: bool = False) -> Iterator[Recording]:
-    """Commit a verb's changes and its entries together, or neither. Recordings may nest."""
-    with hold_chain(actor.workspace.pk, actor, founding=founding) as record:
+def recording(
+    actor: Acting, *, founding: bool = False, urgent: bool = False
+) -> Iterator[Recording]:
+    """Commit a verb's changes and its entries together, or neither. Recordings may nest.
+
+    An `urgent` one, such as a withdrawal or a stop, waits on when a busy workspace turns other
+    callers away.
+    """
+    with hold_chain(actor.workspace.pk, actor, founding=founding, urgent=urgent) as record:
         yield record
 
 
 @contextmanager
 def hold_chain(
-    workspace_id: str, actor: Acting | None, *, founding: bool = False
+    workspace_id: str, actor: Acting | None, *, founding: bool = False, urgent: bool = False
 ) -> Iterator[Recording]:
     outer, began = current(workspace_id), time.perf_counter()
     try:
-        with in_english(), writers_queue(workspace_id), transaction.atomic():
+        with in_english(), writers_queue(workspace_id, urgent=urgent), transaction.atomic():
+            if urgent:
+                outwait_other_writers()
             if founding:
                 Chain.objects.create(workspace_id=workspace_id)
             record = Recording(workspace_id, actor, began)

@@ -18,6 +18,9 @@ logger = logging.getLogger(__name__)
 
 MOVED = ".moved"  # ends the name of a SQLite file that `metis move` has left behind
 
+_UNDECLARED_POOLER = (
+    "The database is behind a pooler; set DATABASE_POOL_MODE, as docs/pgbouncer.md says."
+)
 _waiting_rooms: dict[str, WaitingRoom] = defaultdict(WaitingRoom)
 
 
@@ -31,11 +34,15 @@ def database_unavailable(error: Exception) -> Unavailable:
 
 def why_unusable(error: Exception) -> str:
     """Says why the database cannot be used, in enough detail for the operator."""
+    if "unsupported startup parameter" in str(error):  # as PgBouncer refuses our time limits
+        return _UNDECLARED_POOLER
     return f"The database cannot be used: {str(error).splitlines()[0]}."
 
 
 def prepare_database() -> None:
     """Create or upgrade the embedded database. Any other is its operator's to migrate."""
+    if connection.vendor == "postgresql":
+        _check_pooler()
     if not settings.METIS_EMBEDDED_DATABASE:
         if is_behind():
             raise Unavailable("The database's tables are not up to date; run `metis migrate`.")
@@ -47,6 +54,21 @@ def prepare_database() -> None:
             call_command("migrate", verbosity=0, interactive=False, skip_checks=True)
 
 
+def _check_pooler() -> None:
+    """Names a mistake with a connection pooler, which would otherwise show only under load."""
+    with connection.cursor() as cursor:
+        cursor.execute("SELECT current_setting('lock_timeout'), pg_backend_pid()")
+        lock_timeout, process = cursor.fetchone()
+    if not connection.settings_dict["POOL_MODE"]:
+        if process != connection.connection.info.backend_pid:  # a pooler makes up an id
+            raise Unavailable(_UNDECLARED_POOLER)
+    elif lock_timeout == "0":
+        raise Unavailable(
+            "One stuck writer would hold up every caller; run "
+            "`ALTER ROLE metis SET lock_timeout = '10s'` for Metis's role, and restart the pooler."
+        )
+
+
 def has_moved() -> bool:
     return Path(f"{connection.settings_dict['NAME']}{MOVED}").exists()
 
@@ -56,7 +78,7 @@ def is_behind() -> bool:
     return bool(executor.migration_plan(executor.loader.graph.leaf_nodes()))
 
 
-def writers_queue(wanted: str) -> AbstractContextManager[object]:
+def writers_queue(wanted: str, *, urgent: bool = False) -> AbstractContextManager[object]:
     """Where a writer waits before its transaction. `wanted` names the lock that it will take.
 
     SQLite's take turns at a file, since its own busy handler polls, and starves some of them. A
@@ -65,13 +87,20 @@ def writers_queue(wanted: str) -> AbstractContextManager[object]:
     if connection.in_atomic_block:
         return nullcontext()
     if connection.vendor != "sqlite":
-        return waiting_room(wanted)
+        return nullcontext() if urgent else waiting_room(wanted)
     return locked(Path(f"{connection.settings_dict['NAME']}.lock"))
 
 
 def waiting_room(wanted: str) -> AbstractContextManager[object]:
     """SQLite has none, since one stuck writer there holds up every workspace anyway."""
     return nullcontext() if connection.vendor == "sqlite" else _waiting_rooms[wanted]
+
+
+def outwait_other_writers() -> None:
+    """Lets this transaction wait minutes for a lock, and not seconds. SQLite's writers all do."""
+    if connection.vendor == "postgresql":
+        with connection.cursor() as cursor:
+            cursor.execute("SET LOCAL lock_timeout = '5min'")  # less than the proxy waits
 
 
 def scrub_write_ahead_log() -> None:

@@ -60,14 +60,14 @@ def _sqlite(path: Path | str) -> dict[str, Any]:
 
 
 def _postgresql(parsed: dict[str, Any]) -> dict[str, Any]:
-    if not (find_spec("psycopg") and find_spec("psycopg_pool")):
+    if not find_spec("psycopg"):
         raise ImproperlyConfigured(
             "DATABASE_URL names PostgreSQL, whose driver is not installed; "
             "run `pip install -r requirements/production.txt`."
         )
     options = {
         "application_name": "metis",
-        "connect_timeout": 3,
+        "connect_timeout": 10,
         # So that a server which vanishes without closing its sockets hangs no caller for long.
         "keepalives_idle": 10,
         "keepalives_interval": 5,
@@ -80,17 +80,12 @@ def _postgresql(parsed: dict[str, Any]) -> dict[str, Any]:
     _refuse_unknown(options)
     # This reaches only the queries of `audit.db.prepared`.
     options["prepare_threshold"] = 2 if keeps_sessions else None
-    options["pool"] = {
-        "min_size": 1,
-        "max_size": 2 * THREADS + 2,  # and one each for the courier and the sweeper
-        "timeout": 3,  # then the caller gets a 503
-        "reconnect_timeout": 2,  # then the next caller starts afresh, with no growing back-off
-        "max_idle": 60,
-    }
     return {
         **parsed,
-        "ENGINE": "metis_site.config.postgresql",
-        "CONN_MAX_AGE": 0,
+        "ENGINE": "django.db.backends.postgresql",
+        # The threads are few and each keeps its own connection, so none ever waits for another's.
+        "CONN_MAX_AGE": 3_600,
+        "CONN_HEALTH_CHECKS": True,
         "DISABLE_SERVER_SIDE_CURSORS": not keeps_sessions,
         "POOL_MODE": pool_mode,
         "OPTIONS": options,

@@ -1,10 +1,12 @@
 """The MCP server. It uses the SDK's low-level API, whose high-level one drops unknown arguments."""
 
+import asyncio
+import contextvars
 import json
 from collections.abc import Callable, Mapping
+from concurrent.futures import ThreadPoolExecutor
 from typing import Any, TypeVar
 
-import anyio.to_thread
 import mcp_types as types
 from django.db import InterfaceError, OperationalError, close_old_connections
 from mcp.server.context import ServerRequestContext
@@ -14,6 +16,7 @@ from mcp.shared.exceptions import MCPError
 from audit.db.upkeep import database_unavailable
 from audit.refusals import Refusal, quoted, suggestion
 from metis_site import release
+from metis_site.config.database import THREADS
 from metis_site.mcp.repeats import REFUSED
 from metis_site.mcp.resources import RESOURCES
 from metis_site.mcp.tools import Tool
@@ -27,6 +30,9 @@ INSTRUCTIONS = (
 Context = ServerRequestContext[Any, Any]
 # Gives a verb its first argument, from the request, the tool and the `workspace` argument.
 Identify = Callable[[Context, Tool, Any], Any]
+# Each thread keeps a database connection, so they are few and they last. Further calls queue.
+_threads = ThreadPoolExecutor(THREADS, thread_name_prefix="metis-mcp")
+
 Outcome = TypeVar("Outcome")
 
 
@@ -77,7 +83,8 @@ async def off_the_loop(work: Callable[[], Outcome]) -> Outcome:
         finally:
             close_old_connections()
 
-    return await anyio.to_thread.run_sync(with_a_fresh_connection)
+    in_this_context = contextvars.copy_context().run  # which holds the request's id for the log
+    return await asyncio.wrap_future(_threads.submit(in_this_context, with_a_fresh_connection))
 
 
 def _text(text: str) -> list[Any]:

@@ -13,8 +13,6 @@ PATIENCE = 60  # only stops a hang
 def forked(work):
     """Run `work(say)` in a child. Yields it, and the pipe on which what it says arrives."""
     connection.close()  # or parent and child would share it
-    if connection.vendor == "postgresql":
-        connection.close_pool()
     heard, said = FORKS.Pipe(duplex=False)
     child = FORKS.Process(target=work, args=[said.send])
     with heard:

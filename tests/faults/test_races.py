@@ -70,6 +70,11 @@ def race(*calls, lock="on"):
                 re.sub(r" FOR UPDATE( SKIP LOCKED)?$", "", sql) if lock == "off" else sql, *rest
             )
 
+        if connection.vendor == "postgresql":  # so that a slow machine only makes the race slow
+            options = connection.settings_dict["OPTIONS"]
+            options["connect_timeout"] = PATIENCE
+            if "options" in options:
+                options["options"] += " -c lock_timeout=0"
         recording.ChainWriter = PausingWriter  # in this child alone
         if lock != "on":
             readings.confirm = lambda *_, **__: [True]

@@ -33,15 +33,11 @@ def test_a_pooler_that_was_not_declared_is_named(site, pooled):
     assert "set DATABASE_POOL_MODE" in site.attempt("workspace", "list").stderr
 
 
-def test_one_that_ignores_our_options_is_asked_to_keep_nothing_in_a_session(site, server):
+def test_so_is_one_that_ignores_our_options(site, server):
     del site.env["DATABASE_POOL_MODE"]
     with pgbouncer.pooler(server, ignore_startup_parameters="options") as pooled:
         site.env["DATABASE_URL"] = pooled.url
-        key = new_agents_key(site)
-        with site.serving() as web:
-            agent = RemoteAgent(web["url"], key)
-            assert all(agent.rest()["guidance"] for _ in range(8))
-    assert "set DATABASE_POOL_MODE" in (site.home.parent / "server.log").read_text()
+        assert "set DATABASE_POOL_MODE" in site.attempt("workspace", "list").stderr
 
 
 def test_a_role_with_no_lock_timeout_is_refused(site, server):

@@ -21,7 +21,6 @@ _DISCREET = (
     "celery.beat",
     "celery.worker.consumer",
     "django.security.DisallowedHost",
-    "psycopg.pool",
     "uvicorn.error",
 )
 # Their messages are about connections, files and the chain's own shape.
