@@ -215,7 +215,12 @@ TEMPLATES = [
                 "django.template.context_processors.request",
                 "django.contrib.auth.context_processors.auth",
                 "django.contrib.messages.context_processors.messages",
-            ]
+            ],
+            "libraries": {
+                "console": "audit.console.panels",
+                "fragment_tags": "fragments.tags",
+                "retrieval_tags": "retrieval.admin.panels",
+            },
         },
     }
 ]

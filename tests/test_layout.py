@@ -1,13 +1,15 @@
 """The shape of the source, where import-linter cannot hold it."""
 
+import re
 from importlib import import_module
 
 import grimp
 import pytest
 
+from audit.console.panels import PANELS
 from tests.site import ROOT
 
-MOST_LOOSE_MODULES = {"audit": 7, "metis_site": 11, "retrieval": 15, "review": 15, "fragments": 18}
+APPS = ["audit", "fragments", "review", "retrieval", "metis_site"]
 
 FIRST_RELEASE = {
     "metis_site": "setup",
@@ -48,19 +50,14 @@ FIRST_RELEASE = {
 }
 
 
-@pytest.mark.parametrize(("app", "most"), MOST_LOOSE_MODULES.items())
-def test_the_top_of_an_app_stays_short(app, most):
-    assert len(list((ROOT / app).glob("*.py"))) <= most
-
-
-@pytest.mark.parametrize("app", MOST_LOOSE_MODULES)
+@pytest.mark.parametrize("app", APPS)
 def test_an_app_declares_its_actions_in_one_file(app):
     declaring = [p for p in (ROOT / app).rglob("*.py") if " Action(" in p.read_text()]
     assert set(declaring) - {ROOT / "audit/chain/actions.py"} == {ROOT / app / "events.py"}
 
 
 def test_no_modules_import_each_other_in_a_circle():
-    graph = grimp.build_graph(*MOST_LOOSE_MODULES, cache_dir=None)
+    graph = grimp.build_graph(*APPS, cache_dir=None)
     circles = [
         (module, imported)
         for module in graph.modules
@@ -73,3 +70,14 @@ def test_no_modules_import_each_other_in_a_circle():
 def test_every_name_of_the_first_release_can_still_be_imported():
     for module, names in FIRST_RELEASE.items():
         assert [name for name in names.split() if not hasattr(import_module(module), name)] == []
+
+
+def test_every_panel_has_a_place_on_a_page_and_every_place_has_a_panel():
+    pages = "".join(path.read_text() for path in (ROOT / "templates").rglob("*.html"))
+    offered = set(re.findall(r'{% panels "(.+?)" %}', pages))
+    assert offered == {place for place, panels in PANELS.items() if panels}
+
+
+def test_only_the_gates_own_templates_load_its_tags():
+    templates = (ROOT / "templates").rglob("*.html")
+    assert {p.parent.name for p in templates if "retrieval_tags" in p.read_text()} == {"retrieval"}

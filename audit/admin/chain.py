@@ -12,11 +12,15 @@ from django.utils.http import urlencode
 from django.utils.translation import gettext_lazy as _
 from django.views.decorators.http import require_POST
 
-from audit.chain import descriptions, verification
+from audit.chain import descriptions, ledger, verification
 from audit.console import references, scope
 from audit.console.pages import ConsoleAdmin, WorkspaceFilter, page_url
+from audit.console.panels import panel
 from audit.console.plain_pages import ConsolePage, register_page
-from audit.models import Entry
+from audit.models import Chain, Entry
+from audit.people.roles import READERS
+
+GLANCED_AT = 200
 
 
 class ActionFilter(admin.SimpleListFilter):
@@ -109,3 +113,21 @@ class FindPage(ConsolePage):
             return redirect(page_url(row))
         query = urlencode({"workspace": workspace_id, "q": ref})
         return redirect(f"{reverse('admin:audit_entry_changelist')}?{query}")
+
+
+@panel("home", "audit/health_panel.html", order=90)
+def chain_health(request: HttpRequest) -> dict[str, Any]:
+    chains = Chain.objects.filter(pk__in=scope.workspace_ids(request, *scope.CONSOLE_ROLES))
+    return {
+        "chains": [
+            {
+                "workspace": chain.workspace,
+                "length": chain.length,
+                "checked": min(chain.length, GLANCED_AT),
+                "links_hold": verification.newest_links_hold(chain, GLANCED_AT),
+                "ledger_is_level": ledger.is_level(chain.pk),
+                "may_read": scope.holds(request, chain.pk, *READERS),
+            }
+            for chain in chains.select_related("workspace").order_by("workspace__name")
+        ]
+    }

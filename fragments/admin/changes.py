@@ -11,11 +11,14 @@ from django.utils.translation import gettext_lazy as _
 from audit.console import scope
 from audit.console.forms import VerbForm
 from audit.console.pages import ConsoleAdmin, OpenFilter, WorkspaceFilter, page_url
-from audit.people.roles import Role
+from audit.console.panels import panel
+from audit.people.roles import READERS, Role
 from audit.refusals import StaleView
 from fragments import changes
 from fragments.models import WaitingChange
 from fragments.quorum import results
+
+ON_THE_HOME_PAGE = 8
 
 
 class ApprovalForm(VerbForm):
@@ -86,3 +89,16 @@ class WaitingChangeAdmin(ConsoleAdmin):
         title = _("Reject %(change)s?") % {"change": row.ref}
         intro = results.summary(row)
         return self.show_form(request, form, title, _("Reject it"), intro=intro, is_drastic=True)
+
+
+@panel("home", "fragments/home_panel.html", order=70)
+def waiting_changes(request: HttpRequest) -> dict[str, Any]:
+    mine = scope.workspace_ids(request, *READERS)
+    waiting = WaitingChange.objects.filter(workspace__in=mine, closed_at=None)
+    first = list(
+        waiting.select_related("workspace", "proposed_by").order_by("pk")[:ON_THE_HOME_PAGE]
+    )
+    return {
+        "count": waiting.count() if first else 0,
+        "changes": [(change, results.summary(change)) for change in first],
+    }

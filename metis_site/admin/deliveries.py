@@ -3,13 +3,14 @@
 from typing import Any
 
 from django.contrib import admin
-from django.db.models import QuerySet
+from django.db.models import Count, Q, QuerySet
 from django.http import HttpRequest, HttpResponse
 from django.utils.translation import gettext_lazy as _
 
 from audit.console import scope
 from audit.console.forms import VerbForm
 from audit.console.pages import ConsoleAdmin, page_url
+from audit.console.panels import panel
 from audit.people.roles import Role
 from metis_site.notifications import outbox
 from metis_site.notifications.models import Delivery
@@ -77,3 +78,12 @@ class DeliveryAdmin(ConsoleAdmin):
         else:
             advice = _("It is not being tried again. Mend the address or the mail settings first.")
         return f"{row.error.rstrip('.')}. {advice}"
+
+
+@panel("home", "mail/home_panel.html", order=20)
+def failing_messages(request: HttpRequest) -> dict[str, Any]:
+    failing = outbox.failing(*scope.workspace_ids(request, *scope.CONSOLE_ROLES))
+    return {
+        **failing.aggregate(count=Count("pk"), refused=Count("pk", filter=Q(refused=True))),
+        "may_look": bool(scope.workspace_ids(request, *DeliveryAdmin.seen_by)),
+    }

@@ -1,4 +1,6 @@
-"""The button on the first-run checklist that sends an admin a test mail."""
+"""What Home tells an admin about the site: the first-run checklist, and a clock in doubt."""
+
+from typing import Any
 
 from django.contrib import messages
 from django.http import HttpRequest, HttpResponse
@@ -6,10 +8,13 @@ from django.shortcuts import redirect
 from django.utils.translation import gettext as _
 
 from audit.console import scope
+from audit.console.panels import panel
 from audit.console.plain_pages import ConsolePage, register_page
+from audit.models import Chain
 from audit.people.roles import Role
 from metis_site.notifications.failures import NotSent
 from metis_site.ops import first_run
+from metis_site.ops.timekeeping import leaps
 
 
 @register_page
@@ -29,3 +34,21 @@ class MailTestPage(ConsolePage):
             said = _("The mail server accepted a test for %s. Check that it arrives.")
             messages.success(request, said % person.email)
         return redirect("admin:index")
+
+
+@panel("home", "admin/first_run.html", order=30)
+def first_run_checklists(request: HttpRequest) -> dict[str, Any]:
+    unfinished = []
+    for workspace in scope.workspaces(request, Role.ADMIN):
+        steps = first_run.steps(workspace.pk)
+        if (done := sum(step.is_done for step in steps)) < len(steps):
+            may_load = scope.holds(request, workspace.pk, Role.REVIEWER)
+            unfinished.append((workspace, steps, done, may_load))
+    return {"unfinished": unfinished, "has_a_mail_server": first_run.has_a_mail_server()}
+
+
+@panel("home", "timekeeping/home_panel.html", order=10)
+def doubtful_clocks(request: HttpRequest) -> dict[str, Any]:
+    mine = scope.workspace_ids(request, *scope.CONSOLE_ROLES)
+    clocks = map(leaps.status_of, Chain.objects.filter(pk__in=mine).order_by("pk"))
+    return {"clocks": [status for status in clocks if status.advice]}

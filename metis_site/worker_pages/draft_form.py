@@ -9,7 +9,7 @@ from django.utils.translation import gettext_lazy as _
 from fragments.conditions import fields
 from fragments.conditions.matching import flattened, nested
 from fragments.models import InterviewDraft
-from fragments.templatetags.fragment_tags import in_sentences
+from fragments.tags import in_sentences
 from metis_site.worker_pages.offer_form import OfferForm
 
 

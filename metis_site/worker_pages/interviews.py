@@ -1,5 +1,8 @@
 """A worker's interviews, and the drafts that wait for them."""
 
+from collections import defaultdict
+from typing import Any
+
 from django.contrib import messages
 from django.core.exceptions import PermissionDenied
 from django.http import HttpRequest, HttpResponse
@@ -10,6 +13,7 @@ from django.utils.translation import gettext as _
 from audit.chain.recording import recording
 from audit.console import scope
 from audit.inputs.language import in_english
+from audit.models import Participant
 from audit.people.roles import Role
 from fragments.admin.interview_steps import conduct
 from fragments.discovery import interviews
@@ -121,3 +125,20 @@ urlpatterns = [
     path("interviews/<int:pk>/erase/", discard, name="discard_interview"),
     path("drafts/<int:pk>/", draft, name="draft"),
 ]
+
+
+def listed_for(me: Participant) -> dict[str, Any]:
+    """The interviews on a worker's own page."""
+    unconfirmed = defaultdict(list)
+    for draft in waiting_for(me):
+        unconfirmed[draft.interview_id].append(draft)
+    given = given_by(me).defer("turns").select_related("interviewer", "workspace").order_by("-pk")
+    listed = [(interview, unconfirmed[interview.pk]) for interview in given]
+    return {
+        "to_do": [(one, waiting) for one, waiting in listed if waiting or _is_under_way(one)],
+        "kept": [one for one, waiting in listed if not (waiting or _is_under_way(one))],
+    }
+
+
+def _is_under_way(interview: Any) -> bool:
+    return not (interview.is_transcript or interview.finished_at)

@@ -10,9 +10,10 @@ from audit.chain.recording import recording
 from audit.console import scope
 from audit.people.roles import Role
 from fragments import library, storing
+from fragments.discovery import crew
 from fragments.lifecycle import access, whispers
 from fragments.models import Fragment, Whisper
-from metis_site.worker_pages import results
+from metis_site.worker_pages import interviews, results
 from metis_site.worker_pages.forms import ColleaguesForm, ObjectionForm, WorkerForm
 from metis_site.worker_pages.holdings import held_about
 from metis_site.worker_pages.offer_form import MACHINE, OfferForm
@@ -32,6 +33,8 @@ def home(request: HttpRequest) -> HttpResponse:
     raised = list(results.raised_by(me)[: OBJECTIONS_SHOWN + 1])
     context = {
         "whispers": whispers.waiting_for(me),
+        "questions": crew.waiting_for(me),
+        "interviews": interviews.listed_for(me),
         "page": page,
         "contributions": results.contributions(page),
         "objections": results.objections(raised[:OBJECTIONS_SHOWN], me),

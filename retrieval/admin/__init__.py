@@ -1,4 +1,3 @@
-# In the order of the console's menu.
-from retrieval.admin import escalations, rulings, floors, outcomes, trial, scenarios, recall  # isort: skip
-
-__all__ = ["escalations", "floors", "outcomes", "recall", "rulings", "scenarios", "trial"]
+# ruff: noqa: F401, I001 - importing a page registers it, and this is the order of the menu
+from retrieval.admin import escalations, rulings, floors, outcomes, trial, scenarios, recall
+from retrieval.admin import panels

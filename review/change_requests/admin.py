@@ -11,14 +11,15 @@ from django.utils.translation import gettext_lazy as _
 from audit.console import scope
 from audit.console.forms import VerbForm, paragraph
 from audit.console.pages import ConsoleAdmin, OpenFilter, WorkspaceFilter, page_url
+from audit.console.panels import panel
 from audit.console.plain_pages import ConsolePage, register_page
 from audit.people.roles import Role
 from fragments import evidence
 from fragments.models import Fragment
 from review import retirement, reviews
-from review.change_requests import raising
+from review.change_requests import following, raising
 from review.change_requests.models import ChangeRequest, Standing
-from review.models import STANDING
+from review.models import STANDING, Review
 
 
 class RequestForm(VerbForm):
@@ -139,3 +140,18 @@ class ChangeRequestAdmin(ConsoleAdmin):
         )
         title = _("Retire %(ref)s as absorbed") % names
         return self.show_form(request, form, title, title, intro=intro % names, is_drastic=True)
+
+
+@panel("fragment.side", "change_requests/fragment_panel.html", order=30)
+def change_requests_of(fragment: Fragment, may_act: bool = False) -> dict[str, Any]:
+    return {
+        "fragment": fragment,
+        "requests": fragment.change_requests.order_by("-number"),
+        "may_raise": may_act and fragment.in_use,
+    }
+
+
+@panel("review.main", "change_requests/offer_panel.html", order=10)
+def absorption_offer(review: Review, may_act: bool = False) -> dict[str, Any]:
+    answered = [] if review.closed_at else following.answered(review.fragment)
+    return {"requests": answered, "may_act": may_act}

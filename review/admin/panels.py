@@ -1,12 +1,13 @@
-"""This app's panels, for the home page and for a fragment's page."""
+"""What reviews add to Home, to a fragment's page and to its dossier."""
 
 from datetime import timedelta
 from typing import Any
 
-from django import template
+from django.http import HttpRequest
 from django.utils import timezone
 
 from audit.console import scope
+from audit.console.panels import panel
 from audit.people.roles import READERS, Role
 from fragments import states
 from fragments.models import Fragment, Revision
@@ -14,15 +15,12 @@ from review import reviews
 from review.admin.queue import Queue
 from review.models import Contest
 
-register = template.Library()
-
 LISTED = 8
 HORIZON = timedelta(days=30)
 
 
-@register.inclusion_tag("review/home_panels.html", takes_context=True)
-def waiting_for_reviewers(context: template.Context) -> dict[str, Any]:
-    request = context["request"]
+@panel("home", "review/home_panels.html", order=50)
+def waiting_for_reviewers(request: HttpRequest) -> dict[str, Any]:
     mine = scope.workspace_ids(request, *READERS)
     queue = Queue(request)
     contests = Contest.objects.filter(
@@ -47,9 +45,10 @@ def waiting_for_reviewers(context: template.Context) -> dict[str, Any]:
     }
 
 
-@register.inclusion_tag("review/fragment_panel.html", takes_context=True)
-def reviews_of(context: template.Context, fragment: Fragment) -> dict[str, Any]:
-    is_reviewer = scope.holds(context["request"], fragment.workspace_id, Role.REVIEWER)
+@panel("fragment.main", "review/fragment_panel.html", order=10)
+@panel("dossier", "review/fragment_panel.html", order=10)
+def reviews_of(request: HttpRequest, fragment: Fragment) -> dict[str, Any]:
+    is_reviewer = scope.holds(request, fragment.workspace_id, Role.REVIEWER)
     return {
         "fragment": fragment,
         "reviews": fragment.reviews.prefetch_related("linked_changes").order_by("-pk"),
@@ -59,6 +58,6 @@ def reviews_of(context: template.Context, fragment: Fragment) -> dict[str, Any]:
     }
 
 
-@register.inclusion_tag("review/signatures.html")
+@panel("dossier.revision", "review/signatures.html", order=10)
 def signatures_on(revision: Revision) -> dict[str, Any]:
     return {"votes": revision.votes.order_by("pk")}
