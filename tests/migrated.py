@@ -42,6 +42,6 @@ def _schema_digest():
     programs = sys.version, sqlite3.sqlite_version, postgres.programs()
     digest = hashlib.sha256(repr((installed, programs)).encode())
     for path in sorted(path for package in PACKAGES for path in (ROOT / package).rglob("*.py")):
-        if _SHAPES_THE_SCHEMA.search(source := path.read_bytes()):
+        if _SHAPES_THE_SCHEMA.search(source := path.read_bytes()) or "migrations" in path.parts:
             digest.update(bytes(path) + source)
     return digest.hexdigest()

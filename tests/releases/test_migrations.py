@@ -5,6 +5,7 @@ import re
 from collections import Counter
 
 import pytest
+from django.db.migrations.loader import MigrationLoader
 
 from tests import databases, postgres
 from tests.site import PACKAGES, ROOT, Site
@@ -16,6 +17,31 @@ ROWS_WITHOUT_IDS = {
     "auth_permission": "SELECT app_label, model, codename, name FROM auth_permission "
     "JOIN django_content_type AS type ON type.id = content_type_id",
 }
+
+# Its Python and its SQL use a column that is gone by the end, and VACUUM refuses a transaction.
+LATER_MIGRATION = """
+from django.db import migrations, models
+
+def seed(apps, editor):
+    apps.get_model("review", "Note").objects.create(old="kept")
+
+class Migration(migrations.Migration):
+    atomic = False
+    dependencies = {dependencies}
+    operations = [
+        migrations.CreateModel("Note", [("old", models.TextField()), ("id", models.AutoField(primary_key=True))]),
+        migrations.RunPython(seed),
+        migrations.AddField("Note", "new", models.TextField(default="")),
+        migrations.RunSQL(['UPDATE review_note SET "new" = "old"', "VACUUM"]),
+    ]
+"""  # noqa: E501
+LAST_MIGRATION = """
+from django.db import migrations
+
+class Migration(migrations.Migration):
+    dependencies = [("review", "9998_later")]
+    operations = [migrations.RemoveField("Note", "old")]
+"""
 
 
 def empty_site(home):
@@ -58,6 +84,25 @@ def test_a_new_database_has_the_schema_triggers_and_rows_of_a_migrated_one(tmp_p
     assert "Applying audit.0001_initial" in migrated.run("migrate")
     assert schema(new) == schema(migrated)
     assert rows(new) == rows(migrated)
+
+
+@pytest.mark.both_databases
+@pytest.mark.usefixtures("django_db_setup")
+def test_later_python_and_sql_run_on_the_tables_that_they_were_written_for(tmp_path):
+    newest = MigrationLoader(None).graph.leaf_nodes("review")
+    (later := tmp_path / "later").mkdir()
+    (later / "__init__.py").write_text(f"__path__.append({str(ROOT / 'review/migrations')!r})")
+    (later / "9998_later.py").write_text(LATER_MIGRATION.format(dependencies=newest))
+    (later / "9999_last.py").write_text(LAST_MIGRATION)
+    (tmp_path / "later_settings.py").write_text(
+        "from metis_site.settings import *\nMIGRATION_MODULES = {'review': 'later'}"
+    )
+    site = empty_site(tmp_path / "new")
+    site.env |= {"PYTHONPATH": str(tmp_path), "DJANGO_SETTINGS_MODULE": "later_settings"}
+    site.run("migrate")
+    assert site.sql("SELECT * FROM review_note") == [(1, "kept")]
+    site.run("migrate", "--check")
+    assert any("audit_entry" in one and "TRIGGER" in one for one in schema(site))
 
 
 def test_no_migration_imports_code_that_a_later_release_may_change():
