@@ -26,6 +26,10 @@ ESCALATION_RAISED = Action(
 )
 ESCALATION_LIFTED = Action("escalation.lifted", _("Rulings were ended early"), official=True)
 
+GATE_CLOSED = Action("gate.closed", _("The gate was closed"))
+GATE_STILL_CLOSED = Action("gate.still_closed", _("People were reminded that the gate is closed"))
+GATE_REOPENED = Action("gate.reopened", _("A closure of the gate was ended"), official=True)
+
 MEMORY_READ = Action("memory.read", _("An agent read procedures, facts or past cases"))
 
 OUTCOME_REPORTED = Action("outcome.reported", _("An agent reported an outcome"))

@@ -11,6 +11,7 @@ from audit.people.roles import Channel
 from fragments import states
 from fragments.conditions.fields import HIGH_RISK, RISK_CLASSES
 from fragments.models import Fragment, Revision
+from retrieval.closures.models import Closure  # noqa: F401 - Django looks for it here
 from retrieval.scenarios.models import Scenario  # noqa: F401 - Django looks for it here
 
 

@@ -33,6 +33,8 @@ PHRASES: dict[str, Any] = {
     "member.factor_used_to_sign": _("{by} gave the second factor {factor}, in order to sign."),
     "key.created": [_("{by} created the API key {key}."), _("{by} created an API key.")],
     "key.revoked": [_("{by} revoked the API key {key}."), _("{by} revoked an API key.")],
+    "gate.closed": _("Metis closed the gate, in {subject}."),
+    "gate.reopened": _("{by} read why the gate was closed, and ended {subject}."),
     "record.acknowledged": _("{by} acknowledged changes made outside Metis, under {reference}."),
     "record.integrity_failed": _("The gate found that {subject} was altered, and withheld it."),
 

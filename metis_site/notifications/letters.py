@@ -92,7 +92,7 @@ def _notice(delivery: Delivery, *, in_summary: bool) -> dict[str, Any]:
             lines.append(_("You are told as an admin. Please see that a quality lead decides it."))
     if "reason" in details:
         lines.append(_reason(delivery))
-    lines += details.get("receipts", [])
+    lines += details.get("receipts", []) + details.get("findings", [])
     if "relayed_by" in details:
         lines.append(
             _("Passed on by %s. If you did not say it, tell an admin.") % details["relayed_by"]

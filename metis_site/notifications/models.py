@@ -34,6 +34,8 @@ class Kind(models.TextChoices):
     CHANGE_REQUESTED = "change_request.raised", _("A change to a procedure was asked for")
     ABSORBED = "fragment.absorbed", _("Know-how is now part of a procedure")
     ALTERED = "record.integrity_failed", _("A fragment was changed outside Metis")
+    GATE_CLOSED = "gate.closed", _("The gate is closed, and every agent is waiting")
+    GATE_REOPENED = "gate.reopened", _("A closure of the gate was ended")
     CHECKPOINT = "record.checkpoint", _("A checkpoint to keep")
     RELAYED = "person.relayed", _("Something was passed on in your name")
     CLOCK_LEAPT = "clock.leapt", _("The server's clock has leapt forward")

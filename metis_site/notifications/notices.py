@@ -15,6 +15,7 @@ from fragments.models import Fragment, Interview, WaitingChange, Whisper
 from metis_site.notifications.models import Digest, Kind
 from metis_site.notifications.subscriptions import reachable
 from retrieval import recall
+from retrieval.closures.models import Closure
 from retrieval.models import Escalation
 from review import reviews
 from review.change_requests.models import ChangeRequest, Standing
@@ -195,6 +196,23 @@ def _altered(entry: Entry) -> Notice:
     return notice.to(holders(entry.workspace_id, Role.ADMIN))
 
 
+def _gate_closed(entry: Entry) -> Notice:
+    """Leads reopen the gate, and reviewers and admins redo most of what its findings list."""
+    closure = Closure.with_ref(entry.workspace_id, entry.subject).get()
+    reason = f"{closure.get_cause_display()}. A quality lead or the operator can reopen the gate"
+    details = {"reason": reason, "findings": closure.findings}
+    notice = Notice(Kind.GATE_CLOSED, closure.ref, page_url(closure), details, urgent=True)
+    for role in (Role.ESCALATION, Role.REVIEWER, Role.ADMIN):
+        notice.to(holders(entry.workspace_id, role))
+    return notice
+
+
+def _gate_reopened(entry: Entry) -> Notice:
+    """For webhooks only: a system that was told of a closure must hear when it ends."""
+    closure = Closure.with_ref(entry.workspace_id, entry.subject).get()
+    return Notice(Kind.GATE_REOPENED, closure.ref, page_url(closure), urgent=True)
+
+
 def of_checkpoint(checkpoint: Checkpoint) -> Notice:
     details = {
         "reason": "Keep the attachment away from the server, for `metis audit verify --checkpoint`",
@@ -234,6 +252,9 @@ _BY_ACTION: dict[str, Callable[[Entry], Notice | None]] = {
     "change_request.raised": _change_requested,
     "change_request.closed": _absorbed,
     "record.integrity_failed": _altered,
+    "gate.closed": _gate_closed,
+    "gate.still_closed": _gate_closed,
+    "gate.reopened": _gate_reopened,
     "outcome.reported": _bad_outcome,
     "whisper.asked": _whisper,
     "interview.drafted": _interview_draft,

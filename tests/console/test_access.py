@@ -6,6 +6,7 @@ from django.test import override_settings
 from django.test.utils import CaptureQueriesContext
 from django.urls import get_resolver, reverse
 
+from audit.chain.recording import recording
 from audit.models import ApiKey, Membership, Policy, TokenSubject
 from audit.people import keys, subjects
 from fragments import assets, closed_fields, memory, terms
@@ -27,6 +28,8 @@ from metis_site.entry import tablets
 from metis_site.loading.ingest import sources
 from metis_site.models import Delivery, Tablet
 from retrieval import broker
+from retrieval.closures import closing
+from retrieval.closures.models import Closure
 from retrieval.models import Escalation, OutcomeReport, RiskFloor, Ruling
 from retrieval.scenarios import saving
 from retrieval.scenarios.models import Scenario
@@ -67,6 +70,7 @@ PAGES = {
     ),
     **model_pages("retrieval_ruling", "ruling", f"{READERS} lead"),
     **model_pages("retrieval_riskfloor", "riskfloor", f"{READERS} lead", "quality"),
+    **model_pages("retrieval_closure", "closure", f"{READERS} lead admin"),
     "admin:try_gate": (None, READERS),
     **model_pages("retrieval_scenario", "scenario", f"{READERS} lead", "quality"),
     "admin:validation_record": (None, f"{READERS} lead"),
@@ -195,6 +199,8 @@ def furnish(plant, text):
     tablets.add_tablet(plant.admin, name=text)
     rows["tablet"] = Tablet.objects.last()
     rows["delivery"] = Delivery.objects.filter(workspace=plant.workspace).last()
+    with recording(plant.operator) as record:
+        rows["closure"] = closing.close_gate(record, Closure.Cause.RESTORE, [text])
     fragment = plant.fragment(ref)
     entry = plant.entries("retrieval.answered")[0]
     return rows | {"fragment": fragment, "observation": fragment.observation, "entry": entry}

@@ -28,6 +28,7 @@ _BY_REASON = {
         evidence.procedures_linked change_request.raised change_request.answered
         change_request.closed question.satisfied question.places_chosen scenario.saved
         scenario.removed topic.dismissed topic.restored vocabulary.value_dismissed
+        gate.closed gate.still_closed gate.reopened
         record.numbers_skipped record.applied_again member.factor_used_to_sign""",
 }
 
