@@ -79,7 +79,7 @@ class Cluster(Server):
             [
                 programs() / "initdb", "--pgdata", self.data, "--username", "metis",
                 "--pwfile", "password", "--auth", "scram-sha-256", "--encoding", "UTF8",
-                "--no-locale", "--no-sync",
+                "--no-locale", "--no-sync", "--data-checksums",
                 # Sort as a real site's database does, which is not by code point.
                 "--locale-provider", "icu", "--icu-locale", "en-GB",
             ],

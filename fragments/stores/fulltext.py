@@ -7,11 +7,11 @@ letters and digits, and they are always sent as parameters.
 # ruff: noqa: S608 - only our own table and column names are put into the statements
 
 import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from math import log
 from typing import Any, Protocol
 
-from django.db import connection
+from django.db import connection, transaction
 
 from fragments.models.memory import IndexedSection, Store
 from fragments.stores.scope import Scope
@@ -33,9 +33,6 @@ class Engine(Protocol):
     ) -> dict[int, float]:
         """How well each of these sections matches the words of `shares`, if it does at all."""
 
-    def purge(self, store: Store, *, restart: bool) -> bool:
-        """One short step of dropping deleted words from the files. True if more may remain."""
-
 
 def engine() -> Engine:
     return Fts5() if connection.vendor == "sqlite" else TextSearch()
@@ -45,6 +42,7 @@ class Fts5:
     """A table for each store, or a word that fills the cases would seem common in procedures."""
 
     _PAGES_A_STEP = 200
+    _LONGEST_STRUCTURE = 3_000  # in bytes, of which each level takes at least two
 
     def shares(self, scope: Scope, store: Store, words: Sequence[str]) -> dict[str, float]:
         table = self._table(store)
@@ -82,13 +80,54 @@ class Fts5:
             )
         )
 
-    def purge(self, store: Store, *, restart: bool) -> bool:
-        """FTS5 only marks words as deleted until it merges its segments.
+    def awaits_purge(self, store: Store) -> bool:
+        """Triggers count each store's deleted sections, and a purge notes how many it covered."""
+        behind = "SELECT 1 FROM fragments_deletions WHERE store = %s AND deleted > purged"
+        return bool(_rows(behind, [store.value]))
 
-        A negative size starts a merge of them all, and a step that changes fewer than two rows
-        found nothing left to do.
+    def purge(self, store: Store) -> Iterator[None]:
+        """Drops deleted words, which FTS5 only marks. Others may write wherever this yields."""
+        if not self.awaits_purge(store):
+            return
+        ((deleted,),) = _rows(
+            "SELECT deleted FROM fragments_deletions WHERE store = %s", [store.value]
+        )
+        if self._can_merge(store):
+            pages = -self._PAGES_A_STEP  # a negative size starts a merge of every segment
+            while self._merged(store, pages):
+                pages = self._PAGES_A_STEP
+                yield
+        else:
+            self.rebuild(store)
+        _rows("UPDATE fragments_deletions SET purged = %s WHERE store = %s", [deleted, store.value])
+
+    @transaction.atomic
+    def rebuild(self, store: Store) -> None:
+        """Indexes every section again, in one step. It works on a broken index too."""
+        table = self._table(store)
+        # A broken index cannot even be opened, until its structure record is an empty one.
+        _rows(f"REPLACE INTO {table}_data VALUES (10, zeroblob(7))", [])
+        _rows(f"INSERT INTO {table} ({table}) VALUES ('delete-all')", [])
+        _rows(
+            f"INSERT INTO {table} (rowid, heading, body) SELECT id, heading, body "
+            f"FROM {_SECTIONS} NOT INDEXED WHERE store = %s ORDER BY id",
+            [store.value],
+        )
+
+    def _can_merge(self, store: Store) -> bool:
+        """Reads the index's structure record, which lists its levels and the segments on each.
+
+        Before SQLite 3.41 each merge of every segment adds levels for good, and an index of over
+        2,000 is "malformed". On any version, a merge drops the marks of deleted words only if it
+        writes to the last level. That is not certain while the last level is empty, in which case
+        the record ends in two zeros.
         """
-        table, pages = self._table(store), -self._PAGES_A_STEP if restart else self._PAGES_A_STEP
+        ((record,),) = _rows(f"SELECT block FROM {self._table(store)}_data WHERE id = 10", [])
+        return len(record) <= self._LONGEST_STRUCTURE and not record.endswith(b"\0\0")
+
+    def _merged(self, store: Store, pages: int) -> bool:
+        """A step that changes fewer than two rows found nothing left to do."""
+        table = self._table(store)
         ((before,),) = _rows("SELECT total_changes()", [])
         _rows(f"INSERT INTO {table} ({table}, rank) VALUES ('merge', %s)", [pages])
         ((after,),) = _rows("SELECT total_changes()", [])
@@ -143,10 +182,6 @@ class TextSearch:
         )
         usual = sum(length for *_, length in found) / max(len(found), 1)
         return {key: rank / (0.75 + 0.25 * size / usual) for key, rank, size in found if rank > 0}
-
-    def purge(self, store: Store, *, restart: bool) -> bool:
-        """As for any erased row, the server's own vacuum does it."""
-        return False
 
 
 def _in_scope(scope: Scope, store: Store) -> tuple[str, list[Any]]:

@@ -1,13 +1,15 @@
 """Keeps the search index in step with every save and deletion of a procedure, fact or case."""
 
 from collections.abc import Iterable
-from itertools import count
+from itertools import islice
 from typing import Any
 
-from django.db import transaction
+from django.db import connection
 from django.db.models.signals import post_delete, post_save
 
 from audit.chain.bulk import saved_together
+from audit.chain.due import give_way
+from audit.chain.governed import once_on_commit
 from audit.db.upkeep import scrub_write_ahead_log, writers_queue
 from fragments.conditions import fields
 from fragments.models.memory import Case, Fact, IndexedSection, MemoryItem, Procedure, Store
@@ -45,7 +47,6 @@ def bits_of(names: Iterable[str]) -> int:
 
 
 def rows_for(item: MemoryItem) -> list[dict[str, Any]]:
-    """It reads only columns, so a migration can pass its own model's instance."""
     alike = {name: getattr(item, name) for name in ("workspace_id", "store", *fields.IDENTITY)}
     return [
         {
@@ -62,11 +63,25 @@ def rows_for(item: MemoryItem) -> list[dict[str, Any]]:
 
 def finish_purging() -> None:
     """Drops every removed, erased or revised word from the files, and lets writers by meanwhile."""
-    for store in Store:
-        for step in count():
+    fts = fulltext.Fts5()
+    for store in filter(fts.awaits_purge, _stores_in_fts5()):
+        steps, is_done = fts.purge(store), False
+        while not is_done:
             with writers_queue(IndexedSection._meta.label):
-                if not fulltext.engine().purge(store, restart=step == 0):
-                    break
+                is_done = not list(islice(steps, 1))
+            give_way()
+
+
+def rebuild() -> None:
+    """Mends a damaged index. Writers wait while each store is indexed."""
+    for store in _stores_in_fts5():
+        with writers_queue(IndexedSection._meta.label):
+            fulltext.Fts5().rebuild(store)
+
+
+def _stores_in_fts5() -> list[Store]:
+    """PostgreSQL looks after its own index: its vacuum drops words, as it does any erased row."""
+    return list(Store) if connection.vendor == "sqlite" else []
 
 
 def _saved(instance: MemoryItem, created: bool, raw: bool, **_: Any) -> None:
@@ -87,13 +102,11 @@ def _index(rows: list[MemoryItem], revised: list[MemoryItem], **_: Any) -> None:
 
 
 def _purge_on_commit(instance: MemoryItem, **_: Any) -> None:
-    """Other writers still wait at that point, so a very large store is left for the sweep."""
-    store = Store(instance.store)
+    once_on_commit(instance.workspace_id, _start_purging)
 
-    def purge() -> None:
-        for step in range(_STEPS_AT_ONCE):
-            if not fulltext.engine().purge(store, restart=step == 0):
-                break
-        scrub_write_ahead_log()
 
-    transaction.on_commit(purge, robust=True)
+def _start_purging() -> None:
+    """Other writers still wait at this point, so a very large store is left for the sweep."""
+    for store in _stores_in_fts5():
+        list(islice(fulltext.Fts5().purge(store), _STEPS_AT_ONCE))
+    scrub_write_ahead_log()

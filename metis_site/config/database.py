@@ -1,5 +1,6 @@
 """`DATABASE_URL` and `DATABASE_POOL_MODE`"""
 
+import sqlite3
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
@@ -12,6 +13,8 @@ from metis_site.config import variables
 
 # Each web process has this many threads for Django, and as many again for remote MCP.
 THREADS = 8
+
+OLDEST_SQLITE = (3, 34)
 
 # A writer holds its workspace's lock. If it hangs, the others get a 503 rather than hang too. If
 # its host vanishes, the server notices in seconds and not in the two hours that TCP takes.
@@ -41,6 +44,11 @@ def database(url: str, home: Path) -> dict[str, Any]:
 
 
 def _sqlite(path: Path | str) -> dict[str, Any]:
+    if sqlite3.sqlite_version_info < OLDEST_SQLITE:
+        raise ImproperlyConfigured(
+            f"This Python has SQLite {sqlite3.sqlite_version}, and Metis needs "
+            f"{'.'.join(map(str, OLDEST_SQLITE))} or later; use a newer Python, or PostgreSQL."
+        )
     return {
         "ENGINE": "django.db.backends.sqlite3",
         "NAME": path,

@@ -3,6 +3,7 @@
 import json
 import os
 import runpy
+import sqlite3
 import subprocess
 import sys
 
@@ -145,3 +146,9 @@ def test_a_production_site_is_safe_by_default_and_never_gets_the_demo(production
     assert "needs METIS_BASE_URL" in production.attempt("demo").stderr
     production.env["METIS_BASE_URL"] = url
     assert json.loads(production.run("workspace", "list", "--json")) == []
+
+
+def test_a_sqlite_that_is_too_old_is_named(load, monkeypatch, tmp_path):
+    monkeypatch.setattr(sqlite3, "sqlite_version_info", (3, 33, 0))
+    with pytest.raises(ImproperlyConfigured, match=r"needs 3\.34 or later"):
+        load(DATABASE_URL=f"sqlite:///{tmp_path}/metis.sqlite3")

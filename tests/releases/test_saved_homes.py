@@ -1,8 +1,10 @@
 """What each release stored opens whole in this one."""
 
 import json
+import sqlite3
 import sys
 import tarfile
+from contextlib import suppress
 from importlib.metadata import version
 from pathlib import Path
 from urllib.request import Request, urlopen
@@ -62,3 +64,26 @@ def test_a_saved_home_migrates_verifies_and_serves(saved, tmp_path):
             (item,) = json.load(response)["guidance"]
     assert item.items() >= expected["guidance"][0].items()
     assert site.json("audit", "checkpoint")["public_key"] == expected["checkpoint"]["public_key"]
+
+
+@pytest.mark.only_on("sqlite")
+def test_an_upgrade_mends_the_search_index_that_sweeps_wore_out(tmp_path):
+    site, fts = Site(tmp_path / "saved"), "fragments_fts_procedural"
+    with tarfile.open(HERE / "0.2.0.tar.xz") as archive:
+        archive.extraction_filter = getattr(tarfile, "data_filter", None)
+        archive.extractall(site.home)
+    ((body,),) = site.sql(
+        "SELECT body FROM fragments_indexedsection WHERE store = 'procedural' LIMIT 1"
+    )
+    words = f"SELECT rowid FROM {fts}('{body.split()[0]}')"
+    found = site.sql(words)
+    with site.connect() as database, suppress(sqlite3.DatabaseError):  # as it breaks before 3.41
+        database.execute("PRAGMA synchronous=OFF")
+        for key in range(1, 2_100):
+            database.execute(f"INSERT INTO {fts} (rowid, body) VALUES (?, 'wombatz')", [key])
+            database.execute(f"INSERT INTO {fts} ({fts}, rank) VALUES ('merge', -200)")
+
+    site.run("migrate")
+    site.sql(f"INSERT INTO {fts} ({fts}) VALUES ('integrity-check')")
+    assert site.sql(words) == found != []
+    assert site.sql(f"SELECT rowid FROM {fts}('wombatz')") == []

@@ -4,6 +4,7 @@ import sys
 from argparse import ArgumentParser, Namespace
 
 from audit.cli import commands
+from fragments.stores import index
 from metis_site.jobs import background, periodic
 
 
@@ -12,8 +13,13 @@ class Command(commands.Command):
 
     def add_arguments(self, parser: ArgumentParser) -> None:
         self.handle_with(parser, self.sweep)
+        parser.add_argument(
+            "--reindex", action="store_true", help="first rebuild SQLite's search index"
+        )
 
     def sweep(self, options: Namespace) -> None:
+        if options.reindex:
+            index.rebuild()
         swept = periodic.sweep()
         said = f"Workspaces swept: {swept.workspaces}. Notices sent: {swept.notices_sent}."
         self.show(swept, "\n".join([said, *swept.errors, *swept.warnings]))

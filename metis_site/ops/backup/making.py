@@ -24,7 +24,7 @@ class BackedUp(Result):
     folder: str
     files: int
     bytes: int
-    faults: list[str]  # of the site's record, which the backup holds as it found it
+    faults: list[str]  # of the site's record and database, which the backup holds as it found it
 
 
 def database() -> ModuleType:
@@ -43,7 +43,7 @@ def back_up(target: Path) -> BackedUp:
         is_new = _claim(target)
         try:
             faults = list(faults_in_the_record())  # first, since it completes the ledgers
-            files = _fill(target)
+            files = _fill(target, faults)
         except BaseException:
             _clear(target, is_new)
             raise
@@ -73,7 +73,7 @@ def _claim(target: Path) -> bool:
     return is_new
 
 
-def _fill(target: Path) -> dict[str, str]:
+def _fill(target: Path, faults: list[str]) -> dict[str, str]:
     # The files go first: a ledger that is behind is completed, but one that is ahead is a fault.
     checkpoints.ensure_key()
     folder.copy_kept(settings.METIS_HOME, target)
@@ -82,6 +82,7 @@ def _fill(target: Path) -> dict[str, str]:
     database().dump(dumped)
     folder.sync(dumped)
     database().check(dumped)
+    faults += database().faults(dumped)
     manifest = folder.Manifest(release=release(), made_at=made_at, files=folder.checksums(target))
     (target / folder.MANIFEST).write_text(manifest.model_dump_json(indent=2))
     folder.sync(target / folder.MANIFEST)

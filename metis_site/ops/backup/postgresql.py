@@ -55,6 +55,20 @@ def check(dumped: Path) -> None:
         raise InvalidInput(f"{dumped} cannot be read. {refusal}") from None
 
 
+def faults(dumped: Path) -> Iterator[str]:
+    """pg_dump has read every row, but no index. The server counts the bad pages that anyone met."""
+    with connection.cursor() as cursor:
+        cursor.execute(
+            "SELECT checksum_failures FROM pg_stat_database WHERE datname = current_database()"
+        )
+        (failures,) = cursor.fetchone()
+    if failures:
+        yield (
+            f"PostgreSQL has met a damaged page (checksum failures: {failures}); its log says "
+            "where. Once that is mended, `SELECT pg_stat_reset()` ends this warning."
+        )
+
+
 @contextmanager
 def loaded(
     dumped: Path, stage: Path, migrate: Callable[[], None], *, is_a_trial: bool

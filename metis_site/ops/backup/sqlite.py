@@ -3,6 +3,7 @@
 import sqlite3
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
+from itertools import chain
 from pathlib import Path
 
 from django.db import connection, transaction
@@ -10,6 +11,9 @@ from django.db import connection, transaction
 from audit.db.upkeep import MOVED
 from audit.refusals import Conflict, InvalidInput
 from metis_site.ops.backup import folder
+
+# The ordinary tables, or else the virtual ones, which have no pages of their own.
+_TABLES = "SELECT name FROM sqlite_master WHERE type = 'table' AND (rootpage = 0) = ?"
 
 
 def is_empty() -> bool:
@@ -33,13 +37,28 @@ def dump(target: Path) -> None:
 
 
 def check(dumped: Path) -> None:
+    """Leaves out the search index, which can be rebuilt, and so is no reason to refuse a copy."""
     try:
         with closing(sqlite3.connect(f"{dumped.resolve().as_uri()}?immutable=1", uri=True)) as copy:
-            (verdict,) = copy.execute("PRAGMA integrity_check(1)").fetchone()
+            tables = copy.execute(_TABLES, [False]).fetchall()
+            verdicts = (copy.execute(f'PRAGMA integrity_check("{name}")') for (name,) in tables)
+            verdict = next(
+                (said for (said,) in chain.from_iterable(verdicts) if said != "ok"), None
+            )
     except sqlite3.DatabaseError as error:
         verdict = str(error)
-    if verdict != "ok":
-        raise InvalidInput(f"{dumped} is damaged ({' '.join(verdict.split())}).")
+    if verdict:
+        raise InvalidInput(f"The database in {dumped} is damaged ({' '.join(verdict.split())}).")
+
+
+def faults(dumped: Path) -> Iterator[str]:
+    """FTS5's own check takes the write lock, so it runs on the copy, which it does not change."""
+    with closing(sqlite3.connect(dumped)) as copy:
+        for (name,) in copy.execute(_TABLES, [True]).fetchall():
+            try:
+                copy.execute(f"INSERT INTO {name} ({name}) VALUES ('integrity-check')")  # noqa: S608 - our own table
+            except sqlite3.DatabaseError:
+                yield f"The search index {name} is damaged; run `metis sweep --reindex`."
 
 
 @contextmanager
