@@ -9,7 +9,7 @@ from audit.inputs.verbs import Result
 
 
 class Why(models.TextChoices):
-    PEOPLE = "people", _("it names people, crews or badges")
+    NOT_INCLUDED = "not_included", _("it seems to matter, but its values could name people")
     IDS = "id", _("it holds ids or free text")
     TIME = "time", _("it holds dates or times")
     GIVEAWAY = "gives_action_away", _("it gives the action away")
@@ -23,12 +23,6 @@ class Why(models.TextChoices):
 class LeftOut(Result):
     column: str
     reason: Why
-
-    @classmethod
-    def of(cls, place: int, heading: str, reason: Why) -> "LeftOut":
-        """Even the heading of a column about people may be a name, so it goes by its place."""
-        is_shown = heading and reason != Why.PEOPLE
-        return cls(column=heading if is_shown else f"column {place + 1}", reason=reason)
 
 
 class Bar(Result):

@@ -10,7 +10,7 @@ from audit.inputs.language import in_english
 from fragments.conditions import sentences
 from fragments.conditions.matching import flattened
 from fragments.conditions.values import as_list
-from fragments.discovery.results import Findings
+from fragments.discovery.results import Findings, Why
 from fragments.lookup.voices import readers_voice
 from fragments.models import Pattern, Question
 
@@ -60,8 +60,11 @@ def as_read(question: Question) -> str:
 
 
 def outcome(findings: Findings) -> str:
+    withheld = [f"“{one.column}”" for one in findings.left_out if one.reason == Why.NOT_INCLUDED]
     if findings.is_too_rare:
         said = _("No pattern: the action is in only %(taken)s of %(rows)s rows, too few to tell.")
+    elif withheld and not findings.patterns:
+        said = _("No pattern that can be shown: the action is in %(taken)s of %(rows)s rows.")
     elif not findings.patterns:
         said = _(
             "No pattern: the action is in %(taken)s of %(rows)s rows, and no conditions made it "
@@ -73,5 +76,10 @@ def outcome(findings: Findings) -> str:
         said = _("Found in %(rows)s rows, and checked on rows held out. There is no time column.")
     if findings.ended:
         said += " " + _("Patterns left out because the latest rows no longer show them: %(ended)s.")
+    if withheld:
+        said += " " + _(
+            "Columns that seem to matter, but could name people: %(withheld)s. "
+            "If one names nobody, include it by name and try again."
+        )
     counts = {name: f"{getattr(findings, name):,}" for name in ("rows", "taken", "ended")}
-    return said % {**counts, "time": f"“{findings.time_column}”"}
+    return said % {**counts, "time": f"“{findings.time_column}”", "withheld": ", ".join(withheld)}

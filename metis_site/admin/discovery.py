@@ -30,6 +30,13 @@ class LogForm(VerbForm):
         label=_("The action"),
         help_text=_("Its column, and the value there when it was taken, as Eased off=yes."),
     )
+    include = LinesField(
+        label=_("Columns to include"),
+        help_text=_(
+            "One on each line: columns of words or codes that name nobody, such as Material. "
+            "Their values may then be shown and kept."
+        ),
+    )
     ignore = LinesField(
         label=_("Columns to ignore"),
         help_text=_(
@@ -90,7 +97,7 @@ class DiscoverPage(ConsolePage):
                 scope.actor_in(request, form.cleaned_data["workspace"]),
                 name=form.cleaned_data["file"].name,
                 data=form.cleaned_data["file"].read(limits.BYTES + 1),
-                **form.given("action", "ignore", "procedure", "sheet"),
+                **form.given("action", "include", "ignore", "procedure", "sheet"),
             )
         )
         refs = [one.pattern_id for one in found.patterns] if found else []

@@ -48,6 +48,7 @@ def play(workspace: Workspace) -> Iterator[Step]:
         name=LOG.name,
         data=LOG.read_bytes(),
         action="Eased off=yes",
+        include=["Material"],
         procedure=SOURCE,
     )
     left_out = "; ".join(f"{one.column} ({one.reason.label})" for one in found.left_out)

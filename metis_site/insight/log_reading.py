@@ -10,6 +10,7 @@ from typing import Any
 
 from audit.refusals import InvalidInput, Refusal, TooLarge, Unavailable
 from fragments.conditions.values import normalise
+from fragments.conditions.vocabulary import Definition, Vocabulary
 from fragments.discovery import limits
 from fragments.discovery.results import Findings
 from metis_site.loading import tables
@@ -18,7 +19,17 @@ MOST_SECONDS = 600
 _one_at_a_time = threading.Lock()
 
 
-def mine(data: bytes, *, name: str, action: str, ignore: list[str], **reading: Any) -> Findings:
+def mine(
+    data: bytes,
+    *,
+    name: str,
+    action: str,
+    ignore: Sequence[str] = (),
+    include: Sequence[str] = (),
+    terms: Sequence[dict[str, Any]] = (),
+    **reading: Any,
+) -> Findings:
+    """`terms` are the vocabulary's definitions as plain data, which can go to another process."""
     column = normalise(action.partition("=")[0])
 
     def fit(cells: Sequence[str]) -> int:
@@ -33,7 +44,10 @@ def mine(data: bytes, *, name: str, action: str, ignore: list[str], **reading: A
 
     from fragments.discovery.mining import finding  # a second's import, after the quick refusals
 
-    return finding.find(log.header, log.rows, action, ignore)
+    vocabulary = Vocabulary(Definition(**term) for term in terms)
+    return finding.find(
+        log.header, log.rows, action, ignore=ignore, include=include, vocabulary=vocabulary
+    )
 
 
 def _rows_by_lines(data: bytes) -> int:

@@ -1,5 +1,6 @@
 """Finding patterns in a log file. The file is read once, and never stored."""
 
+from dataclasses import asdict
 from typing import Annotated
 
 from pydantic import Field
@@ -9,7 +10,7 @@ from audit.inputs.verbs import Result, verb
 from audit.people.actors import Actor
 from audit.people.roles import Channel
 from audit.refusals import NotFound, quoted
-from fragments import evidence
+from fragments import evidence, terms
 from fragments.discovery import limits, patterns, wording
 from fragments.discovery.patterns import PatternReport
 from fragments.discovery.results import LeftOut
@@ -35,6 +36,10 @@ def discover(
     data: bytes,
     action: Annotated[Note, Field(description="COLUMN=VALUE, in rows where it was taken.")],
     ignore: Annotated[list[Name], Field(max_length=limits.COLUMNS)] | None = None,
+    include: Annotated[
+        list[Name] | None,
+        Field(max_length=limits.COLUMNS, description="Columns that you know to name nobody."),
+    ] = None,
     procedure: Annotated[Name | None, Field(description="The one it departs from.")] = None,
     sheet: Name | None = None,
     encoding: Name | None = None,
@@ -49,8 +54,16 @@ def discover(
             f"names {quoted(procedure)}, which is not loaded; load it first.", field="procedure"
         )
     in_a_server = actor is not None and actor.channel == Channel.CONSOLE
+    known = terms.vocabulary_of(actor.workspace.pk).definitions if actor else []
     findings = (log_reading.mine_apart if in_a_server else log_reading.mine)(
-        data, name=name, action=action, ignore=ignore or [], sheet=sheet, encoding=encoding
+        data,
+        name=name,
+        action=action,
+        ignore=ignore or [],
+        include=include or [],
+        terms=[*map(asdict, known)],
+        sheet=sheet,
+        encoding=encoding,
     )
     note = wording.outcome(findings)
     if actor:

@@ -66,6 +66,7 @@ def _write(path, rows):
 def _discover(site, log):
     """Gives the status, what it printed, the seconds, and the process's own use of resources."""
     command = [*site.command, "discover", log, "--action", "Eased off=yes", "--json"]
+    command += ["--include", "Grade"]
     with tempfile.TemporaryFile("w+") as out:
         began = time.perf_counter()
         process = subprocess.Popen(command, env=site.env, stdout=out, stderr=out)

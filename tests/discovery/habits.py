@@ -64,7 +64,8 @@ def as_csv(log, taken):
 
 
 def mined(log, taken, **options):
-    return finding.find(*table(log, taken), "Eased off=yes", **options)
+    included = {"include": ["Grade"]} if "grade" in log else {}
+    return finding.find(*table(log, taken), "Eased off=yes", **included | options)
 
 
 def matched(conditions, log):

@@ -1,9 +1,12 @@
 """Habits that are planted in a log are found, and nothing else is."""
 
+import re
+
 import numpy as np
 import pytest
 
 from fragments.conditions.matching import flattened
+from fragments.conditions.vocabulary import Definition, Vocabulary
 from tests.discovery.habits import HABITS, acted, f1, hours, matched, mined, readings, worn
 
 FRESH = readings(1_500, seed=1_000)
@@ -54,7 +57,9 @@ def test_bounds_are_round_and_the_counts_are_those_of_the_gates_own_matching():
 
 def test_a_bound_says_which_side_its_own_number_is_on():
     log = {"passes": np.random.default_rng(0).integers(1, 10, 1_000)}
-    (pattern,) = mined(log, acted((log["passes"] >= 5) & (log["passes"] <= 6))).patterns
+    (pattern,) = mined(
+        log, acted((log["passes"] >= 5) & (log["passes"] <= 6)), include=["passes"]
+    ).patterns
     assert list(np.unique(log["passes"][matched(pattern.conditions, log)])) == [5, 6]
 
 
@@ -165,7 +170,11 @@ def test_ids_times_and_columns_that_give_the_action_away_are_left_out_and_report
     ("heading", "values"),
     [
         ("Operator", ["zz1", "zz2"]),
-        ("operator_zz", ["1", "0"]),
+        ("REPORTEDBY", ["ZZSMITH", "ZZJONES"]),
+        ("CHANGEBY", ["4471", "4472", "5120"]),
+        ("PERSNUM", [str(4_471 + 3 * n) for n in range(25)]),
+        ("Kto", ["zzkowalski", "zznowak"]),
+        ("operator_smith", ["1", "0"]),
         ("BadgeNo", ["4471", "4472"]),
         ("Shift crew", ["zzA", "zzB"]),
         ("Completed by", ["zz1", "zz2"]),
@@ -178,7 +187,35 @@ def test_ids_times_and_columns_that_give_the_action_away_are_left_out_and_report
     ],
 )
 def test_a_habit_of_one_person_or_crew_is_never_shown(heading, values):
-    who = np.random.default_rng(0).choice(values, 400)
+    who = np.random.default_rng(0).choice(values, 200 * len(values))
     findings = mined({heading: who}, acted(who == values[0]))
-    assert (findings.patterns, left_out(findings)) == ([], {"column 1": "people"})
-    assert "zz" not in findings.model_dump_json().lower()
+    assert (findings.patterns, left_out(findings)) == ([], {heading: "not_included"})
+    assert not re.search("zz|4471", findings.model_dump_json().lower())
+
+
+def test_what_the_other_columns_explain_is_still_found_once_the_people_are_left_out():
+    log = readings(3_000, 3)
+    who = np.random.default_rng(3).choice(["ZZSMITH", "ZZJONES"], 3_000)
+    log |= {"REPORTEDBY": who, "CHANGEBY": who}
+    findings = mined(log, acted(worn(log) & (who == "ZZSMITH")))
+    assert left_out(findings) == dict.fromkeys(["REPORTEDBY", "CHANGEBY"], "not_included")
+    assert score(findings, worn) >= 0.9
+    assert "ZZ" not in findings.model_dump_json()
+
+
+@pytest.mark.parametrize(
+    ("values", "found"), [(["steel", "brass"], "steel"), (["5", "3", "1"], {"min": 5})]
+)
+def test_a_column_that_is_included_by_name_is_shown(values, found):
+    stock = np.random.default_rng(0).choice(values, 600)
+    (pattern,) = mined({"Stock": stock}, acted(stock == values[0]), include=["stock"]).patterns
+    assert pattern.conditions == {"environmental_conditions": {"stock": found}}
+
+
+def test_known_terms_are_shown_and_the_other_values_of_their_column_are_not():
+    stock = np.random.default_rng(0).choice(["Inox", "brass", "ask ZZSMITH"], 900)
+    known = Vocabulary([Definition("stock", "steel", ("inox",)), Definition("", "brass")])
+    (pattern,) = mined({"Stock": stock}, acted(stock == "Inox"), vocabulary=known).patterns
+    assert [bar.label for bar in pattern.chart[0].bars] == ["Inox", "brass"]
+    findings = mined({"Stock": stock}, acted(stock == "ask ZZSMITH"), vocabulary=known)
+    assert (findings.patterns, left_out(findings)) == ([], {"Stock": "not_included"})

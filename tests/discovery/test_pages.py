@@ -7,8 +7,10 @@ from django.core.files.uploadedfile import SimpleUploadedFile
 from django.urls import reverse
 
 from audit.console.pages import page_url
+from fragments import terms
 from fragments.discovery import crew
 from fragments.models import Question
+from metis_site.demo.from_a_log import LOG
 from tests.console.browsing import opened, submit
 from tests.discovery.scene import LATHE, WORDS, WORN, answer, ask, choose_lathes, pattern, waiting
 
@@ -35,6 +37,20 @@ def test_a_log_that_is_refused_shows_the_cause_beside_its_field(plant, as_):
     sent = {"file": SimpleUploadedFile("log.csv", b"Load,Eased\n1,no\n"), "action": "Easd=yes"}
     page = as_(plant.quality).post(reverse("admin:discover"), {"workspace": "wsp_test", **sent})
     assert "did you mean Eased" in page.context["form"].errors["action"][0]
+
+
+def test_the_page_shows_a_columns_words_once_it_is_included_or_they_are_terms(plant, as_):
+    def found(**typed):
+        sent = {"file": SimpleUploadedFile("log.csv", LOG.read_bytes()), "action": "Eased off=yes"}
+        url = reverse("admin:discover")
+        return as_(plant.quality).post(url, {"workspace": "wsp_test", **sent, **typed}).text
+
+    page = found()
+    assert "could name people: “Material”" in page
+    assert "stainless" not in page
+    assert "material stainless" in found(include="Material")
+    terms.save_terms(plant.quality, terms=[{"field": "material", "term": "stainless"}])
+    assert "material stainless" in found()
 
 
 def test_a_worker_ticks_or_types_what_to_be_asked_about_and_can_stop(plant, as_):

@@ -41,7 +41,7 @@ def workbook():
 
 def mine(data, action="Eased=yes", **options):
     data = data.encode() if isinstance(data, str) else data
-    return log_reading.mine(data, name="log.csv", action=action, **{"ignore": [], **options})
+    return log_reading.mine(data, name="log.csv", action=action, **options)
 
 
 SAVED = {
@@ -102,7 +102,7 @@ def test_a_mark_that_may_be_thousands_follows_the_other_columns_or_is_reported(
 )
 def test_a_heading_gives_a_field_or_a_reading_with_its_unit(heading, key, unit):
     (read,) = read_headings([heading])
-    assert (read.key, read.unit, read.names_people) == (key, unit, False)
+    assert (read.key, read.unit) == (key, unit)
 
 
 def test_two_columns_with_one_name_stay_two_readings():
@@ -116,6 +116,8 @@ def test_two_columns_with_one_name_stay_two_readings():
         (lines(), {"action": "Easd=yes"}, "did you mean Eased"),
         (lines(), {"action": "Eased=maybe"}, "it has 'no', 'yes'"),
         (lines(), {"ignore": ["Lode"]}, "ignore names 'Lode', which is no column"),
+        (lines(), {"include": ["Lode"]}, "include names 'Lode', which is no column"),
+        (lines(words=("JSMITH", "KLEE")), {}, "is never 'yes'; check its spelling"),
         (lines(words=("yes", "yes")), {}, "is in every row"),
         (lines("Load,Operator ID"), {"action": "Operator ID=yes"}, "never for who does it"),
         ("Load,Eased\n", {}, "no rows"),

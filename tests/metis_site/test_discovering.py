@@ -14,6 +14,13 @@ def test_a_log_can_be_tried_before_there_is_a_workspace(metis):
     assert "nothing was kept" in found["note"]
 
 
+def test_a_column_of_words_is_only_said_to_matter_until_it_is_included(plant, metis):
+    said = metis(*DISCOVER)
+    assert "add: --include Material" in said
+    assert "stainless" not in said + str(metis("pattern", "list", "--json"))
+    assert "material stainless" in metis(*DISCOVER, "--include", "Material")
+
+
 def test_noise_gives_an_empty_list_and_says_so(metis):
     noise = ("discover", LOG, "--action", "Equipment=LATHE-1")
     assert metis(*noise, "--json")["patterns"] == []

@@ -12,9 +12,10 @@ from fragments.conditions.placeholders import is_placeholder
 from fragments.conditions.validation import clean_conditions
 from fragments.conditions.values import loosely, normalise
 from fragments.conditions.vocabulary import Definition, Terms
-from fragments.discovery.mining import people, times
+from fragments.discovery.mining import times
 from fragments.discovery.mining.headings import Heading
 from fragments.discovery.mining.numerals import NumberReader, Numbers
+from fragments.discovery.mining.people import Disclosure
 from fragments.discovery.results import Why
 
 MOST_CATEGORIES = 2_000
@@ -32,12 +33,14 @@ class Column:
     values: Numbers
     unit: str = ""
     labels: tuple[str, ...] = ()
+    hidden: frozenset[int] = frozenset()  # the places of the labels that may not be shown
+    may_be_badges: bool = False  # whole numbers with no unit, which the user has not included
 
 
 class ColumnReader:
-    def __init__(self, heading: Heading, why: Why | None = None) -> None:
-        self.heading = heading
-        self.why = Why.PEOPLE if heading.names_people else why  # once set, no cell is read
+    def __init__(self, heading: Heading, disclosure: Disclosure, why: Why | None) -> None:
+        self.heading, self.disclosure = heading, disclosure
+        self.why = why  # once set, no cell is read
         self.numbers = NumberReader(heading.unit)
         self.holds_dates = False
         self.only_value = ""  # of a category that never changes
@@ -64,7 +67,7 @@ class ColumnReader:
         if len(texts) > MOST_CATEGORIES:
             some = list(texts)[:MOST_CATEGORIES]
             if np.isnan(self.numbers.read(some)).mean() > 0.5:
-                self.why = Why.PEOPLE if people.among(some[:SAMPLED]) else Why.IDS
+                self.why = Why.IDS
             else:
                 self._read_codes_as_numbers(list(texts))
             self._texts, self._codes = None, []
@@ -86,7 +89,9 @@ class ColumnReader:
             return Why.CONSTANT
         if not (self.numbers.unit or heading.names_a_clock) and _count_rows(known):
             return Why.IDS
-        return Column(heading, numbers, self.numbers.unit)
+        is_vouched_for = self.numbers.unit or heading in self.disclosure.included
+        may_be_badges = not (is_vouched_for or (known % 1).any())
+        return Column(heading, numbers, self.numbers.unit, may_be_badges=may_be_badges)
 
     def _look_at_first(self, cells: list[str]) -> None:
         self._is_empty = not cells
@@ -109,8 +114,6 @@ class ColumnReader:
             labels.setdefault(same, " ".join(text.split()))
         codes = np.concatenate(self._codes)
         most = MOST_UNDER_AN_ID if self.heading.names_an_id else MOST_CATEGORIES
-        if people.among(list(labels.values())):
-            return Why.PEOPLE
         if len(labels) > max(len(codes) / 10, 5) or (
             len(labels) > most and not self.heading.is_a_field
         ):
@@ -122,10 +125,12 @@ class ColumnReader:
             return Why.UNUSABLE
         places = {same: place for place, same in enumerate(usable)}
         values = np.array([places.get(spellings.get(t, ""), np.nan) for t in self._texts])[codes]
+        texts = tuple(labels[same] for same in usable)
+        hidden = {n for n, t in enumerate(texts) if not self.disclosure.allows(self.heading, t)}
         if len(usable) == 1 and not np.isnan(values).any():
-            self.only_value = labels[usable[0]]
+            self.only_value = "" if hidden else texts[0]
             return Why.CONSTANT
-        return Column(self.heading, values.astype(float), labels=tuple(labels[s] for s in usable))
+        return Column(self.heading, values.astype(float), labels=texts, hidden=frozenset(hidden))
 
 
 @lru_cache(maxsize=4_096)

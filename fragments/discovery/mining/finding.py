@@ -19,22 +19,30 @@ from fragments.discovery.results import Finding, Findings, LeftOut, Why
 
 MOST_PATTERNS = 4
 FEWEST_ACTIONS = 12
+FEWEST_IN_A_RANGE = 10  # a range that takes in fewer badge numbers as good as names their holders
 
 
 def find(
-    header: Sequence[str], rows: Iterable[Sequence[str]], action: str, ignore: Sequence[str] = ()
+    header: Sequence[str], rows: Iterable[Sequence[str]], action: str, **choices: Any
 ) -> Findings:
-    """`action` is COLUMN=VALUE. The same log always gives the same findings."""
-    log = read_log(header, rows, action, ignore)
+    """`action` is COLUMN=VALUE. `choices` are those of `read_log`. The result is repeatable."""
+    log = read_log(header, rows, action, **choices)
     is_enough = log.taken.sum() >= FEWEST_ACTIONS
     for column in log.columns:
         if is_enough and giveaways.gives_away(column, log.taken):
             log.left_out[column.heading] = Why.GIVEAWAY
-    log.columns = [column for column in log.columns if column.heading not in log.left_out]
     _put_in_order(log)
-    whole = Rows([column.values for column in log.columns], log.taken)
     holdout = Holdout.of(log.taken, by_time=log.time is not None)
-    rules, ended = _confirmed(log, whole, holdout) if is_enough and log.columns else ([], 0)
+    # Every column is searched, so that the user can be told of one that matters but is not shown.
+    while True:
+        log.columns = [column for column in log.columns if column.heading not in log.left_out]
+        whole = Rows([column.values for column in log.columns], log.taken)
+        rules, ended = _confirmed(log, whole, holdout) if is_enough and log.columns else ([], 0)
+        tests = [(log.columns[place], test) for rule in rules for place, test in rule.items()]
+        withheld = [column.heading for column, test in tests if _could_say_who(column, test)]
+        if not withheld:
+            break
+        log.left_out |= dict.fromkeys(withheld, Why.NOT_INCLUDED)
     return Findings(
         action=log.action,
         rows=len(log.taken),
@@ -45,9 +53,18 @@ def find(
         ended=ended,
         is_too_rare=not is_enough,
         left_out=[
-            LeftOut.of(heading.place, heading.text, why)
+            LeftOut(column=heading.text or f"column {heading.place + 1}", reason=why)
             for heading, why in sorted(log.left_out.items(), key=lambda pair: pair[0].place)
         ],
+    )
+
+
+def _could_say_who(column: Column, test: Test) -> bool:
+    if not isinstance(test, Between):
+        return bool(test.places & column.hidden)
+    return (
+        column.may_be_badges
+        and len(np.unique(column.values[test.passes(column.values)])) < FEWEST_IN_A_RANGE
     )
 
 

@@ -9,7 +9,6 @@ from audit.refusals import InvalidInput, quoted, suggestion
 from fragments.conditions import fields, units
 from fragments.conditions.validation import misspelt_field
 from fragments.conditions.values import normalise
-from fragments.discovery.mining import people
 
 _KEY_LIMIT = 80
 _WITH_UNIT = (
@@ -39,11 +38,6 @@ class Heading:
     @property
     def is_a_field(self) -> bool:
         return self.key in fields.NAMED
-
-    @property
-    def names_people(self) -> bool:
-        """A column with a unit is a measurement, even "Driver temperature [°C]"."""
-        return not (self.unit or self.is_a_field) and people.in_heading(self.words)
 
     @property
     def names_an_id(self) -> bool:
@@ -84,7 +78,7 @@ def find_heading(headings: Sequence[Heading], name: str, argument: str) -> Headi
     if len(found) > 1:
         raise InvalidInput(f"names {quoted(name)}, which heads two columns.", field=argument)
     if not found:
-        shown = [one.text for one in headings if one.text and not one.names_people]
+        shown = [one.text for one in headings if one.text]
         raise InvalidInput(
             f"names {quoted(name)}, which is no column of the log; {suggestion(name, shown[:30])}",
             field=argument,

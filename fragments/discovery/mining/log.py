@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from audit.refusals import InvalidInput, quoted
 from fragments.conditions import fields, sameness
 from fragments.conditions.values import loosely, normalise
+from fragments.conditions.vocabulary import NO_TERMS, Vocabulary
 from fragments.discovery import limits
 from fragments.discovery.mining import headings, numerals, people
 from fragments.discovery.mining.columns import SAMPLED, Column, ColumnReader
@@ -35,18 +36,24 @@ class Log:
 
 
 def read_log(
-    header: Sequence[str], rows: Iterable[Sequence[str]], action: str, ignore: Sequence[str]
+    header: Sequence[str],
+    rows: Iterable[Sequence[str]],
+    action: str,
+    ignore: Sequence[str] = (),
+    include: Sequence[str] = (),
+    vocabulary: Vocabulary = NO_TERMS,
 ) -> Log:
     rows = iter(rows)
     top = list(islice(rows, 1))
     units_row = top.pop() if top and headings.is_a_row_of_units(top[0]) else ()
     named = headings.read_headings(header, units_row)
-    acted = _ActionReader(named, action)
-    ignored = {headings.find_heading(named, name, "ignore") for name in ignore}
+    included = {headings.find_heading(named, name, "include") for name in include}
+    disclosure = people.Disclosure(included, vocabulary)
+    acted = _ActionReader(named, action, disclosure)
+    unread = {one: Why.UNNAMED for one in named if not one.text}
+    unread |= {headings.find_heading(named, name, "ignore"): Why.IGNORED for name in ignore}
     readers = [
-        ColumnReader(one, Why.IGNORED if one in ignored else None if one.text else Why.UNNAMED)
-        for one in named
-        if one != acted.heading
+        ColumnReader(one, disclosure, unread.get(one)) for one in named if one != acted.heading
     ]
     clock, dated = TimeReader(), None
     for number, batch in enumerate(_batches(chain(top, rows), len(header))):
@@ -114,16 +121,17 @@ def _has_marks(text: str) -> bool:
 
 
 class _ActionReader:
-    def __init__(self, named: list[Heading], action: str) -> None:
+    def __init__(self, named: list[Heading], action: str, disclosure: people.Disclosure) -> None:
         name, _, value = (part.strip() for part in action.partition("="))
         if not (name and normalise(value)):
             raise InvalidInput(f"is {quoted(action)}; write it as COLUMN=VALUE.", field="action")
         self.heading, self.value = headings.find_heading(named, name, "action"), value
-        if people.is_whole_heading(self.heading.words) or people.among([value]):
+        if people.plainly_says_who(self.heading, value):
             raise InvalidInput(
                 "names a person or a crew. Metis looks for what is done, never for who does it.",
                 field="action",
             )
+        self._disclosure = disclosure
         self._seen: dict[str, bool] = {}
         self._taken: list[Mask] = []
 
@@ -147,12 +155,13 @@ class _ActionReader:
         taken = np.concatenate(self._taken)
         if not taken.any():
             values = sorted({cell.strip() for cell in self._seen} - {""})
-            may_list = 0 < len(values) <= 12 and not (
-                self.heading.names_people or people.among(values)
+            may_list = 0 < len(values) <= 12 and all(
+                sameness.opposite(value) or self._disclosure.allows(self.heading, value)
+                for value in values
             )
-            cure = f"it has {', '.join(map(quoted, values))}" if may_list else "check its spelling"
+            hint = f"it has {', '.join(map(quoted, values))}" if may_list else "check its spelling"
             raise InvalidInput(
-                f"is in no row: {quoted(self.heading.text)} is never {quoted(self.value)}; {cure}.",
+                f"is in no row: {quoted(self.heading.text)} is never {quoted(self.value)}; {hint}.",
                 field="action",
             )
         if taken.all():

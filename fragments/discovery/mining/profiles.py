@@ -36,7 +36,7 @@ def profile(rule: Rule, place: int, column: Column, rows: Rows) -> Profile:
 
 def _kinds(test: OneOf, values: Numbers, column: Column) -> list[tuple[str, Mask]]:
     common = np.argsort(-np.bincount(values.astype(int)), kind="stable").tolist()
-    others = [place for place in common if place not in test.places]
+    others = [place for place in common if place not in test.places | column.hidden]
     shown = [place for place in common if place in test.places][:BARS] + others[: BARS // 2]
     return [(column.labels[place], values == place) for place in shown]
 

@@ -2,11 +2,13 @@
 
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
+from shlex import quote
 
 from audit.cli import commands, terminal
 from audit.inputs.files import read_bytes
 from audit.models import Workspace
 from fragments.discovery import limits
+from fragments.discovery.results import Why
 from fragments.management.commands.pattern import in_full
 from metis_site.insight import logs
 
@@ -21,6 +23,9 @@ class Command(commands.Command):
             "--action", required=True, metavar="COLUMN=VALUE", help="the rows where it was taken"
         )
         parser.add_argument("--ignore", action="append", default=[], metavar="COLUMN")
+        parser.add_argument(
+            "--include", action="append", default=[], metavar="COLUMN", help="one that names nobody"
+        )
         parser.add_argument("--procedure", metavar="SOURCE", help="the one that it departs from")
         parser.add_argument("--sheet", help="of a workbook that has several")
         parser.add_argument("--encoding", help="of a text file that is misread, such as cp1250")
@@ -33,6 +38,7 @@ class Command(commands.Command):
             data=read_bytes(options.file, limits.BYTES),
             action=options.action,
             ignore=options.ignore,
+            include=options.include,
             procedure=options.procedure,
             sheet=options.sheet,
             encoding=options.encoding,
@@ -40,6 +46,9 @@ class Command(commands.Command):
         parts = [*map(in_full, found.patterns), terminal.cell(found.note)]
         if rows := [[one.column, one.reason.label] for one in found.left_out]:
             parts.append(terminal.table(["left out", "because"], rows, ""))
+        if withheld := [one.column for one in found.left_out if one.reason == Why.NOT_INCLUDED]:
+            flags = " ".join(f"--include {quote(column)}" for column in withheld)
+            parts.append(terminal.cell(f"For any that names nobody, add: {flags}"))
         if found.patterns and (first := found.patterns[0].pattern_id):
             parts.append(f"To ask the crew: metis question ask --pattern {first}")
         self.show(found, "\n\n".join(parts))
