@@ -10,6 +10,7 @@ from django.core.management import call_command
 from django.db import connection
 from django.db.migrations.executor import MigrationExecutor
 
+from audit.db import room
 from audit.db.locks import locked
 from audit.db.waiting import WaitingRoom
 from audit.refusals import Unavailable
@@ -26,6 +27,7 @@ _waiting_rooms: dict[str, WaitingRoom] = defaultdict(WaitingRoom)
 
 def database_unavailable(error: Exception) -> Unavailable:
     logger.error("The database failed: %s", error)
+    room.note_failure(error)
     # A commit that was cut off may still have been made. Repeating a verb does no harm.
     return Unavailable(
         "The record cannot be reached just now, so nothing is served or confirmed; try again."

@@ -1,9 +1,8 @@
 """`/healthz`, `/readyz` and `/metrics`."""
 
 import hmac
-import time
 from collections.abc import Callable
-from functools import cache, lru_cache
+from functools import cache
 
 from django.conf import settings
 from django.db import Error as DatabaseError
@@ -26,20 +25,15 @@ def ready(request: HttpRequest) -> HttpResponse:
     try:
         _migrated_once()
         Chain.objects.exists()
+        can_grow = room.can_grow()
     except DatabaseError as error:
         raise database_unavailable(error) from error
-    if not _can_grow(int(time.monotonic())):
+    if not can_grow:
         raise Unavailable(
-            "The database cannot be written to, so nothing is served. Its disk may be full; "
-            "the log has the cause."
+            "The database cannot be written to, so nothing is served. Its disk may be full, "
+            "or it may be read-only."
         )
     return JsonResponse({"status": "ok"})
-
-
-@lru_cache(maxsize=1)
-def _can_grow(second: int) -> bool:
-    """Anyone may call the probe, so its trial write is cached for the second."""
-    return room.can_grow()
 
 
 def metrics(request: HttpRequest) -> HttpResponse:
