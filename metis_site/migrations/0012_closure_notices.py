@@ -5,6 +5,7 @@ from django.db import migrations, models
 
 class Migration(migrations.Migration):
     dependencies = [
+        ("fragments", "0015_fresh_search_index"),
         ("metis_site", "0011_factor_notice"),
     ]
 

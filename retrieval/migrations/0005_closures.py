@@ -11,6 +11,7 @@ from django.db import migrations, models
 class Migration(migrations.Migration):
     dependencies = [
         ("audit", "0010_enrolment_codes"),
+        ("fragments", "0015_fresh_search_index"),
         ("retrieval", "0004_scenarios"),
         migrations.swappable_dependency(settings.AUTH_USER_MODEL),
     ]
