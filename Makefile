@@ -3,23 +3,32 @@ PYTHON ?= python3
 PORT ?= 8000
 BIN := .venv/bin
 
-.PHONY: demo test test-all test-sqlite test-postgresql test-lowest bench lint format messages
+.PHONY: demo test test-slow test-all test-lowest bench lint format messages
+.PHONY: quick-sqlite quick-postgresql slow-sqlite slow-postgresql test-sqlite test-postgresql
 .PHONY: pins wheels trial-hosts trial-disk test-pgbouncer
 
 demo: .venv/base.installed
 	$(BIN)/metis demo --serve --port $(PORT)
 
 # Tests that need PostgreSQL, Redis or Chromium are skipped, and named, where it is not installed.
-test test-all: test-sqlite test-postgresql
+# The first two run each test once between them, unless it is marked; see tests/selection.py.
+test: quick-sqlite quick-postgresql
+test-slow: slow-sqlite slow-postgresql
+test-all: test-sqlite test-postgresql
 
-# `make test` runs each test on one database, unless it is marked; see tests/selection.py.
 ON_POSTGRESQL := both_databases or mainly_on_postgresql or only_on
-test: CHOSEN_sqlite := not mainly_on_postgresql
-test: CHOSEN_postgresql := $(ON_POSTGRESQL)
-
+CHOSEN_sqlite := not mainly_on_postgresql
+CHOSEN_postgresql := $(ON_POSTGRESQL)
 SPREAD := --quiet -n auto --maxprocesses 4 --dist worksteal
+
+quick-sqlite quick-postgresql: quick-%: .venv/dev.installed
+	TEST_DATABASE=$* $(BIN)/pytest $(SPREAD) -m "not slow and ($(CHOSEN_$*))"
+
+slow-sqlite slow-postgresql: slow-%: .venv/dev.installed
+	TEST_DATABASE=$* $(BIN)/pytest $(SPREAD) -m "slow and ($(CHOSEN_$*))"
+
 test-sqlite test-postgresql: test-%: .venv/dev.installed
-	TEST_DATABASE=$* $(BIN)/pytest $(SPREAD) -m "$(CHOSEN_$*)"
+	TEST_DATABASE=$* $(BIN)/pytest $(SPREAD)
 
 # The tests that depend on the database, through PgBouncer in transaction mode.
 test-pgbouncer: .venv/dev.installed

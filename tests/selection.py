@@ -1,4 +1,8 @@
-"""Which tests a run takes, and what it says of those it skips."""
+"""Which tests a run takes, and what it says of those it skips.
+
+A test is slow, and so left to `make test-slow`, if it uses the `site` fixture or is in one of
+`_SLOW_FOLDERS`. It needs no mark for that.
+"""
 
 import os
 from collections import defaultdict
@@ -6,18 +10,26 @@ from collections import defaultdict
 import pytest
 
 from tests import databases
+from tests.site import ROOT
 
 _ON_A_DATABASE = {"django_db_setup", "db", "transactional_db", "site"}
+_SLOW_FOLDERS = [ROOT / "tests" / name for name in ("benchmarks", "e2e", "faults", "releases")]
 
 
 def pytest_configure(config):
     for marker in (
-        "both_databases: depends on the database, so `make test` runs it on PostgreSQL too",
-        "mainly_on_postgresql: is too costly to run twice, so `make test` leaves SQLite out",
+        "slow: takes many seconds in this process, so `make test` leaves it to `make test-slow`",
+        "both_databases: depends on the database, so it runs on PostgreSQL too",
+        "mainly_on_postgresql: is too costly to run twice, so only `make test-all` adds SQLite",
         "only_on(vendor): has no meaning on the other database",
         "after_the_demo: its site has played the pump demo",
     ):
         config.addinivalue_line("markers", marker)
+
+
+def pytest_itemcollected(item):
+    if "site" in item.fixturenames or any(map(item.path.is_relative_to, _SLOW_FOLDERS)):
+        item.add_marker("slow")
 
 
 def pytest_collection_modifyitems(config, items):
