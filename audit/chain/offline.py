@@ -33,15 +33,8 @@ class FileVerification(Result):
 
 def verify_file(path: Path, given: Sequence[Checkpoint] = ()) -> FileVerification:
     """The checkpoints are trusted as the caller's own copies, so any key may have signed them."""
-    return _verify(json_stream.members_in(path), given)
-
-
-def verify_export(snapshot: Any, given: Sequence[Checkpoint] = ()) -> FileVerification:
-    """The same, for an export that has been parsed already."""
-    if not isinstance(snapshot, dict):
-        raise InvalidInput(_NOT_A_CHAIN)
-    members = ((name, v.items() if isinstance(v, dict) else v) for name, v in snapshot.items())
-    return _verify(members, given)
+    with json_stream.members_in(path) as members:
+        return _verify(members, given)
 
 
 def _verify(members: Iterable[tuple[str, Any]], given: Sequence[Checkpoint]) -> FileVerification:
@@ -56,7 +49,9 @@ def _verify(members: Iterable[tuple[str, Any]], given: Sequence[Checkpoint]) -> 
                     tasks.note_logged(_followed(value, links, errors))
             errors += tasks.that_differ()
         workspace_id, head, _log = str(found["id"]), found["chain_head"], found["audit"]
-    except (LookupError, TypeError, ValueError, AttributeError, OverflowError, RecursionError):
+    except UnicodeDecodeError:
+        raise  # the file's reader names this fault
+    except (LookupError, TypeError, ValueError, AttributeError, OverflowError):
         raise InvalidInput(_NOT_A_CHAIN) from None
     except sqlite3.IntegrityError:
         raise InvalidInput("The file gives one of its tasks twice.") from None

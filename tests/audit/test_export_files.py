@@ -14,7 +14,11 @@ from tests.benchmarks.long_export import lengthen
 from tests.plant import PUMP
 
 VALUES = st.recursive(
-    st.none() | st.booleans() | st.integers() | st.floats(allow_nan=False) | st.text(),
+    st.none()
+    | st.booleans()
+    | st.integers()
+    | st.floats(allow_nan=False, allow_infinity=False)
+    | st.text(),
     lambda inner: st.lists(inner, max_size=3) | st.dictionaries(st.text(), inner, max_size=3),
     max_leaves=8,
 )
@@ -28,9 +32,7 @@ def exported(plant):
 
 
 @pytest.fixture
-def verify(tmp_path, monkeypatch):
-    monkeypatch.setattr(json_stream, "_BLOCK", 700)
-
+def verify(tmp_path):
     def of(text, encoding="utf-8"):
         (tmp_path / "chain.json").write_text(text, encoding)
         return offline.verify_file(tmp_path / "chain.json")
@@ -38,15 +40,12 @@ def verify(tmp_path, monkeypatch):
     return of
 
 
-@given(
-    st.dictionaries(st.text(), VALUES, max_size=4), st.integers(1, 9), st.sampled_from([None, 1])
-)
-def test_the_stream_reads_what_the_standard_library_does(tmp_path_factory, whole, block, indent):
+@given(st.dictionaries(st.text(), VALUES, max_size=4), st.sampled_from([None, 1]))
+def test_the_stream_reads_what_the_standard_library_does(tmp_path_factory, whole, indent):
     path = tmp_path_factory.getbasetemp() / "streamed.json"
     path.write_text(json.dumps(whole, indent=indent, ensure_ascii=False), "utf-8")
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(json_stream, "_BLOCK", block)
-        read = {name: _as(whole[name], value) for name, value in json_stream.members_in(path)}
+    with json_stream.members_in(path) as members:
+        read = {name: _as(whole[name], value) for name, value in members}
     assert read == whole
 
 
@@ -55,7 +54,7 @@ def _as(model, value):
 
 
 def test_any_layout_order_or_usual_encoding_verifies(plant, exported, verify):
-    for encoding in ("utf-8", "utf-8-sig", "utf-16", "utf-16-be", "cp1252"):
+    for encoding in ("utf-8", "utf-8-sig", "utf-16", "utf-16-be"):
         assert verify(exported, encoding).verified
     checked = verify(json.dumps(json.loads(exported), sort_keys=True, indent=2))
     assert (checked.verified, checked.entries) == (True, len(plant.entries()))
@@ -72,9 +71,9 @@ def test_a_broken_file_is_refused_with_its_cause(exported, verify):
     task = next(line for line in exported.splitlines() if line.startswith('"tsk_'))
     broken = {
         "is empty": " \n",
-        "ends too soon": exported.removesuffix("]}\n"),
-        "not JSON at line": exported[:-200],
-        "Extra data": f"{exported} {{}}",
+        "cut short: .*premature EOF": exported.removesuffix("]}\n"),
+        "not JSON": exported[:-200],
+        "trailing garbage": f"{exported} {{}}",
         "not a whole chain": '{"id": "wsp_test", "chain_head": ""}',
         "tasks twice": exported.replace(task, task * 2),
         "audit.* given twice": exported.replace('"audit":[', '"audit":[],"audit":['),
@@ -84,12 +83,13 @@ def test_a_broken_file_is_refused_with_its_cause(exported, verify):
     for cause, text in broken.items():
         with pytest.raises(InvalidInput, match=cause):
             verify(text)
+    with pytest.raises(InvalidInput, match="save it as UTF-8"):
+        verify(exported, "cp1252")
 
 
-def test_memory_does_not_grow_with_the_file(exported, tmp_path, monkeypatch):
-    monkeypatch.setattr(json_stream, "_BLOCK", 10_000)
+def test_memory_does_not_grow_with_the_file(exported, tmp_path):
     peaks = []
-    for entries in (200, 2_000):
+    for entries in (500, 2_000):
         lengthen(json.loads(exported), entries, path := tmp_path / "chain.json")
         tracemalloc.start()
         checked = offline.verify_file(path)

@@ -229,23 +229,32 @@ def test_checkpoints_come_daily_and_are_mailed_to_auditors(plant, later, mailout
     )
 
 
-def test_an_export_verifies_by_itself_and_against_a_checkpoint(plant):
+@pytest.fixture
+def verify_export(tmp_path):
+    def of(snapshot, given=()):
+        (tmp_path / "chain.json").write_text(json.dumps(snapshot))
+        return offline.verify_file(tmp_path / "chain.json", given)
+
+    return of
+
+
+def test_an_export_verifies_by_itself_and_against_a_checkpoint(plant, verify_export):
     made = attesting.make_checkpoint(plant.auditor)
     snapshot = json.loads("".join(export.export_chain(plant.auditor)))
-    assert offline.verify_export(snapshot, [made]).verified
+    assert verify_export(snapshot, [made]).verified
     snapshot["chain_head"] = snapshot["audit"].pop()["prev_hash"]
-    assert [offline.verify_export(snapshot, given).verified for given in ([], [made])] == [
+    assert [verify_export(snapshot, given).verified for given in ([], [made])] == [
         True,
         False,
     ]
     snapshot["audit"][4]["envelope"]["id"] = "edited"
-    assert not offline.verify_export(snapshot).verified
+    assert not verify_export(snapshot).verified
 
 
 @pytest.mark.parametrize(("was", "now"), [("high_load", "low_load"), ('"approve"', '"reject"')])
-def test_an_export_whose_tasks_were_edited_does_not_verify(plant, was, now):
+def test_an_export_whose_tasks_were_edited_does_not_verify(plant, verify_export, was, now):
     tasks, mark, log = "".join(export.export_chain(plant.auditor)).partition('"audit":[')
-    (error, *_) = offline.verify_export(json.loads(tasks.replace(was, now) + mark + log)).errors
+    (error, *_) = verify_export(json.loads(tasks.replace(was, now) + mark + log)).errors
     assert "tasks disagree" in error
 
 
