@@ -3,13 +3,11 @@
 from celery import shared_task
 
 from metis_site.jobs import background
-from metis_site.notifications import mailing
 
 
 @shared_task(name="metis.deliver")
 def deliver() -> None:
-    background.start_posting()
-    mailing.send_due()
+    background.deliver()
 
 
 @shared_task(name="metis.sweep")

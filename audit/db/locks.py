@@ -7,6 +7,8 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import BinaryIO
 
+from django.core.files import locks
+
 # On Windows nobody else can read a locked file, so the lock is put on an empty file beside it.
 LOCKS_STOP_READERS = sys.platform == "win32"
 
@@ -22,32 +24,18 @@ def locked(path: Path, *, patience: float | None = None) -> Iterator[BinaryIO]:
     Anyone may still read it. A crash releases it. With `patience`, in seconds, the wait ends in
     `Held`.
     """
-    bearer = _bearer_of(path)
-    with _opened(bearer) as lock:
-        _take(lock, patience)
+    is_beside = LOCKS_STOP_READERS and path.suffix != ".lock"
+    with _opened(Path(f"{path}.lock") if is_beside else path) as lock:
+        deadline = time.monotonic() + (patience or 0)
+        while not locks.lock(lock, locks.LOCK_EX | (0 if patience is None else locks.LOCK_NB)):
+            if time.monotonic() >= deadline:
+                raise Held("another process is holding it")
+            time.sleep(0.001)
         try:
-            if bearer == path:
-                yield lock
-            else:
-                with _opened(path) as file:
-                    yield file
+            with _opened(path) as file:  # closed, and so flushed, before the lock is released
+                yield file
         finally:
-            _release(lock)
-
-
-def is_held(path: Path) -> bool:
-    """It neither waits nor makes the file."""
-    try:
-        with _bearer_of(path).open("rb") as lock:
-            if was_free := _lock(lock, wait=False):
-                _release(lock)
-    except FileNotFoundError:
-        return False
-    return not was_free
-
-
-def _bearer_of(path: Path) -> Path:
-    return Path(f"{path}.lock") if LOCKS_STOP_READERS and path.suffix != ".lock" else path
+            locks.unlock(lock)
 
 
 def _opened(path: Path) -> BinaryIO:
@@ -56,46 +44,3 @@ def _opened(path: Path) -> BinaryIO:
     except FileNotFoundError:
         path.parent.mkdir(parents=True, exist_ok=True)
         return path.open("a+b")
-
-
-def _take(file: BinaryIO, patience: float | None) -> None:
-    deadline = time.monotonic() + (patience or 0)
-    while not _lock(file, wait=patience is None):
-        if time.monotonic() >= deadline:
-            raise Held("another process is holding it")
-        time.sleep(0.001)
-
-
-if sys.platform == "win32":
-    from portalocker import AlreadyLocked, LockException, LockFlags
-    from portalocker.portalocker import Win32Locker
-
-    # portalocker's default for Windows polls once a second, and gives up after ten.
-    _locker = Win32Locker()
-
-    def _lock(file: BinaryIO, *, wait: bool) -> bool:
-        try:
-            _locker.lock(file, LockFlags.EXCLUSIVE | (0 if wait else LockFlags.NON_BLOCKING))
-        except AlreadyLocked:
-            return False
-        except LockException as error:
-            raise OSError(f"{file.name} cannot be locked: {error.strerror}") from error
-        return True
-
-    def _release(file: BinaryIO) -> None:
-        """Windows may take its time over a lock whose file was only closed."""
-        _locker.unlock(file)
-
-else:
-    # portalocker would make the same call, but importing it costs each command a tenth of a second.
-    import fcntl
-
-    def _lock(file: BinaryIO, *, wait: bool) -> bool:
-        try:
-            fcntl.flock(file, fcntl.LOCK_EX | (0 if wait else fcntl.LOCK_NB))
-        except BlockingIOError:
-            return False
-        return True
-
-    def _release(file: BinaryIO) -> None:
-        """Closing the file releases it, after the last write has been flushed."""

@@ -80,7 +80,7 @@ class UploadPage(ConsolePage):
         }
 
     def _run(self, asked: dict[str, Any]) -> HttpResponse:
-        job = jobs.Job(self._actor(asked["workspace"]), asked)
+        job = jobs.Load(self._actor(asked["workspace"]), asked)
         if job.is_quick:
             return self._finish(job.run())
         about = {name: asked[name] for name in ("workspace", "kind", "name")}

@@ -1,18 +1,15 @@
 """Hands a file's table to the mining, in this process or in one of its own."""
 
-import json
-import os
-import subprocess
-import sys
 import threading
 from collections.abc import Sequence
 from typing import Any
 
-from audit.refusals import InvalidInput, Refusal, TooLarge, Unavailable
+from audit.refusals import TooLarge, Unavailable
 from fragments.conditions.values import normalise
 from fragments.conditions.vocabulary import Definition, Vocabulary
 from fragments.discovery import limits
 from fragments.discovery.results import Findings
+from metis_site.jobs.child import Child, ChildDied
 from metis_site.loading import tables
 
 MOST_SECONDS = 600
@@ -67,34 +64,11 @@ def mine_apart(data: bytes, **options: Any) -> Findings:
     if not _one_at_a_time.acquire(blocking=False):
         raise Unavailable("Another log is being read just now; try again in a minute.")
     try:
-        done = subprocess.run(  # noqa: S603 - our own module, and the input goes through a pipe
-            [sys.executable, "-P", "-m", __name__],
-            input=json.dumps(options).encode() + b"\n" + data,
-            stdout=subprocess.PIPE,
-            env=os.environ | {"PYTHONPATH": os.pathsep.join(filter(None, sys.path))},
-            timeout=MOST_SECONDS,
-            check=True,
-        )
-    except subprocess.SubprocessError as error:
+        with Child(seconds=MOST_SECONDS) as child:
+            return child.call(mine, data, **options)
+    except ChildDied as error:
         raise TooLarge(
             "The server could not finish reading the log; try a shorter one, or `metis discover`."
         ) from error
     finally:
         _one_at_a_time.release()
-    answer = json.loads(done.stdout)
-    if "problem" in answer:
-        raise InvalidInput(answer["problem"], field=answer["field"])
-    return Findings.model_validate(answer)
-
-
-def _answer_the_server() -> None:
-    options = json.loads(sys.stdin.buffer.readline())
-    try:
-        answer = mine(sys.stdin.buffer.read(), **options).as_json()
-    except Refusal as refusal:
-        answer = {"problem": refusal.problem, "field": refusal.field}
-    json.dump(answer, sys.stdout)
-
-
-if __name__ == "__main__":
-    _answer_the_server()

@@ -1,7 +1,7 @@
-"""Gets work off the caller's path: to Celery if there is a broker, or else to a thread here.
+"""Background jobs: work that is done off the caller's path, on a thread or by a Celery worker.
 
-Even telling the broker happens on the thread, since a dead one blocks. Nothing is lost if the
-telling fails: the outbox is in the database, and the next sweep empties it.
+The jobs here find what is due in the database. So nothing is lost if one fails or its process
+dies: the next sweep starts it again.
 """
 
 import atexit
@@ -22,40 +22,73 @@ logger = logging.getLogger(__name__)
 LINGER_SECONDS = 2
 
 
-class Courier:
-    """A thread that does one job whenever it is woken, and that lives only while it has work."""
+class Job:
+    """Each job has a thread of its own while it has work, so a slow one holds up no other.
 
-    def __init__(self, name: str, job: Callable[[], object]) -> None:
-        self.name, self.job = name, job
-        self.thread: threading.Thread | None = None
+    If it names a Celery `task` and there is a broker, the thread only sends that task. Even that
+    is kept off the caller's path, since a dead broker blocks.
+    """
+
+    def __init__(self, name: str, work: Callable[[], object], *, task: str = "") -> None:
+        self.name, self.work, self.task = name, work, task
+        self._thread: threading.Thread | None = None
         self._state, self._is_wanted = threading.Lock(), False
 
-    def wake(self) -> None:
+    def start(self) -> None:
+        """Returns at once. A job that is under way runs once more, for what has come since."""
         with self._state:
             self._is_wanted = True
-            if self.thread is None or not self.thread.is_alive():  # a fork inherits a dead one
-                self.thread = threading.Thread(target=self._run, name=self.name, daemon=True)
-                self.thread.start()
+            if self._thread is None or not self._thread.is_alive():  # a fork inherits a dead one
+                self._thread = threading.Thread(target=self._run, name=self.name, daemon=True)
+                self._thread.start()
+
+    def wait(self, seconds: float | None = None) -> None:
+        if thread := self._thread:
+            thread.join(seconds)
 
     def _run(self) -> None:
         while True:
             with self._state:
                 if not self._is_wanted:
-                    self.thread = None
+                    self._thread = None
                     return
                 self._is_wanted = False
-            _guarded(self.job)
+            try:
+                if self.task and settings.CELERY_BROKER_URL:
+                    from metis_site.celery import app
+
+                    app.send_task(self.task, retry=False)
+                else:
+                    self.work()
+            except Exception as error:
+                logger.error("The background job %s failed: %r", self.name, error)
+            finally:
+                connections.close_all()
 
 
-def _send_mail() -> None:
-    if settings.CELERY_BROKER_URL:
-        from metis_site.celery import app
+# Each of these imports what it needs when it runs, since every command imports this module.
 
-        app.send_task("metis.deliver", retry=False)
-    else:
-        from metis_site.notifications import mailing
 
-        mailing.send_due()
+def deliver() -> None:
+    from metis_site.notifications import mailing
+
+    _start_posting()
+    mailing.send_due()
+
+
+def sweep() -> None:
+    """Sweep in a process that lives on, and so can leave the slow work to other jobs."""
+    from metis_site.jobs import periodic
+
+    periodic.sweep(with_webhooks=False)
+    _start_posting()
+    DRAFTING.start()
+
+
+def _start_posting() -> None:
+    WEBHOOKS.start()
+    if settings.METIS_NOTIFY:
+        SERVICES.start()
 
 
 def _post_webhooks() -> None:
@@ -70,78 +103,47 @@ def _push_notices() -> None:
     pushing.push_due()
 
 
-# Webhooks have a thread of their own, so that one which never answers holds up no mail or sweep.
-_mail = Courier("metis-mail", _send_mail)
-_webhooks = Courier("metis-webhooks", _post_webhooks)
-_services = Courier("metis-services", _push_notices)
-
-
-def wake() -> None:
-    """Have the outbox emptied soon. Returns at once."""
-    _mail.wake()
-    if not settings.CELERY_BROKER_URL:  # with a broker, the worker that sends the mail does this
-        start_posting()
-
-
-def start_posting() -> None:
-    _webhooks.wake()
-    if settings.METIS_NOTIFY:
-        _services.wake()
-
-
-def sweep() -> None:
-    """Sweep in a process that lives on, and so can leave the slow work to other threads."""
-    from metis_site.jobs import periodic
-
-    periodic.sweep(with_webhooks=False)
-    start_posting()
-    start_drafting()
-
-
-def sweep_on_a_timer() -> None:
-    """For a server with no Celery beat."""
-
-    def forever() -> None:
-        while True:
-            _guarded(sweep)
-            time.sleep(settings.METIS_SWEEP_SECONDS)
-
-    threading.Thread(target=forever, name="metis-sweeper", daemon=True).start()
-
-
-def start_drafting() -> threading.Thread | None:
-    """On a thread of its own, even in a Celery worker: a slow model must hold up no escalation."""
+def _draft() -> None:
     from fragments.discovery.interviews import suggestions
     from fragments.llm import model_drafts
 
-    def draft_unless_another_is() -> None:
+    if model_drafts.is_set_up():
         with suppress(Held), locked(settings.METIS_HOME / "drafting.lock", patience=0):
             model_drafts.draft_waiting()
             suggestions.suggest_waiting()
 
-    if not model_drafts.is_set_up():
-        return None
-    thread = threading.Thread(
-        target=_guarded, args=[draft_unless_another_is], name="metis-drafter", daemon=True
-    )
-    thread.start()
-    return thread
+
+DELIVERY = Job("delivery", deliver, task="metis.deliver")
+WEBHOOKS = Job("webhooks", _post_webhooks)
+SERVICES = Job("services", _push_notices)
+DRAFTING = Job("drafting", _draft)
+SWEEP = Job("sweep", sweep)
 
 
-def _guarded(work: Callable[[], object]) -> None:
-    try:
-        work()
-    except Exception as error:
-        logger.error("Background work failed, and the next sweep will do it: %r", error)
-    finally:
-        connections.close_all()
+def wake() -> None:
+    """Have the outbox emptied soon. Returns at once."""
+    DELIVERY.start()
+    if not settings.CELERY_BROKER_URL:  # so that they do not wait for mail that is under way
+        _start_posting()
+
+
+def sweep_on_a_timer() -> None:
+    """Stands in for Celery beat, in a server that has no broker."""
+
+    def forever() -> None:
+        while True:
+            SWEEP.start()
+            SWEEP.wait()
+            time.sleep(settings.METIS_SWEEP_SECONDS)
+
+    threading.Thread(target=forever, name="timer", daemon=True).start()
 
 
 @atexit.register
 def _linger() -> None:
-    """Give a command's mail a moment to go, once the command has given its answer."""
+    """Give a command's notices a moment to go, once the command has given its answer."""
     deadline = time.monotonic() + LINGER_SECONDS
-    for thread in filter(None, (_mail.thread, _webhooks.thread, _services.thread)):
-        with suppress(OSError, ValueError):
-            sys.stdout.flush()
-        thread.join(max(deadline - time.monotonic(), 0))
+    with suppress(OSError, ValueError):
+        sys.stdout.flush()
+    for job in (DELIVERY, WEBHOOKS, SERVICES):
+        job.wait(max(deadline - time.monotonic(), 0))

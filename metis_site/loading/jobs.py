@@ -1,26 +1,26 @@
 """The console's previews and loads. A long one runs in a process of its own, and shows progress.
 
-That keeps its memory and its time from the server, which goes on answering agents. The two talk
-through files beside the upload, so any web worker can show how far it is.
+That keeps its memory and its time from the server, which goes on answering agents. Its state is
+kept in a file beside the upload, so any web worker can show how far it is.
 """
 
 import pickle
 import secrets
-import subprocess
-import sys
-import threading
 import time
 from collections import Counter
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from dataclasses import dataclass, field, replace
 from itertools import islice
-from pathlib import Path
 from typing import Any
 
-from audit.db import locks, whole_files
+import metis_site
+from audit.db import whole_files
+from audit.db.locks import Held, locked
 from audit.people.actors import Actor
 from audit.refusals import Conflict, Refusal
 from fragments.lookup import impact
+from metis_site.jobs import background
+from metis_site.jobs.child import Child
 from metis_site.loading import kinds, loader, reading, tables, uploads
 from metis_site.loading.choices import Choices, Progress, unwatched
 from metis_site.loading.columns import Columns
@@ -30,8 +30,6 @@ from retrieval.scenarios import previews
 
 SHOWN = 200
 AT_ONCE_BYTES = 30_000  # a file up to this size is answered within its request
-STARTS_WITHIN_SECONDS = 120
-_RUN = "import metis_site; metis_site.setup(); from metis_site.loading import jobs; jobs.serve()"
 
 
 @dataclass
@@ -59,7 +57,7 @@ class Outcome:
 
 
 @dataclass
-class Job:
+class Load:
     """A preview or, with the `Plan.overwrites` of that preview as `asked["seen"]`, a load."""
 
     actor: Actor
@@ -89,18 +87,25 @@ class Job:
         """Returns the name to ask `state_of` about."""
         # A preview holds some of the file's words, so it is named to be forgotten with the file.
         name = ("" if "seen" in self.asked else self.asked["token"]) + secrets.token_hex(16)
-        uploads.path(f"{name}.job").write_bytes(pickle.dumps(self))
-        process = subprocess.Popen(  # noqa: S603 (our own code)
-            [sys.executable, "-c", _RUN, name],
-            stdin=subprocess.DEVNULL,
-            cwd=Path(__file__).parents[2],
-        )
+        held, last_told = ExitStack(), 0.0
+        held.enter_context(locked(uploads.path(f"{name}.lock")))
 
-        def see_it_out() -> None:
-            process.wait()
-            uploads.forget(f"{name}.job")  # if it died before it could take the job
+        def tell(state: object) -> None:
+            whole_files.write(uploads.path(f"{name}.state"), pickle.dumps(state))
+            uploads.path(f"{name}.lock").touch()  # so that the sweep leaves it
 
-        threading.Thread(target=see_it_out, daemon=True).start()
+        def progress(what: str, done: int, total: int) -> None:
+            nonlocal last_told
+            if time.monotonic() - last_told > 0.5:
+                last_told = time.monotonic()
+                tell((what, done, total))
+
+        def work() -> None:
+            with held, Child() as child:
+                child.call(metis_site.setup)
+                tell(child.call(self.run, progress=progress))
+
+        background.Job("load", work).start()
         return name
 
     def _run(self, outcome: Outcome, progress: Progress) -> None:
@@ -187,35 +192,12 @@ class Job:
 
 def state_of(name: str) -> Outcome | tuple[str, int, int]:
     """The outcome, or else how far the job is."""
-    # The process takes its lock before it takes the job, and lets go after its last word.
-    state, is_running = None, _is_starting(name) or locks.is_held(uploads.path(f"{name}.lock"))
+    state, is_running = None, True
+    # The job's lock is held from before its name is given out until after its outcome is written.
+    with suppress(Held), locked(uploads.path(f"{name}.lock"), patience=0):
+        is_running = False
     with suppress(FileNotFoundError):
         state = pickle.loads(whole_files.read(uploads.path(f"{name}.state")))  # noqa: S301 (ours)
     if isinstance(state, Outcome) or is_running:
         return state or ("", 0, 0)
     raise Conflict("That work was cut off, or has lapsed; load the file again to do the rest.")
-
-
-def _is_starting(name: str) -> bool:
-    with suppress(FileNotFoundError):
-        return time.time() - uploads.path(f"{name}.job").stat().st_mtime < STARTS_WITHIN_SECONDS
-    return False
-
-
-def serve() -> None:
-    name, last = sys.argv[1], 0.0
-
-    def tell(state: object) -> None:
-        whole_files.write(uploads.path(f"{name}.state"), pickle.dumps(state))
-        uploads.path(f"{name}.lock").touch()  # so that the sweep leaves it
-
-    def progress(what: str, done: int, total: int) -> None:
-        nonlocal last
-        if time.monotonic() - last > 0.5:
-            last = time.monotonic()
-            tell((what, done, total))
-
-    with locks.locked(uploads.path(f"{name}.lock")):
-        job = pickle.loads(uploads.read(f"{name}.job"))  # noqa: S301 (from `Job.start`)
-        uploads.forget(f"{name}.job")
-        tell(job.run(progress))

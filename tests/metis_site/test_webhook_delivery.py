@@ -67,7 +67,7 @@ def test_mail_and_the_sweep_go_on_while_a_post_is_hanging(committing_plant, rece
     background.sweep()
     assert (len(receiver.calls), outbox.list_failures(committing_plant.admin)) == (1, [])
     receiver.may_answer.set()
-    eventually(lambda: not (background._mail.thread or background._webhooks.thread))
+    background.DELIVERY.wait(), background.WEBHOOKS.wait()
     assert len(receiver.calls) == 2
 
 

@@ -5,15 +5,21 @@ import sys
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import pytest
 
 from audit.db import locks, whole_files
-from audit.db.locks import Held, is_held, locked
+from audit.db.locks import Held, locked
 
 ROOT = Path(__file__).parents[2]
+
+
+def is_held(path):
+    with suppress(Held), locked(path, patience=0):
+        return False
+    return True
 
 
 @pytest.fixture(params=sorted({True, locks.LOCKS_STOP_READERS}), ids="beside={}".format)
@@ -77,10 +83,6 @@ def test_each_holder_finds_all_that_the_last_one_wrote(ledger):
     assert list(map(int, ledger.read_bytes().split())) == list(range(400))
 
 
-def test_asking_whether_a_file_is_held_does_not_make_it(ledger):
-    assert (is_held(ledger), ledger.parent.exists()) == (False, False)
-
-
 def test_a_file_is_rewritten_whole_while_others_read_it(tmp_path):
     path, versions, done = tmp_path / "state", (b"a" * 50_000, b"b" * 90_000), threading.Event()
     whole_files.write(path, versions[0])
@@ -112,7 +114,7 @@ def test_a_file_is_rewritten_whole_while_others_read_it(tmp_path):
 def test_the_watchdog_ends_a_reader_that_passes_its_caps(work, survives):
     source = f"""
 import time
-from metis_site.loading.documents.caps import Watchdog
+from metis_site.jobs.child import Watchdog
 
 def spin(seconds):
     until = time.process_time() + seconds

@@ -24,7 +24,7 @@ class Command(commands.Command):
         said = f"Workspaces swept: {swept.workspaces}. Notices sent: {swept.notices_sent}."
         self.show(swept, "\n".join([said, *swept.errors, *swept.warnings]))
         self.stdout.flush()
-        if drafter := background.start_drafting():
-            drafter.join()
+        background.DRAFTING.start()
+        background.DRAFTING.wait()
         if swept.errors:
             sys.exit(1)

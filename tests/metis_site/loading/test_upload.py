@@ -1,5 +1,4 @@
 import html
-import os
 import re
 
 import pytest
@@ -108,13 +107,7 @@ def test_a_long_file_is_previewed_and_loaded_by_another_process_with_progress(si
     assert "Loaded: 1 new" in done.stdout, done.stderr
 
 
-def test_work_is_under_way_while_its_process_starts_and_while_it_lives(home):
-    job = jobs.uploads.path("new.job")
-    job.touch()
-    assert jobs.state_of("new") == ("", 0, 0)
-    os.utime(job, (0, 0))  # its process never came
-    with pytest.raises(Conflict, match="cut off"):
-        jobs.state_of("new")
+def test_work_is_under_way_while_its_lock_is_held(home):
     with locked(jobs.uploads.path("new.lock")):
         assert jobs.state_of("new") == ("", 0, 0)
 
