@@ -16,12 +16,14 @@ _LOOP_SHOWN = 6
 
 def rows(workspace_id: str, keys: Collection[str], *columns: str) -> dict[str, Columns]:
     register = Asset.objects.filter(workspace=workspace_id).values("key", *columns)
-    return {row.pop("key"): row for some in _batches(keys) for row in register.filter(key__in=some)}
+    return {
+        row.pop("key"): row for some in in_batches(keys) for row in register.filter(key__in=some)
+    }
 
 
 def instances(workspace_id: str, keys: Collection[str]) -> dict[str, Asset]:
     register = Asset.objects.filter(workspace=workspace_id)
-    return {row.key: row for some in _batches(keys) for row in register.filter(key__in=some)}
+    return {row.key: row for some in in_batches(keys) for row in register.filter(key__in=some)}
 
 
 def ever_registered(workspace_id: str, keys: set[str]) -> set[str]:
@@ -40,7 +42,7 @@ def ever_registered(workspace_id: str, keys: set[str]) -> set[str]:
     history = Asset.history.order_by().values_list("workspace_id", "stem")
     registered = {
         stem
-        for some in _batches(stems.union(*synonyms))
+        for some in in_batches(stems.union(*synonyms))
         for workspace, stem in history.filter(stem__in=some)
         if workspace == workspace_id
     }
@@ -80,6 +82,6 @@ def _loop(names: list[str]) -> InvalidInput:
     return InvalidInput(f"makes a loop: {shown}{rest}. Change one of them.", field="parent")
 
 
-def _batches(values: Collection[str]) -> Iterator[list[str]]:
+def in_batches(values: Collection[str]) -> Iterator[list[str]]:
     listed = list(values)
     return (listed[start : start + IN_A_QUERY] for start in range(0, len(listed), IN_A_QUERY))

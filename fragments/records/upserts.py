@@ -4,7 +4,7 @@ A field that is left out keeps its value, and one that is null or empty is clear
 """
 
 from collections import Counter
-from collections.abc import Hashable, Iterable
+from collections.abc import Iterable
 from typing import Annotated, Any, Literal
 
 from pydantic import Field, field_validator
@@ -18,14 +18,13 @@ from fragments import memory
 from fragments import terms as vocabulary
 from fragments.assets import AssetEdits, AssetInput
 from fragments.conditions.validation import ConditionsInput
-from fragments.models import MemoryItem
 from fragments.models.memory import Store
 from fragments.quorum.kinds import Columns, Edit, Kind
 from fragments.quorum.procedures import ProcedureEdits
 from fragments.quorum.results import ChangeReport
 from fragments.quorum.submission import submit
-from fragments.records import matching
 from fragments.records.inputs import EMPTY_CLEARS, Day
+from fragments.records.matching import Matcher, Stored, is_same_scope
 
 AT_ONCE = 200  # few enough that a retrieval never waits long for the workspace's lock
 _ITEMS_UNDER_ONE_LOCK = 50
@@ -125,7 +124,7 @@ def upsert_facts(actor: Actor, /, *, facts: Items) -> Upserted:
 
 @verb
 def upsert_cases(actor: Actor, /, *, cases: Items) -> Upserted:
-    """Add cases. One revises another where each is the only one with its source and context."""
+    """Add cases. One whose source is a number, such as a work order's, revises the case with it."""
     return _upsert_items(actor, Store.EPISODIC, [one.to_save for one in cases])
 
 
@@ -169,39 +168,26 @@ def _outcome(edit: Edit | None, change_id: str | None = None) -> RecordOutcome:
 
 def _upsert_items(actor: Actor, store: Store, items: list[memory.MemoryInput]) -> Upserted:
     memory.require_keeper(actor)
-    first: dict[tuple[Hashable, ...], int] = {}
-    for position, one in enumerate(items):
-        first.setdefault((matching.key_of(one), one.content, one.date), position)
-    sharing, distinct = Counter(key for key, *_rest in first), list(first.values())
-    outcomes: dict[int, RecordOutcome] = {}
-    for start in range(0, len(distinct), _ITEMS_UNDER_ONE_LOCK):
-        some = distinct[start : start + _ITEMS_UNDER_ONE_LOCK]
-        saved = _save_items(actor, store, [items[position] for position in some], sharing)
-        outcomes.update(zip(some, saved, strict=True))
-    return Upserted.of([outcomes.get(position, _outcome(None)) for position in range(len(items))])
-
-
-def _save_items(
-    actor: Actor, store: Store, items: list[memory.MemoryInput], sharing: Counter[Hashable]
-) -> list[RecordOutcome]:
-    """Matched under the lock, or a request that is retried while it runs would add them twice."""
-    outcomes, to_save = [], []
-    with recording(actor):
-        stored = dict(matching.stored_alike(actor.workspace.pk, store, items))
-        for given in items:
-            key = matching.key_of(given)
-            row = stored[key].match(given, is_alone=sharing[key] == 1)
-            outcomes.append(outcome := _outcome(_edit(row, given)))
-            if outcome.status != "unchanged":
-                to_save.append(given.model_copy(update={"replacing": row.pk if row else None}))
+    matcher, outcomes = Matcher(actor.workspace.pk, store, items), [_outcome(None)] * len(items)
+    for start in range(0, len(matcher.distinct), _ITEMS_UNDER_ONE_LOCK):
+        some, to_save = matcher.distinct[start : start + _ITEMS_UNDER_ONE_LOCK], []
+        # Matched under the lock, or a request that is retried while it runs would add them twice.
+        with recording(actor):
+            for position, row in sorted(matcher.matches(some)):
+                given = items[position]
                 if row:
-                    stored[key].rows.remove(row)  # so that no later record revises it too
-        if to_save:
-            memory.save_memories(actor, store=store, items=to_save)
-    return outcomes
+                    is_left_out = "context" not in given.model_fields_set
+                    if is_left_out or is_same_scope(given.context, row.context):
+                        given.context = row.context
+                    given.replacing = row.pk
+                edit = Edit(given.source, row and _columns_of(row, given), given.columns)
+                outcomes[position] = _outcome(edit)
+                if edit.before != edit.after:
+                    to_save.append(given)
+            if to_save:
+                memory.save_memories(actor, store=store, items=to_save)
+    return Upserted.of(outcomes)
 
 
-def _edit(row: MemoryItem | None, given: memory.MemoryInput) -> Edit:
-    """The context is left out, since it matched, however it is spelt."""
-    after = {name: value for name, value in given.columns.items() if name != "context"}
-    return Edit(given.source, {name: getattr(row, name) for name in after} if row else None, after)
+def _columns_of(row: Stored, given: memory.MemoryInput) -> Columns:
+    return {name: getattr(row, name) for name in given.columns}

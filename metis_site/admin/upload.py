@@ -1,6 +1,7 @@
 """The upload page: choose a file, see what it would do, and then load it."""
 
 from dataclasses import asdict
+from itertools import islice
 from typing import Any
 
 from django.contrib import messages
@@ -51,13 +52,16 @@ class UploadPage(ConsolePage):
         return page
 
     def post(self, request: HttpRequest) -> HttpResponse:
-        if "previewed" in request.POST:
-            asked = self._unsigned(request.POST["previewed"])
-            return self._run(asked | {"token": uploads.claim(asked["token"])})
-        if "held" in request.POST:
-            asked, layout = self._unsigned(request.POST["held"])
-            if (again := ReadingForm(asked["kind"], jobs.Layout(**layout), request)).is_valid():
-                asked["choices"] = again.choices(asked["choices"])
+        if ticket := request.POST.get("previewed") or request.POST.get("held"):
+            asked, layout, questions, digest = self._unsigned(ticket)
+            reading = ReadingForm(asked, jobs.Layout(**layout), questions, request)
+            if "previewed" in request.POST and not reading.was_edited:
+                return self._run(asked | {"seen": digest, "token": uploads.claim(asked["token"])})
+            if "previewed" in request.POST:
+                said = _("Nothing is loaded yet. You changed how it is read, so check it again.")
+                messages.warning(request, said)
+            if reading.is_valid():
+                asked["choices"] = reading.choices()
             return self._run(asked)
         form = self._upload_form(bound=True)
         asked = form.attempt(lambda: self._hold(**form.cleaned_data))
@@ -91,13 +95,13 @@ class UploadPage(ConsolePage):
         asked, summary = outcome.asked, outcome.summary
         shown = {"name": asked["name"], "outcome": outcome, "summary": summary}
         if "seen" not in asked:
+            questions = dict(islice(summary.questions.items(), jobs.SHOWN)) if summary else {}
             return self._page(
                 **shown,
                 impact=outcome.touched,
                 reports=summary and summary.changes,
-                reading=ReadingForm.showing(asked["kind"], outcome.layout, asked["choices"]),
-                held=self._signed([asked, asdict(outcome.layout)]),
-                ticket=outcome.overwrites and self._signed(asked | {"seen": outcome.overwrites}),
+                reading=ReadingForm(asked, outcome.layout, questions),
+                ticket=self._signed([asked, asdict(outcome.layout), questions, outcome.overwrites]),
             )
         if summary is None:
             messages.error(self.request, outcome.refusal)

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
+from typing import Literal
 
 from audit.refusals import InvalidInput, quoted
 from metis_site.loading.dates import Order
@@ -20,10 +21,14 @@ class Choices:
     encoding: str | None = None
     sheet: str | None = None
     dates: Order | None = None
+    no_machine: Literal["skip", "load"] | None = None  # what to do with a case that names none
     # The rest are for procedures.
     defaults: Mapping[str, str] = field(default_factory=dict)  # the revision, and scope by field
     listing: tuple[str, bytes] | None = None  # the mapping file's name and content
     skip_unreadable: bool = False
+    # By its source, the procedure that each replaces, or "" for none. The key "" is the only one.
+    replaces: Mapping[str, str] = field(default_factory=dict)
+    all_new: bool = False  # whether any other that looks like a revision is a new procedure
 
 
 def pairs(given: Sequence[str], option: str, right_side: str) -> dict[str, str]:

@@ -38,6 +38,12 @@ _ORDERS = {
     "day-first": _("Day first: 03/04 is 3 April"),
     "month-first": _("Month first: 03/04 is 4 March"),
 }
+_NO_MACHINE = {
+    "": _("Refuse the file"),
+    "skip": _("Leave them out"),
+    "load": _("Load them, though they are served for every machine"),
+}
+_ANSWER = "="  # starts each answer, which tells "it replaces nothing" from no answer
 
 
 def _encoding() -> forms.ChoiceField:
@@ -66,15 +72,36 @@ class UploadForm(VerbForm):
 
 
 class ReadingForm(forms.Form):
-    """Has only the fields that apply to the file. It is posted with the layout that it showed."""
+    """Has only the fields that apply to the file. It starts from the choices of its preview."""
 
     def __init__(
-        self, kind_name: str, layout: Layout, request: HttpRequest | None = None, **options: Any
+        self,
+        asked: dict[str, Any],
+        layout: Layout,
+        questions: dict[str, list[str]],
+        request: HttpRequest | None = None,
     ) -> None:
+        self._before, self._questions = asked["choices"], questions
+        defaults = {f"default_{n}": v for n, v in self._before.get("defaults", {}).items()}
         super().__init__(
-            request.POST if request else None, label_suffix="", prefix="read", **options
+            request.POST if request else None,
+            label_suffix="",
+            prefix="read",
+            initial=self._before | defaults,
         )
-        kind, self.layout = kinds.kind_named(kind_name), layout
+        for number, (name, alike) in enumerate(questions.items()):
+            answers = [("", _("Choose…"))]
+            answers += [(_ANSWER + old, _("It replaces %(old)s") % {"old": old}) for old in alike]
+            answers += [(_ANSWER, _("None: it is a new procedure"))]
+            answer = self._before.get("replaces", {}).get(name)
+            self._add(
+                f"replaces_{number}",
+                forms.ChoiceField,
+                _("Which procedure does %(name)s replace?") % {"name": name},
+                choices=answers,
+                initial="" if answer is None else _ANSWER + answer,
+            )
+        kind, self.layout = kinds.kind_named(asked["kind"]), layout
         self._names = (
             list(dict.fromkeys([*kind.required, *kind.optional, *layout.chosen]))
             if layout.samples
@@ -100,6 +127,9 @@ class ReadingForm(forms.Form):
             self.fields["encoding"] = _encoding()
         if {"date", *fields.DATES}.intersection(kind.optional):
             self._add("dates", forms.ChoiceField, _("Order of dates"), choices=_ORDERS)
+        if kind is kinds.Cases:
+            label = _("Cases that name no machine")
+            self._add("no_machine", forms.ChoiceField, label, choices=_NO_MACHINE)
         if layout.is_documents:
             for name in ("revision", *reversed(fields.IDENTITY)):
                 self._add(f"default_{name}", forms.CharField, capfirst(name.replace("_", " ")))
@@ -107,32 +137,28 @@ class ReadingForm(forms.Form):
                 "skip_unreadable", forms.BooleanField, _("Leave out documents that cannot be read")
             )
 
-    @classmethod
-    def showing(cls, kind_name: str, layout: Layout, choices: dict[str, Any]) -> "ReadingForm":
-        defaults = {f"default_{name}": value for name, value in choices.get("defaults", {}).items()}
-        return cls(kind_name, layout, initial=choices | defaults)
+    @property
+    def was_edited(self) -> bool:
+        """Whether the request has a choice that its preview did not follow."""
+        return any(name.startswith(f"{self.prefix}-") for name in self.data) and self.has_changed()
 
-    def choices(self, before: dict[str, Any]) -> dict[str, Any]:
+    def choices(self) -> dict[str, Any]:
         """The arguments of `Choices`. With another sheet or encoding, columns start afresh."""
-        given = self.cleaned_data
-        chosen = {name: given.get(name) or None for name in ("encoding", "sheet", "dates")}
-        if self.layout.is_documents:
-            defaults = {
-                n.removeprefix("default_"): v
-                for n, v in given.items()
-                if v and n.startswith("default_")
-            }
-            return (
-                before
-                | chosen
-                | {"defaults": defaults, "skip_unreadable": given["skip_unreadable"]}
-            )
-        if not self._names or any(
-            chosen[name] != before.get(name) for name in ("encoding", "sheet")
-        ):
+        given, before = self.cleaned_data, self._before
+        chosen = {n: given.get(n) or None for n in ("encoding", "sheet", "dates", "no_machine")}
+        if any(chosen[n] != before.get(n) for n in ("encoding", "sheet")) and self._names:
             return chosen
-        renamed = {name: given[f"column_{name}"] for name in self._names if given[f"column_{name}"]}
-        return chosen | {"renamed": renamed, "ignored": list(self.layout.samples)}
+        answers = ((name, given[f"replaces_{n}"]) for n, name in enumerate(self._questions))
+        chosen["replaces"] = {name: one.removeprefix(_ANSWER) for name, one in answers if one}
+        if self.layout.is_documents:
+            filled = (name for name in given if name.startswith("default_") and given[name])
+            chosen["defaults"] = {name.removeprefix("default_"): given[name] for name in filled}
+            chosen["skip_unreadable"] = given["skip_unreadable"]
+        elif self._names:
+            columns = ((name, given[f"column_{name}"]) for name in self._names)
+            chosen["renamed"] = {name: heading for name, heading in columns if heading}
+            chosen["ignored"] = list(self.layout.samples)
+        return before | chosen
 
     def _add(self, name: str, kind: type[forms.Field], label: Any, **options: Any) -> None:
         self.fields[name] = kind(label=label, required=False, **options)

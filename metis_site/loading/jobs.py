@@ -58,7 +58,7 @@ class Outcome:
 
 @dataclass
 class Load:
-    """A preview or, with the `Plan.overwrites` of that preview as `asked["seen"]`, a load."""
+    """A preview or, with the `Plan.digest` of that preview as `asked["seen"]`, a load."""
 
     actor: Actor
     asked: dict[str, Any]
@@ -126,11 +126,11 @@ class Load:
                 impact.touched(self.actor.workspace.pk, affected) if affected else None
             )
             outcome.scenarios = previews.of_loading(self.actor.workspace.pk, planned.to_save)
-            outcome.overwrites = planned.overwrites() if planned.to_save else ""
+            outcome.overwrites = planned.digest if planned.to_save else ""
             outcome.first_rows = [
                 {k: str(v)[:2_000] for k, v in row.cells.items() if v} for row in planned.first_rows
             ]
-        elif summary.errors or planned.overwrites() != self.asked["seen"]:
+        elif summary.errors or planned.digest != self.asked["seen"]:
             raise Conflict("Nothing was loaded: the workspace has changed. Preview it again.")
         else:
             summary = loader.carry_out(planned, progress)

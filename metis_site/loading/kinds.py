@@ -1,7 +1,6 @@
 """The kinds of file. Each checks its rows against the workspace, and then saves them by verbs."""
 
-from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Container
 from typing import Any, ClassVar
 
 from django.db import transaction
@@ -10,20 +9,20 @@ from audit.chain.recording import recording
 from audit.inputs.verbs import declared_input
 from audit.models import Participant
 from audit.people import members
-from audit.people.actors import Actor
 from audit.people.permissions import roles_of
 from audit.people.roles import Role
 from audit.refusals import InvalidInput, quoted
 from fragments import assets, capture, memory, terms
 from fragments.conditions import fields
-from fragments.conditions.matching import Conditions
 from fragments.lifecycle import whispers
 from fragments.models import Asset, MemoryItem
 from fragments.models.memory import Store
 from fragments.quorum.results import ChangeReport
 from fragments.quorum.submission import preview
-from metis_site.loading import furniture
-from metis_site.loading.planning import Kind, Status
+from fragments.records.matching import Matcher, Stored, is_same_scope, read_stored
+from metis_site.loading import non_data_rows
+from metis_site.loading.planning import Kind, LeftOut, Status
+from metis_site.loading.predecessors import Predecessors, revision_in
 
 
 class Facts(Kind):
@@ -35,51 +34,22 @@ class Facts(Kind):
     def admit(self) -> None:
         memory.require_keeper(self.actor)
 
-    def __init__(self, actor: Actor) -> None:
-        super().__init__(actor)
-        self._keys: dict[int, str] = {}  # by each item's `id`, since a key is slow to work out
-
     def read(self, arguments: dict[str, Any]) -> Any:
         item = super().read(arguments)
         memory.check_context(self.store, item.context)
-        self._keys[id(item)] = self._key(item.source, item.context)
         return item
 
     def survey(self, items: list[Any]) -> None:
-        rows = {(self._keys[id(item)], item.content, item.date) for item in items}
-        self._in_file = Counter(key for key, _, _ in rows)
-        self._known: set[object] = set()
-        self._only: dict[str, Any] = {}  # None where several are stored under the key
-        self._undated: dict[object, Any] = {}
-        for row in self._stored_rows():
-            if (key := self._key(row.source, row.context)) in self._in_file:
-                row = row._replace(context=None)
-                self._known |= {(key, row.content, row.date), (key, row.content, None)}
-                self._only[key] = None if key in self._only else row
-                if not row.date and "date" in set(self.optional) - self.absent:
-                    self._undated[key, row.content] = row
+        matcher = Matcher(self.workspace_id, self.store, items)
+        self._stored = {id(items[at]): row for at, row in matcher.matches(matcher.distinct)}
 
     def plan(self, item: Any) -> Status:
-        key = self._keys.pop(id(item))
-        stored, is_known = (
-            self._revised_by(item, key),
-            (key, item.content, item.date) in self._known,
-        )
-        self._known.add((key, item.content, item.date))
-        if not stored:
-            return "unchanged" if is_known else "created"
-        item.replacing, item.revision = stored.pk, stored.revision or None
-        item.date = item.date if "date" in set(self.optional) - self.absent else stored.date
-        return self.compare(item.source, stored._asdict(), _of(item, "content", "date"))
-
-    def _revised_by(self, item: Any, key: str) -> Any:
-        """A row revises an item where each is the only one with that source and context."""
-        if self._in_file[key] == 1 and (stored := self._only.pop(key, None)):
-            # Other words on another day are another case, from a source such as a shift log.
-            is_another_day = item.date and stored.date and item.date != stored.date
-            return None if is_another_day and item.content != stored.content else stored
-        is_new = (key, item.content, item.date) not in self._known
-        return self._undated.pop((key, item.content), None) if is_new else None
+        if id(item) not in self._stored:  # it repeats an earlier row
+            return "unchanged"
+        if not (stored := self._stored.pop(id(item))):
+            return "created"
+        item.revision = stored.revision or None
+        return self._revise(item, stored)
 
     def save(self, items: list[Any]) -> list[ChangeReport]:
         return memory.save_memories(self.actor, store=self.store, items=items).waiting
@@ -87,48 +57,118 @@ class Facts(Kind):
     def characters(self, item: Any) -> int:
         return len(item.content)
 
-    def _stored_rows(self) -> Iterator[Any]:
-        rows = MemoryItem.objects.filter(workspace=self.workspace_id, store=self.store)
-        columns = ("pk", "source", "content", "context", "revision", "date")
-        return rows.values_list(*columns, named=True).iterator(chunk_size=200)
-
-    def _key(self, source: str, context: dict[str, Any] | None) -> str:
-        identity = Conditions.of(context or {}).identity
-        return repr([source, *(sorted(map(str, identity.get(n, ()))) for n in fields.IDENTITY)])
+    def _revise(self, item: Any, stored: Stored) -> Status:
+        """An empty cell clears a value. A column that is not in the file leaves it alone."""
+        kept = self.absent if "context" in self.absent else ()
+        context = {name: stored.context[name] for name in kept if name in stored.context}
+        context |= item.context or {}
+        item.context = stored.context if is_same_scope(context, stored.context) else context
+        item.date = item.date if "date" in set(self.optional) - self.absent else stored.date
+        item.replacing = stored.pk
+        after = _of(item, "source", "revision", "date") | dict.fromkeys(stored.context)
+        after |= item.context | {"content": item.content}
+        return self.compare(stored.source, stored._asdict() | stored.context, after)
 
 
 class Cases(Facts):
     store, optional = Store.EPISODIC, ("date", *Facts.optional)
+
+    def read(self, arguments: dict[str, Any]) -> Any:
+        """A case happened somewhere, but one that names no machine is served for all of them."""
+        item = super().read(arguments)
+        columns = [name for name in fields.IDENTITY if name not in self.absent]
+        needed = ["equipment_id"] if "equipment_id" in columns else columns
+        if not needed or any(name in (item.context or {}) for name in needed):
+            return item
+        if self.choices.no_machine == "load":
+            return item
+        if self.choices.no_machine == "skip":
+            raise LeftOut(f"it has no {needed[0]}")
+        raise InvalidInput(
+            "is empty, so the case would be served for every machine; fill it in, or say what to "
+            "do with cases that name no machine (--no-machine).",
+            field=needed[0],
+        )
 
 
 class Procedures(Facts):
     store, optional = Store.PROCEDURAL, ("revision", *Facts.optional)
 
     def survey(self, items: list[Any]) -> None:
-        sources = {item.source for item in items}
-        self._stored = {row.source: row for row in self._stored_rows() if row.source in sources}
+        rows = MemoryItem.objects.filter(workspace=self.workspace_id, store=self.store)
+        self._procedures = {row.source: row for row in read_stored(rows)}
+        sent = {item.source: item.content for item in items}
+        self._predecessors = Predecessors(self._procedures, sent, self.are_documents)
+        self._answers = dict(self.choices.replaces)
+        if "" in self._answers and len(sent) == 1:
+            self._answers[items[0].source] = self._answers.pop("")
+        for name in self._answers.keys() - sent.keys() if self.is_whole else ():
+            raise InvalidInput(
+                f"names {quoted(name)}, which is no source among those being loaded."
+                if name
+                else "must say which of the files it is for, as in --replaces 'NEW=OLD'.",
+                field="replaces",
+            )
+        self._keys: dict[str, str] = {}  # by a source as it will be, the source as it is stored
+        self._revised = {name: name for name in sent if name in self._procedures}
 
     def plan(self, item: Any) -> Status:
         """New words with no revision given lose the old one, which no longer names them."""
         if self.is_repeat(item.source, item.model_copy(), "source"):
             return "unchanged"
-        if not (stored := self._stored.get(item.source)):
+        name, stored = item.source, self._replaced_by(item)
+        if not stored:
             return "created"
-        kept = self.absent if "context" in self.absent else ()
-        context = {name: stored.context[name] for name in kept if name in stored.context}
-        item.context = context | (item.context or {})
+        if self._revised.setdefault(stored.source, name) != name:
+            raise InvalidInput(
+                f"{quoted(self._revised[stored.source])} replaces {quoted(stored.source)} too; "
+                "load only the newer of the two."
+            )
+        if name != stored.source:
+            item.revision = item.revision or revision_in(name) or None
+            # A stored name such as "SOP-30 rev B" would go on naming the old revision.
+            item.source = name if revision_in(stored.source) else stored.source
         is_as_before = "revision" in self.absent and stored.content.split() == item.content.split()
-        item.revision = (stored.revision or None) if is_as_before else item.revision
-        item.replacing, item.date = stored.pk, stored.date
-        after = _of(item, "revision") | dict.fromkeys(stored.context) | item.context
-        before = stored._asdict() | stored.context
-        return self.compare(item.source, before, after | {"content": item.content})
+        item.revision = item.revision or (stored.revision if is_as_before else None) or None
+        self._keys[item.source] = stored.source
+        return self._revise(item, stored)
+
+    def _replaced_by(self, item: Any) -> Stored | None:
+        """Nothing is replaced on a likeness, and nothing that is alike is added unasked."""
+        name, answer = item.source, self._answers.get(item.source)
+        if name in self._procedures and answer in (None, "", name):
+            return self._procedures[name]
+        if name in self._procedures:
+            raise InvalidInput(f"{quoted(name)} is a procedure already, so it replaces no other.")
+        if answer and answer not in self._procedures:
+            raise InvalidInput(
+                f"There is no procedure {quoted(answer)} to replace; give its source."
+            )
+        if answer is None and (loaded := self._predecessors.loaded_as(name)):
+            return self._procedures[loaded]
+        if alike := self._predecessors.of(name):
+            self.questions[name] = [one for one in alike if one in self._procedures]
+        if alike and answer is None and not self.choices.all_new:
+            raise InvalidInput(_which_procedure(name, alike, self._procedures))
+        return self._procedures[answer] if answer else None
 
     def needing_quorum(self, items: list[Any]) -> list[ChangeReport]:
         return memory.needing_quorum(self.actor, items)
 
     def key(self, item: Any) -> str:
-        return str(item.source)
+        return self._keys.get(item.source, str(item.source))
+
+
+def _which_procedure(name: str, alike: list[str], stored: Container[str]) -> str:
+    if not (older := [quoted(one) for one in alike if one in stored]):
+        return (
+            f"It looks like another revision of {quoted(alike[0])}, which is being loaded too; "
+            "load only the newer, or say that both are new procedures (--new)."
+        )
+    return (
+        f"{quoted(name)} may be a revision of {' or '.join(older[:3])}; say which procedure it "
+        "replaces (--replaces), or that it is a new one (--new)."
+    )
 
 
 class Assets(Kind):
@@ -139,7 +179,9 @@ class Assets(Kind):
     def read(self, arguments: dict[str, Any]) -> Any:
         """One column is enough for an asset, so a report's own words could pass for one."""
         tag = str(arguments.get("equipment_id", ""))
-        if furniture.is_a_label(tag) or (len(arguments) == 1 and furniture.is_a_sentence(tag)):
+        if non_data_rows.is_a_label(tag) or (
+            len(arguments) == 1 and non_data_rows.is_a_sentence(tag)
+        ):
             raise InvalidInput(
                 f"is {quoted(tag)}, which looks like a footer or a heading; remove the row, "
                 "or fill in another of its columns.",

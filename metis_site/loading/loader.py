@@ -13,7 +13,9 @@ from typing import Any
 from audit.inputs.verbs import Result
 from audit.people.actors import Actor
 from audit.refusals import InvalidInput, Refusal, quoted, suggestion
+from fragments.conditions import sentences
 from fragments.conditions.fields import IDENTITY
+from fragments.memory import MemoryInput
 from fragments.quorum.results import ChangeReport
 from metis_site.loading import cells, kinds
 from metis_site.loading.choices import Choices, Progress, unwatched
@@ -21,7 +23,7 @@ from metis_site.loading.columns import Columns
 from metis_site.loading.dates import Dates
 from metis_site.loading.differences import Difference
 from metis_site.loading.documents import collection
-from metis_site.loading.planning import Kind, Status, batches
+from metis_site.loading.planning import Kind, LeftOut, Status, batches
 from metis_site.loading.reading import Reading, Row, read_rows
 from metis_site.loading.tables import FILE_LIMIT
 
@@ -43,6 +45,19 @@ class Document(Result):
     source: str
     status: str  # what loading does with it or, beside a bad one, would do
     notes: list[str] = []
+    revision: str = ""
+    scope: str = ""  # in words
+
+    @classmethod
+    def of(cls, row: Row, item: MemoryInput, status: Status) -> "Document":
+        return cls(
+            file=row.file,
+            source=item.source,
+            status=status,
+            notes=[*row.notes],
+            revision=item.revision or "",
+            scope="; ".join(sentences.clauses(item.context or {})) or "everything",
+        )
 
 
 class Loaded(Result):
@@ -59,6 +74,8 @@ class Loaded(Result):
     differences: list[Difference] = []
     documents: list[Document] = []
     left_out: list[str] = []
+    questions: dict[str, list[str]] = {}  # by procedure, the others that it may be a revision of
+    unscoped: int = 0  # facts and procedures that apply everywhere, in a file that scopes others
     not_ascii: list[str] = []  # some words as they were read, which show up a wrong encoding
 
 
@@ -69,6 +86,7 @@ class Plan:
     first_rows: list[Row]
     summary: Loaded
     statuses: list[Status] = field(default_factory=list)  # one for each of `to_save`
+    digest: str = ""  # of what was read and what it does, so that a load can be held to its preview
 
     def counted(self, reports: list[ChangeReport]) -> Loaded:
         """The summary, where these changes need the quorum."""
@@ -79,13 +97,6 @@ class Plan:
         )
         named = {name: counts[name] for name in ("created", "updated", "waiting")}
         return self.summary.model_copy(update={**named, "changes": reports})
-
-    def overwrites(self) -> str:
-        """A digest, to tell whether a load would overwrite just what its preview showed."""
-        digest = hashlib.sha256()
-        for difference in self.summary.differences:
-            digest.update(ascii(difference).encode())
-        return digest.hexdigest()
 
 
 def size_limit(kind_name: str) -> int:
@@ -101,13 +112,15 @@ def plan(
     progress: Progress = unwatched,
 ) -> Plan:
     """Says what loading would do, and changes nothing. A `Path` is a folder of documents."""
-    kind, choices = kinds.kind_named(kind_name)(actor), choices or Choices()
+    choices = choices or Choices()
+    kind = kinds.kind_named(kind_name)(actor, choices)
     kind.admit()
     reading, columns = _read(kind, name, data, choices, progress)
     rows, errors, items, dates = reading.rows, list[BadRow](), [], Dates(choices.dates)
     for row in rows:
         dates.see(row.cells)
     kind.absent = set(kind.optional).difference(*(row.cells for row in rows))
+    kind.are_documents, digest = bool(rows[0].file), hashlib.sha256()
     first_rows = [replace(row, cells=dict(row.cells)) for row in rows[:5]]
     not_ascii = [] if reading.places else list(dict.fromkeys(islice(_not_ascii(rows), 1_000)))
     for count, row in enumerate(rows, start=1):
@@ -116,11 +129,15 @@ def plan(
                 raise InvalidInput(row.fault)
             given = cells.arguments(row.cells, dates, has_context="context" in columns.known)
             items.append((row, kind.read(given)))
+            digest.update(ascii(given).encode())
+        except LeftOut as reason:
+            reading.left_out.append(f"row {row.number}: {reason}")
         except Refusal as refusal:
             errors.append(_bad_row(row, reading, columns, refusal))
         row.cells.clear()  # the item has them now, and 200,000 rows are held at once
         progress("rows checked", count, len(rows))
 
+    kind.is_whole = not errors
     kind.survey([item for _, item in items])
     counts: Counter[str] = Counter()
     to_save, statuses, differences, documents = [], list[Status](), list[Difference](), []
@@ -132,10 +149,9 @@ def plan(
             errors.append(_bad_row(row, reading, columns, refusal))
             continue
         differences += (Difference(row.number, *one) for one in kind.overwritten)
+        digest.update(ascii([status, kind.overwritten]).encode())
         if row.file:
-            documents.append(
-                Document(file=row.file, source=item.source, status=status, notes=[*row.notes])
-            )
+            documents.append(Document.of(row, item, status))
         if status != "unchanged":
             to_save.append(item)
             statuses.append(status)
@@ -152,12 +168,14 @@ def plan(
         differences=[] if errors else differences,
         documents=documents,
         left_out=reading.left_out,
+        questions=kind.questions,
+        unscoped=_unscoped([item for _, item in items]),
         not_ascii=not_ascii[:8],
     )
     if errors:
         return Plan(kind, [], first_rows, summary)
     del rows[:], items[:]  # the work below needs the memory
-    planned = Plan(kind, to_save, first_rows, summary, statuses)
+    planned = Plan(kind, to_save, first_rows, summary, statuses, digest.hexdigest())
     planned.summary = planned.counted(kind.needing_quorum(to_save))
     return planned
 
@@ -191,6 +209,8 @@ def _read(
     of_a_table = {field: heading for field, heading in choices.renamed.items() if field != "file"}
     renamed = of_a_table if is_for_procedures else choices.renamed
     columns = Columns(kind.required, kind.optional, renamed, choices.ignored)
+    if (choices.replaces or choices.all_new) and not is_for_procedures:
+        raise InvalidInput("--replaces and --new are for procedures.")
     if (
         is_for_procedures
         and (files := collection.files_in(name, data, columns, choices)) is not None
@@ -207,6 +227,11 @@ def _read(
             {k: v for k, v in choices.defaults.items() if row.cells.get(k) in (None, "")}
         )
     return reading, columns
+
+
+def _unscoped(items: list[Any]) -> int:
+    count = sum(isinstance(item, MemoryInput) and not item.context for item in items)
+    return count if count < len(items) else 0
 
 
 def _not_ascii(rows: list[Row]) -> Iterator[str]:

@@ -9,11 +9,16 @@ from audit.people.roles import Role
 from audit.refusals import InvalidInput
 from fragments import assets
 from fragments.quorum.results import ChangeReport
+from metis_site.loading.choices import Choices
 from metis_site.loading.differences import in_words
 
 Status = Literal["created", "updated", "unchanged", "queued"]
 
 _CHARACTERS_IN_A_BATCH = 300_000  # since each word is indexed under the chain's lock
+
+
+class LeftOut(Exception):
+    """A row that the person has asked not to load. Its text says why."""
 
 
 class Kind:
@@ -23,8 +28,12 @@ class Kind:
     declaration: ClassVar[Any]
     batch_size: ClassVar[int] = 100  # small enough that a retrieval never waits long for the chain
 
-    def __init__(self, actor: Actor) -> None:
+    def __init__(self, actor: Actor, choices: Choices | None = None) -> None:
         self.actor, self.workspace_id = actor, actor.workspace.pk
+        self.choices = choices or Choices()
+        self.are_documents = False  # or else rows of a table
+        self.is_whole = True  # false once a row is bad, since `survey` does not see that one
+        self.questions: dict[str, list[str]] = {}  # by procedure, those that it may replace
         self._seen: dict[object, Any] = {}
         self.absent: set[str] = set()  # the optional columns that the file does not have
         self.overwritten: list[tuple[str, str, str, str]] = []  # by the row last planned

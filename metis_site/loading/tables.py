@@ -13,7 +13,7 @@ from audit.inputs.files import decode
 from audit.refusals import InvalidInput, quoted, suggestion
 from metis_site.loading.formats import archives, delimited, grids, objects
 from metis_site.loading.formats.grids import Numbered, Sheet, Unreadable
-from metis_site.loading.furniture import Furniture, filled_cells
+from metis_site.loading.non_data_rows import NonDataRows, filled_cells
 
 FILE_LIMIT = 50_000_000
 ROW_LIMIT = 200_000
@@ -85,8 +85,8 @@ def read_table(
     while not header[-1]:
         header.pop()
     table = Table(name, header, iter(()), chosen.title, [one.title for one in sheets if one.title])
-    furniture = Furniture((cells for _, cells in top[:at]), header)
-    table.lines = _lines(table, top[at], chain(top[at + 1 :], rows), furniture, most_rows)
+    non_data = NonDataRows((cells for _, cells in top[:at]), header)
+    table.lines = _lines(table, top[at], chain(top[at + 1 :], rows), non_data, most_rows)
     return table
 
 
@@ -203,27 +203,27 @@ def _header_at(top: list[list[str]], fit: Fit) -> int:
 
 
 def _lines(
-    table: Table, header: Numbered, rows: Iterator[Numbered], furniture: Furniture, most_rows: int
+    table: Table, header: Numbered, rows: Iterator[Numbered], non_data: NonDataRows, most_rows: int
 ) -> Iterator[Line]:
     last, headings, width, count = header[0], filled_cells(header[1]), len(table.header), 0
     for number, cells in rows:
         filled, inside = filled_cells(cells), cells[:width]
         if filled == headings:
             last = number
-        elif furniture.covers(filled) or (table.sheet and not any(inside)):
+        elif non_data.includes(filled) or (table.sheet and not any(inside)):
             table.left_out.append((number, " ".join(filled)))
         else:
-            fault = furniture.doubt(filled, follows_a_gap=number > last + 1)
+            fault = non_data.doubt(filled, follows_a_gap=number > last + 1)
             last = last if fault else number
             if len(cells) > width and (beyond := filled_cells(cells[width:])):
-                fault = _spilt(table, number, beyond[0], cells)
+                fault = _overflow_fault(table, number, beyond[0], cells)
             count += 1
             yield Line(number, inside + [""] * (width - len(inside)), fault)
         if max(count, len(table.left_out)) > most_rows:
             raise too_many_rows(table.name, most_rows)
 
 
-def _spilt(table: Table, number: int, value: str, cells: list[str]) -> str:
+def _overflow_fault(table: Table, number: int, value: str, cells: list[str]) -> str:
     if not table.sheet:
         return "It has more cells than the header; put quotes round text that holds the separator."
     place = [cell.strip() for cell in cells].index(value, len(table.header))

@@ -193,8 +193,23 @@ def test_other_words_on_another_day_are_another_case_but_a_date_can_be_corrected
         {"date": "2026-03-02"},
         {"date": "2026-03-09", "content": "Hot."},
     ]
-    outcomes = [statuses(put("cases", CASE | one))[0] for one in sent]
+    outcomes = [statuses(put("cases", CASE | {"source": "Shift log"} | one))[0] for one in sent]
     assert outcomes == ["created", "updated", "created"]
+
+
+@pytest.mark.both_databases
+def test_a_case_is_known_by_its_number_whatever_else_changes(put):
+    put("cases", CASE | {"date": "2026-03-01"})
+    moved = CASE | {"context": {"equipment_id": "P-2"}, "content": "Hot.", "date": "2026-03-09"}
+    assert put("cases", moved)["records"][0]["was"] == {
+        "content": CASE["content"], "context": CASE["context"], "date": "2026-03-01",
+    }  # fmt: skip
+    assert statuses(put("cases", moved | {"context": {"equipment_id": "p 2"}})) == ["unchanged"]
+    assert statuses(put("cases", {"source": "WO-1", "content": "Cooled."})) == ["updated"]
+    assert MemoryItem.objects.values_list("content", "context").get() == (
+        "Cooled.",
+        moved["context"],
+    )
 
 
 def test_an_upsert_reads_only_the_rows_that_it_names(plant, service):

@@ -1,19 +1,15 @@
 """What every format is read into: sheets of numbered rows, whose cells are text as it was shown."""
 
-import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from datetime import datetime, time
-from functools import lru_cache
 from typing import Any, NamedTuple
 
 from audit.refusals import InvalidInput
 
 MOST_COLUMNS = 16_384  # as in Excel
 Numbered = tuple[int, list[str]]
-
-_FORMAT_PART = re.compile(r'"[^"]*"|\\.|[_*].|\[[^\]]*\]|General|.', re.IGNORECASE)
 
 
 @dataclass
@@ -111,43 +107,3 @@ class Merges:
                 across = [MERGED_ACROSS] * (merge.right - merge.left)
                 cells[merge.left : merge.right + 1] = [value, *across]
             yield number, cells
-
-
-def number_shown(value: float, number_format: str) -> str:
-    """With the zeros and words that its format adds, but never rounded or with thousands marked."""
-    before, mask, after = _format_parts(number_format, value < 0)
-    if "%" in after:
-        value *= 100
-    digits = f"{value:.15g}"  # all that a spreadsheet keeps; a longer id shows that it lost some
-    if re.search(r"[.,/]|[eE][+-]", mask) and not re.fullmatch(r"0+([-. /]0+){2,}", mask):
-        whole, point, fraction = digits.partition(".")
-        zeros = len(re.match(r"0*", mask)[0])  # type: ignore[index]
-        return f"{before}{whole.zfill(zeros)}{point}{fraction}{after}".strip()
-    if digits.isdigit():
-        left, placed = list(digits), []
-        for mark in reversed(mask):
-            if mark in "0#?":
-                placed.append(left.pop() if left else "0" * (mark == "0"))
-            else:
-                placed.append(mark)
-        digits = "".join([*left, *reversed(placed)])
-    return f"{before}{digits}{after}".strip()
-
-
-@lru_cache(maxsize=1_000)
-def _format_parts(number_format: str, is_negative: bool) -> tuple[str, str, str]:
-    """The words before the digits, the pattern of the digits, and the words after them."""
-    parts = _FORMAT_PART.findall(number_format)
-    parts = parts[: parts.index(";")] if ";" in parts else parts
-    parts = ["#" if part.lower() in ("general", "@") else part for part in parts]
-    places = [at for at, part in enumerate(parts) if part in ("0", "#", "?")]
-    if not places:
-        return "", "", ""
-
-    def words(some: list[str]) -> str:
-        kept = (part for part in some if part[0] not in "[_*")
-        return "".join(part.removeprefix("\\").strip('"') for part in kept)
-
-    first, last = places[0], places[-1] + 1
-    before = "" if is_negative else words(parts[:first]).rstrip(".")
-    return before, words(parts[first:last]), words(parts[last:]).lstrip(".,")

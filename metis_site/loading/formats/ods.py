@@ -1,67 +1,97 @@
 """Reads OpenDocument spreadsheets as a stream, since one row there can stand for a million."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from datetime import datetime
-from functools import partial
+from functools import cache, partial
 from typing import Any
 from zipfile import ZipFile
 
 from django.utils.dateparse import parse_duration
 from lxml import etree
 
-from metis_site.loading.formats import archives, grids
+from metis_site.loading.formats import archives, grids, ods_styles
 from metis_site.loading.formats.grids import Merge, Merges, Numbered, Sheet, Typed, Unreadable
+from metis_site.loading.formats.number_formats import not_understood, number_shown
 
 _TABLE, _OFFICE, _TEXT = (
     f"{{urn:oasis:names:tc:opendocument:xmlns:{name}:1.0}}" for name in ("table", "office", "text")
 )
-_SHEET, _ROW = f"{_TABLE}table", f"{_TABLE}table-row"
+_SHEET, _ROW, _COLUMN = (f"{_TABLE}table{part}" for part in ("", "-row", "-column"))
+_DEFAULT_STYLE = f"{_TABLE}default-cell-style-name"
 _CALCULATED_TYPE = (
     "{urn:org:documentfoundation:names:experimental:calc:xmlns:calcext:1.0}value-type"
 )
+_VALUE_MARKS = {f"{_OFFICE}value-type", f"{_TABLE}formula"}
+_BARE_NUMBER = re.compile(r"(?!0\d)[\d.,eE+-]*")
 _SPACES = {f"{_TEXT}s": " ", f"{_TEXT}tab": "\t", f"{_TEXT}line-break": "\n"}
+
+CodeOf = Callable[[str | None], str]  # gives the number format of a cell style
 
 
 def sheets(name: str, archive: ZipFile) -> list[Sheet]:
-    titles = dict.fromkeys(title for title, _ in _row_elements(name, archive))
-    return [Sheet(title, partial(_rows, name, archive, title)) for title in titles]
+    styles, titles = ods_styles.Styles(), dict[str, None]()
+    for part in filter(archive.NameToInfo.get, ("styles.xml", "content.xml")):
+        for element in _elements(name, archive, part, _ROW, *ods_styles.TAGS):
+            if element.tag != _ROW:
+                styles.add(element)
+            elif part == "content.xml":
+                titles[_title(element)] = None
+    code_of = cache(styles.code)
+    return [Sheet(title, partial(_rows, name, archive, title, code_of)) for title in titles]
 
 
-def _row_elements(name: str, archive: ZipFile) -> Iterator[tuple[str, Any]]:
-    parser = etree.XMLPullParser(tag=_ROW, resolve_entities=False)
-    with archive.open("content.xml") as file:
+def _elements(name: str, archive: ZipFile, part: str, *tags: str) -> Iterator[Any]:
+    parser = etree.XMLPullParser(tag=tags, resolve_entities=False)
+    with archive.open(part) as file:
         for piece in archives.pieces(name, file, b"table-row>"):
             parser.feed(piece)
-            for _, row in parser.read_events():
-                yield next(row.iterancestors(_SHEET)).get(f"{_TABLE}name", ""), row
-                row.clear()
-                while row.getprevious() is not None:
-                    del row.getparent()[0]
+            for _, element in parser.read_events():
+                yield element
+                element.clear()
+                while element.getprevious() is not None:
+                    del element.getparent()[0]
     parser.close()
 
 
-def _rows(name: str, archive: ZipFile, title: str) -> Iterator[Numbered]:
+def _title(element: Any) -> str:
+    return str(next(element.iterancestors(_SHEET)).get(f"{_TABLE}name", ""))
+
+
+def _rows(name: str, archive: ZipFile, title: str, code_of: CodeOf) -> Iterator[Numbered]:
     merges = Merges()
 
     def unmerged() -> Iterator[Numbered]:
-        number = 1
-        for row in (row for sheet, row in _row_elements(name, archive) if sheet == title):
-            cells, times = _cells(row, number, merges), _count(row, "rows-repeated")
-            if cells:
+        number, column_styles = 1, list[str | None]()
+        for element in _elements(name, archive, "content.xml", _ROW, _COLUMN):
+            if _title(element) != title:
+                continue
+            if element.tag == _COLUMN:
+                room = grids.MOST_COLUMNS - len(column_styles)
+                times = min(_count(element, "columns-repeated"), room)
+                column_styles += [element.get(_DEFAULT_STYLE)] * times
+                continue
+            times = _count(element, "rows-repeated")
+            if cells := _cells(element, number, merges, column_styles, code_of):
                 yield from ((number + again, list(cells)) for again in range(times))
             number += times
 
     return merges.spread(unmerged())
 
 
-def _cells(row: Any, number: int, merges: Merges) -> list[str]:
+def _cells(
+    row: Any, number: int, merges: Merges, column_styles: list[str | None], code_of: CodeOf
+) -> list[str]:
     cells, place = list[str](), 0
     for cell in row:
         times = _count(cell, "columns-repeated")
-        if cell.tag == f"{_TABLE}table-cell" and (shown := _shown(cell)):
-            for again in range(times):
-                grids.put(cells, place + again, shown)
+        if cell.tag == f"{_TABLE}table-cell" and (
+            len(cell) or not _VALUE_MARKS.isdisjoint(cell.attrib)
+        ):
+            own = cell.get(f"{_TABLE}style-name") or row.get(_DEFAULT_STYLE)
+            for at in range(place, place + times):
+                style = own or (column_styles[at] if at < len(column_styles) else None)
+                grids.put(cells, at, _shown(cell, code_of(style)))
             down, across = _count(cell, "rows-spanned") - 1, _count(cell, "columns-spanned") - 1
             if down or across:
                 merges.add(Merge(number, place, number + down, place + across))
@@ -73,7 +103,7 @@ def _count(element: Any, what: str) -> int:
     return int(element.get(f"{_TABLE}number-{what}", 1))
 
 
-def _shown(cell: Any) -> str:
+def _shown(cell: Any, code: str) -> str:
     paragraphs, kind = cell.findall(f"{_TEXT}p"), cell.get(f"{_OFFICE}value-type")
     text = "\n".join(map(_text, paragraphs))
     if cell.get(_CALCULATED_TYPE) == "error":
@@ -87,20 +117,12 @@ def _shown(cell: Any) -> str:
             return Typed.of(cell.get(f"{_OFFICE}boolean-value") == "true")
         case "time":
             return Typed.of(parse_duration(cell.get(f"{_OFFICE}time-value")))
-        case "percentage":
-            return grids.number_shown(float(cell.get(f"{_OFFICE}value")), "0%")
-        case "float" | "currency":
-            return _number(float(cell.get(f"{_OFFICE}value")), text)
+        case "float" | "currency" | "percentage":
+            value = float(cell.get(f"{_OFFICE}value"))
+            if not code and kind != "percentage" and not _BARE_NUMBER.fullmatch(text):
+                return not_understood("a number format that the file does not define", value)
+            return number_shown(value, code or ("0%" if kind == "percentage" else ""))
     return text or cell.get(f"{_OFFICE}string-value", "")
-
-
-def _number(value: float, text: str) -> str:
-    """The file has the text that was shown, which gives away the zeros and words of its format."""
-    parts = re.fullmatch(r"([^\d+-]\D*)?(\d(?:[\d-]*\d)?)(\D*)", text)
-    if parts and int(parts[2].replace("-", "")) == value < 1e15:
-        return text
-    unit = re.search(r"(?<=\d)\D*$", text)
-    return grids.number_shown(value, "") + (unit[0].rstrip(")") if unit else "")
 
 
 def _text(element: Any) -> str:

@@ -8,8 +8,8 @@ from typing import Any
 import xlrd
 from openpyxl.utils.datetime import MAC_EPOCH, WINDOWS_EPOCH, from_excel
 
-from metis_site.loading.formats import grids
 from metis_site.loading.formats.grids import Merge, Merges, Numbered, Sheet, Typed, Unreadable
+from metis_site.loading.formats.number_formats import number_shown, text_shown
 
 DAMAGE = (xlrd.XLRDError, xlrd.compdoc.CompDocError)
 
@@ -45,7 +45,8 @@ def _shown(book: Any, cell: Any) -> str:
             return Typed.of(bool(cell.value))
         case xlrd.XL_CELL_DATE:
             return Typed.of(from_excel(cell.value, MAC_EPOCH if book.datemode else WINDOWS_EPOCH))
-        case xlrd.XL_CELL_NUMBER:
-            known = book.format_map.get(book.xf_list[cell.xf_index].format_key)
-            return grids.number_shown(cell.value, (known and known.format_str) or "")
-    return str(cell.value)
+    known = book.format_map.get(book.xf_list[cell.xf_index].format_key)
+    code = (known and known.format_str) or ""
+    if cell.ctype == xlrd.XL_CELL_NUMBER:
+        return number_shown(cell.value, code)
+    return text_shown(cell.value, code)

@@ -10,12 +10,13 @@ from functools import partial
 from zipfile import ZipFile
 
 from defusedxml.ElementTree import fromstring
-from openpyxl.styles.numbers import BUILTIN_FORMATS, is_date_format
+from openpyxl.styles.numbers import is_date_format
 from openpyxl.utils.datetime import MAC_EPOCH, WINDOWS_EPOCH, from_excel
 from xlrd import error_text_from_code
 
 from metis_site.loading.formats import archives, grids
 from metis_site.loading.formats.grids import Merge, Merges, Numbered, Sheet, Typed, Unreadable
+from metis_site.loading.formats.number_formats import BUILT_IN, number_shown, text_shown
 
 _ROW, _SHORT_NUMBER, _SHARED_TEXT, _RICH_TEXT = 0, 2, 7, 62
 _ERROR, _TRUTH, _NUMBER, _TEXT = (3, 11), (4, 10), (5, 9), (6, 8)  # typed in, and from a formula
@@ -40,7 +41,7 @@ class Workbook:
             for kind, body in self._records("xl/sharedStrings.bin")
             if kind == _TEXT_ITEM
         ]
-        codes, formats = dict(BUILTIN_FORMATS), list[str]()
+        codes, formats = dict(BUILT_IN), list[str]()
         for kind, body in self._records("xl/styles.bin"):
             if kind == _FORMAT:
                 codes[_whole(body, 0, 2)] = _text(body, 2)
@@ -84,10 +85,11 @@ class Workbook:
         yield number, cells
 
     def _shown(self, kind: int, body: bytes) -> str:
+        code, is_date = self._formats.get(_whole(body, 4, 3), ("", False))
         if kind in _TEXT or kind == _RICH_TEXT:
-            return _text(body, 8 + (kind == _RICH_TEXT))
+            return text_shown(_text(body, 8 + (kind == _RICH_TEXT)), code)
         if kind == _SHARED_TEXT:
-            return self._texts[_whole(body, 8)]
+            return text_shown(self._texts[_whole(body, 8)], code)
         if kind in _ERROR:
             return Unreadable.error(error_text_from_code.get(body[8], "#ERROR"))
         if kind in _TRUTH:
@@ -100,10 +102,7 @@ class Workbook:
                 bits >> 2 if bits & 2 else struct.unpack("<d", struct.pack("<4xi", bits & ~3))[0]
             )
             value = value / 100 if bits & 1 else value
-        code, is_date = self._formats.get(_whole(body, 4, 3), ("", False))
-        return (
-            Typed.of(from_excel(value, self._epoch)) if is_date else grids.number_shown(value, code)
-        )
+        return Typed.of(from_excel(value, self._epoch)) if is_date else number_shown(value, code)
 
     def _records(self, path: str) -> Iterator[tuple[int, bytes]]:
         if path not in self._archive.NameToInfo:

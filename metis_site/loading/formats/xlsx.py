@@ -13,7 +13,7 @@ from typing import Any
 from zipfile import ZipFile
 
 from openpyxl.reader.excel import ExcelReader
-from openpyxl.styles.numbers import BUILTIN_FORMATS, BUILTIN_FORMATS_MAX_SIZE
+from openpyxl.styles.numbers import BUILTIN_FORMATS_MAX_SIZE
 from openpyxl.styles.stylesheet import apply_stylesheet
 from openpyxl.utils import range_boundaries
 from openpyxl.worksheet._reader import FORMULA_TAG, VALUE_TAG, WorkSheetParser
@@ -21,6 +21,7 @@ from openpyxl.worksheet._reader import FORMULA_TAG, VALUE_TAG, WorkSheetParser
 from audit.refusals import InvalidInput
 from metis_site.loading.formats import archives, grids
 from metis_site.loading.formats.grids import Merge, Merges, Numbered, Sheet, Typed, Unreadable
+from metis_site.loading.formats.number_formats import BUILT_IN, number_shown, text_shown
 
 _MERGE = re.compile(rb"""<(?:\w+:)?mergeCell\s[^>]*?ref=["']([A-Z]+\d+:[A-Z]+\d+)""")
 _MOST_MERGES = 1_000_000
@@ -87,7 +88,7 @@ def _survey(name: str, archive: ZipFile, path: str) -> tuple[int, list[Merge]]:
 
 def _rows(reader: Any, path: str, survey: Any, awaits_calculation: bool) -> Iterator[Numbered]:
     book, merges = reader.wb, Merges(survey()[1])
-    codes = dict(enumerate(book._number_formats, BUILTIN_FORMATS_MAX_SIZE)) | BUILTIN_FORMATS
+    codes = dict(enumerate(book._number_formats, BUILTIN_FORMATS_MAX_SIZE)) | BUILT_IN
     formats = {at: codes.get(style.numFmtId, "") for at, style in enumerate(book._cell_styles)}
 
     def parsed(parser: _Parser) -> Iterator[Numbered]:
@@ -115,13 +116,13 @@ def _rows(reader: Any, path: str, survey: Any, awaits_calculation: bool) -> Iter
 
 
 def _shown(cell: dict[str, Any], formats: dict[int, str]) -> str:
-    value = cell["value"]
+    value, code = cell["value"], formats.get(cell["style_id"], "")
     if isinstance(value, Unreadable):
         return value
     if cell["data_type"] == "e":
         return Unreadable.error(value)
     if isinstance(value, str):
-        return _ESCAPED.sub(lambda code: chr(int(code[1], 16)), value)
+        return text_shown(_ESCAPED.sub(lambda found: chr(int(found[1], 16)), value), code)
     if cell["data_type"] == "n":
-        return grids.number_shown(value, formats.get(cell["style_id"], ""))
+        return number_shown(value, code)
     return Typed.of(value)

@@ -35,6 +35,7 @@ class Command(commands.Command):
         add("--encoding", metavar="NAME", help="of a text file, such as cp1250")
         add("--sheet", metavar="NAME", help="of a workbook")
         add("--dates", choices=ORDERS, help="how to read 03/04/2026")
+        add("--no-machine", choices=("skip", "load"), help="for cases whose machine is empty")
         add("--as", dest="uri", metavar="URI", help="a reviewer, for terms and assets")
         add = parser.add_argument_group(
             "for procedures, where FILE may be a folder or a ZIP"
@@ -47,6 +48,14 @@ class Command(commands.Command):
             type=Path,
             help="a table of each one's scope and revision",
         )
+        add(
+            "--replaces",
+            action="append",
+            default=[],
+            metavar="[NEW=]OLD",
+            help="the stored procedure of which a file is a revision",
+        )
+        add("--new", action="store_true", help="they replace none, however alike they look")
         add("--skip-unreadable", action="store_true", help="load those that can be read")
 
     def load(self, options: Namespace) -> None:
@@ -101,20 +110,31 @@ def _choices(options: Namespace) -> Choices:
         defaults=pairs(options.scope, "scope", "VALUE") | revision,
         listing=listing and (listing.name, read_bytes(listing, FILE_LIMIT)),
         skip_unreadable=options.skip_unreadable,
+        no_machine=options.no_machine,
+        replaces=dict(_new_and_old(one) for one in options.replaces),
+        all_new=options.new,
     )
+
+
+def _new_and_old(given: str) -> tuple[str, str]:
+    new, _, old = given.rpartition("=")
+    return new.strip(), old.strip()
 
 
 def _told(result: loader.Loaded) -> Iterator[str]:
     if result.documents:
-        rows = ([one.file, one.source, one.status, one.notes] for one in result.documents)
-        yield terminal.table(
-            ["file", "source", "is" if result.loaded else "would be", "notes"], rows, ""
+        rows = (
+            [d.file, d.source, d.revision, d.scope, d.status, d.notes] for d in result.documents
         )
+        status = "is" if result.loaded else "would be"
+        yield terminal.table(["file", "source", "revision", "for", status, "notes"], rows, "")
     if result.differences:
         yield "What changes:" if result.waiting or not result.loaded else "What changed:"
         yield from (f"  {line}" for one in result.differences for line in one.lines())
     yield from (terminal.cell(line) for report in result.changes for line in report.lines())
     yield from (f"Left out, {terminal.cell(line)}" for line in result.left_out)
+    if result.unscoped:
+        yield f"Rows with no scope, which apply to every machine: {result.unscoped:,}."
     if result.ignored_columns:
         yield f"Columns not loaded: {terminal.cell(result.ignored_columns)}."
     if result.not_ascii:
@@ -124,7 +144,7 @@ def _told(result: loader.Loaded) -> Iterator[str]:
         bad = ([one.file or one.cell or one.row, one.column, one.cause] for one in result.errors)
         yield terminal.table([where, "column", "cause"], bad, "")
         is_partly_good = result.documents and not any(
-            one.column or "has no row" in one.cause for one in result.errors
+            one.column or "has no row" in one.cause or result.questions for one in result.errors
         )
         yield "Nothing was loaded." + " --skip-unreadable loads the rest." * bool(is_partly_good)
         return

@@ -4,7 +4,7 @@ from pathlib import Path
 import pytest
 
 from audit.refusals import InvalidInput
-from metis_site.loading.formats.grids import number_shown
+from metis_site.loading.formats.number_formats import number_shown
 from metis_site.loading.tables import read_table
 from tests.metis_site.loading import producers
 
@@ -44,24 +44,84 @@ def test_an_html_table_reads_with_its_spans_whatever_the_file_is_called():
     assert read(page, "r.xls")[1:] == [["M-1", "L&1", "a\nb"], ["M-2", "L&1", "c"]]
 
 
+FORMATTED = [
+    (4711, "00000000", "00004711"),
+    (4711, "#,##0.00", "4711"),
+    (4711, "#\\ ##0", "4711"),
+    (4711, '"P-"000', "P-4711"),
+    (4711, "000\\-000", "004-711"),
+    (4711, "00\\.00\\.00", "00.47.11"),
+    (4711, "_(* #,##0_);_(* (#,##0)", "4711"),
+    ("101", '"P-"@', "P-101"),
+    (12.55, '0.0" °C"', "12.55 °C"),
+    (0.1 + 0.2, "General", "0.3"),
+    (3.5, 'General" bar"', "3.5 bar"),
+    (0.00002, "0.00000", "0.00002"),
+    (0.07, "0%", "7%"),
+    (0.455, '0%" RH"', "45.5% RH"),
+    (45, '0"%"', "45%"),
+    (45, "0\\%", "45%"),
+    (45, '0" %RH"', "45 %RH"),
+    (12_500, '0.0," kW"', "12.5 kW"),
+    (12_500, '#,##0," kW"', "12.5 kW"),
+    (1_250_000, '0.0,," MW"', "1.25 MW"),
+    (500, '[>=1000]0.0," kg";0" g"', "500 g"),
+    (1_500, '[>=1000]0.0," kg";0" g"', "1.5 kg"),
+    (-500, '[>=1000]0.0," kg";0" g"', "-500 g"),
+    (2_500, '[>=1000000]0.0,," MW";[>=1000]0.0," kW";0" W"', "2.5 kW"),
+    (25, '[>=1000000]0.0,," MW";[>=1000]0.0," kW";0" W"', "25 W"),
+    (-5, "0;[Red]0", "-5"),
+    (-5, '0.0" °C"', "-5 °C"),
+    (-5, '"T="0', "-T=5"),
+    (-5, '0" bar(g)";\\(0" bar(g)"\\)', "-5 bar(g)"),
+    (-0.2, '+0.0" mm";\\-0.0" mm"', "-0.2 mm"),
+    (-5, '0" above";0" below"', "5 below"),
+    (0, '0" rpm";\\-0" rpm";"stopped"', "stopped"),
+    (1, '"Open";;"Shut"', "Open"),
+    (0, '_(* #,##0_);_(* \\(#,##0\\);_(* "-"??_);_(@_)', "0"),
+    (-7, '_(* #,##0_);_(* \\(#,##0\\);_(* "-"??_);_(@_)', "-7"),
+    (7, ";;;", "7"),
+    (7, '0" a;b"', "7 a;b"),
+    (9.5, "#,##0.00\\ [$€-407]", "9.5 €"),
+    (1.5, '# ?/?" in"', "1.5 in"),
+    (1.0625, "# ??/16", "1.0625"),
+    (12_500, '0.00E+00" Pa"', "12500 Pa"),
+]
+
+
+def formatted(cases):
+    def apply(sheet):
+        for row, (_, code, *_) in enumerate(cases, start=2):
+            sheet.cell(row, 2).number_format = code
+
+    return producers.xlsx([["n", "value"], *([n, one[0]] for n, one in enumerate(cases))], apply)
+
+
+@pytest.mark.parametrize("saved_as", [None, "xlsx", "xls", "ods"])
+def test_a_number_has_the_words_and_scale_of_its_format_and_is_never_rounded(saved_as):
+    """The saved files are what LibreOffice made of `formatted(FORMATTED)`."""
+    book = (SAVED / f"formats.{saved_as}").read_bytes() if saved_as else formatted(FORMATTED)
+    assert [value for _, value in read(book)[1:]] == [shown for *_, shown in FORMATTED]
+
+
+def test_a_long_id_shows_that_it_lost_digits():
+    assert number_shown(1234567890123456789, "0") == "1.23456789012346e+18"
+
+
 @pytest.mark.parametrize(
-    ("value", "code", "shown"),
+    ("value", "code"),
     [
-        (4711, "00000000", "00004711"),
-        (4711, "#,##0.00", "4711"),
-        (4711, '"P-"000', "P-4711"),
-        (4711, "000\\-000", "004-711"),
-        (4711, "00\\.00\\.00", "00.47.11"),
-        (4711, "_(* #,##0_);_(* (#,##0)", "4711"),
-        (12.55, '0.0" °C"', "12.55 °C"),
-        (-5, "0;[Red]0", "-5"),
-        (0.07, "0%", "7%"),
-        (0.1 + 0.2, "General", "0.3"),
-        (1234567890123456789, "0", "1.23456789012346e+18"),
+        (5, "[DBNum1]0"),
+        (12_345, '0,"000"'),
+        (12.5, "00\\-00"),
+        (4711, "00.00.00"),
+        (5, '0" kg'),
+        (-5, '0" up";[Red]0" down"'),
     ],
 )
-def test_a_number_keeps_what_its_format_adds_and_is_never_rounded(value, code, shown):
-    assert number_shown(value, code) == shown
+def test_a_number_format_that_is_not_understood_is_refused_by_its_cell(value, code):
+    with pytest.raises(InvalidInput, match="cell B2 has the number format"):
+        read(formatted([(value, code)]))
 
 
 def test_the_last_cell_of_a_sheet_costs_no_more_than_any_other():
@@ -99,7 +159,7 @@ def test_an_inch_mark_and_text_on_several_lines_are_ordinary():
     assert [row[1] for row in read(text)] == ["b", '2" pipe', "Open, then\nwait, then shut"]
 
 
-def test_a_report_loses_its_furniture_and_none_of_its_rows():
+def test_a_report_loses_its_footers_and_none_of_its_rows():
     table = read_table(
         "r.csv",
         b"ACME register;Page 1\n\ntag;note;line\n----;----;----\nM-1;x;1\nPage 1 of 2\n"

@@ -76,6 +76,47 @@ def test_documents_take_a_mapping_file_and_a_scope(client, home):
     assert list((home / "uploads").iterdir()) == []
 
 
+@pytest.mark.parametrize(
+    ("kind", "name", "content", "entered", "stored"),
+    [
+        ("procedures", "Fan.md", b"Stop.", {"read__default_line": "3"}, ("", {"line": "3"})),
+        ("procedures", "Fan.md", b"Stop.", {"read__default_revision": "C"}, ("C", {})),
+        (
+            "facts",
+            "f.csv",
+            b"source,content,Tag\nPlate,55 kW,F-1",
+            {"read__column_equipment_id": "Tag"},
+            ("", {"equipment_id": "F-1"}),
+        ),
+    ],
+)
+def test_a_choice_that_was_not_applied_is_previewed_and_not_dropped(
+    client, kind, name, content, entered, stored
+):
+    page = press(client, preview(client, kind, content, name), "previewed", **entered)
+    assert ("Nothing is loaded yet" in page, MemoryItem.objects.count()) == (True, 0)
+    assert "1 new" in press(client, page, "previewed")
+    assert MemoryItem.objects.values_list("revision", "context").get() == stored
+
+
+def test_columns_that_were_remembered_after_a_preview_do_not_change_what_it_loads(client):
+    content = b"source,content,Tag\nPlate,55 kW,F-1"
+    first = preview(client, "facts", content)
+    other = preview(client, "facts", content.replace(b"Plate", b"Manual"))
+    press(client, press(client, other, "held", read__column_equipment_id="Tag"), "previewed")
+    assert "Preview it again" in press(client, first, "previewed")
+
+
+def test_the_page_asks_which_procedure_a_document_replaces(client, plant):
+    load(plant, "procedures", "source,content,revision,line\nSOP-30,95 Nm.,B,3")
+    page = preview(client, "procedures", b"110 Nm.", "SOP-30 rev C.md")
+    assert ("does SOP-30 rev C replace?" in page, "Load it" in page) == (True, False)
+    page = press(client, page, "held", read__replaces_0="=SOP-30")
+    assert re.search(r"Revision C\. It applies to: <strong>[^<]*3", page)
+    press(client, page, "previewed")
+    assert MemoryItem.objects.values_list("source", "content").get() == ("SOP-30", "110 Nm.")
+
+
 LONG_LOAD = """
 import re, time, metis_site
 metis_site.setup()

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Sequence
 
 _THINGS = r"(rows?|records?|items?|entries|lines|results?|assets|objects)(\(s\))?"
-_FURNITURE = re.compile(
+_REPORT_LABEL = re.compile(
     rf"""
     (page|seite|página|pagina|strona)\W*\d+\s*(of|/|von|sur|de|di|van|z)\s*\d+
     | (total\s+)?(number\s+of|no\.?\s+of|total|count\s+of)\s+{_THINGS}(\s+\w+)?\W*\d*
@@ -23,7 +23,7 @@ _NUMBER_OR_DATE = re.compile(r"[\d\s.,:/-]+")
 _TOTAL = re.compile(r"(sub-?|grand )?totals?( (for|of) .*|\s*:.*| \(.*\))?|sum:?", re.IGNORECASE)
 
 
-class Furniture:
+class NonDataRows:
     """A row is left out only if nothing in it could be data. A doubtful row is a bad row."""
 
     def __init__(self, above_the_header: Iterable[Sequence[str]], header: Sequence[str]) -> None:
@@ -35,15 +35,15 @@ class Furniture:
         self._title_widths = {len(title) for title in self._titles}
         self._is_wide = len(filled_cells(header)) > 1
 
-    def covers(self, filled: Sequence[str]) -> bool:
+    def includes(self, filled: Sequence[str]) -> bool:
         if len(filled) in self._title_widths and _without_numbers(filled) in self._titles:
             return True
         if len(filled) == 1:
-            return any(kind.fullmatch(filled[0]) for kind in (_FURNITURE, _PAGE_NUMBER, _RULE))
+            return any(kind.fullmatch(filled[0]) for kind in (_REPORT_LABEL, _PAGE_NUMBER, _RULE))
         if _RULE.fullmatch(filled[0]):
             return all(map(_RULE.fullmatch, filled))
-        return bool(_FURNITURE.fullmatch(filled[0])) and all(
-            any(kind.fullmatch(cell) for kind in (_FURNITURE, _PAGE_NUMBER, _NUMBER_OR_DATE))
+        return bool(_REPORT_LABEL.fullmatch(filled[0])) and all(
+            any(kind.fullmatch(cell) for kind in (_REPORT_LABEL, _PAGE_NUMBER, _NUMBER_OR_DATE))
             for cell in filled
         )
 
@@ -57,7 +57,7 @@ class Furniture:
 
 def is_a_label(text: str) -> bool:
     """Whether it is what a report says about itself, and so no name of a thing."""
-    return bool(_FURNITURE.fullmatch(text) or _PAGE_NUMBER.fullmatch(text) or text.endswith(":"))
+    return bool(_REPORT_LABEL.fullmatch(text) or _PAGE_NUMBER.fullmatch(text) or text.endswith(":"))
 
 
 def is_a_sentence(text: str) -> bool:
