@@ -1,6 +1,6 @@
 """What the insight page shows. Each figure is of a running total, or of the latest rows."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from statistics import median
@@ -16,7 +16,7 @@ from fragments.states import Layer, State
 from fragments.taxonomy import DOMAINS
 from metis_site.insight import tallying
 from metis_site.insight.charts import Chart
-from metis_site.insight.models import Gap, Tally
+from metis_site.insight.models import Tally
 from retrieval.models import Decision, EscalatedFragment, Escalation
 from review.models import Review
 
@@ -38,10 +38,9 @@ def of_workspace(workspace_id: str) -> dict[str, Any]:
     decided = reviews.exclude(outcome="").order_by("-closed_at")
     decisions = Decision.objects.filter(workspace=workspace_id, first=1).order_by("-pk")
     unused = list(tallying.still_unserved(tally)[: LISTED + 1])
-    gaps = Gap.objects.filter(workspace=workspace_id, last_at__gte=timezone.now() - tallying.KEPT)
     return {
         "uncounted": uncounted,
-        "retrievals": _retrievals(tally),
+        "retrievals": _retrievals(workspace_id),
         "domains": _domains(tally),
         "to_review": _waits(decided.values_list("opened_at", "closed_at"), _review_bands()),
         "to_decide": _waits(
@@ -50,14 +49,18 @@ def of_workspace(workspace_id: str) -> dict[str, Any]:
         "unused": unused[:LISTED],
         "more_unused": len(unused) > LISTED,
         "escalating": _most_escalating(workspace_id),
-        "gaps": list(gaps.order_by("-count")[:LISTED]),
+        "gaps": list(tallying.recent_gaps(workspace_id)[:LISTED]),
     }
 
 
-def _retrievals(tally: Tally) -> Chart:
+def _retrievals(workspace_id: str) -> Chart:
     series = {"served": _("Served"), "escalated": _("Escalated"), "withheld": _("Withheld")}
-    days = (timezone.localdate() - timedelta(ago) for ago in reversed(range(DAYS)))
-    rows = {formats.date_format(day, "j M"): tally.by_day.get(str(day), {}) for day in days}
+    days = [timezone.localdate() - timedelta(ago) for ago in reversed(range(DAYS))]
+    counts = defaultdict(Counter, tallying.by_day(workspace_id, days[0]))
+    rows = {
+        formats.date_format(day, "j M"): {got: counts[day][f"retrieval.{got}"] for got in series}
+        for day in days
+    }
     return Chart.of(series, rows)
 
 

@@ -1,6 +1,6 @@
-"""Running totals of the chain's retrievals, and the topics that were dismissed from Where to ask.
+"""Running totals of the chain's entries, and the topics that were dismissed from Where to ask.
 
-Delete all the totals, and they are counted afresh.
+Delete a workspace's `Tally`, and all its totals are counted afresh.
 """
 
 from django.db import models
@@ -13,12 +13,24 @@ from audit.models import Participant, Workspace
 class Tally(models.Model):
     workspace = models.OneToOneField(Workspace, models.PROTECT, primary_key=True, related_name="+")
     length = models.PositiveBigIntegerField(default=0, help_text="The entries counted so far.")
-    by_day = models.JSONField(default=dict, help_text="Retrievals, by day and by what they got.")
+    time_zone = models.CharField(max_length=64, help_text="The one whose days were counted.")
     by_category = models.JSONField(default=list, help_text="Category, state and count.")
     unserved = models.JSONField(default=list, help_text="The first fragments in use, never served.")
 
     def __str__(self) -> str:
         return f"{self.workspace_id} to entry {self.length}"
+
+
+class DayCount(models.Model):
+    workspace = models.ForeignKey(Workspace, models.PROTECT, db_index=False, related_name="+")
+    day = models.DateField()
+    counts = models.JSONField(help_text="By the names that `tallying` gives.")
+
+    class Meta:
+        constraints = [models.UniqueConstraint("workspace", "day", name="one_count_a_day")]
+
+    def __str__(self) -> str:
+        return f"{self.workspace_id} on {self.day}"
 
 
 class Gap(models.Model):

@@ -29,7 +29,6 @@ from fragments.models.memory import Store
 from fragments.models.naming import Criticality
 from fragments.terms import vocabulary_of
 from metis_site.insight import faults, tallying
-from metis_site.insight.models import Gap
 from retrieval.models import Request
 
 FEWEST = 3
@@ -91,8 +90,7 @@ def _patterns(workspace_id: str) -> Iterator[Sign]:
 
 def _gaps(workspace_id: str) -> Iterator[Sign]:
     tallying.advance(workspace_id)
-    lately = Gap.objects.filter(workspace=workspace_id, last_at__gte=timezone.now() - tallying.KEPT)
-    for gap in lately.filter(count__gte=FEWEST).order_by("-count")[:GAPS_READ]:
+    for gap in tallying.recent_gaps(workspace_id).filter(count__gte=FEWEST)[:GAPS_READ]:
         said = _("Agents have asked %(count)s times, last on %(day)s, and nothing was known.")
         with suppress(ValueError):  # a situation may hold what conditions cannot
             yield Sign(
@@ -108,7 +106,7 @@ def _gaps(workspace_id: str) -> Iterator[Sign]:
 
 
 def _escalations(workspace_id: str) -> Iterator[Sign]:
-    since = timezone.now() - tallying.KEPT
+    since = timezone.now() - tallying.RECENT
     firsts = Request.objects.filter(escalation__workspace=workspace_id, number=1, at__gte=since)
     latest = firsts.order_by("-escalation__number").values_list("context", "escalation__number")
     situations, numbers = {}, defaultdict(list)
@@ -123,7 +121,7 @@ def _escalations(workspace_id: str) -> Iterator[Sign]:
                     _id(Kind.ESCALATION, key),
                     Kind.ESCALATION,
                     capfirst(sentences.in_full(situation)),
-                    said % {"count": len(refs), "days": tallying.KEPT.days, "refs": _some(refs)},
+                    said % {"count": len(refs), "days": tallying.RECENT.days, "refs": _some(refs)},
                     clean_conditions(situation),
                     _("When %s, how do you tell whether it is safe to go on?")
                     % wording.when(situation),

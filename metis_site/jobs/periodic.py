@@ -24,7 +24,6 @@ from metis_site.insight import tallying
 from metis_site.loading import uploads
 from metis_site.notifications import delivering, mailing, posting, pushing
 from metis_site.ops.timekeeping import leaps
-from metis_site.report import daily_counts
 from retrieval.closures.closing import remind_of_closures
 from retrieval.handover import reminders
 from review import erasure, expiry
@@ -44,7 +43,6 @@ STEPS = (
     (attesting.catch_up, clock.is_trusted),
     (tallying.catch_up, clock.is_trusted),
     (unrecognised_queue.catch_up, clock.is_trusted),
-    (daily_counts.catch_up, clock.is_trusted),
 )
 
 

@@ -18,7 +18,8 @@ from audit.people.actors import Actor
 from audit.refusals import InvalidInput, Unavailable, quoted
 from fragments import library, states
 from fragments.models import Fragment
-from metis_site.report import coverage, daily_counts, results
+from metis_site.insight import tallying
+from metis_site.report import coverage, results
 from metis_site.report.methods import METHODS
 from retrieval.escalations import OVERSEERS
 from retrieval.models import Decision, Effect, Escalation, OutcomeReport
@@ -59,11 +60,11 @@ def make_report(actor: Actor, /, *, first_day: Day, last_day: Day) -> results.Re
     actor.require(*OVERSEERS)
     check_period(first_day, last_day)
     chain = Chain.objects.get(pk=actor.workspace.pk)
-    if left := daily_counts.count_until(chain.pk, chain.length, SECONDS_OF_COUNTING):
+    if left := tallying.count_until(chain.pk, chain.length, SECONDS_OF_COUNTING):
         raise Unavailable(f"{left:,} entries are still to be counted; ask again to count more.")
     now, zone = clock.time_of(chain), timezone.get_default_timezone()
     span = datetime.combine(first_day, time.min, zone), datetime.combine(last_day, time.max, zone)
-    so_far = daily_counts.by_day(chain.pk, last_day)
+    so_far = tallying.by_day(chain.pk, last=last_day)
     days = {day: counts for day, counts in so_far.items() if day >= first_day}
     total, ever = (sum(some.values(), Counter[str]()) for some in (days, so_far))
 

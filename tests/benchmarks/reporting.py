@@ -36,9 +36,7 @@ def rows(site):
         )
         return Row(measure, said, seconds, " s", **target)
 
-    site.run(
-        "shell", "-c", "from metis_site.models import Bookmark; Bookmark.objects.all().delete()"
-    )
+    site.run("shell", "-c", "from metis_site.models import Tally; Tally.objects.all().delete()")
     yield timed("The first report, where no sweep has counted the chain")
     yield timed("A report on a year", most=10)
 

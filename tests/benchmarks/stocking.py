@@ -25,7 +25,6 @@ from fragments.models import Asset, ContributorGrant, Fragment, MemoryItem
 from metis_site.insight import tallying
 from metis_site.jobs.periodic import sweep
 from metis_site.ops.timekeeping import leaps
-from metis_site.report import daily_counts
 from retrieval import events as retrieval_events
 from retrieval.models import Serving
 from review.models import Vote
@@ -58,9 +57,8 @@ def build(fragments, entries):
         plant.ask(next(workload.situations(fragments)))
     _retrieve(plant, conditions, entries - Chain.objects.get().length)
     attesting.make_checkpoint(plant.auditor)
-    while tallying.advance(plant.workspace.pk)[1]:  # as the sweeps of those months would have
-        pass
-    daily_counts.count_until(plant.workspace.pk, Chain.objects.get().length)
+    # As the sweeps of those months would have.
+    tallying.count_until(plant.workspace.pk, Chain.objects.get().length)
     leaps.confirm_clock(plant.operator, today=timezone.localdate())  # no sweep saw them pass
     assert not sweep().errors
     checked = verification.verify_chain(plant.auditor)

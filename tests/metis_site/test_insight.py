@@ -80,6 +80,15 @@ def test_a_gap_groups_like_situations_names_no_shift_and_closes_once_something_i
     assert gaps(plant) == expected[1:]
 
 
+def test_a_gap_that_nobody_meets_for_months_is_hidden_and_then_counts_from_one(plant, later):
+    plant.ask(KILN), plant.ask(KILN)
+    later(days=91)
+    assert gaps(plant) == []
+    plant.ask(KILN)
+    assert gaps(plant) == [({"equipment_family": "kiln"}, 1)]
+    assert sum(day["gaps_opened"] for day in tallying.by_day("wsp_test").values()) == 1
+
+
 def test_the_insight_and_review_pages_make_the_same_queries_however_much_there_is(plant, as_):
     client = as_(plant.quality)
 

@@ -18,9 +18,10 @@ from audit.refusals import Unavailable
 from fragments import assets, endogenous, terms
 from fragments import events as fragment_events
 from fragments.models import Asset
+from metis_site.insight import tallying
+from metis_site.insight.models import Tally
 from metis_site.jobs.periodic import sweep
-from metis_site.report import daily_counts, figures, page
-from metis_site.report.models import Bookmark
+from metis_site.report import figures, page
 from review import contests, expiry, retirement, reviews
 from tests.plant import ACCOUNT, AT_THE_PUMP, PUMP, Plant, drop_triggers, sql
 from tests.terminal import metis  # noqa: F401 - a fixture
@@ -138,7 +139,7 @@ def as_counted(report, names):
 
 @pytest.mark.both_databases
 def test_the_figures_equal_those_counted_from_the_chain(week, settings, monkeypatch):
-    monkeypatch.setattr(daily_counts, "BATCH", 23)  # so that "first" and gaps cross batches
+    monkeypatch.setattr(tallying, "BATCH", 23)  # so that "first" and gaps cross batches
     periods = [("01", "07"), ("01", "01"), ("02", "02"), ("03", "04"), ("05", "31"), ("20", "21")]
     for zone in ("UTC", "Asia/Kolkata"):  # the second finds the days counted in the first
         settings.TIME_ZONE = zone
@@ -150,24 +151,24 @@ def test_the_figures_equal_those_counted_from_the_chain(week, settings, monkeypa
 
 
 def test_counts_are_kept_by_the_sweep_and_can_be_made_afresh(week):
-    daily_counts.catch_up(week.workspace)
+    tallying.catch_up(week.workspace)
     before = report_of(week).retrievals
     week.ask()
     kept = report_of(week)
     assert kept.retrievals == before + 1
-    Bookmark.objects.all().delete()
+    Tally.objects.all().delete()
     assert report_of(week) == kept
 
 
 def test_the_sweep_counts_the_chain(committing_plant):
     committing_plant.ask()
     assert not sweep().errors
-    assert Bookmark.objects.get().length == len(committing_plant.entries())
+    assert Tally.objects.get().length == len(committing_plant.entries())
 
 
 def test_a_batch_that_another_process_has_counted_is_not_counted_again(week):
     before = report_of(week)
-    daily_counts._count_batch(week.workspace.pk, "UTC", 5, len(week.entries()))
+    tallying._count_batch(Tally(week.workspace.pk, length=5, time_zone="UTC"), len(week.entries()))
     assert report_of(week) == before
 
 
@@ -289,7 +290,7 @@ def test_bad_input_is_refused_with_its_cause(plant, metis, words, said):  # noqa
 
 def test_a_broken_chain_is_said_at_the_top_and_an_unreadable_entry_is_no_crash(week):
     assert report_of(week).chain.verified
-    Bookmark.objects.all().delete()
+    Tally.objects.all().delete()
     drop_triggers()
     sql("UPDATE audit_entry SET text = '{' WHERE id = %s", week.entries("outcome.reported")[0].pk)
     report = report_of(week)
