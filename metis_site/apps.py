@@ -11,7 +11,7 @@ class SiteConfig(AppConfig):
         from audit.chain.attesting import checkpoint_made
         from audit.chain.recording import event_recorded
         from audit.factors.record import factor_changed
-        from audit.people.members import details_changed
+        from audit.people.details import details_changed
         from fragments.discovery import holdings
         from fragments.discovery.interviews import closing
         from metis_site.entry import personal_data

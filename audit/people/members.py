@@ -15,7 +15,6 @@ from audit.inputs.verbs import Result, page, verb
 from audit.people import details, invitations, keys
 from audit.people.actors import RESERVED, Actor
 from audit.people.details import Details, EmailOrEmpty, NameOrEmpty
-from audit.people.details import details_changed as details_changed
 from audit.people.models import Membership, Participant, Policy, RoleGrant
 from audit.people.permissions import holders, roles_of
 from audit.people.roles import DECIDERS, HUMAN_ONLY, MEMBER_READERS, Role

@@ -59,13 +59,13 @@ def _verified(token: str, audiences: list[str]) -> dict[str, Any]:
         raise _refused("is not signed with a public-key algorithm, such as RS256 or ES256")
     if str(header.get("typ", "jwt")).lower() not in _TYPES:
         raise _refused("is another kind of token, such as an ID token")
-    provider = signing_keys.published(header.get("kid"))
+    provider = signing_keys.of_this_site()
     for key in provider.named(header.get("kid")):
-        if (key.get("kty"), key.get("alg", algorithm)) == (_KEY_TYPES[algorithm[:2]], algorithm):
+        if key.key_type == _KEY_TYPES[algorithm[:2]]:
             with suppress(jwt.InvalidSignatureError, jwt.InvalidKeyError):
                 return jwt.decode(
                     token,
-                    jwt.PyJWK(key, algorithm),
+                    key.key,
                     algorithms=[algorithm],
                     audience=audiences,
                     issuer=provider.issuer,

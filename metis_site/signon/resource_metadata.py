@@ -13,15 +13,16 @@ from metis_site.signon import signing_keys
 
 @require_safe
 def metadata(request: HttpRequest, channel: Channel) -> JsonResponse:
+    provider = signing_keys.of_this_site()
     try:
-        issuer = signing_keys.published().issuer
+        provider.get_jwk_set()  # which finds out how the provider spells its name
     except Unavailable as refusal:
         return JsonResponse({"detail": str(refusal)}, status=503, headers=refusal.headers)
     scopes = settings.METIS_OIDC_SCOPE.split()
     document = {
         "resource": resource_of(channel),
         "resource_name": "Metis",
-        "authorization_servers": [issuer],
+        "authorization_servers": [provider.issuer],
         "bearer_methods_supported": ["header"],
         **({"scopes_supported": scopes} if scopes else {}),
     }

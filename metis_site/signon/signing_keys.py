@@ -1,92 +1,78 @@
 """The provider's issuer name and public keys, from its discovery document."""
 
 import logging
-import threading
 import time
-from dataclasses import dataclass
+from contextlib import suppress
 from functools import cache
 from math import inf
 from typing import Any
 from urllib.parse import urlsplit
 
-import httpx2
+import jwt
 
 from audit.people.subjects import site_issuer
 from audit.refusals import Unavailable
-from metis_site.config.variables import LOOPBACK
 
 logger = logging.getLogger(__name__)
 
 FRESH_SECONDS = 300  # so a key that the provider withdraws stops working within this time
 USABLE_SECONDS = 3_600  # while the provider cannot be reached
 BETWEEN_FETCHES_SECONDS = 10  # anyone can send a token that names an unknown key
-PATIENCE_SECONDS = 5
-WAIT_FOR_ANOTHER_SECONDS = 1
+TIMEOUT_SECONDS = 3
 
 
-@dataclass(frozen=True)
-class Published:
-    issuer: str  # exactly as tokens have it, which may be with a closing slash
-    keys: list[dict[str, Any]]
-    fetched_at: float
+class ProviderKeys(jwt.PyJWKClient):
+    """Adds discovery to PyJWT's client, and rides out an outage of the provider.
 
-    def named(self, key_id: object) -> list[dict[str, Any]]:
-        return [key for key in self.keys if key_id in (None, key.get("kid"))]
+    Left alone, the client would try a provider that hangs for each token in turn, and those
+    requests would tie up every thread of the server.
+    """
 
-
-class _Cache:
     def __init__(self, issuer: str) -> None:
-        self.issuer, self.published = issuer, Published(issuer, [], -inf)
-        self._tried_at, self._fetching = -inf, threading.Lock()
+        super().__init__(
+            issuer,
+            lifespan=FRESH_SECONDS,
+            timeout=TIMEOUT_SECONDS,
+            cooldown_duration=BETWEEN_FETCHES_SECONDS,
+        )
+        self.issuer = issuer  # once fetched, as tokens have it, which may be with a closing slash
+        self._last_fetched, self._fetched_at, self._failed_at = None, -inf, -inf
 
-    def get(self, key_id: object) -> Published:
-        if self._age() > FRESH_SECONDS or not self.published.named(key_id):
-            self._refresh(can_wait=self._age() > USABLE_SECONDS or not self.published.named(key_id))
-        if self._age() > USABLE_SECONDS:
+    def named(self, key_id: str | None) -> list[jwt.PyJWK]:
+        """A token that names no key may be signed by any."""
+        if key_id is None:
+            return [key for key in self.get_jwk_set().keys if key.public_key_use in (None, "sig")]
+        with suppress(jwt.PyJWKClientError):
+            return [self.get_signing_key(key_id)]
+        return []
+
+    def fetch_data(self) -> Any:
+        if time.monotonic() - self._failed_at >= BETWEEN_FETCHES_SECONDS:
+            try:
+                self._discover()
+                self._last_fetched, self._fetched_at = super().fetch_data(), time.monotonic()
+            except (jwt.PyJWTError, OSError, ValueError, KeyError) as error:
+                logger.error("METIS_OIDC_ISSUER gave no usable signing keys: %r", error)
+                self._failed_at = time.monotonic()
+        # What is returned here is kept for `FRESH_SECONDS` more.
+        if time.monotonic() - self._fetched_at > USABLE_SECONDS - FRESH_SECONDS:
             raise Unavailable("The sign-on provider cannot be reached just now; try again.")
-        return self.published
+        return self._last_fetched
 
-    def _age(self) -> float:
-        return time.monotonic() - self.published.fetched_at
-
-    def _refresh(self, *, can_wait: bool) -> None:
-        """One thread fetches, so that a provider which hangs cannot hold up callers with keys."""
-        if not self._fetching.acquire(timeout=WAIT_FOR_ANOTHER_SECONDS * can_wait):
-            return
-        try:
-            if time.monotonic() - self._tried_at >= BETWEEN_FETCHES_SECONDS:
-                try:
-                    self.published = _fetch(self.issuer)
-                except (
-                    httpx2.HTTPError,
-                    httpx2.InvalidURL,
-                    ValueError,
-                    KeyError,
-                    TypeError,
-                ) as error:
-                    logger.error("METIS_OIDC_ISSUER gave no usable signing keys: %r", error)
-                self._tried_at = time.monotonic()
-        finally:
-            self._fetching.release()
-
-
-def published(key_id: object = None) -> Published:
-    """Fetched again when it is old, or lacks this key, as it does after a rotation."""
-    return _cache_for(site_issuer()).get(key_id)
-
-
-_cache_for = cache(_Cache)
-
-
-def _fetch(issuer: str) -> Published:
-    direct = dict.fromkeys(f"all://{host}" for host in LOOPBACK)
-    with httpx2.Client(timeout=PATIENCE_SECONDS, mounts=direct) as client:
-        about = client.get(f"{issuer}/.well-known/openid-configuration").raise_for_status().json()
+    def _discover(self) -> None:
+        issuer = self.issuer.rstrip("/")
+        address = f"{issuer}/.well-known/openid-configuration"
+        about = jwt.PyJWKClient(address, cache_jwk_set=False, timeout=TIMEOUT_SECONDS).fetch_data()
         if about["issuer"] not in (issuer, f"{issuer}/"):
             raise ValueError("its discovery document names another issuer")
         where = urlsplit(str(about["jwks_uri"]))
         if where.scheme != "https" and where[:2] != urlsplit(issuer)[:2]:
             raise ValueError("its jwks_uri is not an https address")
-        keys = [dict(key) for key in client.get(where.geturl()).raise_for_status().json()["keys"]]
-    signing = [key for key in keys if key.get("use", "sig") == "sig"]
-    return Published(about["issuer"], signing, time.monotonic())
+        self.issuer, self.uri = about["issuer"], where.geturl()
+
+
+def of_this_site() -> ProviderKeys:
+    return _for_issuer(site_issuer())
+
+
+_for_issuer = cache(ProviderKeys)

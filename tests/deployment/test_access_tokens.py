@@ -44,7 +44,7 @@ def provider(plant, settings, monkeypatch):
         settings.METIS_OIDC = {"provider_id": provider.url}
         settings.METIS_BASE_URL = REST.removesuffix("/v1")
         monkeypatch.setattr(callers, "TOKEN_CHECKS", [access_tokens.subject_of])
-        signing_keys._cache_for.cache_clear()
+        signing_keys._for_issuer.cache_clear()
         subjects.map_subject(plant.admin, subject="line-3", uri="agent:line")
         yield provider
 
@@ -52,7 +52,8 @@ def provider(plant, settings, monkeypatch):
 @pytest.fixture
 def wait(monkeypatch):
     clock = SimpleNamespace(monotonic=lambda: clock.now, now=0)
-    monkeypatch.setattr(signing_keys, "time", clock)
+    for module in (signing_keys, jwt.jwks_client, jwt.jwk_set_cache, jwt.api_jwk):
+        monkeypatch.setattr(module, "time", clock)
     return lambda seconds: setattr(clock, "now", clock.now + seconds)
 
 
@@ -146,6 +147,12 @@ def test_tokens_outlast_a_short_outage_of_the_provider_and_keys_any(plant, provi
     assert get(token).status_code == 200
     wait(signing_keys.USABLE_SECONDS)
     assert [get(one).status_code for one in (token, key)] == [503, 200]
+
+
+def test_a_provider_that_is_down_is_not_asked_again_for_each_token(provider, wait):
+    token, provider.is_down = provider.token(REST), True
+    assert [get(token).status_code for _ in range(5)] == [503] * 5
+    assert len(provider.asked) == 1
 
 
 def test_the_issuer_is_as_discovery_spells_it_and_never_another(provider, wait):

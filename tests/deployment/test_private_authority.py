@@ -14,6 +14,7 @@ from django.core.exceptions import ImproperlyConfigured
 from oidc_provider_mock import app as provider_app
 from werkzeug.serving import make_server
 
+from audit.refusals import Unavailable
 from fragments.llm import model_client
 from metis_site.config import services
 from metis_site.notifications import mailing, outbox, posting, pushing, webhooks
@@ -124,11 +125,12 @@ def issuer():
         server.shutdown()
 
 
-def test_the_keys_of_access_tokens(issuer, trust):
-    with pytest.raises(httpx2.ConnectError, match="CERTIFICATE_VERIFY_FAILED"):
-        signing_keys._fetch(issuer)
+def test_the_keys_of_access_tokens(issuer, trust, caplog):
+    with pytest.raises(Unavailable):
+        signing_keys.ProviderKeys(issuer).named(None)
+    assert "CERTIFICATE_VERIFY_FAILED" in caplog.text
     trust()
-    assert signing_keys._fetch(issuer).keys
+    assert signing_keys.ProviderKeys(issuer).named(None)
 
 
 def test_sign_on(site, issuer, ca_file):
