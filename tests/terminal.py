@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import pytest
 from django.core.management import execute_from_command_line
+from django.db import connections
 
 
 class Ran(NamedTuple):
@@ -14,8 +15,7 @@ class Ran(NamedTuple):
 
 @pytest.fixture
 def metis(db, capsys, monkeypatch, tmp_path):
-    monkeypatch.setattr("django.db.connections.close_all", lambda: None)
-    monkeypatch.setattr("audit.cli.commands.prepare_database", lambda: None)  # slow, and done
+    monkeypatch.setattr(connections, "close_all", lambda: None)
     monkeypatch.chdir(tmp_path)
 
     def run(*words):

@@ -7,7 +7,7 @@ import pytest
 from django.core.management import call_command
 from django.db import connection
 
-from audit.chain import bulk, group_commit, recording
+from audit.chain import bulk, governed, group_commit, recording
 from audit.chain.verification import verify_chain
 from audit.refusals import Conflict
 from fragments import assets, evidence, memory, terms
@@ -18,10 +18,11 @@ from fragments.records import upserts
 from metis_site.jobs.periodic import sweep
 from metis_site.loading import loader, planning
 from retrieval import recall
-from review import erasure, holds, reviews
+from review import erasure, holds, reviews, voting
 from review.approval import referrals
 from review.models import ErasureRequest, ErasureUnderWay, LinkedChange, ReferralsDue
 from tests.console.browsing import submit
+from tests.database_work import database_work
 from tests.plant import ACCOUNT, AT_THE_PUMP, PUMP, sql, tables_holding
 
 
@@ -196,7 +197,7 @@ def test_an_overlap_that_arrives_just_before_the_lock_is_still_found(plant, monk
         return recording.recording(actor)
 
     locks = []
-    monkeypatch.setattr("review.voting.recording", overtaken)
+    monkeypatch.setattr(voting, "recording", overtaken)
     assert sorted(plant.vote(plant.quality, ref).overlaps.refs) == [first, late]
     assert len(locks[0]) == 1  # only the new pair was compared
 
@@ -333,7 +334,7 @@ def test_erasing_a_much_reported_fragment_takes_no_more_statements(
     plant, monkeypatch, django_capture_on_commit_callbacks
 ):
     scrubs, counts = [], []
-    monkeypatch.setattr("audit.chain.governed.scrub_write_ahead_log", lambda: scrubs.append(1))
+    monkeypatch.setattr(governed, "scrub_write_ahead_log", lambda: scrubs.append(1))
     for reports in (1, 1, 6):
         ref = plant.in_use()
         for _ in range(reports):
@@ -348,10 +349,14 @@ def test_erasing_a_much_reported_fragment_takes_no_more_statements(
     assert (tables_holding("ran cooler"), verify_chain(plant.auditor).verified) == (set(), True)
 
 
-def test_a_whole_recall_never_skips_over_rows(plant, monkeypatch, django_assert_max_num_queries):
+def test_a_whole_recall_does_no_more_work_for_a_late_row_than_for_an_early_one(plant, monkeypatch):
     monkeypatch.setattr(recall, "_BATCH", 2)
     ref = plant.in_use()
-    served = [plant.ask().recorded_at_seq for _ in range(5)]
-    with django_assert_max_num_queries(20) as queries:
-        assert [one.seq for one in recall.recall_all(plant.auditor, ref)] == served
-    assert not any("OFFSET" in query["sql"] for query in queries)
+    served = [plant.ask().recorded_at_seq for _ in range(12)]
+    receipts, costs = recall.recall_all(plant.auditor, ref), []
+    for pair in zip(served[::2], served[1::2], strict=True):
+        with database_work(steps=1) as work:
+            assert (next(receipts).seq, next(receipts).seq) == pair
+        costs.append(sum(work))
+    assert next(receipts, None) is None
+    assert 0 < max(costs[2:]) <= costs[1]  # the first also finds the fragment

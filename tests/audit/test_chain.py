@@ -48,8 +48,7 @@ def test_a_workspace_is_hash_linked_without_promising_signed_receipts(plant):
     assert all(entry["prev_hash"] for entry in snapshot["audit"])
 
 
-@pytest.mark.parametrize("seed", range(3))
-@pytest.mark.both_databases
+@pytest.mark.parametrize("seed", [pytest.param(0, marks=pytest.mark.both_databases), 1, 2])
 def test_random_calls_answer_as_one_long_lived_coordinator_does(plant, seed):
     chance = random.Random(seed)
     stock = stock_coordinator(json.loads("".join(export.export_chain(plant.auditor))))

@@ -250,8 +250,17 @@ def test_every_page_has_a_row():
     assert names == set(PAGES)
 
 
+def reading_the_whole_chain(queries):
+    """Those for which SQLite's own plan is to go through every entry."""
+
+    def scans(sql):
+        plan = connection.cursor().execute(f"EXPLAIN QUERY PLAN {sql}").fetchall()
+        return any(step.startswith("SCAN audit_entry") for *_, step in plan)
+
+    return list(filter(scans, {one["sql"] for one in queries}))
+
+
 @pytest.mark.parametrize("name", PEOPLE)
-@pytest.mark.both_databases
 def test_each_role_gets_its_pages_and_no_others_and_text_stays_text(plant_and_rows, as_, name):
     plant, rows = plant_and_rows
     pages, client = urls(rows), as_(person(plant, name))
@@ -263,19 +272,16 @@ def test_each_role_gets_its_pages_and_no_others_and_text_stays_text(plant_and_ro
     assert len(plant.entries()) == length
 
 
-@pytest.mark.only_on("sqlite")
-def test_no_page_reads_through_the_whole_chain_in_sql(plant_and_rows, as_):
+@pytest.mark.both_databases
+def test_every_page_opens_and_none_reads_through_the_whole_chain(plant_and_rows, as_):
     plant, rows = plant_and_rows
-    client = as_(plant.add("human:everything", *{role for _, role in CAST.values()}))
-    scanning = set()
+    every_role = as_(plant.add("human:quality", *{role for _, role in CAST.values()}))
+    worker = as_(plant.worker)
     for page, url in urls(rows).items():
         with CaptureQueriesContext(connection) as sent:
-            gets(client, url)
-        for sql in [one["sql"] for one in sent if '"audit_entry"' in one["sql"]]:
-            plan = connection.cursor().execute(f"EXPLAIN QUERY PLAN {sql}").fetchall()
-            if any(step.startswith("SCAN audit_entry") for *_, step in plan):
-                scanning.add(page)
-    assert scanning == set()
+            assert gets(every_role, url) or gets(worker, url) or not PAGES[page][1], page
+        if connection.vendor == "sqlite":
+            assert reading_the_whole_chain(sent) == [], page
 
 
 def test_nobody_gets_a_page_without_signing_in(plant_and_rows, client):

@@ -123,8 +123,7 @@ def test_a_predecessor_and_a_procedure_are_chosen_by_their_words(named, as_):
     assert evidence.sources_of(named.fragment(ref)) == ["SOP-17"]
 
 
-def test_evidence_and_links_are_recorded_over_rest_and_the_command_line(named, monkeypatch):
-    monkeypatch.setattr("audit.cli.commands.prepare_database", lambda: None)
+def test_evidence_and_links_are_recorded_over_rest_and_the_command_line(named):
     workspaces.make_active(named.workspace)
     ref, client = named.capture(), api(named, named.quality)
     post(client, f"/fragments/{ref}/evidence", {"counterexamples": ["One"], "linked_outcome": "A"})

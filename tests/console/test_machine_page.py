@@ -21,6 +21,7 @@ from retrieval.machines.reading import read_machine
 from retrieval.machines.search import search
 from review import contests, erasure, retirement, reviews
 from tests.console.browsing import FormValues, opened, submit
+from tests.database_work import writing_nothing
 from tests.plant import ACCOUNT, PUMP, Plant, sql
 
 NEW_WORDS = "Slow the pump when its note drops."
@@ -250,10 +251,9 @@ def test_the_page_lists_the_procedures_for_its_machine_and_its_guidance(plant, a
 def test_reading_writes_nothing_and_logs_neither_reader_nor_machine(plant, as_, url, caplog):
     let(plant, plant.in_use())
     client, label = as_(plant.colleague), address_of(Asset.objects.get(**HERE))
-    with caplog.at_level(logging.INFO, "metis_site"), CaptureQueriesContext(connection) as queries:
+    with caplog.at_level(logging.INFO, "metis_site"), writing_nothing():
         page = client.get(label, follow=True)
     assert (ACCOUNT in page.text, "no-store" in page["Cache-Control"]) == (True, True)
-    assert {query["sql"].lstrip("(").split()[0] for query in queries} == {"SELECT"}
     assert [record.fields["route"] for record in caplog.records] == [
         "/my/machines/",
         "/my/machines/<int:pk>/",

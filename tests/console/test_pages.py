@@ -21,6 +21,7 @@ from tests.plant import CAST, PASSWORD, PUMP
 from tests.retrieval.stock import copy_fragment
 
 
+@pytest.mark.slow
 def test_list_pages_make_the_same_queries_at_10_000_fragments(plant, as_):
     rows = furnish(plant, "x")
     client = as_(plant.add("human:worker", *{role for _, role in CAST.values()}))

@@ -6,6 +6,7 @@ from django.core import mail
 from django.db import transaction
 from django.urls import reverse
 
+from audit.chain import ledger
 from audit.console.pages import page_url
 from audit.inputs.verbs import as_json
 from audit.people import policy
@@ -21,7 +22,7 @@ OBSERVED = b"observation_id,worker,work_as_done,line\nOBS-1,human:worker,Tapped 
 
 
 def test_others_see_the_same_whether_everyone_or_nobody_was_asked(plant, as_, later, monkeypatch):
-    monkeypatch.setattr("audit.chain.ledger.catch_up", lambda _: None)  # each telling rolls back
+    monkeypatch.setattr(ledger, "catch_up", lambda _: None)  # each telling rolls back
     policy.set_policy(plant.admin, whisper_budget=1)
     readers = [as_(actor) for actor in (plant.quality, plant.auditor)]
 

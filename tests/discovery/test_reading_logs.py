@@ -9,6 +9,7 @@ import pytest
 
 from audit.refusals import InvalidInput
 from fragments.discovery import limits
+from fragments.discovery.mining import finding
 from fragments.discovery.mining.headings import read_headings
 from fragments.discovery.mining.log import read_log
 from metis_site.insight import log_reading
@@ -139,7 +140,7 @@ def test_an_operators_action_is_an_action_and_not_a_person():
 @pytest.mark.parametrize(("limit", "value"), [("ROWS", 399), ("CELLS", 799), ("BYTES", 1_000)])
 def test_a_log_past_a_limit_is_refused_before_its_rows_are_read(monkeypatch, limit, value):
     monkeypatch.setattr(limits, limit, value)
-    monkeypatch.setattr("fragments.discovery.mining.finding.find", None)  # it must not get so far
+    monkeypatch.setattr(finding, "find", None)  # it must not get so far
     with pytest.raises(InvalidInput, match="the limit is"):
         mine(lines())
 

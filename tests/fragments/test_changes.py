@@ -6,6 +6,7 @@ from audit.chain import recording, verification
 from audit.people import members, policy
 from audit.refusals import Conflict, InvalidInput, NotAllowed, StaleView
 from fragments import assets, changes, closed_fields, terms
+from fragments.conditions import meanings, widening
 from fragments.models import Asset, ChangeApproval, Term, WaitingChange
 from fragments.quorum import loosening
 from review import retirement
@@ -240,14 +241,14 @@ def test_the_analysis_is_outside_the_lock_and_is_redone_if_a_fragment_is_promote
 
 
 @pytest.mark.parametrize(
-    ("limit", "term"),
+    ("module", "limit", "term"),
     [
-        ("meanings.MOST_COMPARISONS", {"term": "startup", "aliases": ["cold crank"]}),
-        ("widening.MOST_RESULTS", BOILER),
+        (meanings, "MOST_COMPARISONS", {"term": "startup", "aliases": ["cold crank"]}),
+        (widening, "MOST_RESULTS", BOILER),
     ],
 )
-def test_a_change_that_is_too_much_to_settle_waits(plant, monkeypatch, limit, term):
-    monkeypatch.setattr(f"fragments.conditions.{limit}", 0)
+def test_a_change_that_is_too_much_to_settle_waits(plant, monkeypatch, module, limit, term):
+    monkeypatch.setattr(module, limit, 0)
     (report,) = save_term(plant.quality, **term).waiting
     assert (report.widens[0].example, "assumed" in report.widens[0].how) == (None, True)
 

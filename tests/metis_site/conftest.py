@@ -2,6 +2,7 @@ import json
 
 import pytest
 from django.core.management import execute_from_command_line
+from django.db import connections
 
 from tests.metis_site.servers import http_receiver, smtp_server
 
@@ -9,7 +10,7 @@ from tests.metis_site.servers import http_receiver, smtp_server
 @pytest.fixture
 def metis(db, capsys, monkeypatch):
     """Runs a command line in this process. A refusal comes back as its sentence."""
-    monkeypatch.setattr("django.db.connections.close_all", lambda: None)
+    monkeypatch.setattr(connections, "close_all", lambda: None)
 
     def run(*words, refused=False):
         status = 0

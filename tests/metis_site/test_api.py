@@ -6,6 +6,7 @@ import pytest
 from django.db import transaction
 from django.test import Client
 
+from audit.chain import ledger
 from audit.people import keys, members
 from audit.people.callers import Caller
 from audit.refusals import NotAllowed, NotFound
@@ -194,7 +195,7 @@ def busy_scene(snapshot):
 
 @pytest.fixture
 def busy(db, busy_scene, monkeypatch):
-    monkeypatch.setattr("audit.chain.ledger.catch_up", lambda _: None)  # these calls roll back
+    monkeypatch.setattr(ledger, "catch_up", lambda _: None)  # these calls roll back
     plant, last_retrieval = busy_scene.restore()
     monkeypatch.setitem(IDS, "ruling_id", Ruling.objects.get().ref)
     monkeypatch.setitem(REPORT, "recorded_at_seq", last_retrieval)
@@ -203,10 +204,18 @@ def busy(db, busy_scene, monkeypatch):
 
 def test_every_route_and_tool_has_a_row():
     assert {door.verb.__name__ for door in [*ROUTES, *EVERY_TOOL]} == set(DOORS)
+    assert all(set(who.split()) & set(OPEN_EVERY_ROUTE) for _, who in DOORS.values())
 
 
-@pytest.mark.parametrize("name", CAST)
-@pytest.mark.both_databases
+# Who may is the same on either database, so PostgreSQL repeats only enough to open every route.
+OPEN_EVERY_ROUTE = ("worker", "quality", "lead", "admin", "agent", "sensor")
+EACH_ROLE = [
+    pytest.param(name, marks=[pytest.mark.both_databases] * (name in OPEN_EVERY_ROUTE))
+    for name in CAST
+]
+
+
+@pytest.mark.parametrize("name", EACH_ROLE)
 def test_each_role_gets_its_routes_and_no_others(busy, name):
     client = api(busy, getattr(busy, name))
     for route in ROUTES:

@@ -5,13 +5,12 @@ import io
 import json
 
 import pytest
-from django.db import connection
-from django.test.utils import CaptureQueriesContext
 from django.utils import timezone
 
 from audit.refusals import InvalidInput
 from fragments import assets
 from metis_site.loading.scenarios import read_scenarios
+from tests.database_work import writing_nothing
 from tests.plant import ACCOUNT, PUMP
 from tests.terminal import metis  # noqa: F401 - a fixture
 
@@ -40,10 +39,9 @@ def file(tmp_path):
 
 
 def test_a_run_is_a_dated_record_with_the_chains_head_and_writes_nothing(two, metis, file):
-    with CaptureQueriesContext(connection) as made:
+    with writing_nothing():
         ran = metis("gate", "test", file(HOLDING))
     assert ran.status == 0
-    assert [q["sql"] for q in made if q["sql"].startswith(("INSERT", "UPDATE", "DELETE"))] == []
     digest = hashlib.sha256(HOLDING.encode()).hexdigest()
     for said in ("PASS  Both", "PASS  Idle", "PASS  Mixer", two.entries()[-1].hash, digest):
         assert said in ran.out

@@ -231,8 +231,7 @@ def test_an_admin_tries_and_saves_a_mapping_in_the_console(plant, as_):
     assert saved.mapping["fields"]["content"] == "$.problem\nOn {$.asset.tag}"
 
 
-def test_the_command_line_sets_shows_and_tries_a_mapping(plant, tmp_path, capsys, monkeypatch):
-    monkeypatch.setattr("audit.cli.commands.prepare_database", lambda: None)
+def test_the_command_line_sets_shows_and_tries_a_mapping(plant, tmp_path, capsys):
     (mapping := tmp_path / "cmms.json").write_text(json.dumps(CMMS))
     (sample := tmp_path / "sample.json").write_text(json.dumps({"orders": [order(), {}]}))
     call_command("source", "set", "cmms", str(mapping))

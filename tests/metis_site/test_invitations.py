@@ -8,7 +8,7 @@ from django.test import Client
 
 from audit.chain.verification import verify_chain
 from audit.models import Invitation, Participant
-from audit.people import invitations, keys, members, workspaces
+from audit.people import codes, invitations, keys, members, workspaces
 from audit.people.actors import Actor
 from audit.refusals import Conflict, InvalidInput, NotAllowed, NotFound
 from metis_site.entry import badges
@@ -68,7 +68,7 @@ def test_only_choosing_a_password_uses_it_up_and_then_it_says_so(plant, client):
 
 
 def test_a_code_is_read_as_people_type_it(plant, client, monkeypatch):
-    monkeypatch.setattr("audit.people.codes.new_code", lambda: "A0B1C-1D2E3")
+    monkeypatch.setattr(codes, "new_code", lambda: "A0B1C-1D2E3")
     link(plant.admin)
     page = client.post("/join/", {"code": " aoblc id2e3 "})
     assert "Choose your password" in page.text

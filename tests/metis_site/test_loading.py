@@ -14,6 +14,7 @@ from metis_site.jobs.periodic import sweep
 from metis_site.loading import loader, tables
 from metis_site.loading.choices import Choices
 from metis_site.loading.kinds import KINDS
+from metis_site.management.commands.load import Command as LoadCommand
 from tests.console.browsing import submit
 
 OBSERVATIONS = "observation_id,worker,work_as_done"
@@ -22,7 +23,7 @@ OBSERVATIONS = "observation_id,worker,work_as_done"
 @pytest.fixture(autouse=True)
 def without_progress(monkeypatch):
     """On a busy machine, progress would be returned in place of a command's answer."""
-    monkeypatch.setattr("metis_site.management.commands.load.Command.report_every", 3_600)
+    monkeypatch.setattr(LoadCommand, "report_every", 3_600)
 
 
 def sample(kind):

@@ -11,7 +11,7 @@ from django.db import connection
 from django.test.utils import CaptureQueriesContext
 from django.urls import reverse
 
-from audit.chain import attesting
+from audit.chain import attesting, verification
 from audit.chain.recording import recording
 from audit.people import policy
 from audit.refusals import Unavailable
@@ -301,7 +301,7 @@ def test_a_broken_chain_is_said_at_the_top_and_an_unreadable_entry_is_no_crash(w
 
 def test_a_long_chain_is_checked_from_its_last_checkpoint_and_the_page_says_so(week, monkeypatch):
     assert "All of its" in page.as_file(report_of(week))
-    monkeypatch.setattr("audit.chain.verification.WALKED_WHOLE", 10)
+    monkeypatch.setattr(verification, "WALKED_WHOLE", 10)
     signed = attesting.make_checkpoint(week.auditor).length
     week.ask()
     report = report_of(week)

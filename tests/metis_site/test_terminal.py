@@ -5,7 +5,7 @@ from argparse import _SubParsersAction
 
 import pytest
 from django.core.management import execute_from_command_line, get_commands, load_command_class
-from django.db import transaction
+from django.db import connections, transaction
 from django.utils import timezone
 
 from audit.cli import commands, terminal
@@ -177,10 +177,7 @@ def scene(plant, tmp_path):
 @pytest.fixture
 def run(plant, capsys, monkeypatch, tmp_path):
     """Runs a command line in this process and undoes it. Gives its status and all it printed."""
-    monkeypatch.setattr("django.db.connections.close_all", lambda: None)
-    monkeypatch.setattr(
-        "audit.cli.commands.prepare_database", lambda: None
-    )  # a slow check, and done
+    monkeypatch.setattr(connections, "close_all", lambda: None)
     monkeypatch.chdir(tmp_path)
 
     def run(words):

@@ -4,7 +4,7 @@ import pytest
 
 from audit.console.pages import page_url
 from audit.refusals import InvalidInput
-from fragments.conditions import soundness, units
+from fragments.conditions import soundness, units, validation
 from fragments.conditions.sentences import sentences
 from fragments.conditions.validation import clean_conditions, clean_situation
 from retrieval import gate
@@ -73,7 +73,7 @@ def test_a_fields_label_is_not_the_name_of_a_reading(label, field):
 def test_a_stored_unsound_fragment_is_withheld_until_reviewers_mend_it(plant, monkeypatch, stored):
     with monkeypatch.context() as earlier_release:
         earlier_release.setattr(soundness, "faults", lambda tests: [])
-        earlier_release.setattr("fragments.conditions.validation.misspelt_field", lambda key: None)
+        earlier_release.setattr(validation, "misspelt_field", lambda key: None)
         earlier_release.setattr(units, "find_unit", lambda text: units.SPELLINGS["ms"])
         ref, sound = plant.in_use(context=stored), plant.in_use()
     readings = {READINGS: {"heat": 70, "delay": 0}}

@@ -7,6 +7,7 @@ from fragments.assets import AssetInput
 from fragments.models import Asset, MemoryItem
 from metis_site.loading import loader
 from metis_site.loading.choices import Choices
+from metis_site.management.commands.load import Command as LoadCommand
 from tests.metis_site.loading import producers
 from tests.metis_site.test_loading import load
 
@@ -100,7 +101,7 @@ def test_the_command_maps_one_column_twice_and_ignores_another(metis, plant, tmp
 
 
 def test_the_command_shows_its_progress_at_each_stage(metis, plant, monkeypatch):
-    monkeypatch.setattr("metis_site.management.commands.load.Command.report_every", 0)
+    monkeypatch.setattr(LoadCommand, "report_every", 0)
     said = metis("load", "facts", loader.SAMPLES / "facts.csv")
     assert all(
         line in said for line in ("2 rows read.", "1 of 2 rows checked.", "2 of 2 rows saved.")
