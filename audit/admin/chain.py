@@ -123,6 +123,7 @@ def chain_health(request: HttpRequest) -> dict[str, Any]:
             {
                 "workspace": chain.workspace,
                 "length": chain.length,
+                "faults_found": chain.faults_found,
                 "checked": min(chain.length, GLANCED_AT),
                 "links_hold": verification.newest_links_hold(chain, GLANCED_AT),
                 "ledger_is_level": ledger.is_level(chain.pk),

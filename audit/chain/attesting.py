@@ -82,4 +82,5 @@ def acknowledge(actor: Actor, /, *, reference: Id) -> list[str]:
             record.note_change(row or gone, deleted=row is None)
             record.altered_outside.clear()
             record.event(events.RECORD_ACKNOWLEDGED, reference=reference, finding=str(finding))
+            Chain.objects.filter(pk=record.workspace_id).update(verified_at=None)  # so, due again
     return [str(finding) for finding in found]

@@ -34,6 +34,9 @@ class Chain(models.Model):
     clock_read = models.DateTimeField(default=timezone.now, help_text="The server's clock then.")
     steady_until = models.DateTimeField(default=timezone.now, help_text="The time before any leap.")
     leapt_to = models.DateTimeField(null=True, help_text="Set when a sweep notices a leap.")
+    # The last daily verification. With no date, it is due at once.
+    verified_at = models.DateTimeField(null=True, default=timezone.now)
+    faults_found = models.PositiveIntegerField(default=0)
 
     def __str__(self) -> str:
         return f"{self.workspace_id} ({self.length} entries)"

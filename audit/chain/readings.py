@@ -77,5 +77,5 @@ def confirm(record: Recording, readings: Sequence[Reading], *, own: Reading) -> 
 @prepared.select
 def _chain_as_it_stands(workspace_id: str, sender: str) -> QuerySet:
     member = ChapObject.objects.filter(workspace_id=workspace_id, key=sender)
-    chain = Chain.objects.filter(pk=workspace_id).defer("meta", "steady_until", "leapt_to")
+    chain = Chain.objects.filter(pk=workspace_id).only("length", "head", "time", "clock_read")
     return chain.annotate(has_joined=Exists(member), commit_mark=CommitMark())

@@ -80,9 +80,10 @@ def sweep() -> None:
     """Sweep in a process that lives on, and so can leave the slow work to other jobs."""
     from metis_site.jobs import periodic
 
-    periodic.sweep(with_webhooks=False)
+    periodic.sweep(with_slow_work=False)
     _start_posting()
     DRAFTING.start()
+    VERIFYING.start()
 
 
 def _start_posting() -> None:
@@ -113,10 +114,23 @@ def _draft() -> None:
             suggestions.suggest_waiting()
 
 
+def _verify() -> None:
+    """In a child, since a long chain would take this process's interpreter for minutes."""
+    from metis_site import setup
+    from metis_site.jobs.child import Child
+    from metis_site.ops.monitoring import verifying
+
+    if verifying.due().exists():
+        with Child() as child:
+            child.call(setup)
+            child.call(verifying.verify_due)
+
+
 DELIVERY = Job("delivery", deliver, task="metis.deliver")
 WEBHOOKS = Job("webhooks", _post_webhooks)
 SERVICES = Job("services", _push_notices)
 DRAFTING = Job("drafting", _draft)
+VERIFYING = Job("verifying", _verify)
 SWEEP = Job("sweep", sweep)
 
 

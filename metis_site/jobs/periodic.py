@@ -23,6 +23,7 @@ from fragments.stores import index
 from metis_site.insight import tallying
 from metis_site.loading import uploads
 from metis_site.notifications import delivering, mailing, posting, pushing
+from metis_site.ops.monitoring import verifying
 from metis_site.ops.timekeeping import leaps
 from retrieval.closures.closing import remind_of_closures
 from retrieval.handover import reminders
@@ -67,8 +68,11 @@ class Swept(Result):
     warnings: list[str] = []
 
 
-def sweep(*, with_webhooks: bool = True) -> Swept:
-    """A step that fails is noted, and every other step still runs."""
+def sweep(*, with_slow_work: bool = True) -> Swept:
+    """A step that fails is noted, and every other step still runs.
+
+    A server leaves the slow work, of verifying and of calling receivers, to background jobs.
+    """
     workspaces = list(Workspace.objects.all())
     errors: list[str] = []
     warnings: list[str] = []
@@ -81,7 +85,10 @@ def sweep(*, with_webhooks: bool = True) -> Swept:
         with _noting_errors(f"{step.__module__}.{step.__name__}", errors):
             step()
     _note_the_end(len(errors))
-    if with_webhooks:  # last, because a receiver can be slow
+    if with_slow_work:
+        with _noting_errors("Verification", errors):
+            if verifying.verify_due():
+                sent += mailing.send_due()
         with _noting_errors("Notification services", errors):
             sent += pushing.push_due()
         with _noting_errors("Webhooks", errors):

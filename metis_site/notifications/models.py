@@ -36,6 +36,7 @@ class Kind(models.TextChoices):
     ALTERED = "record.integrity_failed", _("A fragment was changed outside Metis")
     GATE_CLOSED = "gate.closed", _("The gate is closed, and every agent is waiting")
     GATE_REOPENED = "gate.reopened", _("A closure of the gate was ended")
+    UNVERIFIED = "record.verification_failed", _("The record does not verify")
     CHECKPOINT = "record.checkpoint", _("A checkpoint to keep")
     RELAYED = "person.relayed", _("Something was passed on in your name")
     CLOCK_LEAPT = "clock.leapt", _("The server's clock has leapt forward")

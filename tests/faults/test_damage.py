@@ -1,4 +1,4 @@
-"""A backup finds damage in the database, as far as each kind allows."""
+"""Backups and the daily verification find damage in the database."""
 
 import os
 
@@ -6,6 +6,7 @@ import psycopg
 import pytest
 
 from tests import postgres
+from tests.site import eventually
 
 pytestmark = pytest.mark.after_the_demo
 
@@ -59,3 +60,13 @@ def test_a_damaged_page_of_postgresql_is_reported(site, tmp_path):
         damage("fragments_indexedsection")
         made = site.attempt("backup", tmp_path / "table")
         assert (made.returncode, "pg_dump failed" in made.stderr) == (1, True)
+
+
+@pytest.mark.both_databases
+def test_a_server_verifies_by_itself_and_raises_the_alarm(site):
+    site.run("member", "add", "human:audrey", "--role", "auditor", "--email", "audrey@example.org")
+    site.sql("UPDATE audit_policy SET quorum = 1")
+    site.sql("UPDATE audit_chain SET verified_at = NULL")
+    alarms = "SELECT details FROM metis_site_delivery WHERE kind = 'record.verification_failed'"
+    with site.serving():
+        assert "Faults found: 1." in str(eventually(lambda: site.sql(alarms)))

@@ -1,8 +1,11 @@
 """The sweep as a whole. Each step has its own tests."""
 
+import pytest
 from django.db import DatabaseError
 
+from audit.chain import attesting
 from metis_site.jobs import periodic
+from tests.plant import sql
 
 
 def test_a_step_that_fails_stops_no_other(plant, monkeypatch):
@@ -14,11 +17,51 @@ def test_a_step_that_fails_stops_no_other(plant, monkeypatch):
 
     monkeypatch.setattr(periodic, "STEPS", [(failing, lambda _: True)] * 2)
     monkeypatch.setattr(periodic, "HOUSEKEEPING", [failing] * 2)
-    others = ("leaps.watch", "ledger.is_level", "mailing.send_due")
-    for name in (*others, "pushing.push_due", "posting.post_due"):
-        monkeypatch.setattr(f"metis_site.jobs.periodic.{name}", failing)
+    monkeypatch.setattr(periodic.leaps, "watch", failing)
+    monkeypatch.setattr(periodic.ledger, "is_level", failing)
+    monkeypatch.setattr(periodic.mailing, "send_due", failing)
+    monkeypatch.setattr(periodic.verifying, "verify_due", failing)
+    monkeypatch.setattr(periodic.pushing, "push_due", failing)
+    monkeypatch.setattr(periodic.posting, "post_due", failing)
 
-    assert len(periodic.sweep().errors) == len(tried) == 9
+    assert len(periodic.sweep().errors) == len(tried) == 10
     ended, errors = periodic.last_sweep()
     assert ended
     assert errors == 7  # the end is noted before the slow receivers are called
+
+
+def alarms(mailoutbox):
+    return sorted(mail.to[0] for mail in mailoutbox if "does not verify" in mail.subject)
+
+
+@pytest.mark.both_databases
+def test_admins_and_auditors_are_told_daily_while_verification_fails(
+    committing_plant, later, mailoutbox, as_
+):
+    plant, both = committing_plant, ["admin@example.org", "auditor@example.org"]
+
+    def told_after(**span):
+        later(**span)
+        mailoutbox.clear()
+        periodic.sweep()
+        return alarms(mailoutbox)
+
+    def home_warns():
+        return "Failed its daily" in as_(plant.admin).get("/admin/").text
+
+    assert told_after(hours=25) == []
+    sql("UPDATE audit_policy SET quorum = 1")
+    assert [told_after(hours=hours) for hours in (23, 2, 1, 24)] == [[], both, [], both]
+    assert home_warns()
+    attesting.acknowledge(plant.operator, reference="DEV-1")
+    assert (told_after(minutes=1), home_warns()) == ([], False)
+
+
+@pytest.mark.parametrize("tampering", ["quorum = 1", "near_miss_ignores = '1.5'"])
+def test_neither_a_future_date_nor_an_unreadable_row_silences_the_alarm(
+    committing_plant, mailoutbox, tampering
+):
+    sql(f"UPDATE audit_policy SET {tampering}")
+    sql("UPDATE audit_chain SET verified_at = '2099-01-01'")
+    periodic.sweep()
+    assert len(alarms(mailoutbox)) == 2

@@ -70,7 +70,13 @@ def _of_workspaces() -> Iterator[Metric]:
     sizes = dict.fromkeys(lengths, 0) | {w: size for w, (size, _) in refused.items()}
     yield _each("outbox_refused", "Messages that were refused for good.", sizes)
 
-    clocks = {chain.pk: leaps.status_of(chain) for chain in Chain.objects.all()}
+    chains = list(Chain.objects.all())
+    ages = {chain.pk: _age(chain.verified_at, never=inf) for chain in chains}
+    yield _each("verification_age_seconds", "Since the last daily verification.", ages)
+    faults = {chain.pk: chain.faults_found for chain in chains}
+    yield _each("verification_faults", "What the last daily verification found.", faults)
+
+    clocks = {chain.pk: leaps.status_of(chain) for chain in chains}
     leapt = {w: float(bool(status.leapt_from)) for w, status in clocks.items()}
     yield _each("clock_leapt", "Whether a leap forward waits for the operator.", leapt)
     ahead = {w: (status.time - status.server_clock).total_seconds() for w, status in clocks.items()}
