@@ -93,7 +93,7 @@ SAVES = [
     (save_terms, Term, "term", 0),
     (save_assets, Asset, "description", 0),
     (save_procedures, MemoryItem, "revision", 1),
-    (save_cases, MemoryItem, "revision", 2),
+    (save_cases, MemoryItem, "revision", 0),
 ]
 
 

@@ -28,7 +28,11 @@ from fragments.quorum.results import SavedItems
 
 class MemoryForm(VerbForm):
     source = forms.CharField(label=_("Source"), help_text=_("Its name, or where it comes from."))
-    revision = forms.CharField(label=_("Revision"), required=False, help_text=_("Such as C."))
+    revision = forms.CharField(
+        label=_("Revision"),
+        required=False,
+        help_text=_("Such as C. Other words under the same revision wait for the quorum."),
+    )
     date = day(_("Date"), help_text=_("When it happened."))
     content = paragraph(_("Content"), rows=8)
     context = IdentityField(
@@ -101,7 +105,9 @@ class StoreAdmin(ConsoleAdmin):
             return self.done(request, _("It is removed."))
         title = _("Remove %(source)s?") % {"source": row.source}
         intro = _("Agents stop getting it at once. Its history is kept.")
-        if self.needs_quorum(row.workspace_id):
+        if self.store != Store.PROCEDURAL:
+            intro = _("Agents stop getting it at once. Its words and its history are erased.")
+        elif self.needs_quorum(row.workspace_id):
             intro = _("Agents stop getting it once a quorum agrees. Its history is kept.")
         return self.show_form(request, form, title, _("Remove it"), intro=intro, is_drastic=True)
 

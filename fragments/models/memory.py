@@ -1,9 +1,12 @@
 """The three plain stores: procedures, facts and past cases."""
 
+from typing import Any
+
 from django.db import models
 from django.utils.translation import gettext_lazy as _
 
-from audit.chain.governed import Governed, history
+from audit.chain.governed import Governed, history, once_on_commit
+from audit.db.upkeep import scrub_write_ahead_log
 from audit.inputs.texts import NAME_LIMIT
 from audit.models import Workspace
 from fragments.conditions import fields
@@ -51,6 +54,17 @@ class MemoryItem(Governed, IdentityKeys):
 
     def __str__(self) -> str:
         return self.source
+
+    def delete(self, *args: Any, **kwargs: Any) -> tuple[int, dict[str, int]]:
+        """A fact or case may be removed for naming someone, so its earlier versions go too."""
+        if self.store == Store.PROCEDURAL:
+            return super().delete(*args, **kwargs)
+        with self._on_the_chain():
+            versions = MemoryItem.history.filter(id=self.pk)
+            deleted = super().delete(*args, **kwargs)
+            versions.delete()
+            once_on_commit(self.workspace_id, scrub_write_ahead_log)
+        return deleted
 
     def derive(self) -> None:
         vars(self).update(next(self.combinations(Conditions.of(self.context).identity, most=1)))

@@ -1,10 +1,11 @@
-"""Every change to a procedure comes through here. The policy says whether it waits for a quorum."""
+"""Every change to a procedure comes through here. It may have to wait for a quorum."""
 
+import re
 from collections import Counter, defaultdict
 from collections.abc import Collection, Mapping
 from datetime import date
 
-from django.db.models import QuerySet
+from django.db.models import Q, QuerySet
 from django.utils.translation import gettext as _
 
 from audit.chain import integrity
@@ -83,9 +84,10 @@ class ProcedureEdits(Kind):
             raise Conflict(f"{link.fragment.ref} links to this procedure; unlink it first.")
 
     def effects(self, edits: list[Edit]) -> list[Effect]:
-        if not need_quorum(self.workspace_id):
-            return []
         how = "The policy has every change to a procedure wait for the quorum."
+        if not need_quorum(self.workspace_id):
+            how = "Agents would get other words under a revision that people know already."
+            edits = self._reusing_a_revision(edits)
         # The subject goes on the chain, so it cannot be the procedure's name.
         return [Effect(self.name, "procedure", how, None, frozenset(), list(e)) for e in edits]
 
@@ -128,6 +130,36 @@ class ProcedureEdits(Kind):
             if before.get(label, "") != after.get(label, "")
         ]
 
+    def _reusing_a_revision(self, edits: list[Edit]) -> list[Edit]:
+        """Those whose revision last stood for other words.
+
+        The history counts, or two calls could do it: new words as revision X, and then X to B.
+        """
+        labelled = {edit.key: edit.after for edit in edits if edit.after and edit.after["revision"]}
+        if not labelled:
+            return []
+        keys = dict(self._rows(list(labelled)).values_list("pk", "source"))  # it may be renamed
+        sources = {*labelled, *(after["source"] for after in labelled.values())}
+        versions = MemoryItem.history.filter(
+            Q(id__in=keys) | Q(source__in=sources),
+            workspace_id=self.workspace_id,
+            store=Store.PROCEDURAL,
+        )
+        latest: dict[tuple[str, str], str] = {}  # by source and revision, the words
+        for row in versions.exclude(revision="").order_by("history_id").iterator(chunk_size=50):
+            for source in {row.source, keys.get(row.id, row.source)}:
+                latest[source, _label(row.revision)] = row.content
+        for key, before, _after in edits:
+            if before:
+                latest[key, _label(before["revision"])] = before["content"]
+
+        def reuses(key: str, after: Columns) -> bool:
+            label, words = _label(after["revision"]), after["content"]
+            earlier = latest.get((key, label)) or latest.get((after["source"], label), words)
+            return earlier.split() != words.split()
+
+        return [e for e in edits if e.key in labelled and reuses(e.key, labelled[e.key])]
+
     @staticmethod
     def _linked(rows: list[MemoryItem]) -> dict[int, list[Fragment]]:
         linked = defaultdict(list)
@@ -169,6 +201,11 @@ def _ask_to_lift(actor: Actor) -> str:
     outcome = submit(actor, PolicyLifting(actor.workspace.pk), {SETTING: {SETTING: False}})
     said = "Procedures need the quorum until reviewers agree to turn that off."
     return " ".join(f"{said} {report.note}" for report in outcome.waiting)
+
+
+def _label(revision: str) -> str:
+    """To a reader, "Rev. 02" and "2" are one revision, and so are "b" and "B"."""
+    return re.sub(r"^\W*(rev(ision)?|ver(sion)?|v(?=\d))?\W*0*(?=\w)|\W+$", "", revision.casefold())
 
 
 def _as_json(columns: Columns) -> Columns:

@@ -111,7 +111,7 @@ def upsert_terms(
 
 @verb
 def upsert_procedures(actor: Actor, /, *, procedures: Items) -> Upserted:
-    """Add or revise procedures, by source. They wait for the quorum if the policy says so."""
+    """Add or revise procedures, by source. Other words under one revision wait for the quorum."""
     sent = [(one.source, one.to_save.columns) for one in procedures]
     return _submit(actor, ProcedureEdits(actor.workspace.pk), "procedures", sent)
 

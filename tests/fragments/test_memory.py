@@ -1,7 +1,9 @@
 import pytest
 
+from audit.chain.verification import verify_chain
 from audit.refusals import Conflict, InvalidInput, NotAllowed
 from fragments import evidence, memory
+from fragments.models import MemoryItem
 from retrieval import broker
 from tests.plant import AT_THE_PUMP
 
@@ -46,3 +48,13 @@ def test_a_linked_procedure_cannot_be_removed_or_doubled(plant):
         memory.remove_memory(plant.quality, item_id=item.pk)
     with pytest.raises(Conflict, match="already"):
         save(plant, "procedural", "SOP-1")
+
+
+@pytest.mark.both_databases
+@pytest.mark.parametrize(("store", "kept"), [("episodic", 0), ("semantic", 0), ("procedural", 3)])
+def test_a_removed_fact_or_case_leaves_no_version_in_the_history(plant, store, kept):
+    item, other = save(plant, store, "Ann's"), save(plant, store, "Another")
+    memory.save_memory(plant.quality, store=store, source="Ann's", content="…!", replacing=item.pk)
+    memory.remove_memory(plant.quality, item_id=item.pk)
+    assert (MemoryItem.history.filter(source="Ann's").count(), other.history.count()) == (kept, 1)
+    assert verify_chain(plant.auditor).verified

@@ -1,4 +1,4 @@
-"""With the policy on, every change to a procedure waits for the quorum."""
+"""Which changes to a procedure wait for the quorum, and who hears of them."""
 
 import pytest
 
@@ -10,6 +10,7 @@ from fragments import changes, evidence, memory
 from fragments.models import MemoryItem, WaitingChange
 from fragments.records import upserts
 from metis_site.loading import loader
+from metis_site.notifications.models import Delivery
 from review.models import Review
 from tests.console.browsing import submit
 from tests.plant import PASSWORD, sql
@@ -71,6 +72,57 @@ def test_new_words_do_not_keep_the_old_revision_unless_it_is_given(plant):
     item = memory.save_memory(plant.quality, **SOP, revision="A")
     assert revise(plant.quality, item, content=TEXT.replace(" ", "\n")).revision == "A"
     assert revise(plant.quality, item, content="Stop.").revision == ""
+
+
+@pytest.fixture
+def push(plant):
+    service = plant.add("service:dms", "records")
+
+    def upsert(content, revision, **more):
+        sent = {"source": "SOP-1", "content": content, "revision": revision, **more}
+        return upserts.upsert_procedures(service, procedures=[sent]).records[0].status
+
+    return upsert
+
+
+@pytest.mark.both_databases
+@pytest.mark.parametrize("label", ["B", "b", "Rev. B", "B."])
+def test_other_words_under_the_same_revision_wait_even_without_the_policy(plant, push, label):
+    assert [push("95 Nm.", "B"), push("110 Nm.", label)] == ["created", "waiting"]
+    assert stored()[0][1] == "95 Nm."
+    assert approve(plant.quality, plant.process) == ["waiting", "applied"]
+    assert (stored()[0][1], push("110  Nm.", "B")) == ("110 Nm.", "updated")
+
+
+@pytest.mark.parametrize("between", ["X", None])
+def test_two_calls_cannot_put_other_words_under_a_revision_either(push, between):
+    sent = [("95 Nm.", "B"), ("110 Nm.", between), ("110 Nm.", "B"), ("95 Nm.", "B")]
+    assert [push(*one) for one in sent] == ["created", "updated", "waiting", "updated"]
+
+
+def test_nor_can_removing_or_renaming_the_procedure(plant):
+    item = memory.save_memory(plant.quality, **SOP, revision="A")
+    revise(plant.quality, item, source="SOP-2", content="Go.")
+    assert revise(plant.quality, item, source="SOP-2", content="Go.", revision="A").waiting
+    memory.remove_memory(plant.quality, item_id=item.pk)
+    assert memory.save_memory(plant.quality, **SOP | {"content": "Go."}, revision="A").waiting
+
+
+def test_reviewers_hear_of_every_change_to_a_procedure_but_their_own(plant, push):
+    def told():
+        rows = Delivery.objects.filter(kind="procedure.changed")
+        found = {(row.recipient.uri, row.details["reason"]) for row in rows}
+        rows.delete()
+        return found
+
+    reviewers = [one.uri for one in (plant.quality, plant.process, plant.safety)]
+    for sent in ({}, {"content": "110 Nm."}, {"content": "110 Nm.", "context": {"line": "3"}}):
+        push(sent.pop("content", "95 Nm."), None, **sent)
+        assert told() == {(uri, "Saved by service:dms: SOP-1") for uri in reviewers}
+    memory.remove_memory(plant.quality, item_id=MemoryItem.objects.get().pk)
+    assert told() == {(uri, "Removed by human:quality: SOP-1") for uri in reviewers[1:]}
+    memory.save_memory(plant.quality, **SOP | {"store": "semantic"})
+    assert told() == set()
 
 
 def test_whoever_is_no_reviewer_gives_no_approval_even_at_a_quorum_of_one(plant, sop):

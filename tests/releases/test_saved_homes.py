@@ -67,6 +67,25 @@ def test_a_saved_home_migrates_verifies_and_serves(saved, tmp_path):
 
 
 @pytest.mark.only_on("sqlite")
+def test_an_upgrade_erases_the_history_of_facts_and_cases_that_were_removed(tmp_path):
+    site, versions = Site(tmp_path / "saved"), "SELECT id FROM fragments_historicalmemoryitem"
+    with tarfile.open(HERE / "0.2.0.tar.xz") as archive:
+        archive.extraction_filter = getattr(tarfile, "data_filter", None)
+        archive.extractall(site.home)
+    kept = site.sql(versions)
+    for number, store in enumerate(("procedural", "semantic", "episodic"), start=9_000):
+        site.sql(
+            "INSERT INTO fragments_historicalmemoryitem "
+            "(id, store, source, content, context, revision, history_date, history_type) "
+            f"VALUES ({number}, '{store}', 'S', '{store}wombatz', '{{}}', '', '2026-01-01', '-')"
+        )
+    site.run("migrate")
+    assert sorted(site.sql(versions)) == sorted([*kept, (9_000,)])
+    stored = b"".join(file.read_bytes() for file in site.home.glob("*.sqlite3*"))
+    assert (b"proceduralwombatz" in stored, b"episodicwombatz" in stored) == (True, False)
+
+
+@pytest.mark.only_on("sqlite")
 def test_an_upgrade_mends_the_search_index_that_sweeps_wore_out(tmp_path):
     site, fts = Site(tmp_path / "saved"), "fragments_fts_procedural"
     with tarfile.open(HERE / "0.2.0.tar.xz") as archive:
