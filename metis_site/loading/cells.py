@@ -6,6 +6,7 @@ from typing import Any
 from audit.inputs.files import parse_json
 from audit.refusals import InvalidInput, quoted
 from fragments.conditions import fields
+from fragments.formats.values import decimal_marks, with_decimal_point
 from metis_site.loading.columns import READING_PREFIX
 from metis_site.loading.dates import DATED, Dates
 from metis_site.loading.formats.grids import Typed, Unreadable
@@ -115,9 +116,10 @@ def _identifier(name: str, text: str) -> str:
 
 
 def _reading(name: str, text: str) -> str:
-    if re.match(r"[+-]?[1-9]\d{0,2},\d{3}(?![\d.,])", text):
+    proven, doubtful = decimal_marks([text])
+    if "," in doubtful:
         raise InvalidInput(
             f"is {quoted(text)}, whose comma may mark thousands or decimals; use a point.",
             field=name,
         )
-    return re.sub(r"^([+-]?\d+),(\d+)(?![\d.,])", r"\1.\2", text)
+    return with_decimal_point(text, proven.pop()) if proven else text

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from audit.refusals import InvalidInput, quoted
-from metis_site.loading.dates import Order
+from fragments.formats.values import Order
 
 Progress = Callable[[str, int, int], None]  # what is counted, how many, and of how many or else 0
 

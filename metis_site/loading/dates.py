@@ -1,36 +1,17 @@
-"""Reads dates as exports write them. It never guesses between the day and the month."""
+"""Reads a table's dates. It never guesses between the day and the month."""
 
 import re
 from collections import defaultdict
 from datetime import date, datetime
-from typing import Any, Literal
-
-from django.utils.dateparse import parse_time
+from typing import Any
 
 from audit.refusals import InvalidInput, quoted
 from fragments.conditions import fields
+from fragments.formats.values import Order, WrittenDate, moment_in
 from metis_site.loading.formats.grids import Typed
 
-Order = Literal["day-first", "month-first"]
-ORDERS: tuple[Order, ...] = ("day-first", "month-first")
 DATED = ("date", *fields.DATES)
-
-_MONTHS = (
-    "january", "february", "march", "april", "may", "june",
-    "july", "august", "september", "october", "november", "december",
-)  # fmt: skip
-_TIME = r"(?:[T ,]+(?P<time>\d\d?:\d\d[\d:.]*) ?(?P<half>[ap]m)? ?(?P<zone>Z|UTC|[+-][\d:]{2,5})?)?"
-_WEEKDAY = r"(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?,? )?"
-_NUMERIC, *_PLAIN = (
-    re.compile(_WEEKDAY + pattern + _TIME, re.IGNORECASE)
-    for pattern in (
-        r"(?P<first>\d\d?)[./-] ?(?P<second>\d\d?)[./-] ?(?P<year>\d{4}|\d\d)",
-        r"(?P<year>\d{4})[./-](?P<month>\d\d?|[a-z]{3,9})[./-](?P<day>\d\d?)",
-        r"(?P<year>(?:19|20)\d\d)(?P<month>\d\d)(?P<day>\d\d)",
-        r"(?P<day>\d\d?)(?:st|nd|rd|th)?[ ./-]*(?P<month>[a-z]{3,9})[ ,./-]*(?P<year>\d{4}|\d\d)",
-        r"(?P<month>[a-z]{3,9})\.? (?P<day>\d\d?)(?:st|nd|rd|th)?,? (?P<year>\d{4})",
-    )
-)
+_ZONE = re.compile(r"|Z|UTC|[+-][\d:]{2,5}")
 
 
 class Dates:
@@ -47,8 +28,8 @@ class Dates:
             if isinstance(cell, Typed):
                 day = getattr(cell.value, "day", 0)
                 self._latest_typed_day[name] = max(self._latest_typed_day[name], day)
-            elif isinstance(cell, str) and (parts := _NUMERIC.fullmatch(" ".join(cell.split()))):
-                self._evident[name].update(_only_order(parts))
+            elif isinstance(cell, str) and (moment := moment_in(cell)):
+                self._evident[name].update(filter(None, [moment.date.evident_order]))
 
     def typed(self, name: str, value: Any) -> Any:
         """A spreadsheet set to the other order swaps the dates that it can, and leaves the rest."""
@@ -67,28 +48,25 @@ class Dates:
         text = " ".join(text.split())
         if re.fullmatch(r"0+[./-]0+[./-]0+( [0:]+)?|0{8}", text):  # how databases write no date
             return None
-        if parts := _NUMERIC.fullmatch(text):
-            first, second = parts["first"], parts["second"]
-            is_day_first = self._order_of(name, text, parts) == "day-first"
-            day, month = (first, second) if is_day_first else (second, first)
-        elif parts := next(filter(None, (form.fullmatch(text) for form in _PLAIN)), None):
-            day, month = parts["day"], parts["month"]
-        else:
+        if not (moment := moment_in(text)) or not _ZONE.fullmatch(zone := moment.zone.upper()):
             raise _no_date(name, text)
         try:
-            found = date(_year(parts["year"]), _month(month), int(day)).isoformat()
-            return found if name == "date" or not parts["time"] else f"{found}T{_time(parts)}"
+            day = moment.date.read(self._order_of(name, text, moment.date)).isoformat()
         except ValueError:
             raise _no_date(name, text) from None
+        if name == "date" or moment.time is None:
+            return day
+        return f"{day}T{moment.time.isoformat()}{zone.replace('UTC', 'Z')}"
 
-    def _order_of(self, name: str, text: str, parts: re.Match[str]) -> Order:
-        if self._order:
-            return self._order
-        if len(parts["year"]) == 2 and self._evident[name] != {"month-first"}:
+    def _order_of(self, name: str, text: str, written: WrittenDate) -> Order:
+        if self._order or not written.has_either_order:
+            return self._order or "day-first"
+        orders = {written.evident_order} if written.evident_order else self._evident[name]
+        if len(written.year) == 2 and self._evident[name] != {"month-first"}:
             doubt = "whose year could be first or last"
-        elif len(orders := _only_order(parts) or self._evident[name]) == 1:
+        elif len(orders) == 1:
             return next(iter(orders))
-        elif int(parts["first"]) == int(parts["second"]) or int(parts["first"]) > 12:
+        elif int(written.day) == int(written.month) or int(written.day) > 12:
             return "day-first"  # either gives the same
         else:
             doubt = "which could be day or month first"
@@ -98,39 +76,10 @@ class Dates:
         )
 
 
-def _only_order(parts: re.Match[str]) -> set[Order]:
-    first, second = int(parts["first"]), int(parts["second"])
-    return (
-        {"day-first"}
-        if second <= 12 < first
-        else {"month-first"}
-        if first <= 12 < second
-        else set()
-    )
-
-
-def _year(digits: str) -> int:
-    return int(digits) if len(digits) == 4 else int(digits) + (2000 if int(digits) < 69 else 1900)
-
-
-def _month(text: str) -> int:
-    if text.isdigit():
-        return int(text)
-    return [month.startswith(text.lower()) for month in _MONTHS].index(True) + 1
-
-
-def _time(parts: re.Match[str]) -> str:
-    if (time := parse_time(parts["time"])) is None:
-        raise ValueError
-    if parts["half"]:
-        time = time.replace(hour=time.hour % 12 + 12 * (parts["half"].lower() == "pm"))
-    return time.isoformat() + (parts["zone"] or "").upper().replace("UTC", "Z")
-
-
 def _no_date(name: str, text: str) -> InvalidInput:
-    cure = (
+    hint = (
         "format the column as dates"
         if re.fullmatch(r"\d{5}([.,]\d+)?", text)
         else "write it as YYYY-MM-DD"
     )
-    return InvalidInput(f"is {quoted(text)}, which is not a date; {cure}.", field=name)
+    return InvalidInput(f"is {quoted(text)}, which is not a date; {hint}.", field=name)

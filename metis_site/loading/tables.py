@@ -11,7 +11,8 @@ from typing import NamedTuple
 
 from audit.inputs.files import decode
 from audit.refusals import InvalidInput, quoted, suggestion
-from metis_site.loading.formats import archives, delimited, grids, objects
+from fragments.formats import archives
+from metis_site.loading.formats import delimited, grids, objects
 from metis_site.loading.formats.grids import Numbered, Sheet, Unreadable
 from metis_site.loading.non_data_rows import NonDataRows, filled_cells
 

@@ -9,7 +9,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from audit.refusals import InvalidInput, TooLarge
+from audit.refusals import InvalidInput
 from fragments.discovery.interviews import formats
 from fragments.discovery.interviews.formats import Speech
 from fragments.discovery.interviews.transcripts import TURN_LENGTH, turns_of
@@ -124,14 +124,13 @@ def test_a_voice_with_no_name_or_a_name_in_lower_case_is_not_the_speaker_before(
     assert [one.speaker for one in formats.speeches(headed)] == ["Lead [Ext]", "night fitter"] * 2
 
 
-def test_tracked_changes_are_refused_since_a_lost_word_could_be_not():
+def test_tracked_changes_are_read_as_accepted_since_a_lost_word_could_be_not():
     document, saved = docx.Document(), io.BytesIO()
     run = document.add_paragraph("A: Do ").add_run("not ").element
     run.addprevious(inserted := docx.oxml.OxmlElement("w:ins"))
     inserted.append(run)
     document.save(saved)
-    with pytest.raises(InvalidInput, match="tracked changes"):
-        read(saved.getvalue())
+    assert read(saved.getvalue()) == [Speech("A", "Do not")]
 
 
 def test_only_the_workers_words_and_the_questions_are_kept():
@@ -172,9 +171,11 @@ def test_what_is_no_transcript_is_refused_with_the_cause(data, cause):
 
 
 def test_a_word_file_that_unpacks_past_the_limit_is_not_opened():
+    sound = zipfile.ZipFile(io.BytesIO(word_file()))
     with zipfile.ZipFile(saved := io.BytesIO(), "w", zipfile.ZIP_DEFLATED, compresslevel=1) as file:
-        file.writestr("word/document.xml", b" " * (formats.UNPACKED_LIMIT + 1))
-    with pytest.raises(TooLarge, match="once unpacked"):
+        file.writestr("_rels/.rels", sound.read("_rels/.rels"))
+        file.writestr("word/document.xml", b" " * 30_000_001)
+    with pytest.raises(InvalidInput, match="unpacks to too much"):
         read(saved.getvalue())
 
 

@@ -5,9 +5,7 @@ times such as 0:0:5.1, which a WebVTT parser refuses.
 """
 
 import html
-import io
 import re
-import zipfile
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -16,7 +14,6 @@ from audit.inputs import files
 from audit.refusals import InvalidInput, TooLarge
 
 FILE_LIMIT = 10_000_000
-UNPACKED_LIMIT = 30_000_000
 TEXT_LIMIT = 500_000
 UNKNOWN = "Unknown speaker"
 
@@ -94,27 +91,10 @@ def _is_prose(said: list[Speech]) -> bool:
 
 
 def _word_text(data: bytes, name: str) -> str:
-    import docx
-    from docx.table import Table
+    from fragments.formats import word
 
-    try:
-        with zipfile.ZipFile(io.BytesIO(data)) as archive:
-            if sum(part.file_size for part in archive.infolist()) > UNPACKED_LIMIT:
-                raise TooLarge(f"{name} is too large once unpacked; save it as text.")
-        lines = []
-        document = docx.Document(io.BytesIO(data))
-        if document.element.xpath("//w:ins/w:r | //w:moveTo/w:r"):  # docx leaves such words out
-            raise InvalidInput(f"{name} has tracked changes; accept or reject them first.")
-        for block in document.iter_inner_content():
-            if isinstance(block, Table):
-                lines += [_row_text([cell.text for cell in row.cells]) for row in block.rows]
-            else:
-                lines.append(block.text)
-    except InvalidInput:
-        raise
-    except Exception:  # a damaged file fails in zipfile, zlib, lxml or docx, each in its own way
-        raise InvalidInput(f"{name} is damaged, or is not a Word file; save it again.") from None
-    return "\n".join(lines)
+    lines = word.plain_lines(name, data)
+    return "\n".join(cells[0] if len(cells) == 1 else _row_text(cells) for cells in lines)
 
 
 def _row_text(cells: list[str]) -> str:

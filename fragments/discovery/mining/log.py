@@ -12,12 +12,13 @@ from fragments.conditions import fields, sameness
 from fragments.conditions.values import loosely, normalise
 from fragments.conditions.vocabulary import NO_TERMS, Vocabulary
 from fragments.discovery import limits
-from fragments.discovery.mining import headings, numerals, people
+from fragments.discovery.mining import headings, people
 from fragments.discovery.mining.columns import SAMPLED, Column, ColumnReader
 from fragments.discovery.mining.headings import Heading
 from fragments.discovery.mining.numerals import Numbers
 from fragments.discovery.mining.times import TimeReader
 from fragments.discovery.results import Why
+from fragments.formats.values import decimal_marks
 
 Mask = NDArray[np.bool_]
 CELLS_IN_A_BATCH = 60_000
@@ -104,7 +105,7 @@ def _settle_decimal_marks(readers: list[ColumnReader], batch: list[tuple[str, ..
         cells = batch[reader.heading.place]
         if not (reader.why or reader.numbers.mark) and _has_marks("".join(cells)):
             marked = list(islice(filter(_has_marks, cells), SAMPLED))
-            proven, doubtful[reader] = numerals.decimal_marks(marked)
+            proven, doubtful[reader] = decimal_marks(marked)
             if proven:
                 reader.numbers.mark = min(proven)  # with both, a comma; then 4.5 still reads
     shown = {reader.numbers.mark for reader in readers} - {""}

@@ -11,31 +11,9 @@ from numpy.typing import NDArray
 from fragments.conditions import units
 from fragments.conditions.placeholders import is_sentinel
 from fragments.conditions.quantities import NUMBER_AND_REST
+from fragments.formats.values import with_decimal_point
 
 Numbers = NDArray[np.float64]
-
-_SPACING = re.compile(r"(?<=\d)[ '\u00a0\u2019\u202f](?=\d{3})")
-_MARKED = re.compile(r"[+\u2212-]?(\d*[.,][\d.,]*\d)(?:[eE][+-]?\d+)?\s*([^\d\s:/.,-]\S*)?")
-_COULD_BE_THOUSANDS = re.compile(r"[1-9]\d{0,2}[.,]\d{3}")
-_OTHER = {".": ",", ",": "."}
-_GROUPED = {
-    mark: re.compile(rf"[+-]?\d{{1,3}}(\{mark}\d{{2,3}})*\{mark}\d{{3}}(?!\d)") for mark in ".,"
-}
-
-
-def decimal_marks(cells: Sequence[str]) -> tuple[set[str], set[str]]:
-    """The marks that these cells prove to be decimal, and those that may mark thousands."""
-    proven, doubtful = set(), set()
-    for cell in set(cells):
-        if parts := _MARKED.fullmatch(_SPACING.sub("", cell.strip())):
-            marks = re.findall("[.,]", parts[1])
-            if _COULD_BE_THOUSANDS.fullmatch(parts[1]):
-                doubtful.add(marks[0])
-            elif marks.count(marks[-1]) == 1:
-                proven.add(marks[-1])
-            elif _GROUPED[marks[-1]].fullmatch(parts[1]):
-                proven.add(_OTHER[marks[-1]])
-    return proven, doubtful
 
 
 class NumberReader:
@@ -69,11 +47,8 @@ class NumberReader:
         return np.fromiter(map(float, cells), float, len(cells))
 
     def _read_one(self, cell: str) -> float:
-        text = _SPACING.sub("", cell.strip()).replace("\u2212", "-")
-        thousands = _OTHER[self.mark or "."]
-        if _GROUPED[thousands].match(text):
-            text = text.replace(thousands, "")
-        parts = NUMBER_AND_REST.fullmatch(text.replace(",", "."))
+        text = with_decimal_point(cell, self.mark or ".")
+        parts = NUMBER_AND_REST.fullmatch(text)
         if parts is None:
             return nan
         if not parts[2]:

@@ -12,12 +12,12 @@ from zipfile import ZipFile, ZipInfo
 
 from audit.inputs.files import read_bytes
 from audit.refusals import InvalidInput, quoted
+from fragments.formats import archives
+from fragments.formats.markdown import Text
 from metis_site.loading import tables
 from metis_site.loading.choices import Choices, Progress
 from metis_site.loading.columns import Columns
-from metis_site.loading.documents.markdown import Text
 from metis_site.loading.documents.reader import Reader
-from metis_site.loading.formats import archives
 from metis_site.loading.reading import Reading, Row, read_rows
 from metis_site.loading.tables import FILE_LIMIT
 

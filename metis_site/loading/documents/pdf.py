@@ -9,7 +9,8 @@ import pypdfium2
 
 from audit.inputs.texts import DOCUMENT_LIMIT
 from audit.refusals import InvalidInput
-from metis_site.loading.documents import markdown, pdf_layout, pdf_pages
+from fragments.formats import markdown
+from metis_site.loading.documents import pdf_layout, pdf_pages
 from metis_site.loading.documents.pdf_layout import MARKER, Block
 from metis_site.loading.documents.pdf_pages import Box
 

@@ -6,7 +6,7 @@ from collections import defaultdict
 from dataclasses import dataclass, field
 from itertools import pairwise
 
-from metis_site.loading.documents import markdown
+from fragments.formats import markdown
 from metis_site.loading.documents.pdf_pages import Box, Page, Word
 
 MARKER = re.compile(

@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 import pypdfium2
 from pypdfium2 import raw
 
-from metis_site.loading.documents import markdown
+from fragments.formats import markdown
 
 _THIN = 2.5  # points. Word draws a rule as a thin filled box
 _BOLD = re.compile(rb"bold|black|heavy|demi", re.IGNORECASE)

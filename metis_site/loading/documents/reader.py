@@ -6,9 +6,8 @@ such a file is refused by name, and the server and the rest of the folder go on.
 
 from audit.inputs.texts import DOCUMENT_LIMIT
 from audit.refusals import InvalidInput
+from fragments.formats import archives, markdown
 from metis_site.jobs.child import Child, ChildDied
-from metis_site.loading.documents import markdown
-from metis_site.loading.formats import archives
 
 MOST_MEMORY = 600_000_000
 MOST_SECONDS = 30  # of processor time
@@ -30,7 +29,7 @@ class Reader(Child):
 
 def read(name: str, data: bytes) -> markdown.Text:
     if data.startswith(archives.ZIP):
-        from metis_site.loading.documents import word
+        from fragments.formats import word
 
         text = word.read(name, data)
     else:

@@ -10,7 +10,8 @@ from zipfile import ZipFile
 from django.utils.dateparse import parse_duration
 from lxml import etree
 
-from metis_site.loading.formats import archives, grids, ods_styles
+from fragments.formats import archives
+from metis_site.loading.formats import grids, ods_styles
 from metis_site.loading.formats.grids import Merge, Merges, Numbered, Sheet, Typed, Unreadable
 from metis_site.loading.formats.number_formats import not_understood, number_shown
 

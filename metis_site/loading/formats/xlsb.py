@@ -14,7 +14,8 @@ from openpyxl.styles.numbers import is_date_format
 from openpyxl.utils.datetime import MAC_EPOCH, WINDOWS_EPOCH, from_excel
 from xlrd import error_text_from_code
 
-from metis_site.loading.formats import archives, grids
+from fragments.formats import archives
+from metis_site.loading.formats import grids
 from metis_site.loading.formats.grids import Merge, Merges, Numbered, Sheet, Typed, Unreadable
 from metis_site.loading.formats.number_formats import BUILT_IN, number_shown, text_shown
 

@@ -19,7 +19,8 @@ from openpyxl.utils import range_boundaries
 from openpyxl.worksheet._reader import FORMULA_TAG, VALUE_TAG, WorkSheetParser
 
 from audit.refusals import InvalidInput
-from metis_site.loading.formats import archives, grids
+from fragments.formats import archives
+from metis_site.loading.formats import grids
 from metis_site.loading.formats.grids import Merge, Merges, Numbered, Sheet, Typed, Unreadable
 from metis_site.loading.formats.number_formats import BUILT_IN, number_shown, text_shown
 

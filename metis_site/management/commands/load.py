@@ -10,10 +10,10 @@ from audit.cli import commands, terminal
 from audit.inputs.files import UnknownEncoding, read_bytes
 from audit.people.roles import Role
 from audit.refusals import InvalidInput
+from fragments.formats.values import ORDERS
 from fragments.lookup import impact
 from metis_site.loading import kinds, loader
 from metis_site.loading.choices import Choices, pairs
-from metis_site.loading.dates import ORDERS
 from metis_site.loading.tables import FILE_LIMIT, WhichSheet
 from retrieval.scenarios import previews
 

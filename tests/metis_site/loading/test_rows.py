@@ -162,3 +162,20 @@ def test_each_kind_says_what_it_overwrites(plant, kind, text, changed):
     load(plant, kind, text.format("low"))
     (one,) = load(plant, kind, text.format("high")).as_json()["differences"]
     assert (one["row"], one["field"], one["old"], one["new"]) == (2, changed, "low", "high")
+
+
+@pytest.mark.parametrize(
+    ("written", "read"),
+    [
+        ("12,5 °C", "12.5 °C"),
+        ("1.551,5 kg", "1551.5 kg"),
+        ("1,551.5", "1551.5"),
+        ("1.551", "1.551"),
+    ],
+)
+def test_a_reading_takes_the_decimal_mark_that_it_proves(plant, written, read):
+    text = (
+        f"observation_id;worker;work_as_done;environmental_conditions.x\n1;human:a;Did.;{written}"
+    )
+    (seen,) = loader.plan(plant.operator, "observations", "f.csv", text.encode()).to_save
+    assert seen.context == {"environmental_conditions": {"x": read}}

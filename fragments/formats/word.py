@@ -12,9 +12,8 @@ from typing import Any
 from lxml import etree
 
 from audit.refusals import InvalidInput
-from metis_site.loading.documents import markdown
-from metis_site.loading.documents.word_styles import Numbering, Styles, W, child, is_on, value
-from metis_site.loading.formats import archives
+from fragments.formats import archives, markdown
+from fragments.formats.word_styles import Numbering, Styles, W, child, is_on, value
 
 _MATH = "{http://schemas.openxmlformats.org/officeDocument/2006/math}"
 _FALLBACK = "{http://schemas.openxmlformats.org/markup-compatibility/2006}Fallback"
@@ -35,13 +34,18 @@ _IN_MATH = {
     "d": "({})",
 }
 _MOST_XML = 30_000_000
+_DAMAGED = "{} is damaged, or is no Word document; save it again as DOCX."
 
 
 def read(name: str, data: bytes) -> markdown.Text:
-    with archives.refusing_damage(
-        f"{name} is damaged, or is no Word document; save it again as DOCX."
-    ):
+    with archives.refusing_damage(_DAMAGED.format(name)):
         return _Document(name, data).text()
+
+
+def plain_lines(name: str, data: bytes) -> list[list[str]]:
+    """Each paragraph as one cell, and each row of a table as its cells, with no Markdown."""
+    with archives.refusing_damage(_DAMAGED.format(name)):
+        return list(_Document(name, data).plain_lines())
 
 
 class _Document:
@@ -50,6 +54,8 @@ class _Document:
         main = self._links("")["officeDocument"]
         parts = self._links(main)
         self._body = child(self._xml(main), "body")
+        if next(self._body.iter(f"{W}altChunk"), None) is not None:
+            raise InvalidInput(f"{name} holds another file's text; open it in Word, and save it.")
         styles, numbering, *notes = (
             self._xml(parts[kind]) if kind in parts else etree.Element("none")
             for kind in ("styles", "numbering", "footnotes", "endnotes")
@@ -65,10 +71,6 @@ class _Document:
         )
 
     def text(self) -> markdown.Text:
-        if next(self._body.iter(f"{W}altChunk"), None) is not None:
-            raise InvalidInput(
-                f"{self._name} holds another file's text; open it in Word, and save it."
-            )
         text = markdown.Text(markdown.joined(self._blocks(self._body)))
         if self._pictures and not text.content.replace("[Picture]", "").strip():
             raise InvalidInput(f"{self._name} holds only pictures; load a copy that has text.")
@@ -77,6 +79,14 @@ class _Document:
         if self._pictures:
             text.notes.append(f"Pictures are not read; it has {self._pictures}.")
         return text
+
+    def plain_lines(self) -> Iterator[list[str]]:
+        def words(paragraph: Any) -> str:
+            return self._inline(paragraph, paragraph).replace("[Picture]", "")
+
+        for element in _within(self._body, "p", "tr"):
+            cells = _within(element, "tc") if element.tag == f"{W}tr" else [[element]]
+            yield ["\n".join(map(words, _within(cell, "p"))) for cell in cells]
 
     def _xml(self, path: str) -> Any:
         data = archives.content(self._name, self._archive, path, _MOST_XML)

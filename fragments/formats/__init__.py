@@ -1,0 +1,1 @@
+"""Readers of what files hold, which loads, logs and transcripts share."""
