@@ -179,7 +179,7 @@ def _record(
         events.ESCALATION_DECIDED,
         escalation.ref,
         decision=str(decision),
-        name=str(decision.decided_by),
+        name=decision.decided_by.name_in(decision.workspace_id),
         meaning=str(decision.outcome),
         action=str(decision.action) or None,
         any_value=terms.any_value or None,

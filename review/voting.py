@@ -95,7 +95,7 @@ def cast(
         vote = Vote(
             workspace=actor.workspace,
             reviewer=actor.participant,
-            signed_name=str(actor.participant),
+            signed_name=actor.name,
             outcome=outcome,
             summary=summary,
             assessments=dimension_assessments or {},

@@ -15,12 +15,14 @@ from django.template.loader import render_to_string
 from django.utils.html import format_html_join
 
 from audit.console import pages, scope
+from audit.models import Participant
 
 Fill = TypeVar("Fill", bound=Callable[..., dict[str, Any] | None])
 
 register = template.Library()
 register.filter("page_url", pages.page_url)
 register.filter("has_console", scope.has_console)
+register.filter("name_in", Participant.name_in)
 
 
 @dataclass(frozen=True)

@@ -3,10 +3,10 @@
 from collections import defaultdict
 from typing import cast
 
-from django.db.models import QuerySet
+from django.db.models import Exists, OuterRef, QuerySet
 from django.http import HttpRequest
 
-from audit.models import Participant, RoleGrant, Workspace
+from audit.models import Membership, Participant, RoleGrant, Workspace
 from audit.people.actors import Actor
 from audit.people.permissions import workspaces_of
 from audit.people.roles import Channel, Role
@@ -29,6 +29,22 @@ def workspace_ids(request: HttpRequest, *roles: Role) -> list[str]:
 
 def workspaces(request: HttpRequest, *roles: Role) -> QuerySet[Workspace]:
     return workspaces_of(person(request), *roles)
+
+
+def worker_choices(request: HttpRequest) -> list[tuple[str, str]]:
+    """Each worker's URI and name, wherever the person holds the role that may see them."""
+    grants = RoleGrant.objects.filter(
+        user=OuterRef("participant"),
+        content_object=OuterRef("workspace"),
+        permission__codename=Role.WORKER,
+    )
+    members = Membership.objects.filter(
+        Exists(grants), workspace__in=workspace_ids(request, Role.CAPTURE)
+    )
+    # Of a person's two memberships, one that shows their name comes last, and so is kept.
+    members = members.select_related("participant").order_by("-details_withheld")
+    names = {member.participant.uri: str(member) for member in members}
+    return sorted(names.items(), key=lambda pair: pair[1].casefold())
 
 
 def holds(request: HttpRequest, workspace_id: str, *roles: Role) -> bool:

@@ -61,6 +61,10 @@ class Actor:
         return self.participant.uri
 
     @property
+    def name(self) -> str:
+        return self.participant.name_in(self.workspace.pk)
+
+    @property
     def is_operator(self) -> bool:
         return Role.ADMIN in self.trusted_roles
 

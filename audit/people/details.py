@@ -67,7 +67,10 @@ def check(actor: Actor, person: Participant, wanted: Details, roles: frozenset[R
     if actor.is_operator:
         return
     changed = differing(person, wanted)
-    if changed and _memberships_elsewhere(actor, person):
+    # A workspace that is not shown the name has no stake in it. The address opens the account.
+    if changed and any(
+        "email" in changed or not tie.details_withheld for tie in _ties_elsewhere(actor, person)
+    ):
         raise _left_to_the_operator(f"{person.uri} is known to another workspace", "these details")
     if "email" in changed and (why := _why_address_is_fixed(person, roles)):
         raise _left_to_the_operator(f"{person.uri} {why}", "their address")
@@ -87,7 +90,7 @@ def guard_new_roles(actor: Actor, person: Participant, gained: frozenset[Role]) 
 
     An admin is refused. For the operator the password ends, and the result is then true.
     """
-    if not (gained - {Role.WORKER} or (gained and _memberships_elsewhere(actor, person))):
+    if not (gained - {Role.WORKER} or (gained and _ties_elsewhere(actor, person))):
         return False
     current = locked(person)
     if not (current.admin_may_know_password and current.has_usable_password()):
@@ -123,7 +126,7 @@ def are_withheld(actor: Actor, membership: Membership, wanted: Details) -> bool:
     if actor.is_local or (membership.pk and not membership.details_withheld):
         return False
     knows_them = all(wanted.get(field, "") == getattr(person, field) for field in FIELDS)
-    if knows_them or not (elsewhere := _memberships_elsewhere(actor, person)):
+    if (knows_them and any(wanted.values())) or not (elsewhere := _ties_elsewhere(actor, person)):
         return False
     administered = set(workspaces_of(actor.participant, Role.ADMIN))
     return not any(m.workspace in administered and not m.details_withheld for m in elsewhere)
@@ -143,7 +146,9 @@ def change(person: Participant, wanted: Details, actor: Actor | None) -> None:
     memberships = list(person.membership_set.select_related("workspace").order_by("workspace_id"))
     for membership in memberships:
         workspace = membership.workspace
-        acting = Actor(workspace, actor.participant) if actor else Actor.metis(workspace)
+        acting = Actor.metis(workspace)  # a workspace is not told of another's admin
+        if actor and (actor.is_operator or workspace == actor.workspace):
+            acting = Actor(workspace, actor.participant)
         with recording(acting) as record:
             record.event(events.MEMBER_DETAILS_CHANGED, membership=membership.pk, changed=changed)
             if workspace == (actor.workspace if actor else memberships[0].workspace):
@@ -156,9 +161,8 @@ def change(person: Participant, wanted: Details, actor: Actor | None) -> None:
                 )
 
 
-def _memberships_elsewhere(actor: Actor, person: Participant) -> list[Membership]:
-    """Ended ones count too: the person still controls what they contributed there."""
-    others = person.membership_set.exclude(workspace=actor.workspace)
+def _ties_elsewhere(actor: Actor, person: Participant) -> list[Membership]:
+    others = role_history.ties().filter(participant=person).exclude(workspace=actor.workspace)
     return list(others.select_related("workspace"))
 
 

@@ -21,7 +21,7 @@ from audit.chain.recording import Recording, recording
 from audit.inputs.language import for_the_reader as _
 from audit.inputs.texts import Uri
 from audit.inputs.verbs import Result, verb
-from audit.models import Invitation, Membership, Participant, RoleGrant
+from audit.models import Invitation, Participant, RoleGrant
 from audit.people import codes, details, role_history, signatures
 from audit.people.actors import Actor
 from audit.people.permissions import holders, roles_of
@@ -124,7 +124,7 @@ def accept(invitation: Invitation, password: str) -> Participant:
 
 def awaiting_a_way_in(workspace_id: str) -> QuerySet[Participant]:
     """The workers to offer an admin. `invite` has the last word, as it reads past roles too."""
-    elsewhere = Membership.objects.exclude(workspace=workspace_id)
+    elsewhere = role_history.ties().exclude(workspace=workspace_id)
     other_roles = RoleGrant.objects.exclude(permission__codename=Role.WORKER)
     return (
         holders(workspace_id, Role.WORKER)
@@ -159,7 +159,7 @@ def _why_not_by_an_admin(person: Participant, workspace_id: str) -> str | None:
     has_joined = person.invitation_set.exclude(used_at=None).exists()
     if has_joined or person.has_usable_password() or details.has_acted(person):
         return "has a sign-in or a key"
-    if person.membership_set.exclude(workspace=workspace_id).exists():
+    if role_history.ties().filter(participant=person).exclude(workspace=workspace_id).exists():
         return "is known to another workspace"
     if role_history.ever_held(person) - {Role.WORKER}:
         return "has or has had a role other than worker"

@@ -154,6 +154,12 @@ def list_members(
     ]
 
 
+def as_listed(actor: Actor, person: Participant) -> Member:
+    """One member, with only the details that the actor's workspace is shown."""
+    is_withheld = not actor.is_operator and _membership(actor, person).details_withheld
+    return _member(person, roles_of(person, actor.workspace.pk), is_withheld=is_withheld)
+
+
 def worker_named(record: Recording, actor: Actor, uri: str) -> Participant:
     """The worker whom a caller names. A local caller or an admin enrols one on first mention."""
     if not uri.startswith("human:"):

@@ -37,6 +37,12 @@ def _with_uri(folded_uri: str) -> "models.QuerySet[Participant]":
     return Participant.objects.filter(folded_uri=folded_uri)
 
 
+@prepared.select
+def _shown_details(participant_id: int, workspace_id: str) -> "models.QuerySet[Any, Any]":
+    theirs = Membership.objects.filter(participant=participant_id, workspace=workspace_id)
+    return theirs.filter(details_withheld=False).values_list("pk")
+
+
 def sign_in_name(typed: str) -> str:
     """People sign in with or without the `human:` of their URI."""
     return "human:" + typed.strip().lower().removeprefix("human:")
@@ -67,7 +73,8 @@ class Participant(AbstractBaseUser, PermissionsMixin):
     EMAIL_FIELD = "email"
 
     def __str__(self) -> str:
-        return self.display_name or self.uri
+        """Never the name, which not every workspace may read. Use `name_in` to show a person."""
+        return self.uri
 
     def save(self, *args: Any, **kwargs: Any) -> None:
         if self.folded_uri and self.folded_uri != self.uri.lower():
@@ -85,8 +92,14 @@ class Participant(AbstractBaseUser, PermissionsMixin):
             return held - {role.permission for role in Role if role is not Role.WORKER}
         return held
 
+    def name_in(self, workspace_id: str) -> str:
+        """What this workspace may call the person: their name, or else their sign-in name."""
+        is_shown = self.display_name and _shown_details(self.pk, workspace_id)
+        return self.display_name if is_shown else self.uri
+
     def get_short_name(self) -> str:
-        return str(self)
+        """For the person's own eyes."""
+        return self.display_name or self.uri
 
     @property
     def is_human(self) -> bool:
@@ -228,7 +241,7 @@ class Membership(Governed):
         constraints = [models.UniqueConstraint("workspace", "participant", name="one_membership")]
 
     def __str__(self) -> str:
-        return self.participant.uri if self.details_withheld else str(self.participant)
+        return self.participant.uri if self.details_withheld else self.participant.get_short_name()
 
 
 GrantManager: Any = UserObjectPermissionManager.from_queryset(GovernedQuerySet)

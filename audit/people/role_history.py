@@ -2,20 +2,36 @@
 
 from collections import defaultdict
 
-from django.db.models import Exists, OuterRef, Q
+from django.db.models import Exists, OuterRef, Q, QuerySet
 
 from audit import events
-from audit.chain.models import Change, Entry, key_of
-from audit.people.models import Participant
+from audit.chain.models import Change, ChapObject, Entry, key_of
+from audit.people.models import Membership, Participant, Pseudonym
 from audit.people.roles import Role
 
 _ENTRIES_TO_A_CONTRIBUTION = 8  # from an enrolment, with room for the entries that lead up to it
 
 
+def ties() -> QuerySet[Membership]:
+    """The memberships that give a workspace a stake in who controls an account.
+
+    Any admin can add and remove anyone. That leaves no tie, or it would lock the person's own
+    admin out for good. An ended membership counts if it was their first, or was ever used.
+    """
+    theirs, there = {"participant": OuterRef("participant")}, {"workspace": OuterRef("workspace")}
+    return Membership.objects.filter(
+        Q(left_at=None)
+        | ~Exists(Membership.objects.filter(**theirs, pk__lt=OuterRef("pk")))
+        | Exists(Pseudonym.objects.filter(**theirs, **there))
+        | Exists(ChapObject.objects.filter(**there, key=OuterRef("participant__uri")))
+    )
+
+
 def ever_held(person: Participant) -> frozenset[Role]:
-    """Looks at past and present roles in every workspace."""
+    """Looks at past and present roles in every workspace that knows the person."""
     held: set[str] = set()
-    for membership in person.membership_set.all():
+    known = Q(details_withheld=False) | Exists(ties().filter(pk=OuterRef("pk")))
+    for membership in person.membership_set.filter(known):
         model, row = key_of(membership)
         changes = Change.objects.filter(model=model, row=row).values("seq")
         entries = Entry.objects.filter(workspace=membership.workspace_id, seq__in=changes)

@@ -36,7 +36,7 @@ class WaitingChangeAdmin(ConsoleAdmin):
     purpose = _("Changes to terms, assets and procedures that wait for the quorum, oldest first.")
     when_empty = _("No change is waiting. One that needs no quorum applies at once.")
     actions_on_one = ("reject",)
-    list_display = ["change", "summary", "proposed_by", "opened_at", "ending", "workspace"]
+    list_display = ["change", "summary", "proposer", "opened_at", "ending", "workspace"]
     list_display_links = ["change", "summary"]
     list_filter = [OpenFilter, WorkspaceFilter]
     list_select_related = ["proposed_by", "workspace"]
@@ -49,6 +49,10 @@ class WaitingChangeAdmin(ConsoleAdmin):
     @admin.display(description=_("what it does"))
     def summary(self, row: WaitingChange) -> str:
         return results.summary(row)
+
+    @admin.display(description=_("proposed by"))
+    def proposer(self, row: WaitingChange) -> str:
+        return row.proposed_by.name_in(row.workspace_id)
 
     def detail(self, request: HttpRequest, row: WaitingChange) -> HttpResponse:
         if request.method == "POST":

@@ -10,7 +10,6 @@ from audit.console import scope
 from audit.console.forms import VerbForm, paragraph
 from audit.inputs import files
 from audit.people.models import sign_in_name
-from audit.people.permissions import holders
 from audit.people.roles import Role
 from audit.refusals import InvalidInput, Refusal
 from fragments import taxonomy
@@ -39,8 +38,7 @@ class StartForm(VerbForm):
         self.choose_workspace(workspaces)
         if all(scope.holds(request, workspace.pk, Role.CAPTURE) for workspace in workspaces):
             # Only the capture role may see who the workers are.
-            workers = {w.uri: str(w) for one in workspaces for w in holders(one.pk, Role.WORKER)}
-            choices = [("", _("Choose…")), *sorted(workers.items(), key=lambda pair: pair[1])]
+            choices = [("", _("Choose…")), *scope.worker_choices(request)]
             self.fields["worker"] = forms.ChoiceField(label=_("Worker"), choices=choices)
 
     def clean_worker(self) -> str:

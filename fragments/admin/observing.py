@@ -13,7 +13,6 @@ from django.utils.translation import gettext_lazy as _
 from audit.console import scope
 from audit.console.forms import VerbForm, paragraph
 from audit.console.pages import ConsoleAdmin
-from audit.models import Participant, RoleGrant
 from audit.people.roles import Role
 from fragments import capture
 from fragments.admin.editor import ConditionsField
@@ -24,9 +23,7 @@ from fragments.taxonomy import described_choices
 class ObservationForm(VerbForm):
     # Made when the form opens, so that a double click is a retry and asks only once.
     observation_id = forms.CharField(widget=forms.HiddenInput, initial=lambda: uuid4().hex)
-    worker = forms.ModelChoiceField(
-        Participant.objects.none(), label=_("Worker"), to_field_name="uri"
-    )
+    worker = forms.ChoiceField(label=_("Worker"))
     work_as_done = paragraph(
         _("What they did"), help_text=_("As near to their own words as you can.")
     )
@@ -57,17 +54,12 @@ class ObservationAdmin(ConsoleAdmin):
     def add(self, request: HttpRequest) -> HttpResponse:
         form, workspaces = ObservationForm(request), scope.workspaces(request, Role.CAPTURE)
         form.choose_workspace(workspaces)
-        grants = RoleGrant.objects.filter(
-            content_object__in=workspaces, permission__codename=Role.WORKER
-        )
         workers: Any = form.fields["worker"]
-        workers.queryset = Participant.objects.filter(pk__in=grants.values("user")).order_by("uri")
-        names = [name for name in ObservationForm.base_fields if name != "worker"]
+        workers.choices = [("", _("Choose…")), *scope.worker_choices(request)]
         asked = form.attempt(
             lambda: capture.submit_observation(
                 scope.actor_in(request, form.cleaned_data["workspace"]),
-                worker=form.cleaned_data["worker"].uri,
-                **form.given(*names),
+                **form.given(*ObservationForm.base_fields),
             )
         )
         if asked and not asked.deferred:

@@ -267,7 +267,7 @@ class Consent(Guarded, Worded):
     def credit(self) -> str:
         """How the contributor agreed to be shown. No page may say more than this."""
         if self.attribution == Attribution.NAMED and self.worker:
-            return str(self.worker)
+            return self.worker.name_in(self.workspace_id)
         if self.attribution == Attribution.GROUP:
             return str(_("The team"))
         if self.attribution == Attribution.ROLE:

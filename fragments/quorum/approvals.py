@@ -175,7 +175,7 @@ def _approve(
     record.event(
         events.REVIEW_CHANGE_APPROVED,
         change.ref,
-        name=str(actor.participant),
+        name=actor.name,
         channel=str(actor.channel),
         signed=actor.signed,
         widens=_subjects(assessment),

@@ -105,14 +105,14 @@ def _review(scenario: Scenario, workspace: Workspace, fragment_id: str) -> Itera
         ],
     )
     terms = " ".join(sentences(scenario.conditions))
-    yield "First review", f"{first.participant} approves. {terms} {proposed.note}"
+    yield "First review", f"{first.name} approves. {terms} {proposed.note}"
     decided = voting.cast(
         second,
         fragment_id=fragment_id,
         outcome=Outcome.ADVISORY,
         summary="Checked against the procedure; the constraints are enough.",
     )
-    yield "Second review", f"{second.participant} approves the same proposal. {decided.note}"
+    yield "Second review", f"{second.name} approves the same proposal. {decided.note}"
 
 
 def _ask(scenario: Scenario, agent: Actor) -> Iterator[Step]:

@@ -9,7 +9,6 @@ from audit.chain.recording import recording
 from audit.inputs.verbs import declared_input
 from audit.models import Participant
 from audit.people import members
-from audit.people.permissions import roles_of
 from audit.people.roles import Role
 from audit.refusals import InvalidInput, quoted
 from fragments import assets, capture, memory, terms
@@ -268,14 +267,14 @@ class Members(Kind):
         if self.is_repeat(item.uri.lower(), item, "uri"):
             return "unchanged"
         person = Participant.objects.find(item.uri)
-        held = roles_of(person, self.workspace_id) if person else frozenset()
+        before = members.as_listed(self.actor, person) if person else None
         with recording(self.actor):
             after = members.add_member(self.actor, **dict(item))
             transaction.set_rollback(True)
-        if not (person and held):
+        if not (before and before.roles):
             return "created"
-        before = _of(person, "display_name", "email") | {"roles": held}
-        return self.compare(item.uri, before, _of(after, *before) | {"roles": set(after.roles)})
+        shown = ("display_name", "email", "roles")
+        return self.compare(item.uri, _of(before, *shown), _of(after, *shown))
 
     def save(self, items: list[Any]) -> None:
         with recording(self.actor):

@@ -175,7 +175,7 @@ class Delivery(Scheduled):
         """Where the message goes, in as much detail as an admin may be shown."""
         if self.webhook:
             return f"{self.webhook.ref} ({self.webhook.host})"
-        if self.urgent or self.kind == Kind.CHECKPOINT:
-            return str(self.recipient)
+        if self.recipient and (self.urgent or self.kind == Kind.CHECKPOINT):
+            return self.recipient.name_in(self.workspace_id)
         # Even who was not told of a review would give away a contributor who is a reviewer.
         return str(_("A worker") if self.is_for_a_worker else _("A reviewer"))

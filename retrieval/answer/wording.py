@@ -41,7 +41,8 @@ def stops(rulings: Iterable[Ruling]) -> list[str]:
 def ruled_out(ruling: Ruling) -> str:
     decision = ruling.decision
     rationale = decision.rationale or "The reason has been erased."
-    return f"{decision.decided_by} decided ({decision.escalation.ref}): {rationale}"
+    lead = decision.decided_by.name_in(decision.workspace_id)
+    return f"{lead} decided ({decision.escalation.ref}): {rationale}"
 
 
 def human_checks(one: Judged) -> list[str]:

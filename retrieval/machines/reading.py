@@ -44,7 +44,8 @@ def read_machine(actor: Actor, /, *, equipment_id: Value) -> MachinePage:
         consent = consents.get((fragment.pk, fragment.current.account))
         if consent or fragment.endogenous:  # an agent's words need nobody's consent
             worker = workers.get(fragment.pk) if consent and consent.by_name else None
-            readable.append(Readable(fragment, fragment.current.account, str(worker or "")))
+            credit = worker.name_in(fragment.workspace_id) if worker else ""
+            readable.append(Readable(fragment, fragment.current.account, credit))
         else:
             unreadable.append(fragment)
     return MachinePage(found, readable, unreadable)

@@ -5,10 +5,12 @@ import pytest
 from audit.chain.verification import verify_chain
 from audit.console.pages import page_url
 from audit.models import Membership, Participant
-from audit.people import keys, members, workspaces
+from audit.people import invitations, keys, members, workspaces
 from audit.people.actors import Actor
 from audit.refusals import InvalidInput, NotAllowed
+from fragments import capture
 from tests.console.browsing import submit
+from tests.plant import PUMP
 
 ADD = "/admin/audit/membership/add/"
 MINE = "mine@example.org"
@@ -153,6 +155,58 @@ def test_an_admin_who_knows_the_details_sees_them(plant, other, why):
         members.add_member(other, uri="human:admin", roles=["admin"])
     typed = ZOE if why == "typed them" else {"uri": "human:zoe"}
     assert members.add_member(plant.admin, roles=["worker"], **typed).email == ZOE["email"]
+
+
+@pytest.fixture
+def stranger(plant, other):
+    """The admin of the second workspace. Pat works in the first, and has no way in yet."""
+    members.add_member(plant.admin, uri="human:pat", roles=["worker"], display_name="Pat")
+    members.add_member(other, uri="human:stranger", roles=["admin", "capture"])
+    return Actor.named(other.workspace, "human:stranger")
+
+
+@pytest.mark.parametrize(
+    "added", [{"roles": ["worker"], "display_name": "Pat"}, {"roles": ["reviewer", "admin"]}]
+)
+def test_being_added_to_another_workspace_and_removed_locks_no_admin_out(plant, stranger, added):
+    members.add_member(stranger, uri="human:pat", **added)
+    with pytest.raises(NotAllowed, match="another workspace"):
+        invitations.invite(plant.admin, uri="human:pat")
+    members.remove_member(stranger, uri="human:pat")
+
+    assert "human:pat" in {one.uri for one in invitations.awaiting_a_way_in("wsp_test")}
+    invitations.invite(plant.admin, uri="human:pat")
+    for email in (MINE, "pat@example.org"):
+        members.add_member(plant.admin, uri="human:pat", roles=["worker"], email=email)
+    with pytest.raises(NotAllowed, match="another workspace"):
+        members.add_member(stranger, uri="human:pat", roles=["worker"], email=MINE)
+    assert address("human:pat") == "pat@example.org"
+
+
+def test_an_admin_renames_their_own_worker_whom_another_workspace_has_added(plant, stranger):
+    members.add_member(stranger, uri="human:pat", roles=["worker"])
+    members.add_member(plant.admin, uri="human:pat", roles=["worker"], display_name="Patricia")
+    assert Participant.objects.find("human:pat").name_in("wsp_test") == "Patricia"
+    assert not stranger.workspace.entry_set.filter(sender="human:admin").exists()
+    with pytest.raises(NotAllowed, match="another workspace"):
+        members.add_member(plant.admin, uri="human:pat", roles=["worker"], email=MINE)
+
+
+def test_someone_who_took_part_in_another_workspace_is_not_handed_to_one_admin(plant, stranger):
+    members.add_member(stranger, uri="human:pat", roles=["worker"])
+    capture.submit_observation(
+        stranger, observation_id="1", worker="human:pat", work_as_done="Eased off.", context=PUMP
+    )
+    members.remove_member(stranger, uri="human:pat")
+    with pytest.raises(NotAllowed, match="another workspace"):
+        invitations.invite(plant.admin, uri="human:pat")
+
+
+def test_details_that_are_given_later_stay_with_the_workspace_that_gave_them(plant, stranger):
+    members.add_member(plant.admin, uri="human:new", roles=["worker"])
+    members.add_member(stranger, uri="human:new", roles=["worker"])
+    members.add_member(plant.admin, uri="human:new", roles=["worker"], display_name="Zzname")
+    assert "Zzname" not in str(members.list_members(stranger))
 
 
 def test_losing_the_quorum_or_the_last_lead_is_warned_of(plant, as_):

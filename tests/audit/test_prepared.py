@@ -13,7 +13,7 @@ from django.utils import timezone
 from audit.chain import writer
 from audit.db import prepared
 from audit.models import Entry
-from audit.people import keys, subjects, workspaces
+from audit.people import keys, members, subjects, workspaces
 from audit.people.actors import Actor
 from fragments import assets, evidence, memory, terms
 from fragments.conditions.matching import Situation
@@ -118,6 +118,7 @@ def test_each_prepared_query_serves_a_retrieval_and_answers_as_the_orm_does(
     memory.save_memory(plant.quality, store="semantic", source="Plate", content="Inspect yearly.")
     memory.save_memory(plant.quality, store="procedural", source="SOP-1", content="Look first.")
     plant.floor({"site": "South"})
+    members.add_member(plant.operator, uri="human:lead", roles=["escalation"], display_name="Lee")
     evidence.link_procedures(plant.quality, fragment_id=plant.in_use(), sources=["SOP-1"])
     settings.METIS_OIDC = {"provider_id": "https://id.example.org"}
     subjects.map_subject(plant.admin, subject="line", uri="agent:line")

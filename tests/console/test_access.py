@@ -1,14 +1,20 @@
 """One table of role and page."""
 
+from copy import copy
+
 import pytest
+from django.contrib import admin
+from django.core.files.uploadedfile import SimpleUploadedFile
 from django.db import connection
 from django.test import override_settings
 from django.test.utils import CaptureQueriesContext
 from django.urls import get_resolver, reverse
 
 from audit.chain.recording import recording
+from audit.console.pages import page_url
 from audit.models import ApiKey, Membership, Policy, TokenSubject
-from audit.people import keys, subjects
+from audit.people import keys, members, subjects, workspaces
+from audit.people.actors import Actor
 from fragments import assets, closed_fields, memory, terms
 from fragments.discovery import interviews
 from fragments.lookup import unrecognised_queue
@@ -36,7 +42,7 @@ from retrieval.scenarios.models import Scenario
 from review import erasure, holds
 from review.change_requests import raising
 from review.models import Contest, ErasureRequest, LegalHold, Review
-from tests.console.browsing import FormValues
+from tests.console.browsing import FormValues, submit
 from tests.discovery import scene
 from tests.plant import CAST, PUMP, Plant
 
@@ -303,6 +309,54 @@ def test_every_role_together_sees_nothing_of_another_workspace(plant, as_):
     assert client.post(reverse("admin:verify_chain", args=["wsp_zzforeign"])).status_code == 404
     lookup = "?app_label=review&model_name=contest&field_name=fragment&term="
     assert client.get(reverse("admin:autocomplete") + lookup).json()["results"] == []
+
+
+def test_no_page_shows_the_details_of_people_who_were_added_from_another_workspace(db, as_):
+    theirs = Plant("wsp_theirs")
+    for name, (uri, role) in CAST.items():
+        details = {"display_name": f"Zzname {name}", "email": f"zzname.{name}@example.org"}
+        members.add_member(theirs.operator, uri=uri, roles=[role], **details)
+    plant = copy(theirs)
+    plant.workspace = workspaces.create_workspace(workspace_id="wsp_mine")
+    plant.operator, plant.local = (
+        Actor.operator(plant.workspace),
+        Actor.local_agent(plant.workspace),
+    )
+    nosy = plant.add("human:nosy", *{role for _, role in CAST.values()})
+    for name, (uri, role) in CAST.items():
+        members.add_member(nosy, uri=uri, roles=[role])
+        setattr(plant, name, Actor.named(plant.workspace, uri))
+    named = plant.answer(plant.observe(), attribution="named").fragment_id
+    rows = furnish(plant, "x")
+    listed = b"uri,roles\nhuman:lead,auditor\n"
+
+    def pages_with_details():
+        client = as_(nosy)
+        shown = {url: client.get(url, follow=True).text for url in every_url(plant, rows)}
+        file = SimpleUploadedFile("members.csv", listed)
+        shown["preview"] = submit(client, reverse("admin:upload"), kind="members", file=file).text
+        assert "human:lead" in shown["preview"]
+        return {url for url, html in shown.items() if "zzname" in html.lower()}
+
+    assert pages_with_details() == set()
+    for uri, role in CAST.values():
+        members.add_member(plant.operator, uri=uri, roles=[role])
+    assert pages_with_details() >= {
+        *map(reverse, ("admin:start_interview", "admin:fragments_observation_add")),
+        reverse("admin:metis_site_delivery_changelist"),
+        *map(page_url, (plant.fragment(named), rows["waitingchange"])),
+    }
+
+
+def every_url(plant, rows):
+    """Each page once, and the own page of every row that the console lists."""
+    listed = (
+        row
+        for model in admin.site._registry
+        if hasattr(model, "workspace")
+        for row in model.objects.filter(workspace=plant.workspace)
+    )
+    return {*urls(rows).values(), *map(page_url, listed)}
 
 
 @pytest.mark.parametrize("name", ["auditor", "superuser"])
