@@ -1,5 +1,5 @@
 from django.apps import AppConfig
-from django.db.models.signals import post_migrate
+from django.db.models.signals import post_migrate, pre_migrate
 from django.utils.module_loading import autodiscover_modules
 from django.utils.translation import gettext_lazy as _
 
@@ -15,4 +15,5 @@ class AuditConfig(AppConfig):
         autodiscover_modules("events")
         receivers.connect()
         members.roles_lost.connect(subjects.end_with_membership)
+        pre_migrate.connect(triggers.stop_watching, sender=self)
         post_migrate.connect(triggers.install, sender=self)

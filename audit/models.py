@@ -1,6 +1,6 @@
 """Where Django looks for this app's models."""
 
-from audit.chain.models import Chain, Change, ChapObject, Entry
+from audit.chain.models import Chain, Change, ChapObject, Entry, SuspectRow
 from audit.factors.models import EnrolmentCode
 from audit.people.invitation_models import Invitation
 from audit.people.key_models import ApiKey, KeyUse
@@ -21,6 +21,7 @@ __all__ = [
     "Policy",
     "Pseudonym",
     "RoleGrant",
+    "SuspectRow",
     "TokenSubject",
     "Workspace",
 ]

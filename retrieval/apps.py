@@ -13,6 +13,7 @@ class RetrievalConfig(AppConfig):
         from fragments.stores import receipt
         from retrieval import broker, events, outcomes, recall
         from retrieval.answer import explanations, reach
+        from retrieval.closures import tampering
         from retrieval.handover import erasure, protected_rules
         from retrieval.handover.checks import someone_decides
         from retrieval.handover.near_misses import ignorable_field
@@ -27,6 +28,7 @@ class RetrievalConfig(AppConfig):
         fragment_erased.connect(outcomes.erase_notes)
         protected_rules.connect()
         receivers.connect()
+        tampering.connect()
         raising.USE.append(outcomes.use_in_figures)
         briefing.NOTES += [outcomes.briefing_notes, reach.briefing_notes]
         waiting.HARM.append(outcomes.harm_in_review)

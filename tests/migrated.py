@@ -12,7 +12,9 @@ from tests import postgres
 from tests.site import PACKAGES, ROOT, Site
 
 _KEPT = ROOT / ".pytest_cache" / "migrated"
-_SHAPES_THE_SCHEMA = re.compile(rb"django\.db.*migrations|post_migrate|CREATE [A-Z]")
+_SHAPES_THE_SCHEMA = re.compile(
+    rb"django\.db.*migrations|post_migrate|triggers\.watch|CREATE [A-Z]"
+)
 
 
 def migrate(home, url=""):

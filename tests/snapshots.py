@@ -7,6 +7,7 @@ from django.core.management.color import no_style
 from django.db import connection, transaction
 
 from audit.chain import triggers
+from audit.chain.models import SuspectRow
 from tests.plant import drop_triggers, sql
 
 _FILLED_BY_MIGRATING = {"auth_permission", "django_content_type", "django_migrations"}
@@ -30,6 +31,7 @@ class Snapshot:
             for table, rows in self.rows.items():
                 slots = ", ".join(["%s"] * len(rows[0]))
                 cursor.executemany(f'INSERT INTO "{table}" VALUES ({slots})', rows)
+            SuspectRow.objects.all().delete()
             models = [model for model in apps.get_models() if model._meta.db_table in self.rows]
             for statement in connection.ops.sequence_reset_sql(no_style(), models):
                 cursor.execute(statement)
@@ -42,6 +44,7 @@ def empty_the_database():
         drop_triggers()
         for table in _tables():
             sql(f'DELETE FROM "{table}"')
+        SuspectRow.objects.all().delete()
     triggers.install()
 
 

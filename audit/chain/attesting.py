@@ -6,7 +6,7 @@ from datetime import timedelta
 from django.dispatch import Signal
 
 from audit import events
-from audit.chain import checkpoints, clock, ledger, replay, verification
+from audit.chain import checkpoints, clock, ledger, replay, triggers, verification
 from audit.chain.checkpoints import Checkpoint
 from audit.chain.digests import timestamp
 from audit.chain.governed import Guarded
@@ -24,6 +24,8 @@ CHECKPOINT_WITHIN = timedelta(hours=24)
 
 # Sent with `checkpoint`, once it is on disk.
 checkpoint_made = Signal()
+# Sent with `workspace`, while its altered rows can still be told from the rest.
+acknowledging = Signal()
 
 
 @verb
@@ -71,12 +73,16 @@ def acknowledge(actor: Actor, /, *, reference: Id) -> list[str]:
     if not actor.is_operator:
         raise NotAllowed("Only the site's operator acknowledges changes, on the command line.")
     found = list(replay.findings(actor.workspace.pk))
+    acknowledging.send(Workspace, workspace=actor.workspace)
     for finding in found:
         with recording(actor) as record:
-            row = finding.model.objects.filter(pk=finding.pk).first()
+            here = finding.model.objects.filter(**{finding.model.chain_path: record.workspace_id})
+            row = here.filter(pk=finding.pk).first()
             if isinstance(row, Guarded):
                 row.out_of_band = True
                 row.save()
+            elif row and row._meta.label_lower in triggers.WATCHED:
+                row.save()  # so that what is derived from it follows
             gone = finding.model()
             gone.pk = finding.pk
             record.note_change(row or gone, deleted=row is None)

@@ -130,3 +130,25 @@ class Change(models.Model):
 
     def __str__(self) -> str:
         return f"{self.model} {self.row} at {self.seq}"
+
+
+class SuspectRow(models.Model):
+    """A write to a watched table that no entry accounts for. See `triggers.watch`.
+
+    A trigger adds it, and a verb's event removes it in the same transaction. So the gate need only
+    ask whether there are any, to know that no such row was altered, inserted or deleted with SQL.
+    """
+
+    workspace = models.TextField()  # not a foreign key, since SQL may have written anything
+    model = models.CharField(max_length=64)
+    row = models.CharField(max_length=128)
+
+    class Meta:
+        indexes = [models.Index(fields=["workspace", "model", "row"], name="suspects_by_row")]
+
+    def __str__(self) -> str:
+        return f"{self.model} {self.row}"
+
+    @classmethod
+    def of(cls, workspace_id: str, label: str, pks: list[str]) -> models.QuerySet["SuspectRow"]:
+        return cls.objects.filter(workspace=workspace_id, model=label, row__in=pks)

@@ -11,10 +11,10 @@ from django.db import InterfaceError, OperationalError, models, transaction
 from django.dispatch import Signal
 
 from audit import events
-from audit.chain import clock, ledger
+from audit.chain import clock, ledger, triggers
 from audit.chain.actions import Action
 from audit.chain.digestible import Digestible
-from audit.chain.models import Chain, Change, Entry, key_of
+from audit.chain.models import Chain, Change, Entry, SuspectRow, key_of
 from audit.chain.writer import PROFILES, ChainError, ChainWriter, PlainEvent
 from audit.db import prepared
 from audit.db.upkeep import database_unavailable, outwait_other_writers, writers_queue
@@ -86,6 +86,9 @@ class Recording:
             was_altered = (change.model, change.row) in self.altered_outside
             change.out_of_band = action is events.RECORD_OUT_OF_BAND or was_altered
         prepared.insert(changes)
+        for label in triggers.WATCHED.keys() & {change.model for change in changes}:
+            vouched = [c.row for c in changes if c.model == label and not c.out_of_band]
+            SuspectRow.of(self.workspace_id, label, vouched).delete()
         for model in {type(row) for row in self.history_rows}:
             written = [row.pk for row in self.history_rows if type(row) is model]
             model._default_manager.filter(pk__in=written).update(chain_seq=entry.seq)

@@ -14,10 +14,11 @@ from django.apps import apps
 from django.db.models import QuerySet
 
 from audit import events
-from audit.chain import integrity
+from audit.chain import integrity, triggers
 from audit.chain.governed import Governed
-from audit.chain.models import Change, Entry, key_of
+from audit.chain.models import Change, Entry, SuspectRow, key_of
 from audit.chain.recording import hold_chain
+from audit.db.upkeep import writers_queue
 
 _BATCH = 500
 
@@ -70,6 +71,31 @@ def findings(workspace_id: str) -> Iterator[Finding]:
                 yield from _confirmed(workspace_id, model, [pk for pk in pks if pk not in present])
 
 
+def suspects_at_fault(workspace_id: str) -> Iterator[Finding]:
+    """As `findings`, for the watched tables alone. It takes no lock, and writes nothing."""
+    for model, pks in _suspects(workspace_id):
+        yield from _look(workspace_id, model, pks)
+
+
+def clear_suspects(workspace_id: str) -> None:
+    """Forgets the writes that left a row as the chain has it, such as one that was put back."""
+    for model, pks in _suspects(workspace_id):
+        # Noted before the rows are read, so that a write made meanwhile stays a suspect.
+        noted = SuspectRow.of(workspace_id, model._meta.label_lower, pks)
+        noted_as = dict(noted.values_list("pk", "row"))
+        at_fault = {finding.pk for finding in _look(workspace_id, model, pks)}
+        if sound := [pk for pk, row in noted_as.items() if row not in at_fault]:
+            with writers_queue(workspace_id):
+                SuspectRow.objects.filter(pk__in=sound).delete()
+
+
+def _suspects(workspace_id: str) -> Iterator[tuple[type[Governed], list[str]]]:
+    suspects = SuspectRow.objects.filter(workspace=workspace_id)
+    for label in suspects.order_by("model").values_list("model", flat=True).distinct():
+        for pks in _in_batches(suspects.filter(model=label).distinct(), "row"):
+            yield apps.get_model(label), pks
+
+
 def _in_batches(rows: QuerySet, column: str) -> Iterator[list[str]]:
     values: Any = rows.order_by(column).values_list(column, flat=True)
     batch = list(values[:_BATCH])
@@ -82,7 +108,13 @@ def _confirmed(workspace_id: str, model: type[Governed], pks: list[str]) -> list
     if not (suspects := _look(workspace_id, model, pks)):
         return []
     with hold_chain(workspace_id, actor=None):
-        return _look(workspace_id, model, [finding.pk for finding in suspects])
+        found = _look(workspace_id, model, [finding.pk for finding in suspects])
+        if (label := model._meta.label_lower) in triggers.WATCHED:  # in case its trigger was off
+            SuspectRow.of(workspace_id, label, [finding.pk for finding in found]).delete()
+            SuspectRow.objects.bulk_create(
+                SuspectRow(workspace=workspace_id, model=label, row=finding.pk) for finding in found
+            )
+        return found
 
 
 def _look(workspace_id: str, model: type[Governed], pks: list[str]) -> list[Finding]:

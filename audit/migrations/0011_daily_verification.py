@@ -26,4 +26,23 @@ class Migration(migrations.Migration):
             name="verified_at",
             field=models.DateTimeField(default=django.utils.timezone.now, null=True),
         ),
+        migrations.CreateModel(
+            name="SuspectRow",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("workspace", models.TextField()),
+                ("model", models.CharField(max_length=64)),
+                ("row", models.CharField(max_length=128)),
+            ],
+            options={
+                "indexes": [
+                    models.Index(fields=["workspace", "model", "row"], name="suspects_by_row")
+                ],
+            },
+        ),
     ]

@@ -25,6 +25,7 @@ from metis_site.loading import uploads
 from metis_site.notifications import delivering, mailing, posting, pushing
 from metis_site.ops.monitoring import verifying
 from metis_site.ops.timekeeping import leaps
+from retrieval.closures import tampering
 from retrieval.closures.closing import remind_of_closures
 from retrieval.handover import reminders
 from review import erasure, expiry
@@ -35,6 +36,7 @@ logger = logging.getLogger(__name__)
 # it, so it goes on after a leap of the clock once the workspace is in use at the new time.
 STEPS = (
     (reminders.catch_up, clock.may_date_an_entry),
+    (tampering.close_if_found, clock.may_date_an_entry),
     (remind_of_closures, clock.may_date_an_entry),
     (erasure.catch_up, clock.may_date_an_entry),
     (expiry.catch_up, clock.is_trusted),

@@ -16,6 +16,7 @@ from django.contrib.contenttypes.models import ContentType
 from django.db import DatabaseError, connection, connections, models, transaction
 from django.db.migrations.recorder import MigrationRecorder
 
+from audit.chain.models import SuspectRow
 from audit.chain.verification import verify_chain
 from audit.db.upkeep import MOVED
 from audit.inputs.verbs import Result
@@ -41,6 +42,7 @@ def move_to_postgresql(file: Path, progress: Callable[[int, int], None]) -> Move
         raise NotFound(f"There is no {file} to move; name the file with --from.")
     every = apps.get_models(include_auto_created=True)
     tables = [model for model in every if model._meta.managed and not model._meta.proxy]
+    tables.remove(SuspectRow)
     try:
         with _alone_in(file), transaction.atomic():
             _make_room(tables)
@@ -50,6 +52,7 @@ def move_to_postgresql(file: Path, progress: Callable[[int, int], None]) -> Move
                 progress(done, len(tables))
             _count_on_from_the_same_ids(tables)
             workspaces = _verify()
+            SuspectRow.objects.all().delete()  # the copy made one of each row that is watched
     except DatabaseError as error:
         cause = str(error).splitlines()[0]
         raise Conflict(f"The copy failed, so the site is still on SQLite: {cause}.") from None

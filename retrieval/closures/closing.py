@@ -7,7 +7,7 @@ from typing import Annotated
 from django.db.models import Exists
 from pydantic import Field
 
-from audit.chain import clock
+from audit.chain import clock, replay
 from audit.chain.due import each_due
 from audit.chain.recording import METIS, Recording, recording
 from audit.inputs.texts import Id, Note
@@ -80,6 +80,12 @@ def reopen_gate(
             raise NotFound(f"There is no closure {quoted(closure_id)}; see `metis closure list`.")
         if not closure.is_in_force:
             raise Conflict(f"{closure.ref} has been ended already, by {closure.reopened_by}.")
+        for finding in replay.suspects_at_fault(record.workspace_id):
+            if finding.model is not Closure:
+                raise Conflict(
+                    f"The gate stays closed: {finding} The operator must put it back, or run "
+                    "`metis audit acknowledge`."
+                )
         record.note_change(closure)  # or a closure that was altered could never be ended
         closure.reopened_at, closure.reopened_by = record.now, actor.participant
         closure.reopen_reason, closure.out_of_band = reason, False

@@ -23,6 +23,7 @@ NOT_GOVERNED = {
     "Entry": "the chain itself",
     "ChapObject": "the Coordinator's state",
     "Change": "an index of the chain",
+    "SuspectRow": "what the chain does not account for",
     "Serving": "an index of the chain",
     "Tally": "totals of the chain",
     "Gap": "totals of the chain",
