@@ -1,7 +1,8 @@
 """Which tests a run takes, and what it says of those it skips.
 
 A test is slow, and so left to `make test-slow`, if it uses the `site` fixture or is in one of
-`_SLOW_FOLDERS`. It needs no mark for that.
+`_SLOW_FOLDERS`. So is a repeat: each `seed` after the first, and on PostgreSQL each case after the
+first of a test that SQLite runs too. None of these needs a mark.
 """
 
 import os
@@ -27,15 +28,27 @@ def pytest_configure(config):
         config.addinivalue_line("markers", marker)
 
 
-def pytest_itemcollected(item):
-    if "site" in item.fixturenames or any(map(item.path.is_relative_to, _SLOW_FOLDERS)):
-        item.add_marker("slow")
-
-
+@pytest.hookimpl(tryfirst=True)  # so that `-m slow` sees the marks
 def pytest_collection_modifyitems(config, items):
+    for item in [*filter(_starts_processes, items), *_repeats(items)]:
+        item.add_marker("slow")
     config.hook.pytest_deselected(items=[item for item in items if not _belongs(item)])
     # Tests that start processes are the long ones, so they go first and none is left to run alone.
     items[:] = sorted(filter(_belongs, items), key=lambda item: "site" not in item.fixturenames)
+
+
+def _starts_processes(item):
+    return "site" in item.fixturenames or any(map(item.path.is_relative_to, _SLOW_FOLDERS))
+
+
+def _repeats(items):
+    seen = set()
+    for item in items:
+        again = databases.VENDOR == "postgresql" and item.get_closest_marker("both_databases")
+        if again or "seed" in item.fixturenames:
+            if (test := (item.path, item.originalname)) in seen:
+                yield item
+            seen.add(test)
 
 
 def _belongs(item):

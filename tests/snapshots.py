@@ -1,6 +1,8 @@
 """Putting rows back with plain SQL, which is far quicker than running the verbs again."""
 
 from copy import deepcopy
+from functools import cached_property
+from itertools import chain
 
 from django.apps import apps
 from django.core.management.color import no_style
@@ -28,22 +30,37 @@ class Snapshot:
 
     def restore(self):
         with transaction.atomic(), connection.cursor() as cursor:
-            for table, rows in self.rows.items():
-                slots = ", ".join(["%s"] * len(rows[0]))
-                cursor.executemany(f'INSERT INTO "{table}" VALUES ({slots})', rows)
+            if connection.vendor == "postgresql":
+                cursor.execute(self._script)
+            else:
+                for table, rows in self.rows.items():
+                    cursor.executemany(_insert(table, rows), rows)
             SuspectRow.objects.all().delete()
-            models = [model for model in apps.get_models() if model._meta.db_table in self.rows]
-            for statement in connection.ops.sequence_reset_sql(no_style(), models):
-                cursor.execute(statement)
         return deepcopy(self.built)
+
+    @cached_property
+    def _script(self):
+        """PostgreSQL takes it all in one round trip. SQLite keeps its own sequences right."""
+        inserts = [
+            connection.ops.compose_sql(_insert(table, rows, len(rows)), [*chain(*rows)])
+            for table, rows in self.rows.items()
+        ]
+        models = [model for model in apps.get_models() if model._meta.db_table in self.rows]
+        return ";".join([*inserts, *connection.ops.sequence_reset_sql(no_style(), models)])
+
+
+def _insert(table, rows, count=1):
+    slots = f"({', '.join(['%s'] * len(rows[0]))})"
+    return f'INSERT INTO "{table}" VALUES {", ".join([slots] * count)}'
 
 
 def empty_the_database():
     """Unlike Django's flush, this gets past the chain's triggers and keeps the permissions' ids."""
     with transaction.atomic():
         drop_triggers()
-        for table in _tables():
-            sql(f'DELETE FROM "{table}"')
+        deletions = [f'DELETE FROM "{table}"' for table in _tables()]
+        for statement in deletions if connection.vendor == "sqlite" else [";".join(deletions)]:
+            sql(statement)
         SuspectRow.objects.all().delete()
     triggers.install()
 
