@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
+from copy import copy
 from typing import Annotated, Any, Literal
 
 from pydantic import Field
@@ -202,10 +203,11 @@ def _first_result(whisper: Whisper) -> Answered:
 def _keep(record: Recording, whisper: Whisper, account: str, credit: Attribution | None) -> None:
     is_corrected = account != whisper.wording
     if whisper.observation:
+        seen = copy(whisper.observation)  # a legal hold may keep the original whole
         if is_corrected:
-            whisper.observation.title = ""  # it may echo the very wording that was corrected
+            seen.title = ""  # it may echo the very wording that was corrected
         whisper.fragment = storing.store_fragment(
-            record, whisper.observation, whisper.pseudonym, account, credit or Attribution.ROLE
+            record, seen, whisper.pseudonym, account, credit or Attribution.ROLE
         )
         return
     fragment = whisper.about
@@ -236,6 +238,8 @@ def _stored(fragment: Fragment) -> Answered:
 
 def _not_stored(whisper: Whisper) -> Answered:
     note = "The answer is on record. Nothing was stored, and the observation's words are erased."
+    if whisper.wording:
+        note = "The answer is on record. Nothing will be used, but a legal hold postpones erasure."
     if whisper.fragment:
         note = "The answer is on record. The fragment keeps the words that the worker agreed to."
     if whisper.fragment and whisper.about.consent.status == "declined":

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable
 
+from django.apps import apps
 from django.db.models import Exists, Max, OuterRef, Q, QuerySet
 from django.dispatch import Signal
 from django.utils.translation import gettext as _
@@ -21,9 +22,17 @@ from fragments.models.capture import OPEN, WhisperState
 from fragments.models.fragment import Attribution
 from fragments.states import State
 from review import contests, events, retirement
-from review.models import Contest, ErasureRequest, ErasureUnderWay, LegalHold, Vote
+from review.models import (
+    Contest,
+    ErasureRequest,
+    ErasureUnderWay,
+    LegalHold,
+    PostponedErasure,
+    Vote,
+)
 
 UNDER_ONE_LOCK = 5  # fragments; few enough that a retrieval never waits long for the chain
+ROWS_UNDER_ONE_LOCK = 25
 
 # For other apps, to erase what they hold. Sent with `record`, and `fragment` or `person`.
 fragment_erased = Signal()
@@ -99,8 +108,23 @@ def finish(actor: Actor, requests: Iterable[ErasureRequest]) -> None:
         request.refresh_from_db()
 
 
+def erase_postponed(workspace: Workspace) -> None:
+    """Erases the words that released holds were keeping. Any other hold postpones them anew."""
+    due = PostponedErasure.objects.filter(hold__workspace=workspace).exclude(hold__released_at=None)
+    while due.exists():
+        with recording(Actor.metis(workspace)) as record:
+            if not (some := list(due.order_by("pk")[:ROWS_UNDER_ONE_LOCK])):
+                return  # a sweep was first
+            for one in some:
+                apps.get_model(one.model).resume_erasure(one.row, one.fields)
+                one.delete()
+            record.event(events.ERASURE_RESUMED)
+        give_way()
+
+
 def catch_up(workspace: Workspace) -> None:
     """Finish the erasures that a crash cut off."""
+    erase_postponed(workspace)
     if cut_off := _waiting(workspace.pk).filter(erasureunderway__isnull=False).order_by("number"):
         finish(Actor.metis(workspace), cut_off)
 
@@ -214,7 +238,7 @@ def _erase_words(record: Recording, fragment: Fragment) -> None:
             "change_control",
         )
     for vote in Vote.objects.filter(review__fragment=fragment):
-        vote.erase("summary", "assessments")
+        vote.erase("summary", "note_to_objectors", "assessments")
     for review in fragment.reviews.all():
         review.erase("reason")
     for contest in fragment.contests.all():

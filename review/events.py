@@ -15,6 +15,7 @@ CHANGE_REQUEST_CLOSED = Action("change_request.closed", _("A change request ende
 ERASURE_REQUESTED = Action("erasure.requested", _("An erasure was asked for"))
 ERASURE_UNLINKED = Action("erasure.unlinked", _("A person's links to their pseudonyms were erased"))
 ERASURE_DONE = Action("erasure.done", _("An erasure was completed"))
+ERASURE_RESUMED = Action("erasure.resumed", _("Words that a legal hold had kept were erased"))
 ERASURE_HOLD_PLACED = Action("erasure.hold_placed", _("A legal hold was placed"), official=True)
 ERASURE_HOLD_RELEASED = Action(
     "erasure.hold_released", _("A legal hold was released"), official=True

@@ -1,17 +1,22 @@
 """Legal holds. They postpone erasure, and never withdrawal."""
 
+from collections.abc import Sequence
 from typing import Any
 
-from audit.chain.recording import Recording, recording
+from django.db.models import QuerySet
+
+from audit.chain.governed import Governed
+from audit.chain.recording import recording
 from audit.inputs.texts import Id, Note
 from audit.inputs.verbs import Result, verb
+from audit.models import Participant, Workspace
 from audit.people.actors import Actor
 from audit.people.roles import Role
 from audit.refusals import Conflict, NotFound, quoted
 from fragments.lifecycle import access
 from fragments.models import Fragment
 from review import erasure, events
-from review.models import LegalHold
+from review.models import LegalHold, PostponedErasure
 
 
 class Hold(Result):
@@ -55,6 +60,8 @@ def release_hold(actor: Actor, /, *, hold_id: Id) -> Released:
         hold.save()
         record.event(events.ERASURE_HOLD_RELEASED, hold=hold.ref)
         requests = erasure.resume_waiting(record, actor, hold)
+    was_keeping_words = hold.postponed.exists()
+    erasure.erase_postponed(actor.workspace)
     erasure.finish(actor, requests)
     done = sum(request.done for request in requests)
     waiting = len(requests) - done
@@ -63,7 +70,9 @@ def release_hold(actor: Actor, /, *, hold_id: Id) -> Released:
         notes.append(f"Erasures carried out: {done}.")
     if waiting:
         notes.append(f"Erasures that still wait for another hold: {waiting}.")
-    if not (done or waiting):
+    if was_keeping_words:
+        notes.append("The words that only this hold kept, such as lapsed whispers, are erased.")
+    elif not (done or waiting):
         notes.append("No erasure was waiting.")
     return Released(
         **dict(_described(hold)), erasures_done=done, erasures_waiting=waiting, note=" ".join(notes)
@@ -77,9 +86,44 @@ def list_holds(actor: Actor, /) -> list[Hold]:
     return [_described(hold) for hold in LegalHold.in_force(actor.workspace.pk).order_by("number")]
 
 
-def refuse_while_all_is_held(record: Recording, **_: Any) -> None:
-    if hold := LegalHold.in_force(record.workspace_id).filter(fragment=None).first():
-        raise Conflict(f"The legal hold {hold.ref} forbids this; erase it when that has ended.")
+def held_whole(person: Participant) -> QuerySet[Workspace]:
+    """The person's workspaces in which a hold covers everything, so that their page can say so."""
+    holds = LegalHold.objects.filter(fragment=None, released_at=None)
+    return Workspace.objects.filter(
+        membership__participant=person, pk__in=holds.values("workspace")
+    )
+
+
+def keep_held_words(
+    sender: type[Governed],
+    rows: Sequence[Governed],
+    fields: Sequence[str],
+    may_wait: bool,
+    **_: Any,
+) -> list[Governed]:
+    """Answers `governed.erasing`, so no erasure gets past a hold, whatever began it."""
+    waiting: dict[Governed, LegalHold] = {}
+    for hold in LegalHold.in_force(rows[0].chain_id).order_by("number"):
+        waiting |= dict.fromkeys(_covered(hold, sender, rows), hold)
+        if waiting and not may_wait:
+            raise Conflict(f"The legal hold {hold.ref} forbids this; erase it when that has ended.")
+    PostponedErasure.objects.bulk_create(
+        PostponedErasure(hold=hold, model=sender._meta.label_lower, row=row.pk, fields=[*fields])
+        for row, hold in waiting.items()
+    )
+    return list(waiting)
+
+
+def _covered(
+    hold: LegalHold, model: type[Governed], rows: Sequence[Governed]
+) -> Sequence[Governed]:
+    if hold.fragment_id is None:
+        return rows
+    if not model.held_with:
+        return []
+    about_it = model._base_manager.filter(**{model.held_with: hold.fragment_id})
+    keys = set(about_it.values_list("pk", flat=True))
+    return [row for row in rows if row.pk in keys]
 
 
 def _described(hold: LegalHold) -> Hold:

@@ -130,6 +130,7 @@ class Vote(Guarded):
         1: "workspace review revision reviewer signed_name outcome summary assessments overlaps "
         "channel signed cast_at voided_at void_reason out_of_band"
     }
+    recorded_fields[2] = f"{recorded_fields[1]} note_to_objectors"
 
     workspace = models.ForeignKey(Workspace, models.PROTECT, db_index=False)
     review = models.ForeignKey(Review, models.PROTECT, related_name="votes")
@@ -138,6 +139,8 @@ class Vote(Guarded):
     signed_name = models.CharField(max_length=URI_LIMIT)
     outcome = models.CharField(max_length=32, choices=Outcome)
     summary = models.TextField()
+    # Objectors never read the summary, which may quote words that are kept from colleagues.
+    note_to_objectors = models.TextField(blank=True, default="")
     assessments = models.JSONField(default=dict)
     overlaps = models.JSONField(default=list, help_text="Those in use that the reviewer was shown.")
     channel = models.CharField(max_length=16, choices=Channel)
@@ -204,6 +207,18 @@ class LegalHold(Governed, Numbered):
     @classmethod
     def in_force(cls, workspace_id: str) -> models.QuerySet["LegalHold"]:
         return cls.objects.filter(workspace=workspace_id, released_at=None)
+
+
+class PostponedErasure(models.Model):
+    """Fields of one row that would be empty by now, but for a legal hold."""
+
+    hold = models.ForeignKey(LegalHold, models.PROTECT, related_name="postponed")
+    model = models.CharField(max_length=100)
+    row = models.PositiveBigIntegerField()
+    fields = models.JSONField()
+
+    def __str__(self) -> str:
+        return f"{self.model} {self.row}"
 
 
 class ErasureRequest(Guarded, Numbered):

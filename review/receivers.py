@@ -6,6 +6,7 @@ from typing import Any
 
 from django.db.models import Exists, OuterRef
 
+from audit.chain.governed import erasing
 from audit.chain.recording import METIS, Recording, event_recorded
 from audit.people import members
 from audit.refusals import Refusal
@@ -30,7 +31,7 @@ def connect() -> None:
     for ending in (events.FRAGMENT_RETIRED, events.FRAGMENT_SUPERSEDED, events.FRAGMENT_WITHDRAWN):
         event_recorded.connect(following.end_with_fragment, sender=ending)
     erasure.fragment_erased.connect(following.erase_words)
-    signals.erasing.connect(holds.refuse_while_all_is_held)
+    erasing.connect(holds.keep_held_words)
     members.roles_coming.connect(departures.before_return)
     members.reviewer_left.connect(departures.catch_up)
     loosening.protect(_approved_proposals, read_from=[Review, Vote])

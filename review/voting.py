@@ -56,6 +56,9 @@ def cast(
     fragment_id: Id,
     outcome: Outcome,
     summary: Annotated[Note, Field(description="The reason for the vote.")],
+    note_to_objectors: Annotated[
+        Note | None, Field(description="All that those who objected are told, but the outcome.")
+    ] = None,
     dimension_assessments: Annotated[dict[Name, Note], Field(max_length=LIST_LIMIT)] | None = None,
     use_constraints: proposals.Constraints | None = None,
     change_control: proposals.ChangeControl | None = None,
@@ -98,6 +101,7 @@ def cast(
             signed_name=actor.name,
             outcome=outcome,
             summary=summary,
+            note_to_objectors=note_to_objectors or "",
             assessments=dimension_assessments or {},
             channel=actor.channel,
             signed=actor.signed,

@@ -12,7 +12,7 @@ from django.utils import timezone
 
 from audit.chain import integrity
 from audit.chain.actions import Action
-from audit.chain.governed import Governed
+from audit.chain.governed import Governed, empty
 from audit.chain.models import Change, key_of
 from audit.chain.recording import Recording
 
@@ -131,10 +131,10 @@ def set_all(record: Recording, rows: QuerySet, **values: Any) -> None:
     Batch(rows.model, rows).write(record)
 
 
-def erase_all(record: Recording, rows: QuerySet, *fields: str) -> int:
+def erase_all(record: Recording, rows: QuerySet, *fields: str, may_wait: bool = True) -> int:
     """As `Governed.erase`, on the terms of `set_all`. Returns how many rows there were."""
-    for row in rows:
-        row.empty(*fields)
+    if rows:
+        empty(list(rows), fields, may_wait=may_wait)
     Batch(rows.model, rows).write(record)
     return len(rows)
 

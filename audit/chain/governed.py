@@ -1,12 +1,13 @@
 """Base classes for rows whose every change goes on the chain."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import cache
 from typing import Any, ClassVar, NoReturn, Self, TypeVar
 from weakref import WeakKeyDictionary
 
 from django.db import models, transaction
+from django.dispatch import Signal
 from simple_history.models import HistoricalRecords
 
 from audit import events
@@ -19,6 +20,10 @@ from audit.chain.writer import ChainError
 from audit.db.upkeep import scrub_write_ahead_log
 
 Row = TypeVar("Row", bound=models.Model)
+
+# Every erasure sends this first, with `rows` of one model, `fields` and `may_wait`. A receiver
+# returns the rows whose words must stay for now, and erases those later. Legal holds rest on it.
+erasing = Signal()
 
 _at_commit: WeakKeyDictionary[Recording, dict[object, Callable[[], None]]] = WeakKeyDictionary()
 
@@ -46,6 +51,10 @@ class GovernedQuerySet(models.QuerySet[Row]):
 class Governed(Digestible):
     """A row that can be saved or deleted only together with an entry on its chain."""
 
+    # The path to the fragments whose legal holds keep this row's words. If it is empty, only a
+    # hold on the whole workspace does. None is for a row whose erased fields are nobody's words.
+    held_with: ClassVar[str | None] = ""
+
     objects = GovernedQuerySet.as_manager()
 
     class Meta:
@@ -70,19 +79,22 @@ class Governed(Digestible):
         with self._on_the_chain():
             return super().delete(*args, **kwargs)
 
-    def erase(self, *fields: str) -> None:
-        """Empty some fields for good. The salt goes too, so no old digest can confirm a guess."""
-        with self._on_the_chain():
-            self.empty(*fields)
-            self.save()
+    def erase(self, *fields: str, may_wait: bool = True) -> bool:
+        """Empty some fields for good. The salt goes too, so no old digest can confirm a guess.
 
-    def empty(self, *fields: str) -> None:
-        """The first half of `erase`. The caller saves the row, in the same recording."""
-        for name in fields:
-            field: Any = self._meta.get_field(name)
-            setattr(self, name, field.get_default())
-        self.salt = new_salt()
-        once_on_commit(self.chain_id, scrub_write_ahead_log)
+        Under a legal hold the row is saved with its words, which go when the hold ends, and the
+        result is false. An erasure that may not wait is refused instead.
+        """
+        with self._on_the_chain():
+            is_erased = empty([self], fields, may_wait=may_wait)
+            self.save()
+        return is_erased
+
+    @classmethod
+    def resume_erasure(cls, pk: int, fields: Sequence[str]) -> None:
+        """Called inside a recording, when the hold that postponed an erasure has ended."""
+        for row in cls._base_manager.filter(pk=pk):
+            row.erase(*fields)
 
     def derive(self) -> None:
         """Called before any save, to fill in the columns that follow from the others."""
@@ -104,6 +116,27 @@ class Governed(Digestible):
         with hold_chain(self.chain_id, actor=None) as record:
             yield record
             record.event(events.RECORD_OUT_OF_BAND)
+
+
+def empty(rows: Sequence[Governed], fields: Sequence[str], *, may_wait: bool) -> bool:
+    """The first half of `Governed.erase`. The caller saves the rows, in the same recording."""
+    held = postpone_held(rows, fields, may_wait=may_wait)
+    for row in rows:
+        if row.pk not in held:
+            for name in fields:
+                field: Any = row._meta.get_field(name)
+                setattr(row, name, field.get_default())
+            row.salt = new_salt()
+    once_on_commit(rows[0].chain_id, scrub_write_ahead_log)
+    return not held
+
+
+def postpone_held(rows: Sequence[Governed], fields: Sequence[str], *, may_wait: bool) -> set[int]:
+    """Whatever erases words calls this first, and leaves alone the rows whose keys it returns."""
+    if rows[0].held_with is None:
+        return set()
+    replies = erasing.send(type(rows[0]), rows=rows, fields=fields, may_wait=may_wait)
+    return {row.pk for _receiver, kept in replies for row in kept}
 
 
 class Guarded(Governed):

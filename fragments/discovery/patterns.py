@@ -13,7 +13,6 @@ from audit.refusals import NotFound, quoted
 from fragments import events
 from fragments.discovery import addressing, coverage, wording
 from fragments.discovery.results import Finding, Findings, Profile
-from fragments.lifecycle import signals
 from fragments.models import Pattern
 
 ASKERS = (Role.REVIEWER, Role.CAPTURE)
@@ -93,10 +92,9 @@ def erase_pattern(actor: Actor, /, *, pattern_id: Id) -> PatternReport:
     with recording(actor) as record:
         actor.require(*ASKERS)
         pattern = find(actor, pattern_id)
-        signals.erasing.send(Pattern, record=record)
         for question in pattern.questions.order_by("number"):
             addressing.erase(record, question)
-        pattern.erase(*Pattern.WORDS)
+        pattern.erase(*Pattern.WORDS, may_wait=False)
         record.event(events.PATTERN_ERASED, pattern.ref)
     return report_of(pattern)
 

@@ -17,7 +17,6 @@ from fragments import events
 from fragments.conditions.validation import ConditionsInput
 from fragments.discovery import addressing, patterns, wording
 from fragments.discovery.patterns import ASKERS, SEEN_BY, PatternReport
-from fragments.lifecycle import signals
 from fragments.models import Fragment, Question
 from fragments.models.discovery import QuestionState
 from fragments.states import State
@@ -140,8 +139,7 @@ def close_question(actor: Actor, /, *, question_id: Id, erase: bool = False) -> 
         elif not erase:
             raise Conflict(f"{question.ref} is no longer open.")
         if erase:
-            signals.erasing.send(Question, record=record)
-            question.erase(*Question.WORDS)
+            question.erase(*Question.WORDS, may_wait=False)
             record.event(events.QUESTION_ERASED, question.ref)
     return show_question(actor, question_id=question.ref)
 

@@ -18,6 +18,3 @@ change_settled = Signal()
 # The worker is about to answer `whisper`, about a reviewer's wording. It is sent before the lock is
 # taken. A receiver returns a context manager, which is left once the answer is recorded.
 rewording_expected = Signal()
-
-# Someone is about to erase words that belong to no fragment. A receiver may refuse.
-erasing = Signal()

@@ -85,6 +85,7 @@ class Response(models.TextChoices):
 
 class Whisper(Governed, Numbered):
     prefix = "WH"
+    held_with = "fragment"
     recorded_fields = {
         1: "workspace number purpose observation fragment pseudonym wording state asked_at "
         "created_at lapses_at closed_at response consented relayed_by remark"

@@ -79,6 +79,7 @@ class Draft(Governed):
     """What a model made of one wording. Any part that failed validation is empty."""
 
     WORDS = ("summary", "conditions")
+    held_with = "fragment"
     recorded_fields = {
         1: "workspace fragment revision model summary category conditions drafted_at"
     }

@@ -176,6 +176,7 @@ class Fragment(Guarded, Numbered):
 class Revision(Guarded):
     """One wording of a fragment with its terms of use. Approvals bind to its digest."""
 
+    held_with = "fragment"
     CONTENT = (
         "title",
         "account",

@@ -66,15 +66,21 @@ class InterviewDraft(Governed, Numbered):
     prefix = "DR"
     WORDS = ("account", "work_as_imagined", "context", "category")
     recorded_fields = {1: "workspace number interview account work_as_imagined context category"}
+    recorded_fields[2] = f"{recorded_fields[1]} is_closed"
 
     interview = models.ForeignKey(Interview, models.PROTECT, related_name="drafts")
     account = models.TextField(blank=True)
     work_as_imagined = models.TextField(blank=True)
     context = models.JSONField(default=dict)
     category = models.CharField(max_length=32, choices=Category, blank=True)
+    is_closed = models.BooleanField(default=False, help_text="Even if a hold keeps its words.")
 
     class Meta(Numbered.Meta):
         default_permissions = ()
+
+    def erase(self, *fields: str, may_wait: bool = True) -> bool:
+        self.is_closed = True
+        return super().erase(*fields, may_wait=may_wait)
 
 
 class SharedDraft(models.Model):

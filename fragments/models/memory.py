@@ -1,11 +1,12 @@
 """The three plain stores: procedures, facts and past cases."""
 
+from collections.abc import Sequence
 from typing import Any
 
 from django.db import models
 from django.utils.translation import gettext_lazy as _
 
-from audit.chain.governed import Governed, history, once_on_commit
+from audit.chain.governed import Governed, history, once_on_commit, postpone_held
 from audit.db.upkeep import scrub_write_ahead_log
 from audit.inputs.texts import NAME_LIMIT
 from audit.models import Workspace
@@ -60,11 +61,18 @@ class MemoryItem(Governed, IdentityKeys):
         if self.store == Store.PROCEDURAL:
             return super().delete(*args, **kwargs)
         with self._on_the_chain():
-            versions = MemoryItem.history.filter(id=self.pk)
+            pk = self.pk
             deleted = super().delete(*args, **kwargs)
-            versions.delete()
-            once_on_commit(self.workspace_id, scrub_write_ahead_log)
+            self.resume_erasure(pk, ())
         return deleted
+
+    @classmethod
+    def resume_erasure(cls, pk: int, fields: Sequence[str]) -> None:
+        """The item itself is gone by now, so a legal hold keeps only its versions."""
+        versions = MemoryItem.history.filter(id=pk)
+        if (last := versions.first()) and not postpone_held([last.instance], (), may_wait=True):
+            versions.delete()
+            once_on_commit(last.workspace_id, scrub_write_ahead_log)
 
     def derive(self) -> None:
         vars(self).update(next(self.combinations(Conditions.of(self.context).identity, most=1)))

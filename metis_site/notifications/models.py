@@ -80,6 +80,7 @@ class Scheduled(models.Model):
 
 class Webhook(Guarded, Numbered):
     prefix = "HOOK"
+    held_with = None
     recorded_fields = {1: "workspace number url secret removed_at out_of_band"}
 
     url = models.TextField()

@@ -18,6 +18,7 @@ from review.models import Contest, Vote
 
 _ACCOUNT = ("uri", "display_name", "email", "language", "browser_language", "last_login")
 _REVISION = [name for name in Revision.CONTENT if name != "supersedes"]
+_VOTE = "outcome summary note_to_objectors cast_at"
 _REQUEST = "procedure proposal standing closing_note raised_at"
 
 
@@ -62,9 +63,7 @@ def held_about(person: Participant) -> dict[str, Any]:
                 "outcomes": rows(fragment.reports, "effect note reported_at"),
                 "change_requests": rows(fragment.change_requests, _REQUEST),
                 "model_drafts": rows(fragment.drafts, "model summary category conditions"),
-                "reviews": rows(
-                    Vote.objects.filter(review__fragment=fragment), "outcome summary cast_at"
-                ),
+                "reviews": rows(Vote.objects.filter(review__fragment=fragment), _VOTE),
             }
             for fragment in access.contributed_by(person).order_by("pk")
         ],
@@ -80,7 +79,7 @@ def held_about(person: Participant) -> dict[str, Any]:
             Contest.objects.filter(**theirs),
             "action rationale proposed_correction raised_at relayed_by__uri review__outcome",
         ),
-        "votes": rows(Vote.objects.filter(reviewer=person), "outcome summary cast_at"),
+        "votes": rows(Vote.objects.filter(reviewer=person), _VOTE),
         "decisions": rows(
             Decision.objects.filter(decided_by=person), "outcome action rationale decided_at"
         ),

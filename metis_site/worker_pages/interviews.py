@@ -24,7 +24,7 @@ from fragments.models import Fragment, Interview, InterviewDraft, SharedDraft
 from metis_site.worker_pages import unsent
 from metis_site.worker_pages.draft_form import DraftForm
 from metis_site.worker_pages.forms import WorkerForm
-from metis_site.worker_pages.pages import done, show, worker_page
+from metis_site.worker_pages.pages import KEPT_BY_A_HOLD, done, show, worker_page
 
 
 @worker_page
@@ -62,8 +62,9 @@ def interview(request: HttpRequest, pk: int) -> HttpResponse:
 def discard(request: HttpRequest, pk: int) -> HttpResponse:
     row = get_object_or_404(given_by(scope.person(request)), pk=pk)
     form, actor = WorkerForm(request), scope.actor_in(request, row.workspace)
-    if form.attempt(lambda: interviews.discard(actor, interview_id=row.ref)):
-        return done(request, _("The interview is erased. What you shared from it stays."))
+    if closed := form.attempt(lambda: interviews.discard(actor, interview_id=row.ref)):
+        said = _("The interview is erased. What you shared from it stays.")
+        return done(request, said if closed.erased else KEPT_BY_A_HOLD)
     context = {"title": _("Erase this interview?"), "frame": "plain.html", "form": form}
     return render(request, "interviews/discard.html", context | {"back": reverse("my:home")})
 
@@ -93,8 +94,9 @@ def draft(request: HttpRequest, pk: int) -> HttpResponse:
         return fragment
 
     if "dismiss" in request.POST:
-        interviews.dismiss_draft(actor, draft_id=row.ref)
-        messages.success(request, _("The draft is erased, and nothing of it was shared."))
+        is_erased = interviews.dismiss_draft(actor, draft_id=row.ref).erased
+        said = _("The draft is erased, and nothing of it was shared.")
+        messages.success(request, said if is_erased else KEPT_BY_A_HOLD)
     elif form.attempt(share):
         messages.success(request, _("Thank you. It is kept, and you can withdraw it at any time."))
     else:

@@ -8,9 +8,12 @@ from django.contrib.auth.decorators import login_required
 from django.core.paginator import Page, Paginator
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
+from django.utils.translation import gettext_lazy as _
 from django.views.decorators.cache import never_cache
 
 from metis_site.worker_pages import unsent
+
+KEPT_BY_A_HOLD = _("It is closed. A legal hold postpones erasure, which follows when it ends.")
 
 View = Callable[..., HttpResponse]
 
@@ -26,7 +29,7 @@ def show(request: HttpRequest, name: str, title: str, **context: Any) -> HttpRes
     return render(request, f"my/{name}.html", {"title": title, **context})
 
 
-def done(request: HttpRequest, message: str) -> HttpResponse:
+def done(request: HttpRequest, message: Any) -> HttpResponse:
     messages.success(request, message)
     return redirect("my:home")
 

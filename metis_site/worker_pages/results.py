@@ -9,7 +9,7 @@ from django.db.models import Count, Prefetch, QuerySet
 from django.utils.translation import gettext_lazy as _
 
 from audit.models import Participant
-from fragments.lifecycle import colleagues, revisions
+from fragments.lifecycle import colleagues
 from fragments.models import ColleagueConsent, Fragment
 from fragments.states import State
 from retrieval import recall
@@ -44,7 +44,7 @@ class Contribution:
 class Objection:
     contest: Contest
     decision: str
-    reasons: list[str]
+    notes: list[str]  # what reviewers wrote for those who objected
 
 
 def contributions(theirs: Iterable[Fragment]) -> list[Contribution]:
@@ -73,56 +73,44 @@ def contributions(theirs: Iterable[Fragment]) -> list[Contribution]:
 
 def raised_by(person: Participant) -> QuerySet[Contest]:
     theirs = Contest.objects.filter(pseudonym__participant=person)
-    related = ("review", "fragment__revision", "fragment__consent__pseudonym")
+    related = ("review", "fragment__revision")
     return theirs.exclude(action=ContestAction.WITHDRAW).select_related(*related).order_by("-pk")
 
 
-def objections(raised: Iterable[Contest], person: Participant) -> list[Objection]:
+def objections(raised: Iterable[Contest]) -> list[Objection]:
     contests = list(raised)
     decided = _decided_reviews([contest.fragment for contest in contests])
-    found = []
-    for contest in contests:
-        decision, reasons = _result(contest, decided[contest.fragment_id])
-        shown = [_unquoted(one, contest.fragment, person) for one in reasons if one]
-        found.append(Objection(contest, decision, shown))
-    return found
+    return [_objection(contest, decided[contest.fragment_id]) for contest in contests]
 
 
-def _result(contest: Contest, decided: list[Review]) -> tuple[Any, list[str]]:
-    fragment = contest.fragment
+def _objection(contest: Contest, decided: list[Review]) -> Objection:
+    """A reviewer's reason may quote what a colleague keeps private, so it is never included."""
+    votes = [vote for review in decided if review == contest.review for vote in review.votes.all()]
+    notes = [vote.note_to_objectors for vote in votes if vote.note_to_objectors]
+    return Objection(contest, _decision(contest, decided), notes)
+
+
+def _decision(contest: Contest, decided: list[Review]) -> Any:
     if contest.review is None:
-        return _("It was out of use already, so there was nothing to decide."), []
+        return _("It was out of use already, so there was nothing to decide.")
     if contest.review.closed_at is None:
-        return _("Reviewers have not decided yet."), []
+        return _("Reviewers have not decided yet.")
     if contest.review not in decided:
-        return _ENDED.get(fragment.state, _("It is no longer in use.")), [fragment.closing_note]
+        return _ENDED.get(contest.fragment.state, _("It is no longer in use."))
     *earlier, review = decided[: decided.index(contest.review) + 1]
-    reasons = [vote.summary for vote in review.votes.all()]
     if review.outcome not in APPROVALS:
-        return _DECIDED[review.outcome], reasons
+        return _DECIDED[review.outcome]
     approved = [one for one in earlier if one.outcome in APPROVALS]
     if not approved:
-        return _("Reviewers approved it."), reasons
+        return _("Reviewers approved it.")
     if _terms(approved[-1]) == _terms(review):
-        return _("Reviewers kept it as it was."), reasons
-    return _("Reviewers changed it, and approved the new version."), reasons
+        return _("Reviewers kept it as it was.")
+    return _("Reviewers changed it, and approved the new version.")
 
 
 def _terms(review: Review) -> tuple[Any, ...]:
     approved = review.on_the_table
     return approved.account, approved.conditions, approved.use_constraints, approved.layer
-
-
-def _unquoted(reason: str, fragment: Fragment, reader: Participant) -> Any:
-    """A reviewer's reason must not hand an objector the words that a colleague keeps from them."""
-    consent = fragment.given_consent
-    if consent is None or consent.pseudonym.participant_id == reader.pk:
-        return reason
-    wordings = set(fragment.revisions.exclude(account="").values_list("account", flat=True))
-    quoted = {(fragment.pk, words) for words in wordings if revisions.repeats(reason, words)}
-    if quoted and not quoted <= colleagues.in_force([fragment]).keys():
-        return _("This reason is not shown, because it quotes a colleague's words.")
-    return reason
 
 
 def _decided_reviews(fragments: list[Fragment]) -> dict[int, list[Review]]:

@@ -25,9 +25,7 @@ class RetireForm(VerbForm):
     reason = forms.ChoiceField(
         label=_("Why"), widget=forms.RadioSelect, choices=retirement.RetirementReason.choices
     )
-    note = paragraph(
-        _("Note"), required=False, help_text=_("The worker, and anyone who objected, can read it.")
-    )
+    note = paragraph(_("Note"), required=False, help_text=_("The worker can read it."))
 
 
 class ReopenForm(VerbForm):

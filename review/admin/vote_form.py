@@ -118,10 +118,13 @@ class VoteForm(VerbForm):
 
     summary = paragraph(
         _("Your reason"),
-        help_text=_(
-            "The worker can read it, and so can anyone who objected, so do not quote or name the "
-            "worker. If you send this back, it is your question to them."
-        ),
+        help_text=_("The worker can read it. If you send this back, it is your question to them."),
+    )
+    note_to_objectors = paragraph(
+        _("A note for those who objected (optional)"),
+        rows=2,
+        required=False,
+        help_text=_("They read only this and the outcome. Do not quote or name the worker."),
     )
 
     def __init__(self, request: HttpRequest, review: Review, **options: Any) -> None:
@@ -199,7 +202,7 @@ class VoteForm(VerbForm):
 
     def worth_keeping(self) -> dict[str, Any]:
         """What was typed, for a fresh form. The verdict must be given anew."""
-        typed = {"summary", *DIMENSIONS}
+        typed = {"summary", "note_to_objectors", *DIMENSIONS}
         if self.cleaned_data["verdict"] == ON_TERMS:
             given_anew = {"seen", "seen_revision", "verdict", *signatures.FIELDS, *_OVERLAP}
             typed = set(self.fields) - given_anew
@@ -209,7 +212,8 @@ class VoteForm(VerbForm):
         """The arguments for `voting.cast`. Inputs that the chosen verdict hides are ignored."""
         data = self.cleaned_data
         assessed = {name: data[name] for name in DIMENSIONS if data[name]}
-        vote = {**self.given("summary", "seen"), "dimension_assessments": assessed}
+        vote = self.given("summary", "note_to_objectors", "seen")
+        vote["dimension_assessments"] = assessed
         if not self.approves:
             return {**vote, "outcome": data["verdict"]}
         replaced = None if data["overlap"] == TOGETHER else data["overlap"] or None

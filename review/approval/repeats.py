@@ -24,8 +24,9 @@ def is_cast_already(
     ).first()
     if vote is None or review.fragment.reviews.filter(number__gt=review.number).exists():
         return False
-    said = (sent["outcome"], sent["summary"], sent["dimension_assessments"] or {})
-    if said != (vote.outcome, vote.summary, vote.assessments):
+    note, assessments = sent["note_to_objectors"] or "", sent["dimension_assessments"] or {}
+    said = (sent["outcome"], sent["summary"], note, assessments)
+    if said != (vote.outcome, vote.summary, vote.note_to_objectors, vote.assessments):
         return False
     if vote.outcome not in APPROVALS:
         return True

@@ -46,6 +46,7 @@ NOT_GOVERNED = {
     "NamesEdition": "derived from assets and fragments",
     "UnrecognisedValue": "totals of the chain",
     "UnrecognisedCursor": "totals of the chain",
+    "PostponedErasure": "what is left to do when a recorded hold ends",
     "ErasureUnderWay": "how far a recorded request has got",
     "ReferralsDue": "what is left to do after a recorded change",
     "SoundnessCheck": "derived from revisions",

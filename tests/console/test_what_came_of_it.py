@@ -1,11 +1,12 @@
 import pytest
 
+from audit.console.pages import page_url
 from fragments import evidence, memory
 from fragments.lifecycle import colleagues
 from retrieval import outcomes
 from review import contests, erasure, retirement, reviews, voting
 from review.change_requests import raising
-from tests.plant import ACCOUNT
+from tests.plant import ACCOUNT, tables_holding
 from tests.review.test_change_requests import load
 
 WHY = "The seal type has changed."
@@ -62,14 +63,14 @@ RESULTS = {
 
 
 @pytest.mark.parametrize("result", RESULTS)
-def test_an_objector_learns_what_was_decided_and_why_but_not_the_words(plant, as_, result):
+def test_an_objector_learns_the_outcome_but_neither_the_reason_nor_the_words(plant, as_, result):
     ref, client = plant.in_use(), as_(plant.colleague)
     plant.contest(plant.colleague, ref)
     assert "have not decided yet" in client.get("/my/").text
     RESULTS[result](plant, ref)
     for page in (client.get("/my/").text, client.get("/my/objections/").text):
         assert (result in page, "The impeller changed." in page) == (True, True)
-        assert (WHY in page, ACCOUNT in page) == ("withdrew" not in result, False)
+        assert (WHY in page, ACCOUNT in page) == (False, False)
     assert "The impeller changed." not in as_(plant.worker).get("/my/objections/").text
 
 
@@ -78,18 +79,25 @@ def test_an_objector_is_told_of_their_own_review_and_not_a_later_one(plant, as_)
     plant.contest(plant.colleague, ref)
     decide(plant, ref, "promoted_to_advisory")
     reviews.open_review(plant.quality, fragment_id=ref, reason="Again.")
-    decide(plant, ref, "held", "Another matter.")
+    decide(plant, ref, "held", note_to_objectors="Another matter.")
     page = as_(plant.colleague).get("/my/").text
     assert ("kept it as it was" in page, "Another matter." in page) == (True, False)
 
 
-def test_a_reason_that_quotes_the_words_needs_their_contributors_consent(plant, as_):
+@pytest.mark.parametrize("verdict", ["held", "promoted_to_advisory"])
+def test_an_objector_reads_only_the_note_that_was_written_for_them(plant, as_, verdict):
     ref, client = plant.in_use(), as_(plant.colleague)
     plant.contest(plant.colleague, ref)
-    decide(plant, ref, "promoted_to_advisory", f"“{ACCOUNT}” is right.")
-    assert ACCOUNT not in client.get("/my/").text
-    colleagues.let_colleagues_read(plant.worker, fragment_id=ref, words=[ACCOUNT])
-    assert ACCOUNT in client.get("/my/").text
+    form = as_(plant.quality).get(page_url(plant.fragment(ref).reviews.latest("pk"))).text
+    assert 'name="note_to_objectors"' in form
+    decide(plant, ref, verdict, "“sounds dull” is right.", note_to_objectors="We zzchecked it.")
+    for url in ("/my/", "/my/objections/"):
+        page = client.get(url).text
+        assert ("We zzchecked it." in page, "sounds dull" in page) == (True, False)
+    assert "sounds dull" not in client.get("/my/download/").text
+
+    erasure.erase_fragment(plant.worker, fragment_id=ref)
+    assert tables_holding("zzchecked") == set()
 
 
 def test_a_name_shown_to_colleagues_counts_in_the_warning_before_erasing_all(plant):

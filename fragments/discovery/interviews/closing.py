@@ -12,18 +12,23 @@ from audit.models import Participant, Workspace
 from audit.people.actors import Actor
 from fragments import events
 from fragments.discovery.interviews.access import find
-from fragments.discovery.interviews.drafts import Erased
+from fragments.discovery.interviews.drafts import HELD, Erased
 from fragments.models import Fragment, Interview, SharedDraft
 
 
 @verb
 def discard(actor: Actor, /, *, interview_id: Id) -> Erased:
-    """Erase an interview and its drafts now. Fragments that were shared from it stay."""
+    """Erase an interview and its drafts now. Fragments that were shared from it stay.
+
+    Under a legal hold its worker can still close it, and its interviewer is refused.
+    """
     with recording(actor) as record:
         interview = find(actor, interview_id)
-        close(record, interview)
+        is_own = interview.worker == actor.participant.folded_uri
+        is_erased = close(record, interview, may_wait=is_own)
         record.event(events.INTERVIEW_ERASED, interview.ref)
-    return Erased(note="The interview is erased, with any drafts that were not shared.")
+    erased = "The interview is erased, with any drafts that were not shared."
+    return Erased(erased=is_erased, note=erased if is_erased else HELD)
 
 
 def catch_up(workspace: Workspace) -> None:
@@ -85,10 +90,11 @@ def _lapse(record: Recording, interview: Interview) -> None:
     record.event(events.INTERVIEW_LAPSED, interview.ref)
 
 
-def close(record: Recording, interview: Interview) -> None:
+def close(record: Recording, interview: Interview, *, may_wait: bool = True) -> bool:
     """Every draft is erased alike, so that the entry does not show which were shared."""
     SharedDraft.objects.filter(draft__interview=interview).delete()
     for draft in interview.drafts.order_by("pk"):
         draft.erase(*draft.WORDS)
     interview.closed_at = record.now
-    interview.erase(*interview.WORDS, *interview.PEOPLE, "model_reads_from")
+    fields = (*interview.WORDS, *interview.PEOPLE, "model_reads_from")
+    return interview.erase(*fields, may_wait=may_wait)

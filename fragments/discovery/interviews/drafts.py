@@ -3,7 +3,7 @@
 from datetime import datetime
 from typing import Annotated, Any, Literal
 
-from django.db.models import QuerySet
+from django.db.models import Q, QuerySet
 from pydantic import Field
 
 from audit.chain.recording import Recording, recording
@@ -22,6 +22,9 @@ from fragments.models import Fragment, Interview, InterviewDraft, SharedDraft
 from fragments.models.fragment import Attribution
 from fragments.taxonomy import CategoryInput
 
+HELD = "It is closed. A legal hold postpones its erasure, which follows when the hold ends."
+_UNANSWERED = Q(is_closed=False) & ~Q(account="")
+
 
 class WaitingDraft(Result):
     draft_id: str
@@ -34,6 +37,7 @@ class WaitingDraft(Result):
 
 
 class Erased(Result):
+    erased: bool  # false while a legal hold keeps the words
     note: str
 
 
@@ -91,15 +95,16 @@ def dismiss_draft(actor: Actor, /, *, draft_id: Id) -> Erased:
     """Say no to a draft, which erases it at once."""
     with recording(actor) as record:
         draft = _waiting(actor, draft_id)
-        draft.erase(*draft.WORDS)
+        is_erased = draft.erase(*draft.WORDS)
         # It has no subject, so that the interview's own entries do not show a no.
         record.event(events.INTERVIEW_DRAFT_ERASED)
-    return Erased(note="The draft is erased, and nothing of it was shared.")
+    erased = "The draft is erased, and nothing of it was shared."
+    return Erased(erased=is_erased, note=erased if is_erased else HELD)
 
 
 def waiting_for(worker: Participant) -> QuerySet[InterviewDraft]:
     theirs = InterviewDraft.objects.filter(interview__in=given_by(worker), shared=None)
-    waiting = theirs.exclude(account="").select_related("workspace", "interview__interviewer")
+    waiting = theirs.filter(_UNANSWERED).select_related("workspace", "interview__interviewer")
     return waiting.defer("interview__turns").order_by("pk")
 
 
@@ -117,7 +122,7 @@ def _waiting(actor: Actor, draft_id: str) -> InterviewDraft:
     for shared in SharedDraft.objects.filter(draft__in=theirs):
         said = _("You have shared %(draft)s already, as %(fragment)s.")
         raise Conflict(said % {"draft": shared.draft.ref, "fragment": shared.fragment.ref})
-    for draft in theirs.exclude(account=""):
+    for draft in theirs.filter(_UNANSWERED):
         return draft
     raise NotFound(f"There is no draft {quoted(draft_id)} for you; it may have lapsed.")
 

@@ -21,6 +21,7 @@ class Command(commands.Command):
         vote = self._as_reviewer(parser, "vote", self.vote, ids="+")
         vote.add_argument("--outcome", required=True, help=", ".join(Outcome.values))
         vote.add_argument("--summary", required=True, metavar="TEXT", help="your reason")
+        vote.add_argument("--note-to-objectors", metavar="TEXT", help="they never read the reason")
         terms = vote.add_argument_group("the proposal", "What you leave out stays as proposed.")
         terms.add_argument("--constraint", action="append", default=[], metavar="TEXT")
         terms.add_argument(
@@ -128,6 +129,7 @@ class Command(commands.Command):
         as_named = "outcome summary change_control title account category review_date supersedes"
         return {
             **{name: getattr(options, name) for name in (*as_named.split(), "unset", "seen")},
+            "note_to_objectors": options.note_to_objectors,
             "use_constraints": options.constraint + checks or None,
             "near_miss_escalates": options.near_miss,
             "conditions": options.conditions and read_json(options.conditions),

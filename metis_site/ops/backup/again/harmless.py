@@ -14,6 +14,7 @@ _BY_REASON = {
         vocabulary.reopened escalation.answered""",
     "another entry records whatever it took away": """
         erasure.unlinked erasure.done evidence.case_dropped review.closed review.opened
+        erasure.resumed
         review.referred review.change_noted review.change_approval_voided""",
     "the gate reads the clock for itself, and the sweep does the rest again": """
         fragment.expired fragment.renewal_due question.lapsed escalation.chased
