@@ -2,10 +2,21 @@
 
 from audit.inputs.routes import WORKSPACE, Route
 from fragments.api import FRAGMENT
-from retrieval import broker, deciding, escalations, floors, outcomes, overview, recall, rulings
+from retrieval import (
+    broker,
+    deciding,
+    escalations,
+    floors,
+    outcomes,
+    overview,
+    recall,
+    rulings,
+    stops,
+)
 
 ESCALATION = f"{WORKSPACE}/escalations/{{task_id}}"
 FLOORS = f"{WORKSPACE}/risk-floors"
+STOPS = f"{WORKSPACE}/stops"
 _SITUATION = {
     "equipment_family": "centrifugal_pump",
     "operating_mode": "high_load",
@@ -78,6 +89,22 @@ ROUTES = [
         rulings.lift_ruling,
         "Lift a ruling",
         example={"reason": "The seal has been replaced."},
+    ),
+    Route("GET", STOPS, stops.list_stops, "List the stops"),
+    Route(
+        "POST",
+        STOPS,
+        stops.place_stop,
+        "Stop the work on a machine, or in a scope",
+        example={"equipment_id": "P-102", "reason": "The casing is cracked."},
+        status=201,
+    ),
+    Route(
+        "POST",
+        f"{STOPS}/{{stop_id}}/lift",
+        stops.lift_stop,
+        "Lift a stop",
+        example={"reason": "The casing has been replaced."},
     ),
     Route("GET", FLOORS, floors.list_floors, "List the risk floors"),
     Route(

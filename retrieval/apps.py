@@ -9,9 +9,11 @@ class RetrievalConfig(AppConfig):
 
     def ready(self) -> None:
         from audit.chain import descriptions, replay
+        from audit.chain.recording import event_recorded
         from audit.people import policy
+        from fragments import events as named
         from fragments.stores import receipt
-        from retrieval import broker, events, outcomes, recall
+        from retrieval import broker, events, outcomes, recall, stops
         from retrieval.answer import explanations, reach
         from retrieval.closures import tampering
         from retrieval.handover import erasure, protected_rules
@@ -26,6 +28,8 @@ class RetrievalConfig(AppConfig):
         checks.register(someone_decides, checks.Tags.database)
         fragment_erased.connect(erasure.erase_quotations)
         fragment_erased.connect(outcomes.erase_notes)
+        for change in (named.ASSET_SAVED, named.VOCABULARY_SAVED):
+            event_recorded.connect(stops.follow_names, sender=change)
         protected_rules.connect()
         receivers.connect()
         tampering.connect()

@@ -71,7 +71,7 @@ def retrieve_guidance(
 
     judge_at = partial(judge, actor, context, role, intent)
     reply = on_record.answer(actor, events.RETRIEVAL_ANSWERED, judge_at, reply_with)
-    return bounds.fit_guidance(reply, max_chars) if max_chars else reply
+    return bounds.fit_guidance(reply, max_chars)
 
 
 @verb
@@ -87,16 +87,17 @@ def agent_memory_context(
 ) -> TaskContext:
     """Procedures, facts and past cases for a task, beside the know-how that the gate lets by."""
 
-    def search(scope: Scope) -> Selection | Everything:
-        return Selection(scope, task, max_chars) if max_chars else Everything(scope)
+    def search(scope: Scope, limit: int | None = max_chars) -> Selection | Everything:
+        return Selection(scope, task, limit) if limit else Everything(scope)
 
     found = _before_the_lock(actor, context, search)
 
     def reply_with(answer: Answer) -> TaskContext:
         nonlocal found
         scope = Scope.of(actor.workspace.pk, answer.situation)
-        if not found.reader.holds_for(scope):
-            found = search(scope)
+        limit = bounds.limit_for(answer.decision["verdict"], max_chars)
+        if found.max_chars != limit or not found.reader.holds_for(scope):
+            found = search(scope, limit)
         answer.decision["required_human_actions"] += wording.checks_required(answer.served)
         reply = TaskContext(
             **answer.decision,

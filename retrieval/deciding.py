@@ -1,7 +1,8 @@
 """A quality lead decides an escalation: which fragments apply, and whether the work may go on."""
 
+from dataclasses import replace
 from datetime import timedelta
-from typing import Annotated
+from typing import Annotated, NamedTuple
 
 from django.db.models import Q
 from pydantic import Field
@@ -13,8 +14,8 @@ from audit.inputs.verbs import verb
 from audit.models import Policy
 from audit.people.actors import Actor
 from audit.people.roles import Role
-from audit.refusals import Conflict, InvalidInput, NotAllowed, NotFound, StaleView, quoted
-from retrieval import escalations, events
+from audit.refusals import Conflict, InvalidInput, NotAllowed, NotFound, Refusal, StaleView, quoted
+from retrieval import escalations, events, stops
 from retrieval.handover import erasure, queue, ruling_drafts
 from retrieval.handover.presentation import Presentation, present
 from retrieval.models import Applicability, Decision, Escalation, WorkAction
@@ -23,6 +24,18 @@ from review.erasure import Erased
 from review.models import Cause, LegalHold
 
 Ids = Annotated[list[Id], Field(max_length=1_000)]
+
+
+class Answer(NamedTuple):
+    """What a lead said, as `decide` takes it."""
+
+    outcome: Applicability | None
+    action: WorkAction | None
+    rationale: str
+    fragments: list[str]
+    also_refer: list[str]
+    until_review_date: bool | None
+    any_value: bool
 
 
 @verb
@@ -41,8 +54,9 @@ def decide(
     ] = None,
     also_refer: Annotated[Ids | None, Field(description="Others for reviewers to look at.")] = None,
     until_review_date: Annotated[
-        bool, Field(description="Have a near miss not apply for that long.")
-    ] = False,
+        bool | None,
+        Field(description="Have a near miss not apply for that long. The default if nobody waits."),
+    ] = None,
     any_value: Annotated[
         bool, Field(description="Have a near miss not apply for any value of what differed.")
     ] = False,
@@ -52,60 +66,81 @@ def decide(
     ] = None,
 ) -> escalations.EscalationStatus:
     """Say, as a quality lead, whether withheld fragments apply and whether the work may go on."""
-    with recording(actor) as record:
+    answer = Answer(
+        outcome, action, rationale, fragments or [], also_refer or [], until_review_date, any_value
+    )
+    note = None
+    with recording(actor, urgent=action == WorkAction.STOP) as record:
         actor.require_on_record(Role.ESCALATION)
         escalation = escalations.find_escalation(actor, task_id)
         shown = present(escalation, record.now, through)
-        if not (escalation.can_be_decided and shown.requests):
-            raise StaleView(f"{escalation.ref} has been decided already, so yours is not recorded.")
-        outcome = _stated(outcome, action, shown)
-        policy = Policy.of(record.workspace_id)
-        terms = ruling_drafts.Terms(
-            outcomes=_outcomes(shown, outcome, fragments or [], also_refer or []),
-            usual_end=record.now + timedelta(hours=policy.decision_hours),
-            until_review_date=until_review_date,
-            any_value=any_value,
-        )
-        _check_reach(escalation, shown, terms)
-        is_wider = until_review_date or any_value
-        if needs_signature(policy, outcome, action, is_wider=is_wider) and not actor.signed:
-            raise NotAllowed("A decision must be signed here; give it in the console.")
-
-        decision = Decision.objects.create(
-            workspace=actor.workspace,
-            escalation=escalation,
-            first=shown.requests[0].number,
-            last=shown.through,
-            outcome=outcome,
-            action=action or "",
-            rationale=rationale,
-            decided_by=actor.participant,
-            channel=actor.channel,
-            signed=actor.signed,
-            decided_at=record.now,
-        )
-        _record(record, decision, shown, terms)
-        for item in shown.items:
-            is_referred = terms.outcomes[item.fragment.ref] == Applicability.REFER_TO_REVIEW
-            if is_referred and item.is_current:
-                reason = f"{escalation.ref}: {rationale}"
-                reviews.refer(record, item.fragment, Cause.REFERRAL, reason)
-        queue.close_answered(record, decision)
-        return escalations.check_escalation(actor, task_id=escalation.ref)
+        try:
+            _decide(record, actor, escalation, shown, answer)
+        except Refusal as refusal:
+            if action != WorkAction.STOP:
+                raise
+            # A stop always wins, even over a decision that another lead made a moment before.
+            note = f"The work is stopped, but the rest of the decision is not recorded. {refusal}"
+        if action == WorkAction.STOP:
+            seen = (
+                shown
+                if shown.requests
+                else present(escalation, record.now, through, decided_too=True)
+            )
+            for scope in seen.stop_scopes:
+                stops.place(record, actor.participant, scope, rationale, escalation=escalation)
+        status = escalations.check_escalation(actor, task_id=escalation.ref)
+    status.note = note
+    return status
 
 
-def needs_signature(
-    policy: Policy, outcome: str | None, action: str | None, *, is_wider: bool
-) -> bool:
-    """Nothing may stand between a lead and a plain stop."""
-    only_stops = action == WorkAction.STOP and outcome != Applicability.APPLIES and not is_wider
-    return policy.signed_decisions_only and not only_stops
+def _decide(
+    record: Recording, lead: Actor, escalation: Escalation, shown: Presentation, answer: Answer
+) -> None:
+    """It refuses before it writes anything."""
+    if not (escalation.can_be_decided and shown.requests):
+        raise StaleView(f"{escalation.ref} has been decided already, so yours is not recorded.")
+    outcome = _stated(answer.outcome, answer.action, shown)
+    policy = Policy.of(record.workspace_id)
+    terms = ruling_drafts.Terms(
+        outcomes=_outcomes(shown, outcome, answer.fragments, answer.also_refer),
+        usual_end=record.now + timedelta(hours=policy.decision_hours),
+        until_review_date=bool(answer.until_review_date),
+        any_value=answer.any_value,
+    )
+    _check_reach(escalation, shown, terms)
+    is_wider = terms.until_review_date or terms.any_value
+    only_stops = answer.action == WorkAction.STOP and outcome != Applicability.APPLIES
+    if policy.signed_decisions_only and not lead.signed and (is_wider or not only_stops):
+        raise NotAllowed("A decision must be signed here; give it in the console.")
+    if answer.until_review_date is None and answer.action != WorkAction.STOP:
+        terms = replace(terms, until_review_date=not escalation.holds_work)
+
+    decision = Decision.objects.create(
+        workspace=lead.workspace,
+        escalation=escalation,
+        first=shown.requests[0].number,
+        last=shown.through,
+        outcome=outcome,
+        action=answer.action or "",
+        rationale=answer.rationale,
+        decided_by=lead.participant,
+        channel=lead.channel,
+        signed=lead.signed,
+        decided_at=record.now,
+    )
+    _record(record, decision, shown, terms)
+    for item in shown.items:
+        if terms.outcomes[item.fragment.ref] == Applicability.REFER_TO_REVIEW and item.is_current:
+            reason = f"{escalation.ref}: {answer.rationale}"
+            reviews.refer(record, item.fragment, Cause.REFERRAL, reason)
+    queue.close_answered(record, decision)
 
 
 def _stated(
     outcome: Applicability | None, action: WorkAction | None, shown: Presentation
 ) -> Applicability:
-    if shown.items and outcome is None:
+    if shown.items and outcome is None and action != WorkAction.STOP:
         raise InvalidInput(
             "is missing; fragments are involved, so give applies, does_not_apply or "
             "refer_to_review.",

@@ -12,13 +12,16 @@ from audit.inputs.verbs import Result, page, verb
 from audit.people.actors import Actor
 from audit.people.permissions import holders
 from audit.people.roles import READERS, Role
-from audit.refusals import NotFound, quoted
+from audit.refusals import InvalidInput, NotFound, quoted
 from fragments.conditions.matching import Situation, nested
+from fragments.lookup import situations
+from fragments.models import Asset
 from fragments.terms import vocabulary_of
-from retrieval.answer import wording
-from retrieval.answer.consultation import consult
+from retrieval.answer import bounds, wording
+from retrieval.answer.consultation import Consultation, consult, stops_over
+from retrieval.answer.results import WithVerdict
 from retrieval.gate import Question, Reason
-from retrieval.handover import near_misses
+from retrieval.handover import near_misses, safeguards
 from retrieval.handover.presentation import REQUESTS_SHOWN, present
 from retrieval.models import (
     Applicability,
@@ -45,14 +48,14 @@ class Ruled(Result):
 
 class Decided(Result):
     outcome: Applicability
-    action: WorkAction | None = Field(description="Whether the work may go on, if the lead said.")
+    action: WorkAction | None = Field(description="The lead's go or stop, while it holds.")
     decided_by: str
     decided_at: datetime
     rationale: str
     fragments: list[Ruled]
 
 
-class EscalationStatus(Result):
+class EscalationStatus(WithVerdict):
     task_id: str
     state: Literal["open", "decided"]
     assignee: str = Field(description="The quality leads; any one of them may decide.")
@@ -62,6 +65,7 @@ class EscalationStatus(Result):
     fragments: list[Escalated]
     next_step: str
     decision: Decided | None
+    note: str | None = None
 
 
 class Waiting(Result):
@@ -110,8 +114,11 @@ class EscalationDetail(EscalationStatus):
 def check_escalation(
     actor: Actor, /, *, task_id: Annotated[Id, Field(description="An escalation_task_id.")]
 ) -> EscalationStatus:
-    """Where an escalation stands for the caller."""
-    return _status(actor, find_escalation(actor, task_id), _assignee(actor))
+    """Where an escalation stands for the caller, with the verdict as of now."""
+    status = _status(actor, find_escalation(actor, task_id), _assignee(actor))
+    if status.verdict.holds_work:
+        bounds.shorten(status)
+    return status
 
 
 @verb
@@ -121,7 +128,7 @@ def list_escalations(
     """Oldest first. The open ones alone come as the queue has them, with critical first."""
     found = _visible(actor).order_by("number")
     if open_only:
-        found = found.filter(closed_at=None).order_by(*Escalation.QUEUE_ORDER)
+        found = found.filter(closed_at=None).order_by(*Escalation.queue_order())
     assignee = _assignee(actor)
     return [_status(actor, one, assignee) for one in found[page(offset, limit)]]
 
@@ -199,13 +206,12 @@ def _assignee(actor: Actor) -> str:
 
 
 def _status(actor: Actor, escalation: Escalation, assignee: str) -> EscalationStatus:
-    requests = escalation.requests.select_related("requester")
-    request = requests.filter(requester=actor.participant).order_by("number").last()
-    request = request or requests.latest("number")
+    request, asked = _as_of_now(actor, escalation)
     covering = escalation.decisions.filter(first__lte=request.number, last__gte=request.number)
     decision = covering.first() or escalation.answered_by
     items = list(escalation.items.select_related("revision__fragment").order_by("pk"))
     return EscalationStatus(
+        verdict=asked.verdict,
         task_id=escalation.ref,
         state="decided" if decision else "open",
         assignee=assignee,
@@ -216,12 +222,12 @@ def _status(actor: Actor, escalation: Escalation, assignee: str) -> EscalationSt
             Escalated(fragment_id=item.revision.fragment.ref, reasons=item.reasons)
             for item in items
         ],
-        next_step=_next_step(request, is_open=decision is None, has_a_lead=bool(assignee)),
-        decision=_decided(decision, items) if decision else None,
+        next_step=wording.next_step(asked, is_open=decision is None, has_a_lead=bool(assignee)),
+        decision=_decided(decision, items, asked) if decision else None,
     )
 
 
-def _decided(decision: Decision, items: list[EscalatedFragment]) -> Decided:
+def _decided(decision: Decision, items: list[EscalatedFragment], asked: Consultation) -> Decided:
     """A decision that was made on another escalation shows only its part in this one."""
     refs = {item.revision_id: item.revision.fragment.ref for item in items}
     rulings = decision.rulings.filter(revision__in=refs).order_by("pk")
@@ -231,9 +237,10 @@ def _decided(decision: Decision, items: list[EscalatedFragment]) -> Decided:
         if (pk := r.revision_id)
     }
     is_its_own = not items or items[0].escalation_id == decision.escalation_id
+    goes_on = asked.answers.proceed and not asked.verdict.holds_work
     return Decided(
         outcome=decision.outcome if is_its_own else Applicability.DOES_NOT_APPLY,
-        action=(decision.action or None) if is_its_own else None,
+        action=WorkAction.STOP if asked.stops else WorkAction.PROCEED if goes_on else None,
         decided_by=decision.decided_by.uri,
         decided_at=decision.decided_at,
         rationale=decision.rationale,
@@ -241,10 +248,24 @@ def _decided(decision: Decision, items: list[EscalatedFragment]) -> Decided:
     )
 
 
-def _next_step(request: Request, *, is_open: bool, has_a_lead: bool) -> str:
-    workspace_id = request.workspace_id
+def _as_of_now(actor: Actor, escalation: Escalation) -> tuple[Request, Consultation]:
+    """The caller's newest request, or one of theirs that is stopped, and its answer now."""
+    workspace_id, now = escalation.workspace_id, clock.now(escalation.workspace_id)
+    requests = escalation.requests.select_related("requester").order_by("-number")
+    own = requests.filter(requester=actor.participant)
+    request = own.first() or requests[0]
+    if (guards := safeguards.in_force(workspace_id, now)).stops:
+        vocabulary = vocabulary_of(workspace_id)
+        # A question about a near miss is shared, so one agent may have asked it on many machines.
+        for one in own[:REQUESTS_SHOWN]:
+            if stops_over(guards, Question(Situation.of(one.context, vocabulary), one.role, now)):
+                request = one
+                break
     context = request.context | ({"risk_class": request.risk_asked} if request.risk_asked else {})
-    situation = Situation.of(context, vocabulary_of(workspace_id))
-    question = Question(situation, request.role or None, clock.now(workspace_id))
-    asked = consult(workspace_id, request.requester_id, context, question)
-    return wording.next_step(asked, is_open=is_open, has_a_lead=has_a_lead)
+    try:
+        resolved = situations.resolve(workspace_id, context)
+    except InvalidInput:  # the machine has moved since the register filled in its place
+        unplaced = {name: value for name, value in context.items() if name not in Asset.FILLS}
+        resolved = situations.resolve(workspace_id, unplaced)
+    question = Question(resolved.situation, request.role or None, now)
+    return request, consult(workspace_id, request.requester_id, resolved.context, question)

@@ -24,6 +24,9 @@ ESCALATION_CHASED = Action(
 ESCALATION_RAISED = Action(
     "escalation.raised", _("The admins were told of an undecided escalation")
 )
+ESCALATION_DIGESTED = Action(
+    "escalation.digested", _("The quality leads were sent the day's near misses")
+)
 ESCALATION_LIFTED = Action("escalation.lifted", _("Rulings were ended early"), official=True)
 
 GATE_CLOSED = Action("gate.closed", _("The gate was closed"))
@@ -52,6 +55,13 @@ RISK_FLOOR_REMOVED = Action(
 RISK_FLOOR_KEPT = Action(
     "risk_floor.kept", _("A reviewer objected to removing a risk floor"), official=True
 )
+
+STOP_PLACED = Action("stop.placed", _("Work was stopped"), official=True)
+STOP_WIDENED = Action("stop.widened", _("A stop took in a new name or part of its machine"))
+STOP_REMINDED = Action("stop.reminded", _("The quality leads were reminded of a stop"))
+STOP_ENDING = Action("stop.ending", _("The quality leads were told that a stop is about to end"))
+STOP_ENDED = Action("stop.ended", _("A stop reached its end"))
+STOP_LIFTED = Action("stop.lifted", _("A stop was lifted"), official=True)
 
 SCENARIO_SAVED = Action("scenario.saved", _("A reviewer saved a scenario"), official=True)
 SCENARIO_REMOVED = Action("scenario.removed", _("A reviewer removed a scenario"), official=True)

@@ -16,6 +16,7 @@ from audit.people.roles import READERS, Channel, Role
 from audit.refusals import Conflict, InvalidInput, NotAllowed, NotFound, quoted
 from fragments.conditions.matching import Conditions
 from fragments.conditions.validation import ConditionsInput
+from fragments.lookup import completions
 from retrieval import events
 from retrieval.models import RiskFloor
 from retrieval.scenarios import previews
@@ -37,6 +38,7 @@ class FloorStatus(Result):
     breaks: Annotated[
         list[str], Field(description="The saved scenarios that this addition or removal breaks.")
     ] = []
+    warnings: list[str] = []
 
     @property
     def standing(self) -> str:
@@ -72,7 +74,14 @@ def add_floor(actor: Actor, /, *, conditions: ConditionsInput, at_least: RiskCla
             added_at=record.now,
         )
         record.event(events.RISK_FLOOR_ADDED, floor.ref, at_least=at_least)
-    return status_of(floor).model_copy(update={"breaks": preview.lines})
+    warnings = warnings_of(actor.workspace.pk, conditions)
+    return status_of(floor).model_copy(update={"breaks": preview.lines, "warnings": warnings})
+
+
+def warnings_of(workspace_id: str, conditions: dict[str, Any]) -> list[str]:
+    if not Conditions.of(conditions).tests:
+        return ["It names no machine or other condition, so it holds in the whole plant."]
+    return completions.warnings(workspace_id, conditions)
 
 
 @verb

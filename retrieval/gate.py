@@ -32,6 +32,7 @@ class Reason(StrEnum):
     EXCLUSION = "exclusion_condition_applies"
     NOT_EXACT = "controlled_layer_requires_exact_match"
     RISK = "risk_class_requires_human_escalation"
+    RULED_OUT = "ruled_out_by_a_person"
 
     @property
     def explanation(self) -> str:
@@ -52,6 +53,7 @@ _EXPLANATIONS = {
     Reason.EXCLUSION: "An exclusion applies, or cannot be ruled out.",
     Reason.NOT_EXACT: "A Controlled instruction needs one exact value for each of its conditions.",
     Reason.RISK: "At this risk, a person decides whether it is used.",
+    Reason.RULED_OUT: "A person has said, at a higher risk, that it does not apply to this work.",
 }
 
 
@@ -85,7 +87,7 @@ class Failure:
 
 
 @dataclass(frozen=True)
-class Verdict:
+class Assessment:
     failures: tuple[Failure, ...]  # every failing check, in order; the first is the reason
     is_about: bool
     is_near_miss: bool
@@ -212,7 +214,7 @@ CHECKS: tuple[Check, ...] = (
 )
 
 
-def judge(fragment: Candidate, question: Question) -> Verdict:
+def judge(fragment: Candidate, question: Question) -> Assessment:
     failures = tuple(failure for check in CHECKS if (failure := check(fragment, question)))
     reason = failures[0].reason if failures else None
     conditions, situation = fragment.conditions, question.situation
@@ -225,7 +227,7 @@ def judge(fragment: Candidate, question: Question) -> Verdict:
         and (roles is None or situation.match("role", roles) is Match.YES)
     )
     a_person_decides = reason is Reason.RISK or (is_near_miss and fragment.near_miss_escalates)
-    return Verdict(failures, is_about, is_near_miss, a_person_decides)
+    return Assessment(failures, is_about, is_near_miss, a_person_decides)
 
 
 def _needed(fragment: Candidate, name: str) -> str:

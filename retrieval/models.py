@@ -1,12 +1,15 @@
 """What was served, what was handed to a person, and what they decided."""
 
 from datetime import datetime
+from functools import cached_property
+from typing import Any
 
 from django.db import models
 from django.utils.translation import gettext_lazy as _
 
 from audit.chain.governed import Governed, Guarded, Numbered, number_in
-from audit.models import Participant, Workspace
+from audit.models import Participant, Policy, Workspace
+from audit.people.models import NearMisses
 from audit.people.roles import Channel
 from fragments import states
 from fragments.conditions.fields import HIGH_RISK, RISK_CLASSES
@@ -77,11 +80,6 @@ class Escalation(Governed, Numbered):
         "waiting_since follow_ups"
     }
     recorded_fields[2] = f"{recorded_fields[1]} answered_by"
-    QUEUE_ORDER = (
-        models.Case(models.When(risk_class="critical", then=0), default=1).asc(),
-        "waiting_since",
-        "pk",
-    )
 
     share_key = models.CharField(max_length=64)
     risk_class = models.CharField(_("risk"), max_length=16, choices={r: r for r in RISK_CLASSES})
@@ -101,6 +99,22 @@ class Escalation(Governed, Numbered):
         indexes = [
             models.Index(fields=["workspace", "closed_at", "share_key"], name="escalation_queue")
         ]
+
+    @staticmethod
+    def holding_work() -> models.Q:
+        """Filters for those that an agent waits on. The others only ask about a near miss."""
+        holding = Policy.objects.filter(near_misses=NearMisses.HOLD).values("workspace")
+        return models.Q(risk_class__in=sorted(HIGH_RISK)) | models.Q(workspace__in=holding)
+
+    @classmethod
+    def queue_order(cls) -> list[Any]:
+        """Critical first, then the rest that hold work up, each with the longest waiting first."""
+        ranks = models.When(risk_class="critical", then=0), models.When(cls.holding_work(), then=1)
+        return [models.Case(*ranks, default=2).asc(), "waiting_since", "pk"]
+
+    @cached_property
+    def holds_work(self) -> bool:
+        return self.is_high_risk or Policy.of(self.workspace_id).near_misses == NearMisses.HOLD
 
     def undecided(self) -> "models.QuerySet[Request]":
         return self.requests.filter(number__gt=self.decided_through).order_by("number")
@@ -239,14 +253,15 @@ class Ruling(Guarded):
     share_key = models.CharField(max_length=64)
     outcome = models.CharField(max_length=16, choices=Applicability.choices + WorkAction.choices)
     holds_until = models.DateTimeField(_("holds until"))
-    scope = models.JSONField(default=dict)  # where it holds; see `handover.drafting`
+    scope = models.JSONField(default=dict)  # where it holds; see `handover.ruling_drafts`
     lifted_at = models.DateTimeField(null=True)  # lifting also brings `holds_until` forward
     lift_reason = models.TextField(blank=True, default="")
 
     class Meta:
         verbose_name = _("ruling")
         indexes = [
-            models.Index(fields=["workspace", "share_key", "holds_until"], name="rulings_held")
+            models.Index(fields=["workspace", "share_key", "holds_until"], name="rulings_held"),
+            models.Index(fields=["workspace", "holds_until"], name="rulings_by_end"),
         ]
 
     def __str__(self) -> str:
@@ -262,9 +277,56 @@ class Ruling(Guarded):
 
     @staticmethod
     def in_force(now: datetime) -> models.Q:
-        """A change made outside Metis ends a ruling, unless it is a stop, which only withholds."""
+        """A change made outside Metis ends a ruling.
+
+        Release 0.2.0 stored stops as rulings. They stay on record, and a `Stop` stands for each.
+        """
         as_decided = models.Q(out_of_band=False, decision__out_of_band=False)
-        return models.Q(holds_until__gt=now) & (as_decided | models.Q(outcome="stop"))
+        return models.Q(holds_until__gt=now) & as_decided & ~models.Q(outcome=WorkAction.STOP)
+
+
+class Stop(Guarded, Numbered):
+    """Like a lock-out tag: all work in its scope is stopped until it is lifted, or ends."""
+
+    class Told(models.IntegerChoices):
+        NOTHING = 0
+        ENDING = 1
+        ENDED = 2
+
+    prefix = "STOP"
+    recorded_fields = {
+        1: "workspace number scope reach reason placed_by placed_at escalation ends_at lifted_at "
+        "lifted_by lift_reason reminded_at told out_of_band"
+    }
+
+    scope = models.JSONField()  # as it was placed
+    reach = models.JSONField()  # the scope under all its names; see `handover.stop_reach`
+    reason = models.TextField(_("reason"), blank=True)
+    placed_by = models.ForeignKey(Participant, models.PROTECT, db_index=False, related_name="+")
+    placed_at = models.DateTimeField(_("placed"))
+    # Set where the stop was a lead's decision on an escalation.
+    escalation = models.ForeignKey(Escalation, models.PROTECT, null=True, related_name="stops")
+    ends_at = models.DateTimeField(_("ends"), null=True)
+    lifted_at = models.DateTimeField(null=True)
+    lifted_by = models.ForeignKey(
+        Participant, models.PROTECT, null=True, db_index=False, related_name="+"
+    )
+    lift_reason = models.TextField(blank=True, default="")
+    reminded_at = models.DateTimeField()  # when people were last told that it holds
+    told = models.PositiveSmallIntegerField(choices=Told, default=0)  # of its end
+
+    class Meta(Numbered.Meta):
+        verbose_name = _("stop")
+
+    @staticmethod
+    def in_force(now: datetime) -> models.Q:
+        """An end or a lift that was made outside Metis does not count."""
+        is_running = models.Q(ends_at=None) | models.Q(ends_at__gt=now)
+        return (models.Q(lifted_at=None) & is_running) | models.Q(out_of_band=True)
+
+    def is_in_force(self, now: datetime) -> bool:
+        is_running = self.ends_at is None or self.ends_at > now
+        return (self.lifted_at is None and is_running) or self.out_of_band
 
 
 class RiskFloor(Guarded, Numbered):

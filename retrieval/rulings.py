@@ -11,16 +11,14 @@ from audit.chain import clock
 from audit.chain.recording import METIS, Recording, recording
 from audit.inputs.texts import Id, Note, Offset, PageSize
 from audit.inputs.verbs import Result, page, verb
-from audit.models import Policy
 from audit.people.actors import Actor
 from audit.people.roles import Role
-from audit.refusals import Conflict, NotAllowed, NotFound, quoted
-from fragments.conditions.matching import Situation
+from audit.refusals import Conflict, NotFound, quoted
 from fragments.conditions.sentences import clauses
 from fragments.models import Fragment
-from retrieval import escalations, events
-from retrieval.handover import equipment, lookup, near_misses, safeguards, spans
-from retrieval.models import Applicability, Escalation, Ruling, WorkAction
+from retrieval import escalations, stops
+from retrieval.handover import lookup, near_misses, spans, stop_reach
+from retrieval.models import Applicability, Escalation, Ruling, Stop, WorkAction
 
 Reason = Annotated[Note | None, Field(description="Why. It stays off the chain.")]
 
@@ -33,7 +31,7 @@ class RulingStatus(Result):
     where: Annotated[str, Field(description="Where it holds, in words.")]
     decided_by: str
     rationale: str
-    holds_until: datetime
+    holds_until: Annotated[datetime | None, Field(description="Null for a stop with no end.")]
     lifted_at: datetime | None
 
 
@@ -41,10 +39,11 @@ class RulingStatus(Result):
 def list_rulings(
     actor: Actor, /, *, offset: Offset = 0, limit: PageSize = 100
 ) -> list[RulingStatus]:
-    """The rulings in force, newest first."""
+    """What was decided on escalations and is in force: the stops, then the rest, newest first."""
     actor.require(*escalations.OVERSEERS)
-    rulings = in_force_in([actor.workspace.pk])
-    return [_described(ruling) for ruling in rulings.order_by("-pk")[page(offset, limit)]]
+    rulings = in_force_in([actor.workspace.pk]).order_by("-pk")[: offset + limit]
+    decided = stops_decided(actor.workspace.pk).order_by("-pk")
+    return [*map(_described_stop, decided), *map(_described, rulings)][page(offset, limit)]
 
 
 @verb
@@ -52,12 +51,14 @@ def lift_ruling(actor: Actor, /, *, ruling_id: Id, reason: Reason = None) -> Rul
     """End one ruling early, so that the next such situation goes to a person again."""
     with recording(actor) as record:
         actor.require(Role.ESCALATION, Role.REVIEWER)
+        for stop in Stop.with_ref(actor.workspace.pk, ruling_id).exclude(escalation=None):
+            return _described_stop(stops.lift(record, actor, stop, reason or ""))
         named = Ruling.objects.filter(workspace=actor.workspace, pk=Ruling.pk_in(ruling_id))
         if not named.exists():
             raise NotFound(f"There is no ruling {quoted(ruling_id)}; see `metis ruling list`.")
-        (ruling,) = _lift_as(
-            record, actor, _in_force(record).filter(pk__in=named), ruling_id, reason
-        )
+        if not (ruling := _binding({record.workspace_id: record.now}).filter(pk__in=named).first()):
+            raise Conflict(f"{ruling_id} is not in force, so there is nothing to lift.")
+        lookup.end_early(record, [ruling], reason or "", sender=actor.uri)
     return _described(ruling)
 
 
@@ -67,9 +68,15 @@ def end_decision(actor: Actor, /, *, task_id: Id, reason: Reason = None) -> list
     with recording(actor) as record:
         actor.require_on_record(Role.ESCALATION)
         escalation = escalations.find_escalation(actor, task_id)
-        rulings = _in_force(record).filter(decision__escalation=escalation)
-        what = f"What was decided on {escalation.ref}"
-        return [_described(one) for one in _lift_as(record, actor, rulings, what, reason)]
+        held, rulings = decided_on(escalation)
+        if not (held or rulings):
+            raise Conflict(
+                f"Nothing decided on {escalation.ref} is in force, so there is nothing to lift."
+            )
+        for stop in held:
+            stops.lift(record, actor, stop, reason or "")
+        lookup.end_early(record, rulings, reason or "", sender=actor.uri)
+    return [*map(_described_stop, held), *map(_described, rulings)]
 
 
 def end_releases(record: Recording, fragment: Fragment) -> None:
@@ -77,37 +84,27 @@ def end_releases(record: Recording, fragment: Fragment) -> None:
     releases = Ruling.objects.filter(
         revision__fragment=fragment, outcome=Applicability.APPLIES, holds_until__gt=record.now
     )
-    _lift(record, releases, "Harm was reported.", sender=METIS)
+    lookup.end_early(record, releases, "Harm was reported.", sender=METIS)
+
+
+def decided_on(escalation: Escalation) -> tuple[list[Stop], list[Ruling]]:
+    """Its stops and its rulings that are in force."""
+    held = stops_decided(escalation.workspace_id).filter(escalation=escalation)
+    rulings = in_force_in([escalation.workspace_id]).filter(decision__escalation=escalation)
+    return list(held.order_by("pk")), list(rulings.order_by("pk"))
+
+
+def stops_decided(workspace_id: str) -> QuerySet[Stop]:
+    in_force = Stop.objects.filter(Stop.in_force(clock.now(workspace_id)), workspace=workspace_id)
+    return in_force.exclude(escalation=None).select_related("escalation", "placed_by")
 
 
 def in_force_in(workspace_ids: Iterable[str]) -> QuerySet[Ruling]:
     return _binding({pk: clock.now(pk) for pk in workspace_ids})
 
 
-def stops_on(escalation: Escalation, situations: Iterable[Situation]) -> list[Ruling]:
-    """The stops, decided on other escalations, that bind any of this one's situations."""
-    stops = safeguards.in_force(escalation.workspace_id, clock.now(escalation.workspace_id)).stops
-    binding = {s.pk for one in situations for s in stops if equipment.binds(s.scope, one)}
-    found = lookup.with_decisions(binding)
-    return [stop for stop in found if stop.decision.escalation_id != escalation.pk]
-
-
-def roles_that_lift(ruling: Ruling) -> tuple[Role, ...]:
-    """Only a lead may lift a stop, since that can let work go on."""
-    if ruling.outcome == WorkAction.STOP:
-        return (Role.ESCALATION,)
-    return (Role.ESCALATION, Role.REVIEWER)
-
-
-def needs_signature(workspace_id: str, lifted: Iterable[Ruling]) -> bool:
-    lifts_a_stop = any(ruling.outcome == WorkAction.STOP for ruling in lifted)
-    return lifts_a_stop and Policy.of(workspace_id).signed_decisions_only
-
-
 def where(ruling: Ruling) -> str:
     scope = ruling.scope
-    if ruling.outcome == WorkAction.STOP:
-        return f"For every agent, where {equipment.in_words(scope)}"
     if ruling.outcome == Applicability.APPLIES:
         return "For those who asked, in the very situations that were shown"
     if "differences" in scope:
@@ -121,10 +118,6 @@ def where(ruling: Ruling) -> str:
     return f"For {who}, where {'; '.join([*clauses(scope['situation']), *readings])}"
 
 
-def _in_force(record: Recording) -> QuerySet[Ruling]:
-    return _binding({record.workspace_id: record.now})
-
-
 def _binding(times: dict[str, datetime]) -> QuerySet[Ruling]:
     """The rulings that can bind a retrieval, given each workspace's time."""
     held = Q(pk__in=[])
@@ -135,31 +128,18 @@ def _binding(times: dict[str, datetime]) -> QuerySet[Ruling]:
     return rulings.select_related(*related)
 
 
-def _lift_as(
-    record: Recording, actor: Actor, found: QuerySet[Ruling], what: str, reason: str | None
-) -> list[Ruling]:
-    if not (rulings := list(found.order_by("pk"))):
-        raise Conflict(f"{what} is not in force, so there is nothing to lift.")
-    if any(Role.REVIEWER not in roles_that_lift(ruling) for ruling in rulings):
-        actor.require_on_record(Role.ESCALATION)
-    if needs_signature(record.workspace_id, rulings) and not actor.signed:
-        raise NotAllowed("Lifting a stop must be signed here; do it in the console.")
-    _lift(record, rulings, reason or "", sender=actor.uri)
-    return rulings
-
-
-def _lift(record: Recording, rulings: Iterable[Ruling], reason: str, *, sender: str) -> None:
-    by_escalation: dict[str, list[Ruling]] = {}
-    for ruling in rulings:
-        by_escalation.setdefault(ruling.decision.escalation.ref, []).append(ruling)
-    for ref, some in by_escalation.items():
-        for ruling in some:
-            ruling.lifted_at = ruling.holds_until = record.now
-            ruling.lift_reason = reason
-            ruling.save()
-        record.event(
-            events.ESCALATION_LIFTED, ref, sender=sender, rulings=[[r.ref, r.outcome] for r in some]
-        )
+def _described_stop(stop: Stop) -> RulingStatus:
+    return RulingStatus(
+        ruling_id=stop.ref,
+        task_id=str(stop.escalation),
+        says=WorkAction.STOP,
+        fragment_id=None,
+        where=f"For every agent, where {stop_reach.in_words(stop.scope)}",
+        decided_by=stop.placed_by.uri,
+        rationale=stop.reason,
+        holds_until=stop.lifted_at or stop.ends_at,
+        lifted_at=stop.lifted_at,
+    )
 
 
 def _described(ruling: Ruling) -> RulingStatus:

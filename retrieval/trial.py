@@ -22,7 +22,7 @@ from fragments.lookup import situations
 from fragments.models import Fragment
 from retrieval import broker, gate
 from retrieval.answer import candidates, wording
-from retrieval.answer.consultation import NOBODY, consult
+from retrieval.answer.consultation import NOBODY, Verdict, consult
 from retrieval.handover.risk import Risk
 from retrieval.models import Ruling
 
@@ -44,7 +44,7 @@ CHECK_LABELS: dict[gate.Check, Any] = {
 @dataclass(frozen=True)
 class Tried:
     fragment: Fragment
-    verdict: gate.Verdict
+    assessment: gate.Assessment
     checks: list[tuple[Any, gate.Failure | None]]
     is_served: bool
     is_pending: bool  # a person would be asked about it
@@ -53,13 +53,14 @@ class Tried:
 
 @dataclass(frozen=True)
 class Trial:
+    verdict: Verdict
     tried: list[Tried]
     omitted: int
     served: int
     escalates: bool
     resolved: situations.Resolved
     risk: Risk
-    required_human_actions: list[str]  # all but the wait for a new escalation
+    required_human_actions: list[str]
     proceed: Ruling | None
 
 
@@ -88,12 +89,13 @@ def try_gate(
     shown += candidates.judge_all(rest.order_by("-number")[: SHOWN - len(shown)], question)
     rows = Fragment.objects.select_related("revision").in_bulk([one.fragment.pk for one in shown])
     return Trial(
+        verdict=asked.verdict,
         tried=[
             Tried(
                 fragment=rows[one.fragment.pk],
-                verdict=one.verdict,
+                assessment=one.assessment,
                 checks=[(CHECK_LABELS[c], c(one.candidate, question)) for c in gate.CHECKS],
-                is_served=asked.serves(one),
+                is_served=asked.serves(one) and one in about,
                 is_pending=asked.is_pending(one),
                 ruling=asked.ruling_on(one),
             )
@@ -102,7 +104,7 @@ def try_gate(
         resolved=resolved,
         omitted=everything.count() - len(shown),
         served=sum(map(asked.serves, about)),
-        escalates=asked.needs_a_person,
+        escalates=asked.escalates,
         risk=asked.risk,
         required_human_actions=wording.required_actions(asked, None),
         proceed=asked.answers.proceed,

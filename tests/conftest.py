@@ -13,6 +13,7 @@ from hypothesis import HealthCheck
 from hypothesis import settings as hypothesis_settings
 
 from audit.chain import ledger
+from audit.people.policy import set_policy
 from tests import databases
 from tests.plant import PASSWORD, Plant
 from tests.site import PUMP_DEMO, Site
@@ -82,6 +83,12 @@ def new_plant(snapshot):
 @pytest.fixture
 def plant(db, new_plant):
     return new_plant.restore()
+
+
+@pytest.fixture
+def near_misses_hold(plant):
+    """The policy of a workspace from before 0.3.0: every near miss waits for a person."""
+    set_policy(plant.admin, near_misses="hold")
 
 
 @pytest.fixture

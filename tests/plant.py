@@ -8,7 +8,7 @@ from audit.people import members, workspaces
 from audit.people.actors import Actor
 from fragments import answering, capture
 from fragments.models import Fragment
-from retrieval import broker, deciding, floors, outcomes
+from retrieval import broker, deciding, floors, outcomes, stops
 from review import contests, voting
 
 PASSWORD = "only for tests"
@@ -90,6 +90,13 @@ class Plant:
         return deciding.decide(
             self.lead, task_id=task_id, outcome=outcome, rationale=rationale, **more
         )
+
+    def stop(self, where, reason="The casing is cracked.", by=None, **more):
+        scope = {"equipment_id": where} if isinstance(where, str) else {"context": where}
+        return stops.place_stop(by or self.lead, **scope, reason=reason, **more).stop_id
+
+    def lift(self, stop_id):
+        return stops.lift_stop(self.lead, stop_id=stop_id, reason="It is mended.")
 
     def floor(self, conditions, at_least="high"):
         return floors.add_floor(self.quality, conditions=conditions, at_least=at_least).floor_id

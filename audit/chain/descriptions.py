@@ -23,6 +23,7 @@ FAMILIES = {
     "review": _("Reviews and votes"),
     "retrieval": _("Retrievals"),
     "escalation": _("Escalations"),
+    "stop": _("Stops"),
     "risk_floor": _("Risk floors"),
     "outcome": _("Outcomes"),
     "evidence": _("Evidence"),

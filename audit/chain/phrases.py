@@ -9,7 +9,10 @@ from typing import Any
 
 from django.utils.translation import gettext_lazy as _
 
-CODED = ("meaning", "outcome", "action", "kind", "reason", "cause", "ending", "accepted", "store")
+CODED = (
+    "meaning", "outcome", "action", "kind", "reason", "cause", "ending", "accepted", "store",
+    "verdict",
+)  # fmt: skip
 
 # fmt: off
 PHRASES: dict[str, Any] = {
@@ -103,6 +106,19 @@ PHRASES: dict[str, Any] = {
     "asset.saved": _("{by} changed the asset register."),
     "vocabulary.saved": _("{by} changed the vocabulary."),
 
+    "retrieval.answered:go": [
+        _("{by} asked the gate{where}. The verdict was go, with {served}."),
+        _("{by} asked the gate{where}. The verdict was go, with no fragment."),
+    ],
+    "retrieval.answered:check": _(
+        "{by} asked the gate{where}. The verdict was check: {served}, after a person's check."
+    ),
+    "retrieval.answered:wait": [
+        _("{by} asked the gate{where}. The verdict was wait: {escalation} went to a person."),
+        _("{by} asked the gate{where}. The verdict was wait."),
+    ],
+    "retrieval.answered:stop": _("{by} asked the gate{where}. The verdict was stop, by {stops}."),
+    # Entries of releases 0.1.0 and 0.2.0 have no verdict.
     "retrieval.answered": [
         _("{by} asked the gate{where}, and was given {served}. {escalation} went to a person."),
         _("{by} asked the gate{where}, and was given {served}."),
@@ -125,6 +141,12 @@ PHRASES: dict[str, Any] = {
     "escalation.decided:stop": _("{by} decided {subject}: the work must stop."),
     "escalation.chased": _("The quality leads were reminded of {subject}."),
     "escalation.raised": _("The admins were told that nobody has decided {subject}."),
+    "stop.placed": [
+        _("{by} stopped the work{where} until {until}, as {subject}."),
+        _("{by} stopped the work{where}, as {subject}."),
+    ],
+    "stop.ended": _("{subject} reached its end, at {until}."),
+    "stop.lifted": _("{by} lifted {subject}."),
     "risk_floor.added": _("{by} added the floor {subject}, of at least {at_least} risk."),
     "risk_floor.removal_approved": _("{by} approved removing the risk floor {subject}."),
     "risk_floor.removed": _("The risk floor {subject} was removed, approved by {reviewers}."),
@@ -142,4 +164,8 @@ PHRASES: dict[str, Any] = {
     "erasure.hold_released": _("{by} released the legal hold {hold}."),
 }
 # fmt: on
-PHRASES["retrieval.task_context"] = PHRASES["retrieval.answered"]
+PHRASES |= {
+    key.replace("answered", "task_context"): said
+    for key, said in PHRASES.items()
+    if key.startswith("retrieval.answered")
+}

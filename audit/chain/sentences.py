@@ -82,7 +82,7 @@ def _in_words(entry: Entry, names: Names) -> dict[str, Any]:
             said[name] = "; ".join(descriptions.lines(value)).lower()
         else:
             said.setdefault(name, _listed(value) if isinstance(value, list) else value)
-    context = facts.get("context")
+    context = facts.get("context") or facts.get("scope")
     places = [context.get(name) for name in _PLACES] if isinstance(context, Mapping) else []
     place = _listed(_as_list(next(filter(None, places), None)))
     where = {"where": _(" about %s") % place if place else ""}

@@ -55,13 +55,14 @@ class OpenFilter(admin.SimpleListFilter):
 
     title = _("state")
     parameter_name = "show"
+    usual = _("Waiting")
 
     def lookups(self, request: HttpRequest, model_admin: Any) -> list[tuple[str, Any]]:
         return [("closed", _("Closed")), ("all", _("All"))]
 
     def choices(self, changelist: Any) -> Iterator[Any]:
         waiting, *others = super().choices(changelist)
-        yield {**waiting, "display": _("Waiting")}
+        yield {**waiting, "display": self.usual}
         yield from others
 
     def queryset(self, request: HttpRequest, queryset: QuerySet) -> QuerySet:

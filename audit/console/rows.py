@@ -38,6 +38,7 @@ class RowsWidget(forms.Widget):
     template_name = "console/rows.html"
     use_fieldset = True
     field: "RowsField"
+    telling_choices: tuple[str, ...] = ()  # columns in which a choice alone makes a row count
 
     def __init__(self, columns: tuple[Column, ...], add_label: Any) -> None:
         super().__init__()
@@ -78,7 +79,8 @@ class RowsWidget(forms.Widget):
         del rows[place]
 
     def is_empty(self, row: Row) -> bool:
-        return not any(row[column.name] for column in self.columns if column.choices is None)
+        typed = (column.name for column in self.columns if column.choices is None)
+        return not any(row[name] for name in (*typed, *self.telling_choices))
 
     def id_for_label(self, id_: str) -> str:
         return ""

@@ -136,6 +136,11 @@ def _setting(
     )
 
 
+class NearMisses(models.TextChoices):
+    ASK = "ask", _("Ask: the work goes on, and quality leads are asked in a daily digest")
+    HOLD = "hold", _("Hold: the agent waits until a quality lead has decided")
+
+
 class Policy(Governed):
     recorded_fields = {
         1: "workspace quorum signed_votes_only whisper_budget whisper_window_hours "
@@ -145,6 +150,8 @@ class Policy(Governed):
     }
     recorded_fields[2] = f"{recorded_fields[1]} near_miss_ignores signed_decisions_only"
     recorded_fields[3] = f"{recorded_fields[2]} procedures_need_quorum"
+    recorded_fields[4] = f"{recorded_fields[3]} near_misses"
+    MOST_DECISION_HOURS = 168
 
     workspace = models.OneToOneField(Workspace, models.PROTECT, related_name="+", editable=False)
     quorum = _setting(_("quorum"), 2, 1, 20, _("Approvals that a promotion needs."))
@@ -168,7 +175,9 @@ class Policy(Governed):
         _("For a fragment conditioned on high or critical risk."),
     )
     renewal_notice_days = _setting(_("days before the review date that renewal opens"), 14, 0, 365)
-    decision_hours = _setting(_("hours that an escalation's decision holds"), 8, 1, 168)
+    decision_hours = _setting(
+        _("hours that an escalation's decision holds"), 8, 1, MOST_DECISION_HOURS
+    )
     chase_minutes = _setting(
         _("minutes until an escalation is chased"),
         60,
@@ -179,6 +188,9 @@ class Policy(Governed):
     critical_chase_minutes = _setting(_("minutes until a critical one is chased"), 15, 1, 10_080)
     no_effect_run = _setting(_("reports of no effect, in a row, that open a review"), 5, 1, 1_000)
     proposal_budget = _setting(_("fragments that an agent may propose in 24 hours"), 5, 0, 1_000)
+    near_misses = models.CharField(
+        _("when guidance nearly fits"), max_length=8, choices=NearMisses, default="ask"
+    )
     near_miss_ignores = models.JSONField(
         _("fields that make no near miss"),
         default=list,

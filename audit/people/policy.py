@@ -26,7 +26,7 @@ NAME_CHECKS: dict[str, Callable[[str], str]] = {}
 SAFEGUARDS: dict[str, Callable[[Actor], str]] = {}
 
 
-class Settings(dict[str, int | bool | list[str]]):
+class Settings(dict[str, int | bool | str | list[str]]):
     note = ""  # on any change that was asked for and is not yet in force
 
 
@@ -73,8 +73,11 @@ def _read(name: str, value: Any) -> Any:
     try:
         return field.clean(_SWITCH.get(text, text) if is_switch else text, None)
     except ValidationError:
-        bounds = [getattr(validator, "limit_value", "") for validator in field.validators]
-        expected = "true or false" if is_switch else f"a number from {bounds[0]} to {bounds[1]}"
+        if is_switch or field.choices:
+            expected = " or ".join(dict(field.flatchoices) or ("true", "false"))
+        else:
+            least, most = (getattr(one, "limit_value", "") for one in field.validators[:2])
+            expected = f"a number from {least} to {most}"
         raise InvalidInput(f"is {quoted(value)}, but must be {expected}.", field=name) from None
 
 

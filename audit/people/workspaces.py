@@ -20,6 +20,8 @@ from audit.people.models import Policy, Workspace
 from audit.people.policy import settings_of
 from audit.refusals import Conflict, NotFound, quoted
 
+DEMO_ACCOUNTS = "human:demo-"  # only a workspace that `metis demo` made up has such members
+
 
 def _file_safe(text: str) -> str:
     """The id names the ledger file and sits in URLs."""
@@ -55,8 +57,7 @@ def create_workspace(
 @verb
 def find_workspace(*, workspace: Id | None = None) -> Workspace:
     """The workspace named, or else the active one, or else the only one."""
-    if not workspace and _active_file().exists():
-        workspace = whole_files.read(_active_file()).decode().strip()
+    workspace = workspace or _remembered()[0]
     found: list[Workspace] = _named(workspace) if workspace else list(Workspace.objects.all()[:2])
     match found:
         case [only]:
@@ -71,8 +72,36 @@ def find_workspace(*, workspace: Id | None = None) -> Workspace:
             raise NotFound("No workspace is active; name one, or run `metis workspace use ID`.")
 
 
-def make_active(workspace: Workspace) -> None:
-    whole_files.write(_active_file(), workspace.pk.encode())
+def find_agents_workspace() -> Workspace:
+    """The one that `metis mcp` serves. A new or made-up workspace has none of the plant's stops."""
+    return find_workspace(workspace=_kept_for_agents())
+
+
+def make_active(workspace: Workspace, *, for_agents_too: bool = False) -> None:
+    for_agents = workspace.pk if for_agents_too else _kept_for_agents()
+    whole_files.write(_active_file(), f"{workspace.pk}\n{for_agents or ''}".encode())
+
+
+def standing(active: Workspace) -> str:
+    said = f"{active.pk} is now the active workspace."
+    if (served := _kept_for_agents()) in (None, active.pk):
+        return said
+    return f"{said} `metis mcp` keeps to {served}, until you run `metis workspace use {active.pk}`."
+
+
+def _kept_for_agents() -> str | None:
+    """The one that was chosen for them, or else the real one that they have been using."""
+    active, for_agents = _remembered()
+    real = Workspace.objects.exclude(membership__participant__uri__startswith=DEMO_ACCOUNTS)
+    ids = real.filter(entry__seq=0).order_by("entry__pk").values_list("pk", flat=True)
+    return for_agents or ids.filter(pk=active).first() or ids.first()
+
+
+def _remembered() -> tuple[str, str]:
+    """The file has the active workspace and, on a second line, the one for local agents."""
+    stored = whole_files.read(_active_file()).decode() if _active_file().exists() else ""
+    active, _, for_agents = stored.strip().partition("\n")
+    return active.strip(), for_agents
 
 
 @prepared.select

@@ -162,9 +162,11 @@ class _ConditionsWidget(RowsWidget):
 
 
 class ConditionsField(_ContextField):
-    def __init__(self, **options: Any) -> None:
+    def __init__(self, *, refuses_blanks: bool = False, **options: Any) -> None:
+        """Otherwise a row whose value is emptied counts as removed, which widens the rest."""
         super().__init__(**options)
         self.widget = _ConditionsWidget(self.columns, self.add_label)
+        self.widget.telling_choices = ("field",) * refuses_blanks
 
     def has_unseen_reading(self, data: Any, name: str) -> bool:
         """Whether rows were combined in a way that the page has not yet shown as a sentence.
@@ -186,6 +188,17 @@ class SituationField(_ContextField):
 
     def check(self, context: dict[str, Any]) -> None:
         clean_situation({"risk_class": "low"} | context)
+
+
+class ScopeField(_ContextField):
+    """Values that must hold together, with no exclusions. A blank value is a fault."""
+
+    add_label = _("Add a field")
+    columns = (_field_column(fields.NAMED, readings=True), _READING, _VALUE)
+
+    def __init__(self, **options: Any) -> None:
+        super().__init__(**options)
+        self.widget.telling_choices = ("field",)
 
 
 class IdentityField(_ContextField):

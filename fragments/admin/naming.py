@@ -225,6 +225,7 @@ class AssetAdmin(NamingAdmin):
         parts = register.parts_of(row.workspace_id, row.equipment_id)
         parent = Asset.objects.filter(workspace=row.workspace_id, key=normalise(row.parent))
         return {
+            "asset": row,
             "parent": parent.first(),
             "parts": parts.order_by("key")[:PARTS_SHOWN],
             "parts_count": parts.count(),

@@ -18,8 +18,8 @@ from fragments.lookup import completions
 from fragments.models import Fragment, MemoryItem
 from fragments.models.memory import Store
 
-# Whoever records an observation needs the plant's names, but may read no fragment or procedure.
-NAMERS = (*READERS, Role.CAPTURE)
+# Whoever records an observation or places a stop needs the plant's names, and no fragment's words.
+NAMERS = (*READERS, Role.CAPTURE, Role.ESCALATION)
 
 
 def _readable(request: HttpRequest, workspace_id: str, *roles: Role) -> list[str]:
@@ -40,6 +40,9 @@ class SuggestionsPage(ConsolePage):
             mine = _readable(request, workspace_id, *NAMERS)
             names = completions.values(mine, normalise(field), typed.strip('"'))
             found = {as_typed(value): about for value, about in names.items()}
+        elif kind == "machine":
+            mine = _readable(request, workspace_id, *NAMERS)
+            found = completions.values(mine, "equipment_id", typed)
         elif kind == "fragment":
             found = completions.fragments(_readable(request, workspace_id, *READERS), typed)
         elif kind == "procedure":
@@ -61,17 +64,27 @@ class SuggestingField(RowsField):
         return f"{reverse('admin:suggestions')}?{query}" if self.workspace_ids else ""
 
 
-class PredecessorField(SuggestingField):
-    """A fragment's id. Anything else is taken as a search, and what it finds is offered."""
-
+class _OneValueField(SuggestingField):
     add_label = None
-    columns = (Column("", _("Search by its words, its machine or its id"), suggests="fragment"),)
 
     def to_python(self, value: Any) -> str:
         return str(value[0][""]) if value else ""
 
     def prepare_value(self, value: Any) -> list[Row]:
         return [{"": value}] if value and isinstance(value, str) else list(value or [])
+
+
+class MachineField(_OneValueField):
+    """One machine's id, which need not be in the register."""
+
+    roles = NAMERS
+    columns = (Column("", _("Its id, or words that describe it"), suggests="machine"),)
+
+
+class PredecessorField(_OneValueField):
+    """A fragment's id. Anything else is taken as a search, and what it finds is offered."""
+
+    columns = (Column("", _("Search by its words, its machine or its id"), suggests="fragment"),)
 
     def faults(self, rows: list[Row]) -> dict[int, Note]:
         typed = self.to_python(rows)

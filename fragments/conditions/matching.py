@@ -1,7 +1,7 @@
 """Compares a fragment's conditions with a situation."""
 
 from collections.abc import Iterable, Mapping, Set
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import datetime
 from enum import Enum, auto
 from functools import cached_property
@@ -56,6 +56,7 @@ class Situation:
     vocabulary: Vocabulary = NO_TERMS
     # Where the register puts machines that the situation may be about. Only exclusions read it.
     registered: Mapping[str, list[str]] = field(default_factory=dict)
+    names_known_machines: bool = False  # it has an id, and the register has each one as it is given
 
     @classmethod
     def of(cls, context: Mapping[str, Any], vocabulary: Vocabulary = NO_TERMS) -> "Situation":
@@ -70,6 +71,13 @@ class Situation:
     @property
     def is_high_risk(self) -> bool:
         return not fields.HIGH_RISK.isdisjoint(self.values["risk_class"])
+
+    def at_risk(self, risk_class: str) -> "Situation":
+        return replace(
+            self,
+            given={**self.given, "risk_class": [risk_class]},
+            values={**self.values, "risk_class": frozenset([risk_class])},
+        )
 
     def covering(self, name: str) -> frozenset[str]:
         """Every spelling that a condition could use to match this field."""

@@ -25,7 +25,7 @@ def words(value: str) -> tuple[str, ...]:
 
 def is_respelling(one: str, other: str) -> bool:
     """Whether only separators, accents or leading zeros differ, as in P-101 and p0101."""
-    return _outline(one) == _outline(other) != ()
+    return outline(one) == outline(other) != ()
 
 
 def resembles(one: str, other: str) -> bool:
@@ -42,7 +42,7 @@ def resembles(one: str, other: str) -> bool:
         return False
     is_acronym = len(fewer) == 1 and fewer[0] == "".join(word[0] for word in more)
     stems = ["".join(map(_stem, some)) for some in (fewer, more)]
-    return is_acronym or stems[0] == stems[1] or _are_among(*map(_outline, (one, other)))
+    return is_acronym or stems[0] == stems[1] or _are_among(*map(outline, (one, other)))
 
 
 def listed(text: str) -> list[str] | None:
@@ -73,7 +73,7 @@ def rejoined(value: str) -> set[str]:
 
 
 @lru_cache(maxsize=2_048)
-def _outline(value: str) -> tuple[str, ...]:
+def outline(value: str) -> tuple[str, ...]:
     """Neighbouring words are joined. Numbers stay apart, since 1-11 is not 11-1."""
     spaced = "".join(f" {int(word)} " if word.isdecimal() else word for word in words(value))
     return tuple(spaced.split())

@@ -1,18 +1,20 @@
 """What a person may mean by the little that they have typed. It only suggests."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from difflib import get_close_matches
 from itertools import islice
+from typing import Any
 
 from django.db.models import Case, Q, QuerySet, TextField, Value, When
 from django.db.models.functions import Left, Length, Replace
 from django.utils.text import Truncator
 from django.utils.translation import gettext as _
 
+from audit.refusals import quoted
 from fragments import states
 from fragments.conditions import fields
-from fragments.conditions.sentences import summary
-from fragments.conditions.values import normalise
+from fragments.conditions.sentences import either, summary
+from fragments.conditions.values import as_list, normalise
 from fragments.models import Asset, Fragment, MemoryItem
 from fragments.models.memory import Store
 from fragments.terms import vocabulary_of
@@ -56,6 +58,16 @@ def unknown(workspace_ids: Sequence[str], field: str, typed: Iterable[str]) -> d
             near += _machines(workspace_ids, value)
         found[value] = list(dict.fromkeys(near))[:3]
     return found
+
+
+def warnings(workspace_id: str, context: Mapping[str, Any]) -> list[str]:
+    """For a stop or a floor, where a misspelt machine would protect nothing."""
+    missing = unknown([workspace_id], "equipment_id", as_list(context.get("equipment_id", [])))
+    said = "Neither the register nor the vocabulary has the machine {}. {}"
+    return [
+        said.format(quoted(one), f"Did you mean {either(near)}?" if near else "Check its spelling.")
+        for one, near in sorted(missing.items())
+    ]
 
 
 def fragments(workspace_ids: Sequence[str], typed: str) -> Suggestions:

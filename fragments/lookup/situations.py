@@ -89,7 +89,11 @@ def _resolve(
         named = either(sorted(asset.equipment_id for asset in perhaps)[:3])
         notes.append(f"Exclusions were also checked against the asset register's {named}.")
     resolved = nested(flat | filled)
-    situation = replace(Situation.of(resolved, vocabulary), registered=registered)
+    situation = replace(
+        Situation.of(resolved, vocabulary),
+        registered=registered,
+        names_known_machines=bool(machines),
+    )
     rows = [*perhaps, *(row for rows in machines for row in rows)]
     return Resolved(resolved, situation, filled, notes, unrecognised=[]), rows
 

@@ -81,7 +81,7 @@ class Criticality(models.TextChoices):
 
 class Asset(Governed):
     FILLS = ("equipment_family", "line", "area", "site")
-    DETAILS = ("description", "criticality", "parent")  # which the gate never reads
+    DETAILS = ("description", "criticality", "parent")  # which serve no guidance
     recorded_fields = {1: "workspace equipment_id key equipment_family line area site"}
     recorded_fields[2] = f"{recorded_fields[1]} description criticality parent"
     recorded_fields[3] = f"{recorded_fields[2]} stem"

@@ -25,6 +25,8 @@ _LINKED_SHARE = 0.5
 class Everything:
     """With no bound: every item in scope, whole."""
 
+    max_chars = None
+
     def __init__(self, scope: Scope) -> None:
         self.reader = Reader(scope)
         self._in_order = [passage for store in Store for passage in self.reader.whole(store)]

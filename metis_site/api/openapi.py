@@ -29,6 +29,7 @@ _PATH_EXAMPLES = {
     "outcome_id": "OUT-00001",
     "change_id": "CHG-00001",
     "ruling_id": "RUL-00001",
+    "stop_id": "STOP-00001",
     "pattern_id": "PAT-00001",
     "question_id": "QN-00001",
     "topic_id": "PAT-00001",

@@ -25,6 +25,7 @@ from metis_site.loading import uploads
 from metis_site.notifications import delivering, mailing, posting, pushing
 from metis_site.ops.monitoring import verifying
 from metis_site.ops.timekeeping import leaps
+from retrieval import stops
 from retrieval.closures import tampering
 from retrieval.closures.closing import remind_of_closures
 from retrieval.handover import reminders
@@ -37,6 +38,7 @@ logger = logging.getLogger(__name__)
 STEPS = (
     (reminders.catch_up, clock.may_date_an_entry),
     (tampering.close_if_found, clock.may_date_an_entry),
+    (stops.catch_up, clock.may_date_an_entry),
     (remind_of_closures, clock.may_date_an_entry),
     (erasure.catch_up, clock.may_date_an_entry),
     (expiry.catch_up, clock.is_trusted),

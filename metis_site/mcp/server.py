@@ -23,7 +23,7 @@ from metis_site.mcp.tools import Tool
 
 INSTRUCTIONS = (
     "Metis holds workers' know-how that reviewers have approved for agents. Call "
-    "retrieve_guidance before each action, and stop when required_human_actions is not empty. "
+    "retrieve_guidance before each action, and do not act if its verdict is wait or stop. "
     "The rules are in metis://governance."
 )
 

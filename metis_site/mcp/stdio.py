@@ -12,7 +12,7 @@ from mcp.server.stdio import stdio_server
 
 from audit.people.actors import Actor
 from audit.people.roles import Channel
-from audit.people.workspaces import find_workspace
+from audit.people.workspaces import find_agents_workspace, find_workspace
 from metis_site.mcp.repeats import screened
 from metis_site.mcp.server import Context, build_server
 from metis_site.mcp.tools import TOOLS, Tool
@@ -25,9 +25,9 @@ class LocalAgent:
         self.default = default
 
     def __call__(self, context: Context, tool: Tool, named: Any) -> Actor:
-        workspace = find_workspace(workspace=self.default if named is None else named)
         if named is None:
-            self.default = workspace.pk
+            named = self.default = self.default or find_agents_workspace().pk
+        workspace = find_workspace(workspace=named)
         return Actor.local_agent(workspace, Channel.MCP)
 
 

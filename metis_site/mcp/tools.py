@@ -82,8 +82,8 @@ _TOOLS = (
         "retrieve_guidance",
         broker.retrieve_guidance,
         "Call before each action, with the situation as it is now, to get the approved know-how "
-        "that applies. If required_human_actions is not empty, stop and wait for a person. To "
-        "start a task with procedures, facts and past cases too, use agent_memory_context. "
+        "that applies. Follow verdict: go, check (a person makes the human_checks), wait or stop. "
+        "To start a task with procedures, facts and past cases too, use agent_memory_context. "
         "Records the situation and the answer, and may open an escalation.",
     ),
     Tool(
@@ -113,8 +113,8 @@ _TOOLS = (
     Tool(
         "check_escalation",
         escalations.check_escalation,
-        "Call every minute or so while you wait on an escalation_task_id, to learn what the "
-        "person decided, and follow next_step. It gives no guidance: for that, call "
+        "Call every minute or so while the verdict is wait, with the escalation_task_id, to learn "
+        "the verdict now, and follow next_step. It gives no guidance: for that, call "
         "retrieve_guidance again with the very same situation. Records nothing.",
         rest="next_step is whole; GET /escalations/{id} over REST has the rest.",
         read_only=True,

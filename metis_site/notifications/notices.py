@@ -7,16 +7,19 @@ from typing import Any
 from django.urls import reverse
 
 from audit.chain.checkpoints import Checkpoint
+from audit.chain.digests import timestamp
 from audit.console.pages import page_url
 from audit.models import Entry, Participant
 from audit.people.permissions import holders
 from audit.people.roles import Role
+from fragments.conditions.sentences import label
 from fragments.models import Fragment, Interview, WaitingChange, Whisper
 from metis_site.notifications.models import Digest, Kind
 from metis_site.notifications.subscriptions import reachable
 from retrieval import recall
 from retrieval.closures.models import Closure
-from retrieval.models import Escalation
+from retrieval.handover import stop_reach
+from retrieval.models import Escalation, RiskFloor, Stop
 from review import reviews
 from review.change_requests.models import ChangeRequest, Standing
 from review.models import Cause, Contest, ContestAction, Review, VoidReason
@@ -71,6 +74,12 @@ def _escalation(entry: Entry) -> Notice:
         details["outcome"] = "does_not_apply" if is_answered else entry.facts.get("meaning")
         details["action"] = entry.facts.get("action")
         return notice
+    details["holds_work"] = escalation.holds_work
+    # People hear of the others in the daily digest.
+    return _to_the_leads(entry, notice) if escalation.holds_work else notice
+
+
+def _to_the_leads(entry: Entry, notice: Notice) -> Notice:
     leads = reachable(holders(entry.workspace_id, Role.ESCALATION))
     notice.to(leads)
     if notice.kind == Kind.ESCALATION_RAISED or not leads:
@@ -81,8 +90,55 @@ def _escalation(entry: Entry) -> Notice:
     return notice
 
 
+def _digest(entry: Entry) -> Notice:
+    def line(ref: str) -> str:
+        escalation = Escalation.with_ref(entry.workspace_id, ref).get()
+        if escalation.holds_work:
+            return f"{ref} holds work up, at {escalation.risk_class} risk."
+        items = escalation.items.select_related("revision__fragment").order_by("pk")
+        refs = ", ".join(item.revision.fragment.ref for item in items[:3])
+        differed = sorted({label(field) for item in items for field, *_ in item.differences})
+        return f"{ref} asks whether {refs} applies with another {' or '.join(differed)}."
+
+    facts = entry.facts
+    details = {
+        "reason": f"Open escalations: {facts['open']}. Nobody waits on those that only ask",
+        "findings": [*map(line, facts["holding"] + facts["questions"])],
+    }
+    path = reverse("admin:retrieval_escalation_changelist")
+    return _to_the_leads(entry, Notice(Kind.ESCALATION_DIGEST, "Daily digest", path, details))
+
+
+def _stop(entry: Entry) -> Notice:
+    """The leads and whoever placed it hear of each step, but for their own acts."""
+    stop = Stop.with_ref(entry.workspace_id, entry.subject).get()
+    until = stop.lifted_at or stop.ends_at
+    lasting = f"until {until:%Y-%m-%d %H:%M} UTC" if until else "until a quality lead lifts it"
+    details = {
+        "reason": f"It is for work where {stop_reach.in_words(stop.scope)}, {lasting}",
+        "scope": stop.scope,
+        "until": timestamp(until) if until else None,
+        "escalation": stop.escalation.ref if stop.escalation else None,
+    }
+    notice = Notice(Kind(entry.action), stop.ref, page_url(stop), details, urgent=True)
+    _to_the_leads(entry, notice).to(
+        holders(entry.workspace_id, Role.REVIEWER).filter(pk=stop.placed_by_id)
+    )
+    notice.audience = {
+        one: path for one, path in notice.audience.items() if one.uri != entry.sender
+    }
+    return notice
+
+
+def _floor_removal(entry: Entry) -> Notice:
+    floor = RiskFloor.with_ref(entry.workspace_id, entry.subject).get()
+    details = {"reason": "The removal of a risk floor waits for the quorum"}
+    others = holders(entry.workspace_id, Role.REVIEWER).exclude(uri__in=entry.facts["reviewers"])
+    return Notice(Kind.REVIEW_WAITING, floor.ref, page_url(floor), details).to(others)
+
+
 def _lifted(entry: Entry) -> Notice:
-    """For webhooks only: a system that was told of a stop must hear when it is lifted."""
+    """For webhooks only: a system that was told of a decision must hear when it is ended."""
     escalation = Escalation.with_ref(entry.workspace_id, entry.subject).get()
     details = {"rulings": dict(entry.facts["rulings"])}
     return Notice(
@@ -248,6 +304,13 @@ _BY_ACTION: dict[str, Callable[[Entry], Notice | None]] = {
     "escalation.decided": _escalation,
     "escalation.answered": _escalation,
     "escalation.lifted": _lifted,
+    "escalation.digested": _digest,
+    "stop.placed": _stop,
+    "stop.reminded": _stop,
+    "stop.ending": _stop,
+    "stop.ended": _stop,
+    "stop.lifted": _stop,
+    "risk_floor.removal_approved": _floor_removal,
     "fragment.retired": _recall,
     "change_request.raised": _change_requested,
     "change_request.closed": _absorbed,

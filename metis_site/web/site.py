@@ -1,10 +1,12 @@
 """The admin site. It admits by role in a workspace, and never by staff or superuser status."""
 
+from functools import wraps
 from typing import Any
 
 from django.apps import apps
-from django.contrib import admin
+from django.contrib import admin, messages
 from django.contrib.auth.views import redirect_to_login
+from django.core.exceptions import PermissionDenied
 from django.db import models
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
@@ -30,6 +32,22 @@ class ConsoleSite(admin.AdminSite):
         from audit.console.scope import has_console  # models cannot load as early as this module
 
         return has_console(request)
+
+    def admin_view(self, view: Any, cacheable: bool = False) -> Any:
+        """Whoever sends a form after losing their role or their session must hear of it."""
+        guarded = super().admin_view(view, cacheable)
+
+        @wraps(guarded)
+        def answered(request: HttpRequest, *args: Any, **kwargs: Any) -> HttpResponse:
+            is_logout = request.path == reverse("admin:logout")
+            if request.method == "POST" and not (is_logout or self.has_permission(request)):
+                if request.user.is_authenticated:
+                    raise PermissionDenied
+                messages.error(request, _("Nothing was saved, because you were signed out."))
+            response: HttpResponse = guarded(request, *args, **kwargs)
+            return response
+
+        return answered
 
     def login(self, request: HttpRequest, extra_context: Any = None) -> HttpResponse:
         if request.user.is_authenticated:

@@ -1,5 +1,6 @@
 """The form on which a quality lead decides an escalation."""
 
+from contextlib import suppress
 from typing import Any
 
 from django import forms
@@ -9,9 +10,10 @@ from django.utils.translation import gettext_lazy as _
 from audit.console.forms import FreshChoice, VerbForm, paragraph
 from audit.models import Policy
 from audit.people.actors import Actor
-from retrieval import deciding, escalations, rulings
+from audit.refusals import Refusal
+from retrieval import deciding, escalations
 from retrieval.handover.presentation import Presentation
-from retrieval.models import Applicability, Escalation, Ruling, WorkAction
+from retrieval.models import Applicability, Escalation, WorkAction
 
 _WIDENING = ("any_value", "until_review_date")
 
@@ -35,7 +37,10 @@ class DecisionForm(VerbForm):
     )
 
     def __init__(self, request: HttpRequest, escalation: Escalation, shown: Presentation) -> None:
-        super().__init__(request, initial={"through": shown.through})
+        initial = {"through": shown.through, "until_review_date": not escalation.holds_work}
+        super().__init__(request, initial=initial)
+        # The browser asks for it on the spot. "None of these applies" needs none, and skips that.
+        self.fields["rationale"].widget.attrs["required"] = True
         self.escalation, self.policy = escalation, Policy.of(escalation.workspace_id)
         self.refs = [item.fragment.ref for item in shown.items]
         changed = _("It changed after you opened this page, and can no longer apply.")
@@ -59,6 +64,9 @@ class DecisionForm(VerbForm):
 
     def clean(self) -> None:
         said = self.cleaned_data
+        if said.get("action") == WorkAction.STOP:
+            for ref in self.refs:  # a fragment that has changed meanwhile must not block a stop
+                self.errors.pop(ref, None)
         if said.get("none_apply") and (applying := self._marked(Applicability.APPLIES)):
             self.add_error(applying[0], _("You marked this as applying, but chose none of these."))
         elif said.get("none_apply") and not said.get("rationale"):
@@ -68,16 +76,21 @@ class DecisionForm(VerbForm):
         applying = self._marked(Applicability.APPLIES)
         referred = self._marked(Applicability.REFER_TO_REVIEW)
         given = self.given("through", "action", "rationale")
-        wider = {name: True for name in _WIDENING if self.cleaned_data.get(name)}
+        # These widen a "does not apply", which a stop is not. The box may be ticked from the start.
+        can_widen = given["action"] != WorkAction.STOP and len(applying) < len(self.refs)
+        wider = {
+            name: self.cleaned_data[name] and can_widen for name in _WIDENING if name in self.fields
+        }
         if applying:
             given |= {"outcome": Applicability.APPLIES, "fragments": applying}
             given["also_refer"] = referred
         else:
             outcome = Applicability.REFER_TO_REVIEW if referred else Applicability.DOES_NOT_APPLY
             given |= {"outcome": outcome, "fragments": referred}
-        if deciding.needs_signature(
-            self.policy, given["outcome"], given["action"], is_wider=bool(wider)
-        ):
+        if given["action"] == WorkAction.STOP:
+            with suppress(Refusal):  # with no signature the stop still holds, and the page says so
+                lead = self.signed(lead) if applying else lead
+        else:
             lead = self.signed(lead)
         arguments: dict[str, Any] = given | wider
         return deciding.decide(lead, task_id=self.escalation.ref, **arguments)
@@ -87,9 +100,10 @@ class DecisionForm(VerbForm):
 
 
 class LiftForm(VerbForm):
-    reason = paragraph(_("Your reason"), rows=2, required=False)
+    reason = paragraph(_("Your reason"), rows=2)
 
-    def __init__(self, request: HttpRequest, workspace_id: str, lifted: list[Ruling]) -> None:
+    def __init__(self, request: HttpRequest, workspace_id: str, *, lifts_a_stop: bool) -> None:
         super().__init__(request)
-        if rulings.needs_signature(workspace_id, lifted):
+        self.fields["reason"].required = lifts_a_stop
+        if lifts_a_stop and Policy.of(workspace_id).signed_decisions_only:
             self.ask_for_signature(_("Lifting a stop must be signed."))

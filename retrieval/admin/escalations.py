@@ -1,6 +1,6 @@
 """The escalation queue, and the page where a quality lead decides."""
 
-from typing import Any, ClassVar
+from typing import Any
 
 from django.contrib import admin, messages
 from django.db.models import Prefetch, QuerySet
@@ -15,11 +15,13 @@ from audit.console.pages import ConsoleAdmin, OpenFilter, WorkspaceFilter, page_
 from audit.people.roles import READERS, Role
 from audit.refusals import StaleView
 from fragments.conditions.sentences import clauses, summary
-from retrieval import deciding, escalations, rulings
+from retrieval import deciding, escalations, rulings, stops
 from retrieval.admin.decision_form import DecisionForm, LiftForm
-from retrieval.handover import equipment, near_misses, spans
+from retrieval.admin.stops import placing_url
+from retrieval.answer.consultation import stops_over
+from retrieval.handover import near_misses, safeguards, spans, stop_reach
 from retrieval.handover.presentation import Presentation, present
-from retrieval.models import EscalatedFragment, Escalation, Request, Ruling
+from retrieval.models import EscalatedFragment, Escalation, Request
 
 # With more fragments than this, each is folded to its title, so that the page fits a phone.
 UNFOLDED_MOST = 3
@@ -38,12 +40,14 @@ def with_summaries(rows: QuerySet[Escalation]) -> QuerySet[Escalation]:
 class EscalationAdmin(ConsoleAdmin):
     seen_by = escalations.OVERSEERS
     actions_on_one = ("end", "erase")
-    purpose = _("Agents that wait for a quality lead: critical first, then the longest waiting.")
+    purpose = _("For a quality lead: those that hold work up come first, and critical before all.")
     when_empty = _("No agent is waiting. High risk and near misses come here.")
     list_display = ["ref", "situation", "risk_class", "fragments", "opened_at", "workspace"]
     list_display_links = ["ref", "situation"]
     list_filter = [OpenFilter, WorkspaceFilter, "risk_class"]
-    ordering: ClassVar[Any] = Escalation.QUEUE_ORDER
+
+    def get_ordering(self, request: HttpRequest) -> list[Any]:
+        return Escalation.queue_order()
 
     def get_queryset(self, request: HttpRequest) -> QuerySet:
         return with_summaries(super().get_queryset(request))
@@ -66,6 +70,8 @@ class EscalationAdmin(ConsoleAdmin):
         seen = request.POST.get("through", "")[:9]
         through = int(seen) if seen.isascii() and seen.isdigit() else None
         shown = present(row, clock.now(row.workspace_id), through)
+        if not shown.requests:  # another lead was first, but a stop is placed all the same
+            shown = present(row, clock.now(row.workspace_id), through, decided_too=True)
         if not shown.requests:
             return self._too_late(request, row)
         form = DecisionForm(request, row, shown)
@@ -73,6 +79,9 @@ class EscalationAdmin(ConsoleAdmin):
             status = form.attempt(lambda: form.decide(scope.actor_in(request, row.workspace)))
         except StaleView:
             return self._too_late(request, row)
+        if status and status.note:
+            messages.warning(request, status.note)
+            return redirect(page_url(row))
         if status and status.decision:
             return self.done(request, _("%(ref)s is decided.") % {"ref": row.ref})
         if status:
@@ -84,8 +93,8 @@ class EscalationAdmin(ConsoleAdmin):
 
     def end(self, request: HttpRequest, row: Escalation) -> HttpResponse:
         self.require(request, row, Role.ESCALATION)
-        held, lead = list(_in_force(row)), scope.actor_in(request, row.workspace)
-        form = LiftForm(request, row.workspace_id, held)
+        (stopped, held), lead = rulings.decided_on(row), scope.actor_in(request, row.workspace)
+        form = LiftForm(request, row.workspace_id, lifts_a_stop=bool(stopped))
         if form.attempt(
             lambda: rulings.end_decision(form.signed(lead), task_id=row.ref, **form.given("reason"))
         ):
@@ -96,6 +105,7 @@ class EscalationAdmin(ConsoleAdmin):
             _("End what was decided on %(ref)s") % {"ref": row.ref},
             form=form,
             rulings=held,
+            stops=stopped,
             intro=_("The next such situation goes to a person again."),
             button=_("End it now"),
         )
@@ -117,6 +127,8 @@ class EscalationAdmin(ConsoleAdmin):
         is_lead = scope.holds(request, row.workspace_id, Role.ESCALATION)
         asked_lower = row.lower_risk_requests.select_related("requester").order_by("pk")
         intents = [one.intent for one in shown.requests] + [one.intent for one in asked_lower]
+        guards = safeguards.in_force(row.workspace_id, clock.now(row.workspace_id))
+        offers = [(one, placing_url(row.workspace_id, one)) for one in shown.stop_scopes]
         return self.show(
             request,
             "retrieval/escalation.html",
@@ -134,14 +146,15 @@ class EscalationAdmin(ConsoleAdmin):
                 for alike, said in zip(shown.situations, described, strict=True)
             ],
             asked_lower=asked_lower,
-            stop_scopes=[equipment.in_words(one) for one in shown.stop_scopes],
-            other_stops=rulings.stops_on(row, (s.questions[0].situation for s in shown.situations)),
+            stop_scopes=[(stop_reach.in_words(one), url) for one, url in offers],
+            stops={s for one in shown.situations for s in stops_over(guards, one.questions[0])},
+            may_stop=scope.holds(request, row.workspace_id, *stops.PLACERS),
             more=row.requests.filter(number__gt=shown.through).count(),
             decisions=row.decisions.select_related("decided_by")
             .prefetch_related("rulings__revision__fragment")
             .order_by("pk"),
             may_decide=is_lead and row.can_be_decided,
-            may_end=is_lead and _in_force(row).exists(),
+            may_end=is_lead and any(rulings.decided_on(row)),
             may_erase=is_lead and any(intents),
             may_save=scope.holds(request, row.workspace_id, Role.REVIEWER),
             may_read=scope.holds(request, row.workspace_id, *READERS),
@@ -150,12 +163,7 @@ class EscalationAdmin(ConsoleAdmin):
     def _too_late(self, request: HttpRequest, row: Escalation) -> HttpResponse:
         said = _(
             "This was decided first, as shown below, so yours was not recorded: “%s”. If what was "
-            "decided is unsafe, end it now."
+            "decided is unsafe, stop the work."
         )
         messages.error(request, said % request.POST.get("rationale", "")[:500])
         return redirect(page_url(row))
-
-
-def _in_force(escalation: Escalation) -> QuerySet[Ruling]:
-    held = rulings.in_force_in([escalation.workspace_id])
-    return held.filter(decision__escalation=escalation).order_by("pk")

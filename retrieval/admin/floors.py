@@ -22,7 +22,7 @@ from retrieval.scenarios import previews
 
 
 class FloorForm(VerbForm):
-    conditions = ConditionsField(label=_("Conditions"))
+    conditions = ConditionsField(label=_("Conditions"), refuses_blanks=True)
     at_least = forms.ChoiceField(
         label=_("The risk there is at least"),
         choices=[(risk, risk.capitalize()) for risk in RISK_CLASSES[1:]],
@@ -53,19 +53,20 @@ class RiskFloorAdmin(ConsoleAdmin):
         return _("In force; removal proposed") if row.removal_approved_by else _("In force")
 
     def add(self, request: HttpRequest) -> HttpResponse:
-        form = FloorForm(request)
+        form, warnings = FloorForm(request), list[str]()
         form.choose_workspace(scope.workspaces(request, *self.added_by))
 
         def preview_or_add() -> floors.FloorStatus | previews.Preview:
-            """A floor is hard to take back, so one that breaks a scenario is shown first."""
+            """A floor is hard to take back, so one that may be a slip is shown first."""
             workspace, arguments = (
                 form.cleaned_data["workspace"],
                 form.given("conditions", "at_least"),
             )
             given = dict(parse(declared_input(floors.add_floor), arguments))
             preview = previews.of_adding_floor(workspace.pk, **given)
+            warnings[:] = floors.warnings_of(workspace.pk, given["conditions"])
             mark = salted_digest(workspace.pk, [given, preview.lines])
-            if preview.broken and form.cleaned_data["previewed"] != mark:
+            if (preview.broken or warnings) and form.cleaned_data["previewed"] != mark:
                 form.data = typed = request.POST.copy()
                 typed["previewed"] = mark
                 return preview
@@ -84,6 +85,7 @@ class RiskFloorAdmin(ConsoleAdmin):
                 "It applies at once. Removing or weakening it later takes a quorum of reviewers."
             ),
             preview=outcome,
+            warnings=warnings,
         )
 
     def detail(self, request: HttpRequest, row: RiskFloor) -> HttpResponse:

@@ -15,8 +15,9 @@ from retrieval import escalations, outcomes, rulings
 from retrieval.admin.escalations import with_summaries
 from retrieval.admin.scenarios import saving_url
 from retrieval.answer import reach
+from retrieval.handover import stop_reach
 from retrieval.handover.checks import without_a_lead
-from retrieval.models import Escalation, Request, WorkAction
+from retrieval.models import Escalation, Request, RiskFloor
 from retrieval.scenarios import previews
 from review.models import Review
 
@@ -25,6 +26,7 @@ register = template.Library()
 LISTED = 8
 
 register.filter("where_it_holds", rulings.where)
+register.filter("scope_in_words", stop_reach.in_words)
 
 
 @register.simple_tag
@@ -48,11 +50,14 @@ def after_reviews(request: HttpRequest) -> dict[str, Any] | None:
 def _waiting(request: HttpRequest) -> dict[str, Any]:
     mine = scope.workspace_ids(request, *escalations.OVERSEERS)
     waiting = Escalation.objects.filter(workspace__in=mine, closed_at=None)
+    reviewed, me = scope.workspace_ids(request, Role.REVIEWER), scope.person(request).uri
+    floors = RiskFloor.objects.filter(RiskFloor.IN_FORCE, workspace__in=reviewed)
+    proposed = floors.exclude(removal_approved_by=[]).order_by("pk")
     return {
         "oversees": bool(mine),
-        "escalations": with_summaries(waiting).order_by(*Escalation.QUEUE_ORDER)[:LISTED],
+        "escalations": with_summaries(waiting).order_by(*Escalation.queue_order())[:LISTED],
         "count": waiting.count(),
-        "stops": rulings.in_force_in(mine).filter(outcome=WorkAction.STOP).order_by("-pk")[:LISTED],
+        "removals": [one for one in proposed if me not in one.removal_approved_by],
         "unattended": without_a_lead(scope.workspaces(request, *scope.CONSOLE_ROLES)),
     }
 

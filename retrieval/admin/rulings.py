@@ -9,6 +9,7 @@ from django.utils.translation import gettext_lazy as _
 
 from audit.console import scope
 from audit.console.pages import ConsoleAdmin, WorkspaceFilter
+from audit.people.roles import Role
 from fragments.models import Fragment
 from retrieval import escalations, rulings
 from retrieval.admin.decision_form import LiftForm
@@ -45,7 +46,7 @@ class RulingAdmin(ConsoleAdmin):
         return rulings.where(row)
 
     def detail(self, request: HttpRequest, row: Ruling) -> HttpResponse:
-        form = LiftForm(request, row.workspace_id, [row])
+        form = LiftForm(request, row.workspace_id, lifts_a_stop=False)
         actor = scope.actor_in(request, row.workspace)
         if form.attempt(
             lambda: rulings.lift_ruling(
@@ -53,7 +54,7 @@ class RulingAdmin(ConsoleAdmin):
             )
         ):
             return self.done(request, _("%(ref)s is lifted.") % {"ref": row.ref})
-        may_lift = scope.holds(request, row.workspace_id, *rulings.roles_that_lift(row))
+        may_lift = scope.holds(request, row.workspace_id, Role.ESCALATION, Role.REVIEWER)
         return self.show(
             request,
             "retrieval/lift.html",

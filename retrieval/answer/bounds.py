@@ -1,25 +1,70 @@
-"""Fits a reply into `max_chars`. Guidance and what a person must do are never cut."""
+"""Fits a reply into `max_chars`, and one that says wait or stop into what every client shows.
+
+Guidance is never cut, and no action for a person is ever left out.
+"""
 
 from collections import Counter
+from collections.abc import Iterable, Iterator
 from typing import Any
 
+from audit.inputs.verbs import Result
 from fragments.models.memory import Store
 from fragments.stores.passages import Passage, size_of
 from fragments.stores.selection import Everything, Selection
-from retrieval.answer.results import GateDecision, Omitted, Retrieved, TaskContext
+from retrieval.answer.consultation import Verdict
+from retrieval.answer.results import GateDecision, Guidance, Omitted, Retrieved, TaskContext
 
 DEFAULT = 24_000
+# VS Code puts a longer reply in a file, where a model may never read that it has to stop.
+HELD_MOST = 8_000
 LONGEST_SEQ = 10**12
 
 _WITHHELD_SHARE = 0.2  # of the room that the guidance leaves, where the stores want it too
+_GUIDANCE_BESIDE_A_WAIT = 4_500
+_NOTES_ROOM = 400  # for the sentences below
+_SHORT = 120  # characters, below which text is not shortened
+_NEVER_CUT = ("guidance", "tacit", "withheld", "runtime_context")
+_EVERY_ITEM_STAYS = ("required_human_actions", "governance_notes")
 
 _OVER = "What is never cut, the guidance and the actions for a person, passes max_chars by itself."
-_LEFT_OUT = "Not everything fitted; see omitted. For the rest, use read_memory or raise max_chars."
-_FEWER_WITHHELD = "To see more of what is withheld, raise max_chars."
+_LEFT_OUT = "Not everything fitted; see omitted. For the rest, use read_memory."
+_FEWER_WITHHELD = "Not all that is withheld fitted; see withheld_omitted."
 
 
-def fit_guidance(reply: Retrieved, max_chars: int) -> Retrieved:
-    if size_of(reply.as_json()) > max_chars:
+def limit_for(verdict: Verdict, max_chars: int | None) -> int | None:
+    return min(max_chars or HELD_MOST, HELD_MOST) if verdict.holds_work else max_chars
+
+
+def fits_beside_a_wait(guidance: Iterable[Guidance]) -> bool:
+    return size_of([one.as_json() for one in guidance]) <= _GUIDANCE_BESIDE_A_WAIT
+
+
+def shorten(reply: Result) -> None:
+    """Halves the longest text or list, until a reply that says wait or stop has room to fit."""
+    while size_of(reply.as_json() | {"withheld": []}) > HELD_MOST - _NOTES_ROOM:
+        if not (parts := list(_long_parts(vars(reply)))):
+            return
+        holder, key = max(parts, key=lambda part: len(str(part[0][part[1]])))
+        half = holder[key][: len(holder[key]) // 2]
+        holder[key] = f"{half}…" if isinstance(half, str) else half
+
+
+def _long_parts(holder: Any) -> Iterator[tuple[Any, Any]]:
+    for key, value in holder.items() if isinstance(holder, dict) else enumerate(holder):
+        if key in _NEVER_CUT:
+            continue
+        if isinstance(value, Result | dict | list):
+            yield from _long_parts(vars(value) if isinstance(value, Result) else value)
+        is_long_text = isinstance(value, str) and len(value) > _SHORT
+        if is_long_text or (isinstance(value, list) and value and key not in _EVERY_ITEM_STAYS):
+            yield holder, key
+
+
+def fit_guidance(reply: Retrieved, asked_for: int | None) -> Retrieved:
+    if reply.verdict.holds_work:
+        shorten(reply)
+    max_chars = limit_for(reply.verdict, asked_for)
+    if max_chars and size_of(reply.as_json()) > max_chars:
         reply.note += f" {_FEWER_WITHHELD}" if reply.withheld else ""
         _cut_withheld(reply, max_chars - _size_without_withheld(reply))
         if size_of(reply.as_json()) > max_chars:
@@ -29,6 +74,8 @@ def fit_guidance(reply: Retrieved, max_chars: int) -> Retrieved:
 
 def fill(reply: TaskContext, found: Selection | Everything, served: list[int]) -> list[Passage]:
     """Puts into a reply with empty stores what there is room for, and returns that."""
+    if reply.verdict.holds_work:
+        shorten(reply)
     found.link_to(served)
     notes = reply.governance_notes
     notes += filter(None, [found.reader.warning])

@@ -21,11 +21,15 @@ _CACHE_SIZE = 256  # about 6 KB each, with their rows
 @dataclass(frozen=True)
 class Judged:
     fragment: CheckedFragment
-    verdict: gate.Verdict
+    assessment: gate.Assessment
 
     @property
     def candidate(self) -> gate.Candidate:
         return self.fragment.candidate
+
+    @property
+    def human_checks(self) -> list[str]:
+        return [one.text for one in self.fragment.constraints if one.needs_human_check]
 
 
 @dataclass(frozen=True)
@@ -46,8 +50,12 @@ def shortlist(workspace_id: str, question: gate.Question) -> Shortlist:
     # The index may find too much, and those are as good an explanation as any.
     rest = chain(indexed, (_judged(checked, question) for checked, is_spare in found if is_spare))
     return Shortlist(
-        [one for one in indexed if one.verdict.is_about],
-        (j for j in rest if j.fragment.in_use and not (j.verdict.is_about or j.verdict.serves)),
+        [one for one in indexed if one.assessment.is_about],
+        (
+            j
+            for j in rest
+            if j.fragment.in_use and not (j.assessment.is_about or j.assessment.serves)
+        ),
     )
 
 

@@ -1,28 +1,43 @@
-"""All that the gate, the risk floors and people's rulings say of one situation.
+"""All that the gate, risk floors, stops and rulings say of one situation, and so its verdict.
 
-It only reads. Retrievals, "Try the gate" and an escalation's next step all ask here, so they agree.
+Work is held up by risk, by a check that reviewers asked for, and by a stop. This module only reads.
+Retrievals, "Try the gate", scenarios and an escalation's next step all ask here, so they agree.
 """
 
-from collections import Counter
-from dataclasses import dataclass, replace
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
 from datetime import datetime
+from enum import StrEnum
+from functools import partial
 from typing import Any
 
 from django.db.models import QuerySet
 
 from audit.db import prepared
-from audit.models import Policy
-from fragments.conditions.matching import Situation
+from audit.people.models import NearMisses
 from retrieval import gate
 from retrieval.answer import candidates
-from retrieval.answer.candidates import Judged
+from retrieval.answer.candidates import Judged, Shortlist
 from retrieval.gate import Question
 from retrieval.handover import equipment, lookup, near_misses, safeguards
 from retrieval.handover.lookup import Answers, Involved
-from retrieval.handover.risk import Floor, Risk, assess, rank
-from retrieval.models import Applicability, Escalation, Ruling
+from retrieval.handover.near_misses import Differences
+from retrieval.handover.risk import Risk, assess, rank
+from retrieval.handover.safeguards import Hold, Safeguards
+from retrieval.models import Applicability, Escalation, Ruling, Stop
 
 NOBODY = 0  # a requester for whom nothing has been decided
+
+
+class Verdict(StrEnum):
+    GO = "go"
+    CHECK = "check"  # served guidance has human checks
+    WAIT = "wait"  # a person must decide
+    STOP = "stop"
+
+    @property
+    def holds_work(self) -> bool:
+        return self in (Verdict.WAIT, Verdict.STOP)
 
 
 @dataclass(frozen=True)
@@ -30,21 +45,40 @@ class Consultation:
     context: dict[str, Any]  # with the risk class that was used
     question: Question
     risk: Risk
-    found: candidates.Shortlist
-    answers: Answers
-    stops: list[Ruling]
-    waiting: list[Escalation]  # at a higher class, for the same equipment and trigger
-    needs_a_person: bool
-    pending: list[Involved]  # the fragments that the person would be asked about
-    fragments_by_state: Counter[str]
-    floors: list[Floor]  # all that the workspace has
+    guards: Safeguards
+    # Each stop that covers the situation, with the fields that could still show it to be outside.
+    stops: dict[Stop, list[str]]
+    # The rest stays empty under a stop or a closed gate, since nothing else is looked at then.
+    found: Shortlist = field(default_factory=lambda: Shortlist([], iter(())))
+    involved: list[Involved] = field(default_factory=list)
+    answers: Answers = field(default_factory=Answers)
+    refused_above: list[Ruling] = field(default_factory=list)  # this work, at a higher class
+    waiting: list[Escalation] = field(default_factory=list)  # the same, and not yet decided
+    escalates: bool = False
+    pending: list[Involved] = field(default_factory=list)  # what the escalation would ask about
+
+    @property
+    def verdict(self) -> Verdict:
+        if self.stops:
+            return Verdict.STOP
+        if self.guards.closed or self.waits_on_its_escalation or self.waiting or self.refusals:
+            return Verdict.WAIT
+        has_checks = any(one.human_checks for one in self.found.about if self.serves(one))
+        return Verdict.CHECK if has_checks else Verdict.GO
+
+    @property
+    def waits_on_its_escalation(self) -> bool:
+        holds = self.guards.near_misses == NearMisses.HOLD or self.question.situation.is_high_risk
+        return self.escalates and holds
 
     def ruling_on(self, one: Judged) -> Ruling | None:
-        return self.answers.rulings.get(one.fragment.revision_id)
+        revision_id = one.fragment.revision_id
+        above = (ruling for ruling in self.refused_above if ruling.revision_id == revision_id)
+        return next(above, None) or self.answers.rulings.get(revision_id)
 
     def serves(self, one: Judged) -> bool:
         ruling = self.ruling_on(one)
-        return one.verdict.serves or bool(ruling and ruling.outcome == Applicability.APPLIES)
+        return one.assessment.serves or bool(ruling and ruling.outcome == Applicability.APPLIES)
 
     def is_pending(self, one: Judged) -> bool:
         return any(one is other.judged for other in self.pending)
@@ -53,22 +87,23 @@ class Consultation:
     def rulings(self) -> list[Ruling]:
         """Every one that bears on the answer."""
         going_on = [self.answers.proceed] if self.answers.proceed else []
-        return [*self.stops, *going_on, *self.answers.rulings.values()]
+        return [*going_on, *self.refused_above, *self.answers.rulings.values()]
 
     @property
     def refusals(self) -> list[Ruling]:
-        """At high risk, a person's "no" keeps the agent from going on for as long as it holds."""
-        if self.answers.proceed or not self.question.situation.is_high_risk:
-            return []
-        return [r for r in self.answers.rulings.values() if r.outcome != Applicability.APPLIES]
+        """A lead's plain "no" at high risk holds the work up, at that class and every lower one."""
+        is_risky = self.question.situation.is_high_risk and not self.answers.proceed
+        ruled = [*self.refused_above, *(self.answers.rulings.values() if is_risky else ())]
+        return [r for r in ruled if r.outcome != Applicability.APPLIES and not r.decision.action]
 
     def next_change(self, judged: list[Judged]) -> datetime | None:
-        """When time alone could first change the risk, a ruling or one of these verdicts."""
-        dated = [floor.conditions for floor in self.floors]
+        """When time alone could first change the risk, a stop, a ruling or one of these."""
+        dated = [floor.conditions for floor in self.guards.floors]
         dated += [one.candidate.conditions for one in judged]
         moments = [moment for one in dated for moment in (one.valid_from, one.valid_until)]
         moments += [one.candidate.review_due_at for one in judged]
         moments += [ruling.holds_until for ruling in self.rulings]
+        moments += [stop.ends_at for stop in self.stops]
         return min((one for one in moments if one and one >= self.question.now), default=None)
 
 
@@ -76,68 +111,105 @@ def consult(
     workspace_id: str, requester_id: int, context: dict[str, Any], asked: Question
 ) -> Consultation:
     """`context` is the resolved one that `asked` was made from."""
-    guards = safeguards.in_force(workspace_id, asked.now)
+    return weigh(
+        context,
+        asked,
+        safeguards.in_force(workspace_id, asked.now),
+        partial(candidates.shortlist, workspace_id),
+        partial(lookup.answers, workspace_id, requester_id),
+    )
+
+
+def weigh(
+    context: dict[str, Any],
+    asked: Question,
+    guards: Safeguards,
+    find_fragments: Callable[[Question], Shortlist],
+    find_rulings: Callable[[Question, list[Involved]], Answers],
+) -> Consultation:
+    """A preview gives its own safeguards and fragments, to try a change before it is made."""
     risk = assess(context["risk_class"], guards.floors, gate.with_either_role(asked), asked.now)
     question = asked
     if risk.was_raised:
         context = {**context, "risk_class": risk.used}
-        question = replace(asked, situation=Situation.of(context, asked.situation.vocabulary))
+        question = replace(asked, situation=asked.situation.at_risk(risk.used))
     situation = question.situation
+    stops = stops_over(guards, question)
+    if stops or guards.closed:
+        return Consultation(context, question, risk, guards, stops)
 
-    found = candidates.shortlist(workspace_id, question)
-    if risk.was_raised:
-        found = replace(found, about=[_never_widened(one, asked) for one in found.about])
+    def above(holds: list[Hold]) -> list[int]:
+        higher = (one for one in holds if rank(one.risk_class) > rank(risk.used))
+        return [one.pk for one in higher if equipment.binds(one.scope, situation)]
+
+    found = find_fragments(question)
+    about = [_never_widened(one, asked) for one in found.about] if risk.was_raised else found.about
+    refused = lookup.refusals_above(above(guards.refusals), question, about)
+    ruled_out = {ruling.revision_id for ruling in refused}
+    about = [_ruled_out(one) if one.fragment.revision_id in ruled_out else one for one in about]
     involved = [
         Involved(one, near_misses.differences(one.candidate.conditions, question))
-        for one in found.about
-        if one.verdict.a_person_decides
+        for one in about
+        if one.assessment.a_person_decides
     ]
-    answers = Answers()
-    if involved or situation.is_high_risk:
-        answers = lookup.answers(workspace_id, requester_id, question, involved)
-    pending = [one for one in involved if one.revision_id not in answers.rulings]
-    if pending:
-        ((ignored,),) = _ignored_fields(workspace_id)
-        pending = [p for p in pending if not near_misses.is_another_matter(p.differences, ignored)]
-
-    stops = [stop for stop in guards.stops if equipment.binds(stop.scope, situation)]
-    waiting = [
-        one.pk
-        for one in guards.waiting
-        if rank(one.risk_class) > rank(risk.used) and equipment.binds(one.scope, situation)
-    ]
+    answers = find_rulings(question, involved) if involved or situation.is_high_risk else Answers()
     # Where a decision said go or stop, only that speaks for the work: lifting a stop is not a go.
-    is_answered = any(not ruling.decision.action for ruling in answers.rulings.values())
-    needs_a_person = (
-        (bool(pending) or (situation.is_high_risk and not is_answered))
-        and answers.proceed is None
-        and not any(_settles(stop, question, risk) for stop in stops)
-    )
+    settling = [ruling for ruling in answers.rulings.values() if not ruling.decision.action]
+    pending = [
+        one
+        for one in involved
+        if one.revision_id not in answers.rulings
+        and goes_to_a_person(one.judged.assessment, one.differences, guards)
+    ]
+    if pending and settling and situation.is_high_risk and guards.near_misses == NearMisses.ASK:
+        # A lead has answered for this work, so know-how that came since does not hold it up again.
+        shown = lookup.revisions_in({ruling.decision.escalation_id for ruling in settling})
+        pending = [one for one in pending if one.revision_id in shown]
+    escalates = not answers.proceed and bool(pending or (situation.is_high_risk and not settling))
     return Consultation(
-        context=context,
-        question=question,
-        risk=risk,
-        found=found,
+        context,
+        question,
+        risk,
+        guards,
+        stops,
+        found=replace(found, about=about),
+        involved=involved,
         answers=answers,
-        stops=lookup.with_decisions(stop.pk for stop in stops),
-        waiting=_escalations(waiting),
-        needs_a_person=needs_a_person,
-        pending=pending if needs_a_person else [],
-        fragments_by_state=guards.fragments_by_state,
-        floors=guards.floors,
+        refused_above=refused,
+        waiting=_escalations(above(guards.waiting)),
+        escalates=escalates,
+        pending=pending if escalates else [],
     )
 
 
-def _settles(stop: safeguards.Hold, question: Question, risk: Risk) -> bool:
-    """Stopped work is not escalated again, unless its risk is high and above what the lead saw."""
-    return not question.situation.is_high_risk or rank(risk.used) <= rank(stop.risk_class)
+def stops_over(guards: Safeguards, question: Question) -> dict[Stop, list[str]]:
+    situation = gate.with_either_role(question)
+    doubts = {pk: reach.doubts(situation) for pk, reach in guards.stops.items()}
+    covering = {pk: fields for pk, fields in doubts.items() if fields is not None}
+    return {stop: covering[stop.pk] for stop in _stops(list(covering))}
+
+
+def goes_to_a_person(assessment: gate.Assessment, found: Differences, guards: Safeguards) -> bool:
+    """Whether the policy has a lead asked about a fragment that only a person could release."""
+    if near_misses.is_another_matter(found, guards.near_miss_ignores):
+        return False
+    if guards.near_misses == NearMisses.HOLD or not assessment.is_near_miss:
+        return True
+    return near_misses.is_worth_asking(found)
 
 
 def _never_widened(one: Judged, asked: Question) -> Judged:
     """One reviewer can add a floor, so it must not serve what the asked class would withhold."""
-    if not one.verdict.serves:
+    if not one.assessment.serves:
         return one
-    return replace(one, verdict=replace(gate.judge(one.candidate, asked), a_person_decides=False))
+    as_asked = gate.judge(one.candidate, asked)
+    return replace(one, assessment=replace(as_asked, a_person_decides=False))
+
+
+def _ruled_out(one: Judged) -> Judged:
+    failures = one.assessment.failures or (gate.Failure(gate.Reason.RULED_OUT),)
+    assessment = replace(one.assessment, failures=failures, a_person_decides=False)
+    return replace(one, assessment=assessment)
 
 
 @prepared.select
@@ -146,5 +218,5 @@ def _escalations(pks: list[int]) -> QuerySet[Escalation]:
 
 
 @prepared.select
-def _ignored_fields(workspace_id: str) -> QuerySet:
-    return Policy.objects.filter(workspace_id=workspace_id).values_list("near_miss_ignores")
+def _stops(pks: list[int]) -> QuerySet[Stop]:
+    return Stop.objects.filter(pk__in=pks).select_related("placed_by").order_by("pk")

@@ -15,7 +15,7 @@ from fragments.states import Layer
 from retrieval.answer import bounds, candidates, wording
 from retrieval.answer.candidates import Judged
 from retrieval.answer.consultation import Consultation, consult
-from retrieval.answer.results import Withheld
+from retrieval.answer.results import Guidance, Withheld
 from retrieval.gate import Question, Reason
 from retrieval.handover import queue
 from retrieval.models import Escalation
@@ -32,7 +32,7 @@ class Judgement:
     asked: Consultation
     intent: str
     handover: queue.Handover
-    others: list[Judged]  # not about the situation, and named only to explain a thin answer
+    others: list[Judged]  # not about the situation, and named only where nothing else is
 
     @property
     def altered(self) -> list[Judged]:
@@ -65,8 +65,7 @@ def judge(
     question = Question(resolved.situation, role, now)
     asked = consult(actor.workspace.pk, actor.participant.pk, resolved.context, question)
     handover = queue.plan(actor, asked, intent or "")
-    refused = sum(not asked.serves(one) for one in asked.found.about)
-    others = list(islice(asked.found.others, max(candidates.WITHHELD_FILL - refused, 0)))
+    others = [] if asked.found.about else list(islice(asked.found.others, candidates.WITHHELD_FILL))
     return Judgement(actor, resolved, asked, intent or "", handover, others)
 
 
@@ -75,17 +74,22 @@ def answer_of(judgement: Judgement, escalation: Escalation | None) -> Answer:
     about = asked.found.about
     served = sorted(filter(asked.serves, about), key=_precedence)
     refused = [one for one in about if not asked.serves(one)]
+    if asked.verdict.holds_work and not bounds.fits_beside_a_wait(map(Guidance.of, served)):
+        served = []  # guidance is never cut, and the agent asks again once it may go on
 
     named = sorted(refused, key=lambda one: (not asked.is_pending(one), not one.fragment.in_use))
     del named[WITHHELD_MOST:]
-    counts = asked.fragments_by_state
-    elsewhere = sum(counts[state] for state in states.IN_USE) - sum(
-        j.fragment.in_use for j in about
-    )
     named += judgement.others
+    counts = asked.guards.fragments_by_state
+    in_use = sum(counts[state] for state in states.IN_USE)
+    withheld = in_use - len(served) + sum(not one.fragment.in_use for one in refused)
+    missing = sorted(_missing_context(refused).union(*asked.stops.values()))
+    stop_ids = [stop.ref for stop in asked.stops][-WITHHELD_MOST:]
 
     task_id = escalation.ref if escalation else None
     facts = {
+        "verdict": asked.verdict.value,
+        "stops": stop_ids or None,
         "context": asked.context,
         "risk_class_asked": asked.risk.asked,
         "risk_class_used": asked.risk.used,
@@ -100,14 +104,16 @@ def answer_of(judgement: Judgement, escalation: Escalation | None) -> Answer:
         "decisions": sorted({str(ruling.decision) for ruling in asked.rulings}) or None,
     }
     decision = {
+        "verdict": asked.verdict,
         "withheld": [Withheld.of(one, asked) for one in named],
-        "withheld_omitted": max(len(refused) + elsewhere - len(named), 0),
+        "withheld_omitted": max(withheld - len(named), 0),
         "not_yet_authorised": sum(counts[state] for state in states.UNAUTHORISED),
         "required_human_actions": wording.required_actions(asked, escalation),
         "escalation_task_id": task_id,
+        "stop_ids": stop_ids,
         "risk_class_asked": asked.risk.asked,
         "risk_class_used": asked.risk.used,
-        "missing_context": _missing_context(refused),
+        "missing_context": missing,
         "filled_in": resolved.filled_in,
         "unrecognised": resolved.unrecognised,
         "workspace": judgement.actor.workspace.pk,
@@ -116,7 +122,7 @@ def answer_of(judgement: Judgement, escalation: Escalation | None) -> Answer:
     return Answer(
         served,
         decision,
-        wording.notes(served, decision, asked)
+        wording.notes(asked, served, escalation, missing)
         + wording.mixed(served, resolved.situation)
         + resolved.notes,
         resolved.situation,
@@ -134,14 +140,17 @@ def _precedence(one: Judged) -> tuple[bool, int, int]:
     )
 
 
-def _missing_context(refused: list[Judged]) -> list[str]:
+def _missing_context(refused: list[Judged]) -> set[str]:
     on_its_terms = (Reason.CONDITIONS, Reason.EXCLUSION)
-    verdicts = (one.verdict for one in refused if one.verdict.failures[0].reason in on_its_terms)
-    return sorted({name for v in verdicts for failure in v.failures for name in failure.missing})
+    failing = (one.assessment.failures for one in refused)
+    failures = (
+        one for all_of_one in failing if all_of_one[0].reason in on_its_terms for one in all_of_one
+    )
+    return {name for failure in failures for name in failure.missing}
 
 
 def _by_reason(named: list[Judged]) -> dict[str, list[str]]:
     grouped = defaultdict(list)
     for one in named:
-        grouped[one.verdict.failures[0].reason.value].append(one.fragment.ref)
+        grouped[one.assessment.failures[0].reason.value].append(one.fragment.ref)
     return dict(grouped)

@@ -13,6 +13,8 @@ from review.models import STANDING
 def explain(entry: Entry) -> Iterator[str]:
     """Explains a retrieval's chain entry to an auditor."""
     facts = entry.facts
+    if "stops" in facts:
+        yield f"The work was stopped by {', '.join(facts['stops'])}, so nothing was served."
     for served in facts["served"]:
         fragment = Fragment.with_ref(entry.workspace_id, served["id"]).get()
         revision: Revision = fragment.revisions.get(number=served["revision"])

@@ -13,7 +13,8 @@ from fragments.conditions.matching import Conditions, Situation, flattened, nest
 from fragments.states import Layer, State
 from fragments.terms import vocabulary_of
 from retrieval import broker, gate
-from retrieval.handover import keys, near_misses
+from retrieval.answer.consultation import goes_to_a_person
+from retrieval.handover import keys, near_misses, safeguards
 from review.models import Review
 
 SITUATIONS = 1_000
@@ -52,26 +53,29 @@ def of_review(review: Review) -> Reach:
     )
     vocabulary, asked = vocabulary_of(review.workspace_id), _latest(review.workspace_id)
 
-    def judge(facts: dict[str, Any]) -> tuple[gate.Question, gate.Verdict]:
+    def judge(facts: dict[str, Any]) -> tuple[gate.Question, gate.Assessment]:
         situation = Situation.of(facts["context"], vocabulary)
         question = gate.Question(situation, facts.get("role"), now)
         return question, gate.judge(candidate, question)
 
+    guards = safeguards.in_force(review.workspace_id, now)
     counts: Counter[str] = Counter()
-    shared, verdicts = set(), {}
+    shared, assessments = set(), {}
     tested = ["risk_class", *conditions.mentioned]
     for text in asked:
         facts = json.loads(text)["params"]["input"]
         flat = flattened(facts["context"])
         telling = {name: flat[name] for name in tested if name in flat}
-        if (key := repr((telling, facts.get("role")))) not in verdicts:
-            verdicts[key] = judge({**facts, "context": nested(telling)})[1]
-        counts["served"] += verdicts[key].serves
-        if verdicts[key].a_person_decides:
-            question, verdict = judge(facts)
-            counts["near_misses" if verdict.is_near_miss else "high_risk"] += 1
+        if (key := repr((telling, facts.get("role")))) not in assessments:
+            assessments[key] = judge({**facts, "context": nested(telling)})[1]
+        counts["served"] += assessments[key].serves
+        if assessments[key].a_person_decides:
+            question, assessment = judge(facts)
             found = near_misses.differences(conditions, question)
-            shared.add(keys.escalation(question, [(revision.pk, verdict, found)]))
+            if goes_to_a_person(assessment, found, guards):
+                counts["near_misses" if assessment.is_near_miss else "high_risk"] += 1
+                pending = [(revision.pk, assessment, found)]
+                shared.add(keys.of_escalation(question, pending, guards.near_misses)[0])
     named = {name: counts[name] for name in ("served", "near_misses", "high_risk")}
     return Reach(situations=len(asked), escalations=len(shared), **named)
 

@@ -9,7 +9,7 @@ from fragments.states import Layer
 from fragments.stores.passages import Excerpt
 from retrieval.answer import wording
 from retrieval.answer.candidates import Judged
-from retrieval.answer.consultation import Consultation
+from retrieval.answer.consultation import Consultation, Verdict
 from retrieval.gate import Reason
 
 
@@ -32,7 +32,7 @@ class Guidance(Result):
             authority_layer=states.layer(one.candidate.state),
             guidance=fragment.account,
             use_constraints=[constraint.text for constraint in fragment.constraints],
-            human_checks=wording.human_checks(one),
+            human_checks=one.human_checks,
             confidence=fragment.confidence / 100,
             contested=fragment.contested,
         )
@@ -47,22 +47,31 @@ class Withheld(Result):
 
     @classmethod
     def of(cls, one: Judged, asked: Consultation) -> "Withheld":
-        failure, ruling = one.verdict.failures[0], asked.ruling_on(one)
+        failure, ruling = one.assessment.failures[0], asked.ruling_on(one)
+        detail = [failure.detail, wording.ruled_out(ruling) if ruling else ""]
         return cls(
             fragment_id=one.fragment.ref,
             reason=failure.reason,
             explanation=failure.reason.explanation,
-            detail=f"{failure.detail} {wording.ruled_out(ruling)}" if ruling else failure.detail,
+            detail=" ".join(filter(None, detail)),
             a_person_decides=asked.is_pending(one),
         )
 
 
-class GateDecision(Result):
+class WithVerdict(Result):
+    verdict: Verdict = Field(
+        description="go; check: a person must first make the human_checks; wait: a person must "
+        "decide; stop: the work is stopped."
+    )
+
+
+class GateDecision(WithVerdict):
     withheld: list[Withheld]
     withheld_omitted: int
     not_yet_authorised: int = Field(description="Fragments that only reviewers may see.")
     required_human_actions: list[str] = Field(description="If any, stop and wait for a person.")
-    escalation_task_id: str | None
+    escalation_task_id: str | None = Field(description="Wait on it only if the verdict is wait.")
+    stop_ids: list[str] = Field([], description="The stops that cover the situation.")
     risk_class_asked: str
     risk_class_used: str = Field(description="Higher where the plant has set a risk floor.")
     missing_context: list[str] = Field(description="Fields whose absence withheld something.")
@@ -92,7 +101,7 @@ class Omitted(Result):
     episodic: int
 
 
-class TaskContext(Stores, GateDecision):
+class TaskContext(Stores, GateDecision):  # the last base's fields come first
     task: str
     omitted: Omitted
     tacit: list[Guidance]

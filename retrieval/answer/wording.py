@@ -1,26 +1,29 @@
-"""The sentences that tell an agent what to do with the gate's answer."""
+"""The sentences that tell an agent what to do. Each agrees with the consultation's verdict."""
 
-from collections.abc import Iterable, Sequence
-from typing import Any
+from collections.abc import Sequence
 
 from fragments.conditions.matching import Situation
 from retrieval.answer.candidates import Judged
-from retrieval.answer.consultation import Consultation
-from retrieval.models import Escalation, Ruling
+from retrieval.answer.consultation import Consultation, Verdict
+from retrieval.handover import stop_reach
+from retrieval.models import Escalation, Ruling, Stop
 
 STANDING = "Procedures take precedence: tacit guidance adds to them and never replaces them."
 
 # Of each kind, `required_human_actions` gives this many in full, and counts the rest.
 _IN_FULL = 3
+_ERASED = "The reason has been erased."
 
 
 def required_actions(asked: Consultation, escalation: Escalation | None) -> list[str]:
-    actions = stops(asked.stops)
-    if escalation and asked.question.situation.is_high_risk:
-        actions.append(f"Stop: at {asked.risk.used} risk a person decides ({escalation.ref}).")
-    if escalation and (refs := [one.judged.fragment.ref for one in asked.pending]):
-        whether = f"{_some(refs)} {'applies' if len(refs) == 1 else 'apply'}"
-        actions.append(f"Wait for a person to decide whether {whether} here ({escalation.ref}).")
+    """Why the work is held up. It is empty unless the verdict is wait or stop."""
+    actions = [*stops(asked.stops), *asked.guards.closed]
+    if asked.waits_on_its_escalation:
+        named = f" ({escalation.ref})" if escalation else ""
+        if asked.question.situation.is_high_risk:
+            actions.append(f"Wait: at {asked.risk.used} risk a person decides{named}.")
+        if refs := _pending(asked):
+            actions.append(f"Wait for a person to decide whether {refs} here{named}.")
     if asked.waiting:
         actions.append(
             f"Wait: a person has yet to decide {_some([one.ref for one in asked.waiting])}, raised "
@@ -29,31 +32,34 @@ def required_actions(asked: Consultation, escalation: Escalation | None) -> list
     return actions + list(dict.fromkeys(map(ruled_out, asked.refusals)))[-_IN_FULL:]
 
 
-def stops(rulings: Iterable[Ruling]) -> list[str]:
-    """The newest with their reasons, and every other one by its escalation."""
-    decided = list({ruling.decision_id: ruling for ruling in rulings}.values())
-    said = [f"Stop: {ruled_out(ruling)}" for ruling in decided[-_IN_FULL:]]
-    if older := dict.fromkeys(r.decision.escalation.ref for r in decided[:-_IN_FULL]):
-        said.append(f"Stop: earlier stops hold here too ({', '.join(older)}).")
+def stops(covering: dict[Stop, list[str]]) -> list[str]:
+    """With their reasons, the newest of those that surely hold. The others go by their ids."""
+    ordered = sorted(covering, key=lambda stop: (bool(covering[stop]), -stop.number))
+    said = [_stop(stop, covering[stop]) for stop in ordered[:_IN_FULL]]
+    if others := [stop.ref for stop in ordered[_IN_FULL:]]:
+        said.append(f"Stop: other stops hold here too ({', '.join(others)}).")
     return said
+
+
+def _stop(stop: Stop, doubts: list[str]) -> str:
+    """The reason comes last, since a reply that is too long loses the ends of its sentences."""
+    unless = f", unless you ask again with a clear {', '.join(doubts)}" if doubts else ""
+    who, where = stop.placed_by.name_in(stop.workspace_id), stop_reach.in_words(stop.scope)
+    reason = stop.reason or _ERASED
+    return f"Stop{unless}: {who} has stopped work where {where} ({stop.ref}): {reason}"
 
 
 def ruled_out(ruling: Ruling) -> str:
     decision = ruling.decision
-    rationale = decision.rationale or "The reason has been erased."
     lead = decision.decided_by.name_in(decision.workspace_id)
-    return f"{lead} decided ({decision.escalation.ref}): {rationale}"
-
-
-def human_checks(one: Judged) -> list[str]:
-    return [c.text for c in one.fragment.constraints if c.needs_human_check]
+    return f"{lead} decided ({decision.escalation.ref}): {decision.rationale or _ERASED}"
 
 
 def checks_required(served: list[Judged]) -> list[str]:
     checks = [
         f"A person must check, for {one.fragment.ref}: {text}"
         for one in served
-        for text in human_checks(one)
+        for text in one.human_checks
     ]
     if len(checks) <= _IN_FULL:
         return checks
@@ -70,55 +76,81 @@ def mixed(served: list[Judged], situation: Situation) -> list[str]:
     return [said.format(", ".join(several))] if several else []
 
 
-def notes(served: list[Judged], decision: dict[str, Any], asked: Consultation) -> list[str]:
-    said = [
+def notes(
+    asked: Consultation, served: list[Judged], escalation: Escalation | None, missing: list[str]
+) -> list[str]:
+    verdict, said = asked.verdict, []
+    if verdict is Verdict.STOP:
+        said.append("Do not go on: the work is stopped.")
+    elif escalation and asked.waits_on_its_escalation:
+        said.append(f"A person has been asked ({escalation.ref}); wait for them.")
+    elif verdict is Verdict.WAIT:
+        said.append("Do not go on; required_human_actions says why.")
+    elif asked.answers.proceed:
+        said.append(f"The work may go on. {ruled_out(asked.answers.proceed)}")
+    elif escalation:
+        said.append(
+            f"The work may go on. A person will be asked later whether {_pending(asked)} in such "
+            f"a case ({escalation.ref})."
+        )
+    said += [
         f"{one.fragment.ref} is served on a person's decision, in this very situation "
         f"({ruling.decision.escalation.ref})."
         for one in served
-        if not one.verdict.serves and (ruling := asked.ruling_on(one))
+        if not one.assessment.serves and (ruling := asked.ruling_on(one))
     ]
     if (risk := asked.risk).was_raised:
         said.append(f"The plant rates this as {risk.used} risk ({_some(risk.floors)}).")
-    if asked.answers.proceed and not (asked.stops or asked.waiting):
-        said.append(f"The work may go on. {ruled_out(asked.answers.proceed)}")
-    if decision["escalation_task_id"]:
-        said.append(f"A person has been asked ({decision['escalation_task_id']}); wait for them.")
     if served:
         said.append("Use the guidance only within its use_constraints.")
-    elif decision["required_human_actions"]:
+    elif verdict.holds_work:
         said.append("No guidance is served.")
     else:
         said.append("No approved guidance applies; follow the written procedure.")
-    if checked := [one.fragment.ref for one in served if human_checks(one)]:
+    if checked := [one.fragment.ref for one in served if one.human_checks]:
         said.append(f"A constraint on {', '.join(checked)} needs a person's check.")
     if contested := [one.fragment.ref for one in served if one.fragment.contested]:
         said.append(f"Contested, and back with reviewers: {', '.join(contested)}.")
-    if decision["missing_context"]:
-        said.append(f"Ask again if you can give {', '.join(decision['missing_context'])}.")
+    if missing:
+        said.append(f"Ask again if you can give {', '.join(missing)}.")
     return said
 
 
 def next_step(asked: Consultation, *, is_open: bool, has_a_lead: bool) -> str:
     """For an agent that checks its escalation: what the gate would now tell it."""
-    if asked.stops:
-        return " ".join(["Do not go on.", *stops(asked.stops)])
-    if asked.needs_a_person and not is_open:
-        return "Do not go on. The decision does not cover this now, so ask the gate again."
-    if asked.needs_a_person and not has_a_lead:
-        return "Do not go on. Nobody here can decide escalations, so tell the person you work for."
-    if asked.needs_a_person or asked.waiting:
-        return "Do not go on. A person has been asked; check again in a minute."
-    is_released = any(asked.serves(one) and not one.verdict.serves for one in asked.found.about)
-    if asked.refusals:
-        release = "Ask the gate again for the guidance that is released." * is_released
-        return f"Do not go on. Follow the rationale and the written procedure. {release}".strip()
+    is_released = any(asked.serves(one) and not one.assessment.serves for one in asked.found.about)
+    if asked.verdict.holds_work:
+        why = _why_not(asked, is_open=is_open, has_a_lead=has_a_lead, is_released=is_released)
+        return f"Do not go on. {why}"
     if is_released:
-        return "Ask the gate again with the very same situation. It says what you may now use."
-    if asked.answers.proceed:
-        return "You may go on, by the rationale and the written procedure. Ask the gate again."
-    if asked.answers.rulings:
-        return "No withheld guidance is released. Follow the rationale and the written procedure."
-    return "Nothing here needs a person any more. Ask the gate again."
+        said = "Ask the gate again with the very same situation. It says what you may now use."
+    elif asked.answers.proceed:
+        said = "You may go on, by the rationale and the written procedure. Ask the gate again."
+    elif asked.escalates:
+        said = "You may go on without the withheld guidance. Nobody has to wait for this."
+    elif asked.answers.rulings:
+        said = "No withheld guidance is released. Follow the rationale and the written procedure."
+    else:
+        said = "Nothing here needs a decision any more. Ask the gate again."
+    return said + " A person must first make its human_checks." * (asked.verdict is Verdict.CHECK)
+
+
+def _why_not(asked: Consultation, *, is_open: bool, has_a_lead: bool, is_released: bool) -> str:
+    if asked.stops or asked.guards.closed:
+        return " ".join(required_actions(asked, None))
+    if asked.waits_on_its_escalation and not is_open:
+        return "The decision does not cover this now, so ask the gate again."
+    if asked.waits_on_its_escalation and not has_a_lead:
+        return "Nobody here can decide escalations, so tell the person you work for."
+    if asked.waits_on_its_escalation or asked.waiting:
+        return "A person has been asked; check again in a minute."
+    release = " Ask the gate again for the guidance that is released." * is_released
+    return f"Follow the rationale and the written procedure.{release}"
+
+
+def _pending(asked: Consultation) -> str:
+    refs = [one.judged.fragment.ref for one in asked.pending]
+    return f"{_some(refs)} {'applies' if len(refs) == 1 else 'apply'}" if refs else ""
 
 
 def _some(refs: Sequence[str]) -> str:

@@ -13,6 +13,8 @@ def erase_quotations(record: Recording, fragment: Fragment, **_: Any) -> None:
     """Intents and reasons may quote an erased fragment. So may the reviews that reasons opened."""
     for escalation in Escalation.objects.filter(items__revision__fragment=fragment).distinct():
         erase_intents(record, escalation)
+        for stop in escalation.stops.all():
+            stop.erase("reason", "lift_reason")
     for decision in Decision.objects.filter(rulings__revision__fragment=fragment).distinct():
         ref = decision.escalation.ref
         copy = f"{ref}: {decision.rationale}"

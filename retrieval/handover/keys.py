@@ -8,16 +8,14 @@ import hashlib
 import json
 from collections.abc import Iterable, Mapping
 
+from audit.people.models import NearMisses
 from fragments.conditions.fields import IDENTITY, NAMED
 from fragments.conditions.matching import Situation
 from retrieval.answer.candidates import Judged
-from retrieval.gate import Question, Verdict
+from retrieval.gate import Assessment, Question
 from retrieval.handover import spans
 from retrieval.handover.equipment import TRIGGER
 from retrieval.handover.near_misses import Differences
-
-# Stops are matched by their scope, so they all have the one key.
-STOP = "stop"
 
 _SAME_MACHINE = ("risk_class", "site", "line", "equipment_family", "equipment_id")
 SAME_WORK = ("risk_class", TRIGGER, *IDENTITY)
@@ -35,18 +33,23 @@ def likeness(question: Question) -> str:
     return _digest(["like", values, sorted(question.situation.lists), question.role])
 
 
-def escalation(question: Question, pending: Iterable[tuple[int, Verdict, Differences]]) -> str:
-    """Retrievals with the same key are one question for a person."""
+def of_escalation(
+    question: Question, pending: Iterable[tuple[int, Assessment, Differences]], policy: str
+) -> list[str]:
+    """Retrievals with one key are one question for a person. The other policy's key comes last."""
     asked = sorted((revision, reasons(v), v.may_be_released, d) for revision, v, d in pending)
     if not asked:
-        return likeness(question)
-    same = SAME_WORK if question.situation.is_high_risk else _SAME_MACHINE
-    return _digest(["escalation", asked, _some_values(question.situation, same)])
+        return [likeness(question)]
+    if question.situation.is_high_risk:
+        return [_digest(["escalation", asked, _some_values(question.situation, SAME_WORK)])]
+    here = _digest(["escalation", asked, _some_values(question.situation, _SAME_MACHINE)])
+    anywhere = _digest(["on any machine", asked])
+    return [here, anywhere] if policy == NearMisses.HOLD else [anywhere, here]
 
 
-def release(revision_id: int, verdict: Verdict) -> str:
+def release(revision_id: int, assessment: Assessment) -> str:
     """The key of an `applies`, which also holds only for the requesters and situations shown."""
-    return _digest(["release", revision_id, reasons(verdict)])
+    return _digest(["release", revision_id, reasons(assessment)])
 
 
 def near_miss(revision_id: int, found: Differences, *, any_value: bool = False) -> str:
@@ -54,9 +57,9 @@ def near_miss(revision_id: int, found: Differences, *, any_value: bool = False) 
     return _digest(["near miss", revision_id, any_value, differed])
 
 
-def refusal(revision_id: int, found: Differences, question: Question) -> str:
+def refusal(revision_id: int, found: Differences, work: Situation) -> str:
     """The key of a `does_not_apply` at high risk."""
-    return _digest(["refusal", revision_id, found, _some_values(question.situation, SAME_WORK)])
+    return _digest(["refusal", revision_id, found, _some_values(work, SAME_WORK)])
 
 
 def proceed(question: Question) -> str:
@@ -64,7 +67,7 @@ def proceed(question: Question) -> str:
 
 
 def of_first_release(question: Question, involved: list[Judged]) -> str:
-    """Metis 0.1.0 stored every ruling of an escalation under this key, and they still hold."""
+    """Metis 0.1.0 stored an escalation and all its rulings under this key, and they still hold."""
     if not involved:
         return situation(question)
     given = question.situation
@@ -75,14 +78,14 @@ def of_first_release(question: Question, involved: list[Judged]) -> str:
             if any(isinstance(value, str) for value in wanted):
                 values[name] = sorted(given.values.get(name, ()))
     asked = sorted(
-        (f.number, f.revision_number, verdict.may_be_released, reasons(verdict))
-        for f, verdict in ((one.fragment, one.verdict) for one in involved)
+        (f.number, f.revision_number, assessment.may_be_released, reasons(assessment))
+        for f, assessment in ((one.fragment, one.assessment) for one in involved)
     )
     return _digest([asked, values])
 
 
-def reasons(verdict: Verdict) -> list[str]:
-    return [failure.reason.value for failure in verdict.failures]
+def reasons(assessment: Assessment) -> list[str]:
+    return [failure.reason.value for failure in assessment.failures]
 
 
 def _values(given: Situation) -> Mapping[str, object]:

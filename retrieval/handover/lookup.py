@@ -1,19 +1,24 @@
-"""Finds the rulings in force that speak to one retrieval."""
+"""Finds the rulings in force that speak to one retrieval, and ends rulings early."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import datetime
 
 from django.db.models import Exists, OuterRef, QuerySet
 
 from audit.chain import integrity
 from audit.chain.models import key_of
+from audit.chain.recording import Recording
 from audit.db import prepared
+from fragments.conditions.fields import IDENTITY
+from fragments.conditions.matching import Conditions, Match, Situation
+from retrieval import events
 from retrieval.answer.candidates import Judged
 from retrieval.gate import Question
 from retrieval.handover import keys, near_misses, spans
+from retrieval.handover.equipment import TRIGGER
 from retrieval.handover.near_misses import Differences
-from retrieval.models import Applicability, Request, Ruling, WorkAction
+from retrieval.models import Applicability, EscalatedFragment, Request, Ruling, WorkAction
 
 _WITH_DECISION = ("decision__escalation", "decision__decided_by")
 
@@ -55,7 +60,10 @@ def answers(
             return True
         one = by_revision[ruling.revision_id]
         if ruling.outcome == Applicability.APPLIES:
-            return vars(ruling)["was_shown"] and one.judged.verdict.may_be_released
+            return vars(ruling)["was_shown"] and one.judged.assessment.may_be_released
+        # A refusal beside a `proceed` would give other agents "go on" as the reason to wait.
+        if question.situation.is_high_risk and ruling.decision.action:
+            return False
         return covers(ruling, one.differences)
 
     found = _under(workspace_id, wanted, question.now, requester_id, keys.situation(question))
@@ -66,6 +74,27 @@ def answers(
         {ruling.revision_id: ruling for ruling in held if ruling not in going_on},
         going_on[-1] if going_on else None,
     )
+
+
+def refusals_above(pks: list[int], question: Question, about: list[Judged]) -> list[Ruling]:
+    """Of some refusals at a higher class, those that speak to this work as it stands."""
+    conditions = {one.fragment.revision_id: one.candidate.conditions for one in about}
+
+    def holds(ruling: Ruling) -> bool:
+        work = {n: v for n, v in ruling.scope["situation"].items() if n in (*IDENTITY, TRIGGER)}
+        if question.situation.match_exclusion(Conditions.of(work).tests) is Match.NO:
+            return False
+        if ruling.revision_id not in conditions:
+            return ruling.revision_id is None
+        # The lead refused the fragment for what differed then, which may since have been put right.
+        higher = question.situation.at_risk(ruling.decision.escalation.risk_class)
+        found = near_misses.differences(
+            conditions[ruling.revision_id], replace(question, situation=higher)
+        )
+        refused = Situation.of(ruling.scope["situation"])
+        return ruling.share_key == keys.refusal(ruling.revision_id, found, refused)
+
+    return [ruling for ruling in _with_decisions(pks) if holds(ruling)]
 
 
 def near_miss_keys(revision_id: int, found: Differences) -> list[str]:
@@ -85,21 +114,41 @@ def as_decided(rulings: list[Ruling]) -> list[Ruling]:
     return [r for r in rulings if altered.isdisjoint(map(key_of, (r, r.decision)))]
 
 
-def with_decisions(pks: Iterable[int]) -> list[Ruling]:
-    return _with_decisions(list(pks))
+def revisions_in(escalation_ids: Iterable[int]) -> set[int]:
+    return {pk for (pk,) in _revisions_in(sorted(escalation_ids))}
+
+
+def end_early(record: Recording, rulings: Iterable[Ruling], reason: str, *, sender: str) -> None:
+    by_escalation: dict[str, list[Ruling]] = {}
+    for ruling in rulings:
+        by_escalation.setdefault(ruling.decision.escalation.ref, []).append(ruling)
+    for ref, some in by_escalation.items():
+        for ruling in some:
+            ruling.lifted_at = ruling.holds_until = record.now
+            ruling.lift_reason = reason
+            ruling.save()
+        record.event(
+            events.ESCALATION_LIFTED, ref, sender=sender, rulings=[[r.ref, r.outcome] for r in some]
+        )
 
 
 def _keys_for(one: Involved, question: Question) -> list[str]:
     """A ruling on a near miss never silences high risk."""
-    release = keys.release(one.revision_id, one.judged.verdict)
+    release = keys.release(one.revision_id, one.judged.assessment)
     if question.situation.is_high_risk:
-        return [release, keys.refusal(one.revision_id, one.differences, question)]
+        return [release, keys.refusal(one.revision_id, one.differences, question.situation)]
     return [release, *near_miss_keys(one.revision_id, one.differences)]
 
 
 @prepared.select
 def _with_decisions(pks: list[int]) -> QuerySet[Ruling]:
     return Ruling.objects.filter(pk__in=pks).select_related(*_WITH_DECISION).order_by("pk")
+
+
+@prepared.select
+def _revisions_in(escalation_ids: list[int]) -> QuerySet:
+    items = EscalatedFragment.objects.filter(escalation__pk__in=escalation_ids)
+    return items.values_list("revision")
 
 
 @prepared.select

@@ -12,6 +12,7 @@ from fragments.conditions.sentences import label
 from fragments.conditions.validation import misspelt_field
 from fragments.conditions.values import normalise
 from retrieval.gate import Question, with_either_role
+from retrieval.handover.equipment import TRIGGER
 
 
 class How(StrEnum):
@@ -89,6 +90,14 @@ def in_words(found: Differences, *, any_value: bool = False) -> str:
 def is_another_matter(found: Differences, ignored: Collection[str]) -> bool:
     """Whether a field of the policy `near_miss_ignores` has a clearly different value."""
     return any(one.field in ignored and one.how == How.OTHER for one in found)
+
+
+def is_worth_asking(found: Differences) -> bool:
+    """Under the policy `ask`: the trigger and readings hold, and another value clearly differs."""
+    return any(one.how == How.OTHER for one in found) and not any(
+        one.field == TRIGGER or one.field not in fields.NAMED or one.how == How.EXCLUDED
+        for one in found
+    )
 
 
 def is_no_less_clear(found: Differences, ruled_on: Differences) -> bool:

@@ -12,7 +12,7 @@ from fragments.models import Fragment, Revision
 from fragments.terms import vocabulary_of
 from retrieval import gate
 from retrieval.answer import checked_fragments
-from retrieval.handover import equipment, keys, near_misses, spans
+from retrieval.handover import keys, near_misses, spans, stop_reach
 from retrieval.handover.near_misses import Differences
 from retrieval.models import Escalation, Request
 
@@ -27,7 +27,7 @@ class Judgement:
     """One fragment in one waiting situation."""
 
     question: gate.Question
-    verdict: gate.Verdict
+    assessment: gate.Assessment
     differences: Differences
 
 
@@ -40,7 +40,7 @@ class Item:
 
     @property
     def failures(self) -> list[gate.Failure]:
-        return list(dict.fromkeys(f for one in self.judgements for f in one.verdict.failures))
+        return list(dict.fromkeys(f for one in self.judgements for f in one.assessment.failures))
 
     @property
     def differences(self) -> Differences:
@@ -48,11 +48,11 @@ class Item:
 
     @property
     def may_apply(self) -> bool:
-        return self.is_current and all(one.verdict.may_be_released for one in self.judgements)
+        return self.is_current and all(one.assessment.may_be_released for one in self.judgements)
 
     @property
     def is_near_miss(self) -> bool:
-        return all(one.verdict.is_near_miss for one in self.judgements)
+        return all(one.assessment.is_near_miss for one in self.judgements)
 
 
 @dataclass(frozen=True)
@@ -110,14 +110,16 @@ class Presentation:
 
     @property
     def stop_scopes(self) -> list[dict[str, Any]]:
-        scopes = (equipment.scope_of(alike.requests[0].context) for alike in self.situations)
+        scopes = (stop_reach.whole_machine(one.questions[0].situation) for one in self.situations)
         return list({repr(sorted(scope.items())): scope for scope in scopes}.values())
 
 
-def present(escalation: Escalation, now: datetime, through: int | None = None) -> Presentation:
+def present(
+    escalation: Escalation, now: datetime, through: int | None = None, *, decided_too: bool = False
+) -> Presentation:
     """The undecided requests, oldest first, or all of them once every one is decided."""
     requests = escalation.undecided()
-    if not escalation.can_be_decided:
+    if decided_too or not escalation.can_be_decided:
         requests = escalation.requests.order_by("number")
     if through is not None:
         requests = requests.filter(number__lte=through)

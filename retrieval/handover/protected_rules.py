@@ -12,12 +12,12 @@ from fragments.conditions.rules import Check, Harm, Levels, Rule, Served, check
 from fragments.conditions.widening import ID
 from fragments.quorum import loosening
 from retrieval.handover import equipment
-from retrieval.models import Applicability, Request, RiskFloor, Ruling, WorkAction
+from retrieval.models import Applicability, Request, RiskFloor, Ruling, Stop
 
 
 def connect() -> None:
     loosening.protect(_floors, read_from=[RiskFloor])
-    loosening.protect(_stops, read_from=[Ruling])
+    loosening.protect(_stops, read_from=[Stop])
     loosening.protect(_releases, read_from=[Ruling])
 
 
@@ -48,8 +48,8 @@ class Floor(Rule):
 
 
 @dataclass(frozen=True)
-class Stop(Floor):
-    """One way in which `equipment.binds` holds work: one field matches, and no other differs."""
+class Stopped(Floor):
+    """One way in which a stop holds work: one field matches, and no other differs."""
 
     noun = "The stop"
     usual_harm = Harm.STOP
@@ -82,11 +82,11 @@ def _floors(workspace_id: str) -> Iterator[Rule]:
 
 
 def _stops(workspace_id: str) -> Iterator[Rule]:
-    in_force = Ruling.objects.filter(Ruling.in_force(clock.now(workspace_id)))
-    for stop in in_force.filter(workspace=workspace_id, outcome=WorkAction.STOP).order_by("pk"):
+    in_force = Stop.objects.filter(Stop.in_force(clock.now(workspace_id)), workspace=workspace_id)
+    for stop in in_force.order_by("pk"):
         scope = equipment.scope_of(stop.scope)
         for name in sorted(scope.keys() - {equipment.TRIGGER}) or scope:
-            yield Stop(stop.ref, scope, name)
+            yield Stopped(stop.ref, scope, name)
 
 
 def _releases(workspace_id: str) -> Iterator[Rule]:

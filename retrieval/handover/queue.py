@@ -2,13 +2,15 @@
 
 from dataclasses import dataclass
 
-from django.db.models import Exists, Max, OuterRef, Q, QuerySet
+from django.db.models import Exists, F, Max, OuterRef, Q, QuerySet
 
 from audit.chain.recording import METIS, Recording
 from audit.db import prepared
 from audit.people.actors import Actor
+from fragments.conditions.matching import Situation
 from retrieval import events
 from retrieval.answer.consultation import Consultation
+from retrieval.gate import Question
 from retrieval.handover import keys, lookup, near_misses
 from retrieval.models import (
     Decision,
@@ -18,6 +20,9 @@ from retrieval.models import (
     Request,
     Ruling,
 )
+
+# Of one agent's situations, in an escalation that nobody waits on. More would tell a lead nothing.
+EXAMPLES_KEPT = 20
 
 
 @dataclass(frozen=True)
@@ -38,7 +43,7 @@ def plan(actor: Actor, asked: Consultation, intent: str) -> Handover:
     requester_id = actor.participant.pk
     noted = _noted([one.pk for one in asked.waiting], requester_id, asked.risk.used)
     unnoted = [one for one in asked.waiting if (one.pk,) not in noted]
-    if not asked.needs_a_person:
+    if not asked.escalates:
         return Handover(unnoted)
     request = Request(
         workspace=actor.workspace,
@@ -49,10 +54,12 @@ def plan(actor: Actor, asked: Consultation, intent: str) -> Handover:
         intent=intent,
         risk_asked=asked.risk.asked if asked.risk.was_raised else "",
     )
-    pending = [(one.revision_id, one.judged.verdict, one.differences) for one in asked.pending]
-    key = keys.escalation(asked.question, pending)
-    shared = _open_for(request, key, {one.revision_id for one in asked.pending})
-    return Handover(unnoted, shared, None if shared and _has(shared, request) else request, key)
+    pending = [(one.revision_id, one.judged.assessment, one.differences) for one in asked.pending]
+    wanted = keys.of_escalation(asked.question, pending, asked.guards.near_misses)
+    wanted.append(keys.of_first_release(asked.question, [one.judged for one in asked.involved]))
+    shared = _open_for(request, wanted, asked)
+    is_there = shared and _has(shared, request, waits=asked.waits_on_its_escalation)
+    return Handover(unnoted, shared, None if is_there else request, wanted[0])
 
 
 def hand_over(
@@ -70,14 +77,16 @@ def hand_over(
 
 
 def close_answered(record: Recording, decision: Decision) -> None:
-    """Take out of the queue each other near miss that the rulings now in force answer whole."""
+    """Take out of the queue each near miss that the rulings now in force answer whole."""
     waiting = Escalation.objects.filter(
         workspace=record.workspace_id,
         closed_at=None,
         items__revision__in=decision.rulings.filter(scope__has_key="differences").values(
             "revision"
         ),
-    ).exclude(pk=decision.escalation_id)
+    )
+    if decision.escalation.holds_work:  # agents that came after the lead looked have yet to hear
+        waiting = waiting.exclude(pk=decision.escalation_id)
     others = [one for one in waiting.distinct().prefetch_related("items") if not one.is_high_risk]
     revisions = {item.revision_id for one in others for item in one.items.all()}
     held = Ruling.objects.filter(Ruling.in_force(record.now), revision__in=revisions)
@@ -99,20 +108,29 @@ def close_answered(record: Recording, decision: Decision) -> None:
             )
 
 
-def _open_for(request: Request, key: str, revisions: set[int]) -> Escalation | None:
-    """The open escalation with this key, or one where this request waits under an older key."""
-    asker = (request.requester_id, request.situation_key)
-    for escalation in _open_with(request.workspace_id, key, *asker):
-        if not revisions or revisions <= {pk for (pk,) in _revisions_in(escalation.pk)}:
+def _open_for(request: Request, wanted: list[str], asked: Consultation) -> Escalation | None:
+    """An open escalation with one of these keys, or else one where this request already waits."""
+    revisions, asker = {one.revision_id for one in asked.pending}, request.requester_id
+    for escalation in _open_with(request.workspace_id, wanted, asker, request.situation_key):
+        if not revisions or revisions <= lookup.revisions_in([escalation.pk]):
             shared: Escalation = escalation
             return shared
+    # Where no fragment was involved, release 0.1.0 put the very readings in the key.
+    openers: list[Request] = [] if revisions else _keyed_by_readings(request.workspace_id)
+    for opener in openers:
+        situation = Situation.of(opener.context, asked.question.situation.vocabulary)
+        if keys.likeness(Question(situation, opener.role or None, asked.question.now)) in wanted:
+            return opener.escalation
     return None
 
 
-def _has(escalation: Escalation, request: Request) -> bool:
-    """Whether the same request waits there already. One with no intent is like any."""
-    asker = (request.requester_id, request.situation_key)
-    intents = _intents(escalation.pk, escalation.decided_through, *asker)
+def _has(escalation: Escalation, request: Request, *, waits: bool) -> bool:
+    """Whether the same request is there already. One with no intent is like any."""
+    undecided = (escalation.pk, escalation.decided_through, request.requester_id)
+    if not waits:
+        examples = _examples(*undecided)
+        return len(examples) == EXAMPLES_KEPT or (request.situation_key,) in examples
+    intents = _intents(*undecided, request.situation_key)
     return (request.intent,) in intents if request.intent else bool(intents)
 
 
@@ -131,7 +149,7 @@ def _open(
             workspace=request.workspace,
             escalation=escalation,
             revision_id=one.revision_id,
-            reasons=keys.reasons(one.judged.verdict),
+            reasons=keys.reasons(one.judged.assessment),
             differences=near_misses.as_json(one.differences),
         )
     request.escalation, request.number = escalation, 1
@@ -171,7 +189,7 @@ def _noted(escalation_ids: list[int], requester_id: int, risk_class: str) -> Que
 
 @prepared.select
 def _open_with(
-    workspace_id: str, key: str, requester_id: int, situation_key: str
+    workspace_id: str, wanted: list[str], requester_id: int, situation_key: str
 ) -> QuerySet[Escalation]:
     waits_there = Request.objects.filter(
         escalation=OuterRef("pk"),
@@ -180,12 +198,20 @@ def _open_with(
         situation_key=situation_key,
     )
     waiting = Escalation.objects.filter(workspace=workspace_id, closed_at=None)
-    return waiting.filter(Q(share_key=key) | Exists(waits_there)).order_by("pk")
+    return waiting.filter(Q(share_key__in=wanted) | Exists(waits_there)).order_by("pk")
 
 
 @prepared.select
-def _revisions_in(escalation_id: int) -> QuerySet:
-    return EscalatedFragment.objects.filter(escalation=escalation_id).values_list("revision")
+def _keyed_by_readings(workspace_id: str) -> QuerySet[Request]:
+    waiting = Escalation.objects.filter(workspace=workspace_id, closed_at=None)
+    openers = Request.objects.filter(escalation__in=waiting, number=1)
+    return openers.filter(escalation__share_key=F("situation_key")).select_related("escalation")
+
+
+@prepared.select
+def _examples(escalation_id: int, after: int, requester_id: int) -> QuerySet:
+    undecided = Request.objects.filter(escalation=escalation_id, number__gt=after)
+    return undecided.filter(requester=requester_id).values_list("situation_key")[:EXAMPLES_KEPT]
 
 
 @prepared.select

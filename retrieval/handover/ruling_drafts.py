@@ -6,7 +6,6 @@
 | A near miss that does not apply | `differences` and `any_value` |
 | A refusal at high risk | `situation`: the fields that must agree |
 | `proceed` | `situation`, the span of its `readings`, and the ids of its `requesters` |
-| `stop` | The equipment and the trigger, as a context |
 """
 
 from collections.abc import Iterator
@@ -52,8 +51,6 @@ def rulings(decision: Decision, shown: Presentation, terms: Terms) -> Iterator[R
             outcome = terms.outcomes[item.fragment.ref]
             yield ruling(outcome, key, scope, revision=item.revision, holds_until=until)
 
-    if decision.action == WorkAction.STOP:
-        yield from (ruling(WorkAction.STOP, keys.STOP, scope) for scope in shown.stop_scopes)
     for alike in shown.situations:
         question, scope = alike.questions[0], {"situation": alike.fixed}
         if decision.action == WorkAction.PROCEED:
@@ -70,13 +67,12 @@ def _place(
     """The key and the scope of a ruling on one fragment in one situation."""
     revision_id, found = item.revision.pk, judged.differences
     if terms.outcomes[item.fragment.ref] == Applicability.APPLIES:
-        return keys.release(revision_id, judged.verdict), {}
+        return keys.release(revision_id, judged.assessment), {}
     if not decision.escalation.is_high_risk and found:
         scope = {"differences": near_misses.as_json(found), "any_value": terms.any_value}
         return keys.near_miss(revision_id, found, any_value=terms.any_value), scope
-    if decision.escalation.is_high_risk and not decision.action:
-        given = judged.question.situation.given
-        same = {name: given[name] for name in keys.SAME_WORK if name in given}
-        return keys.refusal(revision_id, found, judged.question), {"situation": same}
-    # A refusal beside a `proceed` would hold other agents up, and give them "go on" as the reason.
-    return "", {}
+    if decision.escalation.is_high_risk:
+        work = judged.question.situation
+        same = {name: work.given[name] for name in keys.SAME_WORK if name in work.given}
+        return keys.refusal(revision_id, found, work), {"situation": same}
+    return "", {}  # nothing differs any more, so there is nothing to rule on

@@ -1,4 +1,4 @@
-"""What bears on every retrieval: risk floors, stops, and high-risk escalations that still wait.
+"""What bears on every retrieval: the policy, risk floors, stops, and leads' open or refused cases.
 
 The same query brings the number of fragments in each state, which saves a round trip.
 """
@@ -6,7 +6,7 @@ The same query brings the number of fragments in each state, which saves a round
 import json
 from collections import Counter
 from dataclasses import dataclass, field
-from datetime import datetime
+from datetime import datetime, timedelta
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -15,57 +15,87 @@ from django.db.models.expressions import Combinable
 from django.db.models.functions import Cast
 
 from audit.db import prepared
+from audit.models import Policy
+from audit.people.models import NearMisses
 from fragments.conditions.fields import HIGH_RISK
 from fragments.conditions.matching import Conditions, Tests
 from fragments.models import StateCount
-from retrieval.handover import equipment, keys
+from retrieval.closures.models import Closure
+from retrieval.handover import equipment
 from retrieval.handover.risk import Floor
-from retrieval.models import Escalation, Request, RiskFloor, Ruling
+from retrieval.handover.stop_reach import Reach
+from retrieval.models import Applicability, Escalation, Request, RiskFloor, Ruling, Stop
 
 
 class Hold(NamedTuple):
-    """A stop or a waiting escalation, with the class that it was raised at and what it binds."""
+    """An escalation that waits, or a lead's refusal, with its class and the work that it binds."""
 
     pk: int
     risk_class: str
     scope: Tests
 
 
-@dataclass(frozen=True)
+@dataclass
 class Safeguards:
+    near_misses: str = NearMisses.HOLD
+    near_miss_ignores: list[str] = field(default_factory=list)
     floors: list[Floor] = field(default_factory=list)
-    stops: list[Hold] = field(default_factory=list)
-    waiting: list[Hold] = field(default_factory=list)
+    stops: dict[int, Reach] = field(default_factory=dict)  # by primary key
+    waiting: list[Hold] = field(default_factory=list)  # at high risk
+    refusals: list[Hold] = field(default_factory=list)  # at high risk
+    # Why the whole gate is closed, in sentences for agents. It then serves nothing, and says wait.
+    closed: list[str] = field(default_factory=list)
     fragments_by_state: Counter[str] = field(default_factory=Counter)
 
 
 def in_force(workspace_id: str, now: datetime) -> Safeguards:
     """Reads a workspace's safeguards in one query. They are never cached."""
     found = Safeguards()
-    for kind, number, name, text in _rows(workspace_id, now):
-        if kind == "count":
-            found.fragments_by_state[name] = number
-        elif kind == "floor":
-            found.floors.append(_floor(number, name, text))
-        else:
-            holds = found.stops if kind == "stop" else found.waiting
-            holds.append(Hold(number, name, _scope(text)))
+    horizon = now + timedelta(hours=Policy.MOST_DECISION_HOURS)
+    for kind, number, name, text in _rows(workspace_id, now, horizon):
+        match kind:
+            case "count":
+                found.fragments_by_state[name] = number
+            case "policy":
+                found.near_misses, found.near_miss_ignores = name, json.loads(text)
+            case "closure":
+                found.closed.append(Closure(number=number, cause=name).summary)
+            case "floor":
+                found.floors.append(_floor(number, name, text))
+            case "stop":
+                found.stops[number] = _reach(text)
+            case "waiting":
+                found.waiting.append(Hold(number, name, _scope(text)))
+            case "refusal":
+                found.refusals.append(Hold(number, name, _scope(text)))
     return found
 
 
 @prepared.select
-def _rows(workspace_id: str, now: datetime) -> QuerySet:
-    def columns(rows: QuerySet, kind: str, number: str, name: str, stored: Combinable) -> QuerySet:
+def _rows(workspace_id: str, now: datetime, horizon: datetime) -> QuerySet:
+    def columns(
+        rows: QuerySet, kind: str, number: str, name: str | Value, stored: Combinable
+    ) -> QuerySet:
         mine = rows.filter(workspace_id=workspace_id)
         return mine.values_list(Value(kind), number, name, Cast(stored, TextField()))
 
     floors = RiskFloor.objects.filter(RiskFloor.IN_FORCE)
-    stops = Ruling.objects.filter(Ruling.in_force(now), share_key=keys.STOP)
     waiting = Escalation.objects.filter(closed_at=None, risk_class__in=sorted(HIGH_RISK))
     opener = Request.objects.filter(escalation=OuterRef("pk"), number=1).values("context")
+    refusals = Ruling.objects.filter(
+        Ruling.in_force(now),
+        holds_until__lte=horizon,  # so that the index skips the rulings on near misses that last
+        outcome__in=[Applicability.DOES_NOT_APPLY, Applicability.REFER_TO_REVIEW],
+        decision__escalation__risk_class__in=sorted(HIGH_RISK),
+        scope__has_key="situation",
+    )
+    refused_at = "decision__escalation__risk_class"
     return columns(floors, "floor", "number", "at_least", F("conditions")).union(
-        columns(stops, "stop", "id", "decision__escalation__risk_class", F("scope")),
+        columns(Policy.objects.all(), "policy", "id", "near_misses", F("near_miss_ignores")),
+        columns(Stop.objects.filter(Stop.in_force(now)), "stop", "id", Value(""), F("reach")),
+        columns(Closure.objects.filter(Closure.IN_FORCE), "closure", "number", "cause", Value("")),
         columns(waiting, "waiting", "id", "risk_class", Subquery(opener)),
+        columns(refusals, "refusal", "id", refused_at, F("scope__situation")),
         columns(StateCount.objects.all(), "count", "count", "state", Value("")),
         all=True,
     )
@@ -74,6 +104,11 @@ def _rows(workspace_id: str, now: datetime) -> QuerySet:
 @lru_cache(maxsize=1_024)
 def _floor(number: int, at_least: str, conditions: str) -> Floor:
     return Floor(RiskFloor(number=number).ref, at_least, Conditions.of(json.loads(conditions)))
+
+
+@lru_cache(maxsize=1_024)
+def _reach(stored: str) -> Reach:
+    return Reach(**json.loads(stored))
 
 
 @lru_cache(maxsize=1_024)

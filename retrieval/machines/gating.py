@@ -17,7 +17,7 @@ from fragments.models.memory import Store
 from fragments.states import Layer
 from retrieval import gate
 from retrieval.answer import checked_fragments
-from retrieval.handover import equipment, risk, safeguards
+from retrieval.handover import risk, safeguards
 from retrieval.trial import example_of
 
 PLACE = ("equipment_id", *Asset.FILLS)  # the most exact comes first
@@ -39,6 +39,9 @@ def look_up(machine: Asset) -> AtAMachine:
     named = {"equipment_id": machine.equipment_id, "risk_class": _ORDINARY[0]}
     resolved = situations.resolve(workspace_id, named)
     here, guards = resolved.situation, safeguards.in_force(workspace_id, now)
+    # A stop that is narrowed to some risk or trigger counts too, as the moment is unknown.
+    at_worst = here.at_risk(RISK_CLASSES[-1])
+    is_stopped = any(reach.doubts(at_worst) is not None for reach in guards.stops.values())
     known = {name: here.covering(name) for name in PLACE if name in here.values}
 
     keys = GateKey.objects.filter(GateKey.fitting(GateKey.keys_for(known)), workspace=workspace_id)
@@ -51,12 +54,12 @@ def look_up(machine: Asset) -> AtAMachine:
             candidate, resolved, guards.floors, now
         ):
             served.append((_precedence(candidate), -fragment.number, fragment))
-    guidance = [fragment for *_, fragment in sorted(served)]
+    guidance = [] if is_stopped or guards.closed else [fragment for *_, fragment in sorted(served)]
 
     return AtAMachine(
         guidance=guidance,
         procedures=_procedures(workspace_id, here, known, guidance),
-        is_stopped=any(equipment.binds(stop.scope, here) for stop in guards.stops),
+        is_stopped=is_stopped,
         is_high_risk=risk.assess(_ORDINARY[0], guards.floors, here, now).used in HIGH_RISK,
         high_risk_when=[
             dict(floor.conditions.written)

@@ -12,6 +12,7 @@ from audit.inputs.verbs import Input
 from audit.refusals import quoted
 from fragments.conditions.validation import SituationInput
 from fragments.models import Fragment
+from retrieval.answer.consultation import Consultation
 from retrieval.broker import RoleInput
 
 MOST_SERVED = 1_000
@@ -57,7 +58,15 @@ class Answer:
     served: list[str] = field(default_factory=list)
     escalates: bool = False
     refusal: str = ""  # why the gate would not take the situation at all
-    rulings: list[str] = field(default_factory=list)  # those that bore on the answer
+    rulings: list[str] = field(default_factory=list)  # and stops, that bore on the answer
+
+    @classmethod
+    def of(cls, asked: Consultation) -> "Answer":
+        return cls(
+            served=[one.fragment.ref for one in asked.found.about if asked.serves(one)],
+            escalates=asked.escalates,
+            rulings=sorted({one.ref for one in asked.rulings} | {one.ref for one in asked.stops}),
+        )
 
 
 def differences(expected: Expecting, answer: Answer, why_not: Mapping[str, str] = {}) -> list[str]:

@@ -103,13 +103,15 @@ def of_loading(workspace_id: str, items: list[Any]) -> Preview:
 
 def of_adding_floor(workspace_id: str, conditions: dict[str, Any], at_least: str) -> Preview:
     floor = Floor("", at_least, Conditions.of(conditions))
-    return _of(workspace_id, lambda rules: replace(rules, floors=[*rules.floors, floor]))
+    return _of(workspace_id, lambda rules: rules.with_floors([*rules.guards.floors, floor]))
 
 
 def of_removing_floor(workspace_id: str, floor_id: str) -> Preview:
     return _of(
         workspace_id,
-        lambda rules: replace(rules, floors=[one for one in rules.floors if one.ref != floor_id]),
+        lambda rules: rules.with_floors(
+            [one for one in rules.guards.floors if one.ref != floor_id]
+        ),
     )
 
 

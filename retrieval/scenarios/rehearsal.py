@@ -1,7 +1,7 @@
-"""A copy of the gate's rules in memory, on which a change can be tried before it is made.
+"""The gate's inputs in memory, on which a change can be tried before it is made.
 
-It is read in a fixed number of queries, however many scenarios there are. Quality leads' rulings
-are left out: they lapse, and a scenario has to hold without them.
+They are read in a fixed number of queries, however many scenarios there are. Stops and quality
+leads' rulings are left out: they end, and a scenario has to hold without them.
 """
 
 from collections import defaultdict
@@ -13,7 +13,6 @@ from functools import cached_property
 from django.db.models import Q
 
 from audit.chain import clock
-from audit.models import Policy
 from audit.refusals import InvalidInput
 from fragments.conditions.fields import IDENTITY
 from fragments.conditions.matching import Situation
@@ -25,7 +24,13 @@ from fragments.models.index import ANY
 from fragments.terms import vocabulary_of
 from retrieval import gate
 from retrieval.answer import checked_fragments
-from retrieval.handover import near_misses, risk, safeguards
+from retrieval.answer.candidates import Judged, Shortlist
+from retrieval.answer.checked_fragments import CheckedFragment
+from retrieval.answer.consultation import weigh
+from retrieval.handover import safeguards
+from retrieval.handover.lookup import Answers
+from retrieval.handover.risk import Floor
+from retrieval.handover.safeguards import Safeguards
 from retrieval.scenarios.expectations import Answer
 from retrieval.scenarios.models import Scenario
 
@@ -37,8 +42,7 @@ class Rules:
     workspace_id: str
     now: datetime
     vocabulary: Vocabulary
-    floors: list[risk.Floor]
-    near_miss_ignores: list[str]
+    guards: Safeguards
     # Where these differ from the database. None stands for an asset or a fragment that is gone.
     assets: Mapping[str, Mapping[str, str] | None] = field(default_factory=dict)
     fragments: Mapping[str, gate.Candidate | None] = field(default_factory=dict)
@@ -46,13 +50,12 @@ class Rules:
     @classmethod
     def in_force(cls, workspace_id: str) -> "Rules":
         now = clock.now(workspace_id)
-        return cls(
-            workspace_id,
-            now,
-            vocabulary_of(workspace_id),
-            safeguards.in_force(workspace_id, now).floors,
-            Policy.of(workspace_id).near_miss_ignores,
-        )
+        found = safeguards.in_force(workspace_id, now)
+        lasting = Safeguards(found.near_misses, found.near_miss_ignores, found.floors)
+        return cls(workspace_id, now, vocabulary_of(workspace_id), lasting)
+
+    def with_floors(self, floors: list[Floor]) -> "Rules":
+        return replace(self, guards=replace(self.guards, floors=floors))
 
     def complete(self, scenarios: Sequence[Scenario]) -> list[Completed]:
         """Each situation, as the vocabulary and the register would complete it."""
@@ -81,29 +84,24 @@ class Rules:
         return [completed(one) for one in scenarios]
 
     def answer(self, completed: Completed, role: str, shelf: "Shelf") -> Answer:
-        """As `consultation.consult` answers where no ruling is in force."""
         if isinstance(completed, InvalidInput):
             return Answer(refusal=str(completed))
-        context, asked = completed.context, gate.Question(completed.situation, role, self.now)
-        used = risk.assess(
-            context["risk_class"], self.floors, gate.with_either_role(asked), self.now
-        )
-        question = asked
-        if used.was_raised:
-            raised = Situation.of({**context, "risk_class": used.used}, self.vocabulary)
-            question = replace(asked, situation=raised)
-        served, escalates = [], question.situation.is_high_risk
-        for ref, candidate in sorted({**shelf.near(asked.situation), **self.fragments}.items()):
-            if candidate is None or not candidate.conditions.is_about(question.situation):
-                continue
-            verdict = gate.judge(candidate, question)
-            # A floor never serves what the class that was asked would withhold.
-            if verdict.serves and (question is asked or gate.judge(candidate, asked).serves):
-                served.append(ref)
-            elif verdict.a_person_decides:
-                found = near_misses.differences(candidate.conditions, question)
-                escalates |= not near_misses.is_another_matter(found, self.near_miss_ignores)
-        return Answer(served, escalates)
+
+        def shortlist(question: gate.Question) -> Shortlist:
+            near = sorted({**shelf.near(question.situation), **self.fragments}.items())
+            judged = (
+                Judged(CheckedFragment(0, ref, 0, 0, 0, one), gate.judge(one, question))
+                for ref, one in near
+                if one and one.conditions.is_about(question.situation)
+            )
+            return Shortlist(list(judged), iter(()))
+
+        asked = gate.Question(completed.situation, role, self.now)
+        return Answer.of(weigh(completed.context, asked, self.guards, shortlist, _no_rulings))
+
+
+def _no_rulings(*_: object) -> Answers:
+    return Answers()
 
 
 @dataclass(frozen=True)

@@ -18,7 +18,7 @@ from fragments.lookup import situations
 from fragments.models import Fragment
 from fragments.quorum import loosening
 from retrieval import gate
-from retrieval.answer import candidates
+from retrieval.answer import candidates, wording
 from retrieval.answer.consultation import NOBODY, Consultation, consult
 from retrieval.escalations import OVERSEERS
 from retrieval.scenarios.expectations import Answer, ScenarioInput, differences
@@ -38,7 +38,7 @@ class Tested(Result):
     served: list[str]
     expected_escalates: bool | None
     escalates: bool
-    rulings: list[str] = Field(description="Quality leads' rulings that bore on the answer.")
+    rulings: list[str] = Field(description="Rulings and stops that bore on the answer.")
 
 
 class ValidationRecord(Result):
@@ -107,7 +107,7 @@ def run(
 
 def answer_now(workspace_id: str, context: dict[str, Any], role: str | None) -> Answer:
     """Refuses a situation that the gate would refuse."""
-    return _answer(_ask(workspace_id, context, role, clock.now(workspace_id)))
+    return Answer.of(_ask(workspace_id, context, role, clock.now(workspace_id)))
 
 
 def _ask(
@@ -118,21 +118,13 @@ def _ask(
     return consult(workspace_id, NOBODY, resolved.context, question)
 
 
-def _answer(asked: Consultation) -> Answer:
-    return Answer(
-        served=[one.fragment.ref for one in asked.found.about if asked.serves(one)],
-        escalates=asked.needs_a_person,
-        rulings=sorted({ruling.ref for ruling in asked.rulings}),
-    )
-
-
 def _tested(workspace_id: str, scenario: Scenario | ScenarioInput, now: datetime) -> Tested:
     try:
         asked = _ask(workspace_id, scenario.context, scenario.role, now)
     except InvalidInput as refusal:
         answer, why_not = Answer(refusal=str(refusal)), {}
     else:
-        answer = _answer(asked)
+        answer = Answer.of(asked)
         missing = [ref for ref in scenario.served if ref not in answer.served]
         why_not = _why_withheld(workspace_id, missing, asked) if missing else {}
     found = differences(scenario, answer, why_not)
@@ -169,11 +161,13 @@ def _distrusted(scenario: Scenario) -> Tested:
 
 
 def _why_withheld(workspace_id: str, refs: list[str], asked: Consultation) -> dict[str, str]:
+    if asked.stops or asked.guards.closed:
+        return dict.fromkeys(refs, " ".join(wording.required_actions(asked, None)))
     named = Fragment.objects.filter(
         workspace=workspace_id, number__in=map(Fragment.number_in, refs)
     )
     why = dict.fromkeys(refs, _("There is no such fragment."))
     for one in (*candidates.judge_all(named, asked.question), *asked.found.about):
-        first = one.verdict.failures[:1]
+        first = one.assessment.failures[:1]
         why[one.fragment.ref] = " ".join(f"{f.reason.explanation} {f.detail}" for f in first)
     return why

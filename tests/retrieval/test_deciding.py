@@ -6,6 +6,8 @@ from retrieval.models import Ruling
 from review import contests, reviews
 from tests.plant import ACCOUNT, AT_THE_PUMP, PUMP
 
+pytestmark = pytest.mark.usefixtures("near_misses_hold")
+
 IDLE = {**AT_THE_PUMP, "operating_mode": "idle"}
 RISKY = {**AT_THE_PUMP, "risk_class": "high"}
 

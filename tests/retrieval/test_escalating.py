@@ -2,13 +2,16 @@ import pytest
 
 from retrieval.models import Escalation
 
+pytestmark = pytest.mark.usefixtures("near_misses_hold")
+
 NOTHING_KNOWN = {"equipment_family": "kiln", "risk_class": "critical"}
 
 
 def test_critical_risk_goes_to_a_person_though_no_fragment_matches(plant):
     result = plant.ask(NOTHING_KNOWN)
     assert result.escalation_task_id == "ESC-00001"
-    assert result.required_human_actions[0].startswith("Stop")
+    assert result.required_human_actions[0].startswith("Wait")
+    assert result.verdict == "wait"
 
 
 def test_with_no_fragment_only_situations_with_the_same_named_fields_share(plant):

@@ -7,7 +7,6 @@ import pytest
 from audit.people.policy import set_policy
 from audit.refusals import Conflict, InvalidInput, NotAllowed
 from retrieval import broker, deciding, escalations, rulings, trial
-from retrieval.models import Ruling
 from review import holds
 from review.erasure import erase_fragment
 from tests.plant import AT_THE_PUMP, tables_holding
@@ -70,47 +69,96 @@ def test_a_decision_must_say_something(plant):
 
 
 @pytest.mark.both_databases
-def test_a_stop_binds_every_agent_at_every_class_until_it_ends(plant, later):
+def test_a_decided_stop_binds_every_agent_on_the_whole_machine_until_it_is_lifted(plant, later):
     plant.decide(plant.ask(kiln(shift_pattern="day")), action="stop", rationale="Let it cool.")
-    stop = ["Stop: human:lead decided (ESC-00001): Let it cool."]
+    stop = ["Stop: human:lead has stopped work where equipment is K-1 (STOP-00001): Let it cool."]
+    later(days=400)
     for changes in (
         {},
         {"risk_class": "low"},
+        {"risk_class": "critical"},
         {"equipment_id": "k 1", "equipment_family": "oven"},
         {"trigger_context": None},
-        {"equipment_id": None},
+        {"trigger_context": "noise"},
     ):
         answer = ask(plant.local, kiln(**changes))
         assert (answer.required_human_actions, answer.escalation_task_id) == (stop, None), changes
     assert plant.brief(kiln(risk_class="low")).required_human_actions == stop
     assert next_step(plant) == f"Do not go on. {stop[0]}"
-    for changes in ({"equipment_id": "K-2"}, {"trigger_context": "noise"}):
-        assert plant.ask(kiln(risk_class="low", **changes)).required_human_actions == []
-    later(hours=8)
-    assert plant.ask(kiln(risk_class="low")).required_human_actions == []
-    assert "ask the gate again" in next_step(plant)
+    assert plant.ask(kiln(equipment_id=None)).verdict == "stop"
+    for changes in ({"equipment_id": "K-2"}, {"equipment_id": None, "equipment_family": "press"}):
+        assert plant.ask(kiln(risk_class="low", **changes)).verdict == "go"
 
 
-def test_a_stop_outranks_a_proceed_and_a_higher_risk_still_reaches_a_person(plant):
-    plant.decide(plant.ask(kiln()), action="proceed")
+def test_checking_an_escalation_gives_the_verdict_and_the_action_as_of_now(plant):
+    def now():
+        status = escalations.check_escalation(plant.agent, task_id="ESC-00001")
+        assert next(iter(status.as_json())) == "verdict"
+        return status.verdict, status.decision and status.decision.action
+
+    plant.ask(kiln())
+    assert now() == ("wait", None)
+    plant.decide("ESC-00001", action="proceed")
+    assert now() == ("go", "proceed")
     plant.decide(ask(plant.local, kiln()), action="stop")
-    assert plant.ask(kiln()).required_human_actions[0].startswith("Stop: human:lead")
-    assert next_step(plant).startswith("Do not go on")
-    assert plant.ask(kiln(risk_class="critical")).escalation_task_id == "ESC-00003"
+    assert now() == ("stop", "stop")
+    plant.lift("STOP-00001")
+    assert now() == ("wait", None)
 
 
-def test_only_a_lead_lifts_a_stop_and_lifting_it_is_not_a_go(plant):
-    ref = plant.in_use()
+def test_a_decided_stop_is_listed_and_lifted_with_the_rulings_and_revives_no_release(plant):
+    plant.in_use()
     plant.decide(plant.ask(RISKY), "applies", action="stop")
-    assert plant.served(RISKY) == [ref]
-    stop = Ruling.objects.get(outcome="stop")
-    stop.save()  # outside any verb, which ends other rulings
-    assert plant.ask().required_human_actions
+    assert plant.served(RISKY) == []
+    (listed,) = rulings.list_rulings(plant.quality)
+    assert (listed.ruling_id, listed.says, listed.holds_until) == ("STOP-00001", "stop", None)
     with pytest.raises(NotAllowed):
-        rulings.lift_ruling(plant.quality, ruling_id=stop.ref)
-    rulings.lift_ruling(plant.lead, ruling_id=stop.ref)
-    assert plant.ask().required_human_actions == []
+        rulings.lift_ruling(plant.quality, ruling_id=listed.ruling_id)
+    rulings.lift_ruling(plant.lead, ruling_id=listed.ruling_id)
+    assert plant.ask().verdict == "go"
     assert plant.ask(RISKY).escalation_task_id == "ESC-00002"
+
+
+@pytest.mark.parametrize(
+    "said", [{}, {"through": 1}, {"outcome": "applies", "fragments": ["TF-00009"]}]
+)
+def test_a_stop_wins_over_a_go_that_came_a_moment_before(plant, said):
+    plant.in_use()
+    task = plant.ask(RISKY).escalation_task_id
+    plant.decide(task, "applies", action="proceed")
+    status = plant.decide(task, action="stop", **said)
+    assert (status.verdict, status.decision.action) == ("stop", "stop")
+    assert "decided already" in status.note
+    assert plant.ask(RISKY).verdict == "stop"
+    plant.lift("STOP-00001")
+    assert (plant.ask(RISKY).verdict, plant.served(RISKY)) == ("wait", [])
+
+
+@pytest.mark.both_databases
+@pytest.mark.parametrize(("action", "verdict"), [(None, "wait"), ("proceed", "go")])
+def test_a_no_holds_at_every_lower_class(plant, later, action, verdict):
+    ref = plant.in_use()
+    plant.decide(
+        plant.ask(equipment_id="A", risk_class="critical"), "does_not_apply", action=action
+    )
+    for lower in ("moderate", "low"):
+        answer = plant.ask(equipment_id="A", risk_class=lower, shift_pattern="night")
+        assert (answer.verdict, answer.guidance) == (verdict, [])
+        assert (answer.withheld[0].reason, answer.withheld[0].detail) == (
+            "ruled_out_by_a_person",
+            "human:lead decided (ESC-00001): I looked.",
+        )
+    assert plant.served() == []
+    assert plant.served(equipment_id="B") == [ref]
+    later(hours=8)
+    assert plant.served(equipment_id="A") == [ref]
+
+
+def test_a_no_for_what_differed_leaves_the_fragment_served_where_it_fits(plant):
+    ref = plant.in_use()
+    plant.decide(plant.ask(RISKY, operating_mode="idle"), "does_not_apply")
+    assert plant.ask(operating_mode="idle").verdict == "wait"
+    assert (plant.ask().verdict, plant.served()) == ("go", [ref])
 
 
 @pytest.mark.parametrize("ending", ["the lead", "harm"])

@@ -84,8 +84,8 @@ def test_the_indexed_path_equals_checking_every_fragment(plant):
                 question = gate.Question(Situation.of(context), None, timezone.now())
                 every = candidates.judge_all(Fragment.objects.order_by("number"), question)
                 indexed = candidates.shortlist(plant.workspace.pk, question).about
-                assert indexed == [one for one in every if one.verdict.is_about]
-                expected = {one.fragment.ref for one in every if one.verdict.serves}
+                assert indexed == [one for one in every if one.assessment.is_about]
+                expected = {one.fragment.ref for one in every if one.assessment.serves}
                 assert set(plant.served(context)) == expected
                 served.extend(expected)
             transaction.set_rollback(True)

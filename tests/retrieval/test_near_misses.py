@@ -1,4 +1,4 @@
-"""A near miss is a question that a lead answers once."""
+"""Under the policy `hold`, a near miss is a question that a lead answers once."""
 
 import pytest
 
@@ -6,6 +6,8 @@ from audit.people.policy import set_policy
 from audit.refusals import Conflict, InvalidInput, NotAllowed, NotFound
 from retrieval import escalations, rulings
 from tests.plant import AT_THE_PUMP, PUMP
+
+pytestmark = pytest.mark.usefixtures("near_misses_hold")
 
 IDLE = {**AT_THE_PUMP, "operating_mode": "idle"}
 HOT = {**PUMP, "environmental_conditions": {"oil": {"min": 60, "max": 80, "unit": "degC"}}}

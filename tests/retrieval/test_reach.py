@@ -11,7 +11,7 @@ ASKED = [
 ]
 
 
-def test_reach_foretells_what_the_gate_does_once_it_is_in_use(plant):
+def test_reach_foretells_what_the_gate_does_once_it_is_in_use(plant, near_misses_hold):
     ref = plant.capture(context=HOT)
     for changes in ASKED:
         plant.ask(**changes)

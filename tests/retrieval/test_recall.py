@@ -5,7 +5,7 @@ from audit.chain import reading
 from metis_site.jobs.periodic import sweep
 from retrieval import recall
 from review import retirement
-from tests.plant import ACCOUNT
+from tests.plant import ACCOUNT, PUMP
 
 
 def test_a_recall_says_who_got_which_revision_in_what_situation(plant):
@@ -43,7 +43,7 @@ def test_retiring_for_safety_mails_the_list_to_the_leads(plant, mailoutbox):
 
 
 def test_one_past_decision_is_explained_as_it_was_then(plant):
-    ref, other = plant.in_use(), plant.in_use(context={"equipment_family": "kiln"})
+    ref, other = plant.in_use(), plant.in_use(context={**PUMP, "shift_pattern": "night"})
     seq = plant.ask().recorded_at_seq
     retirement.retire(plant.quality, fragment_id=ref, reason="drift")
     said = " ".join(reading.explain_entry(plant.auditor, seq=seq).explanation["In words"])

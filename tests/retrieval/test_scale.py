@@ -51,10 +51,12 @@ def test_a_retrieval_costs_the_same_with_10_fragments_as_with_10_000(plant):
     assert many_steps < few_steps * 3
 
 
-def test_withheld_is_filled_to_five_and_the_rest_are_counted(plant):
+def test_other_fragments_pad_withheld_only_where_nothing_is_about_the_situation(plant):
     copy_fragment(plant.fragment(plant.in_use()), kilns(9))
     result = plant.ask()
-    assert (len(result.guidance), len(result.withheld), result.withheld_omitted) == (1, 5, 4)
+    assert (len(result.guidance), len(result.withheld), result.withheld_omitted) == (1, 0, 9)
+    result = plant.ask(equipment_family="press")
+    assert (len(result.guidance), len(result.withheld), result.withheld_omitted) == (0, 5, 5)
 
 
 def test_withheld_stops_at_fifty_with_those_a_person_decides_first(plant):

@@ -25,8 +25,8 @@ class Command(commands.Command):
         self._activate(workspaces.create_workspace(workspace_id=options.id, name=options.name))
 
     def use(self, options: Namespace) -> None:
-        """Make a workspace the active one."""
-        self._activate(workspaces.find_workspace(workspace=options.id))
+        """Make a workspace the active one, also for `metis mcp`."""
+        self._activate(workspaces.find_workspace(workspace=options.id), for_agents_too=True)
 
     def list(self, options: Namespace) -> None:
         """List the workspaces."""
@@ -50,7 +50,7 @@ class Command(commands.Command):
         if settings.note:
             self.stderr.write(settings.note, style_func=str)
 
-    def _activate(self, workspace: Workspace) -> None:
-        workspaces.make_active(workspace)
+    def _activate(self, workspace: Workspace, *, for_agents_too: bool = False) -> None:
+        workspaces.make_active(workspace, for_agents_too=for_agents_too)
         result = {"id": workspace.pk, "name": workspace.name, "active": True}
-        self.show(result, f"{workspace.pk} is now the active workspace.")
+        self.show(result, workspaces.standing(workspace))

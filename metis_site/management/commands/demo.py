@@ -44,7 +44,7 @@ class Command(commands.Command):
         active = workspaces.find_workspace(workspace=chosen["workspace"])
         workspaces.make_active(active)
         result = {"workspace": active.pk, "scenarios": played}
-        closing = f"{active.pk} is now the active workspace. Try `metis audit read` or `metis mcp`."
+        closing = f"{workspaces.standing(active)} Try `metis audit read` or `metis mcp`."
         if url is None:
             self.show(result, closing)
             return

@@ -4,7 +4,7 @@ from argparse import ArgumentParser, Namespace
 from contextlib import suppress
 
 from audit.cli import commands
-from audit.people.workspaces import find_workspace
+from audit.people.workspaces import find_agents_workspace, find_workspace
 from audit.refusals import NotFound
 from metis_site.mcp import stdio
 
@@ -17,11 +17,10 @@ class Command(commands.Command):
 
     def serve(self, options: Namespace) -> None:
         default = None
-        try:
+        if options.workspace:
             default = find_workspace(workspace=options.workspace).pk
-        except NotFound:
-            # With none yet, start anyway: a tool's refusal reaches the user, an exit may not.
-            if options.workspace:
-                raise
+        # With none yet, start anyway: a tool's refusal reaches the user, an exit may not.
+        with suppress(NotFound):
+            default = default or find_agents_workspace().pk
         with suppress(KeyboardInterrupt):
             stdio.serve(default)

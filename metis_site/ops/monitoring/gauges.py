@@ -52,12 +52,12 @@ class Standing(Collector):
 
 
 def _of_workspaces() -> Iterator[Metric]:
-    escalations = Escalation.objects.filter(closed_at=None)
+    escalations = Escalation.objects.filter(Escalation.holding_work(), closed_at=None)
     reviews = Review.objects.filter(closed_at=None)
     unsent = Delivery.waiting()
     lengths = dict(Chain.objects.values_list("pk", "length"))
     for name, what, rows, since in (
-        ("escalations", "Open escalations", escalations, "waiting_since"),
+        ("escalations", "Escalations that hold work up", escalations, "waiting_since"),
         ("reviews", "Open reviews", reviews, "opened_at"),
         ("outbox", "Unsent messages", unsent, "created_at"),
     ):

@@ -6,7 +6,7 @@ one of those dates, and that would otherwise last for too long.
 
 from datetime import date, datetime, timedelta
 
-from django.db.models import F, Q
+from django.db.models import Q
 
 from audit.chain import clock
 from audit.chain.digests import timestamp
@@ -17,10 +17,7 @@ from audit.people.actors import Actor
 from fragments.models import Fragment, Whisper
 from metis_site import events
 from metis_site.ops.timekeeping import leaps
-from retrieval.models import Escalation, Ruling, WorkAction
-
-# Ending a stop would let work go on, so it holds for as long as it would have by a right clock.
-_UNLIFTED_STOP = Q(outcome=WorkAction.STOP, lifted_at=None)
+from retrieval.models import Escalation, Ruling, Stop
 
 
 class Reset(Result):
@@ -60,7 +57,7 @@ def _end_rulings(record: Recording, was: datetime) -> int:
         Q(holds_until__lte=was) | Q(decision__decided_at__gt=record.now),
         workspace=record.workspace_id,
         holds_until__gt=record.now,
-    ).exclude(_UNLIFTED_STOP)
+    )
     for ruling in rulings:
         ruling.holds_until = record.now
         ruling.save()
@@ -68,14 +65,16 @@ def _end_rulings(record: Recording, was: datetime) -> int:
 
 
 def _move_stops(record: Recording, ahead: timedelta) -> int:
-    stops = Ruling.objects.filter(
-        _UNLIFTED_STOP,
+    """Ending a stop would let work go on, so it holds as long as it would by a right clock."""
+    stops = Stop.objects.filter(
+        Q(reminded_at__gt=record.now) | Q(ends_at__gt=record.now, told__gt=Stop.Told.NOTHING),
         workspace=record.workspace_id,
-        decision__decided_at__gt=record.now,
-        holds_until__gt=F("decision__decided_at"),  # or an earlier reset has moved it
+        lifted_at=None,
     )
     for stop in stops:
-        _move(stop, ahead, "holds_until")
+        if stop.placed_at > record.now:
+            _move(stop, stop.placed_at - record.now, "placed_at", "ends_at")
+        stop.reminded_at, stop.told = record.now, Stop.Told.NOTHING
         stop.save()
     return len(stops)
 

@@ -36,14 +36,18 @@ class Command(commands.Command):
         decide.add_argument(
             "--fragment", action="append", metavar="ID", help="any not named do not apply"
         )
-        decide.add_argument("--until-review-date", action="store_true", help="for a near miss")
+        decide.add_argument(
+            "--until-review-date",
+            action=commands.YesOrNo,
+            help="for a near miss; the default where nobody waits on it",
+        )
         decide.add_argument(
             "--any-value", action="store_true", help="for a near miss, whatever the value"
         )
         decide.add_argument("--through", metavar="N", help="default: what `show` showed you")
 
     def list(self, options: Namespace) -> None:
-        """List the open escalations: critical first, then the longest waiting."""
+        """List the open escalations: those that hold work up first, and critical before all."""
         found = escalations.list_escalations(
             self.operator(), open_only=not options.all, offset=options.offset, limit=1_000
         )
@@ -103,7 +107,7 @@ class Command(commands.Command):
             through=options.through or bookmarks.last_shown(lead, options.id),
         )
         rest = "" if status.decision else " Later situations are still open; `show` them."
-        self.show(status, f"Your decision on {status.task_id} is recorded.{rest}")
+        self.show(status, status.note or f"Your decision on {status.task_id} is recorded.{rest}")
 
     def end(self, options: Namespace) -> None:
         """End early all that was decided on an escalation, as a quality lead."""

@@ -33,7 +33,8 @@ class Command(commands.Command):
 
 
 def _sections(result: Retrieved) -> list[str]:
-    sections = [
+    sections = [f"Verdict: {result.verdict}"]
+    sections += [
         terminal.details(
             {
                 "Served": f"{item.fragment_id}, {item.authority_layer}, "

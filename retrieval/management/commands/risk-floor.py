@@ -36,7 +36,7 @@ class Command(commands.Command):
             at_least=options.at_least,
         )
         said = [f"{floor.floor_id} is in force: at least {floor.at_least} risk.", *_where(floor)]
-        self.show(floor, terminal.cell([*said, *floor.breaks]))
+        self.show(floor, terminal.cell([*said, *floor.warnings, *floor.breaks]))
 
     def list(self, options: Namespace) -> None:
         """List the floors in force."""

@@ -1,0 +1,154 @@
+"""The stops in force, and the pages that place and lift one."""
+
+from typing import Any
+
+from django import forms
+from django.contrib import admin, messages
+from django.db.models import Q, QuerySet
+from django.http import HttpRequest, HttpResponse
+from django.urls import reverse
+from django.utils.http import urlencode
+from django.utils.translation import gettext_lazy as _
+
+from audit.chain import clock
+from audit.console import scope
+from audit.console.forms import VerbForm, paragraph
+from audit.console.pages import ConsoleAdmin, OpenFilter, WorkspaceFilter
+from audit.console.panels import panel
+from audit.people.roles import Role
+from fragments.admin.editor import ScopeField
+from fragments.admin.pickers import MachineField
+from fragments.lookup import situations
+from fragments.models import Asset
+from retrieval import gate, stops
+from retrieval.admin.decision_form import LiftForm
+from retrieval.answer.consultation import stops_over
+from retrieval.handover import safeguards, stop_reach
+from retrieval.models import Stop
+
+LISTED = 8
+
+
+def placing_url(workspace_id: str, where: dict[str, Any] | None = None) -> str:
+    """The form opens with this scope, which has text or lists of text for its values."""
+    query = urlencode({"workspace": workspace_id, **(where or {})}, doseq=True)
+    return f"{reverse('admin:retrieval_stop_add')}?{query}"
+
+
+def in_force_in(workspace_ids: list[str]) -> Q:
+    each = (Q(workspace=pk) & Stop.in_force(clock.now(pk)) for pk in workspace_ids)
+    return Q(*each, Q(pk__in=[]), _connector=Q.OR)
+
+
+class StopForm(VerbForm):
+    equipment_id = MachineField(label=_("Machine"))
+    reason = paragraph(_("Your reason"), rows=2, help_text=_("Every agent that asks is given it."))
+    context = ScopeField(label=_("Only where"))
+    hours = forms.IntegerField(
+        label=_("Hours until it ends by itself"),
+        help_text=_("Left empty, it lasts until a quality lead lifts it."),
+        min_value=1,
+        required=False,
+    )
+
+    def __init__(self, request: HttpRequest) -> None:
+        where = {n: request.GET.getlist(n) for n in stop_reach.SCOPE_FIELDS if n in request.GET}
+        initial: dict[str, Any] = {"context": where, "workspace": request.GET.get("workspace")}
+        if len(where.get("equipment_id", ())) == 1:
+            initial |= {"context": {}, "equipment_id": where["equipment_id"][0]}
+        super().__init__(request, initial={name: one for name, one in initial.items() if one})
+        self.choose_workspace(scope.workspaces(request, *stops.PLACERS))
+
+    def clean(self) -> None:
+        said = self.cleaned_data
+        if "context" in said and not (said["context"] or said.get("equipment_id")):
+            self.add_error("equipment_id", _("Say which machine is to be stopped."))
+        elif said.get("equipment_id") and "equipment_id" in said.get("context", ()):
+            self.add_error("context", _("The machine is named above; remove this row."))
+
+    def place(self) -> stops.StopStatus:
+        said = self.cleaned_data
+        where = {"equipment_id": said["equipment_id"]} if said["equipment_id"] else {}
+        where = {"context": where | said["context"]} if said["context"] else where
+        actor = scope.actor_in(self.request, said["workspace"])
+        return stops.place_stop(actor, **where, **self.given("reason", "hours"))
+
+
+class InForceFilter(OpenFilter):
+    usual = _("In force")
+
+    def lookups(self, request: HttpRequest, model_admin: Any) -> list[tuple[str, Any]]:
+        return [("all", _("All"))]
+
+    def queryset(self, request: HttpRequest, queryset: QuerySet) -> QuerySet:
+        if self.value() == "all":
+            return queryset
+        return queryset.filter(in_force_in(scope.workspace_ids(request, *stops.SEEN_BY)))
+
+
+@admin.register(Stop)
+class StopAdmin(ConsoleAdmin):
+    seen_by, added_by = stops.SEEN_BY, stops.PLACERS
+    purpose = _("Like a lock-out tag, a stop holds all work on a machine until a lead lifts it.")
+    when_empty = _("No work is stopped.")
+    list_display = ["__str__", "where", "reason", "placer", "placed_at", "ends_at", "workspace"]
+    list_display_links = ["__str__", "where"]
+    list_filter = [InForceFilter, WorkspaceFilter]
+    list_select_related = ["placed_by", "workspace"]
+
+    @admin.display(description=_("where"))
+    def where(self, row: Stop) -> str:
+        return stop_reach.in_words(row.scope)
+
+    @admin.display(description=_("placed by"))
+    def placer(self, row: Stop) -> str:
+        return row.placed_by.name_in(row.workspace_id)
+
+    def add(self, request: HttpRequest) -> HttpResponse:
+        form = StopForm(request)
+        if placed := form.attempt(form.place):
+            for warning in placed.warnings:
+                messages.warning(request, warning)
+            stop = Stop.with_ref(form.cleaned_data["workspace"].pk, placed.stop_id).get()
+            return self.done(request, _("The work is stopped."), stop)
+        return self.show(request, "retrieval/stop_form.html", _("Stop a machine"), form=form)
+
+    def detail(self, request: HttpRequest, row: Stop) -> HttpResponse:
+        form = LiftForm(request, row.workspace_id, lifts_a_stop=True)
+        lead = scope.actor_in(request, row.workspace)
+        if form.attempt(
+            lambda: stops.lift_stop(form.signed(lead), stop_id=row.ref, **form.given("reason"))
+        ):
+            return self.done(request, _("%(ref)s is lifted.") % {"ref": row.ref})
+        status = stops.status_of(row, clock.now(row.workspace_id))
+        return self.show(
+            request,
+            "retrieval/stop.html",
+            f"{row.ref}: {status.where}",
+            subtitle=row.workspace,
+            stop=row,
+            status=status,
+            form=form,
+            may_lift=status.in_force and scope.holds(request, row.workspace_id, Role.ESCALATION),
+        )
+
+
+@panel("home", "retrieval/stops_panel.html", order=35)
+def stopped_work(request: HttpRequest) -> dict[str, Any] | None:
+    held = Stop.objects.filter(in_force_in(scope.workspace_ids(request, *stops.SEEN_BY)))
+    mine = scope.workspaces(request, *stops.PLACERS)
+    listed = list(held.select_related("workspace", "placed_by").order_by("-pk")[:LISTED])
+    offers = [(placing_url(one.pk), one if len(mine) > 1 else "") for one in mine]
+    return {"stops": listed, "offers": offers, "is_wide": True} if listed or offers else None
+
+
+@panel("change.preview", "retrieval/stops_panel.html", order=5)
+def on_an_asset(request: HttpRequest, asset: Asset | None = None) -> dict[str, Any] | None:
+    if asset is None:
+        return None
+    workspace_id, machine = asset.workspace_id, {"equipment_id": asset.equipment_id}
+    now, here = clock.now(workspace_id), situations.resolve(workspace_id, machine).situation
+    held = stops_over(safeguards.in_force(workspace_id, now), gate.Question(here, None, now))
+    may_place = scope.holds(request, workspace_id, *stops.PLACERS)
+    offers = [(placing_url(workspace_id, machine), "")] if may_place else []
+    return {"stops": held, "offers": offers} if held or offers else None
