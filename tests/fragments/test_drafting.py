@@ -10,6 +10,7 @@ from audit.chain.verification import verify_chain
 from fragments import library
 from fragments.llm import model_client, model_drafts
 from fragments.models import Draft
+from metis_site.jobs import background
 from review import contests, erasure
 from tests.metis_site.servers import http_receiver
 from tests.plant import tables_holding
@@ -177,16 +178,17 @@ def test_a_broken_model_drafts_nothing_and_is_asked_again(plant, model, settings
     assert model_drafts.draft_waiting() == 1
 
 
-def test_words_withdrawn_while_the_model_thinks_are_not_kept(plant, model, monkeypatch):
-    ref, suggest = plant.capture(WORDS), model_client.suggest
-
-    def meanwhile(revision, attempt):
-        contests.withdraw(plant.worker, fragment_id=ref)
-        return suggest(revision, attempt)
-
-    monkeypatch.setattr(model_client, "suggest", meanwhile)
-    model_drafts.draft_waiting()
-    assert not Draft.objects.exists()
+@pytest.mark.parametrize("withdraws", [True, False])
+def test_words_withdrawn_while_the_model_thinks_are_not_kept(committing_plant, model, withdraws):
+    ref = committing_plant.capture(WORDS)
+    model.may_answer.clear()
+    background.DRAFTING.start()
+    eventually(lambda: model.asked)
+    if withdraws:
+        contests.withdraw(committing_plant.worker, fragment_id=ref)
+    model.may_answer.set()
+    background.DRAFTING.wait()
+    assert Draft.objects.exists() != withdraws
 
 
 def test_a_correction_erases_the_draft_of_the_words_that_it_replaces(plant, model):

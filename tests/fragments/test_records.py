@@ -4,8 +4,6 @@ import re
 from datetime import date
 
 import pytest
-from django.db import connection
-from django.test.utils import CaptureQueriesContext
 
 from audit.people import policy
 from audit.refusals import InvalidInput
@@ -16,6 +14,7 @@ from metis_site.api.urls import ROUTES
 from metis_site.loading import loader
 from review.models import Review
 from tests.console.browsing import submit
+from tests.database_work import database_work
 from tests.metis_site.test_api import HERE, api, busy, busy_scene, send
 
 __all__ = ["busy", "busy_scene"]
@@ -212,14 +211,18 @@ def test_a_case_is_known_by_its_number_whatever_else_changes(put):
     )
 
 
-def test_an_upsert_reads_only_the_rows_that_it_names(plant, service):
-    with CaptureQueriesContext(connection) as queries:
-        upserts.upsert_cases(service, cases=[CASE])
-        upserts.upsert_assets(service, assets=[PUMP | DETAILS])
-    tables = r'FROM "fragments_(memoryitem|asset|historicalasset)"'
-    reads = [query["sql"] for query in queries if re.search(tables, query["sql"])]
-    assert reads
-    assert all(re.search(r'WHERE .*"(source|key|stem|id)" (=|IN)', read) for read in reads)
+def test_an_upsert_does_no_more_work_among_many_other_rows(plant, service):
+    def upsert(*names):
+        with database_work(steps=1) as work:
+            cases = [CASE | {"source": f"WO-{name}", "content": name} for name in names]
+            upserts.upsert_cases(service, cases=cases)
+            upserts.upsert_assets(service, assets=[DETAILS | {"equipment_id": n} for n in names])
+        return sum(work)
+
+    upsert("first")
+    among_few = upsert("A-1")
+    upsert(*(f"other-{n}" for n in range(200)))
+    assert upsert("B-1") - among_few < 200  # reading a row takes SQLite at least one step
 
 
 @pytest.mark.parametrize("quorum", [1, 2])
