@@ -14,6 +14,7 @@ from hypothesis import settings as hypothesis_settings
 
 from audit.chain import ledger
 from audit.people.policy import set_policy
+from metis_site.jobs import background
 from tests import databases
 from tests.plant import PASSWORD, Plant
 from tests.site import PUMP_DEMO, Site
@@ -61,7 +62,7 @@ def home(settings, tmp_path):
 @pytest.fixture(autouse=True)
 def no_courier(monkeypatch):
     """In this process, tests empty the outbox themselves. tests/faults runs the real thread."""
-    monkeypatch.setattr("metis_site.jobs.background.wake", lambda: None)
+    monkeypatch.setattr(background, "wake", lambda: None)
 
 
 @pytest.fixture(scope="session")

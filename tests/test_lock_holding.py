@@ -85,18 +85,19 @@ def save_cases(plant, names, word):
 
 
 # With how many look-ups each row costs, in its two saves. Those verbs take few rows at a time.
+# Last is how many more statements 38 more rows need, since some go in 16 to a statement.
 SAVES = [
-    (save_terms, Term, "term", 0),
-    (save_assets, Asset, "description", 0),
-    (save_procedures, MemoryItem, "revision", 1),
-    (save_cases, MemoryItem, "revision", 0),
+    (save_terms, Term, "term", 0, 4),
+    (save_assets, Asset, "description", 0, 18),
+    (save_procedures, MemoryItem, "revision", 1, 4),
+    (save_cases, MemoryItem, "revision", 0, 4),
 ]
 
 
 @pytest.mark.both_databases
-@pytest.mark.parametrize(("save", "model", "column", "look_ups"), SAVES)
+@pytest.mark.parametrize(("save", "model", "column", "look_ups", "batches"), SAVES)
 def test_many_rows_are_written_together_and_leave_the_same_record(
-    plant, save, model, column, look_ups
+    plant, save, model, column, look_ups, batches
 ):
     save(plant, ["first"], "old")
     counts = []
@@ -106,7 +107,7 @@ def test_many_rows_are_written_together_and_leave_the_same_record(
             save(plant, names, "old")
             save(plant, names, "new")
         counts.append(len(seen) - look_ups * size)
-    assert counts[1] - counts[0] <= 38 // 2  # rows go many to a statement, in each of the saves
+    assert counts[1] - counts[0] <= batches
     row, seq = model.objects.latest("pk"), plant.entries()[-1].seq
     assert [(h.history_type, h.chain_seq) for h in row.history.all()] == [
         ("~", seq),

@@ -1,35 +1,14 @@
-from contextlib import contextmanager
-
+import pytest
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
 
+from tests.database_work import database_work
 from tests.plant import PUMP
 from tests.retrieval.stock import copy_fragment
-
-ROWS_READ = (
-    "SELECT sum(pg_stat_get_xact_tuples_returned(oid)) FROM pg_class "
-    "WHERE relnamespace = current_schema()::regnamespace"
-)
 
 
 def kilns(count):
     return ({"site": "a", "equipment_family": f"kiln_{n}"} for n in range(count))
-
-
-@contextmanager
-def database_work():
-    """Gives a list that ends up holding SQLite's steps, or the rows that PostgreSQL read."""
-    work = []
-    if connection.vendor == "sqlite":
-        connection.connection.set_progress_handler(lambda: work.append(1), 100)
-        yield work
-        connection.connection.set_progress_handler(None, 0)
-        return
-    with connection.cursor() as cursor:
-        cursor.execute("ANALYZE")  # as autovacuum would have by now
-        (before,) = cursor.execute(ROWS_READ).fetchone()
-        yield work
-        work.append(cursor.execute(ROWS_READ).fetchone()[0] - before)
 
 
 def measured(plant):
@@ -40,6 +19,7 @@ def measured(plant):
     return len(queries), sum(work)
 
 
+@pytest.mark.slow
 def test_a_retrieval_costs_the_same_with_10_fragments_as_with_10_000(plant):
     original = plant.fragment(plant.in_use())
     copy_fragment(original, kilns(9))
