@@ -62,12 +62,17 @@ def _members(events: Events, path: Path) -> Iterator[tuple[str, Any]]:
 
 
 def _pairs(events: Events) -> Iterator[tuple[str, Any]]:
-    for _, key in iter(events.__next__, ("end_map", None)):
-        yield key, _value(events, *next(events))
+    for event, key in events:
+        if event == "end_map":
+            return
+        kind, value = next(events)
+        yield key, value if kind == "string" else _value(events, kind, value)
 
 
 def _items(events: Events) -> Iterator[Any]:
-    for event, value in iter(events.__next__, ("end_array", None)):
+    for event, value in events:
+        if event == "end_array":
+            return
         yield _value(events, event, value)
 
 
