@@ -54,7 +54,7 @@ class Erased(Result):
 @verb
 def erase_fragment(actor: Actor, /, *, fragment_id: Id) -> Erased:
     """Withdraw a fragment and erase its words, as its contributor or an admin on their behalf."""
-    with recording(actor) as record:
+    with recording(actor, urgent=True) as record:
         fragment = Fragment.with_ref(actor.workspace.pk, fragment_id).first()
         if not (fragment and access.is_contributor(actor.participant, fragment)):
             actor.require(Role.ADMIN)
@@ -71,7 +71,7 @@ def erase_person(actor: Actor, /, *, uri: Uri) -> Erased:
     Nothing of theirs is served from the first transaction on. Erasing many fragments takes
     several more, and if those are cut off, the next sweep does the rest.
     """
-    with recording(actor) as record:
+    with recording(actor, urgent=True) as record:
         person = Participant.objects.find(uri)
         if person != actor.participant:
             actor.require(Role.ADMIN)

@@ -89,7 +89,7 @@ def create_key(
 @verb
 def revoke_key(actor: Actor, /, *, key_id: Id) -> Key:
     """Stop a key at once: one's own or, for an admin, any in the workspace."""
-    with recording(actor) as record:
+    with recording(actor, urgent=True) as record:
         key = _keys(actor, Role.ADMIN).filter(key_id=key_id).first()
         if key is None:
             raise NotFound(f"There is no key {quoted(key_id[:18])} for you; list the keys for ids.")

@@ -153,7 +153,7 @@ class Changed(Result):
 
 
 class _WithOutcome:
-    """The first release's verbs returned a plain number or text, and their callers expect one."""
+    """docs/python.md promises a plain number, text or list that also tells what waits."""
 
     changed: int
     waiting: list[ChangeReport]

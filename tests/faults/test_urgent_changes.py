@@ -10,7 +10,7 @@ from audit.chain.recording import recording
 from audit.db import upkeep
 from audit.db.waiting import WaitingRoom
 from audit.refusals import Unavailable
-from review import contests
+from review import contests, erasure
 from tests.site import eventually
 
 pytestmark = pytest.mark.only_on("postgresql")  # on SQLite, no writer is ever turned away
@@ -35,14 +35,15 @@ def someone_waits_for_this_transaction():
         return cursor.rowcount
 
 
-def test_a_withdrawal_waits_on_where_an_agent_is_turned_away(committing_plant, monkeypatch):
+@pytest.mark.parametrize("verb", [contests.withdraw, erasure.erase_fragment])
+def test_a_withdrawal_waits_on_where_an_agent_is_turned_away(committing_plant, monkeypatch, verb):
     plant = committing_plant
     ref = plant.in_use()
     monkeypatch.setattr(WaitingRoom, "PLACES", 1)
     monkeypatch.setattr(WaitingRoom, "STUCK_SECONDS", 0)
     monkeypatch.setattr(upkeep, "_waiting_rooms", defaultdict(WaitingRoom))
     with ThreadPoolExecutor(2) as pool, recording(plant.admin):
-        withdrawal = pool.submit(impatiently, contests.withdraw, plant.worker, fragment_id=ref)
+        withdrawal = pool.submit(impatiently, verb, plant.worker, fragment_id=ref)
         eventually(lambda: withdrawal.done() or someone_waits_for_this_transaction())
         assert isinstance(pool.submit(impatiently, plant.ask).exception(), Unavailable)
-    assert (withdrawal.result().recorded, plant.served()) == (True, [])
+    assert (withdrawal.exception(), plant.served()) == (None, [])
