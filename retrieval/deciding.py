@@ -4,7 +4,6 @@ from dataclasses import replace
 from datetime import timedelta
 from typing import Annotated, NamedTuple
 
-from django.db.models import Q
 from pydantic import Field
 
 from audit.chain.digests import timestamp
@@ -21,7 +20,7 @@ from retrieval.handover.presentation import Presentation, present
 from retrieval.models import Applicability, Decision, Escalation, WorkAction
 from review import reviews
 from review.erasure import Erased
-from review.models import Cause, LegalHold
+from review.models import Cause
 
 Ids = Annotated[list[Id], Field(max_length=1_000)]
 
@@ -233,10 +232,7 @@ def erase_intents(actor: Actor, /, *, task_id: Id) -> Erased:
         escalation = Escalation.with_ref(actor.workspace.pk, task_id).first()
         if escalation is None:
             raise NotFound(f"There is no escalation {quoted(task_id)} in {actor.workspace.pk}.")
-        involved = Q(fragment=None) | Q(fragment__in=escalation.items.values("revision__fragment"))
-        if hold := LegalHold.in_force(actor.workspace.pk).filter(involved).first():
-            raise Conflict(f"The legal hold {hold.ref} forbids this; erase them when it has ended.")
-        if not erasure.erase_intents(record, escalation):
+        if not erasure.erase_intents(record, escalation, may_wait=False):
             return Erased(erased=True, note=f"{escalation.ref} holds no intent.")
         record.event(events.ESCALATION_INTENTS_ERASED, escalation.ref)
     return Erased(erased=True, note="The intents are erased, and cannot be brought back.")

@@ -146,6 +146,7 @@ class EscalatedFragment(Governed):
 class Request(Governed):
     """One requester waiting on an escalation, in one exact situation."""
 
+    held_with = "escalation__items__revision__fragment"
     recorded_fields = {1: "workspace escalation number requester context role situation_key at"}
     recorded_fields[2] = f"{recorded_fields[1]} intent risk_asked"
 
@@ -176,6 +177,7 @@ class Request(Governed):
 class LowerRiskRequest(Governed):
     """An agent asked at a lower class, about the same work, while this escalation waited."""
 
+    held_with = "escalation__items__revision__fragment"
     recorded_fields = {1: "workspace escalation requester risk_class intent at"}
 
     workspace = models.ForeignKey(Workspace, models.PROTECT, db_index=False)
@@ -203,6 +205,7 @@ class Applicability(models.TextChoices):
 class Decision(Guarded):
     """A person's answer to the requests that they were shown: numbers `first` to `last`."""
 
+    held_with = "escalation__items__revision__fragment"
     recorded_fields = {
         1: "workspace escalation first last outcome rationale decided_by channel decided_at "
         "out_of_band"

@@ -135,7 +135,7 @@ def postpone_held(rows: Sequence[Governed], fields: Sequence[str], *, may_wait: 
     """Whatever erases words calls this first, and leaves alone the rows whose keys it returns."""
     if rows[0].held_with is None:
         return set()
-    replies = erasing.send(type(rows[0]), rows=rows, fields=fields, may_wait=may_wait)
+    replies: list[Any] = erasing.send(type(rows[0]), rows=rows, fields=fields, may_wait=may_wait)
     return {row.pk for _receiver, kept in replies for row in kept}
 
 

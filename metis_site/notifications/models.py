@@ -183,6 +183,6 @@ class Delivery(Scheduled):
         if self.webhook:
             return f"{self.webhook.ref} ({self.webhook.host})"
         if self.recipient and (self.urgent or self.kind == Kind.CHECKPOINT):
-            return self.recipient.name_in(self.workspace_id)
+            return self.recipient.name_in(self.workspace_id or "")
         # Even who was not told of a review would give away a contributor who is a reviewer.
         return str(_("A worker") if self.is_for_a_worker else _("A reviewer"))

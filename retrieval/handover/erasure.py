@@ -26,6 +26,7 @@ def erase_quotations(record: Recording, fragment: Fragment, **_: Any) -> None:
         decision.erase("rationale")
 
 
-def erase_intents(record: Recording, escalation: Escalation) -> bool:
+def erase_intents(record: Recording, escalation: Escalation, *, may_wait: bool = True) -> bool:
     asked = (escalation.requests, escalation.lower_risk_requests)
-    return bool(sum(bulk.erase_all(record, rows.exclude(intent=""), "intent") for rows in asked))
+    worded = (rows.exclude(intent="") for rows in asked)
+    return bool(sum(bulk.erase_all(record, rows, "intent", may_wait=may_wait) for rows in worded))

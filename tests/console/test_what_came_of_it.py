@@ -1,4 +1,5 @@
 import pytest
+from django.urls import reverse
 
 from audit.console.pages import page_url
 from fragments import evidence, memory
@@ -98,6 +99,13 @@ def test_an_objector_reads_only_the_note_that_was_written_for_them(plant, as_, v
 
     erasure.erase_fragment(plant.worker, fragment_id=ref)
     assert tables_holding("zzchecked") == set()
+
+
+def test_a_title_that_quotes_part_of_the_words_is_on_no_page_of_a_colleagues(plant, as_):
+    ref, client = plant.in_use(title="When it sounds dull"), as_(plant.colleague)
+    for url in ("/my/in-use/", reverse("my:contest", args=[plant.fragment(ref).pk])):
+        page = client.get(url).text
+        assert (ref in page, "sounds dull" in page) == (True, False)
 
 
 def test_a_name_shown_to_colleagues_counts_in_the_warning_before_erasing_all(plant):
