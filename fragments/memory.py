@@ -94,13 +94,13 @@ def save_memories(
     actor: Actor, /, *, store: Store, items: Annotated[list[MemoryInput], Field(max_length=AT_ONCE)]
 ) -> SavedItems:
     """The same for several items, under one entry."""
-    require_keeper(actor)
+    require_editor(actor)
     for given in items:
         check_context(store, given.context)
     if store == Store.PROCEDURAL:
         return _save_procedures(actor, items)
     with recording(actor) as record:
-        require_keeper(actor)
+        require_editor(actor)
         saved = SavedItems(_revised(actor, store, items))
         distinct = {id(row): row for row in saved}.values()
         Batch(MemoryItem, distinct).save(record, events.MEMORY_SAVED, store=store.value)
@@ -189,7 +189,7 @@ def list_store(actor: Actor, /, *, store: Store) -> list[Memory]:
     return [Memory.of(item) for item in _items(actor, store).order_by("pk")]
 
 
-def require_keeper(actor: Actor) -> None:
+def require_editor(actor: Actor) -> None:
     if not actor.is_operator:
         actor.require(Role.REVIEWER, Role.RECORDS)
 

@@ -100,7 +100,8 @@ def moment_in(cell: str) -> WrittenMoment | None:
     text = " ".join(cell.split())
     for form in _DATES:
         if parts := form.fullmatch(text):
-            written = WrittenDate(*parts.group("year", "month", "day"), form is _IN_EITHER_ORDER)
+            is_either = form is _IN_EITHER_ORDER
+            written = WrittenDate(parts["year"], parts["month"], parts["day"], is_either)
             try:
                 return WrittenMoment(written, _time(parts), parts["zone"] or "")
             except ValueError:

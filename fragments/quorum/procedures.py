@@ -154,7 +154,7 @@ class ProcedureEdits(Kind):
                 latest[key, _label(before["revision"])] = before["content"]
 
         def reuses(key: str, after: Columns) -> bool:
-            label, words = _label(after["revision"]), after["content"]
+            label, words = _label(after["revision"]), str(after["content"])
             earlier = latest.get((key, label)) or latest.get((after["source"], label), words)
             return earlier.split() != words.split()
 

@@ -51,6 +51,16 @@ class ItemInput(Input):
         return memory.MemoryInput.model_construct(self.model_fields_set.copy(), **dict(self))
 
 
+class CaseInput(ItemInput):
+    @field_validator("context", mode="before")
+    @classmethod
+    def _no_gaps(cls, context: Any) -> Any:
+        """A script that copies an empty column would make a case about every machine."""
+        if isinstance(context, dict) and context.get("equipment_id", "") is None:
+            raise ValueError("has null for equipment_id; give one, or leave the field out.")
+        return context
+
+
 class RecordOutcome(Result):
     status: Status
     was: dict[str, Any] = Field(default={}, description="The values that it replaces.")
@@ -123,7 +133,9 @@ def upsert_facts(actor: Actor, /, *, facts: Items) -> Upserted:
 
 
 @verb
-def upsert_cases(actor: Actor, /, *, cases: Items) -> Upserted:
+def upsert_cases(
+    actor: Actor, /, *, cases: Annotated[list[CaseInput], Field(max_length=AT_ONCE)]
+) -> Upserted:
     """Add cases. One whose source is a number, such as a work order's, revises the case with it."""
     return _upsert_items(actor, Store.EPISODIC, [one.to_save for one in cases])
 
@@ -167,7 +179,7 @@ def _outcome(edit: Edit | None, change_id: str | None = None) -> RecordOutcome:
 
 
 def _upsert_items(actor: Actor, store: Store, items: list[memory.MemoryInput]) -> Upserted:
-    memory.require_keeper(actor)
+    memory.require_editor(actor)
     matcher, outcomes = Matcher(actor.workspace.pk, store, items), [_outcome(None)] * len(items)
     for start in range(0, len(matcher.distinct), _ITEMS_UNDER_ONE_LOCK):
         some, to_save = matcher.distinct[start : start + _ITEMS_UNDER_ONE_LOCK], []

@@ -10,7 +10,7 @@ from fragments.formats.values import Order
 Progress = Callable[[str, int, int], None]  # what is counted, how many, and of how many or else 0
 
 
-def unwatched(what: str, done: int, total: int) -> None:
+def no_progress(what: str, done: int, total: int) -> None:
     """For a caller that shows no progress."""
 
 

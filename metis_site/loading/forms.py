@@ -81,7 +81,8 @@ class ReadingForm(forms.Form):
         questions: dict[str, list[str]],
         request: HttpRequest | None = None,
     ) -> None:
-        self._before, self._questions = asked["choices"], questions
+        self._before: dict[str, Any] = asked["choices"]
+        self._questions = questions
         defaults = {f"default_{n}": v for n, v in self._before.get("defaults", {}).items()}
         super().__init__(
             request.POST if request else None,
@@ -90,7 +91,7 @@ class ReadingForm(forms.Form):
             initial=self._before | defaults,
         )
         for number, (name, alike) in enumerate(questions.items()):
-            answers = [("", _("Choose…"))]
+            answers: list[tuple[str, Any]] = [("", _("Choose…"))]
             answers += [(_ANSWER + old, _("It replaces %(old)s") % {"old": old}) for old in alike]
             answers += [(_ANSWER, _("None: it is a new procedure"))]
             answer = self._before.get("replaces", {}).get(name)
@@ -128,8 +129,8 @@ class ReadingForm(forms.Form):
         if {"date", *fields.DATES}.intersection(kind.optional):
             self._add("dates", forms.ChoiceField, _("Order of dates"), choices=_ORDERS)
         if kind is kinds.Cases:
-            label = _("Cases that name no machine")
-            self._add("no_machine", forms.ChoiceField, label, choices=_NO_MACHINE)
+            about = _("Cases that name no machine")
+            self._add("no_machine", forms.ChoiceField, about, choices=_NO_MACHINE)
         if layout.is_documents:
             for name in ("revision", *reversed(fields.IDENTITY)):
                 self._add(f"default_{name}", forms.CharField, capfirst(name.replace("_", " ")))

@@ -22,7 +22,7 @@ from fragments.lookup import impact
 from metis_site.jobs import background
 from metis_site.jobs.child import Child
 from metis_site.loading import kinds, loader, reading, tables, uploads
-from metis_site.loading.choices import Choices, Progress, unwatched
+from metis_site.loading.choices import Choices, Progress, no_progress
 from metis_site.loading.columns import Columns
 from metis_site.loading.documents import collection
 from metis_site.loading.models import ColumnMapping
@@ -69,7 +69,7 @@ class Load:
             return uploads.path(self.asked["token"]).stat().st_size <= AT_ONCE_BYTES
         return True
 
-    def run(self, progress: Progress = unwatched) -> Outcome:
+    def run(self, progress: Progress = no_progress) -> Outcome:
         outcome = Outcome(self.asked, Layout())
         try:
             self._run(outcome, progress)

@@ -31,7 +31,7 @@ class Facts(Kind):
     optional: ClassVar[tuple[str, ...]] = ("context", *fields.IDENTITY)
 
     def admit(self) -> None:
-        memory.require_keeper(self.actor)
+        memory.require_editor(self.actor)
 
     def read(self, arguments: dict[str, Any]) -> Any:
         item = super().read(arguments)
@@ -75,7 +75,8 @@ class Cases(Facts):
     def read(self, arguments: dict[str, Any]) -> Any:
         """A case happened somewhere, but one that names no machine is served for all of them."""
         item = super().read(arguments)
-        columns = [name for name in fields.IDENTITY if name not in self.absent]
+        given = arguments["context"]  # which may name a field, and have null for it
+        columns = [name for name in fields.IDENTITY if name not in self.absent or name in given]
         needed = ["equipment_id"] if "equipment_id" in columns else columns
         if not needed or any(name in (item.context or {}) for name in needed):
             return item

@@ -18,7 +18,7 @@ from fragments.conditions.fields import IDENTITY
 from fragments.memory import MemoryInput
 from fragments.quorum.results import ChangeReport
 from metis_site.loading import cells, kinds
-from metis_site.loading.choices import Choices, Progress, unwatched
+from metis_site.loading.choices import Choices, Progress, no_progress
 from metis_site.loading.columns import Columns
 from metis_site.loading.dates import Dates
 from metis_site.loading.differences import Difference
@@ -28,7 +28,7 @@ from metis_site.loading.reading import Reading, Row, read_rows
 from metis_site.loading.tables import FILE_LIMIT
 
 SAMPLES = Path(__file__).parent.parent / "static" / "metis" / "samples"
-_BREATH_SECONDS = 0.02  # lets a waiting retrieval take the chain between batches
+_PAUSE_SECONDS = 0.02  # lets a waiting retrieval take the chain between batches
 _NOT_ASCII = re.compile(r"[^\s,;]{0,30}[^\x00-\x7f][^\s,;]{0,30}")
 
 
@@ -109,7 +109,7 @@ def plan(
     name: str,
     data: bytes | Path,
     choices: Choices | None = None,
-    progress: Progress = unwatched,
+    progress: Progress = no_progress,
 ) -> Plan:
     """Says what loading would do, and changes nothing. A `Path` is a folder of documents."""
     choices = choices or Choices()
@@ -180,12 +180,12 @@ def plan(
     return planned
 
 
-def carry_out(planned: Plan, progress: Progress = unwatched) -> Loaded:
+def carry_out(planned: Plan, progress: Progress = no_progress) -> Loaded:
     """Saves in short transactions. If it is cut off, loading the file again does the rest."""
     done, waiting = 0, list[ChangeReport]()
     for batch in batches(planned.kind, planned.to_save, planned.summary.changes):
         if done:
-            time.sleep(_BREATH_SECONDS)
+            time.sleep(_PAUSE_SECONDS)
         try:
             waiting += planned.kind.save(batch) or []
         except Refusal as refusal:

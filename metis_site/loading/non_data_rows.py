@@ -47,7 +47,7 @@ class NonDataRows:
             for cell in filled
         )
 
-    def doubt(self, filled: Sequence[str], *, follows_a_gap: bool) -> str:
+    def fault_in(self, filled: Sequence[str], *, follows_a_gap: bool) -> str:
         if _TOTAL.fullmatch(filled[0]):
             return "It looks like a row of totals; remove it."
         if follows_a_gap and self._is_wide and len(filled) == 1 and re.search(r"[ :]", filled[0]):

@@ -7,7 +7,7 @@ from typing import Any
 
 from audit.refusals import InvalidInput
 from metis_site.loading import tables
-from metis_site.loading.choices import Choices, Progress, unwatched
+from metis_site.loading.choices import Choices, Progress, no_progress
 from metis_site.loading.columns import Columns
 from metis_site.loading.formats import grids, objects
 from metis_site.loading.tables import ROW_LIMIT, Table
@@ -33,7 +33,7 @@ class Reading:
 
 
 def read_rows(
-    name: str, data: bytes, columns: Columns, choices: Choices, progress: Progress = unwatched
+    name: str, data: bytes, columns: Columns, choices: Choices, progress: Progress = no_progress
 ) -> Reading:
     reading = Reading([])
     for row in _rows(name, data, columns, choices, reading):

@@ -214,7 +214,7 @@ def _lines(
         elif non_data.includes(filled) or (table.sheet and not any(inside)):
             table.left_out.append((number, " ".join(filled)))
         else:
-            fault = non_data.doubt(filled, follows_a_gap=number > last + 1)
+            fault = non_data.fault_in(filled, follows_a_gap=number > last + 1)
             last = last if fault else number
             if len(cells) > width and (beyond := filled_cells(cells[width:])):
                 fault = _overflow_fault(table, number, beyond[0], cells)

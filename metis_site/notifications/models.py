@@ -38,6 +38,7 @@ class Kind(models.TextChoices):
     EXPIRED = "fragment.expired", _("A review date has passed")
     RECALL = "fragment.recalled", _("A fragment was retired for a safety concern")
     CHANGE_REQUESTED = "change_request.raised", _("A change to a procedure was asked for")
+    PROCEDURE_CHANGED = "procedure.changed", _("A procedure was changed")
     ABSORBED = "fragment.absorbed", _("Know-how is now part of a procedure")
     ALTERED = "record.integrity_failed", _("A fragment was changed outside Metis")
     GATE_CLOSED = "gate.closed", _("The gate is closed, and every agent is waiting")

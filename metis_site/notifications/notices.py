@@ -13,7 +13,8 @@ from audit.models import Entry, Participant
 from audit.people.permissions import holders
 from audit.people.roles import Role
 from fragments.conditions.sentences import label
-from fragments.models import Fragment, Interview, WaitingChange, Whisper
+from fragments.models import Fragment, Interview, MemoryItem, WaitingChange, Whisper
+from fragments.models.memory import Store
 from metis_site.notifications.models import Digest, Kind
 from metis_site.notifications.subscriptions import reachable
 from retrieval import recall
@@ -26,6 +27,7 @@ from review.models import Cause, Contest, ContestAction, Review, VoidReason
 from review.retirement import RetirementReason
 
 RECEIPTS_MAILED = 200
+PROCEDURES_NAMED = 20
 
 
 @dataclass
@@ -176,6 +178,24 @@ def _change_proposed(entry: Entry) -> Notice:
     return notice.to(holders(entry.workspace_id, Role.REVIEWER).exclude(uri=entry.sender))
 
 
+def _procedure_changed(entry: Entry) -> Notice | None:
+    if entry.facts["store"] != Store.PROCEDURAL:
+        return None
+    label, is_removed = MemoryItem._meta.label_lower, entry.action == "memory.removed"
+    ids = [row for model, row, *_ in entry.facts["changes"] if model == label]
+    rows = MemoryItem.history.filter(history_type="-") if is_removed else MemoryItem.objects
+    sources = sorted(rows.filter(id__in=ids).values_list("source", flat=True))
+    named = ", ".join(sources[:PROCEDURES_NAMED])
+    if (others := len(sources) - PROCEDURES_NAMED) > 0:
+        named += f", and {others} more"
+    details = {"reason": f"{'Removed' if is_removed else 'Saved'} by {entry.sender}: {named}"}
+    path = reverse("admin:fragments_procedure_changelist")
+    if len(ids) == 1 and not is_removed:  # its page shows the words that changed
+        path = reverse("admin:fragments_procedure_change", args=ids)
+    notice = Notice(Kind.PROCEDURE_CHANGED, f"Entry {entry.seq}", path, details)
+    return notice.to(holders(entry.workspace_id, Role.REVIEWER).exclude(uri=entry.sender))
+
+
 def _approvals_voided(entry: Entry) -> Notice | None:
     reason = VoidReason(entry.facts["reason"])
     if reason in (
@@ -323,6 +343,8 @@ _BY_ACTION: dict[str, Callable[[Entry], Notice | None]] = {
     "interview.drafted": _interview_draft,
     "review.opened": _review_opened,
     "review.change_proposed": _change_proposed,
+    "memory.saved": _procedure_changed,
+    "memory.removed": _procedure_changed,
     "review.referred": _review_opened,
     "review.approvals_voided": _approvals_voided,
     "fragment.promoted": _review_decided,

@@ -4,12 +4,13 @@ import pytest
 
 from audit.chain.verification import verify_chain
 from audit.models import Policy
-from audit.people import policy
+from audit.people import members, policy
 from audit.refusals import Conflict, NotAllowed
 from fragments import changes, evidence, memory
 from fragments.models import MemoryItem, WaitingChange
 from fragments.records import upserts
 from metis_site.loading import loader
+from metis_site.notifications.models import Delivery
 from review.models import Review
 from tests.console.browsing import submit
 from tests.plant import PASSWORD, sql
@@ -105,6 +106,27 @@ def test_nor_can_removing_or_renaming_the_procedure(plant):
     assert revise(plant.quality, item, source="SOP-2", content="Go.", revision="A").waiting
     memory.remove_memory(plant.quality, item_id=item.pk)
     assert memory.save_memory(plant.quality, **SOP | {"content": "Go."}, revision="A").waiting
+
+
+def test_reviewers_hear_of_every_change_to_a_procedure_but_their_own(plant, push):
+    def told():
+        rows = Delivery.objects.filter(kind="procedure.changed")
+        found = {(row.recipient.uri, row.details["reason"]) for row in rows}
+        rows.delete()
+        return found
+
+    reviewers = [one.uri for one in (plant.quality, plant.process, plant.safety)]
+    for number, uri in enumerate(reviewers):
+        members.add_member(
+            plant.operator, uri=uri, roles=["reviewer"], email=f"{number}@example.org"
+        )
+    for sent in ({}, {"content": "110 Nm."}, {"content": "110 Nm.", "context": {"line": "3"}}):
+        push(sent.pop("content", "95 Nm."), None, **sent)
+        assert told() == {(uri, "Saved by service:dms: SOP-1") for uri in reviewers}
+    memory.remove_memory(plant.quality, item_id=MemoryItem.objects.get().pk)
+    assert told() == {(uri, "Removed by human:quality: SOP-1") for uri in reviewers[1:]}
+    memory.save_memory(plant.quality, **SOP | {"store": "semantic"})
+    assert told() == set()
 
 
 def test_whoever_is_no_reviewer_gives_no_approval_even_at_a_quorum_of_one(plant, sop):

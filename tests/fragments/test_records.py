@@ -159,6 +159,7 @@ def test_a_record_is_created_read_repeated_and_updated(plant, put, name, record,
         ("cases", [CASE, CASE | {"replacing": 1}], "cases.1.replacing. is not a known"),
         ("assets", [PUMP, PUMP | {"criticality": "A"}], "assets.1.criticality .* must be low"),
         ("assets", [PUMP, PUMP | {"line": "4"}], "assets.1 is the same thing as assets.0"),
+        ("cases", [CASE | {"context": {"equipment_id": None}}], "cases.0.context has null"),
         ("facts", [CASE] * 201, "the limit is 200"),
     ],
 )

@@ -27,7 +27,7 @@ _MOST_UNPACKED = 1_000_000_000
 _PLAIN = (".md", ".markdown", ".txt")
 _NOT_READ = (".doc", ".odt", ".rtf", ".pages", ".wpd", ".zip")  # too like procedures to pass over
 _DOCUMENTS = (".docx", ".docm", ".pdf", *_PLAIN, *_NOT_READ)
-_LITTER = re.compile(r"(^|/)(\.[^./]|~\$|__MACOSX/|thumbs\.db$|desktop\.ini$)", re.IGNORECASE)
+_SYSTEM_FILES = re.compile(r"(^|/)(\.[^./]|~\$|__MACOSX/|thumbs\.db$|desktop\.ini$)", re.IGNORECASE)
 _LISTING = re.compile(r"(^|/)documents\.(csv|tsv|xlsx?|ods|json)$", re.IGNORECASE)
 
 Files = dict[str, Callable[[], bytes]]  # by path, how to get each one's content
@@ -67,7 +67,7 @@ def files_in(name: str, data: bytes | Path, columns: Columns, choices: Choices) 
 def read_documents(
     name: str, files: Files, columns: Columns, choices: Choices, progress: Progress
 ) -> Reading:
-    paths = sorted(path for path in files if path == name or not _LITTER.search(path))
+    paths = sorted(path for path in files if path == name or not _SYSTEM_FILES.search(path))
     documents = [p for p in paths if p == name or p.lower().endswith(_DOCUMENTS)]
     if not documents:
         raise InvalidInput(f"{name} holds no DOCX, PDF, Markdown or text files.")

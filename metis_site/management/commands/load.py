@@ -86,7 +86,7 @@ class Command(commands.Command):
         lines += map(terminal.cell, previews.of_loading(actor.workspace.pk, planned.to_save).lines)
         result = planned.summary if options.dry_run else loader.carry_out(planned, self._report)
         del planned, data, affected  # a long list of differences needs the memory
-        self.show(result, "" if options.json else "\n".join([*lines, *_told(result)]))
+        self.show(result, "" if options.json else "\n".join([*lines, *_report_lines(result)]))
         if result.errors:
             sys.exit(1)
 
@@ -121,7 +121,7 @@ def _new_and_old(given: str) -> tuple[str, str]:
     return new.strip(), old.strip()
 
 
-def _told(result: loader.Loaded) -> Iterator[str]:
+def _report_lines(result: loader.Loaded) -> Iterator[str]:
     if result.documents:
         rows = (
             [d.file, d.source, d.revision, d.scope, d.status, d.notes] for d in result.documents
