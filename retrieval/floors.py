@@ -18,6 +18,7 @@ from fragments.conditions.matching import Conditions
 from fragments.conditions.validation import ConditionsInput
 from fragments.lookup import completions
 from retrieval import events
+from retrieval.closures import tampering
 from retrieval.models import RiskFloor
 from retrieval.scenarios import previews
 
@@ -98,6 +99,7 @@ def list_floors(actor: Actor, /, *, in_force_only: bool = True) -> list[FloorSta
 def remove_floor(actor: Actor, /, *, floor_id: Id) -> FloorStatus:
     """Approve a floor's removal. It stays in force until a quorum of reviewers has done so."""
     actor.require(Role.REVIEWER)
+    tampering.close_if_found(actor.workspace)  # before this approval vouches for an altered floor
     ref = RiskFloor(number=RiskFloor.number_in(floor_id)).ref
     preview = previews.of_removing_floor(actor.workspace.pk, ref)
     with recording(actor) as record:

@@ -15,10 +15,9 @@ from audit.people.actors import Actor
 from fragments.models import Asset, ClosedField, Term, VocabularyEdition
 from retrieval.closures.closing import close_gate
 from retrieval.closures.models import Closure
-from retrieval.models import RiskFloor
+from retrieval.models import RiskFloor, Stop
 
 MOST_LISTED = 50
-SUMMARY = f"The gate is closed. {Closure.Cause.TAMPERING.label}."
 ADVICE = (
     "The operator must put each row back as it was, or run `metis audit acknowledge`, which lets "
     "it stand as it now is. `metis audit verify` lists them all. Before reopening the gate, place "
@@ -27,7 +26,7 @@ ADVICE = (
 
 
 def connect() -> None:
-    for model in (RiskFloor, Closure, Asset):
+    for model in (Stop, RiskFloor, Closure, Asset):
         triggers.watch(model)
     for model in (Term, ClosedField):
         triggers.watch(model, edition=VocabularyEdition)
@@ -35,7 +34,7 @@ def connect() -> None:
 
 
 def close_if_found(workspace: Workspace, **_: Any) -> None:
-    """The gate does not wait for this. It keeps the gate closed until a person has read why."""
+    """The gate notices by itself. This raises the alarm, and keeps it closed until that is read."""
     replay.clear_suspects(workspace.pk)
     if not any(replay.suspects_at_fault(workspace.pk)):
         return

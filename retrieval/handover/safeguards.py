@@ -10,12 +10,13 @@ from datetime import datetime, timedelta
 from functools import lru_cache
 from typing import NamedTuple
 
-from django.db.models import F, OuterRef, QuerySet, Subquery, TextField, Value
+from django.db.models import Exists, F, OuterRef, QuerySet, Subquery, TextField, Value
 from django.db.models.expressions import Combinable
 from django.db.models.functions import Cast
 
+from audit.chain import replay
 from audit.db import prepared
-from audit.models import Policy
+from audit.models import Chain, Policy, SuspectRow
 from audit.people.models import NearMisses
 from fragments.conditions.fields import HIGH_RISK
 from fragments.conditions.matching import Conditions, Tests
@@ -49,8 +50,11 @@ class Safeguards:
 
 
 def in_force(workspace_id: str, now: datetime) -> Safeguards:
-    """Reads a workspace's safeguards in one query. They are never cached."""
-    found = Safeguards()
+    """Reads a workspace's safeguards in one query. They are never cached.
+
+    Only after SQL has written to a watched table are there more, to check it against the chain.
+    """
+    found, has_suspects = Safeguards(), False
     horizon = now + timedelta(hours=Policy.MOST_DECISION_HOURS)
     for kind, number, name, text in _rows(workspace_id, now, horizon):
         match kind:
@@ -60,6 +64,8 @@ def in_force(workspace_id: str, now: datetime) -> Safeguards:
                 found.near_misses, found.near_miss_ignores = name, json.loads(text)
             case "closure":
                 found.closed.append(Closure(number=number, cause=name).summary)
+            case "suspects":
+                has_suspects = True
             case "floor":
                 found.floors.append(_floor(number, name, text))
             case "stop":
@@ -68,6 +74,8 @@ def in_force(workspace_id: str, now: datetime) -> Safeguards:
                 found.waiting.append(Hold(number, name, _scope(text)))
             case "refusal":
                 found.refusals.append(Hold(number, name, _scope(text)))
+    if has_suspects and not found.closed and any(replay.suspects_at_fault(workspace_id)):
+        found.closed.append(f"The gate is closed. {Closure.Cause.TAMPERING.label}.")
     return found
 
 
@@ -89,11 +97,13 @@ def _rows(workspace_id: str, now: datetime, horizon: datetime) -> QuerySet:
         decision__escalation__risk_class__in=sorted(HIGH_RISK),
         scope__has_key="situation",
     )
+    written_to = Chain.objects.filter(Exists(SuspectRow.objects.filter(workspace=workspace_id)))
     refused_at = "decision__escalation__risk_class"
     return columns(floors, "floor", "number", "at_least", F("conditions")).union(
         columns(Policy.objects.all(), "policy", "id", "near_misses", F("near_miss_ignores")),
         columns(Stop.objects.filter(Stop.in_force(now)), "stop", "id", Value(""), F("reach")),
         columns(Closure.objects.filter(Closure.IN_FORCE), "closure", "number", "cause", Value("")),
+        columns(written_to, "suspects", "length", Value(""), Value("")),
         columns(waiting, "waiting", "id", "risk_class", Subquery(opener)),
         columns(refusals, "refusal", "id", refused_at, F("scope__situation")),
         columns(StateCount.objects.all(), "count", "count", "state", Value("")),

@@ -1,6 +1,7 @@
 """Moving a site from SQLite to PostgreSQL."""
 
 import json
+import re
 
 import pytest
 
@@ -32,7 +33,8 @@ def contents(site):
     tables = "SELECT name FROM sqlite_master WHERE type = 'table' AND name NOT LIKE 'sqlite%'"
     if "DATABASE_URL" in site.env:
         tables = "SELECT tablename FROM pg_tables WHERE schemaname = 'public'"
-    names = [table for (table,) in site.sql(tables) if "_fts_" not in table]  # SQLite's alone
+    # Without the tables of SQLite's search index.
+    names = [name for (name,) in site.sql(tables) if not re.search("_fts_|_deletions", name)]
     counts = [f"SELECT '{table}', count(*) FROM {table}" for table in names]
     return [*map(json.loads, exports)], dict(site.sql(" UNION ALL ".join(counts)))
 

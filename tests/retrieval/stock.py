@@ -14,7 +14,7 @@ from django.db.models.base import ModelState
 from audit.chain import ledger
 from audit.chain.digests import new_salt, timestamp
 from audit.chain.governed import Governed, Numbered
-from audit.chain.models import Change, Entry, key_of, link_hash
+from audit.chain.models import Change, Entry, SuspectRow, key_of, link_hash
 from audit.chain.recording import METIS, hold_chain
 from audit.chain.writer import search_columns
 from fragments.conditions.matching import Conditions
@@ -88,6 +88,7 @@ def batch(workspace_id):
     with hold_chain(workspace_id, actor=None) as record:
         yield (filled := Batch(record.writer.chain))
         filled.save()
+        SuspectRow.objects.all().delete()  # as a verb's event does for the rows that it records
         transaction.on_commit(lambda: ledger.catch_up(workspace_id))
 
 

@@ -10,6 +10,7 @@ from audit.refusals import Conflict
 from fragments import assets, closed_fields, terms
 from fragments.models import Term
 from metis_site.jobs.periodic import sweep
+from retrieval import floors
 from retrieval.closures import closing, tampering
 from tests.plant import Plant, sql
 
@@ -17,6 +18,7 @@ pytestmark = pytest.mark.both_databases
 
 # Each table, with what its row is known as and a change to it.
 RULES = {
+    "retrieval_stop": ("stop STOP-00001", "ends_at = placed_at"),
     "retrieval_riskfloor": ("risk floor RF-00001", "at_least = 'low'"),
     "fragments_term": ("term startup", "aliases = '[]'"),
     "fragments_closedfield": ("closed field operating_mode", "field = 'shift'"),
@@ -33,6 +35,7 @@ def plant_with_rules():
         plant.quality, assets=[{"equipment_id": "B-7", "equipment_family": "boiler"}]
     )
     plant.floor({"equipment_family": "boiler"})
+    plant.stop("B-7")
     plant.in_use()
     assert not SuspectRow.objects.exists()
     return plant
@@ -53,6 +56,13 @@ def plant(db, scene):
 def findings(plant):
     tampering.close_if_found(plant.workspace)
     return [line for one in closing.list_closures(plant.lead) for line in one.findings[:-1]]
+
+
+def is_closed(plant):
+    answer = plant.ask()
+    closed = (answer.verdict, answer.guidance) == ("wait", [])
+    assert closed == ("The gate is closed" in " ".join(answer.required_human_actions))
+    return closed
 
 
 def reopen(plant):
@@ -82,14 +92,15 @@ def move_away(table):
 @pytest.mark.parametrize("tamper", [alter, delete, move_away])
 def test_the_gate_closes_until_it_is_acknowledged_and_a_lead_has_read_why(plant, table, tamper):
     tamper(table)
+    assert is_closed(plant)
     (finding,) = findings(plant)
     assert finding.startswith(f"The {RULES[table][0]} {'differs' if tamper is alter else 'is mis'}")
     with pytest.raises(Conflict, match="stays closed"):
         reopen(plant)
     attesting.acknowledge(plant.operator, reference="DEV-1")
-    assert findings(plant) == [finding]
+    assert (findings(plant), is_closed(plant)) == ([finding], True)
     reopen(plant)
-    assert findings(plant) == []
+    assert (findings(plant), is_closed(plant)) == ([], False)
 
 
 def test_a_row_that_was_inserted_closes_the_gate(plant, mailoutbox):
@@ -97,6 +108,7 @@ def test_a_row_that_was_inserted_closes_the_gate(plant, mailoutbox):
         "INSERT INTO fragments_term (salt, workspace_id, field, term, key, aliases, parents) "
         "VALUES ('x', 'wsp_test', '', 'idle', 'idle', '[]', '[]')"
     )
+    assert is_closed(plant)
     sweep()
     assert closing.list_closures(plant.lead)[0].findings[0] == "The term idle was never recorded."
     told = {mail.to[0] for mail in mailoutbox if "The gate is closed" in mail.subject}
@@ -118,10 +130,17 @@ def test_neither_a_verb_nor_a_shell_vouches_for_an_altered_row(plant):
     assert len(findings(plant)) == 2
 
 
+def test_one_reviewer_cannot_quietly_vouch_for_an_altered_floor(plant):
+    alter("retrieval_riskfloor")
+    floors.remove_floor(plant.quality, floor_id="RF-00001")
+    assert is_closed(plant)
+
+
 def test_deleting_a_closure_makes_another(plant):
     delete("retrieval_riskfloor")
     attesting.acknowledge(plant.operator, reference="DEV-1")
     sql("DELETE FROM retrieval_closure")
+    assert is_closed(plant)
     assert findings(plant) == ["The gate closure CLO-00001 is missing."]
 
 
@@ -142,6 +161,7 @@ def test_verification_closes_the_gate_on_what_got_past_the_triggers(plant):
     alter("retrieval_riskfloor")
     assert findings(plant) == []
     assert not verify_chain(plant.auditor).verified
+    assert is_closed(plant)
     assert len(findings(plant)) == 1
 
 
