@@ -5,7 +5,7 @@ BIN := .venv/bin
 
 .PHONY: demo test test-slow test-all test-lowest bench lint format messages
 .PHONY: quick-sqlite quick-postgresql slow-sqlite slow-postgresql test-sqlite test-postgresql
-.PHONY: pins wheels trial-hosts trial-disk test-pgbouncer
+.PHONY: soak pins wheels trial-hosts trial-disk test-pgbouncer
 
 demo: .venv/base.installed
 	$(BIN)/metis demo --serve --port $(PORT)
@@ -14,7 +14,7 @@ demo: .venv/base.installed
 # The first two run each test once between them, unless it is marked; see tests/selection.py.
 test: quick-sqlite quick-postgresql
 test-slow: slow-sqlite slow-postgresql
-test-all: test-sqlite test-postgresql
+test-all: test-sqlite test-postgresql soak
 
 ON_POSTGRESQL := both_databases or mainly_on_postgresql or only_on
 CHOSEN_sqlite := not mainly_on_postgresql
@@ -29,6 +29,12 @@ slow-sqlite slow-postgresql: slow-%: .venv/dev.installed
 
 test-sqlite test-postgresql: test-%: .venv/dev.installed
 	TEST_DATABASE=$* $(BIN)/pytest $(SPREAD)
+
+# A year of ordinary days with a faked clock, on each database.
+SOAK := $(BIN)/pytest --quiet --capture no -o faulthandler_timeout=0 tests/faults/trial_year.py
+soak: .venv/dev.installed
+	TEST_DATABASE=sqlite $(SOAK)
+	TEST_DATABASE=postgresql $(SOAK)
 
 # The tests that depend on the database, through PgBouncer in transaction mode.
 test-pgbouncer: .venv/dev.installed
