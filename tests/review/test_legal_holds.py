@@ -1,6 +1,11 @@
 """Whatever would erase words waits for a legal hold, and follows when the hold ends."""
 
+from importlib import import_module
+from types import SimpleNamespace
+
 import pytest
+from django.apps import apps
+from django.db import connection
 from django.urls import reverse
 
 from audit.chain.verification import verify_chain
@@ -59,6 +64,13 @@ def a_case_is_removed(plant, later):
     memory.remove_memory(plant.quality, item_id=item.pk)
 
 
+def an_upgrade_finds_a_removed_case(plant, later):
+    a_case_is_removed(plant, later)
+    PostponedErasure.objects.all().delete()  # as the earlier release left it
+    upgrade = import_module("fragments.migrations.0016_forget_removed_cases")
+    upgrade.forget(apps, SimpleNamespace(connection=connection))
+
+
 @pytest.mark.both_databases
 @pytest.mark.parametrize(
     "erasing",
@@ -69,6 +81,7 @@ def a_case_is_removed(plant, later):
         an_interview_lapses,
         a_worker_erases_their_interview,
         a_case_is_removed,
+        an_upgrade_finds_a_removed_case,
     ],
 )
 def test_words_go_out_of_use_at_once_and_are_erased_when_the_last_hold_ends(plant, later, erasing):
