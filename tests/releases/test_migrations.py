@@ -79,7 +79,7 @@ def rows(site):
 @pytest.mark.usefixtures("django_db_setup")
 def test_a_new_database_has_the_schema_triggers_and_rows_of_a_migrated_one(tmp_path):
     new, migrated = empty_site(tmp_path / "new"), empty_site(tmp_path / "migrated")
-    assert "Applying" not in new.run("migrate")
+    assert "Applying audit.0001_initial" not in new.run("migrate")
     migrated.run("migrate", "contenttypes")
     assert "Applying audit.0001_initial" in migrated.run("migrate")
     assert schema(new) == schema(migrated)
@@ -99,7 +99,9 @@ def test_later_python_and_sql_run_on_the_tables_that_they_were_written_for(tmp_p
     )
     site = empty_site(tmp_path / "new")
     site.env |= {"PYTHONPATH": str(tmp_path), "DJANGO_SETTINGS_MODULE": "later_settings"}
-    site.run("migrate")
+    replayed = re.findall(r"Applying (review\.\w+)", site.run("migrate"))
+    assert replayed[-2:] == ["review.9998_later", "review.9999_last"]
+    assert "review.0001_initial" not in replayed
     assert site.sql("SELECT * FROM review_note") == [(1, "kept")]
     site.run("migrate", "--check")
     assert any("audit_entry" in one and "TRIGGER" in one for one in schema(site))

@@ -1,8 +1,8 @@
 """Django's `migrate`, which here gives an empty database its tables in one step.
 
-Replaying every migration takes several times as long, and longer with each release. Python and SQL
-need the tables that they were written for, so Django still applies a migration that has either, and
-those that depend on it. An operation marked `elidable` only converts old rows, and is skipped.
+Replaying every migration takes several times as long, and longer with each release. A migration's
+own Python and SQL run on the final tables, unless they are `elidable`. If they fail there, as when
+they read a column that has since gone, Django applies that migration and its dependants as usual.
 """
 
 from typing import Any
@@ -20,8 +20,11 @@ from metis_site import APPS
 
 _NARROWING_OPTIONS = ("app_label", "fake", "plan", "check_unapplied", "prune", "run_syncdb")
 _SHOWN_BY_THE_MODELS = (ModelOperation, FieldOperation, IndexOperation)
-# These are known to work on the tables of any later migration, so they hold none back.
-_RUN_ON_LATER_TABLES = {("fragments", "0009_full_text_search")}
+
+
+class _NeedsEarlierTables(Exception):
+    def __init__(self, migration: Migration) -> None:
+        self.key = migration.app_label, migration.name
 
 
 class Command(migrate.Command):
@@ -30,34 +33,28 @@ class Command(migrate.Command):
         if any(map(options.get, _NARROWING_OPTIONS)) or connection.introspection.table_names():
             super().handle(*args, **options)
             return
-        executor, quietly = MigrationExecutor(connection), options | {"verbosity": 0}
-        at_once, held_back = _divide(executor)
-        # SQLite cannot switch its checks off inside a transaction.
-        with connection.constraint_checks_disabled(), transaction.atomic(connection.alias):
-            _create_tables(executor, at_once)
-            if not held_back:
-                super().handle(*args, **quietly)  # for permissions and triggers
+        held_back: set[tuple[str, str]] = set()
+        while True:
+            executor = MigrationExecutor(connection)
+            try:
+                # SQLite cannot switch its checks off inside a transaction.
+                with connection.constraint_checks_disabled(), transaction.atomic(connection.alias):
+                    _create_tables(executor, held_back)
+                    if not held_back:  # this then only adds the permissions and triggers
+                        super().handle(*args, **options | {"verbosity": 0})
+                break
+            except _NeedsEarlierTables as failed:
+                held_back.update(executor.loader.graph.backwards_plan(failed.key))
         if held_back:  # each of these decides on its own transaction
-            super().handle(*args, **quietly)
+            super().handle(*args, **options)
         if options["verbosity"]:
             self.stdout.write("Created the tables of a new database.")
 
 
-def _divide(executor: MigrationExecutor) -> tuple[list[Migration], set[tuple[str, str]]]:
-    """The migrations that one step can stand in for, in order, and the keys of the others."""
-    graph, at_once, held_back = executor.loader.graph, [], set()
-    for migration, _ in executor.migration_plan(graph.leaf_nodes()):
-        key = migration.app_label, migration.name
-        needs_its_own_tables = _written_by_hand(migration) and key not in _RUN_ON_LATER_TABLES
-        if needs_its_own_tables or any(one.key in held_back for one in graph.node_map[key].parents):
-            held_back.add(key)
-        else:
-            at_once.append(migration)
-    return at_once, held_back
-
-
-def _create_tables(executor: MigrationExecutor, migrations: list[Migration]) -> None:
+def _create_tables(executor: MigrationExecutor, held_back: set[tuple[str, str]]) -> None:
     """The tables are those that the migrations describe, whatever the models now say."""
+    plan = executor.migration_plan(executor.loader.graph.leaf_nodes())
+    migrations = [one for one, _ in plan if (one.app_label, one.name) not in held_back]
     state = ProjectState(real_apps=executor.loader.unmigrated_apps)
     for migration in migrations:
         migration.mutate_state(state, preserve=False)
@@ -65,11 +62,14 @@ def _create_tables(executor: MigrationExecutor, migrations: list[Migration]) -> 
         for model in state.apps.get_models():
             if model._meta.can_migrate(executor.connection):
                 editor.create_model(model)
-    with executor.connection.schema_editor() as editor:
-        for migration in migrations:
+    for migration in migrations:
+        try:
             for operation in _written_by_hand(migration):
-                operation.database_forwards(migration.app_label, editor, state, state)
-            executor.record_migration(migration)
+                with executor.connection.schema_editor() as editor:
+                    operation.database_forwards(migration.app_label, editor, state, state)
+        except Exception as error:  # a real fault is raised again when Django applies it
+            raise _NeedsEarlierTables(migration) from error
+        executor.record_migration(migration)
 
 
 def _written_by_hand(migration: Migration) -> list[Operation]:
