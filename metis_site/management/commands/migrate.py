@@ -69,7 +69,8 @@ def _create_tables(executor: MigrationExecutor, held_back: set[tuple[str, str]])
                     operation.database_forwards(migration.app_label, editor, state, state)
         except Exception as error:  # a real fault is raised again when Django applies it
             raise _NeedsEarlierTables(migration) from error
-        executor.record_migration(migration)
+        # The stubs give this method the wrong parameters.
+        executor.record_migration(migration)  # type: ignore[call-arg, arg-type]
 
 
 def _written_by_hand(migration: Migration) -> list[Operation]:
