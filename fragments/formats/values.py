@@ -7,6 +7,7 @@ by the one that it is given. The caller settles the matter from the whole column
 import re
 from collections.abc import Iterable
 from datetime import date, time
+from functools import lru_cache
 from typing import Literal, NamedTuple
 
 _SPACING = re.compile(r"(?<=\d)[ '\u00a0\u2019\u202f](?=\d{3})")
@@ -26,9 +27,10 @@ _MONTHS = (
 )  # fmt: skip
 _MONTH = rf"(?:{'|'.join(month[:3] for month in _MONTHS)})[a-z]{{0,6}}"
 _WEEKDAY = r"(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?,? )?"
-_TIME = r"(?P<clock>\d\d?:\d\d(?::\d\d)?)(?P<fraction>[.,]\d+)? ?(?P<half>[ap]m)?"
+_TIME = re.compile(r"(\d\d?):(\d\d)(?::(\d\d))?(?:[.,](\d+))? ?([ap]m)? ?(.*)", re.IGNORECASE)
+_BEFORE_A_TIME = re.compile(r"[Tt ,_] ?(?=\d\d?:)")
 _DATES = [
-    re.compile(rf"{_WEEKDAY}{day}(?:[T ,_]+{_TIME} ?(?P<zone>.*))?", re.IGNORECASE)
+    re.compile(_WEEKDAY + day, re.IGNORECASE)
     for day in (
         rf"(?P<year>\d{{4}})[./-](?P<month>\d\d?|{_MONTH})[./-](?P<day>\d\d?)",
         r"(?P<day>\d\d?)[./-] ?(?P<month>\d\d?)[./-] ?(?P<year>\d{4}|\d\d)",
@@ -38,7 +40,6 @@ _DATES = [
     )
 ]
 _IN_EITHER_ORDER = _DATES[1]
-_TIME_OF_DAY = re.compile(_TIME, re.IGNORECASE)
 
 
 def decimal_marks(cells: Iterable[str]) -> tuple[set[str], set[str]]:
@@ -97,26 +98,33 @@ class WrittenMoment(NamedTuple):
 
 def moment_in(cell: str) -> WrittenMoment | None:
     """None unless the cell is a date, with or without a time."""
-    text = " ".join(cell.split())
-    for form in _DATES:
-        if parts := form.fullmatch(text):
-            is_either = form is _IN_EITHER_ORDER
-            written = WrittenDate(parts["year"], parts["month"], parts["day"], is_either)
-            try:
-                return WrittenMoment(written, _time(parts), parts["zone"] or "")
-            except ValueError:
-                return None
+    day, *clock = _BEFORE_A_TIME.split(" ".join(cell.split()), maxsplit=1)
+    if (written := _date_in(day)) and (rest := _time_in(clock[0]) if clock else (None, "")):
+        return WrittenMoment(written, *rest)
     return None
 
 
 def is_a_time_of_day(cell: str) -> bool:
-    return bool(_TIME_OF_DAY.fullmatch(cell.strip()))
+    return (found := _time_in(cell.strip())) is not None and not found[1]
 
 
-def _time(parts: re.Match[str]) -> time | None:
-    if not parts["clock"]:
+@lru_cache(maxsize=4_096)  # a log has each day, and often each time, on many rows
+def _date_in(text: str) -> WrittenDate | None:
+    for form in _DATES:
+        if parts := form.fullmatch(text):
+            is_either = form is _IN_EITHER_ORDER
+            return WrittenDate(parts["year"], parts["month"], parts["day"], is_either)
+    return None
+
+
+@lru_cache(maxsize=4_096)
+def _time_in(text: str) -> tuple[time, str] | None:
+    """The time, and whatever follows it."""
+    if not (parts := _TIME.fullmatch(text)):
         return None
-    hour, minute, second, *_ = map(int, [*parts["clock"].split(":"), 0])
-    if half := parts["half"]:
-        hour = hour % 12 + 12 * (half.lower() == "pm")
-    return time(hour, minute, second, int((parts["fraction"] or ".")[1:7].ljust(6, "0")))
+    hour, minute, second, fraction, half, rest = parts.groups("")
+    hours = int(hour) % 12 + 12 * (half.lower() == "pm") if half else int(hour)
+    try:
+        return time(hours, int(minute), int(second or 0), int(fraction[:6].ljust(6, "0"))), rest
+    except ValueError:
+        return None

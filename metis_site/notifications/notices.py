@@ -183,7 +183,7 @@ def _procedure_changed(entry: Entry) -> Notice | None:
         return None
     label, is_removed = MemoryItem._meta.label_lower, entry.action == "memory.removed"
     ids = [row for model, row, *_ in entry.facts["changes"] if model == label]
-    rows = MemoryItem.history.filter(history_type="-") if is_removed else MemoryItem.objects
+    rows: Any = MemoryItem.history.filter(history_type="-") if is_removed else MemoryItem.objects
     sources = sorted(rows.filter(id__in=ids).values_list("source", flat=True))
     named = ", ".join(sources[:PROCEDURES_NAMED])
     if (others := len(sources) - PROCEDURES_NAMED) > 0:

@@ -27,9 +27,10 @@ def test_a_case_takes_its_date_as_exports_write_it(plant):
         "03-APR-26",
         "Fri, April 3, 2026",
         "3 Apr 2026 2:05 PM",
+        "April 3, 2026, 14:05:09,5 UTC",
         date(2026, 4, 3),
     ]
-    assert days(plant, *written, "00.00.0000") == [*["2026-04-03"] * 6, "None"]
+    assert days(plant, *written, "00.00.0000") == [*["2026-04-03"] * 7, "None"]
 
 
 def test_the_order_of_day_and_month_comes_from_the_column_or_the_person_and_is_never_guessed(plant):
