@@ -36,7 +36,7 @@ from metis_site.models import Delivery, Tablet
 from retrieval import broker
 from retrieval.closures import closing
 from retrieval.closures.models import Closure
-from retrieval.models import Escalation, OutcomeReport, RiskFloor, Ruling
+from retrieval.models import Escalation, OutcomeReport, RiskFloor, Ruling, Stop
 from retrieval.scenarios import saving
 from retrieval.scenarios.models import Scenario
 from review import erasure, holds
@@ -65,7 +65,7 @@ PAGES = {
     "admin:index": (None, CONSOLE),
     **model_pages("review_review", "review", READERS, count="quality"),
     "admin:set_aside": (None, "quality"),
-    "admin:suggestions": (None, f"{READERS} observer"),
+    "admin:suggestions": (None, f"{READERS} observer lead"),
     "admin:test_mail": (None, "admin"),
     **model_pages("retrieval_outcomereport", "outcomereport", READERS),
     "admin:insight": (None, f"{READERS} lead"),
@@ -74,6 +74,7 @@ PAGES = {
     **model_pages(
         "retrieval_escalation", "escalation", f"{READERS} lead", end="lead", erase="lead"
     ),
+    **model_pages("retrieval_stop", "stop", f"{READERS} lead", "quality lead"),
     **model_pages("retrieval_ruling", "ruling", f"{READERS} lead"),
     **model_pages("retrieval_riskfloor", "riskfloor", f"{READERS} lead", "quality"),
     **model_pages("retrieval_closure", "closure", f"{READERS} lead admin"),
@@ -164,6 +165,7 @@ def furnish(plant, text):
     plant.contest(plant.colleague, ref, proposed_correction=text)
     plant.vote(plant.safety, ref, conditions=PUMP, dimension_assessments={text: text})
     plant.decide(plant.ask(equipment_family=text, risk_class="high"), None, text, action="stop")
+    plant.decide(plant.ask(equipment_family="fan", risk_class="high"), None, text, action="proceed")
     plant.floor({"site": text})
     context = {**PUMP, "line": text, "risk_class": "high"}
     broker.retrieve_guidance(plant.agent, context=context, intent=text)
@@ -185,7 +187,7 @@ def furnish(plant, text):
     rows |= {name: m.objects.filter(workspace=plant.workspace).last() for name, m in models.items()}
     rows |= {
         m.__name__.lower(): m.objects.filter(workspace=plant.workspace).last()
-        for m in (Term, Asset, OutcomeReport, ClosedField, WaitingChange, Ruling, RiskFloor)
+        for m in (Term, Asset, OutcomeReport, ClosedField, WaitingChange, Ruling, RiskFloor, Stop)
     }
     with override_settings(METIS_OIDC={"provider_id": "https://id.example.org"}):
         subjects.map_subject(plant.admin, subject=" ".join(text.split()), uri="agent:line")

@@ -33,6 +33,7 @@ DIGGING = {
 
 def test_a_lead_goes_from_the_mail_to_go_to_stop_and_to_none_of_these(site, sign_in):  # noqa: F811
     site.run("shell", "-c", STOCK)
+    site.run("workspace", "set", "near_misses=hold")
     page = sign_in("quality-lead", PHONE)
     server = page.url.partition("/admin")[0]
     site.run("member", "add", "agent:shift", "--role", "agent")
@@ -71,6 +72,9 @@ def test_a_lead_goes_from_the_mail_to_go_to_stop_and_to_none_of_these(site, sign
     assert ask(kiln("K-1", 300.2))["required_human_actions"] == []
 
     follow_the_mail(ask(kiln("K-2", 410)))
+    page.get_by_label("Your reason").fill(" ")
+    page.get_by_role("button", name="Stop the work").click()
+    expect(page.get_by_role("alert")).to_be_in_viewport()
     press("Stop the work", "Let it cool first.")
     (action,) = ask({"equipment_id": "K-2", "risk_class": "low"})["required_human_actions"]
     assert action.endswith("Let it cool first.")
@@ -92,3 +96,30 @@ def test_a_lead_goes_from_the_mail_to_go_to_stop_and_to_none_of_these(site, sign
     press("None of these applies")
     answer = ask({**DIGGING, "equipment_id": "EX-B", "trigger_context": "noise"})
     assert (answer["required_human_actions"], answer["escalation_task_id"]) == ([], None)
+
+
+def test_a_lead_stops_a_machine_from_home_in_three_taps_and_a_reason(site, sign_in, tmp_path):  # noqa: F811
+    (register := tmp_path / "assets.csv").write_text(
+        "equipment_id,description,parent\nP-102,Feed pump,\nM-7,Its motor,P-102\n"
+    )
+    site.run("load", "assets", register)
+    (motor := tmp_path / "motor.json").write_text('{"equipment_id": "M-7", "risk_class": "low"}')
+    page = sign_in("quality-lead", PHONE)
+    button = page.get_by_role("link", name="Stop a machine")
+    expect(button).to_be_in_viewport()
+    button.click()
+    page.get_by_role("combobox", name="Its id").fill("feed")
+    page.get_by_role("option", name="P-102").click()
+    page.get_by_label("Your reason").fill("The casing is cracked.")
+    page.evaluate(AXE)
+    assert page.evaluate(VIOLATIONS) == []
+    expect(page.get_by_role("button", name="Stop the work")).to_be_in_viewport()
+    page.get_by_role("button", name="Stop the work").click()
+    expect(page.get_by_text("it covers: P-102, M-7")).to_be_visible()
+    assert page.evaluate("document.documentElement.scrollWidth") <= PHONE["width"]
+    assert site.json("retrieve", "--context", motor)["verdict"] == "stop"
+
+    page.get_by_label("Your reason").fill("It has been replaced.")
+    page.get_by_role("button", name="Lift it").click()
+    expect(page.get_by_text("STOP-00001 is lifted.")).to_be_visible()
+    assert site.json("retrieve", "--context", motor)["verdict"] == "go"

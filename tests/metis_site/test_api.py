@@ -90,6 +90,9 @@ DOORS = {
     "erase_intents": ({}, "lead admin"),
     "list_rulings": ({}, f"{READERS} lead"),
     "lift_ruling": ({}, f"{REVIEWERS} lead"),
+    "list_stops": ({}, f"{READERS} lead"),
+    "place_stop": ({"equipment_id": "P-9", "reason": "A crack."}, f"{REVIEWERS} lead"),
+    "lift_stop": ({"reason": "Mended."}, "lead"),
     "list_floors": ({}, f"{READERS} lead"),
     "add_floor": ({"conditions": PUMP, "at_least": "high"}, REVIEWERS),
     "remove_floor": ({}, REVIEWERS),
@@ -138,6 +141,7 @@ IDS = {
     "scenario_id": "SC-00001",
     "request_id": "CR-00001",
     "ruling_id": "RUL-00001",
+    "stop_id": "STOP-00001",
     "source": "mes",
 }
 EVERY_TOOL = [*TOOLS.values(), LIST_WORKSPACES]
@@ -179,7 +183,7 @@ def busy_plant():
     closed_fields.close_field(plant.quality, field="site")
     plant.decide(plant.ask(operating_mode="idle"), "does_not_apply")
     sources.save_source(plant.admin, **SOURCE)
-    plant.floor({"equipment_family": "boiler"})
+    plant.floor({"equipment_family": "boiler"}), plant.stop({"equipment_family": "press"})
     saving.save_scenario(plant.quality, name="Pump", served=["TF-00001"], **SITUATION)
     for source in ("SOP-1", "SOP-2"):
         memory.save_memory(plant.quality, store="procedural", source=source, content="Wait.")

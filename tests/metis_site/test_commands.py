@@ -4,6 +4,7 @@ import socket
 import pytest
 
 from audit.chain import ledger
+from audit.people import workspaces
 from metis_site.demo.scenarios import SCENARIOS
 from tests.plant import ACCOUNT, AT_THE_PUMP
 
@@ -177,3 +178,16 @@ def test_a_flag_that_takes_one_value_is_refused_twice(metis, plant):
     assert "--workspace is" in metis(
         "member", "list", *["--workspace", "wsp_test"] * 2, refused=True
     )
+
+
+def test_local_agents_keep_to_the_first_real_workspace_until_another_is_chosen(metis):
+    def after(*command):
+        metis(*command)
+        return workspaces.find_agents_workspace().pk
+
+    assert after("demo", "shift-handover-gap") == "wsp_handover_1"
+    assert after("workspace", "create", "north") == "north"
+    assert after("workspace", "create", "east") == "north"
+    assert after("demo", "shift-handover-gap") == "north"
+    assert after("workspace", "use", "east") == "east"
+    assert after("workspace", "create", "south") == "east"

@@ -89,6 +89,7 @@ def _keep_house(plant, ref):
     plant.floor({"equipment_family": "boiler"})
     for risk_class in ("high", "low"):
         plant.ask(equipment_family="fan", equipment_id="FAN-1", risk_class=risk_class)
+    plant.stop({"equipment_id": "K-1", "equipment_family": "kiln"})
     widening = {"field": "operating_mode", "term": "high_load", "aliases": ["flat out"]}
     terms.save_terms(plant.process, terms=[widening])
     closed_fields.close_field(plant.quality, field="operating_mode")

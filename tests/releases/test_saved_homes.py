@@ -106,3 +106,28 @@ def test_an_upgrade_mends_the_search_index_that_sweeps_wore_out(tmp_path):
     site.sql(f"INSERT INTO {fts} ({fts}) VALUES ('integrity-check')")
     assert site.sql(words) == found != []
     assert site.sql(f"SELECT rowid FROM {fts}('wombatz')") == []
+
+
+@pytest.mark.only_on("sqlite")
+def test_a_stop_that_was_stored_as_a_ruling_keeps_its_scope_and_its_end(tmp_path):
+    site = Site(tmp_path / "saved")
+    with tarfile.open(HERE / "0.2.0.tar.xz") as archive:
+        archive.extraction_filter = getattr(tarfile, "data_filter", None)
+        archive.extractall(site.home)
+    scope = {"equipment_id": "K-1", "trigger_context": "smoke"}
+    site.sql(
+        "INSERT INTO retrieval_ruling (id, salt, out_of_band, workspace_id, decision_id, share_key,"
+        " outcome, holds_until, scope, lift_reason) VALUES (900, 's', 0, 'wsp_test', 1, 'stop',"
+        f" 'stop', '2999-01-01 00:00:00', '{json.dumps(scope)}', '')"
+    )
+    site.run("migrate")
+    (stop,) = site.json("stop", "list")
+    assert (stop["scope"], stop["ends_at"][:10]) == (scope, "2999-01-01")
+    assert site.json("workspace", "set")["near_misses"] == "hold"
+    for trigger, verdict in (("smoke", "stop"), ("noise", "go")):
+        asked = {**scope, "trigger_context": trigger, "risk_class": "low"}
+        (path := tmp_path / "asked.json").write_text(json.dumps(asked))
+        assert site.json("retrieve", "--context", path)["verdict"] == verdict
+    # The saved home has no stop of its own, so this test's ruling is all that the chain lacks.
+    site.sql("DELETE FROM retrieval_ruling WHERE id = 900")
+    assert site.json("audit", "verify")["errors"] == []
