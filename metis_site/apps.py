@@ -14,8 +14,9 @@ class SiteConfig(AppConfig):
         from audit.people.details import details_changed
         from fragments.discovery import holdings
         from fragments.discovery.interviews import closing
+        from fragments.lookup.free_text import values_erased
         from metis_site.entry import personal_data
-        from metis_site.insight import topics
+        from metis_site.insight import tallying, topics
         from metis_site.jobs import background
         from metis_site.notifications import account_mail, outbox, pushing
         from metis_site.ops.monitoring import counting
@@ -30,6 +31,7 @@ class SiteConfig(AppConfig):
         person_erased.connect(holdings.forget_person)
         person_erased.connect(topics.forget_person)
         fragment_erased.connect(holdings.forget_fragment)
+        values_erased.connect(tallying.forget_values)
         details_changed.connect(account_mail.tell_the_old_address)
         factor_changed.connect(account_mail.tell_of_a_factor)
         outbox.filled.connect(lambda **_: background.wake(), weak=False)

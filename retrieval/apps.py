@@ -12,6 +12,7 @@ class RetrievalConfig(AppConfig):
         from audit.chain.recording import event_recorded
         from audit.people import policy
         from fragments import events as named
+        from fragments.lookup.free_text import values_erased
         from fragments.stores import receipt
         from retrieval import broker, events, outcomes, recall, stops
         from retrieval.answer import explanations, reach
@@ -27,6 +28,7 @@ class RetrievalConfig(AppConfig):
 
         checks.register(someone_decides, checks.Tags.database)
         fragment_erased.connect(erasure.erase_quotations)
+        values_erased.connect(erasure.erase_copies)
         fragment_erased.connect(outcomes.erase_notes)
         for change in (named.ASSET_SAVED, named.VOCABULARY_SAVED):
             event_recorded.connect(stops.follow_names, sender=change)

@@ -14,6 +14,8 @@ from audit.models import Policy
 from audit.people.actors import Actor
 from audit.people.roles import Role
 from audit.refusals import Conflict, InvalidInput, NotAllowed, NotFound, Refusal, StaleView, quoted
+from fragments.conditions.validation import Value
+from fragments.lookup import free_text
 from retrieval import escalations, events, stops
 from retrieval.handover import erasure, queue, ruling_drafts
 from retrieval.handover.presentation import Presentation, present
@@ -226,13 +228,27 @@ def _record(
 
 @verb
 def erase_intents(actor: Actor, /, *, task_id: Id) -> Erased:
-    """Erase what agents gave as their `intent` in an escalation, as a quality lead or an admin."""
+    """Erase agents' intents and free text in an escalation, as a quality lead or an admin."""
     with recording(actor) as record:
         actor.require(Role.ESCALATION, Role.ADMIN)
         escalation = Escalation.with_ref(actor.workspace.pk, task_id).first()
         if escalation is None:
             raise NotFound(f"There is no escalation {quoted(task_id)} in {actor.workspace.pk}.")
-        if not erasure.erase_intents(record, escalation, may_wait=False):
+        if values := erasure.free_text_in(escalation):
+            erasure.erase_values(record, values)
+        if erasure.erase_intents(record, escalation, may_wait=False):
+            record.event(events.ESCALATION_INTENTS_ERASED, escalation.ref)
+        elif not values:
             return Erased(erased=True, note=f"{escalation.ref} holds no intent.")
-        record.event(events.ESCALATION_INTENTS_ERASED, escalation.ref)
     return Erased(erased=True, note="The intents are erased, and cannot be brought back.")
+
+
+@verb
+def erase_words(actor: Actor, /, *, words: Value) -> Erased:
+    """Erase each free-text value of a situation that has these words, as a lead or an admin."""
+    actor.require(Role.ESCALATION, Role.ADMIN)
+    if not (values := free_text.values_with(actor.workspace.pk, words)):
+        raise NotFound("No situation has those words in text that the plant does not know.")
+    with recording(actor) as record:
+        erasure.erase_values(record, values)
+    return Erased(erased=True, note=f"Values erased for good: {len(values):,}.")

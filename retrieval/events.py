@@ -40,6 +40,10 @@ OUTCOME_WEIGHED = Action("outcome.weighed", _("A reviewer weighed an outcome"), 
 
 RECORD_INTEGRITY_FAILED = Action("record.integrity_failed", _("The gate found a fragment altered"))
 
+SITUATION_WORDS_ERASED = Action(
+    "situation.words_erased", _("Words that agents gave in situations were erased"), official=True
+)
+
 RETRIEVAL_ANSWERED = Action("retrieval.answered", _("An agent asked the gate"))
 RETRIEVAL_TASK_CONTEXT = Action(
     "retrieval.task_context", _("An agent asked the gate for a task's context")

@@ -297,6 +297,7 @@ class Stop(Guarded, Numbered):
         ENDED = 2
 
     prefix = "STOP"
+    held_with = "escalation__items__revision__fragment"
     recorded_fields = {
         1: "workspace number scope reach reason placed_by placed_at escalation ends_at lifted_at "
         "lifted_by lift_reason reminded_at told out_of_band"

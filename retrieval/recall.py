@@ -16,6 +16,7 @@ from fragments.conditions.fields import NAMED
 from fragments.conditions.sentences import in_full
 from fragments.conditions.values import as_list
 from fragments.lifecycle import access
+from fragments.lookup import free_text
 from fragments.models import Fragment
 from retrieval.escalations import OVERSEERS
 from retrieval.models import Serving
@@ -58,21 +59,26 @@ def _find(actor: Actor, fragment_id: str) -> Fragment:
     raise access.no_such_fragment(actor, fragment_id)
 
 
-def receipts(fragment: Fragment, which: slice, from_seq: int = 0) -> list[Receipt]:
+def receipts(
+    fragment: Fragment, which: slice, from_seq: int = 0, *, with_free_text: bool = True
+) -> list[Receipt]:
     later = fragment.servings.filter(seq__gte=from_seq).order_by("seq")
     servings = list(later.select_related("requester", "revision")[which])
     entries = Entry.objects.filter(
         workspace=fragment.workspace_id, seq__in=[s.seq for s in servings]
     )
     recorded = {entry.seq: entry for entry in entries}
+    facts = {entry.seq: entry.facts for entry in entries}
+    if with_free_text:
+        free_text.put_back(fragment.workspace_id, facts)
     return [
         Receipt(
             seq=serving.seq,
             at=recorded[serving.seq].at,
             agent=serving.requester.uri,
             revision=serving.revision.number,
-            context=recorded[serving.seq].facts["context"],
-            decisions=recorded[serving.seq].facts.get("decisions", []),
+            context=facts[serving.seq]["context"],
+            decisions=facts[serving.seq].get("decisions", []),
         )
         for serving in servings
     ]

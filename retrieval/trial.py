@@ -18,7 +18,7 @@ from fragments.conditions.matching import flattened, nested
 from fragments.conditions.ranges import Range
 from fragments.conditions.validation import SituationInput
 from fragments.conditions.values import as_list
-from fragments.lookup import situations
+from fragments.lookup import free_text, situations
 from fragments.models import Fragment
 from retrieval import broker, gate
 from retrieval.answer import candidates, wording
@@ -134,7 +134,10 @@ def presets(workspace: Workspace) -> dict[str, dict[str, Any]]:
     newest = Entry.objects.filter(
         workspace=workspace, seq__gte=max(workspace.chain.length - 500, 0)
     )
-    for entry in newest.filter(action__startswith="retrieval.").order_by("-seq")[:4]:
-        context = entry.facts["context"]
+    asked = {
+        e.seq: e.facts for e in newest.filter(action__startswith="retrieval.").order_by("-seq")[:4]
+    }
+    free_text.put_back(workspace.pk, asked)
+    for context in (facts["context"] for facts in asked.values()):
         found[_("Asked lately: %(summary)s") % {"summary": sentences.summary(context)}] = context
     return found

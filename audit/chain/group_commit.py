@@ -10,7 +10,6 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime
-from itertools import groupby
 from typing import Any, NamedTuple
 
 from django.db import connection, models
@@ -142,8 +141,7 @@ def _commit(leader: _Waiter, take_all: Callable[[], list[_Waiter]]) -> None:
             entries = record.writer.append_plain([*ready.values()], record.now)
             recorded = list(zip(ready, entries, strict=True))
             rows = [row for waiter, entry in recorded for row in waiter.draft.index_rows(entry)]
-            for _, alike in groupby(rows, type):
-                prepared.insert(list(alike))
+            prepared.insert(rows)
         for waiter, entry in recorded:
             waiter.entry, record.began = entry, waiter.reading.began
             event_recorded.send(waiter.action, record=record, entry=entry)

@@ -68,10 +68,12 @@ def _fetching(
 
 
 def insert(rows: Sequence[models.Model]) -> None:
-    """As `bulk_create`, for a model that is not governed. The rows are not told their ids."""
-    for start in range(0, len(rows), _ROWS_AN_INSERT):
-        batch = rows[start : start + _ROWS_AN_INSERT]
-        _write(*_insert(type(batch[0]), len(batch)), batch)
+    """As `bulk_create`, for models that are not governed. The rows are not told their ids."""
+    for model in dict.fromkeys(map(type, rows)):
+        alike = [row for row in rows if type(row) is model]
+        for start in range(0, len(alike), _ROWS_AN_INSERT):
+            batch = alike[start : start + _ROWS_AN_INSERT]
+            _write(*_insert(model, len(batch)), batch)
 
 
 def update(row: models.Model, *names: str) -> None:

@@ -16,7 +16,7 @@ from fragments.conditions.sentences import either
 from fragments.conditions.values import as_list, normalise
 from fragments.conditions.vocabulary import Terms, Vocabulary
 from fragments.lookup import unrecognised
-from fragments.lookup.known_names import names_of
+from fragments.lookup.known_names import KnownNames, names_of
 from fragments.lookup.unrecognised import Unrecognised
 from fragments.models import Asset
 
@@ -32,16 +32,17 @@ class Resolved:
     filled_in: dict[str, str | list[str]]
     notes: list[str]
     unrecognised: list[Unrecognised]
+    names: KnownNames
 
     @property
     def unrecognised_fields(self) -> list[str]:
-        """For the chain entry, whose context has the values. The reviewers' queue reads it."""
+        """For the chain entry, from which the reviewers' queue is counted."""
         return sorted({one.field for one in self.unrecognised})
 
 
 def resolve(workspace_id: str, context: dict[str, Any]) -> Resolved:
     names = names_of(workspace_id)
-    resolved, rows = _resolve(names.vocabulary, partial(_assets, workspace_id), context)
+    resolved, rows = _resolve(names, partial(_assets, workspace_id), context)
     unknown = unrecognised.among(names, flattened(context), registered={row.key for row in rows})
     return replace(resolved, unrecognised=unknown)
 
@@ -54,14 +55,14 @@ def register_keys(vocabulary: Vocabulary, context: dict[str, Any]) -> list[str]:
 
 def resolve_with(vocabulary: Vocabulary, find: FindAssets, context: dict[str, Any]) -> Resolved:
     """For a preview, whose vocabulary or register is not the workspace's yet."""
-    return _resolve(vocabulary, find, context)[0]
+    return _resolve(KnownNames("", vocabulary, has_rows=False), find, context)[0]
 
 
 def _resolve(
-    vocabulary: Vocabulary, find: FindAssets, context: dict[str, Any]
+    names: KnownNames, find: FindAssets, context: dict[str, Any]
 ) -> tuple[Resolved, list[Asset]]:
     """Also returns the rows of the register that it found."""
-    given = flattened(context)
+    given, vocabulary = flattened(context), names.vocabulary
     flat = {name: _as_written(vocabulary[name], value) for name, value in given.items()}
     ids = as_list(flat.get("equipment_id", []))
     machines, perhaps = _registered(find, vocabulary["equipment_id"], ids)
@@ -95,7 +96,7 @@ def _resolve(
         names_known_machines=bool(machines),
     )
     rows = [*perhaps, *(row for rows in machines for row in rows)]
-    return Resolved(resolved, situation, filled, notes, unrecognised=[]), rows
+    return Resolved(resolved, situation, filled, notes, [], names), rows
 
 
 def _as_written(terms: Terms, value: str | list[str]) -> str | list[str]:

@@ -23,7 +23,7 @@ from fragments.conditions.placeholders import is_placeholder
 from fragments.conditions.validation import Value
 from fragments.conditions.values import as_list, normalise
 from fragments.conditions.vocabulary import Definition
-from fragments.lookup import unrecognised
+from fragments.lookup import free_text, unrecognised
 from fragments.lookup.known_names import KnownNames, names_of
 from fragments.models import Asset, UnrecognisedCursor, UnrecognisedValue
 from fragments.quorum.results import Saved
@@ -131,13 +131,14 @@ def _find(actor: Actor, value_id: int) -> UnrecognisedValue:
 
 def _given(workspace: Workspace, start: int, end: int) -> Iterator[tuple[str, str, datetime]]:
     entries = Entry.objects.filter(workspace=workspace, seq__range=(start, end - 1))
-    marked = entries.filter(text__contains='"unrecognised":').only("text", "at").order_by("seq")
-    for entry in marked.iterator():
-        facts = entry.facts
+    marked = entries.filter(text__contains='"unrecognised":').only("seq", "text", "at")
+    found = {entry.seq: (entry.facts, entry.at) for entry in marked.order_by("seq").iterator()}
+    free_text.put_back(workspace.pk, {seq: facts for seq, (facts, _) in found.items()})
+    for facts, at in found.values():
         given = flattened(facts.get("context", {}))
         for field in facts.get("unrecognised", ()):
             for value in filter(_is_a_name, set(as_list(given.get(field, [])))):
-                yield field, value, entry.at
+                yield field, value, at
 
 
 def _is_a_name(value: str) -> bool:

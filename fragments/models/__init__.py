@@ -12,6 +12,7 @@ from fragments.models.model_failures import DraftFailure
 from fragments.models.names import (
     AssetWord,
     ConditionValue,
+    FreeText,
     NamesEdition,
     UnrecognisedCursor,
     UnrecognisedValue,
@@ -37,6 +38,7 @@ __all__ = [
     "Evidence",
     "Fact",
     "Fragment",
+    "FreeText",
     "GateKey",
     "IndexedSection",
     "Interest",

@@ -54,6 +54,21 @@ class NamesEdition(models.Model):
         return str(self.token)
 
 
+class FreeText(models.Model):
+    """The part of one retrieval's situation that is kept off the chain, and can be erased."""
+
+    workspace = models.ForeignKey(Workspace, models.PROTECT, db_index=False, related_name="+")
+    seq = models.PositiveBigIntegerField(help_text="Of the entry that has its digest.")
+    salt = models.CharField(max_length=32)
+    text = models.TextField(help_text="JSON, with its characters as they are, to be searched.")
+
+    class Meta:
+        constraints = [models.UniqueConstraint("workspace", "seq", name="one_free_text_an_entry")]
+
+    def __str__(self) -> str:
+        return f"The free text of entry {self.seq}"
+
+
 class UnrecognisedValue(models.Model):
     """How often the situations on the chain gave one unknown value. It does not say who did."""
 

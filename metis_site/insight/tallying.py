@@ -15,10 +15,12 @@ from django.db import transaction
 from django.db.models import Count, Exists, OuterRef, QuerySet
 from django.utils import timezone
 
+from audit.chain.recording import Recording
 from audit.db.upkeep import writers_queue
 from audit.models import Chain, Entry, Workspace
 from fragments import events as fragment_events
 from fragments.conditions.values import as_list, normalise
+from fragments.lookup import free_text
 from fragments.models import Fragment
 from fragments.models.fragment import FragmentQuerySet
 from metis_site.insight.models import DayCount, Gap, Tally
@@ -77,6 +79,7 @@ class _Event(NamedTuple):
     action: str
     subject: str
     text: str
+    seq: int
 
 
 class _Question(NamedTuple):
@@ -137,6 +140,13 @@ def kind_of(context: dict[str, Any]) -> tuple[str, dict[str, Any]]:
     return hashlib.sha256(json.dumps(alike).encode()).hexdigest()[:32], situation
 
 
+def forget_values(record: Recording, values: set[str], **_: Any) -> None:
+    """A gap has a copy of its situation's free text."""
+    for gap in Gap.objects.filter(workspace=record.workspace_id):
+        if free_text.having(values, gap.situation):
+            gap.delete()
+
+
 def _stored(workspace_id: str) -> Tally:
     """Days that were counted in another time zone are of no use, so the count starts again."""
     ours = {"workspace_id": workspace_id, "time_zone": timezone.get_default_timezone_name()}
@@ -170,7 +180,7 @@ def _read(workspace_id: str, start: int, entries: QuerySet[Entry]) -> tuple[Days
     events = [*map(_Event._make, counted.order_by("seq").values_list(*_Event._fields))]
     seen = _seen_before(workspace_id, start, events)
     days: Days = defaultdict(Counter)
-    questions = []
+    asked = {}
     for event in events:
         counts = days[_day_of(event.at)]
         try:
@@ -178,9 +188,12 @@ def _read(workspace_id: str, start: int, entries: QuerySet[Entry]) -> tuple[Days
             counts[_name(event, facts, seen)] += 1
             if event.action in _RETRIEVALS:
                 was_known = bool(facts["served"] or KNOWN.intersection(facts["withheld"]))
-                questions.append(_Question(event.at, *kind_of(facts["context"]), was_known))
+                kind_of(facts["context"])  # it must be readable
+                asked[event.seq] = facts, event.at, was_known
         except (ValueError, LookupError, TypeError, AttributeError):
             counts["unreadable"] += 1  # only tampering does this, and the report says so
+    free_text.put_back(workspace_id, {seq: facts for seq, (facts, *_) in asked.items()})
+    questions = (_Question(at, *kind_of(f["context"]), known) for f, at, known in asked.values())
     return days, [question for question in questions if question.situation]
 
 

@@ -13,6 +13,8 @@ from audit.models import Entry, Participant
 from audit.people.permissions import holders
 from audit.people.roles import Role
 from fragments.conditions.sentences import label
+from fragments.lookup import free_text
+from fragments.lookup.known_names import names_of
 from fragments.models import Fragment, Interview, MemoryItem, WaitingChange, Whisper
 from fragments.models.memory import Store
 from metis_site.notifications.models import Digest, Kind
@@ -64,9 +66,10 @@ def _escalation(entry: Entry) -> Notice:
     escalation = Escalation.with_ref(entry.workspace_id, entry.subject).get()
     request = escalation.undecided().first() or escalation.requests.latest("number")
     items = escalation.items.select_related("revision__fragment")
+    unknown = free_text.fields_in(names_of(entry.workspace_id), request.context)
     details = {
         "risk_class": escalation.risk_class,
-        "situation": request.context,
+        "situation": free_text.without(request.context, unknown),
         "reasons": {item.revision.fragment.ref: item.reasons for item in items},
     }
     is_answered = entry.action == "escalation.answered"  # by rulings that said does_not_apply
@@ -234,7 +237,8 @@ def _recall(entry: Entry) -> Notice | None:
         return None
     fragment = Fragment.with_ref(entry.workspace_id, entry.subject).get()
     count = fragment.servings.count()
-    newest = recall.receipts(fragment, slice(max(count - RECEIPTS_MAILED, 0), count))
+    which = slice(max(count - RECEIPTS_MAILED, 0), count)
+    newest = recall.receipts(fragment, which, with_free_text=False)
     details = {
         "reason": f"Times served: {count}. The page has them all, with what it said",
         "receipts": [

@@ -19,7 +19,7 @@ from retrieval import deciding, escalations, rulings, stops
 from retrieval.admin.decision_form import DecisionForm, LiftForm
 from retrieval.admin.stops import placing_url
 from retrieval.answer.consultation import stops_over
-from retrieval.handover import near_misses, safeguards, spans, stop_reach
+from retrieval.handover import erasure, near_misses, safeguards, spans, stop_reach
 from retrieval.handover.presentation import Presentation, present
 from retrieval.models import EscalatedFragment, Escalation, Request
 
@@ -115,7 +115,10 @@ class EscalationAdmin(ConsoleAdmin):
         form, lead = VerbForm(request), scope.actor_in(request, row.workspace)
         if erased := form.attempt(lambda: deciding.erase_intents(lead, task_id=row.ref)):
             return self.done(request, erased.note, row)
-        intro = _("What the agents said that they were about to do is erased for good.")
+        intro = _(
+            "What the agents said that they were about to do is erased for good. So is any text in "
+            "their situations that the plant does not know, wherever else it was given."
+        )
         title = _("Erase the intents in %(ref)s") % {"ref": row.ref}
         return self.show_form(request, form, title, _("Erase them"), intro=intro, is_drastic=True)
 
@@ -155,7 +158,7 @@ class EscalationAdmin(ConsoleAdmin):
             .order_by("pk"),
             may_decide=is_lead and row.can_be_decided,
             may_end=is_lead and any(rulings.decided_on(row)),
-            may_erase=is_lead and any(intents),
+            may_erase=is_lead and (any(intents) or erasure.free_text_in(row)),
             may_save=scope.holds(request, row.workspace_id, Role.REVIEWER),
             may_read=scope.holds(request, row.workspace_id, *READERS),
         )

@@ -10,7 +10,8 @@ from audit.people.actors import Actor
 from audit.people.roles import Role
 from fragments import states
 from fragments.conditions.matching import Situation
-from fragments.lookup import situations
+from fragments.lookup import free_text, situations
+from fragments.models import FreeText
 from fragments.states import Layer
 from retrieval.answer import bounds, candidates, wording
 from retrieval.answer.candidates import Judged
@@ -55,6 +56,7 @@ class Answer:
     notes: list[str]
     situation: Situation
     facts: dict[str, Any]  # for the chain
+    free_text: FreeText | None  # what was taken out of those
 
 
 def judge(
@@ -127,6 +129,7 @@ def answer_of(judgement: Judgement, escalation: Escalation | None) -> Answer:
         + resolved.notes,
         resolved.situation,
         facts,
+        free_text.take_out(resolved.names, facts),
     )
 
 

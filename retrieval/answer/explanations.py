@@ -3,7 +3,8 @@
 from collections.abc import Iterator
 
 from audit.models import Entry
-from fragments.conditions.sentences import sentences
+from fragments.conditions.sentences import in_full, sentences
+from fragments.lookup import free_text
 from fragments.models import Fragment, Revision
 from fragments.stores import receipt
 from retrieval.gate import Reason
@@ -13,6 +14,12 @@ from review.models import STANDING
 def explain(entry: Entry) -> Iterator[str]:
     """Explains a retrieval's chain entry to an auditor."""
     facts = entry.facts
+    free_text.put_back(entry.workspace_id, {entry.seq: facts})
+    if free_text.DIGEST in facts and facts == entry.facts:
+        yield "Words in the situation that the plant did not know have been erased."
+    elif free_text.DIGEST in facts:
+        role = f", for the role {facts['role']}" if "role" in facts else ""
+        yield f"With the words that are kept off the chain: {in_full(facts['context'])}{role}."
     if "stops" in facts:
         yield f"The work was stopped by {', '.join(facts['stops'])}, so nothing was served."
     for served in facts["served"]:

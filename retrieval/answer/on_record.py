@@ -9,6 +9,8 @@ from datetime import datetime, timedelta
 from functools import partial
 from typing import TypeVar
 
+from django.db.models import Model
+
 from audit.chain import group_commit, readings
 from audit.chain.actions import Action
 from audit.chain.group_commit import Draft
@@ -40,7 +42,7 @@ def answer(
         if judgement.writes or actor.participant.is_human:  # whose entry needs a new pseudonym
             return None
         reply = reply_with(given := answer_of(judgement, judgement.handover.shared))
-        return Draft(given.facts, partial(_servings, actor, given.served))
+        return Draft(given.facts, partial(_rows_beside, actor, given))
 
     with readings.reading(actor.workspace.pk, actor.uri) as reading:
         judgement = judge_at(reading.now)
@@ -65,15 +67,22 @@ def answer(
         )
         reply = reply_with(given := answer_of(judgement, escalation))
         entry = record.event(action, **given.facts)
-        prepared.insert(_servings(actor, given.served, entry))
+        prepared.insert(_rows_beside(actor, given, entry))
     reply.recorded_at_seq = entry.seq
     return reply
 
 
-def _servings(actor: Actor, served: list[Judged], entry: Entry) -> list[Serving]:
+def _rows_beside(actor: Actor, given: Answer, entry: Entry) -> list[Model]:
+    """What was served, and the situation's free text."""
     alike = {"seq": entry.seq, "requester_id": actor.participant.pk, "at": entry.at}
-    fragments = (one.fragment for one in served)
-    return [Serving(fragment_id=f.pk, revision_id=f.revision_id, **alike) for f in fragments]
+    served = (one.fragment for one in given.served)
+    rows: list[Model] = [
+        Serving(fragment_id=f.pk, revision_id=f.revision_id, **alike) for f in served
+    ]
+    if given.free_text:
+        given.free_text.seq = entry.seq
+        rows.append(given.free_text)
+    return rows
 
 
 def _raise_the_alarm(record: Recording, altered: list[Judged]) -> None:

@@ -10,6 +10,7 @@ from django.utils import timezone
 
 from audit.models import Chain, Entry
 from fragments.conditions.matching import Conditions, Situation, flattened, nested
+from fragments.lookup import free_text
 from fragments.states import Layer, State
 from fragments.terms import vocabulary_of
 from retrieval import broker, gate
@@ -62,8 +63,7 @@ def of_review(review: Review) -> Reach:
     counts: Counter[str] = Counter()
     shared, assessments = set(), {}
     tested = ["risk_class", *conditions.mentioned]
-    for text in asked:
-        facts = json.loads(text)["params"]["input"]
+    for facts in asked:
         flat = flattened(facts["context"])
         telling = {name: flat[name] for name in tested if name in flat}
         if (key := repr((telling, facts.get("role")))) not in assessments:
@@ -85,10 +85,13 @@ def briefing_notes(review: Review) -> list[str]:
     return [of_review(review).sentence]
 
 
-def _latest(workspace_id: str) -> list[str]:
+def _latest(workspace_id: str) -> list[dict[str, Any]]:
     retrievals = Entry.objects.filter(
         workspace=workspace_id,
         seq__gte=Chain.objects.get(pk=workspace_id).length - ENTRIES_SEARCHED,
         action__in=[action.name for action in broker.ANSWERS],
     )
-    return list(retrievals.order_by("-seq").values_list("text", flat=True)[:SITUATIONS])
+    newest = retrievals.order_by("-seq").values_list("seq", "text")[:SITUATIONS]
+    asked = {seq: json.loads(text)["params"]["input"] for seq, text in newest}
+    free_text.put_back(workspace_id, asked)
+    return list(asked.values())

@@ -91,8 +91,9 @@ def refusals_above(pks: list[int], question: Question, about: list[Judged]) -> l
         found = near_misses.differences(
             conditions[ruling.revision_id], replace(question, situation=higher)
         )
-        refused = Situation.of(ruling.scope["situation"])
-        return ruling.share_key == keys.refusal(ruling.revision_id, found, refused)
+        # The stored work may have lost a field to an erasure, and this call may leave one out.
+        works = (Situation.of(ruling.scope["situation"]), higher)
+        return ruling.share_key in [keys.refusal(ruling.revision_id, found, one) for one in works]
 
     return [ruling for ruling in _with_decisions(pks) if holds(ruling)]
 

@@ -8,8 +8,8 @@ from typing import Any
 
 from audit.models import Participant
 from fragments.conditions.matching import Situation, flattened
+from fragments.lookup.known_names import KnownNames, names_of
 from fragments.models import Fragment, Revision
-from fragments.terms import vocabulary_of
 from retrieval import gate
 from retrieval.answer import checked_fragments
 from retrieval.handover import keys, near_misses, spans, stop_reach
@@ -91,6 +91,7 @@ class Presentation:
     requests: list[Request]
     situations: list[Alike]
     items: list[Item]
+    names: KnownNames
 
     @property
     def through(self) -> int:
@@ -110,7 +111,9 @@ class Presentation:
 
     @property
     def stop_scopes(self) -> list[dict[str, Any]]:
-        scopes = (stop_reach.whole_machine(one.questions[0].situation) for one in self.situations)
+        scopes = (
+            stop_reach.whole_machine(self.names, s.requests[0].context) for s in self.situations
+        )
         return list({repr(sorted(scope.items())): scope for scope in scopes}.values())
 
 
@@ -128,7 +131,8 @@ def present(
     most = REQUESTS_SHOWN if revisions else REQUESTS_SHOWN_AS_SPANS
     shown = list(requests.prefetch_related("requester")[:most])
 
-    vocabulary = vocabulary_of(escalation.workspace_id)
+    names = names_of(escalation.workspace_id)
+    vocabulary = names.vocabulary
     questions = [
         gate.Question(Situation.of(one.context, vocabulary), one.role or None, now) for one in shown
     ]
@@ -137,7 +141,9 @@ def present(
         alike = situations[keys.likeness(question)]
         alike.requests.append(request)
         alike.questions.append(question)
-    return Presentation(shown, [*situations.values()], [_item(r, questions) for r in revisions])
+    return Presentation(
+        shown, [*situations.values()], [_item(r, questions) for r in revisions], names
+    )
 
 
 def _item(revision: Revision, questions: list[gate.Question]) -> Item:

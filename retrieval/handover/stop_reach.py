@@ -24,6 +24,8 @@ from fragments.conditions.matching import (
 from fragments.conditions.placeholders import is_placeholder
 from fragments.conditions.sentences import clauses
 from fragments.conditions.values import Text, as_list, normalise
+from fragments.lookup import free_text
+from fragments.lookup.known_names import KnownNames
 from fragments.models import Asset
 from fragments.terms import vocabulary_of
 from retrieval.handover.equipment import MACHINE, PLACE, TRIGGER
@@ -133,13 +135,17 @@ class Register:
         return parts
 
 
-def whole_machine(situation: Situation) -> dict[str, Any]:
+def whole_machine(known: KnownNames, context: Mapping[str, Any]) -> dict[str, Any]:
     """The scope of a stop on what a situation is about, whatever its trigger and its risk."""
-    terms = situation.vocabulary
+
+    def names_something(name: str, value: str) -> bool:
+        is_vague = is_placeholder(name, normalise(value), known.vocabulary[name])
+        return not (is_vague or free_text.is_free(known, name, value))  # a scope goes on the chain
+
     stated = {
         name: values[0] if len(values) == 1 else values
-        for name, given in situation.given.items()
-        if (values := [v for v in given if not is_placeholder(name, normalise(v), terms[name])])
+        for name in SCOPE_FIELDS
+        if (values := [one for one in as_list(context.get(name, [])) if names_something(name, one)])
     }
     for names in (PLACE, IDENTITY, [TRIGGER]):
         if scope := {name: stated[name] for name in names if name in stated}:

@@ -25,6 +25,7 @@ NOT_GOVERNED = {
     "Change": "an index of the chain",
     "SuspectRow": "what the chain does not account for",
     "Serving": "an index of the chain",
+    "FreeText": "its digest is in the entry that it belongs to",
     "Tally": "totals of the chain",
     "Gap": "totals of the chain",
     "DayCount": "totals of the chain",

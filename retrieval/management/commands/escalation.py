@@ -21,6 +21,10 @@ class Command(commands.Command):
         show.add_argument("id", metavar="ID")
         show.add_argument("--as", dest="uri", metavar="URI", help="the lead who will decide it")
 
+        words = self.add_verb(parser, "erase-words", self.erase_words)
+        words.add_argument("words", metavar="TEXT")
+        words.add_argument("--as", dest="uri", metavar="URI")
+
         decide, end, erase = (
             self.add_verb(parser, "decide", self.decide),
             self.add_verb(parser, "end", self.end),
@@ -119,4 +123,10 @@ class Command(commands.Command):
         """Erase what agents said that they were about to do."""
         actor = self.acting_as(options.uri) if options.uri else self.operator()
         erased = deciding.erase_intents(actor, task_id=options.id)
+        self.show(erased, erased.note)
+
+    def erase_words(self, options: Namespace) -> None:
+        """Erase free text, such as a name, from every situation, escalated or not."""
+        actor = self.acting_as(options.uri) if options.uri else self.operator()
+        erased = deciding.erase_words(actor, words=options.words)
         self.show(erased, erased.note)
