@@ -20,6 +20,7 @@ from tests.faults.traffic import (
     new_agents_key,
 )
 from tests.plant import AT_THE_PUMP
+from tests.releases.test_saved_homes import ON_THE_DAY
 from tests.site import ROOT, Site
 
 pytestmark = [pytest.mark.after_the_demo, pytest.mark.both_databases]
@@ -31,7 +32,7 @@ LEDGER = f"ledgers/{WORKSPACE}.jsonl"
 KILLED_AT = """
 import os, signal, metis_site.cli, django
 metis_site.cli.load_settings(), django.setup()
-from metis_site.ops.backup import again, folder, restoring
+from metis_site.ops.backup import folder, replay, restoring
 real = restoring._publish
 def die(*args):
     {}
@@ -81,8 +82,12 @@ def test_a_backup_taken_under_load_restores_a_destroyed_site(site, backup, new, 
     shutil.rmtree(site.home)
 
     assert "--without-ledger" in refusal(new, "restore", backup)
-    assert "no old ledger" in new.run("restore", backup, "--without-ledger")
+    assert "metis closure reopen CLO-00001" in new.run("restore", backup, "--without-ledger")
     new.run("audit", "verify", "--checkpoint", checkpoint)
+    closed = new.retrieve(AT_THE_PUMP)
+    assert (closed["verdict"], closed["guidance"]) == ("wait", [])
+    assert "Nothing is known of what happened after" in new.run("closure", "list")
+    assert "the gate is open" in new.run("closure", "reopen", "CLO-00001", "--reason", "Checked.")
     after = new.retrieve(AT_THE_PUMP)
     assert after["guidance"] == before[0]["guidance"] != []
     check_on_record(new, [*before, after])
@@ -109,7 +114,7 @@ def test_what_was_taken_back_is_never_served_even_by_a_restore_that_is_killed(si
     assert not (new.home / "ledgers").exists()
 
     usual, new.env["PYTHONPATH"] = new.command, str(ROOT)
-    for first, name in (("pass", "again.apply"), ("real(*args)", "restoring._publish")):
+    for first, name in (("pass", "replay.run"), ("real(*args)", "restoring._publish")):
         new.command = [sys.executable, "-c", KILLED_AT.format(first, name)]
         assert new.attempt(*restore).returncode == -9
         new.command = usual
@@ -196,3 +201,56 @@ def test_a_backup_by_the_first_releases_shell_steps_restores(backup, new, tmp_pa
     expected = json.loads((old / "expected.json").read_text())
     assert restored["entries"] == expected["checkpoint"]["length"]
     assert new.json("audit", "verify")["verified"]
+
+
+def restored_from(release, ledgers, site, folder):
+    """Each archive has a backup that the release made, and its ledger of what followed.
+
+    It retired the guidance, revoked a key, removed a member, raised the quorum and added an asset.
+    One escalation was left waiting, and one refused. 0.2.0 had stopped A-1 and C-1 before the
+    backup. Afterwards it lifted the stop on A-1, and placed three more, of which two overlap.
+    In `upgraded`, that site was then upgraded, lifted the stop on C-1, and stopped Z-1.
+    """
+    with tarfile.open(
+        ROOT / "tests/faults/backups" / f"{release}.{databases.VENDOR}.tar.xz"
+    ) as tar:
+        tar.extraction_filter = getattr(tarfile, "data_filter", None)
+        tar.extractall(folder)
+    site.command = [sys.executable, "-c", ON_THE_DAY.format((folder / "later").read_text())]
+    report = site.json("restore", folder / "backup", "--old-home", folder / ledgers)
+    (restored,) = report["workspaces"]
+    applied, listed = json.dumps(restored["findings"]), " ".join(restored["losses"])
+    for words in ("Retired TF-00001", "Revoked the key", "Took from human:auditor"):
+        assert words in applied
+    for words in ("quorum was set to 3", "1 asset was added", "critical risk", "does not apply"):
+        assert words in listed
+    assert site.retrieve({**AT_THE_PUMP, "equipment_id": "P-101"})["verdict"] == "wait"
+    site.run("closure", "reopen", restored["closure_id"], "--reason", "Read.", "--as", "human:lead")
+    assert site.json("audit", "verify")["verified"]
+    return restored["losses"]
+
+
+def test_a_backup_of_0_1_0_restores_from_its_ledger(new, tmp_path):
+    assert len(restored_from("0.1.0", "ledgers", new, tmp_path)) == 4
+    assert new.retrieve(AT_THE_PUMP)["verdict"] == "go"
+
+
+@pytest.mark.parametrize("ledgers", ["ledgers", "upgraded"])
+def test_a_backup_of_0_2_0_restores_with_every_stop(new, tmp_path, ledgers):
+    losses = restored_from("0.2.0", ledgers, new, tmp_path)
+    stops, was_upgraded = new.json("stop", "list")[::-1], ledgers == "upgraded"
+    lathes = {"equipment_family": "lathe", "trigger_context": "chatter"}
+    decided = [
+        {"equipment_id": "A-1"},
+        {"equipment_id": "C-1"},
+        lathes,
+        {"equipment_id": "L-1", **lathes},
+        {"equipment_id": "FAN-1", "equipment_family": "fan"},
+    ]
+    placed = [{"equipment_id": "Z-1"}] * was_upgraded
+    assert [one["scope"] for one in stops if one["ends_at"]] == decided
+    assert [one["scope"] for one in stops if not one["ends_at"]] == placed
+    for one in stops:
+        assert new.retrieve({**one["scope"], "risk_class": "low"})["verdict"] == "stop"
+    lifted = [loss.partition(" was lifted")[0] for loss in losses[4:]]
+    assert lifted == ["STOP-00001", "STOP-00002"][: 1 + was_upgraded]

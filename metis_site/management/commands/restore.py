@@ -24,7 +24,7 @@ class Command(commands.Command):
         )
         for flag, meaning in {
             "--without-ledger": "accept that, where an old ledger is missing or cut short, what "
-            "was withdrawn, erased or revoked since the backup comes back",
+            "was withdrawn, erased or revoked since the backup comes back; the gate is then closed",
             "--despite-faults": "restore a backup whose record does not verify",
             "--dry-run": "list what a restore would do, and keep nothing",
         }.items():
@@ -58,6 +58,9 @@ def _lines(restored: restoring.Restored) -> Iterator[str]:
             if listed:
                 yield f"  {heading}"
                 yield from (f"    entry {entry}: {sentence}" for entry, sentence in listed)
+        if one.losses:
+            yield "  Lost, so the gate is closed:"
+            yield from (f"    {sentence}" for sentence in one.losses)
     yield ""
     yield from (f"Warning: {warning}" for warning in restored.warnings)
     if restored.dry_run:
@@ -65,3 +68,11 @@ def _lines(restored: restoring.Restored) -> Iterator[str]:
     else:
         yield _NOT_ON_THE_CHAIN
         yield f"The site is restored. This report is kept in {restored.report}."
+        for one in restored.workspaces:
+            if one.closure_id:
+                yield (
+                    f"The gate of {one.workspace} is closed, and tells every agent to wait. When "
+                    "what was lost has been seen to, a quality lead reopens it from Home, or you "
+                    f"do: metis closure reopen {one.closure_id} --workspace {one.workspace} "
+                    "--reason TEXT"
+                )

@@ -15,10 +15,10 @@ from audit.chain.governed import Numbered
 from audit.chain.models import Change
 from audit.chain.recording import recording
 from audit.people.actors import Actor
-from metis_site.ops.backup.old_ledger import Lost
+from metis_site.ops.backup.old_ledger import LostEntry
 
 
-def skip_primary_keys(entries: Iterable[Lost]) -> None:
+def skip_primary_keys(entries: Iterable[LostEntry]) -> None:
     """Workspaces share tables, so do this for all of them before any row is made."""
     highest: dict[str, int] = defaultdict(int)
     for lost in entries:
@@ -42,7 +42,7 @@ def skip_primary_keys(entries: Iterable[Lost]) -> None:
                 )
 
 
-def skip_numbers(actor: Actor, entries: Iterable[Lost]) -> None:
+def skip_numbers(actor: Actor, entries: Iterable[LostEntry]) -> None:
     """A workspace numbers its rows one by one, so each row that is new took the next number."""
     workspace_id = actor.workspace.pk
     kinds = [m for m in apps.get_models() if issubclass(m, Numbered) and not m._meta.proxy]

@@ -11,29 +11,30 @@ from typing import Any, BinaryIO, TypeVar
 from django.db import models
 
 from audit.chain import checkpoints, ledger
+from audit.chain.digestible import Digestible
 from audit.chain.models import Chain, Entry, link_hash
 from audit.refusals import Conflict
 
-Row = TypeVar("Row", bound=models.Model)
+Row = TypeVar("Row", bound=Digestible)
 
 
 @dataclass(frozen=True)
-class Lost:
+class LostEntry:
     """One entry that was written after the backup."""
 
     seq: int
     at: str
     action: str
+    sender: str
     facts: dict[str, Any]
 
     @classmethod
-    def of(cls, line: bytes) -> "Lost":
+    def of(cls, line: bytes) -> "LostEntry":
         entry = json.loads(line)
         params = entry["envelope"]["params"]
         action = params.get("kind", entry["envelope"]["method"])
-        return cls(
-            entry["seq"], params.get("ts", entry["arrived"]), action, params.get("input", {})
-        )
+        at = params.get("ts", entry["arrived"])
+        return cls(entry["seq"], at, action, params.get("from", ""), params.get("input", {}))
 
     @property
     def subject(self) -> str:
@@ -48,6 +49,14 @@ class Lost:
         """The rows that it changed, and that the backup holds."""
         return model._base_manager.filter(pk__in=list(self.digests(model))).order_by("pk")
 
+    def changed_rows(self, model: type[Row]) -> Iterator[Row]:
+        """The rows that it left other than the backup has them."""
+        digests = self.digests(model)
+        for row in self.rows(model):
+            version, digest = digests[str(row.pk)]
+            if version not in row.recorded_fields or digest != row.digest(version):
+                yield row
+
 
 @dataclass
 class Gap:
@@ -59,10 +68,10 @@ class Gap:
     until: str | None = None  # the time of the last entry that is known
     doubts: list[str] = field(default_factory=list)  # why there may have been more entries
 
-    def entries(self) -> Iterator[Lost]:
+    def entries(self) -> Iterator[LostEntry]:
         if self.file:
             with self.file.open("rb") as lines:
-                yield from map(Lost.of, lines)
+                yield from map(LostEntry.of, lines)
 
 
 def read(old: Path, chain: Chain, copy: Path) -> Gap:
@@ -125,7 +134,7 @@ def _follow(
     for seq, line in enumerate(lines, chain.length):
         try:
             front, _, text = line.decode().partition('","envelope":')
-            lost = Lost.of(line)
+            lost = LostEntry.of(line)
             follows = lost.seq == seq and front.endswith(f'"prev_hash":"{gap.head}')
         except (ValueError, LookupError, TypeError, AttributeError):
             follows = False

@@ -4,6 +4,8 @@ import json
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
+from datetime import datetime
+from functools import partial
 from itertools import chain
 from pathlib import Path
 from typing import NamedTuple
@@ -24,13 +26,21 @@ from audit.people.actors import Actor
 from audit.people.roles import Channel
 from audit.refusals import Conflict, InvalidInput, NotFound
 from metis_site import events
-from metis_site.ops.backup import again, folder, numbering, old_ledger
-from metis_site.ops.backup.again.job import Finding
+from metis_site.ops.backup import folder, numbering, old_ledger, replay
 from metis_site.ops.backup.making import database, faults_in_the_record
 from metis_site.ops.backup.old_ledger import Gap
 from metis_site.ops.backup.unfinished import mark_in
+from retrieval.closures.closing import close_gate
+from retrieval.closures.models import Closure
 
 _MADE_BY_THE_SETTINGS = Path("keys", "secret_key")
+_UNKNOWN_PERIOD = (
+    "Nothing is known of what happened after {since:%Y-%m-%d %H:%M %Z}, because the old ledger is "
+    "missing or cut short. Stops placed since then are lost, and guidance that was withdrawn, "
+    "retired or erased is back. Find them in the mail that leads and reviewers got, and redo them."
+)
+
+ChainEnds = dict[str, tuple[int, str]]  # the length and the head, by workspace
 
 
 class Choices(NamedTuple):
@@ -45,7 +55,9 @@ class RestoredWorkspace(Result):
     entries: int
     lost_entries: int
     known_until: str | None
-    findings: list[Finding]
+    findings: list[replay.Finding]
+    losses: list[str]  # what bears on answers, and could not be replayed
+    closure_id: str | None  # any loss closes the gate
 
 
 class Restored(Result):
@@ -68,8 +80,10 @@ def restore(backup: Path, choices: Choices) -> Restored:
         ledgers = _ledgers_in(choices.old_home, backup) if choices.old_home else None
         with _staged_in(home, choices.is_a_trial) as stage:
             folder.copy_kept(backup, stage)
-            with database().loaded(dumped, stage, _migrate, is_a_trial=choices.is_a_trial):
-                restored = _bring_up_to_date(ledgers, choices)
+            ends: ChainEnds = {}
+            migrate = partial(_migrate, ends)
+            with database().loaded(dumped, stage, migrate, is_a_trial=choices.is_a_trial):
+                restored = _bring_up_to_date(ledgers, ends, choices)
                 # These would start threads that send mail. The first sweep sends it.
                 connection.run_on_commit.clear()
                 if not choices.is_a_trial:
@@ -133,7 +147,8 @@ def _require_no_files(home: Path) -> None:
             )
 
 
-def _migrate() -> None:
+def _migrate(ends: ChainEnds) -> None:
+    """Notes first where each chain ends, since a migration may append entries."""
     loader = MigrationLoader(connection)
     applied = set(loader.applied_migrations or ())
     if ("audit", "0001_initial") not in applied:
@@ -144,11 +159,14 @@ def _migrate() -> None:
                 f"The backup is from a later release, which has the migration {app}.{name}; "
                 "upgrade Metis first."
             )
+    ends |= {pk: (n, head) for pk, n, head in Chain.objects.values_list("pk", "length", "head")}
     call_command("migrate", verbosity=0, interactive=False, skip_checks=True)
 
 
-def _bring_up_to_date(ledgers: Path | None, choices: Choices) -> Restored:
+def _bring_up_to_date(ledgers: Path | None, ends: ChainEnds, choices: Choices) -> Restored:
     chains = list(Chain.objects.select_related("workspace").order_by("pk"))
+    for one in chains:  # an old ledger continues the chain as the backup had it
+        one.length, one.head = ends[one.pk]
     warnings = _check_the_record(choices)
     gaps = {one.pk: _gap(ledgers, one, choices) for one in chains}
     warnings += [doubt for gap in gaps.values() for doubt in gap.doubts]
@@ -181,7 +199,7 @@ def _gap(ledgers: Path | None, restored: Chain, choices: Choices) -> Gap:
     if gap.doubts and not choices.without_ledger:
         raise Conflict(
             f"{gap.doubts[0]} What {restored.pk} has withdrawn, erased or revoked since may come "
-            "back; add --without-ledger to accept that."
+            "back; add --without-ledger to accept that, and restore with its gate closed."
         )
     return gap
 
@@ -200,7 +218,8 @@ def _beyond_the_chains(ledgers: Path, restored: set[str]) -> Iterator[str]:
 
 
 def catch_up(restored: Chain, gap: Gap) -> RestoredWorkspace:
-    """Says on the chain what it lost, and applies that again."""
+    """Says on the chain what it lost, replays what that took away, and closes on the rest."""
+    known_until = datetime.fromisoformat(gap.until) if gap.until else restored.time
     operator = Actor.operator(restored.workspace, Channel.COMMAND_LINE)
     with recording(operator) as record:
         record.event(
@@ -212,12 +231,21 @@ def catch_up(restored: Chain, gap: Gap) -> RestoredWorkspace:
         )
     if gap.count:
         numbering.skip_numbers(operator, gap.entries())
+    findings, losses = replay.run(operator, gap.entries())
+    if gap.doubts:
+        losses.insert(0, _UNKNOWN_PERIOD.format(since=timezone.localtime(known_until)))
+    closure = None
+    if losses:
+        with recording(operator) as record:
+            closure = close_gate(record, Closure.Cause.RESTORE, losses)
     return RestoredWorkspace(
         workspace=restored.pk,
         entries=restored.length,
         lost_entries=gap.count,
         known_until=gap.until,
-        findings=again.apply(operator, gap.entries()),
+        findings=findings,
+        losses=losses,
+        closure_id=closure.ref if closure else None,
     )
 
 

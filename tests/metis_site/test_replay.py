@@ -1,16 +1,18 @@
 """What a restore does about each kind of lost entry. A rolled-back savepoint is the backup."""
 
 from contextlib import contextmanager
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 
 import pytest
 import time_machine
 from django.db import transaction
 from django.test import override_settings
 
-from audit.chain import ledger
+from audit.chain import actions, ledger
 from audit.chain.actions import ACTIONS
+from audit.chain.digests import timestamp
 from audit.chain.models import Chain
+from audit.chain.recording import recording
 from audit.chain.verification import verify_chain
 from audit.factors import checking, enrolment
 from audit.models import Participant, Policy, Pseudonym, TokenSubject
@@ -26,10 +28,11 @@ from metis_site.entry import badges, tablets
 from metis_site.loading.ingest import sources
 from metis_site.notifications import webhooks
 from metis_site.ops.backup import numbering, old_ledger, restoring
-from metis_site.ops.backup.again.harmless import HARMLESS
-from metis_site.ops.backup.again.job import STEPS
-from retrieval import broker, deciding, escalations, floors, rulings
-from review import contests, erasure, holds, retirement, reviews
+from metis_site.ops.backup.replay.losses import DESCRIBERS, HARMLESS
+from metis_site.ops.backup.replay.steps import STEPS
+from retrieval import broker, deciding, escalations, floors, rulings, stops
+from retrieval.closures import closing as closing_the_gate
+from review import contests, erasure, holds, retirement
 from tests.authenticator_app import App
 from tests.discovery import scene
 from tests.plant import ACCOUNT, AT_THE_PUMP, PASSWORD, PUMP, tables_holding
@@ -38,7 +41,7 @@ LATHE = {"equipment_family": "lathe", "risk_class": "low"}
 
 
 class Outcome:
-    findings = ()
+    findings = losses = ()
 
     @property
     def applied(self):
@@ -47,6 +50,10 @@ class Outcome:
     @property
     def to_do(self):
         return " ".join(filter(None, (one.to_do for one in self.findings)))
+
+    @property
+    def listed(self):
+        return " ".join(self.losses)
 
 
 @pytest.fixture
@@ -65,16 +72,116 @@ def lost(plant, tmp_path):
         chain = Chain.objects.get(pk=plant.workspace.pk)
         gap = old_ledger.read(old, chain, copy)
         numbering.skip_primary_keys(gap.entries())
-        outcome.findings = restoring.catch_up(chain, gap).findings
+        restored = restoring.catch_up(chain, gap)
+        outcome.findings, outcome.losses = restored.findings, restored.losses
         assert "could not be applied" not in outcome.to_do
-        assert "does not know" not in outcome.to_do
         assert verify_chain(plant.operator).errors == []
 
     return losing
 
 
-def test_every_action_has_a_step_or_is_known_to_be_harmless():
-    assert set(ACTIONS) - HARMLESS == set(STEPS)
+def reopen(plant):
+    """Checks that the gate is closed, and has a lead reopen it."""
+    answer = plant.ask(equipment_id="P-9")
+    assert (answer.verdict, answer.guidance) == ("wait", [])
+    for closure in closing_the_gate.list_closures(plant.lead):
+        closing_the_gate.reopen_gate(plant.lead, closure_id=closure.closure_id, reason="Read.")
+
+
+def test_no_action_is_both_harmless_and_dealt_with():
+    assert set(DESCRIBERS) <= set(ACTIONS)
+    assert HARMLESS.isdisjoint({*STEPS, *DESCRIBERS})
+
+
+@pytest.mark.both_databases
+def test_an_action_that_nobody_has_classed_closes_the_gate(plant, lost, monkeypatch):
+    ref = plant.in_use()
+    monkeypatch.setattr(actions, "ACTIONS", {})  # as a later release would declare it
+    with lost() as outcome, recording(plant.operator) as record:
+        record.event(actions.Action("valve.sealed", "A valve was sealed"), "V-7")
+    assert "“valve.sealed” was recorded (V-7)" in outcome.listed
+    reopen(plant)
+    assert plant.served() == [ref]
+
+
+def test_a_step_that_is_refused_closes_the_gate(plant, lost, monkeypatch):
+    def refuse(*_):
+        raise Conflict("Not now.")
+
+    ref = plant.in_use()
+    monkeypatch.setitem(STEPS, "fragment.retired", [refuse])
+    with pytest.raises(AssertionError, match="could not be applied"), lost() as outcome:
+        retirement.retire(plant.quality, fragment_id=ref, reason="safety_concern")
+    assert f"A fragment was retired ({ref})" in outcome.listed
+    reopen(plant)
+
+
+@pytest.mark.both_databases
+def test_a_days_work_that_changes_no_answer_leaves_the_gate_open(plant, lost):
+    ref = plant.in_use()
+    with lost() as outcome:
+        plant.report(ref, "helped")
+        plant.brief()
+        plant.ask(operating_mode="idle")
+        plant.vote(plant.quality, plant.capture("Not yet approved."))
+        keys.create_key(plant.admin, uri="agent:line")
+        short_lived = plant.in_use("Approved and retired.")
+        retirement.retire(plant.quality, fragment_id=short_lived, reason="safety_concern")
+        floor = plant.floor({"equipment_family": "lathe"})
+        for reviewer in (plant.quality, plant.process):
+            floors.remove_floor(reviewer, floor_id=floor)
+    assert (outcome.losses, plant.ask().verdict, plant.served()) == ([], "go", [ref])
+
+
+@pytest.mark.both_databases
+def test_guidance_for_never_in_startup_is_not_served_when_an_alias_is_lost(plant, lost):
+    startup = {"field": "operating_mode", "term": "startup"}
+    terms.save_terms(plant.quality, terms=[startup])
+    pumps = {"equipment_family": "centrifugal_pump"}
+    plant.in_use(
+        context=pumps, conditions={**pumps, "exclusion_conditions": [{"operating_mode": "startup"}]}
+    )
+    with lost() as outcome:
+        terms.save_terms(plant.quality, terms=[{**startup, "aliases": ["preheat"]}])
+        assert plant.served(operating_mode="preheat") == []
+    assert outcome.losses == ["1 term was changed after the backup (startup). Load it again."]
+    for answer in (plant.ask(operating_mode="preheat"), plant.brief()):
+        assert answer.verdict == "wait"
+    assert plant.served(operating_mode="preheat") == []
+    reopen(plant)
+
+
+@pytest.mark.both_databases
+def test_a_boiler_that_is_lost_from_the_register_does_not_escape_its_floor(plant, lost):
+    plant.floor({"equipment_family": "boiler"})
+    at_the_boiler = {"equipment_id": "B-2", "risk_class": "low"}
+    with lost() as outcome:
+        assets.save_assets(
+            plant.quality, assets=[{"equipment_id": "B-2", "equipment_family": "boiler"}]
+        )
+    assert outcome.losses == ["1 asset was added after the backup. Load it again."]
+    assert plant.ask(at_the_boiler).verdict == "wait"
+
+
+@pytest.mark.both_databases
+def test_a_critical_escalation_that_was_waiting_is_not_forgotten(plant, lost):
+    with lost() as outcome:
+        task = plant.ask(LATHE, equipment_id="L-1", risk_class="critical").escalation_task_id
+    (loss,) = outcome.losses
+    assert loss.startswith(f"{task} was waiting for a lead, at critical risk, where")
+    assert "L-1" in loss
+    assert plant.ask(LATHE, equipment_id="L-1").verdict == "wait"
+
+
+def test_a_leads_no_is_listed_only_while_it_would_still_hold(plant, lost):
+    with lost() as outcome:
+        plant.decide(plant.ask(LATHE, risk_class="high"), "does_not_apply")
+    assert outcome.listed.startswith("A lead said “does not apply” on ESC-00001, where")
+    reopen(plant)
+    with time_machine.travel(datetime.now(UTC)) as clock, lost() as outcome:
+        plant.decide(plant.ask(LATHE, risk_class="high"), "does_not_apply")
+        clock.shift(timedelta(hours=9))
+    assert outcome.losses == []
 
 
 @pytest.mark.parametrize(
@@ -105,6 +212,7 @@ def test_whatever_left_use_stays_out_of_use(plant, lost):
         for outcome in ("held", "rejected", "re_elicit"):
             plant.vote(plant.quality, refs[outcome], outcome)
         plant.in_use("A better way.", supersedes=refs["superseded"])
+    reopen(plant)  # the better way is lost
     assert plant.served() == [refs["kept"]]
     states = [plant.fragment(ref).state for ref in refs.values()]
     assert states == ["withdrawn", "retired", "held", "rejected", "held", "superseded", "advisory"]
@@ -114,26 +222,25 @@ def test_guidance_whose_terms_were_narrowed_is_held_and_can_be_approved_again(pl
     ref = plant.in_use()
     with lost() as outcome:
         plant.promote(ref, conditions={**PUMP, "line": "2"})
+    assert f"The latest approval of {ref} is lost" in outcome.listed
+    reopen(plant)
     assert plant.served(line="1") == []
-    assert f"approve {ref} again" in outcome.to_do
     plant.promote(ref, conditions={**PUMP, "line": "2"})
     assert plant.served(line="2") == [ref]
 
 
-def test_doubts_return_and_a_broken_quorum_stays_broken(plant, lost):
+def test_doubts_are_listed_and_a_broken_quorum_stays_broken(plant, lost):
     contested, harmful, waiting = (
         plant.in_use("One."),
         plant.in_use("Two."),
         plant.capture("Three."),
     )
     plant.vote(plant.quality, waiting)
-    with lost():
+    with lost() as outcome:
         plant.contest(plant.colleague, contested)
         plant.report(harmful, "harmed")
         plant.contest(plant.safety, waiting)
-    for ref in (contested, harmful):
-        assert plant.fragment(ref).contested
-        assert reviews.find_open(plant.fragment(ref))
+    assert f"warned about {contested}, {harmful} and {waiting}" in outcome.listed
     assert not plant.vote(plant.process, waiting).decided
 
 
@@ -287,47 +394,113 @@ def test_a_lost_phone_and_a_used_enrolment_code_do_not_work_again(plant, lost):
     assert "Have them add it again" in outcome.to_do
 
 
-def test_the_policy_is_only_ever_tightened(plant, lost):
+def test_a_lost_policy_is_listed_and_not_taken_from_the_ledger(plant, lost):
     with lost() as outcome:
-        policy.set_policy(plant.admin, quorum=3, signed_votes_only=True, whisper_budget=9)
-    now = Policy.of(plant.workspace.pk)
-    assert (now.quorum, now.signed_votes_only, now.whisper_budget) == (3, True, 5)
-    assert "whisper_budget to 9" in outcome.to_do
+        policy.set_policy(plant.admin, quorum=1)
+    assert Policy.of(plant.workspace.pk).quorum == 2
+    assert outcome.losses == ["The policy's quorum was set to 1. Have an admin set it again."]
+    reopen(plant)
+
+
+def stop(actor, **scope):
+    return stops.place_stop(actor, reason="zz9 The casing is cracked.", **scope).stop_id
+
+
+def stops_in_force(plant):
+    return {one.stop_id: (one.scope, one.ends_at) for one in stops.list_stops(plant.lead)}
+
+
+def at(equipment_id, **more):
+    return {"equipment_id": equipment_id, "risk_class": "low", **more}
 
 
 @pytest.mark.both_databases
-def test_stops_return_and_ended_rulings_stay_ended(plant, lost):
+def test_overlapping_stops_all_return_with_their_ids_scopes_and_ends(plant, lost):
+    ref = plant.in_use()
+    waited = plant.ask(at("L-1", equipment_family="lathe", risk_class="high"))
+    with lost() as outcome:
+        later = plant.ask(at("L-2", equipment_family="lathe", risk_class="critical"))
+        wide = stop(plant.lead, context={"equipment_family": "lathe"}, hours=5)
+        same = stop(plant.quality, context={"equipment_family": "lathe"}, hours=5)
+        for answer in (waited, later):
+            plant.decide(answer, action="stop")
+        before = {one.stop_id: (one.scope, one.placed_by) for one in stops.list_stops(plant.lead)}
+        end = stops_in_force(plant)[wide][1]
+    assert {
+        one.stop_id: (one.scope, one.placed_by) for one in stops.list_stops(plant.lead)
+    } == before
+    assert len(before) == 4
+    assert timestamp(stops_in_force(plant)[wide][1]) == timestamp(end)
+    assert (outcome.losses, plant.served(), tables_holding("zz9")) == ([], [ref], set())
+    for stop_id in (wide, same):
+        stops.lift_stop(plant.lead, stop_id=stop_id, reason="Inspected.")
+    verdicts = [
+        plant.ask(at(one, equipment_family="lathe")).verdict for one in ("L-1", "L-2", "L-9")
+    ]
+    assert verdicts == ["stop", "stop", "go"]
+    assert stop(plant.lead, equipment_id="K-1") > max(before)
+
+
+@pytest.mark.both_databases
+def test_a_stop_holds_on_a_machine_that_has_moved_lines_since_the_backup(plant, lost):
+    def move(line):
+        assets.save_assets(plant.quality, assets=[{"equipment_id": "L-1", "line": line}])
+
+    move("1")
+    with lost():
+        move("2")
+        plant.decide(plant.ask(at("L-1", risk_class="high")), action="stop")
+    assert plant.ask(at("L-1")).verdict == "stop"
+    reopen(plant)
+    assert plant.ask(at("L-1")).verdict == "stop"
+    move("2")
+    assert plant.ask({"line": "2", "risk_class": "low"}).verdict == "stop"
+
+
+@pytest.mark.both_databases
+def test_a_lost_lift_leaves_the_stop_in_force_and_is_listed(plant, lost):
+    earlier = stop(plant.lead, equipment_id="L-1")
+    with time_machine.travel(datetime.now(UTC)) as clock, lost() as outcome:
+        later = stop(plant.lead, equipment_id="L-2")
+        over = stop(plant.lead, equipment_id="L-3", hours=1)
+        for stop_id in (earlier, later, over):
+            stops.lift_stop(plant.lead, stop_id=stop_id, reason="Inspected.")
+        clock.shift(timedelta(hours=2))
+    assert set(stops_in_force(plant)) == {earlier, later}
+    assert [loss.partition(" was lifted")[0] for loss in outcome.losses] == [earlier, later]
+
+
+def test_a_stop_returns_after_a_second_restore(plant, lost):
+    with lost(), lost():
+        stop_id = stop(plant.lead, equipment_id="L-1")
+    assert stops_in_force(plant) == {stop_id: ({"equipment_id": "L-1"}, None)}
+
+
+def test_a_release_that_was_ended_stays_ended_and_a_refusal_stays_in_force(plant, lost):
     ref = plant.in_use()
     plant.decide(plant.ask(risk_class="high"), "applies")
-    (released,) = rulings.list_rulings(plant.lead)
+    plant.decide(plant.ask(LATHE, risk_class="high"), "does_not_apply")
+    refusal, release = (one.ruling_id for one in rulings.list_rulings(plant.lead))
     assert plant.served(risk_class="high") == [ref]
-    waited = plant.ask(LATHE, risk_class="high")
-    with lost():
-        rulings.lift_ruling(plant.lead, ruling_id=released.ruling_id)
-        plant.decide(waited, action="stop")
-        plant.decide(plant.ask(LATHE, equipment_family="press", risk_class="high"), action="stop")
-        over = plant.ask(LATHE, equipment_family="kiln", risk_class="high")
-        plant.decide(over, action="stop")
-        rulings.end_decision(plant.lead, task_id=over.escalation_task_id)
-    assert plant.served(risk_class="high") == []
-    told_to_stop = [
-        family
-        for family in ("lathe", "press", "kiln")
-        if plant.ask(LATHE, equipment_family=family).required_human_actions
-    ]
-    assert told_to_stop == ["lathe", "press"]
-
-
-def test_a_lost_floor_has_one_over_everything_stand_in_for_it(plant, lost):
-    ref = plant.in_use()
     with lost() as outcome:
-        plant.floor(PUMP)
-    assert plant.served() == []
-    (stand_in,) = floors.list_floors(plant.quality)
-    assert f"the quorum remove {stand_in.floor_id}" in outcome.to_do
-    for reviewer in (plant.quality, plant.process):
-        floors.remove_floor(reviewer, floor_id=stand_in.floor_id)
-    assert plant.served() == [ref]
+        for ruling_id in (refusal, release):
+            rulings.lift_ruling(plant.lead, ruling_id=ruling_id)
+    assert outcome.losses == [f"The refusal {refusal} was ended, and is in force again."]
+    reopen(plant)
+    assert [one.ruling_id for one in rulings.list_rulings(plant.lead)] == [refusal]
+    assert plant.served(risk_class="high") == []
+
+
+def test_a_lost_floor_closes_the_gate_and_a_removed_one_is_in_force_again(plant, lost):
+    removed = plant.floor({"equipment_family": "lathe"})
+    with lost() as outcome:
+        added = plant.floor(PUMP)
+        for reviewer in (plant.quality, plant.process):
+            floors.remove_floor(reviewer, floor_id=removed)
+    assert f"{added}, of at least high risk, is lost" in outcome.listed
+    assert f"{removed} was removed, and is in force again" in outcome.listed
+    reopen(plant)
+    assert [floor.floor_id for floor in floors.list_floors(plant.quality)] == [removed]
 
 
 def test_objections_stand_and_changed_meanings_are_listed(plant, lost):
@@ -344,7 +517,7 @@ def test_objections_stand_and_changed_meanings_are_listed(plant, lost):
     floors.remove_floor(plant.safety, floor_id=floor)
     assert len(floors.list_floors(plant.quality)) == 1
     assert WaitingChange.objects.get().ending == "rejected"
-    assert "L-1" in outcome.to_do
+    assert "1 asset was changed after the backup (L-1)" in outcome.listed
 
 
 @pytest.mark.both_databases
@@ -361,19 +534,25 @@ def test_no_removed_or_outdated_item_is_given_to_agents(plant, lost):
         save("B", store="episodic", replacing=same.pk)
         newest = save("C").pk
     assert list(MemoryItem.objects.values_list("source", flat=True)) == ["B"]
-    assert outcome.to_do == "Load the procedure SOP-1 again."
+    assert outcome.losses == [
+        "1 procedure was added after the backup. Load it again.",
+        "1 procedure was changed after the backup (SOP-1). Load it again.",
+    ]
     assert save("D").pk > newest
 
 
 @pytest.mark.both_databases
 def test_no_id_of_a_lost_row_is_given_out_again_even_after_a_second_restore(plant, lost):
-    contested = plant.in_use("In the backup.")
-    with lost(), lost():
+    retired = plant.in_use("In the backup.")
+    with lost() as second, lost():
         ref, task = plant.capture(), plant.ask(LATHE, risk_class="high").escalation_task_id
         contests.withdraw(plant.worker, fragment_id=ref)
-        plant.contest(plant.colleague, contested)
+        retirement.retire(plant.quality, fragment_id=retired, reason="safety_concern")
+    assert "had been restored too" in second.listed
+    assert "closed after the backup too (CLO-00001)" in second.listed
+    reopen(plant)
     assert plant.capture("Something else.") > ref
     assert plant.ask(AT_THE_PUMP, risk_class="high").escalation_task_id > task
-    assert plant.fragment(contested).contested
+    assert plant.served() == []
     with pytest.raises(NotFound):
         escalations.check_escalation(plant.agent, task_id=task)

@@ -1,7 +1,5 @@
 """Steps for words that were erased, and for the legal holds that postpone erasure."""
 
-from collections.abc import Iterator
-
 from django.db import models
 
 from audit.chain.recording import METIS, Recording
@@ -21,8 +19,8 @@ from fragments.models import (
 )
 from fragments.models.capture import OPEN, Purpose, WhisperState
 from fragments.models.discovery import QuestionState
-from metis_site.ops.backup.again.job import REASON, Job, Said, applies
-from metis_site.ops.backup.old_ledger import Lost
+from metis_site.ops.backup.old_ledger import LostEntry
+from metis_site.ops.backup.replay.steps import REASON, Replay, Results, StepResult, replays
 from retrieval import deciding
 from retrieval import events as retrieval
 from retrieval.models import Escalation
@@ -38,25 +36,25 @@ _OWNERS: dict[type[models.Model], str] = {
 }
 
 
-@applies(review.ERASURE_REQUESTED, review.FRAGMENT_ERASED)
-def erase_fragment(job: Job, record: Recording, lost: Lost) -> Iterator[Said]:
-    if not (fragment := job.fragment(lost)):
+@replays(review.ERASURE_REQUESTED, review.FRAGMENT_ERASED)
+def erase_fragment(replay: Replay, record: Recording, lost: LostEntry) -> Results:
+    if not (fragment := replay.fragment(lost)):
         return
     is_waiting = ErasureRequest.objects.filter(fragment=fragment, done=False).exists()
     is_done = fragment.erased_at and lost.action == review.FRAGMENT_ERASED.name
     if not (is_waiting or is_done):
-        if erasure.erase_fragment(job.actor, fragment_id=fragment.ref).erased:
-            yield Said(f"Withdrew and erased {fragment.ref}.")
+        if erasure.erase_fragment(replay.actor, fragment_id=fragment.ref).erased:
+            yield StepResult(f"Withdrew and erased {fragment.ref}.")
         else:
-            yield Said(f"Withdrew {fragment.ref}. A legal hold postpones its erasure.")
+            yield StepResult(f"Withdrew {fragment.ref}. A legal hold postpones its erasure.")
 
 
-@applies(review.ERASURE_REQUESTED)
-def erase_person(job: Job, record: Recording, lost: Lost) -> Iterator[Said]:
+@replays(review.ERASURE_REQUESTED)
+def erase_person(replay: Replay, record: Recording, lost: LostEntry) -> Results:
     """The chain names nobody, but the backup knows whose rows the erasure changed."""
     if lost.subject:
         return
-    run, request = _carried_out_at_once(job, lost), lost.facts["request"]
+    run, request = _carried_out_at_once(replay, lost), lost.facts["request"]
     owners = {
         uri
         for entry in (lost, *run)  # the request itself withdraws all their consents
@@ -65,20 +63,20 @@ def erase_person(job: Job, record: Recording, lost: Lost) -> Iterator[Said]:
         for uri in entry.rows(model).values_list(path, flat=True)
     } - {None}
     if len(owners) == 1:
-        erasure.erase_person(job.actor, uri=owners.pop())
-        job.done.update(entry.seq for entry in run)
-        yield Said(f"Erased the person who asked for it in {request}.")
+        erasure.erase_person(replay.actor, uri=owners.pop())
+        replay.done.update(entry.seq for entry in run)
+        yield StepResult(f"Erased the person who asked for it in {request}.")
     else:
-        yield Said(
+        yield StepResult(
             to_do=f"A person asked to be erased ({request}), and the ledger does not show who. "
             "Their fragments are out of use. Find them in your own register, and erase them again."
         )
 
 
-def _carried_out_at_once(job: Job, asked: Lost) -> list[Lost]:
+def _carried_out_at_once(replay: Replay, asked: LostEntry) -> list[LostEntry]:
     """The entries of the request's own transaction, or none if the erasure did not end in it."""
     run = []
-    for lost in (one for one in job.entries if one.seq > asked.seq):
+    for lost in (one for one in replay.entries if one.seq > asked.seq):
         if lost.at != asked.at or lost.action == review.ERASURE_HOLD_RELEASED.name:
             break
         run.append(lost)
@@ -87,44 +85,44 @@ def _carried_out_at_once(job: Job, asked: Lost) -> list[Lost]:
     return []
 
 
-@applies(review.ERASURE_HOLD_PLACED)
-def place_hold(job: Job, record: Recording, lost: Lost) -> Iterator[Said]:
-    if lost.subject and not job.fragment(lost):
+@replays(review.ERASURE_HOLD_PLACED)
+def place_hold(replay: Replay, record: Recording, lost: LostEntry) -> Results:
+    if lost.subject and not replay.fragment(lost):
         return
     reason = _reason_for(lost)
-    hold = holds.place_hold(job.actor, reason=reason, fragment_id=lost.subject or None)
-    yield Said(f"Placed the legal hold {lost.facts['hold']} again, as {hold.hold_id}.")
+    hold = holds.place_hold(replay.actor, reason=reason, fragment_id=lost.subject or None)
+    yield StepResult(f"Placed the legal hold {lost.facts['hold']} again, as {hold.hold_id}.")
 
 
-@applies(review.ERASURE_HOLD_RELEASED)
-def release_hold(job: Job, record: Recording, lost: Lost) -> Iterator[Said]:
+@replays(review.ERASURE_HOLD_RELEASED)
+def release_hold(replay: Replay, record: Recording, lost: LostEntry) -> Results:
     """The erasures that waited for it followed."""
-    in_force = LegalHold.in_force(job.workspace_id)
+    in_force = LegalHold.in_force(replay.workspace_id)
     for hold in in_force.filter(pk__in=lost.rows(LegalHold)) | in_force.filter(
         reason=_reason_for(lost)
     ):
-        yield Said(holds.release_hold(job.actor, hold_id=hold.ref).note)
+        yield StepResult(holds.release_hold(replay.actor, hold_id=hold.ref).note)
 
 
-def _reason_for(lost: Lost) -> str:
+def _reason_for(lost: LostEntry) -> str:
     return f"{lost.facts['hold']}, whose reason is lost. {REASON}"
 
 
-@applies(captured.WHISPER_ANSWERED, captured.WHISPER_CANCELLED, captured.WHISPER_LAPSED)
-def close_whisper(job: Job, record: Recording, lost: Lost) -> Iterator[Said]:
+@replays(captured.WHISPER_ANSWERED, captured.WHISPER_CANCELLED, captured.WHISPER_LAPSED)
+def close_whisper(replay: Replay, record: Recording, lost: LostEntry) -> Results:
     yield from _close_whispers(record, lost)
 
 
-@applies(review.FRAGMENT_WITHDRAWN, review.FRAGMENT_ERASED)
-def close_whisper_that_became_it(job: Job, record: Recording, lost: Lost) -> Iterator[Said]:
+@replays(review.FRAGMENT_WITHDRAWN, review.FRAGMENT_ERASED)
+def close_whisper_that_became_it(replay: Replay, record: Recording, lost: LostEntry) -> Results:
     """The backup has no such fragment, but may have its words in a whisper that still waits."""
-    if not job.fragment(lost):
-        for confirmed in job.each(captured.FRAGMENT_CONFIRMED):
+    if not replay.fragment(lost):
+        for confirmed in replay.each(captured.FRAGMENT_CONFIRMED):
             if confirmed.subject == lost.subject:
                 yield from _close_whispers(record, confirmed)
 
 
-def _close_whispers(record: Recording, lost: Lost) -> Iterator[Said]:
+def _close_whispers(record: Recording, lost: LostEntry) -> Results:
     for whisper in lost.rows(Whisper).filter(state__in=OPEN):
         whispers.close_unagreed(record, whisper, WhisperState.CANCELLED)
         whispers.end_re_elicitation(record, whisper)
@@ -132,18 +130,18 @@ def _close_whispers(record: Recording, lost: Lost) -> Iterator[Said]:
         record.event(captured.WHISPER_CANCELLED, subject, sender=METIS, whisper=whisper.ref)
         if whisper.purpose == Purpose.REWORDING:
             signals.rewording_settled.send(Whisper, record=record, whisper=whisper, agreed=None)
-        yield Said(f"Closed the whisper {whisper.ref}, and erased its words.")
+        yield StepResult(f"Closed the whisper {whisper.ref}, and erased its words.")
 
 
-@applies(
+@replays(
     captured.INTERVIEW_ERASED,
     captured.INTERVIEW_LAPSED,
     captured.INTERVIEW_DRAFT_ERASED,
     review.FRAGMENT_ERASED,
 )
-def erase_interviews(job: Job, record: Recording, lost: Lost) -> Iterator[Said]:
+def erase_interviews(replay: Replay, record: Recording, lost: LostEntry) -> Results:
     """An erased fragment takes along the draft and the interview that it was shared from."""
-    if job.fragment(lost):
+    if replay.fragment(lost):
         return  # erasing the fragment has done that
     ends_it = lost.action in (captured.INTERVIEW_ERASED.name, captured.INTERVIEW_LAPSED.name)
     drafts = lost.rows(InterviewDraft).exclude(account="")
@@ -154,34 +152,34 @@ def erase_interviews(job: Job, record: Recording, lost: Lost) -> Iterator[Said]:
     for draft in drafts:
         draft.erase(*draft.WORDS)
         record.event(captured.INTERVIEW_DRAFT_ERASED, sender=METIS)
-        yield Said("Erased a draft from an interview.")
+        yield StepResult("Erased a draft from an interview.")
     for interview in interviews:
         if ends_it:
             closing.close(record, interview)
         else:
             interview.erase(*interview.WORDS, "model_reads_from")
         record.event(captured.INTERVIEW_ERASED, sender=METIS)
-        yield Said(f"Erased the words of the interview {interview.ref}.")
+        yield StepResult(f"Erased the words of the interview {interview.ref}.")
 
 
-@applies(captured.PATTERN_ERASED)
-def erase_pattern(job: Job, record: Recording, lost: Lost) -> Iterator[Said]:
+@replays(captured.PATTERN_ERASED)
+def erase_pattern(replay: Replay, record: Recording, lost: LostEntry) -> Results:
     for pattern in lost.rows(Pattern):
-        patterns.erase_pattern(job.actor, pattern_id=pattern.ref)
-        yield Said(f"Erased the pattern {pattern.ref}.")
+        patterns.erase_pattern(replay.actor, pattern_id=pattern.ref)
+        yield StepResult(f"Erased the pattern {pattern.ref}.")
 
 
-@applies(captured.QUESTION_CLOSED, captured.QUESTION_ERASED)
-def close_question(job: Job, record: Recording, lost: Lost) -> Iterator[Said]:
+@replays(captured.QUESTION_CLOSED, captured.QUESTION_ERASED)
+def close_question(replay: Replay, record: Recording, lost: LostEntry) -> Results:
     erase = lost.action == captured.QUESTION_ERASED.name
-    for question in Question.with_ref(job.workspace_id, lost.subject):
+    for question in Question.with_ref(replay.workspace_id, lost.subject):
         if erase or question.state_at(record.now) == QuestionState.OPEN:
-            questions.close_question(job.actor, question_id=question.ref, erase=erase)
-            yield Said(f"{'Erased' if erase else 'Closed'} the question {question.ref}.")
+            questions.close_question(replay.actor, question_id=question.ref, erase=erase)
+            yield StepResult(f"{'Erased' if erase else 'Closed'} the question {question.ref}.")
 
 
-@applies(retrieval.ESCALATION_INTENTS_ERASED)
-def erase_intents(job: Job, record: Recording, lost: Lost) -> Iterator[Said]:
-    for escalation in Escalation.with_ref(job.workspace_id, lost.subject):
-        deciding.erase_intents(job.actor, task_id=escalation.ref)
-        yield Said(f"Erased what agents meant to do in {escalation.ref}.")
+@replays(retrieval.ESCALATION_INTENTS_ERASED)
+def erase_intents(replay: Replay, record: Recording, lost: LostEntry) -> Results:
+    for escalation in Escalation.with_ref(replay.workspace_id, lost.subject):
+        deciding.erase_intents(replay.actor, task_id=escalation.ref)
+        yield StepResult(f"Erased what agents meant to do in {escalation.ref}.")
