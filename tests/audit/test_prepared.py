@@ -142,7 +142,14 @@ def test_each_prepared_query_serves_a_retrieval_and_answers_as_the_orm_does(
     for change in ({}, {"operating_mode": "idle"}, {"risk_class": "high"}, {"risk_class": "high"}):
         assert post(client, "/retrieve", {"context": at_p1 | change}).status_code == 200
     assert plant.ask(at_p1).required_human_actions == plant.ask(at_p1).required_human_actions
-    plant.decide(plant.ask(at_p1, risk_class="high"), "does_not_apply", action="stop")
+    plant.decide(plant.ask(at_p1, risk_class="high"), "does_not_apply")
+    assert plant.ask(at_p1).verdict == "wait"
+    for _ in range(2):
+        plant.ask(equipment_id="P-2", operating_mode="flushing")
+    plant.ask({"equipment_id": "K-1", "risk_class": "high"})
+    plant.ask({"equipment_id": "K-2", "risk_class": "high"})
+    plant.stop("P-3"), plant.ask(equipment_id="P-3")
+    at_p1["equipment_id"] = "P-4"
     with transaction.atomic():
         assert writer._locked_chain("wsp_test")  # as after finding the chain held
     local = Actor.local_agent(workspaces.find_workspace(workspace="wsp_test"))  # as over stdio

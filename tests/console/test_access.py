@@ -154,7 +154,7 @@ def furnish(plant, text):
     ref = plant.in_use(
         f"{text} account", {**PUMP, "line": text}, title=text, use_constraints=[text]
     )
-    plant.report(ref, "harmed", note=text, line=text)
+    plant.report(ref, "harmed", note=text, line=text, trigger_context="noise")
     raising.raise_request(plant.quality, fragment_id=ref, procedure=text, proposal=text, owner=text)
     rows["request"] = plant.fragment(ref).change_requests.get()
     saving.save_scenario(
@@ -167,7 +167,7 @@ def furnish(plant, text):
     plant.decide(plant.ask(equipment_family=text, risk_class="high"), None, text, action="stop")
     plant.decide(plant.ask(equipment_family="fan", risk_class="high"), None, text, action="proceed")
     plant.floor({"site": text})
-    context = {**PUMP, "line": text, "risk_class": "high"}
+    context = {**PUMP, "line": text, "trigger_context": "smoke", "risk_class": "high"}
     broker.retrieve_guidance(plant.agent, context=context, intent=text)
     plant.observe(text)
     scene.choose_lathes(plant.worker, plant.colleague)

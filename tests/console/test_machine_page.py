@@ -224,12 +224,10 @@ def test_the_page_tells_of_a_stop_a_floor_and_a_doubt(plant, as_, url):
     assert not any(said in client.get(url).text for said in notices)
     plant.floor({"shift_pattern": "night"})
     plant.contest(plant.colleague, ref)
-    plant.decide(
-        plant.ask(HERE, risk_class="high", operating_mode="high_load"),
-        "does_not_apply",
-        action="stop",
-    )
-    assert all(said in client.get(url).text for said in notices)
+    assert all(said in client.get(url).text for said in notices[1:])
+    plant.stop(HERE["equipment_id"])
+    page = client.get(url).text
+    assert ("has stopped work" in page, ACCOUNT in page) == (True, False)
 
 
 @pytest.mark.both_databases

@@ -35,7 +35,7 @@ def test_entries_say_who_did_what_and_link_to_it(plant, as_):
     for said in (
         f"Q. <Lead> approved {ref} as Advisory, in RV-00001.",
         f"{ref} came into use as advisory, approved by ",
-        f"agent:line asked the gate about centrifugal_pump, and was given {ref}.",
+        f"agent:line asked the gate about centrifugal_pump. The verdict was go, with {ref}.",
         f"agent:line reported that {ref} did harm, in OUT-00001.",
         "The site's operator set the roles of human:lead to quality lead.",
     ):

@@ -66,7 +66,7 @@ def test_the_command_line_serves_nothing_at_high_or_unknown_risk(
     )
     said = metis("retrieve", "--context", context, refused=refused)
     assert ACCOUNT not in said
-    assert ("risk_class" if refused else "Stop") in said
+    assert ("risk_class" if refused else "Verdict: wait") in said
 
 
 def test_one_refused_vote_in_a_batch_casts_none(metis, plant):

@@ -6,6 +6,7 @@ from django.urls import reverse
 
 from audit.console.pages import page_url
 from audit.people.policy import set_policy
+from fragments import assets
 from retrieval.models import Escalation, RiskFloor, Ruling
 from tests.console.browsing import submit
 from tests.plant import AT_THE_PUMP, PASSWORD
@@ -33,12 +34,24 @@ def test_work_is_stopped_and_the_stop_is_lifted_from_the_command_line(metis, pla
     metis("retrieve", "--context", context, "--intent", "Open the hatch.")
     assert "Open the hatch." in metis("escalation", "show", "ESC-00001")
     metis(*DECIDE, "human:lead", "--action", "stop")
-    assert "equipment is K-1, whatever the trigger" in metis("ruling", "list")
+    assert "where equipment is K-1" in metis("ruling", "list")
     assert plant.ask(KILN, risk_class="low").required_human_actions
-    metis("ruling", "lift", Ruling.objects.get().ref, "--as", "human:lead")
+    metis("stop", "lift", "STOP-00001", "--reason", "It has cooled.", "--as", "human:lead")
     assert plant.ask(KILN, risk_class="low").required_human_actions == []
     metis("escalation", "erase-intents", "ESC-00001")
     assert "hatch" not in metis("escalation", "show", "ESC-00001")
+
+
+def test_a_stop_is_placed_listed_and_lifted_from_the_command_line(metis, plant, tmp_path):
+    (scope := tmp_path / "scope.json").write_text('{"line": "2"}')
+    place = ("stop", "place", "--reason", "It is cracked.", "--as", "human:quality")
+    assert "until a quality lead lifts it" in metis(*place, "--equipment", "K-1")
+    assert metis(*place, "--context", scope, "--hours", "2", "--json")["stop_id"] == "STOP-00002"
+    assert "--equipment --context is required" in metis(*place, refused=True)
+    lift = ("stop", "lift", "STOP-00001", "--reason", "Mended.", "--as")
+    assert "needs the escalation role" in metis(*lift, "human:quality", refused=True)
+    metis(*lift, "human:lead")
+    assert [one["scope"] for one in metis("stop", "list", "--json")] == [{"line": "2"}]
 
 
 def test_a_floor_is_added_and_removed_from_the_command_line(metis, plant, tmp_path):
@@ -53,6 +66,7 @@ def test_a_floor_is_added_and_removed_from_the_command_line(metis, plant, tmp_pa
 
 
 def test_a_floor_is_added_in_the_console_and_its_removal_is_signed(plant, as_):
+    assets.save_assets(plant.quality, assets=[{"equipment_id": "K-1"}])
     client = as_(plant.quality)
     row = {"conditions__field": "equipment_id", "conditions__value": "K-1"}
     submit(client, reverse("admin:retrieval_riskfloor_add"), **row)
@@ -72,8 +86,9 @@ def test_under_signed_decisions_the_console_asks_a_password_for_all_but_a_stop(p
     assert "is decided" in submit(client, url, action="stop", rationale="Let it cool.").text
     assert "Work that is stopped" in client.get(reverse("admin:index")).text
     end = page_url(escalation, "end")
-    assert "is needed to sign" in submit(client, end).text
-    assert "It was lifted" in submit(client, end, password=PASSWORD).text
+    assert "is needed to sign" in submit(client, end, reason="Cool.").text
+    assert "has ended" in submit(client, end, reason="Cool.", password=PASSWORD).text
+    assert plant.ask(KILN, risk_class="low").verdict == "go"
 
 
 def test_none_of_these_is_refused_beside_a_fragment_marked_as_applying(plant, as_):

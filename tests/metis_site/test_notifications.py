@@ -8,7 +8,7 @@ from standardwebhooks import Webhook
 from audit.console.pages import page_url
 from audit.people import members
 from audit.refusals import InvalidInput, NotAllowed
-from fragments import answering
+from fragments import answering, terms
 from metis_site.jobs.periodic import sweep
 from metis_site.models import Delivery
 from metis_site.notifications import delivering, webhooks
@@ -36,8 +36,11 @@ def mail(mailoutbox, later, settings):
     return collect
 
 
-def test_an_escalation_is_mailed_once_with_its_situation_reason_and_link(plant, mail, as_):
+def test_an_escalation_is_mailed_once_with_its_situation_reason_and_link(
+    plant, near_misses_hold, mail, as_
+):
     ref = plant.in_use()
+    terms.save_terms(plant.quality, terms=[{"term": "idle"}])
     mail()
     for lot in range(3):
         plant.ask(operating_mode="idle", material_lot=lot, line="<b>3\r\nBcc: x@example.org")

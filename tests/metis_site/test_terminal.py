@@ -10,7 +10,7 @@ from django.utils import timezone
 
 from audit.cli import commands, terminal
 from audit.factors import enrolment
-from audit.people import keys, members, workspaces
+from audit.people import keys, members, policy, workspaces
 from fragments import closed_fields, memory, terms
 from metis_site.loading.ingest import sources
 from metis_site.notifications import webhooks
@@ -88,6 +88,10 @@ LINES = {
     "risk-floor add": ["--conditions {conditions} --at-least high --as human:quality"],
     "risk-floor keep": ["RF-00001 --as human:safety"],
     "risk-floor remove": ["RF-00001 --as human:safety"],
+    "stop place": ["--equipment K-9 --reason TEXT --as human:lead"],
+    "stop list": ["", "--json"],
+    "stop lift": ["{stop} --reason TEXT --as human:lead"],
+    "escalation erase-words": ["erasable"],
     "ruling list": ["", "--json"],
     "ruling lift": ["{ruling} --as human:lead --reason TEXT"],
     "source remove": ["cmms"],
@@ -133,6 +137,8 @@ def scene(plant, tmp_path):
     plant.capture(f"{TEXT} account again", here, work_as_imagined=TEXT)
     plant.vote(plant.quality, plant.capture(), "held")
     plant.report(ref, "helped", note=TEXT, line=TEXT)
+    policy.set_policy(plant.admin, near_misses="hold")
+    plant.ask(equipment_family="fan", trigger_context="erasable")
     seq = plant.ask(line=TEXT, risk_class="high").recorded_at_seq
     plant.decide(plant.ask(line=TEXT, operating_mode=TEXT), "does_not_apply", rationale=TEXT)
     (ruling,) = rulings.list_rulings(plant.lead)
@@ -168,6 +174,7 @@ def scene(plant, tmp_path):
         "scenarios": scenarios,
         "log": log,
         "conditions": conditions,
+        "stop": plant.stop({"equipment_family": "press", "line": TEXT}, reason=TEXT),
         "ruling": ruling.ruling_id,
         "today": timezone.localdate(),
         "key": key,

@@ -15,7 +15,7 @@ from fragments.models import Whisper
 from metis_site.jobs.periodic import sweep
 from metis_site.notifications.delivering import deliver_due
 from metis_site.ops.timekeeping import leaps, resetting
-from retrieval import deciding, rulings
+from retrieval import deciding, stops
 from tests.metis_site.servers import text_of
 
 YEARS = 1_000  # in days
@@ -78,7 +78,9 @@ def test_an_escalation_opened_after_a_leap_is_still_mailed_and_chased(plant, smt
     assert "still waiting" in smtp.subjects("lead")[1]
 
 
-def test_a_clock_set_back_revives_no_decision_and_delays_no_mail(plant, smtp, later):
+def test_a_clock_set_back_revives_no_decision_and_delays_no_mail(
+    plant, near_misses_hold, smtp, later
+):
     ref = plant.in_use()
     release(plant, ref, operating_mode="idle")
     smtp.replies["MAIL"] = "421 Closing"
@@ -142,16 +144,15 @@ def test_the_way_back_revives_no_decision_and_stretches_no_deadline(plant, smtp,
 
 def test_a_reset_keeps_each_stop_for_its_true_time_unless_it_was_lifted(plant, later):
     def stop(machine):
-        asked = plant.ask(risk_class="high", equipment_id=machine)
-        return plant.decide(asked, action="stop") and asked.escalation_task_id
+        return plant.stop(machine, hours=8)
 
     def stopped():
-        return {one.task_id for one in rulings.list_rulings(plant.lead) if one.says == "stop"}
+        return {one.stop_id for one in stops.list_stops(plant.lead)}
 
     before = stop("P-1")
     later(days=YEARS)
     during, lifted = stop("P-2"), stop("P-3")
-    rulings.end_decision(plant.lead, task_id=lifted)
+    plant.lift(lifted)
     later(days=-YEARS)
     for _ in range(2):  # a second leap and reset must not move a stop again
         resetting.reset_clock(plant.operator, today=timezone.localdate())

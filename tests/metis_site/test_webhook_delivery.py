@@ -136,10 +136,10 @@ def test_a_stop_and_its_lifting_are_posted_and_no_free_text_is_sent(hooked, rece
     hooked.decide(asked, action="stop", rationale="zzwhy")
     rulings.end_decision(hooked.lead, task_id=asked.escalation_task_id, reason="zzwhy")
     deliver_due()
-    _, decided, lifted = (json.loads(body) for _, _, body in receiver.calls)
+    _, decided, placed, lifted = (json.loads(body) for _, _, body in receiver.calls)
     assert (decided["type"], decided["data"]["action"]) == ("escalation.decided", "stop")
-    assert lifted["type"] == "escalation.lifted"
-    assert "stop" in lifted["data"]["rulings"].values()
+    assert (placed["type"], placed["data"]["until"]) == ("stop.placed", None)
+    assert (lifted["type"], lifted["data"]["escalation"]) == ("stop.lifted", "ESC-00001")
     (message,) = smtp.messages
     assert not re.search("zzplan|zzwhy", f"{receiver.calls} {text_of(message)} {message}")
 
