@@ -42,6 +42,14 @@ def unsent(site):
 
 
 @pytest.fixture
+def site(site, request):
+    """Only an escalation that holds work up is mailed at once, so the demo's near misses must."""
+    if request.node.get_closest_marker("after_the_demo"):
+        site.run("workspace", "set", "near_misses=hold")
+    return site
+
+
+@pytest.fixture
 def mailbox(site):
     site.run("sweep")
     smtp = Controller(box := Mailbox(), hostname="127.0.0.1", port=free_port())
