@@ -3,13 +3,10 @@
 from collections.abc import Sequence
 from typing import Any
 
-from django.db.models import QuerySet
-
 from audit.chain.governed import Governed
 from audit.chain.recording import recording
 from audit.inputs.texts import Id, Note
 from audit.inputs.verbs import Result, verb
-from audit.models import Participant, Workspace
 from audit.people.actors import Actor
 from audit.people.roles import Role
 from audit.refusals import Conflict, NotFound, quoted
@@ -84,14 +81,6 @@ def list_holds(actor: Actor, /) -> list[Hold]:
     """The legal holds that are in force."""
     actor.require(Role.ADMIN, Role.AUDITOR)
     return [_described(hold) for hold in LegalHold.in_force(actor.workspace.pk).order_by("number")]
-
-
-def held_whole(person: Participant) -> QuerySet[Workspace]:
-    """The person's workspaces in which a hold covers everything, so that their page can say so."""
-    holds = LegalHold.objects.filter(fragment=None, released_at=None)
-    return Workspace.objects.filter(
-        membership__participant=person, pk__in=holds.values("workspace")
-    )
 
 
 def keep_held_words(

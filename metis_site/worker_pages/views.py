@@ -18,7 +18,7 @@ from metis_site.worker_pages.forms import ColleaguesForm, ObjectionForm, WorkerF
 from metis_site.worker_pages.holdings import held_about
 from metis_site.worker_pages.offer_form import MACHINE, OfferForm
 from metis_site.worker_pages.pages import done, paged, show, worker_page
-from review import contests, erasure, holds
+from review import contests, erasure
 from review.models import Contest
 
 RELAYED_SHOWN = 20
@@ -41,7 +41,6 @@ def home(request: HttpRequest) -> HttpResponse:
         "has_more_objections": len(raised) > OBJECTIONS_SHOWN,
         "relayed_answers": access.relayed_for(me, Whisper)[:RELAYED_SHOWN],
         "relayed_contests": access.relayed_for(me, Contest)[:RELAYED_SHOWN],
-        "on_hold": holds.held_whole(me),
         "is_worker": bool(scope.workspace_ids(request, Role.WORKER)),
     }
     return show(request, "home", _("My know-how"), **context)

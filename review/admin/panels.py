@@ -13,7 +13,7 @@ from fragments import states
 from fragments.models import Fragment, Revision
 from review import reviews
 from review.admin.queue import Queue
-from review.models import Contest
+from review.models import Contest, LegalHold
 
 LISTED = 8
 HORIZON = timedelta(days=30)
@@ -43,6 +43,14 @@ def waiting_for_reviewers(request: HttpRequest) -> dict[str, Any]:
         "due": due.select_related("revision", "workspace").order_by("usable_until")[:LISTED],
         "due_count": due.count(),
     }
+
+
+@panel("erasure", "my/hold_panel.html", order=10)
+def workspaces_on_hold(request: HttpRequest) -> dict[str, Any]:
+    """For the pages that promise a worker an erasure, which a hold on everything postpones."""
+    holds = LegalHold.objects.filter(fragment=None, released_at=None)
+    theirs = holds.filter(workspace__membership__participant=scope.person(request))
+    return {"names": theirs.values_list("workspace__name", flat=True).distinct()}
 
 
 @panel("fragment.main", "review/fragment_panel.html", order=10)

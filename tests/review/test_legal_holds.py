@@ -12,7 +12,7 @@ from audit.chain.verification import verify_chain
 from audit.refusals import Conflict, NotFound
 from fragments import memory
 from fragments.discovery import interviews
-from fragments.models import InterviewDraft
+from fragments.models import InterviewDraft, Whisper
 from metis_site.jobs import periodic
 from metis_site.notifications import webhooks
 from metis_site.notifications.models import Webhook
@@ -115,6 +115,9 @@ def test_a_declined_draft_is_kept_but_cannot_be_shared_and_the_worker_is_told(pl
     (draft,), client = interviews.list_drafts(plant.worker), as_(plant.worker)
     assert "legal hold" not in client.get("/my/").text
     held = hold(plant)
+    plant.observe()
+    whisper = reverse("my:whisper", args=[Whisper.objects.get().pk])
+    assert "A legal hold is in force" in client.get(whisper).text
     page = submit(client, reverse("my:draft", args=[InterviewDraft.objects.get().pk]), dismiss="")
     assert "A legal hold postpones erasure" in page.text
     assert "A legal hold is in force" in page.text
