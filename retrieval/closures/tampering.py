@@ -8,6 +8,7 @@ from itertools import islice
 from typing import Any
 
 from audit.chain import attesting, integrity, replay, triggers
+from audit.chain.governed import Numbered
 from audit.chain.recording import recording
 from audit.chain.replay import Finding
 from audit.models import Entry, Workspace
@@ -28,8 +29,8 @@ ADVICE = (
 def connect() -> None:
     for model in (Stop, RiskFloor, Closure, Asset):
         triggers.watch(model)
-    for model in (Term, ClosedField):
-        triggers.watch(model, edition=VocabularyEdition)
+    for cached in (Term, ClosedField):
+        triggers.watch(cached, edition=VocabularyEdition)
     attesting.acknowledging.connect(close_if_found)
 
 
@@ -55,6 +56,6 @@ def _name(finding: Finding) -> str:
     elif change := integrity.last_changes([key := (finding.model._meta.label_lower, finding.pk)]):
         seq, workspace_id, *_ = change[key]
         entry = Entry.objects.get(workspace=workspace_id, seq=seq)
-        if finding.model.number_in(entry.subject):
+        if issubclass(finding.model, Numbered) and finding.model.number_in(entry.subject):
             return entry.subject
     return str(finding.row or f"in row {finding.pk}")
