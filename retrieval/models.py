@@ -321,12 +321,25 @@ class Stop(Guarded, Numbered):
 
     class Meta(Numbered.Meta):
         verbose_name = _("stop")
+        indexes = [
+            models.Index(fields=["workspace", "lifted_at", "ends_at"], name="stops_running"),
+            models.Index(
+                fields=["workspace"], condition=models.Q(out_of_band=True), name="stops_altered"
+            ),
+        ]
 
     @staticmethod
-    def in_force(now: datetime) -> models.Q:
-        """An end or a lift that was made outside Metis does not count."""
-        is_running = models.Q(ends_at=None) | models.Q(ends_at__gt=now)
-        return (models.Q(lifted_at=None) & is_running) | models.Q(out_of_band=True)
+    def ways_in_force(now: datetime) -> list[models.Q]:
+        """Each is a range of an index. An end or a lift made outside Metis does not count."""
+        return [
+            models.Q(lifted_at=None, ends_at=None),
+            models.Q(lifted_at=None, ends_at__gt=now),
+            models.Q(out_of_band=True),
+        ]
+
+    @classmethod
+    def in_force(cls, now: datetime) -> models.Q:
+        return models.Q(*cls.ways_in_force(now), _connector=models.Q.OR)
 
     def is_in_force(self, now: datetime) -> bool:
         is_running = self.ends_at is None or self.ends_at > now

@@ -73,13 +73,19 @@ def parse(text: str, name: str) -> list[Checkpoint]:
 
 
 def kept(workspace_id: str) -> list[Checkpoint]:
-    path = path_for(workspace_id)
-    text = path.read_text(encoding="utf-8", errors="replace") if path.exists() else ""
-    return parse(text[: text.rfind("\n") + 1], "The checkpoint file")  # one may be half written
+    return parse("".join(_lines(workspace_id)), "The checkpoint file")
 
 
 def last(workspace_id: str) -> Checkpoint | None:
-    return next(reversed(kept(workspace_id)), None)
+    """Every sweep asks, so it does not parse the years of checkpoints before that one."""
+    return next(iter(parse("".join(_lines(workspace_id)[-1:]), "The checkpoint file")), None)
+
+
+def _lines(workspace_id: str) -> list[str]:
+    path = path_for(workspace_id)
+    text = path.read_text(encoding="utf-8", errors="replace") if path.exists() else ""
+    whole = text.split("\n")[:-1]  # the last may be half written
+    return [f"{line}\n" for line in whole if line.strip()]
 
 
 def site_keys() -> set[str]:

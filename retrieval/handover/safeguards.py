@@ -88,6 +88,8 @@ def _rows(workspace_id: str, now: datetime, horizon: datetime) -> QuerySet:
         return mine.values_list(Value(kind), number, name, Cast(stored, TextField()))
 
     floors = RiskFloor.objects.filter(RiskFloor.IN_FORCE)
+    # Asked for apart, so that the stops which are over are never read.
+    stops = map(Stop.objects.filter, Stop.ways_in_force(now))
     waiting = Escalation.objects.filter(closed_at=None, risk_class__in=sorted(HIGH_RISK))
     opener = Request.objects.filter(escalation=OuterRef("pk"), number=1).values("context")
     refusals = Ruling.objects.filter(
@@ -101,7 +103,7 @@ def _rows(workspace_id: str, now: datetime, horizon: datetime) -> QuerySet:
     refused_at = "decision__escalation__risk_class"
     return columns(floors, "floor", "number", "at_least", F("conditions")).union(
         columns(Policy.objects.all(), "policy", "id", "near_misses", F("near_miss_ignores")),
-        columns(Stop.objects.filter(Stop.in_force(now)), "stop", "id", Value(""), F("reach")),
+        *(columns(some, "stop", "id", Value(""), F("reach")) for some in stops),
         columns(Closure.objects.filter(Closure.IN_FORCE), "closure", "number", "cause", Value("")),
         columns(written_to, "suspects", "length", Value(""), Value("")),
         columns(waiting, "waiting", "id", "risk_class", Subquery(opener)),

@@ -4,6 +4,8 @@ import json
 from dataclasses import replace
 
 import pytest
+from django.db import connection
+from django.utils import timezone
 
 from audit.chain import sentences, verification
 from audit.people.policy import set_policy
@@ -11,6 +13,7 @@ from audit.refusals import Conflict, InvalidInput, NotAllowed
 from fragments import assets, changes, terms
 from metis_site.jobs.periodic import sweep
 from retrieval import broker, escalations, stops, trial
+from retrieval.handover import safeguards
 from retrieval.models import Stop
 from tests.plant import AT_THE_PUMP, PUMP, tables_holding
 
@@ -239,3 +242,20 @@ def test_guidance_that_is_too_long_to_go_beside_a_wait_is_not_served_in_part(pla
     answer = plant.ask()
     assert (answer.verdict, answer.guidance, answer.withheld_omitted) == ("wait", [], 2)
     assert plant.entries("retrieval.answered")[-1].facts["served"] == []
+
+
+@pytest.mark.only_on("sqlite")
+def test_stops_that_are_over_cost_an_answer_nothing(plant, later):
+    def work_after(rounds):
+        for _ in range(rounds):
+            plant.lift(stops.place_stop(plant.lead, equipment_id="P-8", reason="Leak.").stop_id)
+            stops.place_stop(plant.lead, equipment_id="P-9", reason="Leak.", hours=1)
+            later(hours=2)
+        steps = []
+        connection.connection.set_progress_handler(lambda: steps.append(1), 1)
+        safeguards.in_force("wsp_test", timezone.now())
+        connection.connection.set_progress_handler(None, 0)
+        return len(steps)
+
+    work_after(1)  # which also has SQLite prepare the query
+    assert work_after(1) == work_after(4)
