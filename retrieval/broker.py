@@ -27,6 +27,7 @@ from retrieval import events
 from retrieval.answer import bounds, on_record, wording
 from retrieval.answer.decision import Answer, judge
 from retrieval.answer.results import Guidance, MemoryPage, Retrieved, TaskContext
+from retrieval.handover import safeguards
 
 DEFAULT_MAX_CHARS = bounds.DEFAULT  # of a reply to a model
 ANSWERS = (events.RETRIEVAL_ANSWERED, events.RETRIEVAL_TASK_CONTEXT)
@@ -107,7 +108,11 @@ def agent_memory_context(
             tacit=[Guidance.of(one) for one in answer.served],
             governance_notes=[wording.STANDING, *answer.notes],
         )
-        given = bounds.fill(reply, found, [one.fragment.pk for one in answer.served])
+        given = []
+        if answer.gate_is_closed:  # a procedure may be out of date, or have the wrong scope
+            bounds.shorten(reply)
+        else:
+            given = bounds.fill(reply, found, [one.fragment.pk for one in answer.served])
         # The salt is thrown away: Metis keeps no task label, so none can be recovered.
         answer.facts |= {"task": salted_digest(new_salt(), task), "given": receipt.of(given)}
         return reply
@@ -141,11 +146,13 @@ def read_memory(
         actor.require(Role.AGENT)
         if not page.reader.holds_for(scope := _scope(actor, context or {})):
             page = read(scope)
-        entry = record.event(events.MEMORY_READ, given=receipt.of(page.passages))
+        closed = safeguards.in_force(record.workspace_id, record.now).closed
+        given = [] if closed else page.passages
+        entry = record.event(events.MEMORY_READ, given=receipt.of(given))
     return MemoryPage(
-        **bounds.by_store(page.passages),
-        next_start=page.next_start,
-        note=page.reader.warning,
+        **bounds.by_store(given),
+        next_start=None if closed else page.next_start,
+        note=" ".join(wording.closures(closed)) or page.reader.warning,
         recorded_at_seq=entry.seq,
     )
 

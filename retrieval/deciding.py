@@ -252,3 +252,11 @@ def erase_words(actor: Actor, /, *, words: Value) -> Erased:
     with recording(actor) as record:
         erasure.erase_values(record, values)
     return Erased(erased=True, note=f"Values erased for good: {len(values):,}.")
+
+
+def erase_words_at(record: Recording, seqs: list[int]) -> int:
+    """For a restore, which knows only the retrievals that had the words. Counts the values."""
+    up_to = max(seqs) if len(seqs) == erasure.ENTRIES_NAMED else None
+    if values := free_text.values_only_in(record.workspace_id, seqs, up_to=up_to):
+        erasure.erase_values(record, values)
+    return len(values)

@@ -87,6 +87,16 @@ def values_with(workspace_id: str, words: str) -> set[str]:
     }
 
 
+def values_only_in(workspace_id: str, seqs: list[int], *, up_to: int | None) -> set[str]:
+    """The normalised values that these entries have, and no other entry up to that one has."""
+    rows = FreeText.objects.filter(workspace=workspace_id)
+    values = {value for row in rows.filter(seq__in=seqs) for _, value in _values(row) if value}
+    others = rows if up_to is None else rows.filter(seq__lte=up_to)
+    for row in others.exclude(seq__in=seqs).iterator() if values else ():
+        values -= {value for _, value in _values(row)}
+    return values
+
+
 def erase(record: Recording, values: set[str]) -> list[int]:
     """Erases these normalised values and every copy. Returns the entries that had any of them."""
     found = {

@@ -57,6 +57,7 @@ class Answer:
     situation: Situation
     facts: dict[str, Any]  # for the chain
     free_text: FreeText | None  # what was taken out of those
+    gate_is_closed: bool
 
 
 def judge(
@@ -130,6 +131,7 @@ def answer_of(judgement: Judgement, escalation: Escalation | None) -> Answer:
         resolved.situation,
         facts,
         free_text.take_out(resolved.names, facts),
+        bool(asked.guards.closed),
     )
 
 

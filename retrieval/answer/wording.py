@@ -17,7 +17,7 @@ _ERASED = "The reason has been erased."
 
 def required_actions(asked: Consultation, escalation: Escalation | None) -> list[str]:
     """Why the work is held up. It is empty unless the verdict is wait or stop."""
-    actions = [*stops(asked.stops), *asked.guards.closed]
+    actions = [*stops(asked.stops), *closures(asked.guards.closed)]
     if asked.waits_on_its_escalation:
         named = f" ({escalation.ref})" if escalation else ""
         if asked.question.situation.is_high_risk:
@@ -30,6 +30,10 @@ def required_actions(asked: Consultation, escalation: Escalation | None) -> list
             "at a higher risk for this equipment and trigger. Ask again in a minute."
         )
     return actions + list(dict.fromkeys(map(ruled_out, asked.refusals)))[-_IN_FULL:]
+
+
+def closures(summaries: list[str]) -> list[str]:
+    return [f"Wait: nothing is served until a person has looked. {one}" for one in summaries]
 
 
 def stops(covering: dict[Stop, list[str]]) -> list[str]:

@@ -14,6 +14,8 @@ from retrieval import events
 from retrieval.models import Decision, EscalatedFragment, Escalation, Request, Ruling
 from review.models import LegalHold, Review
 
+ENTRIES_NAMED = 1_000
+
 
 def erase_quotations(record: Recording, fragment: Fragment, **_: Any) -> None:
     """Intents and reasons may quote an erased fragment. So may the reviews that reasons opened."""
@@ -57,7 +59,7 @@ def erase_values(record: Recording, values: set[str]) -> None:
         served = hold.fragment.servings.values_list("seq", flat=True) if hold.fragment else None
         if served is None or not set(entries).isdisjoint(served):
             raise Conflict(f"The legal hold {hold.ref} forbids this; erase them when it has ended.")
-    record.event(events.SITUATION_WORDS_ERASED, entries=entries[:1_000])
+    record.event(events.SITUATION_WORDS_ERASED, entries=entries[:ENTRIES_NAMED])
 
 
 def erase_copies(record: Recording, values: set[str], **_: Any) -> None:

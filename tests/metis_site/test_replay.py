@@ -286,6 +286,16 @@ def test_erased_words_are_in_no_table(plant, lost):
     assert InterviewDraft.objects.get().account == ""
 
 
+@pytest.mark.both_databases
+def test_free_text_that_was_erased_from_situations_is_erased_again(plant, lost):
+    plant.ask(trigger_context="zz1 left it open", risk_class="high")
+    plant.ask(trigger_context="zz2 another matter")
+    with lost() as outcome:
+        deciding.erase_words(plant.lead, words="zz1")
+    assert (tables_holding("zz1"), outcome.losses) == (set(), [])
+    assert tables_holding("zz2")
+
+
 def test_a_person_is_erased_again_although_the_chain_does_not_name_them(plant, lost):
     plant.in_use()
     kept = plant.in_use("A colleague's.", worker="human:colleague")

@@ -8,9 +8,12 @@ import time_machine
 
 from audit.chain.recording import recording
 from audit.chain.verification import verify_chain
+from audit.console.pages import page_url
 from audit.people import policy
 from audit.refusals import Conflict, NotAllowed, NotFound
+from fragments import memory
 from metis_site.models import Delivery
+from retrieval import broker
 from retrieval.closures import closing
 from retrieval.closures.models import Closure
 
@@ -24,6 +27,42 @@ def close(plant, *findings):
 
 def reopen(actor, ref):
     return closing.reopen_gate(actor, closure_id=ref, reason="The term is loaded.")
+
+
+@pytest.mark.both_databases
+def test_a_closed_gate_gives_agents_nothing_and_a_stop_still_says_stop(plant):
+    ref = plant.in_use()
+    memory.save_memory(plant.quality, store="procedural", source="SOP-1", content="Inspect it.")
+
+    def given():
+        task, page = plant.brief(), broker.read_memory(plant.agent, query="inspect")
+        return task.verdict, len(task.tacit), len(task.procedural), len(page.procedural)
+
+    closure = close(plant)
+    assert given() == ("wait", 0, 0, 0)
+    answer = plant.ask(risk_class="critical")
+    assert (answer.verdict, answer.guidance, answer.escalation_task_id) == ("wait", [], None)
+    assert closure in answer.required_human_actions[0]
+    assert closure in broker.read_memory(plant.agent, query="inspect").note
+    assert LOST not in str(answer.as_json())
+    reopen(plant.lead, closure)
+    assert (given(), plant.served()) == (("go", 1, 1, 1), [ref])
+    close(plant)
+    plant.stop("P-102")
+    assert plant.ask(equipment_id="P-102").verdict == "stop"
+
+
+def test_a_lead_reads_the_list_from_home_and_reopens_the_gate(plant, as_):
+    close(plant)
+    client, url = as_(plant.lead), page_url(Closure.objects.get())
+    assert url in client.get("/admin/").text
+    assert LOST in client.get(url).text
+    client.post(url, {"reason": "The term is loaded."})
+    as_(plant.quality).post(url, {"reason": "The term is loaded.", "has_read": "on"})
+    assert plant.ask().verdict == "wait"
+    as_(plant.lead).post(url, {"reason": "The term is loaded.", "has_read": "on"})
+    assert plant.ask().verdict == "go"
+    assert url not in as_(plant.lead).get("/admin/").text
 
 
 @pytest.mark.parametrize("who", ["lead", "operator"])

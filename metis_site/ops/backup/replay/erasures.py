@@ -183,3 +183,10 @@ def erase_intents(replay: Replay, record: Recording, lost: LostEntry) -> Results
     for escalation in Escalation.with_ref(replay.workspace_id, lost.subject):
         deciding.erase_intents(replay.actor, task_id=escalation.ref)
         yield StepResult(f"Erased what agents meant to do in {escalation.ref}.")
+
+
+@replays(retrieval.SITUATION_WORDS_ERASED)
+def erase_words(replay: Replay, record: Recording, lost: LostEntry) -> Results:
+    """The ledger cannot say which values they were, so those that only these retrievals had go."""
+    if count := deciding.erase_words_at(record, lost.facts["entries"]):
+        yield StepResult(f"Erased free text from agents' situations (values: {count:,}).")
