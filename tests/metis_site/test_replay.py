@@ -345,6 +345,23 @@ def test_a_legal_hold_is_placed_again_and_postpones_what_it_postponed(plant, los
     assert holds.release_hold(plant.admin, hold_id=hold.hold_id).erasures_done == 1
 
 
+@pytest.mark.parametrize("is_released", [False, True])
+def test_what_a_worker_declined_under_a_hold_stays_declined(plant, lost, is_released):
+    asked = plant.observe("zz1 whispered")
+    told = transcripts.bring_in(plant.quality, worker="human:worker", transcript="zz2 said")
+    transcripts.mark_passage(plant.quality, interview_id=told.interview_id, turn=1)
+    with lost():
+        held = holds.place_hold(plant.admin, reason="An inquiry.").hold_id
+        plant.answer(asked, consent="declined")
+        (draft,) = interview_drafts.list_drafts(plant.worker)
+        interview_drafts.dismiss_draft(plant.worker, draft_id=draft.draft_id)
+        if is_released:
+            holds.release_hold(plant.admin, hold_id=held)
+    assert plant.waiting() == interview_drafts.list_drafts(plant.worker) == []
+    assert bool(tables_holding("zz1")) != is_released
+    assert ("fragments_interviewdraft" in tables_holding("zz2")) != is_released
+
+
 @override_settings(METIS_OIDC={"provider_id": "https://id.example.org"})
 def test_whoever_was_shut_out_stays_out_and_nobody_gains_a_role(plant, lost):
     key = keys.create_key(plant.admin, uri="agent:line")
