@@ -11,6 +11,7 @@ from django.test.utils import CaptureQueriesContext
 from django.utils import timezone
 
 from audit.chain import writer
+from audit.chain.recording import recording
 from audit.db import prepared
 from audit.models import Entry
 from audit.people import keys, members, subjects, workspaces
@@ -21,7 +22,8 @@ from fragments.conditions.validation import clean_situation
 from fragments.models import Fragment
 from fragments.stores.passages import Reader
 from fragments.stores.scope import Scope
-from retrieval import broker
+from retrieval import broker, events
+from retrieval.models import Escalation
 from tests.metis_site.test_api import post
 from tests.plant import AT_THE_PUMP, Plant, sql
 
@@ -147,6 +149,11 @@ def test_each_prepared_query_serves_a_retrieval_and_answers_as_the_orm_does(
     for _ in range(2):
         plant.ask(equipment_id="P-2", operating_mode="flushing")
     plant.ask({"equipment_id": "K-1", "risk_class": "high"})
+    with recording(plant.lead) as record:  # as release 0.1.0 keyed it
+        waiting = Escalation.objects.latest("number")
+        waiting.share_key = waiting.requests.get().situation_key
+        waiting.save()
+        record.event(events.ESCALATION_OPENED, waiting.ref)
     plant.ask({"equipment_id": "K-2", "risk_class": "high"})
     plant.stop("P-3"), plant.ask(equipment_id="P-3")
     at_p1["equipment_id"] = "P-4"
