@@ -87,6 +87,7 @@ def test_a_broken_file_is_refused_with_its_cause(exported, verify):
         verify(exported, "cp1252")
 
 
+@pytest.mark.slow
 def test_memory_does_not_grow_with_the_file(exported, tmp_path):
     peaks = []
     for entries in (500, 2_000):

@@ -201,6 +201,7 @@ def test_a_reviewer_is_told_of_their_voided_approval_and_all_that_changed_since(
     assert 'id="voided"' not in submit(client, url, **signed).text
 
 
+@pytest.mark.slow
 def test_the_queue_and_its_pages_make_the_same_queries_with_200_waiting(plant, as_):
     client = as_(plant.quality)
 

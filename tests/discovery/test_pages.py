@@ -3,6 +3,7 @@
 import re
 from html import unescape
 
+import pytest
 from django.core.files.uploadedfile import SimpleUploadedFile
 from django.urls import reverse
 
@@ -39,6 +40,7 @@ def test_a_log_that_is_refused_shows_the_cause_beside_its_field(plant, as_):
     assert "did you mean Eased" in page.context["form"].errors["action"][0]
 
 
+@pytest.mark.slow
 def test_the_page_shows_a_columns_words_once_it_is_included_or_they_are_terms(plant, as_):
     def found(**typed):
         sent = {"file": SimpleUploadedFile("log.csv", LOG.read_bytes()), "action": "Eased off=yes"}

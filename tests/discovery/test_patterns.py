@@ -49,6 +49,7 @@ def test_a_wrong_role_or_procedure_is_refused(plant):
 
 
 @pytest.mark.both_databases
+@pytest.mark.slow
 def test_a_pattern_says_which_guidance_covers_all_or_part_of_it(plant):
     wide = torque(above=40, unit="Nm")
     cases = [

@@ -1,5 +1,7 @@
 """`metis discover`, and the commands that follow from it."""
 
+import pytest
+
 from metis_site.demo.from_a_log import LOG, SCENARIO
 from tests.discovery.scene import WORDS, WORN
 
@@ -39,6 +41,7 @@ def test_from_a_log_to_an_answer_on_the_command_line(plant, metis):
     assert (shown["pattern"]["pattern_id"], shown["answers"][0]["account"]) == (first, WORDS)
 
 
+@pytest.mark.slow
 def test_the_demo_tells_this_story_first_and_leaves_the_pump_active(metis):
     played = metis("demo", "--json")
     first = played["scenarios"][0]

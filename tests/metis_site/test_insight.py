@@ -1,3 +1,4 @@
+import pytest
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
 
@@ -89,6 +90,7 @@ def test_a_gap_that_nobody_meets_for_months_is_hidden_and_then_counts_from_one(p
     assert sum(day["gaps_opened"] for day in tallying.by_day("wsp_test").values()) == 1
 
 
+@pytest.mark.slow
 def test_the_insight_and_review_pages_make_the_same_queries_however_much_there_is(plant, as_):
     client = as_(plant.quality)
 

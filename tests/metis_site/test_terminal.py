@@ -203,6 +203,7 @@ def run(plant, capsys, monkeypatch, tmp_path):
     return run
 
 
+@pytest.mark.slow
 def test_no_command_prints_a_control_character(scene, run):
     found, printed, refused, unfit = list(command_names()), {}, {}, {}
     assert set(LINES) | RUN_ELSEWHERE <= set(found)

@@ -2,6 +2,7 @@
 
 from datetime import UTC, datetime, timedelta
 
+import pytest
 from django.db import transaction
 from django.utils import timezone
 from hypothesis import given, settings
@@ -68,6 +69,7 @@ def test_leaving_a_field_out_never_releases_more(terms, context, role, layer):
         assert serves(fragment, less, role) <= serves(fragment, context, role)
 
 
+@pytest.mark.slow
 def test_the_indexed_path_equals_checking_every_fragment(plant):
     original = plant.fragment(plant.in_use())
     wide = {name: ["a", *map(str, range(9))] for name in ("site", "line", "equipment_id")}

@@ -135,6 +135,7 @@ def test_erasing_a_fragment_erases_the_names_of_its_scenarios(kept):
     assert Scenario.objects.filter(name="Mixer").exists()
 
 
+@pytest.mark.slow
 def test_a_rehearsal_agrees_with_the_gate_and_a_preview_with_the_change_itself(plant):
     draw = random.Random(20)
     values = {
