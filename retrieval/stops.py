@@ -114,7 +114,7 @@ def place(
     *,
     ends_at: datetime | None = None,
     escalation: Escalation | None = None,
-    number: int | None = None,  # for a restore, which gives a stop its old id back
+    number: int = 0,  # for a restore, which gives a stop its old id back
 ) -> Stop:
     """Each person's stop is their own, so that lifting one leaves the others. A retry adds none."""
     said = {"placed_by": placed_by, "reason": reason, "ends_at": ends_at, "escalation": escalation}
@@ -122,7 +122,7 @@ def place(
     if stop is None:
         stop = Stop.objects.create(
             workspace_id=record.workspace_id,
-            number=number,
+            number=number or Stop.last_number(record.workspace_id) + 1,
             scope=scope,
             reach=asdict(Register(record.workspace_id).reach(scope)),
             placed_at=record.now,

@@ -1,7 +1,6 @@
 """Steps for words that were erased, and for the legal holds that postpone erasure."""
 
-from django.db import models
-
+from audit.chain.governed import Governed
 from audit.chain.recording import METIS, Recording
 from fragments import events as captured
 from fragments.discovery import patterns, questions
@@ -29,7 +28,7 @@ from review import events as review
 from review.models import ErasureRequest, LegalHold
 
 # Rows that an erasure of a person changes only if they are that person's, and the way to them.
-_OWNERS: dict[type[models.Model], str] = {
+_OWNERS: dict[type[Governed], str] = {
     Consent: "pseudonym__participant__uri",
     Whisper: "pseudonym__participant__uri",
     Interest: "participant__uri",

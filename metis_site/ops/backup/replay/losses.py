@@ -189,19 +189,16 @@ def _counted(count: int, noun: str) -> str:
 
 
 # The actions that have sentences of their own. These are given even if a step replays a part.
-DESCRIBERS: dict[str, Describer] = {
-    action: describer
-    for actions, describer in {
-        "escalation.opened escalation.shared escalation.decided": _escalations,
-        "asset.saved asset.removed": partial(_rows, Asset, "asset"),
-        "vocabulary.saved vocabulary.removed": partial(_rows, Term, "term"),
-        "memory.saved memory.removed": _stores,
-        "fragment.promoted": _approvals,
-        "fragment.contested review.reworded outcome.reported record.doubt_restored": _doubts,
-        "risk_floor.added risk_floor.removed": _floors,
-        "policy.changed": _policy,
-        "record.restored": _earlier_restores,
-        "gate.closed": _closures,
-    }.items()
-    for action in actions.split()
+_BY_ACTIONS: dict[str, Describer] = {
+    "escalation.opened escalation.shared escalation.decided": _escalations,
+    "asset.saved asset.removed": partial(_rows, Asset, "asset"),
+    "vocabulary.saved vocabulary.removed": partial(_rows, Term, "term"),
+    "memory.saved memory.removed": _stores,
+    "fragment.promoted": _approvals,
+    "fragment.contested review.reworded outcome.reported record.doubt_restored": _doubts,
+    "risk_floor.added risk_floor.removed": _floors,
+    "policy.changed": _policy,
+    "record.restored": _earlier_restores,
+    "gate.closed": _closures,
 }
+DESCRIBERS = {name: one for actions, one in _BY_ACTIONS.items() for name in actions.split()}

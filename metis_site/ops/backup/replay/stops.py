@@ -56,7 +56,7 @@ def _place(
         f"The reason given for {lost.subject} was lost in a restore. Ask the quality lead.",
         ends_at=ends_at,
         escalation=Escalation.with_ref(replay.workspace_id, task_id).first(),
-        number=None if is_taken else Stop.number_in(lost.subject) or None,
+        number=0 if is_taken else Stop.number_in(lost.subject),
     )
     replay.stops[lost.subject].append(stop.pk)
     where = stops.status_of(stop, record.now).where
