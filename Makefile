@@ -76,7 +76,7 @@ format: .venv/dev.installed
 
 # Brings the translations up to the source, and compiles them; see docs/languages.md.
 messages: .venv/dev.installed
-	$(BIN)/python -m metis_site.languages.extraction
+	$(BIN)/python -m metis_site.workers.extraction
 
 # Rewrites the pinned requirements from pyproject.toml and requirements/dev.in.
 PIN := $(BIN)/uv pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate

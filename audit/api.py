@@ -1,7 +1,7 @@
 """REST routes for identity, members and the record."""
 
 from audit.chain import export, reading, verification
-from audit.inputs.routes import WORKSPACE, Route
+from audit.doors.verbs import WORKSPACE, Route
 from audit.people import callers, members
 
 ROUTES = [

@@ -9,11 +9,11 @@ class AuditConfig(AppConfig):
     verbose_name = _("People and the record")
 
     def ready(self) -> None:
-        from audit.chain import receivers, triggers
+        from audit.chain import governed, triggers
         from audit.people import members, subjects
 
         autodiscover_modules("events")
-        receivers.connect()
+        governed.connect_receivers()
         members.roles_lost.connect(subjects.end_with_membership)
         pre_migrate.connect(triggers.stop_watching, sender=self)
         post_migrate.connect(triggers.install, sender=self)

@@ -1,8 +1,33 @@
-"""Everything that this app may put on the chain. The names are stored, so they never change."""
+"""The names of things that happen, and this app's own. They are stored, so they never change."""
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 from django.utils.translation import gettext_lazy as _
 
-from audit.chain.actions import Action
+if TYPE_CHECKING:
+    from django_stubs_ext import StrOrPromise
+
+# The names of things that happen. Only a declared action can go on a chain.
+#
+# Each app declares its actions in its `events.py`, which is imported when Django starts.
+
+ACTIONS: dict[str, "Action"] = {}
+
+
+@dataclass(frozen=True)
+class Action:
+    name: str
+    words: "StrOrPromise"
+    # A person's URI goes on the chain only with an official act. Otherwise a pseudonym does.
+    official: bool = False
+
+    def __post_init__(self) -> None:
+        if ACTIONS.setdefault(self.name, self) is not self:
+            raise ValueError(f"The action {self.name} is declared twice.")
+
+
+# Everything that this app may put on the chain. The names are stored, so they never change.
 
 FACTOR_ADDED = Action("member.factor_added", _("A member added a second factor"))
 FACTOR_INVITED = Action("member.factor_invited", _("A member was given an enrolment code"))

@@ -68,7 +68,7 @@ def quoted(value: object) -> str:
 
 
 def suggestion(word: object, known: Iterable[str]) -> str:
-    """The cure for a wrong name: the nearest right one, or else all of them."""
+    """The hint for a wrong name: the nearest right one, or else all of them."""
     names = list(known)
     for nearest in get_close_matches(str(word)[:60].lower(), names, n=1):
         return f"did you mean {nearest}?"

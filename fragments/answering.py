@@ -8,14 +8,14 @@ from typing import Annotated, Any, Literal
 from pydantic import Field
 
 from audit.chain.recording import Recording, recording
-from audit.inputs.texts import Account, Id, Note, Uri
-from audit.inputs.verbs import Result, verb
+from audit.doors.arguments import Account, Id, Note, Uri
+from audit.doors.verbs import Result, verb
 from audit.people.actors import Actor
 from audit.people.permissions import roles_of
 from audit.people.roles import Role
 from audit.refusals import Conflict, InvalidInput, NotAllowed, NotFound, quoted
-from fragments import events, states, storing
-from fragments.lifecycle import signals, whispers
+from fragments import events, signals, states, storing
+from fragments.lifecycle import whispers
 from fragments.models import Fragment, Whisper
 from fragments.models.capture import Purpose, Response, WhisperState
 from fragments.models.fragment import Attribution

@@ -1,6 +1,6 @@
 """REST routes for capture and for reading fragments."""
 
-from audit.inputs.routes import WORKSPACE, Route
+from audit.doors.verbs import WORKSPACE, Route
 from fragments import (
     answering,
     capture,

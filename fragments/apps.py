@@ -19,7 +19,7 @@ class FragmentsConfig(AppConfig):
         index.connect()
         for signal in (post_save, post_delete):
             signal.connect(closed_fields.renew_vocabulary, sender=self.get_model("ClosedField"))
-        members.roles_lost.connect(approvals.take_approvals_along)
+        members.roles_lost.connect(approvals.void_approvals_of_leaver)
         for kind in (terms.TermEdits, assets.AssetEdits, closed_fields.Closures):
             kinds.KINDS[kind.name] = kind
         procedures.connect()

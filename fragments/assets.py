@@ -8,25 +8,22 @@ from pydantic import BeforeValidator, Field
 
 from audit.chain.bulk import Batch
 from audit.chain.recording import Recording
-from audit.inputs.texts import Name
-from audit.inputs.verbs import Input, verb
+from audit.doors.arguments import EMPTY_CLEARS, Name
+from audit.doors.verbs import Input, verb
 from audit.people.actors import Actor
 from audit.people.roles import Role
 from audit.refusals import Conflict, NotFound, quoted
-from fragments import events
+from fragments import events, signals
 from fragments.conditions.sentences import clauses
 from fragments.conditions.validation import Value
-from fragments.conditions.values import normalise
+from fragments.conditions.vocabulary import normalise
 from fragments.conditions.widening import Naming
-from fragments.lifecycle import signals
 from fragments.models import Asset, Mention
-from fragments.models.naming import Criticality
+from fragments.models.vocabulary import Criticality
 from fragments.quorum import loosening
 from fragments.quorum.kinds import Apply, Columns, Edit, Effect, Kind, Wanted, in_words
-from fragments.quorum.results import Removed, Saved
-from fragments.quorum.submission import submit
+from fragments.quorum.submission import Removed, Saved, submit
 from fragments.records import register
-from fragments.records.inputs import EMPTY_CLEARS
 from fragments.terms import vocabulary_of
 
 AT_ONCE = register.IN_A_QUERY

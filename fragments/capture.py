@@ -8,8 +8,8 @@ from pydantic import Field
 
 from audit.chain.digests import salted_digest
 from audit.chain.recording import Recording, recording
-from audit.inputs.texts import Account, Id, Name, Offset, PageSize, Uri
-from audit.inputs.verbs import Result, page, verb
+from audit.doors.arguments import Account, Id, Name, Offset, PageSize, Uri
+from audit.doors.verbs import Result, page, verb
 from audit.models import Participant, Policy, Pseudonym
 from audit.people import members
 from audit.people.actors import Actor
@@ -25,7 +25,7 @@ from fragments.taxonomy import KINDS, Category, CategoryInput
 
 
 @dataclass(frozen=True)
-class Seen:
+class ObservationInput:
     """The validated arguments of `submit_observation`."""
 
     observation_id: str
@@ -94,7 +94,7 @@ def submit_observation(
     """Ask a worker about something they did. No fragment exists until they agree."""
     actor.require(Role.WORKER, Role.CAPTURE)
     whispers.catch_up(actor.workspace)
-    seen = Seen(
+    seen = ObservationInput(
         observation_id, work_as_done, context, worker, work_as_imagined, category, title, supersedes
     )
     with recording(actor) as record:
@@ -104,7 +104,7 @@ def submit_observation(
                 if whisper.worker == person and seen.is_what_was_asked(whisper, earlier):
                     return _asked(whisper, earlier, repeated=True)
             raise _used(observation_id)
-        if whispers.room(record, person) <= 0:
+        if whispers.budget_left(record, person) <= 0:
             observation, _pseudonym = _observation(record, actor, person, seen)
             observation.save()
             record.event(events.OBSERVATION_DEFERRED, sender=observation.observer)
@@ -113,14 +113,14 @@ def submit_observation(
         return _asked(whisper, observation, repeated=False)
 
 
-def observe_or_queue(record: Recording, actor: Actor, seen: Seen) -> None:
+def observe_or_queue(record: Recording, actor: Actor, seen: ObservationInput) -> None:
     """Asks the worker now or, if their whisper budget is spent, queues the observation."""
     actor.require(Role.CAPTURE)
     if not was_loaded(actor, seen):
         _observe(record, actor, _worker(record, actor, seen.worker), seen)
 
 
-def was_loaded(actor: Actor, seen: Seen) -> bool:
+def was_loaded(actor: Actor, seen: ObservationInput) -> bool:
     """Once a whisper closes its words are gone, so only the worker can still be compared."""
     if seen.supersedes:
         _predecessor(actor, seen.supersedes)
@@ -137,7 +137,7 @@ def was_loaded(actor: Actor, seen: Seen) -> bool:
 
 
 def _observe(
-    record: Recording, actor: Actor, person: Participant, seen: Seen
+    record: Recording, actor: Actor, person: Participant, seen: ObservationInput
 ) -> tuple[Whisper, Observation]:
     observation, pseudonym = _observation(record, actor, person, seen)
     observation.title, observation.context = seen.title or "", seen.context
@@ -157,7 +157,7 @@ def _observe(
 
 
 def _observation(
-    record: Recording, actor: Actor, person: Participant, seen: Seen
+    record: Recording, actor: Actor, person: Participant, seen: ObservationInput
 ) -> tuple[Observation, Pseudonym]:
     """Unsaved, and without its words."""
     pseudonym = Pseudonym.objects.create(workspace=actor.workspace, participant=person)

@@ -5,17 +5,17 @@ from typing import Annotated
 from pydantic import Field
 
 from audit.chain.recording import recording
-from audit.inputs.texts import Id, Offset, PageSize
-from audit.inputs.verbs import page, verb
+from audit.doors.arguments import Id, Offset, PageSize
+from audit.doors.verbs import page, verb
 from audit.people.actors import Actor
 from audit.people.roles import READERS, Channel, Role
 from audit.refusals import Conflict, InvalidInput, NotAllowed, NotFound, StaleView, quoted
 from fragments.models import WaitingChange
-from fragments.models.changes import Ending
 from fragments.quorum import approvals
-from fragments.quorum.assessment import Assessment, edits_of, wanted_by
+from fragments.quorum.approvals import Assessment, edits_of, wanted_by
 from fragments.quorum.kinds import KINDS
-from fragments.quorum.results import ChangeReport, Listed
+from fragments.quorum.models import Ending
+from fragments.quorum.submission import ChangeReport, Listed
 
 
 @verb

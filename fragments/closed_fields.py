@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from audit.chain.recording import Recording
-from audit.inputs.verbs import Result, verb
+from audit.doors.verbs import Result, verb
 from audit.people.actors import Actor
 from audit.people.roles import READERS, Role
 from audit.refusals import InvalidInput, quoted
@@ -12,8 +12,7 @@ from fragments import events, terms
 from fragments.conditions.vocabulary import Vocabulary
 from fragments.models import ClosedField, VocabularyEdition
 from fragments.quorum.kinds import Columns, Edit, Effect, Kind
-from fragments.quorum.results import Changed
-from fragments.quorum.submission import submit
+from fragments.quorum.submission import Changed, submit
 
 
 class Closed(Result):

@@ -7,15 +7,14 @@ from pydantic import Field
 
 from audit.chain.digests import salted_digest
 from audit.chain.recording import recording
-from audit.inputs.texts import Account, Id, Notes
-from audit.inputs.verbs import Result, verb
+from audit.doors.arguments import Account, Id, Notes
+from audit.doors.verbs import Result, verb
 from audit.models import Policy
 from audit.people.actors import Actor
 from audit.people.roles import Role
 from audit.refusals import Conflict, NotAllowed, quoted
-from fragments import events, storing
+from fragments import events, signals, storing
 from fragments.conditions.validation import ConditionsInput
-from fragments.lifecycle import signals
 from fragments.models import Fragment, Observation
 from fragments.models.capture import categorised
 from fragments.taxonomy import CategoryInput

@@ -2,7 +2,7 @@
 
 from django.utils.translation import gettext_lazy as _
 
-from audit.chain.actions import Action
+from audit.events import Action
 
 ASSET_SAVED = Action("asset.saved", _("The asset register was changed"), official=True)
 ASSET_REMOVED = Action("asset.removed", _("An asset was removed"), official=True)

@@ -6,8 +6,8 @@ from django.db.models import QuerySet
 from pydantic import Field
 
 from audit.chain.recording import recording
-from audit.inputs.texts import LIST_LIMIT, Id, Name, Note, Notes
-from audit.inputs.verbs import Result, verb
+from audit.doors.arguments import LIST_LIMIT, Id, Name, Note, Notes
+from audit.doors.verbs import Result, verb
 from audit.people.actors import Actor
 from audit.people.roles import Role
 from audit.refusals import Conflict, InvalidInput, NotFound, quoted
@@ -15,7 +15,7 @@ from fragments import events
 from fragments.lifecycle import access
 from fragments.lifecycle.confidence import Strength
 from fragments.models import Evidence, Fragment, MemoryItem, ProcedureLink
-from fragments.models.memory import Store
+from fragments.stores.models import Store
 
 Recurrence = Annotated[int, Field(ge=1, le=1_000_000, description="How many times it was seen.")]
 Part = Literal["supporting_cases", "counterexamples", "linked_outcome"]
@@ -131,8 +131,8 @@ def procedure_named(actor: Actor, source: str, *, field: str = "procedure") -> M
     if found := procedures.filter(source=source).first():
         return found
     alike = procedures.filter(source__icontains=source).order_by("source").first()
-    cure = f"did you mean {alike.source!r}?" if alike else "load it first."
-    raise NotFound(f"names {quoted(source)}, which is not loaded; {cure}", field=field)
+    hint = f"did you mean {alike.source!r}?" if alike else "load it first."
+    raise NotFound(f"names {quoted(source)}, which is not loaded; {hint}", field=field)
 
 
 def sources_of(fragment: Fragment) -> list[str]:

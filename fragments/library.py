@@ -11,14 +11,13 @@ from pydantic import Field
 
 from audit.chain import integrity
 from audit.chain.models import key_of
-from audit.inputs.texts import Id, Name, Offset, PageSize
-from audit.inputs.verbs import Result, page, verb
+from audit.doors.arguments import Id, Name, Offset, PageSize
+from audit.doors.verbs import Result, page, verb
 from audit.people.actors import Actor
 from audit.people.roles import LISTERS, READERS, Role
 from audit.refusals import InvalidInput, suggestion
 from fragments import states
-from fragments.conditions.values import normalise
-from fragments.conditions.vocabulary import EVERY_FIELD
+from fragments.conditions.vocabulary import EVERY_FIELD, normalise
 from fragments.lifecycle import access
 from fragments.lifecycle.confidence import Strength
 from fragments.lookup import gate_index

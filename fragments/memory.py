@@ -9,8 +9,8 @@ from pydantic import Field
 
 from audit.chain.bulk import Batch
 from audit.chain.recording import recording
-from audit.inputs.texts import Document, Name
-from audit.inputs.verbs import Input, Result, verb
+from audit.doors.arguments import EMPTY_CLEARS, OR_EMPTY, Day, Document, Name
+from audit.doors.verbs import Input, Result, verb
 from audit.people.actors import Actor
 from audit.people.roles import READERS, Role
 from audit.refusals import Conflict, InvalidInput, NotFound, quoted
@@ -18,12 +18,10 @@ from fragments import events
 from fragments.conditions import fields
 from fragments.conditions.validation import ConditionsInput
 from fragments.models import MemoryItem
-from fragments.models.memory import Store
 from fragments.quorum.kinds import Columns
 from fragments.quorum.procedures import ProcedureEdits
-from fragments.quorum.results import Changed, ChangeReport, SavedItems
-from fragments.quorum.submission import preview, submit
-from fragments.records.inputs import EMPTY_CLEARS, OR_EMPTY, Day
+from fragments.quorum.submission import Changed, ChangeReport, SavedItems, preview, submit
+from fragments.stores.models import Store
 
 AT_ONCE = 500
 

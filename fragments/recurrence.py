@@ -6,8 +6,8 @@ It stays its own worker's fragment, under their own consent. Its words are never
 from itertools import islice
 
 from audit.chain.recording import METIS, Recording, recording
-from audit.inputs.texts import Id
-from audit.inputs.verbs import Result, verb
+from audit.doors.arguments import Id
+from audit.doors.verbs import Result, verb
 from audit.people.actors import Actor
 from audit.refusals import Conflict, InvalidInput
 from fragments import events, evidence

@@ -1,23 +1,28 @@
 """Turning words that a worker has agreed to into an Evidence fragment."""
 
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from contextvars import ContextVar
+from typing import Any, NamedTuple
 
+from django.db.models import Max
+from django.utils.text import Truncator
 from guardian.shortcuts import assign_perm
 
 from audit.chain.digests import new_salt, salted_digest
 from audit.chain.recording import Recording, recording
-from audit.inputs.language import for_the_reader as _
-from audit.inputs.texts import Account
-from audit.inputs.verbs import verb
+from audit.doors.arguments import NAME_LIMIT, Account
+from audit.doors.language import for_the_reader as _
+from audit.doors.verbs import verb
 from audit.models import Pseudonym
 from audit.people.actors import Actor
 from audit.people.roles import Role
 from audit.refusals import Conflict
-from fragments import events, states
+from fragments import events, signals, states
+from fragments.conditions import sentences
 from fragments.conditions.validation import ConditionsInput
-from fragments.lifecycle import access, consent_wording, revisions, signals
-from fragments.models import Consent, Evidence, Fragment, Observation
+from fragments.lifecycle import access
+from fragments.models import Consent, ConsentWording, Evidence, Fragment, Observation, Revision
 from fragments.models.capture import categorised
 from fragments.models.fragment import Attribution
 from fragments.states import Layer, State
@@ -105,9 +110,9 @@ def restate(record: Recording, fragment: Fragment, account: str) -> None:
     content = fragment.current.content | {"account": account, "layer": Layer.EVIDENCE}
     if account != earlier.account:  # a written title may echo the words that are being replaced
         category = Category(fragment.current.category)
-        content["title"] = revisions.drafted_title(category, fragment.current.conditions)
-    fragment.consent.revision = revisions.add_revision(record, fragment, content)
-    for column, value in consent_wording.for_agents().items():
+        content["title"] = drafted_title(category, fragment.current.conditions)
+    fragment.consent.revision = add_revision(record, fragment, content)
+    for column, value in wording_for_agents().items():
         setattr(fragment.consent, column, value)
     fragment.consent.save()
     if not fragment.in_use and fragment.state != State.EXPIRED:
@@ -130,7 +135,7 @@ def store_fragment(
         revision=fragment.revision,
         attribution=attribution,
         granted_at=record.now,
-        **consent_wording.for_agents(),
+        **wording_for_agents(),
     )
     assign_perm("contributor", pseudonym.participant, fragment)
     return fragment
@@ -146,16 +151,16 @@ def new_fragment(
         observation=seen,
         created_at=record.now,
     )
-    title = "" if revisions.repeats(seen.title, account) else seen.title
+    title = "" if repeats_revision(seen.title, account) else seen.title
     content = {
-        "title": title or revisions.drafted_title(Category(seen.category), seen.context),
+        "title": title or drafted_title(Category(seen.category), seen.context),
         "account": account,
         "work_as_imagined": seen.work_as_imagined,
         "category": seen.category,
         "conditions": seen.context,
         "supersedes": seen.supersedes,
     }
-    fragment.revision = revisions.add_revision(record, fragment, content)
+    fragment.revision = add_revision(record, fragment, content)
     evidence = Evidence.objects.create(
         workspace_id=seen.workspace_id,
         fragment=fragment,
@@ -165,3 +170,71 @@ def new_fragment(
     fragment.confidence = evidence.confidence
     fragment.save()
     return fragment
+
+
+# Making a fragment's revisions.
+
+
+def add_revision(record: Recording, fragment: Fragment, content: Mapping[str, Any]) -> Revision:
+    last = fragment.revisions.aggregate(last=Max("number"))["last"] or 0
+    return Revision.objects.create(
+        workspace_id=fragment.workspace_id,
+        fragment=fragment,
+        number=last + 1,
+        created_at=record.now,
+        **content,
+    )
+
+
+def drafted_title(category: Category, conditions: Mapping[str, Any]) -> str:
+    """Built without the account, since agents can list titles without passing the gate."""
+    where = sentences.summary(conditions)
+    return Truncator(f"{category.label}: {where}" if where else f"{category.label}").chars(
+        NAME_LIMIT
+    )
+
+
+def repeats_revision(title: str, account: str) -> bool:
+    """Whether a title gives the account away."""
+    return " ".join(account.casefold().split()).rstrip(".") in title.casefold()
+
+
+# What a page said when it asked for consent. A consent given meanwhile records that.
+
+
+class ShownWording(NamedTuple):
+    language: str
+    for_agents: str
+    for_colleagues: str
+
+
+_NOTHING = ShownWording("", "", "")
+_shown: ContextVar[ShownWording] = ContextVar("consent wording", default=_NOTHING)
+
+
+@contextmanager
+def showing_wording(shown: ShownWording) -> Iterator[None]:
+    token = _shown.set(shown)
+    try:
+        yield
+    finally:
+        _shown.reset(token)
+
+
+def wording_for_agents() -> dict[str, str]:
+    """The columns of a `Consent`. They are empty if another program asked, in its own words."""
+    return _columns(_shown.get().for_agents)
+
+
+def wording_for_colleagues() -> dict[str, str]:
+    """The columns of a `ColleagueConsent`."""
+    return _columns(_shown.get().for_colleagues)
+
+
+def _columns(text: str) -> dict[str, str]:
+    if not text:
+        return {"language": "", "wording_digest": ""}
+    digest = ConsentWording.digest_of(text)
+    if ConsentWording.text_with(digest) is None:
+        ConsentWording.objects.update_or_create(digest=digest, defaults={"text": text})
+    return {"language": _shown.get().language, "wording_digest": digest}

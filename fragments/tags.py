@@ -8,18 +8,17 @@ from django import template
 from django.urls import reverse
 from django.utils.text import capfirst
 
-from audit.console import scope
-from audit.inputs.language import in_english
+from audit.doors import scope
+from audit.doors.language import in_english
 from audit.people.roles import READERS
-from fragments import library
+from fragments import library, model_help, wording
 from fragments.conditions import sentences
-from fragments.discovery import coverage, patterns, wording
-from fragments.llm import model_drafts
-from fragments.lookup.voices import readers_voice
+from fragments.discovery import patterns
 from fragments.models import Fragment, Pattern, Question
 from fragments.models.capture import CategorySource
-from fragments.quorum import results
+from fragments.quorum import submission
 from fragments.taxonomy import Category
+from fragments.wording import readers_phrasing
 
 register = template.Library()
 register.filter("percent", wording.percent)
@@ -32,7 +31,7 @@ register.filter("summary", sentences.summary)
 @register.filter("sentences")
 def in_sentences(conditions: dict[str, Any]) -> list[str]:
     """In the page's language."""
-    return sentences.sentences(conditions, readers_voice())
+    return sentences.sentences(conditions, readers_phrasing())
 
 
 @register.filter
@@ -44,7 +43,7 @@ def read_title(title: str, conditions: dict[str, Any]) -> str:
     if category is None:
         return title
     if rest == sentences.summary(conditions):
-        rest = sentences.summary(conditions, readers_voice())
+        rest = sentences.summary(conditions, readers_phrasing())
     return f"{category.label}{colon}{rest}"
 
 
@@ -74,7 +73,7 @@ def draft_panel(fragment: Fragment) -> dict[str, Any]:
     drafts = fragment.drafts.filter(revision=fragment.agreed)
     if fragment.erased_at:
         return {}
-    return {"draft": drafts.first(), "failure": model_drafts.failure_on(fragment.agreed)}
+    return {"draft": drafts.first(), "failure": model_help.failure_on(fragment.agreed)}
 
 
 @register.simple_tag
@@ -93,7 +92,7 @@ def pattern_panel(context: template.Context, pattern: Pattern, ask: bool = False
     may_ask = ask and scope.holds(request, here, *patterns.ASKERS)
     return {
         "pattern": pattern,
-        "covering": coverage.of(here, pattern.context),
+        "covering": patterns.coverage_of(here, pattern.context),
         "may_read": scope.holds(request, here, *READERS),
         "ask_url": may_ask and f"{reverse('admin:fragments_question_add')}?{query}",
     }
@@ -106,11 +105,11 @@ def answered_questions(fragment: Fragment) -> dict[str, Any]:
 
 
 @register.inclusion_tag("fragments/widening_panel.html")
-def widening_panel(report: results.ChangeReport, *, every_edit: bool = False) -> dict[str, Any]:
+def widening_panel(report: submission.ChangeReport, *, every_edit: bool = False) -> dict[str, Any]:
     numbers = [Fragment.number_in(one.subject) for one in report.widens]
     rows = Fragment.objects.filter(workspace=report.workspace_id, number__in=numbers)
     by_ref = {fragment.ref: fragment for fragment in rows.select_related("revision")}
-    edits = report.edits if every_edit else report.edits[: results.LISTED]
+    edits = report.edits if every_edit else report.edits[: submission.LISTED]
     return {
         "report": report,
         "edits": edits,

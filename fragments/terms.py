@@ -12,22 +12,20 @@ from pydantic import AfterValidator, Field
 from audit.chain.bulk import Batch
 from audit.chain.recording import Recording
 from audit.db import prepared
-from audit.inputs.texts import LIST_LIMIT
-from audit.inputs.verbs import Input, verb
+from audit.doors.arguments import LIST_LIMIT
+from audit.doors.verbs import Input, verb
 from audit.people.actors import Actor
 from audit.people.roles import Role
 from audit.refusals import Conflict, InvalidInput, NotFound, quoted
 from fragments import events
 from fragments.conditions import fields
 from fragments.conditions.validation import Value, misspelt_field
-from fragments.conditions.values import normalise
-from fragments.conditions.vocabulary import EVERY_FIELD, NO_TERMS, Definition, Vocabulary
+from fragments.conditions.vocabulary import EVERY_FIELD, NO_TERMS, Definition, Vocabulary, normalise
 from fragments.conditions.widening import Naming
 from fragments.models import Asset, ClosedField, Term, VocabularyEdition
 from fragments.quorum import loosening
 from fragments.quorum.kinds import Apply, Columns, Edit, Effect, Kind, Wanted, in_words
-from fragments.quorum.results import Removed, Saved
-from fragments.quorum.submission import submit
+from fragments.quorum.submission import Removed, Saved, submit
 
 MOST_TERMS = 5_000
 

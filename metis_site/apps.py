@@ -1,4 +1,8 @@
+"""The site's two Django apps: its own, which connects the features, and the console."""
+
 from django.apps import AppConfig
+from django.contrib.admin.apps import AdminConfig
+from django.contrib.auth.signals import user_logged_in
 from django.core import checks
 from django.utils.translation import gettext_lazy as _
 
@@ -10,15 +14,16 @@ class SiteConfig(AppConfig):
     def ready(self) -> None:
         from audit.chain.attesting import checkpoint_made
         from audit.chain.recording import event_recorded
-        from audit.factors.record import factor_changed
         from audit.people.details import details_changed
-        from fragments.discovery import holdings
-        from fragments.discovery.interviews import closing
+        from audit.people.second_factors import factor_changed
+        from fragments.discovery import addressing
+        from fragments.interviewing import retention
         from fragments.lookup.free_text import values_erased
-        from metis_site.entry import personal_data
-        from metis_site.insight import tallying, topics
-        from metis_site.jobs import background
+        from metis_site.entry import badges
+        from metis_site.insight import topics
+        from metis_site.insight.counting import forget_values
         from metis_site.notifications import account_mail, outbox, pushing
+        from metis_site.ops import background
         from metis_site.ops.monitoring import counting
         from review.erasure import fragment_erased, person_erased, person_unlinked
 
@@ -26,15 +31,25 @@ class SiteConfig(AppConfig):
         checkpoint_made.connect(outbox.announce_checkpoint)
         person_erased.connect(outbox.forget_person)
         person_unlinked.connect(outbox.forget_person)
-        person_erased.connect(closing.erase_with_person)
-        fragment_erased.connect(closing.erase_with_fragment)
-        person_erased.connect(holdings.forget_person)
+        person_erased.connect(retention.erase_with_person)
+        fragment_erased.connect(retention.erase_with_fragment)
+        person_erased.connect(addressing.forget_person)
         person_erased.connect(topics.forget_person)
-        fragment_erased.connect(holdings.forget_fragment)
-        values_erased.connect(tallying.forget_values)
+        fragment_erased.connect(addressing.forget_fragment)
+        values_erased.connect(forget_values)
         details_changed.connect(account_mail.tell_the_old_address)
         factor_changed.connect(account_mail.tell_of_a_factor)
         outbox.filled.connect(lambda **_: background.wake(), weak=False)
-        personal_data.connect()
+        badges.connect()
         checks.register(pushing.check_services)
         counting.start()
+
+
+class ConsoleConfig(AdminConfig):
+    default_site = "metis_site.console.ConsoleSite"
+
+    def ready(self) -> None:
+        from metis_site.accounts import second_factor
+
+        super().ready()
+        user_logged_in.connect(second_factor.hold_sign_in)

@@ -7,8 +7,8 @@ from django.urls import get_resolver
 
 from metis_site import wsgi  # sets Django up, which the import below needs
 from metis_site.config.database import THREADS
-from metis_site.mcp.remote import RemoteMcp, Scope, Send
-from metis_site.ops.monitoring.requests import logged
+from metis_site.mcp.transports import RemoteMcp, Scope, Send
+from metis_site.ops.monitoring.logs import logged
 
 # Django's own ASGI handler starts a thread, and so a database connection, for every request.
 # All our views are synchronous, and a fixed pool of threads keeps its connections.

@@ -15,7 +15,7 @@ from django.db import OperationalError
 
 from audit.db.upkeep import why_unusable
 from metis_site import APPS, release
-from metis_site.ops.backup import unfinished
+from metis_site.config import home
 
 _HELP: tuple[list[str], ...] = ([], ["help"], ["--help"], ["-h"])
 
@@ -24,7 +24,7 @@ class Utility(ManagementUtility):
     def main_help_text(self, commands_only: bool = False) -> str:
         if commands_only:
             return super().main_help_text(commands_only)
-        from audit.cli.commands import Command
+        from audit.doors.commands import Command
 
         lines = [f"Metis {release()}. `metis COMMAND --help` says more.", ""]
         for name, app in sorted(get_commands().items()):
@@ -67,8 +67,8 @@ def _needs_no_site(words: list[str]) -> bool:
 
 def _run() -> None:
     load_settings()
-    if sys.argv[1:2] != ["restore"] and unfinished.mark_in(settings.METIS_HOME).exists():
-        sys.exit(unfinished.SENTENCE)
+    if sys.argv[1:2] != ["restore"] and home.restore_mark_in(settings.METIS_HOME).exists():
+        sys.exit(home.RESTORE_UNFINISHED)
     try:
         Utility(sys.argv).execute()
     except ImproperlyConfigured as error:

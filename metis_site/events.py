@@ -2,7 +2,7 @@
 
 from django.utils.translation import gettext_lazy as _
 
-from audit.chain.actions import Action
+from audit.events import Action
 
 CLOCK_CONFIRMED = Action(
     "clock.confirmed", _("A leap of the clock was confirmed as the right time")

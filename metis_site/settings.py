@@ -4,9 +4,9 @@ from datetime import timedelta
 from pathlib import Path
 from urllib.parse import urlsplit
 
-from audit.inputs.files import stored_secret
-from audit.inputs.language import ENGLISH
-from metis_site.config import home, languages, services, signon, variables
+from audit.doors.files import stored_secret
+from audit.doors.language import ENGLISH
+from metis_site.config import home, services, signon, variables
 from metis_site.config.database import database
 from metis_site.config.variables import positive_number, text
 
@@ -47,12 +47,12 @@ SESSION_COOKIE_AGE = 12 * 3_600  # a long shift; plant terminals are shared
 METIS_TABLET_IDLE_SECONDS = positive_number("METIS_TABLET_IDLE_SECONDS", 120)
 
 INSTALLED_APPS = [
-    "metis_site",
+    "metis_site.apps.SiteConfig",
     "retrieval",
     "review",
     "fragments",
     "audit",
-    "metis_site.web.apps.ConsoleConfig",
+    "metis_site.apps.ConsoleConfig",
     "django.contrib.auth",
     "django.contrib.contenttypes",
     "django.contrib.messages",
@@ -69,21 +69,21 @@ INSTALLED_APPS = [
 ]
 MIDDLEWARE = [
     "metis_site.ops.monitoring.probes.ProbeMiddleware",
-    "metis_site.ops.monitoring.requests.RequestLogMiddleware",
+    "metis_site.ops.monitoring.logs.RequestLogMiddleware",
     "django.middleware.security.SecurityMiddleware",
     "whitenoise.middleware.WhiteNoiseMiddleware",
-    "metis_site.web.content_policy.ContentPolicyMiddleware",
+    "metis_site.middleware.ContentPolicyMiddleware",
     "django.contrib.sessions.middleware.SessionMiddleware",
     "django.middleware.common.CommonMiddleware",
     "django.middleware.csrf.CsrfViewMiddleware",
     "django.contrib.auth.middleware.AuthenticationMiddleware",
     "django.contrib.messages.middleware.MessageMiddleware",
     "django.middleware.clickjacking.XFrameOptionsMiddleware",
-    "metis_site.worker_pages.unsent.UnsentWordsMiddleware",
+    "metis_site.workers.pages.UnsentWordsMiddleware",
     "metis_site.entry.sessions.TabletMiddleware",
-    "metis_site.languages.choosing.LanguageMiddleware",
+    "metis_site.workers.languages.LanguageMiddleware",
     "axes.middleware.AxesMiddleware",
-    "metis_site.web.refusal_pages.RefusalMiddleware",
+    "metis_site.middleware.RefusalMiddleware",
     "allauth.account.middleware.AccountMiddleware",
 ]
 ROOT_URLCONF = "metis_site.urls"
@@ -118,13 +118,13 @@ METIS_OIDC = signon.provider()
 METIS_OIDC_AUDIENCE, METIS_OIDC_SCOPE = signon.audience(), signon.scope()
 if METIS_OIDC:
     INSTALLED_APPS += [
-        "metis_site.signon",
+        "metis_site.accounts.signon",
         "allauth",
         "allauth.socialaccount",
         "allauth.socialaccount.providers.openid_connect",
     ]
-    ACCOUNT_ADAPTER = "metis_site.signon.adapter.AccountAdapter"
-    SOCIALACCOUNT_ADAPTER = "metis_site.signon.adapter.Adapter"
+    ACCOUNT_ADAPTER = "metis_site.accounts.signon.adapter.AccountAdapter"
+    SOCIALACCOUNT_ADAPTER = "metis_site.accounts.signon.adapter.Adapter"
     SOCIALACCOUNT_PROVIDERS = {"openid_connect": {"APPS": [METIS_OIDC]}}
     # Browsers hold a form's redirects to this too, and a provider may hand on to another.
     _ISSUER = urlsplit(METIS_OIDC["provider_id"])
@@ -133,7 +133,7 @@ if METIS_OIDC:
 # By account, since a whole plant may share one address. Wrong signatures count too.
 AXES_LOCKOUT_PARAMETERS = ["username"]
 SILENCED_SYSTEM_CHECKS = ["axes.W006", "guardian.W001"]  # GrantBackend replaces guardian's
-AXES_USERNAME_CALLABLE = "audit.people.signatures.account_tried"
+AXES_USERNAME_CALLABLE = "audit.people.signatures.attempted_username"
 AXES_FAILURE_LIMIT = 5
 AXES_COOLOFF_TIME = timedelta(minutes=15)
 AXES_RESET_COOL_OFF_ON_FAILURE_DURING_LOCKOUT = False
@@ -217,7 +217,7 @@ TEMPLATES = [
                 "django.contrib.messages.context_processors.messages",
             ],
             "libraries": {
-                "console": "audit.console.panels",
+                "console": "audit.doors.panels",
                 "fragment_tags": "fragments.tags",
                 "retrieval_tags": "retrieval.admin.panels",
             },
@@ -228,8 +228,8 @@ FORM_RENDERER = "django.forms.renderers.TemplatesSetting"
 
 LANGUAGE_CODE = ENGLISH
 # A plant's corrections come first, then ours, then Django's; see docs/languages.md.
-LOCALE_PATHS = [METIS_HOME / "locale", languages.CARRIED]
-LANGUAGES = languages.offered(LOCALE_PATHS[0])
+LOCALE_PATHS = [METIS_HOME / "locale", home.LOCALE_DIR]
+LANGUAGES = home.offered_languages(LOCALE_PATHS[0])
 LANGUAGE_COOKIE_AGE = 3_600  # it only has to last until they have signed in
 TIME_ZONE = variables.time_zone("METIS_TIME_ZONE")
 USE_TZ = True

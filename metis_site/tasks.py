@@ -2,7 +2,7 @@
 
 from celery import shared_task
 
-from metis_site.jobs import background
+from metis_site.ops import background
 
 
 @shared_task(name="metis.deliver")

@@ -1,6 +1,6 @@
 """REST routes for the gate and for escalations."""
 
-from audit.inputs.routes import WORKSPACE, Route
+from audit.doors.verbs import WORKSPACE, Route
 from fragments.api import FRAGMENT
 from retrieval import (
     broker,

@@ -10,24 +10,23 @@ from pydantic import AfterValidator, Field
 from audit.chain.digests import new_salt, salted_digest
 from audit.chain.recording import recording
 from audit.db.upkeep import database_unavailable
-from audit.inputs.texts import Name, Note
-from audit.inputs.verbs import verb
+from audit.doors.arguments import Name, Note
+from audit.doors.verbs import verb
 from audit.people.actors import Actor
 from audit.people.roles import Role
 from audit.refusals import InvalidInput
 from fragments.conditions.validation import SituationInput
-from fragments.conditions.values import normalise
+from fragments.conditions.vocabulary import normalise
 from fragments.lookup import situations
-from fragments.models.memory import Store
-from fragments.stores import receipt
-from fragments.stores.pages import ItemId, Page, Start
+from fragments.stores import passages
+from fragments.stores.models import Store
 from fragments.stores.scope import Scope, ScopeInput
-from fragments.stores.selection import Everything, Selection
+from fragments.stores.selection import ItemId, Page, Selection, Start, UnboundedSelection
 from retrieval import events
-from retrieval.answer import bounds, on_record, wording
+from retrieval.answer import bounds, decision, wording
 from retrieval.answer.decision import Answer, judge
 from retrieval.answer.results import Guidance, MemoryPage, Retrieved, TaskContext
-from retrieval.handover import safeguards
+from retrieval.escalation import safeguards
 
 DEFAULT_MAX_CHARS = bounds.DEFAULT  # of a reply to a model
 ANSWERS = (events.RETRIEVAL_ANSWERED, events.RETRIEVAL_TASK_CONTEXT)
@@ -71,7 +70,7 @@ def retrieve_guidance(
         return Retrieved(**answer.decision, guidance=guidance, note=" ".join(answer.notes))
 
     judge_at = partial(judge, actor, context, role, intent)
-    reply = on_record.answer(actor, events.RETRIEVAL_ANSWERED, judge_at, reply_with)
+    reply = decision.answer(actor, events.RETRIEVAL_ANSWERED, judge_at, reply_with)
     return bounds.fit_guidance(reply, max_chars)
 
 
@@ -88,8 +87,8 @@ def agent_memory_context(
 ) -> TaskContext:
     """Procedures, facts and past cases for a task, beside the know-how that the gate lets by."""
 
-    def search(scope: Scope, limit: int | None = max_chars) -> Selection | Everything:
-        return Selection(scope, task, limit) if limit else Everything(scope)
+    def search(scope: Scope, limit: int | None = max_chars) -> Selection | UnboundedSelection:
+        return Selection(scope, task, limit) if limit else UnboundedSelection(scope)
 
     found = _before_the_lock(actor, context, search)
 
@@ -114,11 +113,14 @@ def agent_memory_context(
         else:
             given = bounds.fill(reply, found, [one.fragment.pk for one in answer.served])
         # The salt is thrown away: Metis keeps no task label, so none can be recovered.
-        answer.facts |= {"task": salted_digest(new_salt(), task), "given": receipt.of(given)}
+        answer.facts |= {
+            "task": salted_digest(new_salt(), task),
+            "given": passages.receipt_of(given),
+        }
         return reply
 
     judge_at = partial(judge, actor, context, role, intent)
-    return on_record.answer(actor, events.RETRIEVAL_TASK_CONTEXT, judge_at, reply_with)
+    return decision.answer(actor, events.RETRIEVAL_TASK_CONTEXT, judge_at, reply_with)
 
 
 @verb
@@ -148,7 +150,7 @@ def read_memory(
             page = read(scope)
         closed = safeguards.in_force(record.workspace_id, record.now).closed
         given = [] if closed else page.passages
-        entry = record.event(events.MEMORY_READ, given=receipt.of(given))
+        entry = record.event(events.MEMORY_READ, given=passages.receipt_of(given))
     return MemoryPage(
         **bounds.by_store(given),
         next_start=None if closed else page.next_start,

@@ -1,15 +1,18 @@
 """A quality lead decides an escalation: which fragments apply, and whether the work may go on."""
 
-from dataclasses import replace
-from datetime import timedelta
-from typing import Annotated, NamedTuple
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from datetime import datetime, timedelta
+from pathlib import Path
+from typing import Annotated, Any, NamedTuple
 
+from django.conf import settings
 from pydantic import Field
 
 from audit.chain.digests import timestamp
 from audit.chain.recording import Recording, recording
-from audit.inputs.texts import Id, Note
-from audit.inputs.verbs import verb
+from audit.doors.arguments import Id, Note
+from audit.doors.verbs import verb
 from audit.models import Policy
 from audit.people.actors import Actor
 from audit.people.roles import Role
@@ -17,12 +20,83 @@ from audit.refusals import Conflict, InvalidInput, NotAllowed, NotFound, Refusal
 from fragments.conditions.validation import Value
 from fragments.lookup import free_text
 from retrieval import escalations, events, stops
-from retrieval.handover import erasure, queue, ruling_drafts
-from retrieval.handover.presentation import Presentation, present
-from retrieval.models import Applicability, Decision, Escalation, WorkAction
+from retrieval.escalation import erasure, keys, near_misses, queue
+from retrieval.escalation.presentation import Item, Judgement, Presentation, present
+from retrieval.escalations import find_escalation
+from retrieval.models import Applicability, Decision, Escalation, Ruling, WorkAction
 from review import reviews
 from review.erasure import Erased
 from review.models import Cause
+
+# Turns a decision into rulings, each with the key that finds it and the scope that it holds in.
+#
+# | Ruling | Its `scope` | | --- | --- | | `applies` | Empty: the decision's own requests say where
+# it holds | | A near miss that does not apply | `differences` and `any_value` | | A refusal at high
+# risk | `situation`: the fields that must agree | | `proceed` | `situation`, the span of its
+# `readings`, and the ids of its `requesters` |
+
+
+@dataclass(frozen=True)
+class Terms:
+    outcomes: dict[str, Applicability]  # by fragment id
+    usual_end: datetime
+    until_review_date: bool
+    any_value: bool
+
+    def is_lasting(self, item: Item) -> bool:
+        """Whether `until_review_date` and `any_value` bear on this fragment."""
+        return item.is_near_miss and self.outcomes[item.fragment.ref] != Applicability.APPLIES
+
+
+def draft_rulings(decision: Decision, shown: Presentation, terms: Terms) -> Iterator[Ruling]:
+    """The rulings that a decision makes, not yet saved."""
+
+    def ruling(outcome: str, key: str, scope: dict[str, Any], **more: Any) -> Ruling:
+        return Ruling(
+            workspace_id=decision.workspace_id,
+            decision=decision,
+            outcome=str(outcome),
+            share_key=key,
+            scope=scope,
+            **{"holds_until": terms.usual_end, **more},
+        )
+
+    for item in shown.items:
+        last = item.fragment.usable_until or terms.usual_end
+        is_extended = terms.until_review_date and terms.is_lasting(item)
+        until = last if is_extended else min(terms.usual_end, last)
+        for key, scope in dict(_place(decision, item, j, terms) for j in item.judgements).items():
+            outcome = terms.outcomes[item.fragment.ref]
+            yield ruling(outcome, key, scope, revision=item.revision, holds_until=until)
+
+    for alike in shown.situations:
+        question, scope = alike.questions[0], {"situation": alike.fixed}
+        if decision.action == WorkAction.PROCEED:
+            readings = {name: list(span) for name, span in alike.readings.items()}
+            more = {"readings": readings, "requesters": [one.pk for one in alike.requesters]}
+            yield ruling(WorkAction.PROCEED, keys.proceed(question), {**scope, **more})
+        elif not (decision.action or shown.items):
+            yield ruling(Applicability.DOES_NOT_APPLY, keys.likeness(question), scope)
+
+
+def _place(
+    decision: Decision, item: Item, judged: Judgement, terms: Terms
+) -> tuple[str, dict[str, Any]]:
+    """The key and the scope of a ruling on one fragment in one situation."""
+    revision_id, found = item.revision.pk, judged.differences
+    if terms.outcomes[item.fragment.ref] == Applicability.APPLIES:
+        return keys.release(revision_id, judged.assessment), {}
+    if not decision.escalation.is_high_risk and found:
+        scope = {"differences": near_misses.as_json(found), "any_value": terms.any_value}
+        return keys.near_miss(revision_id, found, any_value=terms.any_value), scope
+    if decision.escalation.is_high_risk:
+        work = judged.question.situation
+        same = {name: work.given[name] for name in keys.SAME_WORK if name in work.given}
+        return keys.refusal(revision_id, found, work), {"situation": same}
+    return "", {}  # nothing differs any more, so there is nothing to rule on
+
+
+# A quality lead decides an escalation: which fragments apply, and whether the work may go on.
 
 Ids = Annotated[list[Id], Field(max_length=1_000)]
 
@@ -103,7 +177,7 @@ def _decide(
         raise StaleView(f"{escalation.ref} has been decided already, so yours is not recorded.")
     outcome = _stated(answer.outcome, answer.action, shown)
     policy = Policy.of(record.workspace_id)
-    terms = ruling_drafts.Terms(
+    terms = Terms(
         outcomes=_outcomes(shown, outcome, answer.fragments, answer.also_refer),
         usual_end=record.now + timedelta(hours=policy.decision_hours),
         until_review_date=bool(answer.until_review_date),
@@ -186,7 +260,7 @@ def _outcomes(
     return outcomes
 
 
-def _check_reach(escalation: Escalation, shown: Presentation, terms: ruling_drafts.Terms) -> None:
+def _check_reach(escalation: Escalation, shown: Presentation, terms: Terms) -> None:
     for name in ("until_review_date", "any_value"):
         if getattr(terms, name) and escalation.is_high_risk:
             raise InvalidInput(
@@ -196,11 +270,9 @@ def _check_reach(escalation: Escalation, shown: Presentation, terms: ruling_draf
             raise InvalidInput("is only for a near miss that does not apply.", field=name)
 
 
-def _record(
-    record: Recording, decision: Decision, shown: Presentation, terms: ruling_drafts.Terms
-) -> None:
+def _record(record: Recording, decision: Decision, shown: Presentation, terms: Terms) -> None:
     escalation, said = decision.escalation, {}
-    for ruling in ruling_drafts.rulings(decision, shown, terms):
+    for ruling in draft_rulings(decision, shown, terms):
         ruling.save()
         ref = ruling.revision.fragment.ref if ruling.revision else ""
         said[ref, ruling.outcome] = [ref, ruling.outcome, timestamp(ruling.holds_until)]
@@ -260,3 +332,38 @@ def erase_words_at(record: Recording, seqs: list[int]) -> int:
     if values := free_text.values_only_in(record.workspace_id, seqs, up_to=up_to):
         erasure.erase_values(record, values)
     return len(values)
+
+
+# How far `metis escalation show` showed each lead, so that `decide` covers nothing newer.
+#
+# A look without `--as` could be anyone's. Of those the earliest undecided one is kept, so that a
+# later look by somebody else never widens a decision.
+
+
+def remember_shown(actor: Actor, task_id: str, through: int) -> int:
+    """Returns how far the bookmark now reaches."""
+    escalation = find_escalation(actor, task_id)
+    path = _path(escalation, None if actor.is_operator else actor)
+    if actor.is_operator and (earlier := _read(path)) and earlier > escalation.decided_through:
+        return earlier
+    path.parent.mkdir(exist_ok=True)
+    path.write_text(str(through))
+    return through
+
+
+def last_shown(lead: Actor, task_id: str) -> int | None:
+    escalation = Escalation.with_ref(lead.workspace.pk, task_id.strip()).first()
+    if escalation is None:
+        return None
+    return _read(_path(escalation, lead)) or _read(_path(escalation, None))
+
+
+def _path(escalation: Escalation, lead: Actor | None) -> Path:
+    whose = f"@{lead.participant.pk}" if lead else ""
+    return Path(
+        settings.METIS_HOME, "shown", f"{escalation.workspace_id}.{escalation.number}{whose}"
+    )
+
+
+def _read(path: Path) -> int | None:
+    return int(path.read_text() or 0) if path.exists() else None

@@ -7,8 +7,8 @@ from django.db.models import QuerySet
 from pydantic import Field
 
 from audit.chain import clock
-from audit.inputs.texts import Id, Offset, PageSize
-from audit.inputs.verbs import Result, page, verb
+from audit.doors.arguments import Id, Offset, PageSize
+from audit.doors.verbs import Result, page, verb
 from audit.people.actors import Actor
 from audit.people.permissions import holders
 from audit.people.roles import READERS, Role
@@ -20,9 +20,9 @@ from fragments.terms import vocabulary_of
 from retrieval.answer import bounds, wording
 from retrieval.answer.consultation import Consultation, consult, stops_over
 from retrieval.answer.results import WithVerdict
+from retrieval.escalation import near_misses, safeguards
+from retrieval.escalation.presentation import REQUESTS_SHOWN, present
 from retrieval.gate import Question, Reason
-from retrieval.handover import near_misses, safeguards
-from retrieval.handover.presentation import REQUESTS_SHOWN, present
 from retrieval.models import (
     Applicability,
     Decision,

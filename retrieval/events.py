@@ -2,7 +2,7 @@
 
 from django.utils.translation import gettext_lazy as _
 
-from audit.chain.actions import Action
+from audit.events import Action
 
 ESCALATION_DECIDED = Action(
     "escalation.decided", _("A person decided an escalation"), official=True

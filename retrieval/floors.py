@@ -7,8 +7,8 @@ from pydantic import Field
 
 from audit.chain import integrity
 from audit.chain.recording import recording
-from audit.inputs.texts import Id
-from audit.inputs.verbs import Result, verb
+from audit.doors.arguments import Id
+from audit.doors.verbs import Result, verb
 from audit.models import Policy
 from audit.people.actors import Actor
 from audit.people.permissions import holders

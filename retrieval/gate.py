@@ -14,7 +14,7 @@ from fragments.conditions.fields import EXCLUSIONS
 from fragments.conditions.matching import Conditions, Match, Situation, flattened
 from fragments.conditions.ranges import Side
 from fragments.conditions.sentences import clauses, either, label
-from fragments.conditions.values import as_list, normalise
+from fragments.conditions.vocabulary import as_list, normalise
 from fragments.states import Layer, State
 
 

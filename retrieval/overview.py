@@ -4,7 +4,7 @@ from django.utils import timezone
 from pydantic import Field
 
 from audit.chain.verification import verify_recent
-from audit.inputs.verbs import Result, verb
+from audit.doors.verbs import Result, verb
 from audit.models import Policy
 from audit.people.actors import Actor
 from audit.people.permissions import holders

@@ -8,13 +8,13 @@ from typing import Any
 
 from django.db.models import Count
 
-from audit.inputs.texts import Id, Offset, PageSize
-from audit.inputs.verbs import Result, page, verb
+from audit.doors.arguments import Id, Offset, PageSize
+from audit.doors.verbs import Result, page, verb
 from audit.models import Entry
 from audit.people.actors import Actor
 from fragments.conditions.fields import NAMED
 from fragments.conditions.sentences import in_full
-from fragments.conditions.values import as_list
+from fragments.conditions.vocabulary import as_list
 from fragments.lifecycle import access
 from fragments.lookup import free_text
 from fragments.models import Fragment

@@ -9,15 +9,15 @@ from pydantic import Field
 
 from audit.chain import clock
 from audit.chain.recording import METIS, Recording, recording
-from audit.inputs.texts import Id, Note, Offset, PageSize
-from audit.inputs.verbs import Result, page, verb
+from audit.doors.arguments import Id, Note, Offset, PageSize
+from audit.doors.verbs import Result, page, verb
 from audit.people.actors import Actor
 from audit.people.roles import Role
 from audit.refusals import Conflict, NotFound, quoted
 from fragments.conditions.sentences import clauses
 from fragments.models import Fragment
-from retrieval import escalations, stops
-from retrieval.handover import lookup, near_misses, spans, stop_reach
+from retrieval import escalations, stop_reach, stops
+from retrieval.escalation import near_misses, ruling_lookup, situations
 from retrieval.models import Applicability, Escalation, Ruling, Stop, WorkAction
 
 Reason = Annotated[Note | None, Field(description="Why. It stays off the chain.")]
@@ -58,7 +58,7 @@ def lift_ruling(actor: Actor, /, *, ruling_id: Id, reason: Reason = None) -> Rul
             raise NotFound(f"There is no ruling {quoted(ruling_id)}; see `metis ruling list`.")
         if not (ruling := _binding({record.workspace_id: record.now}).filter(pk__in=named).first()):
             raise Conflict(f"{ruling_id} is not in force, so there is nothing to lift.")
-        lookup.end_early(record, [ruling], reason or "", sender=actor.uri)
+        ruling_lookup.end_early(record, [ruling], reason or "", sender=actor.uri)
     return _described(ruling)
 
 
@@ -75,7 +75,7 @@ def end_decision(actor: Actor, /, *, task_id: Id, reason: Reason = None) -> list
             )
         for stop in held:
             stops.lift(record, actor, stop, reason or "")
-        lookup.end_early(record, rulings, reason or "", sender=actor.uri)
+        ruling_lookup.end_early(record, rulings, reason or "", sender=actor.uri)
     return [*map(_described_stop, held), *map(_described, rulings)]
 
 
@@ -84,7 +84,7 @@ def end_releases(record: Recording, fragment: Fragment) -> None:
     releases = Ruling.objects.filter(
         revision__fragment=fragment, outcome=Applicability.APPLIES, holds_until__gt=record.now
     )
-    lookup.end_early(record, releases, "Harm was reported.", sender=METIS)
+    ruling_lookup.end_early(record, releases, "Harm was reported.", sender=METIS)
 
 
 def decided_on(escalation: Escalation) -> tuple[list[Stop], list[Ruling]]:
@@ -113,7 +113,7 @@ def where(ruling: Ruling) -> str:
         return f"On every machine that it is about, where {said}"
     if "situation" not in scope:
         return "On that machine, where the same fragments are withheld for the same reasons"
-    readings = spans.clauses(spans.from_json(scope.get("readings", {})))
+    readings = situations.span_clauses(situations.spans_from_json(scope.get("readings", {})))
     who = "those who asked" if ruling.outcome == WorkAction.PROCEED else "every agent"
     return f"For {who}, where {'; '.join([*clauses(scope['situation']), *readings])}"
 

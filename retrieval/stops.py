@@ -8,11 +8,11 @@ from django.db.models import F, Q, QuerySet
 from pydantic import Field
 
 from audit.chain import clock
+from audit.chain.bulk import each_due
 from audit.chain.digests import timestamp
-from audit.chain.due import each_due
 from audit.chain.recording import METIS, Recording, recording
-from audit.inputs.texts import Id, Note, Offset, PageSize
-from audit.inputs.verbs import Result, page, verb
+from audit.doors.arguments import Id, Note, Offset, PageSize
+from audit.doors.verbs import Result, page, verb
 from audit.models import Participant, Policy, Workspace
 from audit.people.actors import Actor
 from audit.people.roles import READERS, Role
@@ -21,13 +21,13 @@ from fragments.conditions import fields
 from fragments.conditions.matching import Situation, flattened, nested
 from fragments.conditions.placeholders import is_placeholder
 from fragments.conditions.validation import ConditionsInput, Value
-from fragments.conditions.values import as_list, normalise
+from fragments.conditions.vocabulary import as_list, normalise
 from fragments.lookup import completions
 from fragments.terms import vocabulary_of
-from retrieval import events, gate
-from retrieval.handover import lookup, stop_reach
-from retrieval.handover.stop_reach import Reach, Register
+from retrieval import events, gate, stop_reach
+from retrieval.escalation import ruling_lookup
 from retrieval.models import Applicability, Escalation, Ruling, Stop, WorkAction
+from retrieval.stop_reach import Reach, Register
 
 PLACERS = (Role.ESCALATION, Role.REVIEWER)
 SEEN_BY = (Role.ESCALATION, *READERS)
@@ -231,7 +231,7 @@ def _end_goes(record: Recording, stop: Stop) -> None:
         outcome__in=[WorkAction.PROCEED, Applicability.APPLIES],
     ).select_related("decision__escalation")
     reason = f"The work was stopped ({stop.ref})."
-    lookup.end_early(record, filter(is_covered, goes.order_by("pk")), reason, sender=METIS)
+    ruling_lookup.end_early(record, filter(is_covered, goes.order_by("pk")), reason, sender=METIS)
 
 
 def _tell_of_its_end(record: Recording, stop: Stop) -> None:

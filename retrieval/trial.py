@@ -7,8 +7,8 @@ from django.utils.translation import gettext_lazy as _
 from pydantic import Field
 
 from audit.chain import clock
-from audit.inputs.texts import Uri
-from audit.inputs.verbs import verb
+from audit.doors.arguments import Uri
+from audit.doors.verbs import verb
 from audit.models import Entry, Workspace
 from audit.people.actors import Actor
 from audit.people.roles import READERS
@@ -17,13 +17,13 @@ from fragments.conditions import sentences
 from fragments.conditions.matching import flattened, nested
 from fragments.conditions.ranges import Range
 from fragments.conditions.validation import SituationInput
-from fragments.conditions.values import as_list
+from fragments.conditions.vocabulary import as_list
 from fragments.lookup import free_text, situations
 from fragments.models import Fragment
 from retrieval import broker, gate
 from retrieval.answer import candidates, wording
 from retrieval.answer.consultation import NOBODY, Verdict, consult
-from retrieval.handover.risk import Risk
+from retrieval.escalation.safeguards import Risk
 from retrieval.models import Ruling
 
 SHOWN = 30

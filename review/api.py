@@ -1,6 +1,6 @@
 """REST routes for the Mission Group's work, and for contests."""
 
-from audit.inputs.routes import WORKSPACE, Route
+from audit.doors.verbs import WORKSPACE, Route
 from fragments.api import FRAGMENT
 from review import briefing, contests, erasure, retirement, reviews, voting
 from review.queue import bulk

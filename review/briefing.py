@@ -2,8 +2,8 @@
 
 from collections.abc import Callable
 
-from audit.inputs.texts import Id
-from audit.inputs.verbs import Result, verb
+from audit.doors.arguments import Id
+from audit.doors.verbs import Result, verb
 from audit.people.actors import Actor
 from audit.people.roles import READERS
 from audit.refusals import NotFound
@@ -11,7 +11,7 @@ from fragments import recurrence
 from fragments.conditions.sentences import sentences
 from fragments.lifecycle import access
 from review import reviews
-from review.approval import amendments, differences, overlaps, proposals
+from review.approval import overlaps, proposals
 from review.models import ContestAction, Review
 
 # The apps above add what they know of a review's fragment.
@@ -46,8 +46,8 @@ def show_review(actor: Actor, /, *, fragment_id: Id) -> Briefing:
     if review is None:
         raise NotFound(f"{fragment.ref} is not in review; list the open reviews.")
     terms, earlier = (
-        differences.in_words(review.on_the_table),
-        differences.in_words(fragment.current),
+        proposals.differences_in_words(review.on_the_table),
+        proposals.differences_in_words(fragment.current),
     )
     return Briefing(
         fragment_id=fragment.ref,
@@ -75,13 +75,13 @@ def show_review(actor: Actor, /, *, fragment_id: Id) -> Briefing:
 
 
 def _voided_notes(actor: Actor, review: Review) -> list[str]:
-    if not (voided := amendments.last_voided(review, actor.participant)):
+    if not (voided := proposals.last_voided(review, actor.participant)):
         return []
-    vote, now = voided.vote, differences.in_words(review.on_the_table)
+    vote, now = voided.vote, proposals.differences_in_words(review.on_the_table)
     whose = "Your approval" if voided.is_own else f"The approval of {vote.signed_name}"
     return [f"{whose} was voided, because {vote.get_void_reason_display()}."] + [
         f"Since that approval, {name} changed from “{was}” to “{now[name]}”."
-        for name, was in differences.in_words(vote.revision).items()
+        for name, was in proposals.differences_in_words(vote.revision).items()
         if was != now[name]
     ]
 

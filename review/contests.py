@@ -2,13 +2,16 @@
 
 from typing import Annotated
 
+from django import forms
+from django.utils.translation import gettext_lazy
 from pydantic import Field
 
-from audit.chain.actions import Action
 from audit.chain.recording import Recording, recording
-from audit.inputs.language import for_the_reader as _
-from audit.inputs.texts import Account, Id, Note, Uri
-from audit.inputs.verbs import Result, verb
+from audit.doors.arguments import Account, Id, Note, Uri
+from audit.doors.forms import VerbForm, paragraph
+from audit.doors.language import for_the_reader as _
+from audit.doors.verbs import Result, verb
+from audit.events import Action
 from audit.models import Participant, Pseudonym
 from audit.people import members
 from audit.people.actors import Actor
@@ -194,3 +197,23 @@ def _record(record: Recording, actor: Actor, contest: Contest, action: Action) -
         relayed_by=actor.name_for(action) if contest.relayed_by else None,
     )
     return entry.task_id
+
+
+# The form that both the console and the worker's pages use to contest a fragment.
+
+
+class ContestForm(VerbForm):
+    action = forms.ChoiceField(
+        label=gettext_lazy("What is the matter?"),
+        widget=forms.RadioSelect,
+        choices=[
+            (ContestAction.CHALLENGE, gettext_lazy("I doubt that it is right")),
+            (ContestAction.CORRECT, gettext_lazy("It needs correcting")),
+            (ContestAction.SUPERSEDE, gettext_lazy("There is a better way now")),
+            (ContestAction.RE_ELICIT, gettext_lazy("Its contributor should be asked again")),
+        ],
+    )
+    rationale = paragraph(gettext_lazy("Your reason"))
+    proposed_correction = paragraph(
+        gettext_lazy("What it should say instead, if you know"), required=False
+    )

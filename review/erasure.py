@@ -8,10 +8,10 @@ from django.dispatch import Signal
 from django.utils.translation import gettext as _
 
 from audit.chain import bulk
-from audit.chain.due import give_way
+from audit.chain.bulk import let_others_lock
 from audit.chain.recording import METIS, Recording, recording
-from audit.inputs.texts import Id, Uri
-from audit.inputs.verbs import Result, verb
+from audit.doors.arguments import Id, Uri
+from audit.doors.verbs import Result, verb
 from audit.models import Participant, Pseudonym, Workspace
 from audit.people.actors import Actor
 from audit.people.roles import Role
@@ -104,7 +104,7 @@ def finish(actor: Actor, requests: Iterable[ErasureRequest]) -> None:
             with recording(actor) as record:
                 for work in own:  # read again under the lock: a sweep may have been first
                     _advance(record, actor, work, UNDER_ONE_LOCK)
-            give_way()
+            let_others_lock()
         request.refresh_from_db()
 
 
@@ -119,7 +119,7 @@ def erase_postponed(workspace: Workspace) -> None:
                 apps.get_model(one.model).resume_erasure(one.row, one.fields)
                 one.delete()
             record.event(events.ERASURE_RESUMED)
-        give_way()
+        let_others_lock()
 
 
 def catch_up(workspace: Workspace) -> None:

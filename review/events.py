@@ -2,7 +2,7 @@
 
 from django.utils.translation import gettext_lazy as _
 
-from audit.chain.actions import Action
+from audit.events import Action
 
 CHANGE_REQUEST_RAISED = Action(
     "change_request.raised", _("A reviewer asked for a procedure to be changed"), official=True

@@ -6,14 +6,14 @@ The gate reads the clock for itself, so nothing here decides what is served.
 from datetime import timedelta
 
 from audit.chain import clock
+from audit.chain.bulk import each_due
 from audit.chain.digests import timestamp
-from audit.chain.due import each_due
 from audit.chain.recording import Recording
 from audit.models import Policy, Workspace
 from fragments import states
 from fragments.models import Fragment
 from review import events, reviews
-from review.approval import departures, referrals
+from review.approval import promotion, referrals
 from review.models import Cause
 
 
@@ -21,7 +21,7 @@ def catch_up(workspace: Workspace) -> None:
     now, notice = clock.now(workspace.pk), timedelta(Policy.of(workspace.pk).renewal_notice_days)
     in_use = Fragment.objects.in_use().filter(workspace=workspace)
     each_due(workspace, in_use.filter(usable_until__lte=now), _expire)
-    departures.catch_up(workspace)
+    promotion.void_departed(workspace)
     referrals.catch_up(workspace)
     referrals.refer_unsound(workspace)
     each_due(

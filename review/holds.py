@@ -5,8 +5,8 @@ from typing import Any
 
 from audit.chain.governed import Governed
 from audit.chain.recording import recording
-from audit.inputs.texts import Id, Note
-from audit.inputs.verbs import Result, verb
+from audit.doors.arguments import Id, Note
+from audit.doors.verbs import Result, verb
 from audit.people.actors import Actor
 from audit.people.roles import Role
 from audit.refusals import Conflict, NotFound, quoted

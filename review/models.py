@@ -5,7 +5,7 @@ from django.utils.translation import gettext_lazy as _
 
 from audit.chain import integrity
 from audit.chain.governed import Governed, Guarded, Numbered
-from audit.inputs.texts import URI_LIMIT
+from audit.doors.arguments import URI_LIMIT
 from audit.models import Participant, Pseudonym, Workspace
 from audit.people.roles import Channel
 from fragments.models import Fragment, Revision
@@ -95,7 +95,7 @@ class Review(Guarded, Numbered):
 
 
 class LinkedChange(Governed):
-    """How a procedure or an asset changed, as `differences.changed_passages` gives it."""
+    """How a procedure or an asset changed, as `descriptions.changed_passages` gives it."""
 
     recorded_fields = {1: "workspace review label pieces"}
 

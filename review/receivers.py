@@ -10,14 +10,14 @@ from audit.chain.governed import erasing
 from audit.chain.recording import METIS, Recording, event_recorded
 from audit.people import members
 from audit.refusals import Refusal
-from fragments.conditions.rules import Rule, Served
-from fragments.lifecycle import revisions, signals
+from fragments import signals, storing
+from fragments.conditions.meanings import Rule, Served
 from fragments.models import Fragment, MemoryItem, Whisper
 from fragments.quorum import loosening
 from fragments.states import Layer
 from review import erasure, events, holds, reviews
-from review.approval import departures, overlaps, promotion, proposals, referrals, tally
-from review.change_requests import following
+from review.approval import overlaps, promotion, proposals, referrals, tally
+from review.change_requests import raising
 from review.models import STANDING, Cause, Review, VoidReason, Vote
 
 
@@ -27,13 +27,13 @@ def connect() -> None:
     signals.rewording_expected.connect(_foresee_overlaps)
     signals.linked_changed.connect(referrals.revisit)
     signals.change_settled.connect(referrals.catch_up)
-    signals.linked_changed.connect(following.note_revision, sender=MemoryItem)
+    signals.linked_changed.connect(raising.note_revision, sender=MemoryItem)
     for ending in (events.FRAGMENT_RETIRED, events.FRAGMENT_SUPERSEDED, events.FRAGMENT_WITHDRAWN):
-        event_recorded.connect(following.end_with_fragment, sender=ending)
-    erasure.fragment_erased.connect(following.erase_words)
+        event_recorded.connect(raising.end_with_fragment, sender=ending)
+    erasure.fragment_erased.connect(raising.erase_words)
     erasing.connect(holds.keep_held_words)
-    members.roles_coming.connect(departures.before_return)
-    members.reviewer_left.connect(departures.catch_up)
+    members.roles_coming.connect(promotion.before_return)
+    members.reviewer_left.connect(promotion.void_departed)
     loosening.protect(_approved_proposals, read_from=[Review, Vote])
 
 
@@ -93,7 +93,7 @@ def _follow_the_worker(record: Recording, whisper: Whisper, agreed: str | None, 
         if fragment.in_use and agreed != fragment.current.account:
             fragment.contested = True  # its own contributor now says something else
             fragment.save()
-    review.proposal = revisions.add_revision(record, fragment, content)
+    review.proposal = storing.add_revision(record, fragment, content)
     review.version += 1
     review.save()
     record.event(events.REVIEW_REWORDED, fragment.ref, sender=METIS, review=review.ref)

@@ -7,8 +7,8 @@ from django.utils.translation import gettext_lazy as _
 from pydantic import Field
 
 from audit.chain.recording import Recording, recording
-from audit.inputs.texts import Id, Note
-from audit.inputs.verbs import Result, verb
+from audit.doors.arguments import Id, Note
+from audit.doors.verbs import Result, verb
 from audit.models import Entry
 from audit.people.actors import Actor
 from audit.people.roles import Role
@@ -18,7 +18,7 @@ from fragments.lifecycle import access
 from fragments.models import Fragment
 from fragments.states import State
 from review import events, reviews
-from review.change_requests import following
+from review.change_requests import raising
 from review.change_requests.models import ChangeRequest
 
 
@@ -62,7 +62,7 @@ def retire(
 
 def _absorbing(fragment: Fragment, request_id: str | None) -> ChangeRequest:
     """The contributor is told which procedure has their know-how, so there must be one."""
-    answered = following.answered(fragment)
+    answered = raising.answered(fragment)
     if request_id:
         answered = answered.filter(number=ChangeRequest.number_in(request_id))
     if not answered:

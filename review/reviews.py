@@ -5,8 +5,8 @@ from datetime import datetime
 from django.db.models import Prefetch
 
 from audit.chain.recording import METIS, Recording, recording
-from audit.inputs.texts import Id, Note, Offset, PageSize
-from audit.inputs.verbs import Result, page, verb
+from audit.doors.arguments import Id, Note, Offset, PageSize
+from audit.doors.verbs import Result, page, verb
 from audit.models import Policy
 from audit.people.actors import Actor
 from audit.people.roles import READERS, Role

@@ -14,7 +14,7 @@ from hypothesis import settings as hypothesis_settings
 
 from audit.chain import ledger
 from audit.people.policy import set_policy
-from metis_site.jobs import background
+from metis_site.ops import background
 from tests import databases
 from tests.plant import PASSWORD, Plant
 from tests.site import PUMP_DEMO, Site

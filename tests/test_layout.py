@@ -6,7 +6,7 @@ from importlib import import_module
 import grimp
 import pytest
 
-from audit.console.panels import PANELS
+from audit.doors.panels import PANELS
 from tests.site import ROOT
 
 APPS = ["audit", "fragments", "review", "retrieval", "metis_site"]
@@ -53,7 +53,7 @@ FIRST_RELEASE = {
 @pytest.mark.parametrize("app", APPS)
 def test_an_app_declares_its_actions_in_one_file(app):
     declaring = [p for p in (ROOT / app).rglob("*.py") if " Action(" in p.read_text()]
-    assert set(declaring) - {ROOT / "audit/chain/actions.py"} == {ROOT / app / "events.py"}
+    assert declaring == [ROOT / app / "events.py"]
 
 
 def test_no_modules_import_each_other_in_a_circle():

@@ -15,8 +15,8 @@ from fragments.lookup import neighbours
 from fragments.models import Asset, MemoryItem, Term
 from fragments.quorum import approvals, loosening
 from fragments.records import upserts
-from metis_site.jobs.periodic import sweep
 from metis_site.loading import loader, planning
+from metis_site.ops.sweep import sweep_once
 from retrieval import recall
 from review import erasure, holds, reviews, voting
 from review.approval import referrals
@@ -164,7 +164,7 @@ def test_only_a_quick_assessment_is_ever_made_under_the_lock(plant, monkeypatch,
 def test_a_load_puts_long_texts_in_smaller_batches(plant, monkeypatch):
     monkeypatch.setattr(planning, "_CHARACTERS_IN_A_BATCH", 25)
     rows = "".join(f"Plate {n},Rated {n} kW\n" for n in range(5))
-    loader.carry_out(
+    loader.apply_plan(
         loader.plan(plant.quality, "facts", "f.csv", f"source,content\n{rows}".encode())
     )
     assert [len(one.facts["changes"]) for one in plant.entries("memory.saved")] == [2, 2, 1]
@@ -224,7 +224,7 @@ def test_the_sweep_makes_the_referrals_that_a_crash_cut_off(plant, three):
     with crashing(referrals, "_note_some"):
         save_assets(plant, ["P-0", "P-1", "P-2"], "L2")
     assert len(reviews.list_reviews(plant.quality)) == 1
-    sweep()
+    sweep_once()
     assert sorted(one.fragment_id for one in reviews.list_reviews(plant.quality)) == three
 
 
@@ -307,7 +307,7 @@ def test_the_sweep_finishes_an_erasure_with_what_was_agreed_to_meanwhile(plant, 
     with crashing(erasure, "finish"):
         erasure.erase_person(plant.worker, uri=plant.worker.uri)
     plant.answer(open_whisper)
-    assert not sweep().errors
+    assert not sweep_once().errors
     assert (ErasureRequest.objects.get().done, tables_holding(ACCOUNT)) == (True, set())
     assert len(plant.entries("fragment.erased")) == 4
     assert verify_chain(plant.auditor).verified

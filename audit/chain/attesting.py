@@ -6,15 +6,15 @@ from datetime import timedelta
 from django.dispatch import Signal
 
 from audit import events
-from audit.chain import checkpoints, clock, ledger, replay, triggers, verification
+from audit.chain import checkpoints, clock, ledger, reconciliation, triggers, verification
 from audit.chain.checkpoints import Checkpoint
 from audit.chain.digests import timestamp
 from audit.chain.governed import Guarded
 from audit.chain.models import Chain, Entry
 from audit.chain.recording import recording
 from audit.db.locks import locked
-from audit.inputs.texts import Id
-from audit.inputs.verbs import verb
+from audit.doors.arguments import Id
+from audit.doors.verbs import verb
 from audit.models import Workspace
 from audit.people.actors import Actor
 from audit.people.roles import Role
@@ -36,7 +36,7 @@ def make_checkpoint(actor: Actor, /) -> Checkpoint:
         chain, last = Chain.objects.get(pk=actor.workspace.pk), checkpoints.last(actor.workspace.pk)
         if last and (last.length, last.head) == (chain.length, chain.head):
             return last
-        if not (verification.links_hold(chain, since=last) and ledger.is_level(chain.pk)):
+        if not (verification.links_hold(chain, since=last) and ledger.is_in_sync(chain.pk)):
             raise Conflict(
                 "The chain does not verify, so it is not signed; run `metis audit verify`."
             )
@@ -72,7 +72,7 @@ def acknowledge(actor: Actor, /, *, reference: Id) -> list[str]:
     """
     if not actor.is_operator:
         raise NotAllowed("Only the site's operator acknowledges changes, on the command line.")
-    found = list(replay.findings(actor.workspace.pk))
+    found = list(reconciliation.findings(actor.workspace.pk))
     acknowledging.send(Workspace, workspace=actor.workspace)
     for finding in found:
         with recording(actor) as record:

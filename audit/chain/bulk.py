@@ -1,20 +1,25 @@
-"""Saves many governed rows in a few statements, so that the chain's lock is held only briefly."""
+"""Changing many rows without holding the chain's lock for long."""
 
 # ruff: noqa: S608 - only our own table and column names are put into the statements
 
-from collections.abc import Iterable, Sequence
-from typing import Any, NamedTuple
+import time
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any, NamedTuple, TypeVar
 
-from django.db import DEFAULT_DB_ALIAS, connections
-from django.db.models import QuerySet
+from django.db import DEFAULT_DB_ALIAS, connection, connections
+from django.db.models import Model, QuerySet
 from django.dispatch import Signal
 from django.utils import timezone
 
 from audit.chain import integrity
-from audit.chain.actions import Action
 from audit.chain.governed import Governed, empty
 from audit.chain.models import Change, key_of
-from audit.chain.recording import Recording
+from audit.chain.recording import Recording, recording
+from audit.events import Action
+from audit.models import Workspace
+from audit.people.actors import Actor
+
+# Saves many governed rows in a few statements, so that the chain's lock is held only briefly.
 
 IN_ONE_ENTRY = 500
 
@@ -150,3 +155,25 @@ def _marks(values: Sequence[object]) -> str:
 def _execute(statement: str, rows: list[list[Any]]) -> None:
     with connections[DEFAULT_DB_ALIAS].cursor() as cursor:
         cursor.executemany(statement, rows)
+
+
+# Work that falls due with time. It may run twice, or in two processes, with no second effect.
+
+Row = TypeVar("Row", bound=Model)
+
+
+def each_due(
+    workspace: Workspace, due: QuerySet[Row], step: Callable[[Recording, Row], None]
+) -> None:
+    """Handles each due row in its own transaction, so that retrievals get a turn in between."""
+    for pk in sorted(due.values_list("pk", flat=True)):
+        with recording(Actor.metis(workspace)) as record:
+            for row in due.filter(pk=pk):  # read again under the lock: another may have been first
+                step(record, row)
+        let_others_lock()
+
+
+def let_others_lock() -> None:
+    """Between transactions. A lock that is taken again at once may never reach a waiting caller."""
+    if not connection.in_atomic_block:
+        time.sleep(0.003)

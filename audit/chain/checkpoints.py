@@ -12,8 +12,8 @@ from django.conf import settings
 from pydantic import ValidationError
 
 from audit.chain import ledger
-from audit.inputs.files import parse_json, stored_secret
-from audit.inputs.verbs import Result
+from audit.doors.files import parse_json, stored_secret
+from audit.doors.verbs import Result
 from audit.refusals import InvalidInput
 
 if TYPE_CHECKING:

@@ -10,8 +10,8 @@ from chap_coordinator.types import TaskHistoryEntry
 
 from audit.chain import ledger
 from audit.chain.models import Chain, ChapObject, Entry
-from audit.inputs.verbs import verb
-from audit.people import role_history
+from audit.doors.verbs import verb
+from audit.people import permissions
 from audit.people.actors import Actor
 from audit.people.roles import MEMBER_READERS, READERS
 from audit.refusals import NotAllowed
@@ -23,7 +23,7 @@ def export_chain(actor: Actor, /) -> Iterator[str]:
     actor.require(*READERS)
     chain = Chain.objects.get(pk=actor.workspace.pk)
     # An export has to verify, so nothing can be left out of it.
-    if not actor.holds(*MEMBER_READERS) and role_history.gives_a_contributor_away(chain.pk):
+    if not actor.holds(*MEMBER_READERS) and permissions.would_identify_contributor(chain.pk):
         raise NotAllowed(
             "The whole chain could show a reviewer whose a fragment is; an auditor can export it."
         )

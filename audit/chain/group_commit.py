@@ -1,6 +1,6 @@
 """Appends the events of threads that wait for one workspace, in a single transaction.
 
-The first to arrive takes the chain's lock, confirms the reading of everyone who is waiting by
+The first to arrive takes the chain's lock, confirms the read set of everyone who is waiting by
 then, and commits their entries together. No thread returns before that commit.
 """
 
@@ -14,14 +14,14 @@ from typing import Any, NamedTuple
 
 from django.db import connection, models
 
-from audit.chain import readings
-from audit.chain.actions import Action
+from audit.chain import read_sets
 from audit.chain.models import Entry
-from audit.chain.readings import Reading
+from audit.chain.read_sets import ReadSet
 from audit.chain.recording import event_recorded, hold_chain
 from audit.chain.writer import PlainEvent
-from audit.db import prepared, statements
+from audit.db import prepared
 from audit.db.upkeep import waiting_room
+from audit.events import Action
 from audit.refusals import Refusal
 
 
@@ -35,26 +35,26 @@ class Draft(NamedTuple):
 Redraft = Callable[[datetime], Draft | None]
 
 
-def append(reading: Reading, action: Action, draft: Draft, redraft: Redraft) -> Entry | None:
-    """Record the draft if its reading still holds, or else what `redraft` gives under the lock.
+def append(read_set: ReadSet, action: Action, draft: Draft, redraft: Redraft) -> Entry | None:
+    """Record the draft if its read set still holds, or else what `redraft` gives under the lock.
 
     `redraft` only reads, and may run in another thread. None, from it or from this, means that
     nothing is written, and that the caller must take the lock itself.
     """
-    waiter = _Waiter(reading, action, draft, redraft)
+    waiter = _Waiter(read_set, action, draft, redraft)
     waiter.write_out()
-    if not (waiter.event and reading.sender_has_joined):
+    if not (waiter.event and read_set.sender_has_joined):
         return None
     if connection.in_atomic_block:  # this transaction may yet be rolled back, so it takes no other
         _commit(waiter, lambda: [waiter])
     else:
-        _groups[reading.workspace_id].join(waiter)
+        _groups[read_set.workspace_id].join(waiter)
     return waiter.entry
 
 
 @dataclass(eq=False)
 class _Waiter:
-    reading: Reading
+    read_set: ReadSet
     action: Action
     draft: Draft
     redraft: Redraft
@@ -64,12 +64,12 @@ class _Waiter:
     is_settled: bool = False
 
     def write_out(self) -> None:
-        self.event = PlainEvent.of(self.reading.sender, self.action.name, self.draft.facts)
+        self.event = PlainEvent.of(self.read_set.sender, self.action.name, self.draft.facts)
 
     def work_again(self, now: datetime) -> None:
         self.event = None
         # A refusal is not the whole group's. Its own thread will meet it again.
-        with statements.reusing(self.reading.reads), suppress(Refusal):
+        with prepared.reusing_reads(self.read_set.reads), suppress(Refusal):
             if draft := self.redraft(now):
                 self.draft = draft
                 self.write_out()
@@ -88,7 +88,7 @@ class _Group:
         with self._changed:
             self._waiting.append(waiter)
         try:
-            with waiting_room(waiter.reading.workspace_id):
+            with waiting_room(waiter.read_set.workspace_id):
                 if self._must_lead(waiter):
                     self._lead(waiter)
         except BaseException:
@@ -129,19 +129,19 @@ _groups: dict[str, _Group] = defaultdict(_Group)
 
 
 def _commit(leader: _Waiter, take_all: Callable[[], list[_Waiter]]) -> None:
-    with hold_chain(leader.reading.workspace_id, actor=None) as record:
+    with hold_chain(leader.read_set.workspace_id, actor=None) as record:
         waiters = take_all()
-        held = readings.confirm(record, [one.reading for one in waiters], own=leader.reading)
+        held = read_sets.confirm(record, [one.read_set for one in waiters], own=leader.read_set)
         for waiter, holds in zip(waiters, held, strict=True):
             if not holds:
                 waiter.work_again(record.now)
         if not (ready := {one: one.event for one in waiters if one.event}):
             return
-        with statements.pipeline():
+        with prepared.pipeline():
             entries = record.writer.append_plain([*ready.values()], record.now)
             recorded = list(zip(ready, entries, strict=True))
             rows = [row for waiter, entry in recorded for row in waiter.draft.index_rows(entry)]
             prepared.insert(rows)
         for waiter, entry in recorded:
-            waiter.entry, record.began = entry, waiter.reading.began
+            waiter.entry, record.began = entry, waiter.read_set.began
             event_recorded.send(waiter.action, record=record, entry=entry)

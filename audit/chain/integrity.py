@@ -8,7 +8,7 @@ from django.db.models import CharField, Model, OuterRef, Q, QuerySet, Subquery
 from django.db.models.functions import Cast, JSONArray, StrIndex
 from django.db.models.lookups import GreaterThan
 
-from audit.chain.digestible import Digestible
+from audit.chain.digests import Digestible
 from audit.chain.models import Change, Entry, key_of
 from audit.db import prepared
 

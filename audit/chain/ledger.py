@@ -88,7 +88,7 @@ def length_of(workspace_id: str) -> int:
         return _seq_of(_tail(file)[0]) + 1
 
 
-def is_level(workspace_id: str) -> bool:
+def is_in_sync(workspace_id: str) -> bool:
     """Whether the ledger ends where the database does, once it has caught up."""
     try:
         catch_up(workspace_id)

@@ -8,8 +8,8 @@ from pydantic import Field
 
 from audit.chain.descriptions import facts_of, in_words
 from audit.chain.models import Entry
-from audit.inputs.texts import Id, Offset, PageSize
-from audit.inputs.verbs import Result, verb
+from audit.doors.arguments import Id, Offset, PageSize
+from audit.doors.verbs import Result, verb
 from audit.people.actors import Actor
 from audit.people.roles import MEMBER_READERS, READERS, Role
 from audit.refusals import NotFound

@@ -12,13 +12,13 @@ from django.dispatch import Signal
 
 from audit import events
 from audit.chain import clock, ledger, triggers
-from audit.chain.actions import Action
-from audit.chain.digestible import Digestible
+from audit.chain.digests import Digestible
 from audit.chain.models import Chain, Change, Entry, SuspectRow, key_of
 from audit.chain.writer import PROFILES, ChainError, ChainWriter, PlainEvent
 from audit.db import prepared
 from audit.db.upkeep import database_unavailable, outwait_other_writers, writers_queue
-from audit.inputs.language import in_english
+from audit.doors.language import in_english
+from audit.events import Action
 
 METIS = "service:metis"
 OUTSIDER = "service:out-of-band"
@@ -29,7 +29,7 @@ event_recorded = Signal()
 _current: ContextVar["Recording | None"] = ContextVar("recording", default=None)
 
 
-class Acting(Protocol):
+class ActorLike(Protocol):
     """What a recording needs of an `audit.people.actors.Actor`."""
 
     @property
@@ -44,7 +44,7 @@ class Acting(Protocol):
 class Recording:
     """Holds one workspace's chain. Rows saved meanwhile are digested into the next event."""
 
-    def __init__(self, workspace_id: str, actor: Acting | None, began: float) -> None:
+    def __init__(self, workspace_id: str, actor: ActorLike | None, began: float) -> None:
         self.began = began  # by `time.perf_counter`, before any wait for the lock
         self.workspace_id = workspace_id
         self.actor = actor
@@ -122,7 +122,7 @@ def current(workspace_id: str) -> Recording | None:
 
 @contextmanager
 def recording(
-    actor: Acting, *, founding: bool = False, urgent: bool = False
+    actor: ActorLike, *, founding: bool = False, urgent: bool = False
 ) -> Iterator[Recording]:
     """Commit a verb's changes and its entries together, or neither. Recordings may nest.
 
@@ -135,7 +135,7 @@ def recording(
 
 @contextmanager
 def hold_chain(
-    workspace_id: str, actor: Acting | None, *, founding: bool = False, urgent: bool = False
+    workspace_id: str, actor: ActorLike | None, *, founding: bool = False, urgent: bool = False
 ) -> Iterator[Recording]:
     outer, began = current(workspace_id), time.perf_counter()
     try:

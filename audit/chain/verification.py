@@ -8,17 +8,17 @@ from django.db.models import QuerySet
 from pydantic import Field
 
 from audit import events
-from audit.chain import checkpoints, ledger, replay
+from audit.chain import checkpoints, ledger, reconciliation
 from audit.chain.checkpoints import Checkpoint
 from audit.chain.models import Chain, Entry, link_hash
 from audit.chain.writer import search_columns
-from audit.inputs.verbs import Result, verb
+from audit.doors.verbs import Result, verb
 from audit.people.actors import Actor
 from audit.people.roles import READERS, Role
 from audit.refusals import InvalidInput
 
 ERRORS_LISTED = 1_000
-WALKED_WHOLE = 100_000
+FULL_WALK_LIMIT = 100_000
 _BATCH = 1_000
 
 # Entries in order, as tuples that start with seq, prev_hash and text: models cost too much here.
@@ -83,7 +83,7 @@ def verify_recent(actor: Actor) -> tuple[Verification, int]:
     actor.require(*Role)
     errors: list[str] = []
     marks, since = _kept(actor, errors), None
-    if marks and Chain.objects.get(pk=actor.workspace.pk).length > WALKED_WHOLE:
+    if marks and Chain.objects.get(pk=actor.workspace.pk).length > FULL_WALK_LIMIT:
         marks, since = marks[-1:], marks[-1]
     checked = _walk(actor, marks, errors, since, lambda done, total: None, with_replay=False)
     return checked, since.length if since else 0
@@ -174,7 +174,7 @@ def _indexed_truly(chain: Chain, first: int, last: int) -> Iterator[str]:
         for entry in batch:
             if any(getattr(entry, n) != said for n, said in search_columns(entry.envelope).items()):
                 yield f"The search columns of entry {entry.seq} disagree with it."
-        yield from replay.check_index(batch)
+        yield from reconciliation.check_index(batch)
     except (ValueError, LookupError, TypeError, AttributeError):
         yield f"An entry from {batch[0].seq} to {batch[-1].seq} cannot be read."
 
@@ -182,7 +182,7 @@ def _indexed_truly(chain: Chain, first: int, last: int) -> Iterator[str]:
 def _rows_at_fault(actor: Actor) -> Iterator[str]:
     """Names altered rows only to reviewers and auditors: agents may not know of them."""
     may_read = actor.holds(*READERS)
-    for finding in replay.findings(actor.workspace.pk):
+    for finding in reconciliation.findings(actor.workspace.pk):
         yield str(finding) if may_read else "Rows differ from the chain; an auditor can see which."
         if not may_read:
             return

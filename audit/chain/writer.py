@@ -21,7 +21,7 @@ from audit.chain import clock
 from audit.chain.digests import timestamp
 from audit.chain.models import Chain, ChapObject, Entry
 from audit.db import prepared
-from audit.db.statements import CommitMark
+from audit.db.prepared import CommitMark
 
 # Not audit-scitt, which promises signatures and receipts. `enable_chain` gives just the hash chain.
 PROFILES = ["core/1.0", "review/1.0", "whisper/1.0", "control/1.0"]

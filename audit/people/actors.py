@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 
 from audit.chain import integrity
-from audit.chain.actions import Action
 from audit.chain.recording import METIS, OUTSIDER
+from audit.events import Action
 from audit.people.models import Participant, Pseudonym, RoleGrant, Workspace
 from audit.people.roles import Channel, Role
 from audit.refusals import NotAllowed, NotFound, quoted

@@ -12,13 +12,21 @@ from django.conf import settings
 from django.db.models import QuerySet
 
 from audit.db import prepared
-from audit.inputs.verbs import Result, verb
+from audit.doors.verbs import Result, verb
 from audit.models import ApiKey, Membership, Participant, RoleGrant, Workspace
 from audit.people import keys, subjects
 from audit.people.actors import Actor
 from audit.people.permissions import roles_of
 from audit.people.roles import Channel, Role
-from audit.refusals import InvalidInput, NotAllowed, NotFound, TooManyRequests, quoted
+from audit.refusals import (
+    InvalidInput,
+    NotAllowed,
+    NotFound,
+    NotIdentified,
+    Refusal,
+    TooManyRequests,
+    quoted,
+)
 
 WINDOW_SECONDS = 60
 
@@ -178,3 +186,26 @@ def who_am_i(caller: Caller, /) -> Identity:
         key_id=caller.credential_id,
         workspaces=list_workspaces(caller),
     )
+
+
+# What a 401 from MCP or REST tells a client about getting an access token.
+
+WELL_KNOWN = ".well-known/oauth-protected-resource"
+RESOURCE_PATHS = {Channel.MCP: "mcp", Channel.API: "v1"}
+
+
+def resource_of(channel: Channel) -> str:
+    return f"{settings.METIS_BASE_URL}/{RESOURCE_PATHS[channel]}"
+
+
+def challenge_headers(refusal: Refusal, channel: Channel, authorization: str) -> dict[str, str]:
+    if not (isinstance(refusal, NotIdentified) and settings.METIS_OIDC):
+        return refusal.headers
+    parts = {
+        # RFC 6750: a request that sent no bearer token gets no error code.
+        "error": "invalid_token" if authorization.lower().startswith("bearer ") else "",
+        "resource_metadata": f"{settings.METIS_BASE_URL}/{WELL_KNOWN}/{RESOURCE_PATHS[channel]}",
+        "scope": settings.METIS_OIDC_SCOPE,
+    }
+    listed = ", ".join(f'{name}="{value}"' for name, value in parts.items() if value)
+    return {"WWW-Authenticate": f"Bearer {listed}"}

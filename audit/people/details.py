@@ -16,8 +16,8 @@ from pydantic import AfterValidator, WithJsonSchema, WrapValidator
 from audit import events
 from audit.chain.models import ChapObject
 from audit.chain.recording import recording
-from audit.inputs.texts import NAME_LIMIT, Name
-from audit.people import role_history
+from audit.doors.arguments import NAME_LIMIT, Name
+from audit.people import permissions
 from audit.people.actors import Actor
 from audit.people.models import Membership, Participant
 from audit.people.permissions import holders, roles_of, workspaces_of
@@ -162,7 +162,7 @@ def change(person: Participant, wanted: Details, actor: Actor | None) -> None:
 
 
 def _ties_elsewhere(actor: Actor, person: Participant) -> list[Membership]:
-    others = role_history.ties().filter(participant=person).exclude(workspace=actor.workspace)
+    others = permissions.ties().filter(participant=person).exclude(workspace=actor.workspace)
     return list(others.select_related("workspace"))
 
 
@@ -171,7 +171,7 @@ def _why_address_is_fixed(person: Participant, roles: frozenset[Role]) -> str | 
     if has_joined or person.has_usable_password() or (person.last_login and person.email):
         return "has a sign-in"
     # Past roles count, or an admin could take the role away, change the address and give it back.
-    if DECIDERS & (roles | role_history.ever_held(person)) and (person.email or has_acted(person)):
+    if DECIDERS & (roles | permissions.ever_held(person)) and (person.email or has_acted(person)):
         return "is or has been a reviewer or quality lead"
     return None
 

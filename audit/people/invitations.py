@@ -12,17 +12,18 @@ from django.conf import settings
 from django.contrib.auth.hashers import UNUSABLE_PASSWORD_PREFIX, make_password
 from django.db.models import QuerySet
 from django.utils import formats, timezone
+from django.utils.crypto import salted_hmac
 from pydantic import Field
 
 from audit import events
 from audit.chain import clock, integrity
 from audit.chain.digests import salted_digest
 from audit.chain.recording import Recording, recording
-from audit.inputs.language import for_the_reader as _
-from audit.inputs.texts import Uri
-from audit.inputs.verbs import Result, verb
+from audit.doors.arguments import Uri
+from audit.doors.language import for_the_reader as _
+from audit.doors.verbs import Result, verb
 from audit.models import Invitation, Participant, RoleGrant
-from audit.people import codes, details, role_history, signatures
+from audit.people import details, permissions, signatures
 from audit.people.actors import Actor
 from audit.people.permissions import holders, roles_of
 from audit.people.roles import Role
@@ -58,13 +59,13 @@ def invite(
                 "with `metis member invite`."
             )
         cancel_unused(record, person)
-        token, code = secrets.token_urlsafe(16), codes.new_code()
+        token, code = secrets.token_urlsafe(16), new_code()
         row = Invitation(
             workspace=actor.workspace,
             participant=person,
             by_operator=actor.is_operator,
-            link_hash=codes.secret_hash(token),
-            code_hash=codes.code_hash(code),
+            link_hash=secret_hash(token),
+            code_hash=code_hash(code),
             password_mark=_password_mark(person),
             created_at=record.now,
             expires_at=record.now + timedelta(days),
@@ -84,11 +85,11 @@ def cancel_unused(record: Recording, person: Participant) -> None:
 
 
 def with_link(token: str) -> Invitation | None:
-    return Invitation.objects.filter(link_hash=codes.secret_hash(token)).first()
+    return Invitation.objects.filter(link_hash=secret_hash(token)).first()
 
 
 def with_code(typed: str) -> Invitation | None:
-    return Invitation.objects.filter(code_hash=codes.code_hash(typed)).first()
+    return Invitation.objects.filter(code_hash=code_hash(typed)).first()
 
 
 def check(row: Invitation) -> None:
@@ -122,9 +123,9 @@ def accept(invitation: Invitation, password: str) -> Participant:
     return person
 
 
-def awaiting_a_way_in(workspace_id: str) -> QuerySet[Participant]:
+def unable_to_sign_in(workspace_id: str) -> QuerySet[Participant]:
     """The workers to offer an admin. `invite` has the last word, as it reads past roles too."""
-    elsewhere = role_history.ties().exclude(workspace=workspace_id)
+    elsewhere = permissions.ties().exclude(workspace=workspace_id)
     other_roles = RoleGrant.objects.exclude(permission__codename=Role.WORKER)
     return (
         holders(workspace_id, Role.WORKER)
@@ -159,9 +160,9 @@ def _why_not_by_an_admin(person: Participant, workspace_id: str) -> str | None:
     has_joined = person.invitation_set.exclude(used_at=None).exists()
     if has_joined or person.has_usable_password() or details.has_acted(person):
         return "has a sign-in or a key"
-    if role_history.ties().filter(participant=person).exclude(workspace=workspace_id).exists():
+    if permissions.ties().filter(participant=person).exclude(workspace=workspace_id).exists():
         return "is known to another workspace"
-    if role_history.ever_held(person) - {Role.WORKER}:
+    if permissions.ever_held(person) - {Role.WORKER}:
         return "has or has had a role other than worker"
     if person.email:
         return "can set a password by mail"
@@ -170,3 +171,25 @@ def _why_not_by_an_admin(person: Participant, workspace_id: str) -> str | None:
 
 def _password_mark(person: Participant) -> str:
     return salted_digest("invitation", person.password)
+
+
+# Short one-time codes, made to be read from paper and typed.
+
+_ALPHABET = "0123456789ABCDEFGHJKMNPQRSTVWXYZ"  # Crockford's, which has no I, L, O or U
+_LOOK_ALIKES = str.maketrans("ILO", "110")
+_HALF = 5
+
+
+def new_code() -> str:
+    halves = ("".join(secrets.choice(_ALPHABET) for _ in range(_HALF)) for _ in range(2))
+    return "-".join(halves)
+
+
+def code_hash(typed: str) -> str:
+    """Case, spaces, dashes and look-alike letters make no difference."""
+    return secret_hash("".join(filter(str.isalnum, typed)).upper().translate(_LOOK_ALIKES))
+
+
+def secret_hash(secret: str) -> str:
+    """Keyed with the site's secret, so that a copy of the database cannot be searched for codes."""
+    return salted_hmac("metis.codes", secret, algorithm="sha256").hexdigest()

@@ -14,8 +14,8 @@ from pydantic import Field
 from audit import events
 from audit.chain.recording import Recording, recording
 from audit.db import prepared
-from audit.inputs.texts import Id, Name, Uri
-from audit.inputs.verbs import Result, verb
+from audit.doors.arguments import Id, Name, Uri
+from audit.doors.verbs import Result, verb
 from audit.models import ApiKey, KeyUse, Membership, Participant
 from audit.people.actors import Actor
 from audit.people.permissions import roles_of

@@ -10,8 +10,8 @@ from pydantic import Field
 
 from audit import events
 from audit.chain.recording import Recording, recording
-from audit.inputs.texts import Note, Offset, PageSize, Uri
-from audit.inputs.verbs import Result, page, verb
+from audit.doors.arguments import Note, Offset, PageSize, Uri
+from audit.doors.verbs import Result, page, verb
 from audit.people import details, invitations, keys
 from audit.people.actors import RESERVED, Actor
 from audit.people.details import Details, EmailOrEmpty, NameOrEmpty

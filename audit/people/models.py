@@ -1,4 +1,4 @@
-"""Participants, workspaces, and who holds which role where."""
+"""Participants, workspaces and roles, and the keys, invitations and codes that let people in."""
 
 import secrets
 from typing import Any, ClassVar
@@ -12,10 +12,13 @@ from django.utils.translation import gettext_lazy as _
 from guardian.managers import UserObjectPermissionManager
 from guardian.models import UserObjectPermissionBase
 
-from audit.chain.governed import Governed, GovernedQuerySet, Guarded, history
+from audit.chain import clock
+from audit.chain.governed import Governed, GovernedQuerySet, Guarded, Numbered, history
 from audit.db import prepared
-from audit.inputs.texts import ID_LIMIT, NAME_LIMIT, URI_LIMIT
+from audit.doors.arguments import ID_LIMIT, NAME_LIMIT, URI_LIMIT
 from audit.people.roles import Role
+
+# Participants, workspaces, and who holds which role where.
 
 
 class ParticipantManager(BaseUserManager["Participant"]):
@@ -316,3 +319,119 @@ class Pseudonym(models.Model):
         # As the field's default, this would be a function that a migration has to import.
         self.uri = self.uri or f"human:pseudonym-{secrets.token_hex(12)}"
         super().save(*args, **kwargs)
+
+
+# API keys. Only a hash of each is kept.
+
+
+class ApiKey(Guarded):
+    recorded_fields = {
+        1: "workspace participant key_id secret_hash label everywhere created_at expires_at "
+        "revoked_at out_of_band"
+    }
+
+    workspace = models.ForeignKey(Workspace, models.PROTECT, verbose_name=_("workspace"))
+    participant = models.ForeignKey(Participant, models.PROTECT, verbose_name=_("holder"))
+    key_id = models.CharField(_("id"), max_length=16, unique=True)
+    secret_hash = models.CharField(max_length=64)
+    label = models.CharField(_("label"), max_length=NAME_LIMIT, blank=True)
+    # Otherwise an admin of one workspace could mint a way into the holder's others.
+    everywhere = models.BooleanField(_("works in all the holder's workspaces"))
+    created_at = models.DateTimeField(_("created"))
+    expires_at = models.DateTimeField(_("expires"), null=True)
+    revoked_at = models.DateTimeField(_("revoked"), null=True)
+
+    class Meta:
+        verbose_name = _("API key")
+
+    def __str__(self) -> str:
+        return self.key_id
+
+    @property
+    def validity(self) -> str:
+        """Whether the key identifies its holder at all."""
+        if self.revoked_at or self.out_of_band:
+            return "revoked"
+        has_expired = self.expires_at and self.expires_at <= clock.now(self.workspace_id)
+        return "expired" if has_expired else "active"
+
+    @property
+    def state(self) -> str:
+        """The key's state in this workspace. An ended key may still work in the holder's others."""
+        if self.validity != "active":
+            return self.validity
+        for membership in self.participant.membership_set.all():  # lists prefetch these
+            is_ended = membership.left_at or membership.last_ended_key >= self.pk
+            if is_ended and membership.workspace_id == self.workspace_id:
+                return "ended"
+        return "active"
+
+
+class KeyUse(models.Model):
+    """When a key was last used, to the minute. Kept apart, as it is no change to the key."""
+
+    key = models.OneToOneField(ApiKey, models.CASCADE, primary_key=True, related_name="use")
+    at = models.DateTimeField()
+
+    def __str__(self) -> str:
+        return f"Key {self.key_id} at {self.at}"
+
+
+# Invitations. Only hashes of the link and the code are kept.
+
+
+class Invitation(Guarded, Numbered):
+    prefix = "INV"
+    recorded_fields = {
+        1: "workspace number participant by_operator link_hash code_hash password_mark "
+        "created_at expires_at used_at cancelled_at out_of_band"
+    }
+
+    participant = models.ForeignKey(Participant, models.PROTECT)
+    by_operator = models.BooleanField()
+    link_hash = models.CharField(max_length=64, unique=True)
+    code_hash = models.CharField(max_length=64, unique=True)
+    # A digest of the password that it may replace. Setting one in any other way ends it.
+    password_mark = models.CharField(max_length=64)
+    created_at = models.DateTimeField()
+    expires_at = models.DateTimeField()
+    used_at = models.DateTimeField(null=True)
+    cancelled_at = models.DateTimeField(null=True)
+
+
+# Which member an access token stands for.
+
+SUBJECT_LIMIT = 255  # as in OpenID Connect
+
+
+class TokenSubject(Guarded):
+    """Tokens from this issuer with this subject act as this member, in this workspace alone."""
+
+    recorded_fields = {1: "workspace participant issuer subject created_at ended_at out_of_band"}
+
+    workspace = models.ForeignKey(Workspace, models.PROTECT, verbose_name=_("workspace"))
+    participant = models.ForeignKey(Participant, models.PROTECT, verbose_name=_("member"))
+    issuer = models.TextField(_("issuer"))
+    subject = models.CharField(_("subject"), max_length=SUBJECT_LIMIT, db_index=True)
+    created_at = models.DateTimeField(_("mapped"))
+    ended_at = models.DateTimeField(_("ended"), null=True)
+
+    class Meta:
+        verbose_name = _("token subject")
+
+    def __str__(self) -> str:
+        return self.subject
+
+
+# The operator's leave to add a second factor. The factors themselves are allauth's rows.
+
+
+class EnrolmentCode(models.Model):
+    """Not governed, since it belongs to no one workspace. Only the site's key can make its hash."""
+
+    participant = models.OneToOneField(Participant, models.PROTECT, primary_key=True)
+    code_hash = models.CharField(max_length=64)
+    expires_at = models.DateTimeField()
+
+    def __str__(self) -> str:
+        return f"An enrolment code, until {self.expires_at:%Y-%m-%d %H:%M}"

@@ -7,7 +7,7 @@ from django.core.exceptions import ValidationError
 
 from audit import events
 from audit.chain.recording import Recording, recording
-from audit.inputs.texts import LIST_LIMIT
+from audit.doors.arguments import LIST_LIMIT
 from audit.people.actors import Actor
 from audit.people.models import Policy
 from audit.people.permissions import holders

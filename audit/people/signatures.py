@@ -9,7 +9,7 @@ from django.http import HttpRequest
 
 from audit import events
 from audit.chain.recording import recording
-from audit.factors import checking
+from audit.people import second_factors
 from audit.people.actors import Actor
 from audit.people.models import Participant, sign_in_name
 from audit.refusals import NotAllowed
@@ -39,7 +39,7 @@ def fields_for(person: Participant) -> tuple[str, ...]:
     """What a person types to sign. Nothing, if they are sent to the provider instead."""
     if provider := provider_of(person):
         return () if provider.authenticates_again else ("code",)
-    return FIELDS if checking.has_factor(person) else ("password",)
+    return FIELDS if second_factors.has_factor(person) else ("password",)
 
 
 def signed(
@@ -52,7 +52,7 @@ def signed(
             raise NotAllowed("is needed to sign an approval.", field="password")
         if not is_their_password(request, person, password):
             raise NotAllowed("is not right, so nothing was signed.", field="password")
-        if checking.has_factor(person):
+        if second_factors.has_factor(person):
             _sign_with_a_code(actor, code, with_password=True)
     elif provider.authenticates_again:
         provider.confirm(request)
@@ -70,14 +70,14 @@ def is_their_password(request: HttpRequest, person: Participant, password: str) 
 
 
 def _sign_with_a_code(actor: Actor, code: str | None, *, with_password: bool) -> None:
-    if not checking.has_factor(actor.participant):
+    if not second_factors.has_factor(actor.participant):
         raise NotAllowed(
             "You sign with an authenticator app, and have none yet. Set one up under "
             "“Second factor”, in another tab, and then send this again."
         )
     if not code:
         raise NotAllowed("is needed to sign an approval.", field="code")
-    factor = checking.prove(actor.participant, code)
+    factor = second_factors.prove(actor.participant, code)
     with recording(actor) as record:
         record.event(
             events.FACTOR_USED_TO_SIGN,
@@ -87,7 +87,7 @@ def _sign_with_a_code(actor: Actor, code: str | None, *, with_password: bool) ->
         )
 
 
-def account_tried(request: HttpRequest, credentials: dict[str, Any] | None) -> str:
+def attempted_username(request: HttpRequest, credentials: dict[str, Any] | None) -> str:
     """Every spelling of a sign-in name counts against the one account."""
     typed = next(filter(None, map((credentials or {}).get, ("username", "uri"))), None)
     return sign_in_name(typed or request.POST.get("username", "")).replace("\x00", "")[:255]

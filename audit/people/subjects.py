@@ -12,13 +12,13 @@ from audit import events
 from audit.chain import integrity
 from audit.chain.recording import Recording, recording
 from audit.db import prepared
-from audit.inputs.texts import Uri
-from audit.inputs.verbs import Result, verb
+from audit.doors.arguments import Uri
+from audit.doors.verbs import Result, verb
 from audit.models import Participant, TokenSubject
 from audit.people.actors import Actor
+from audit.people.models import SUBJECT_LIMIT
 from audit.people.permissions import roles_of
 from audit.people.roles import MEMBER_READERS, Role
-from audit.people.subject_models import SUBJECT_LIMIT
 from audit.refusals import Conflict, NotAllowed, NotFound, quoted
 
 # Each says whether a person signs in at the provider as a subject. Sign-on adds one.

@@ -12,9 +12,10 @@ from pydantic import AfterValidator
 from audit import events
 from audit.chain import checkpoints, ledger
 from audit.chain.recording import recording
-from audit.db import prepared, whole_files
-from audit.inputs.texts import Id, Name
-from audit.inputs.verbs import verb
+from audit.db import prepared
+from audit.doors import files
+from audit.doors.arguments import Id, Name
+from audit.doors.verbs import verb
 from audit.people.actors import Actor
 from audit.people.models import Policy, Workspace
 from audit.people.policy import settings_of
@@ -79,7 +80,7 @@ def find_agents_workspace() -> Workspace:
 
 def make_active(workspace: Workspace, *, for_agents_too: bool = False) -> None:
     for_agents = workspace.pk if for_agents_too else _kept_for_agents()
-    whole_files.write(_active_file(), f"{workspace.pk}\n{for_agents or ''}".encode())
+    files.write_whole(_active_file(), f"{workspace.pk}\n{for_agents or ''}".encode())
 
 
 def standing(active: Workspace) -> str:
@@ -99,7 +100,7 @@ def _kept_for_agents() -> str | None:
 
 def _remembered() -> tuple[str, str]:
     """The file has the active workspace and, on a second line, the one for local agents."""
-    stored = whole_files.read(_active_file()).decode() if _active_file().exists() else ""
+    stored = files.read_whole(_active_file()).decode() if _active_file().exists() else ""
     active, _, for_agents = stored.strip().partition("\n")
     return active.strip(), for_agents
 

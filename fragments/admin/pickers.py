@@ -1,5 +1,6 @@
 """Fields that search on the server as a person types, and the page that answers them."""
 
+import re
 from typing import Any
 
 from django.http import Http404, HttpRequest, HttpResponse, JsonResponse
@@ -7,16 +8,15 @@ from django.urls import reverse
 from django.utils.http import urlencode
 from django.utils.translation import gettext_lazy as _
 
-from audit.console import scope
-from audit.console.plain_pages import ConsolePage, register_page
-from audit.console.rows import Column, Note, Row, RowsField
+from audit.doors import scope
+from audit.doors.forms import Column, Note, Row, RowsField
+from audit.doors.pages import ConsolePage, register_page
 from audit.people.roles import READERS, Role
-from fragments.admin.condition_rows import as_typed
 from fragments.conditions.fields import VALUE_LIMIT
-from fragments.conditions.values import normalise
+from fragments.conditions.vocabulary import normalise
 from fragments.lookup import completions
 from fragments.models import Fragment, MemoryItem
-from fragments.models.memory import Store
+from fragments.stores.models import Store
 
 # Whoever records an observation or places a stop needs the plant's names, and no fragment's words.
 NAMERS = (*READERS, Role.CAPTURE, Role.ESCALATION)
@@ -131,3 +131,12 @@ def _choose_among(found: completions.Suggestions) -> Note:
     if not found:
         return Note(_("Nothing has these words. Try fewer, or empty the box."))
     return Note(_("Choose one:"), {value: f"{value}: {about}" for value, about in found.items()})
+
+
+_LOOKS_LIKE_A_LIST = re.compile(r"[,;|]|\sor\s")
+
+
+def as_typed(value: str) -> str:
+    """What has to be in a row for it to mean this one value."""
+    needs_quotes = _LOOKS_LIKE_A_LIST.search(value) or value.startswith('"')
+    return f'"{value}"' if needs_quotes else value

@@ -8,12 +8,19 @@ from functools import cached_property
 from itertools import product, starmap
 from typing import Any
 
-from fragments.conditions import fields, sameness, soundness, spelling
+from fragments.conditions import fields, soundness, spelling
 from fragments.conditions.placeholders import is_placeholder, is_sentinel
-from fragments.conditions.quantities import differ_in_unit
 from fragments.conditions.ranges import Range, Side
-from fragments.conditions.values import Text, as_list, as_written, normalise
-from fragments.conditions.vocabulary import NO_TERMS, Terms, Vocabulary
+from fragments.conditions.units import differ_in_unit
+from fragments.conditions.vocabulary import (
+    NO_TERMS,
+    Terms,
+    Text,
+    Vocabulary,
+    as_list,
+    as_written,
+    normalise,
+)
 
 Wanted = frozenset[str | Range]
 Tests = Mapping[str, Wanted]
@@ -165,7 +172,7 @@ class Situation:
         names = [*as_written(excluded), *(() if are_terms else terms.spellings(kinds) - {excluded})]
         items = spelling.listed(given)
         if terms.canonical(value) in kinds or any(
-            sameness.is_same(one, item) for one in names for item in items or [given]
+            spelling.is_same(one, item) for one in names for item in items or [given]
         ):
             return Match.YES
         if not weigh_doubt:
@@ -180,8 +187,8 @@ class Situation:
         parents = terms.spellings({term for kind in kinds for term in terms.lineage(kind)} - kinds)
         is_reading, pieces = name not in fields.NAMED, spelling.pieces(given)
         may_be = (
-            any(sameness.may_be_same(one, given, is_reading=is_reading) for one in names)
-            or any(sameness.is_same(one, piece) for one in (*names, *parents) for piece in pieces)
+            any(spelling.may_be_same(one, given, is_reading=is_reading) for one in names)
+            or any(spelling.is_same(one, piece) for one in (*names, *parents) for piece in pieces)
             or any(is_placeholder(name, normalise(piece), terms) for piece in pieces)
         )
         return Match.UNKNOWN if may_be else Match.NO

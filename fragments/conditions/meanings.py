@@ -1,17 +1,17 @@
 """What the values of one field mean to the gate, before and after a change to the vocabulary."""
 
 import re
-from collections.abc import Iterable, Iterator
-from enum import Enum, IntEnum, auto
-from functools import cache
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass
+from enum import Enum, IntEnum, StrEnum, auto
+from functools import cache, cached_property
 from itertools import count, product
-from typing import NamedTuple
+from typing import Any, ClassVar, NamedTuple
 
-from fragments.conditions import fields, readings
-from fragments.conditions.matching import Match, Situation, Wanted, nested
-from fragments.conditions.ranges import Range
-from fragments.conditions.values import normalise
-from fragments.conditions.vocabulary import EVERY_FIELD, Vocabulary
+from fragments.conditions import fields
+from fragments.conditions.matching import Conditions, Match, Situation, Tests, Wanted, nested
+from fragments.conditions.ranges import Range, readings_around
+from fragments.conditions.vocabulary import EVERY_FIELD, Vocabulary, normalise
 
 Values = tuple[str, ...]  # what a situation gives for one field: nothing, one value or a list
 
@@ -21,7 +21,7 @@ MOST_COMPARISONS = 100_000
 _WITH_A_UNIT = re.compile(r"([-+.\d]+)[\s_-]*(\D.{0,3})")
 
 
-class Unsettled(Exception):
+class TooComplex(Exception):
     """Settling it exactly would take too long."""
 
 
@@ -36,7 +36,7 @@ class Level(IntEnum):
 _LEVELS = {Match.NO: Level.NO, Match.UNKNOWN: Level.UNKNOWN, Match.YES: Level.YES}
 
 
-class Way(Enum):
+class ComparisonKind(Enum):
     """The ways in which the gate compares."""
 
     MATCH = auto()  # as a condition
@@ -48,7 +48,7 @@ class Way(Enum):
 class Comparison(NamedTuple):
     name: str
     wanted: Wanted
-    way: Way
+    way: ComparisonKind
 
     @property
     def texts(self) -> list[str]:
@@ -71,11 +71,13 @@ class Meaning:
         if not values:
             return Level.UNKNOWN
         situation = self._situation(test.name, values)
-        if test.way is Way.SUSPECT:
+        if test.way is ComparisonKind.SUSPECT:
             return _LEVELS[situation.suspect(test.name, test.wanted)]
-        if test.way is not Way.MATCH and len(values) > 1:
+        if test.way is not ComparisonKind.MATCH and len(values) > 1:
             return Level.NO
-        return _LEVELS[situation.match(test.name, test.wanted, parents=test.way is not Way.EXACT)]
+        return _LEVELS[
+            situation.match(test.name, test.wanted, parents=test.way is not ComparisonKind.EXACT)
+        ]
 
     def relatives(self, name: str, values: Iterable[str]) -> set[str]:
         """Every spelling of every term that has a kind in common with one of these values."""
@@ -131,7 +133,7 @@ class Meanings:
         found = [self.typed(name, spelling) for spelling in (*texts, *sorted(related))]
         found += [value for test in tests for value in self.moved(test)]
         if ranges := [span for test in tests for span in test.ranges]:
-            found += [text.replace("_", " ") for text in texts] + readings.around(ranges, texts)
+            found += [text.replace("_", " ") for text in texts] + readings_around(ranges, texts)
         terms = self.after.vocabulary[name]
         if name in self.after.vocabulary.closed:
             others = (one.term for one in terms.definitions if related.isdisjoint(one.spellings))
@@ -157,17 +159,21 @@ class Meanings:
     def _moved(self, test: Comparison) -> list[str]:
         """The values that this test judges differently afterwards."""
         spellings = self.touched(test.name)
-        if spellings and test.way is not Way.SUSPECT and not test.ranges:
+        if spellings and test.way is not ComparisonKind.SUSPECT and not test.ranges:
             spellings = spellings & self.related(test)
         was_terms, terms = self.before.vocabulary[test.name], self.after.vocabulary[test.name]
-        if test.way is Way.SUSPECT and any(
+        if test.way is ComparisonKind.SUSPECT and any(
             was_terms.knows(t) != terms.knows(t) for t in test.texts
         ):
             # Two values that look alike are told apart once both are terms.
             spellings = spellings | set(self._typed(test.name))
         self._comparisons += len(spellings)
-        if spellings and test.way is Way.SUSPECT and self._comparisons > MOST_COMPARISONS:
-            raise Unsettled
+        if (
+            spellings
+            and test.way is ComparisonKind.SUSPECT
+            and self._comparisons > MOST_COMPARISONS
+        ):
+            raise TooComplex
         values: Iterable[str] = (self.typed(test.name, spelling) for spelling in spellings)
         if test.name not in fields.NAMED:
             values = {form for value in values for form in _as_readings(value)}
@@ -175,7 +181,7 @@ class Meanings:
         for value in values:
             was = self.before.level(test, (value,))
             # A value that ruled an exclusion out already cannot come to weaken it.
-            is_settled = test.way is Way.SUSPECT and was is Level.NO
+            is_settled = test.way is ComparisonKind.SUSPECT and was is Level.NO
             if not is_settled and was is not self.after.level(test, (value,)):
                 moved.append(value)
         return sorted(moved)
@@ -197,3 +203,88 @@ def _as_readings(value: str) -> Iterator[str]:
             yield f"{parts[1]} {''.join(unit)}"
     elif value[0].isdigit():
         yield value.replace("_", " ")
+
+
+# What a change to the vocabulary or the register must not loosen without a quorum.
+
+Check = tuple[Comparison, ...]  # tests that must hold together
+Levels = tuple[Level, ...]  # one for each of a rule's checks
+
+
+class Harm(StrEnum):
+    CONDITIONS = "conditions_widened"
+    EXCLUSION = "exclusion_weakened"
+    FLOOR = "risk_floor_weakened"
+    STOP = "stop_weakened"
+
+
+def check_of(tests: Tests, way: ComparisonKind) -> Check:
+    return tuple(Comparison(name, wanted, way) for name, wanted in tests.items())
+
+
+@dataclass(frozen=True)
+class Rule:
+    """A subclass says which checks the gate makes, and which change in their results is harm.
+
+    A check made by `Way.SUSPECT` must be one that protects: raising its level is never harm.
+    """
+
+    noun: ClassVar[str]  # what a sentence calls it
+    usual_harm: ClassVar[Harm]  # assumed where the search cannot settle it
+
+    ref: str
+    context: Mapping[str, Any]
+
+    @cached_property
+    def conditions(self) -> Conditions:
+        return Conditions.of(self.context)
+
+    def checks(self) -> tuple[Check, ...]:
+        raise NotImplementedError
+
+    def may_be_harmed(self, before: Levels, after: Levels) -> bool:
+        """False if there is no harm at these levels or at any lower ones. It prunes the search."""
+        raise NotImplementedError
+
+    def harm(self, before: Levels, after: Levels) -> Harm | None:
+        raise NotImplementedError
+
+
+@dataclass(frozen=True)
+class Served(Rule):
+    """A fragment is served where its conditions match and its exclusions are ruled out."""
+
+    noun = "Fragment"
+    usual_harm = Harm.CONDITIONS
+
+    exact: frozenset[str] = frozenset()  # the conditions that take no parents
+
+    @classmethod
+    def of(cls, ref: str, context: Mapping[str, Any], *, is_controlled: bool) -> list["Served"]:
+        names = frozenset(Conditions.of(context).tests if is_controlled else ())
+        # The `role` argument of a retrieval takes parents, even for a Controlled fragment.
+        ways = dict.fromkeys([names, names - {"role"}])
+        return [cls(ref, context, exact) for exact in ways]
+
+    def checks(self) -> tuple[Check, ...]:
+        conditions = tuple(
+            Comparison(
+                name, wanted, ComparisonKind.EXACT if name in self.exact else ComparisonKind.MATCH
+            )
+            for name, wanted in self.conditions.tests.items()
+        )
+        return conditions, *(
+            check_of(tests, ComparisonKind.SUSPECT) for tests in self.conditions.exclusions
+        )
+
+    def may_be_harmed(self, before: Levels, after: Levels) -> bool:
+        return after[0] is Level.YES
+
+    def harm(self, before: Levels, after: Levels) -> Harm | None:
+        if after[0] is not Level.YES:
+            return None
+        was, becomes = (max(levels[1:], default=Level.NO) for levels in (before, after))
+        if becomes is Level.NO and before[0] is not Level.YES:
+            return Harm.CONDITIONS
+        # From YES to UNKNOWN counts too: a lead can overrule a doubt, but never an exclusion.
+        return Harm.EXCLUSION if becomes < was else None

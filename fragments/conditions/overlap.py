@@ -11,12 +11,11 @@ from functools import cached_property
 from itertools import count, islice
 from typing import Any
 
-from fragments.conditions import fields, readings, sameness
+from fragments.conditions import fields, spelling
 from fragments.conditions.matching import Conditions, Match, Situation, Tests, flattened, nested
-from fragments.conditions.quantities import NUMBER_AND_REST
-from fragments.conditions.ranges import Range
-from fragments.conditions.values import as_list, normalise
-from fragments.conditions.vocabulary import Vocabulary
+from fragments.conditions.ranges import Range, readings_around
+from fragments.conditions.units import NUMBER_AND_REST
+from fragments.conditions.vocabulary import Vocabulary, as_list, normalise
 
 # Ruling out exclusions is a satisfiability problem. Past this, the pair is reported unsettled.
 MOST_STEPS = 5_000
@@ -46,14 +45,14 @@ class Scope:
         return wanted is None or situation.match(name, wanted, parents=parents) is Match.YES
 
 
-class Unsettled(Exception):
+class TooComplex(Exception):
     pass
 
 
 def shared_situation(
     one: Scope, other: Scope, vocabulary: Vocabulary, register: Register, now: datetime
 ) -> dict[str, Any] | None:
-    """A situation in which both apply, or None if there is none. Raises `Unsettled`."""
+    """A situation in which both apply, or None if there is none. Raises `TooComplex`."""
     both = (one.conditions, other.conditions)
     start = max(now, *(c.valid_from or now for c in both))
     if any(c.valid_until and c.valid_until < start for c in both):
@@ -77,7 +76,7 @@ def shared_situation(
 
     def step() -> None:
         if next(steps) > MOST_STEPS:
-            raise Unsettled
+            raise TooComplex
 
     for options in _as_the_register_allows(admitted, vocabulary, register):
         if (chosen := _rule_out(frozenset(range(len(exclusions))), options, step)) is not None:
@@ -118,15 +117,15 @@ def _one_of_each_class(name: str, written: list[Any], vocabulary: Vocabulary) ->
     values += islice(unrelated, SPARE_TERMS)
     if ranges := [Range.of(value) for value in written if not isinstance(value, str)]:
         values += [text.replace("_", " ") for text in texts]  # the same text, and may be a reading
-        values += readings.around(ranges, texts)
+        values += readings_around(ranges, texts)
     return list(dict.fromkeys(map(terms.written, values)))
 
 
 def _of_the_same_sort(texts: list[str]) -> list[str]:
     """Only a switch rules out a switch, and only a number rules out a number."""
-    switches = [other for text in texts if (other := sameness.opposite(text))]
+    switches = [other for text in texts if (other := spelling.opposite(text))]
     numbers = [Range.of({"min": n[1]}) for text in texts if (n := NUMBER_AND_REST.fullmatch(text))]
-    return switches + readings.around(numbers)
+    return switches + readings_around(numbers)
 
 
 def _as_the_register_allows(

@@ -1,4 +1,4 @@
-"""Conditions as people read them: in English, unless a page asks for another `Voice`."""
+"""Conditions as people read them: in English, unless a page asks for another `Phrasing`."""
 
 import re
 from collections.abc import Callable, Iterable, Mapping
@@ -8,7 +8,7 @@ from typing import Any
 from fragments.conditions import fields
 from fragments.conditions.matching import flattened
 from fragments.conditions.ranges import Range
-from fragments.conditions.values import as_list
+from fragments.conditions.vocabulary import as_list
 
 _LIKE_A_RANGE = re.compile(r"[0-9.]+ ?[-\u2013] ?[0-9.]+")
 
@@ -43,27 +43,27 @@ _NAMES = {
 
 
 @dataclass(frozen=True)
-class Voice:
+class Phrasing:
     gettext: Callable[[str], str] = str
     decimal_mark: str = "."  # in German, 1.125 bar would be read as over a thousand
 
 
-ENGLISH = Voice()
+ENGLISH = Phrasing()
 
 
-def label(name: str, voice: Voice = ENGLISH) -> str:
+def label(name: str, voice: Phrasing = ENGLISH) -> str:
     if name in _NAMES:
         return voice.gettext(_NAMES[name])
     return fields.LABELS.get(name, name.replace("_", " "))
 
 
-def either(values: Iterable[Any], voice: Voice = ENGLISH) -> str:
+def either(values: Iterable[Any], voice: Phrasing = ENGLISH) -> str:
     said = (_range(Range.of(one), voice) if isinstance(one, Mapping) else one for one in values)
     word = voice.gettext("or")
     return f" {word} ".join(map(str, said))
 
 
-def clauses(flat: Mapping[str, Any], voice: Voice = ENGLISH) -> list[str]:
+def clauses(flat: Mapping[str, Any], voice: Phrasing = ENGLISH) -> list[str]:
     clause = voice.gettext("%(name)s is %(values)s")
     return [
         clause % {"name": label(name, voice), "values": either(as_list(value), voice)}
@@ -75,7 +75,7 @@ def in_full(situation: Mapping[str, Any]) -> str:
     return "; ".join(clauses(flattened(situation)))
 
 
-def sentences(conditions: Mapping[str, Any], voice: Voice = ENGLISH) -> list[str]:
+def sentences(conditions: Mapping[str, Any], voice: Phrasing = ENGLISH) -> list[str]:
     _ = voice.gettext
     needed = clauses(flattened(conditions), voice)
     said = [_("Only when %(condition)s.") % {"condition": one} for one in needed]
@@ -90,12 +90,12 @@ def sentences(conditions: Mapping[str, Any], voice: Voice = ENGLISH) -> list[str
     return said
 
 
-def _all_of(parts: Iterable[str], voice: Voice) -> str:
+def _all_of(parts: Iterable[str], voice: Phrasing) -> str:
     word = voice.gettext("and")
     return f" {word} ".join(parts)
 
 
-def _range(span: Range, voice: Voice) -> str:
+def _range(span: Range, voice: Phrasing) -> str:
     ends = (
         voice.gettext(_BOUNDS[bound]) % {"number": number.replace(".", voice.decimal_mark)}
         for bound, number in span.bounds
@@ -114,6 +114,6 @@ def _like_ranges(conditions: Mapping[str, Any]) -> list[str]:
     ]
 
 
-def summary(context: Mapping[str, Any], voice: Voice = ENGLISH) -> str:
+def summary(context: Mapping[str, Any], voice: Phrasing = ENGLISH) -> str:
     """A few words that tell one context from another."""
     return ", ".join(either(as_list(value), voice) for value in flattened(context).values())

@@ -12,7 +12,7 @@ from typing import Any
 from audit.refusals import quoted
 from fragments.conditions import fields, units
 from fragments.conditions.ranges import LOWER, UPPER, Range
-from fragments.conditions.values import as_list
+from fragments.conditions.vocabulary import as_list
 
 _N = r"[+\-\u2212]?[0-9]*[.,]?[0-9]+"
 _COMPARISON = re.compile(rf"(?:[<>≤≥≦≧⩽⩾]=?|=[<>])\s*{_N}|^(?:!=|≠|<>)|[0-9]\s*[<>≤≥]")
@@ -59,13 +59,13 @@ def _faults_of(name: str, values: list[Any]) -> Iterator[str]:
         yield f"a reading named {name}, which is the label of the field {meant}; use that field."
     for text in (value for value in values if isinstance(value, str)):
         if _is_a_limit(text, is_reading=name not in fields.NAMED):
-            cure = (
+            hint = (
                 "list the values that you mean."
                 if name in fields.NAMED
                 else 'give a range such as {"above": 90, "unit": "°C"}, or choose a comparison '
                 "in the console."
             )
-            yield f"{quoted(text)} for {name}, a limit that would be compared as text; {cure}"
+            yield f"{quoted(text)} for {name}, a limit that would be compared as text; {hint}"
     ranges = [Range.of(value) for value in values if not isinstance(value, str)]
     for span in ranges:
         if span.unit and not units.find_unit(span.unit):

@@ -12,13 +12,69 @@ from typing import Annotated, Any
 
 from pydantic import PlainValidator, WithJsonSchema
 
-from audit.inputs.texts import check_characters
+from audit.doors.arguments import check_characters
 from audit.refusals import quoted, suggestion
 from fragments.conditions import fields
 from fragments.conditions.matching import Conditions
-from fragments.conditions.ranges import clean_range
-from fragments.conditions.schema import context_schema
-from fragments.conditions.values import normalise
+from fragments.conditions.ranges import BOUND_WORDS, clean_range
+from fragments.conditions.vocabulary import normalise
+
+# A context's JSON Schema, for callers to read. `validation` is what enforces it.
+
+_ONE = [
+    {"type": "string", "maxLength": fields.VALUE_LIMIT},
+    {"type": "number"},
+    {"type": "boolean"},
+]
+_MANY = {"type": "array", "items": {"anyOf": _ONE}, "maxItems": fields.ENTRIES_LIMIT}
+_VALUE = {"anyOf": [*_ONE, _MANY, {"type": "null"}]}
+_FLAT = {"type": "object", "additionalProperties": _VALUE, "maxProperties": fields.ENTRIES_LIMIT}
+_RANGE = {
+    "type": "object",
+    "description": "A range: min and max include their bound, above and below do not.",
+    "properties": {
+        **{name: {"type": ["number", "string"]} for name in BOUND_WORDS},
+        "unit": {"type": "string"},
+    },
+    "additionalProperties": False,
+}
+_RANGED = {
+    "additionalProperties": {
+        "anyOf": [*_ONE, _RANGE, {**_MANY, "items": {"anyOf": [*_ONE, _RANGE]}}]
+    }
+}
+
+
+def context_schema(*, situation: bool) -> dict[str, Any]:
+    properties: dict[str, Any] = {
+        name: {**_VALUE, "description": words} for name, words in fields.DESCRIPTIONS.items()
+    }
+    properties[fields.ENVIRONMENT] = {
+        **_FLAT,
+        "description": "Other readings, under any keys, such as 72 or 161.6 °F.",
+    }
+    schema = {"type": "object", "properties": properties, "additionalProperties": False}
+    if situation:
+        properties["risk_class"] = {
+            "type": "string",
+            "enum": list(fields.RISK_CLASSES),
+            "description": fields.DESCRIPTIONS["risk_class"],
+        }
+        about = "The situation now. Give all you know: a field left out never matches."
+        return {**schema, "required": ["risk_class"], "description": about}
+    properties[fields.ENVIRONMENT] |= _RANGED
+    properties[fields.EXCLUSIONS] = {
+        "type": "array",
+        "items": _FLAT | _RANGED,
+        "maxItems": fields.ENTRIES_LIMIT,
+        "description": "Partial situations where it must not be used; environmental keys go flat.",
+    }
+    for name in fields.DATES:
+        properties[name] = {"type": "string", "description": "An ISO 8601 date or time."}
+    return {**schema, "description": "Where the practice applies. A list means any of its values."}
+
+
+# Checks a context from any door, and returns it as plain JSON with every value as text.
 
 Context = dict[str, Any]
 
@@ -71,8 +127,8 @@ def _fields_of(raw: Any) -> Context:
     given = _mapping(raw, "")
     for name in given:
         if name not in fields.EVERY:
-            cure = suggestion(name, fields.EVERY)
-            raise ValueError(f"has the unknown field {quoted(name)}; {cure}")
+            hint = suggestion(name, fields.EVERY)
+            raise ValueError(f"has the unknown field {quoted(name)}; {hint}")
     return {name: value for name, value in given.items() if value is not None}
 
 

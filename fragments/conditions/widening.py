@@ -18,16 +18,17 @@ from fragments.conditions import fields
 from fragments.conditions.matching import flattened, nested
 from fragments.conditions.meanings import (
     Comparison,
+    ComparisonKind,
+    Harm,
     Level,
+    Levels,
     Meaning,
     Meanings,
-    Unsettled,
+    Rule,
+    TooComplex,
     Values,
-    Way,
 )
-from fragments.conditions.rules import Harm, Levels, Rule
-from fragments.conditions.values import as_list, normalise
-from fragments.conditions.vocabulary import Vocabulary
+from fragments.conditions.vocabulary import Vocabulary, as_list, normalise
 
 ID = "equipment_id"
 PLACES = ("equipment_family", "line", "area", "site")
@@ -162,7 +163,9 @@ class _Change:
         if name != "risk_class":
             found.setdefault((_ruled_out(tests),) * 2, {name: (_ANYTHING_ELSE,)})
         if self.meanings.is_reopened(name):
-            doubts = [bool(test and test.way is Way.SUSPECT and test.texts) for test in tests]
+            doubts = [
+                bool(test and test.way is ComparisonKind.SUSPECT and test.texts) for test in tests
+            ]
             levels = zip(doubts, _ruled_out(tests), strict=True)
             was = tuple(Level.UNKNOWN if doubted else level for doubted, level in levels)
             found.setdefault((was, _ruled_out(tests)), {name: (_NO_TERM,)})
@@ -197,7 +200,7 @@ class _Search:
                     found = Finding(self.rule, harmed[0], self._example(machine, harmed[1]), values)
                 if machine in self.change.moved:
                     self._note(found, machine)
-        except Unsettled:
+        except TooComplex:
             harm = found.harm if found else self.rule.usual_harm
             found = Finding(self.rule, harm, found.example if found else None, values)
             for machine in self.change.moved:
@@ -268,7 +271,7 @@ class _Search:
                 if levels not in joined and self.rule.may_be_harmed(*levels):
                     joined[levels] = given | more
             if len(joined) > MOST_RESULTS:
-                raise Unsettled
+                raise TooComplex
         return joined
 
     def _first_harm(self, results: Results) -> tuple[Harm, dict[str, Values]] | None:

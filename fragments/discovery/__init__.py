@@ -1,1 +1,1 @@
-"""Finding know-how: patterns in logs, questions to the crew, and interviews."""
+"""Finding know-how: patterns in logs, questions to the crew, and the verbs of interviews."""

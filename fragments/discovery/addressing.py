@@ -11,20 +11,19 @@ from django.db import transaction
 from django.db.models import QuerySet
 
 from audit.chain import clock
-from audit.chain.actions import Action
-from audit.chain.due import each_due
+from audit.chain.bulk import each_due
 from audit.chain.recording import METIS, Recording, recording
 from audit.db.upkeep import scrub_write_ahead_log
-from audit.models import Policy, Workspace
+from audit.events import Action
+from audit.models import Participant, Policy, Workspace
 from audit.people.actors import Actor
 from audit.people.permissions import holders
 from audit.people.roles import Role
 from fragments import events
-from fragments.conditions.values import as_list, normalise
-from fragments.conditions.vocabulary import Vocabulary
+from fragments.conditions.vocabulary import Vocabulary, as_list, normalise
+from fragments.discovery.models import QuestionState
 from fragments.lifecycle import whispers
-from fragments.models import Addressee, Asset, Interest, Question
-from fragments.models.discovery import QuestionState
+from fragments.models import Addressee, Answer, Asset, Fragment, Interest, Question
 from fragments.terms import vocabulary_of
 
 Place = tuple[str, str]  # a field, and a normalised term
@@ -153,3 +152,38 @@ def _interests(workspace_id: str) -> QuerySet[Interest]:
 def _asked(workspace_id: str) -> set[tuple[int, int]]:
     addressees = Addressee.objects.filter(workspace=workspace_id, question__isnull=False)
     return set(addressees.values_list("question", "participant"))
+
+
+# What questions hold of a person or a fragment: for their download, and for erasure.
+
+
+def held_about(person: Participant) -> dict[str, list[Any]]:
+    def rows(model: Any, names: str, **whose: Participant) -> list[Any]:
+        found = model.objects.filter(**whose).order_by("pk")
+        return list(found.values("workspace", *names.split()))
+
+    return {
+        "places_chosen": rows(Interest, "places", participant=person),
+        "questions_put_to_me": rows(
+            Addressee, "question__text asked_at is_done", participant=person
+        ),
+        "questions_answered": rows(
+            Answer,
+            "question__text fragment__number",
+            fragment__consent__pseudonym__participant=person,
+        ),
+        "questions_asked": rows(Question, "text conditions state asked_at", author=person),
+    }
+
+
+def forget_fragment(fragment: Fragment, **_: Any) -> None:
+    """The question's conditions would say what the erased words were about."""
+    Answer.objects.filter(fragment=fragment).delete()
+
+
+def forget_person(record: Recording, person: Participant, asked_at: datetime, **_: Any) -> None:
+    here = {"workspace": record.workspace_id}
+    for question in Question.objects.filter(**here, author=person, asked_at__lte=asked_at):
+        erase(record, question)
+    Interest.objects.filter(**here, participant=person).delete()
+    Addressee.objects.filter(**here, participant=person).delete()

@@ -8,8 +8,8 @@ from django.utils import timezone
 from pydantic import Field
 
 from audit.chain.recording import METIS, Recording, recording
-from audit.inputs.texts import Account, Id
-from audit.inputs.verbs import Result, verb
+from audit.doors.arguments import Account, Id
+from audit.doors.verbs import Result, verb
 from audit.models import Participant
 from audit.people.actors import Actor
 from audit.people.permissions import workspaces_of
@@ -17,8 +17,9 @@ from audit.people.roles import Role
 from audit.refusals import NotFound, quoted
 from fragments import events, storing
 from fragments.conditions.validation import ConditionsInput, Value
-from fragments.conditions.values import as_list, normalise
+from fragments.conditions.vocabulary import as_list, normalise
 from fragments.discovery import addressing, questions
+from fragments.discovery.models import QuestionState
 from fragments.models import (
     Addressee,
     Answer,
@@ -30,9 +31,8 @@ from fragments.models import (
     Question,
     Term,
 )
-from fragments.models.discovery import QuestionState
 from fragments.models.fragment import Attribution
-from fragments.models.memory import Store
+from fragments.stores.models import Store
 
 MOST_CHOSEN = 100
 Chosen = Annotated[list[Value], Field(max_length=MOST_CHOSEN)]

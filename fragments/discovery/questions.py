@@ -8,17 +8,17 @@ from pydantic import Field
 
 from audit.chain import clock
 from audit.chain.recording import recording
-from audit.inputs.texts import Id, Note, Offset, PageSize
-from audit.inputs.verbs import Result, page, verb
+from audit.doors.arguments import Id, Note, Offset, PageSize
+from audit.doors.verbs import Result, page, verb
 from audit.people.actors import Actor
 from audit.people.roles import READERS
 from audit.refusals import Conflict, InvalidInput, NotFound, quoted
-from fragments import events
+from fragments import events, wording
 from fragments.conditions.validation import ConditionsInput
-from fragments.discovery import addressing, patterns, wording
+from fragments.discovery import addressing, patterns
+from fragments.discovery.models import QuestionState
 from fragments.discovery.patterns import ASKERS, SEEN_BY, PatternReport
 from fragments.models import Fragment, Question
-from fragments.models.discovery import QuestionState
 from fragments.states import State
 
 ENOUGH = 3

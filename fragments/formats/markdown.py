@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
-from audit.inputs.texts import DOCUMENT_LIMIT
+from audit.doors.arguments import DOCUMENT_LIMIT
 from audit.refusals import InvalidInput
 
 _RAISED = dict(zip("0123456789+-\u2212()", "⁰¹²³⁴⁵⁶⁷⁸⁹⁺⁻⁻⁽⁾", strict=True))

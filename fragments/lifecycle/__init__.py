@@ -1,1 +1,1 @@
-"""What the verbs share about a fragment's life: whispers, revisions, access and confidence."""
+"""What the verbs share about a fragment's life: whispers, access and confidence."""

@@ -8,13 +8,13 @@ from pydantic import Field
 from audit.chain import integrity
 from audit.chain.models import key_of
 from audit.chain.recording import recording
-from audit.inputs.language import for_the_reader as _
-from audit.inputs.texts import Account, Id
-from audit.inputs.verbs import Result, verb
+from audit.doors.arguments import Account, Id
+from audit.doors.language import for_the_reader as _
+from audit.doors.verbs import Result, verb
 from audit.people.actors import Actor
 from audit.refusals import Conflict
-from fragments import events
-from fragments.lifecycle import access, consent_wording
+from fragments import events, storing
+from fragments.lifecycle import access
 from fragments.models import ColleagueConsent, Fragment
 
 # By a fragment's primary key and the words that were agreed to.
@@ -59,7 +59,7 @@ def let_colleagues_read(
                 revision=wordings[account],
                 by_name=by_name,
                 granted_at=record.now,
-                **consent_wording.for_colleagues(),
+                **storing.wording_for_colleagues(),
             )
         if not by_name:  # a name left on another wording would give this one away
             for named in fragment.colleague_consents.filter(by_name=True):

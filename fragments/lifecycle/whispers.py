@@ -7,11 +7,10 @@ from django.db.models import F, QuerySet
 from django.utils import timezone
 
 from audit.chain import clock
-from audit.chain.due import each_due
+from audit.chain.bulk import each_due
 from audit.chain.recording import METIS, Recording
 from audit.models import Participant, Policy, Pseudonym, Workspace
-from fragments import events, recurrence
-from fragments.lifecycle import signals
+from fragments import events, recurrence, signals
 from fragments.models import Addressee, Fragment, Observation, Whisper
 from fragments.models.capture import OPEN, Purpose, Response, WhisperState
 from fragments.states import State
@@ -29,7 +28,9 @@ def waiting_for(worker: Participant) -> QuerySet[Whisper]:
     return waiting(timezone.now()).filter(pseudonym__participant=worker).select_related("workspace")
 
 
-def room(record: Recording, worker: Participant | None, *, with_questions: bool = True) -> int:
+def budget_left(
+    record: Recording, worker: Participant | None, *, with_questions: bool = True
+) -> int:
     """How many more whispers a worker may be asked now. Questions to the crew count as whispers.
 
     A forecast for someone else leaves them out, or it would show who was asked a question.
@@ -78,7 +79,7 @@ def ask(record: Recording, whisper: Whisper) -> None:
 
 
 def ask_or_queue(record: Recording, whisper: Whisper) -> None:
-    if room(record, whisper.worker) > 0:
+    if budget_left(record, whisper.worker) > 0:
         ask(record, whisper)
         return
     whisper.state = WhisperState.QUEUED
@@ -166,7 +167,7 @@ def _next_in_line(workspace: Workspace, queued: QuerySet[Whisper]) -> list[int]:
 
 
 def _ask_if_room(record: Recording, whisper: Whisper) -> None:
-    if room(record, whisper.worker) > 0:
+    if budget_left(record, whisper.worker) > 0:
         ask(record, whisper)
 
 

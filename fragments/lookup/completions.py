@@ -14,9 +14,9 @@ from audit.refusals import quoted
 from fragments import states
 from fragments.conditions import fields
 from fragments.conditions.sentences import either, summary
-from fragments.conditions.values import as_list, normalise
+from fragments.conditions.vocabulary import as_list, normalise
 from fragments.models import Asset, Fragment, MemoryItem
-from fragments.models.memory import Store
+from fragments.stores.models import Store
 from fragments.terms import vocabulary_of
 
 MOST = 8

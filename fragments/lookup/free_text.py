@@ -16,8 +16,8 @@ from audit.chain.recording import Recording
 from audit.db.upkeep import scrub_write_ahead_log
 from fragments.conditions.fields import IDENTITY, NAMED
 from fragments.conditions.matching import flattened, nested
-from fragments.conditions.quantities import Quantity
-from fragments.conditions.values import as_list, normalise
+from fragments.conditions.units import Quantity
+from fragments.conditions.vocabulary import as_list, normalise
 from fragments.lookup.known_names import KnownNames
 from fragments.models import FreeText, UnrecognisedValue
 

@@ -1,6 +1,8 @@
-"""Finds the fragments that could apply in the same situation as some conditions."""
+"""Fragments that are near each other, in where they apply or in how they read."""
 
-from collections.abc import Iterator
+import re
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
@@ -8,13 +10,15 @@ from typing import Any
 from django.db.models import QuerySet
 from django.utils import timezone
 
-from fragments.conditions.overlap import Register, Scope, Unsettled, shared_situation
-from fragments.conditions.values import normalise
-from fragments.conditions.vocabulary import Vocabulary
-from fragments.lookup.likeness import likeness, stems
+from fragments.conditions.matching import flattened
+from fragments.conditions.overlap import Register, Scope, TooComplex, shared_situation
+from fragments.conditions.sentences import either
+from fragments.conditions.vocabulary import Vocabulary, as_list, normalise
 from fragments.models import Asset, Fragment, GateKey
 from fragments.states import Layer
 from fragments.terms import vocabulary_of
+
+# Finds the fragments that could apply in the same situation as some conditions.
 
 RANKED_TOGETHER = 500
 
@@ -73,7 +77,7 @@ def among(
             read = (vocabulary, f"{other} {own_places} {_places(other, vocabulary, register)}")
             if read not in settled:
                 settled[read] = True, None
-                with suppress(Unsettled):
+                with suppress(TooComplex):
                     example = shared_situation(scope, other, vocabulary, register, now)
                     settled[read] = bool(example), example
             may_overlap, example = settled[read]
@@ -98,3 +102,114 @@ def _register(workspace_id: str, vocabulary: Vocabulary, scopes: list[Scope]) ->
         terms.canonical(asset.key): {n: place for n in Asset.FILLS if (place := getattr(asset, n))}
         for asset in Asset.objects.filter(workspace_id=workspace_id, key__in=keys)
     }
+
+
+# How alike two accounts read. It only orders and suggests; people judge what they mean.
+
+_STEM = 5
+_COMMON = (
+    "about after again all and any are before but can don for from get had has have how into its "
+    "just may more must never not now off once only our out over should some than that the their "
+    "them then there they this too until very was when where which while will with would you"
+)
+_IGNORED = frozenset(_COMMON.split())
+
+
+def stems(text: str) -> frozenset[str]:
+    words = (word for word in re.findall(r"\w{3,}", text.casefold()) if word not in _IGNORED)
+    return frozenset(re.sub(r"(?<=\w{3})(ing|ed|es|e|s)$", "", word)[:_STEM] for word in words)
+
+
+def likeness(one: frozenset[str], other: frozenset[str]) -> float:
+    """From 0, with no stem in common, to 1 (Dice's coefficient)."""
+    return 2 * len(one & other) / (len(one) + len(other) or 1)
+
+
+# Where conditions put a fragment, completed from the register, for lists that people search.
+
+
+@dataclass(frozen=True)
+class Location:
+    values: Mapping[str, list[str]]  # by field, as the vocabulary writes them
+    descriptions: list[str]  # of the machines, from the register
+    vocabulary: Vocabulary
+
+    def of(self, field: str) -> list[str]:
+        return self.values.get(field, [])
+
+    def is_within(self, field: str, wanted: str) -> bool:
+        """Whether one of a field's values is the wanted term, or a kind of it."""
+        terms = self.vocabulary[field]
+        meant = terms.canonical(normalise(wanted))
+        return any(meant in terms.lineage(normalise(value)) for value in self.of(field))
+
+    @property
+    def names(self) -> list[str]:
+        """Each value under all its names, including aliases and broader terms."""
+        found = list(self.descriptions)
+        for field, values in self.values.items():
+            terms = self.vocabulary[field]
+            for value in values:
+                found += terms.spellings(terms.lineage(normalise(value)))
+        return found
+
+
+def locate(workspace_id: str, all_conditions: Sequence[Mapping[str, Any]]) -> list[Location]:
+    """One answer for each set of conditions, from a single look at the register."""
+    vocabulary = vocabulary_of(workspace_id)
+    ids = vocabulary["equipment_id"]
+    written = [_written(conditions, vocabulary) for conditions in all_conditions]
+    named = {normalise(one) for values in written for one in values.get("equipment_id", ())}
+    register = defaultdict(list)
+    for asset in Asset.objects.filter(workspace=workspace_id, key__in=ids.spellings(named)):
+        register[ids.canonical(asset.key)].append(asset)
+
+    found = []
+    for values in written:
+        machines = [a for one in values.get("equipment_id", ()) for a in register[normalise(one)]]
+        for field in Asset.FILLS:
+            places = [vocabulary[field].written(p) for a in machines if (p := getattr(a, field))]
+            by_key = {normalise(place): place for place in (*values.get(field, ()), *places)}
+            values[field] = list(by_key.values())
+        described = [asset.description for asset in machines if asset.description]
+        found.append(Location(values, described, vocabulary))
+    return found
+
+
+def _written(conditions: Mapping[str, Any], vocabulary: Vocabulary) -> dict[str, list[str]]:
+    try:
+        return {
+            field: [vocabulary[field].written(either([value])) for value in as_list(given)]
+            for field, given in flattened(conditions).items()
+        }
+    except (AttributeError, LookupError, TypeError, ValueError):
+        return {}  # only a change outside Metis does this, and it must not take the list down
+
+
+# Puts fragments that read alike side by side. It only orders; people judge what they mean.
+
+LEAST_LIKENESS = 0.5
+_SUBJECTS = ("equipment_family", "equipment_id", "product_family", "line", "area")
+
+
+def group_alike(fragments: Sequence[tuple[str, str, Location]]) -> list[list[int]]:
+    """Takes each one's workspace, account and whereabouts, and groups their positions.
+
+    A fragment joins the group whose first member it most resembles, among those about the same
+    kind of machine. Comparing only with the first keeps a group from drifting off its subject.
+    """
+    groups: list[list[int]] = []
+    firsts: dict[object, list[tuple[frozenset[str], list[int]]]] = defaultdict(list)
+    for position, (workspace_id, account, where) in enumerate(fragments):
+        words, rivals = stems(account), firsts[workspace_id, _subject(where)]
+        scored = ((likeness(words, theirs), group) for theirs, group in rivals)
+        score, group = max(scored, key=lambda pair: pair[0], default=(0, []))
+        if score < LEAST_LIKENESS:
+            groups.append(group := [])
+            rivals.append((words, group))
+        group.append(position)
+    return groups
+
+
+def _subject(where: Location) -> frozenset[str]:
+    return frozenset(map(normalise, next(filter(None, map(where.of, _SUBJECTS)), [])))

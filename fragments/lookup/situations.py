@@ -13,11 +13,9 @@ from fragments.conditions import spelling
 from fragments.conditions.matching import Situation, flattened, nested
 from fragments.conditions.placeholders import is_placeholder
 from fragments.conditions.sentences import either
-from fragments.conditions.values import as_list, normalise
-from fragments.conditions.vocabulary import Terms, Vocabulary
-from fragments.lookup import unrecognised
-from fragments.lookup.known_names import KnownNames, names_of
-from fragments.lookup.unrecognised import Unrecognised
+from fragments.conditions.vocabulary import Terms, Vocabulary, as_list, normalise
+from fragments.lookup import known_names
+from fragments.lookup.known_names import KnownNames, Unrecognised, names_of
 from fragments.models import Asset
 
 MOST_GUESSES = 1_000  # other spellings of a situation's ids to look for in the register
@@ -43,7 +41,9 @@ class Resolved:
 def resolve(workspace_id: str, context: dict[str, Any]) -> Resolved:
     names = names_of(workspace_id)
     resolved, rows = _resolve(names, partial(_assets, workspace_id), context)
-    unknown = unrecognised.among(names, flattened(context), registered={row.key for row in rows})
+    unknown = known_names.unrecognised_among(
+        names, flattened(context), registered={row.key for row in rows}
+    )
     return replace(resolved, unrecognised=unknown)
 
 

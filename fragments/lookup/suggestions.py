@@ -5,15 +5,15 @@ from typing import Annotated
 
 from pydantic import AfterValidator, Field
 
-from audit.inputs.texts import Note
-from audit.inputs.verbs import Result, verb
+from audit.doors.arguments import Note
+from audit.doors.verbs import Result, verb
 from audit.people.actors import Actor
 from audit.people.roles import READERS, Role
 from fragments.conditions.matching import nested
-from fragments.conditions.values import normalise
+from fragments.conditions.vocabulary import normalise
 from fragments.lookup.known_names import KnownNames, names_of
-from fragments.lookup.register_search import RegisterSearch
-from fragments.lookup.speech.weighing import Listener
+from fragments.lookup.name_index import RegisterSearch
+from fragments.lookup.speech.parser import SituationParser
 
 TEXT_LIMIT = 1_000
 MOST_FIELDS = 16  # of candidates
@@ -29,7 +29,7 @@ def _brief(text: str) -> str:
     return text
 
 
-Said = Annotated[
+Utterance = Annotated[
     Note,
     AfterValidator(_brief),
     Field(description="What the person said.", json_schema_extra={"maxLength": TEXT_LIMIT}),
@@ -46,10 +46,10 @@ class SuggestedContext(Result):
 
 
 @verb
-def suggest_context(actor: Actor, /, *, text: Said) -> SuggestedContext:
+def suggest_context(actor: Actor, /, *, text: Utterance) -> SuggestedContext:
     """The plant's own names for what a sentence describes. The text is not kept."""
     actor.require(Role.AGENT, Role.CAPTURE, *READERS)
-    heard = listener_for(names_of(actor.workspace.pk)).understand(text)
+    heard = parser_for(names_of(actor.workspace.pk)).understand(text)
     candidates = dict(list(heard.candidates.items())[:MOST_FIELDS])
     ids = candidates.get("equipment_id") or filter(None, [heard.sure.get("equipment_id")])
     machines = (heard.machines[normalise(one)] for one in ids)
@@ -62,6 +62,8 @@ def suggest_context(actor: Actor, /, *, text: Said) -> SuggestedContext:
 
 
 @lru_cache(maxsize=8)
-def listener_for(names: KnownNames) -> Listener:
+def parser_for(names: KnownNames) -> SituationParser:
     spellings = {field: names.spellings(field) for field in sorted(names.field_names)}
-    return Listener(spellings, names.units, names.vocabulary, RegisterSearch(names.workspace_id))
+    return SituationParser(
+        spellings, names.units, names.vocabulary, RegisterSearch(names.workspace_id)
+    )

@@ -11,8 +11,8 @@ from django.utils import timezone
 
 from audit.chain.recording import recording
 from audit.db.upkeep import writers_queue
-from audit.inputs.texts import Offset
-from audit.inputs.verbs import parse, verb
+from audit.doors.arguments import Offset
+from audit.doors.verbs import parse, verb
 from audit.models import Chain, Entry, Workspace
 from audit.people.actors import Actor
 from audit.people.roles import Role
@@ -21,12 +21,11 @@ from fragments import assets, events, terms
 from fragments.conditions.matching import flattened
 from fragments.conditions.placeholders import is_placeholder
 from fragments.conditions.validation import Value
-from fragments.conditions.values import as_list, normalise
-from fragments.conditions.vocabulary import Definition
-from fragments.lookup import free_text, unrecognised
+from fragments.conditions.vocabulary import Definition, as_list, normalise
+from fragments.lookup import free_text, known_names
 from fragments.lookup.known_names import KnownNames, names_of
 from fragments.models import Asset, UnrecognisedCursor, UnrecognisedValue
-from fragments.quorum.results import Saved
+from fragments.quorum.submission import Saved
 
 MOST_KEPT = 500
 KEPT = timedelta(days=90)
@@ -74,9 +73,9 @@ def make_alias(actor: Actor, /, *, value_id: Offset, of: Value) -> Saved:
     if row.field == "equipment_id" and asset:
         of = asset.equipment_id
     elif not (known.knows(key) or key in names.spellings(row.field)):
-        meant = unrecognised.nearest(names, row.field, of)
-        cure = f"did you mean {meant[0]}?" if meant else "add it as a term or an asset first."
-        raise NotFound(f"is not a known value either; {cure}", field="of")
+        meant = known_names.nearest(names, row.field, of)
+        hint = f"did you mean {meant[0]}?" if meant else "add it as a term or an asset first."
+        raise NotFound(f"is not a known value either; {hint}", field="of")
     stored = (one for one in known.definitions if key in one.spellings)
     one = next(stored, Definition(row.field, names.spellings(row.field).get(key, of)))
     term = {**vars(one), "field": one.field or None, "aliases": [*one.aliases, row.value]}
@@ -161,7 +160,7 @@ def _worth_keeping(names: KnownNames, counted: Counted) -> set[tuple[str, str]]:
         row
         for row in counted.values()
         if row.last_seen > since
-        and not unrecognised.is_known(names, row.field, row.value, registered)
+        and not known_names.is_known(names, row.field, row.value, registered)
         and not is_placeholder(row.field, row.key, names.vocabulary[row.field])
     ]
     waiting = sorted((row for row in unknown if not row.closed_at), key=lambda row: -row.times)

@@ -1,23 +1,31 @@
-from fragments.models.capture import Observation, Whisper
-from fragments.models.changes import ChangeApproval, WaitingChange
-from fragments.models.colleagues import ColleagueConsent
-from fragments.models.consent_wording import ConsentWording
-from fragments.models.discovery import Addressee, Answer, Interest, Pattern, Question
-from fragments.models.evidence import CountedCase, Draft, Evidence
-from fragments.models.fragment import Consent, ContributorGrant, Fragment, Revision
-from fragments.models.index import GateKey, Mention, StateCount
-from fragments.models.interviews import Interview, InterviewDraft, SharedDraft
-from fragments.models.memory import Case, Fact, IndexedSection, MemoryItem, Procedure, ProcedureLink
-from fragments.models.model_failures import DraftFailure
-from fragments.models.names import (
+"""Where Django looks for this app's models."""
+
+from fragments.discovery.models import Addressee, Answer, Interest, Pattern, Question
+from fragments.interviewing.models import Interview, InterviewDraft, SharedDraft
+from fragments.lookup.models import (
     AssetWord,
     ConditionValue,
     FreeText,
+    GateKey,
+    Mention,
     NamesEdition,
+    StateCount,
     UnrecognisedCursor,
     UnrecognisedValue,
 )
-from fragments.models.naming import Asset, ClosedField, Term, VocabularyEdition
+from fragments.models.capture import Observation, Whisper
+from fragments.models.evidence import CountedCase, Draft, DraftFailure, Evidence
+from fragments.models.fragment import (
+    ColleagueConsent,
+    Consent,
+    ConsentWording,
+    ContributorGrant,
+    Fragment,
+    Revision,
+)
+from fragments.models.vocabulary import Asset, ClosedField, Term, VocabularyEdition
+from fragments.quorum.models import ChangeApproval, WaitingChange
+from fragments.stores.models import Case, Fact, IndexedSection, MemoryItem, Procedure, ProcedureLink
 
 __all__ = [
     "Addressee",

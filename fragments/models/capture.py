@@ -4,7 +4,7 @@ from django.db import models
 from django.utils.translation import gettext_lazy as _
 
 from audit.chain.governed import Governed, Numbered
-from audit.inputs.texts import NAME_LIMIT
+from audit.doors.arguments import NAME_LIMIT
 from audit.models import Participant, Pseudonym, Workspace
 from fragments.models.fragment import Fragment, Revision
 from fragments.taxonomy import KINDS, Category, infer_category

@@ -1,5 +1,6 @@
 """A fragment, its immutable revisions and its consent."""
 
+import hashlib
 from typing import Self
 
 from django.db import models
@@ -8,14 +9,52 @@ from django.utils.translation import gettext_lazy as _
 
 from audit.chain import integrity
 from audit.chain.governed import GovernedQuerySet, Guarded, Numbered, history
-from audit.inputs.texts import NAME_LIMIT, Note
-from audit.inputs.verbs import Input
+from audit.doors.arguments import NAME_LIMIT, Note
+from audit.doors.verbs import Input
 from audit.models import Participant, Pseudonym, Workspace
 from audit.people.models import Grant
 from fragments import states
-from fragments.models.consent_wording import Worded
 from fragments.states import Layer, State
 from fragments.taxonomy import Category
+
+# The wordings in which consent has been asked for.
+
+
+class ConsentWording(models.Model):
+    """Not governed: its key is the digest of its text, and each consent has that on the chain."""
+
+    digest = models.CharField(primary_key=True, max_length=64)
+    text = models.TextField()
+
+    def __str__(self) -> str:
+        return self.digest
+
+    @staticmethod
+    def digest_of(text: str) -> str:
+        return hashlib.sha256(text.encode()).hexdigest()
+
+    @classmethod
+    def text_with(cls, digest: str) -> str | None:
+        """None if there is no such wording, or if it has been altered."""
+        row = cls.objects.filter(digest=digest).first() if digest else None
+        return row.text if row and cls.digest_of(row.text) == digest else None
+
+
+class Worded(models.Model):
+    """A consent's wording. Reviewers never see it, since a language can give a worker away."""
+
+    language = models.CharField(max_length=16, blank=True, default="")
+    wording_digest = models.CharField(max_length=64, blank=True, default="")
+
+    class Meta:
+        abstract = True
+
+    @property
+    def wording(self) -> str | None:
+        return ConsentWording.text_with(self.wording_digest)
+
+
+# A fragment, its immutable revisions and its consent.
 
 STATE_LABELS = {
     State.CONFIRMED.value: _("Awaiting review"),
@@ -286,3 +325,22 @@ class ContributorGrant(Grant):
     @property
     def chain_id(self) -> str:
         return self.content_object.workspace_id
+
+
+# A contributor's consent to be read by colleagues, which no other consent includes.
+
+
+class ColleagueConsent(Guarded, Worded):
+    """It covers the words of one revision, and no rewording. Taking it back deletes the row."""
+
+    recorded_fields = {1: "workspace fragment revision by_name granted_at out_of_band"}
+    recorded_fields[2] = f"{recorded_fields[1]} language wording_digest"
+
+    workspace = models.ForeignKey(Workspace, models.PROTECT, db_index=False)
+    fragment = models.ForeignKey(Fragment, models.PROTECT, related_name="colleague_consents")
+    revision = models.OneToOneField(Revision, models.PROTECT, related_name="+")
+    by_name = models.BooleanField(default=False)
+    granted_at = models.DateTimeField()
+
+    def __str__(self) -> str:
+        return f"Consent for colleagues to read {self.revision}"

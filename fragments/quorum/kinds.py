@@ -7,7 +7,7 @@ from typing import Any, ClassVar, NamedTuple
 
 from django.db.models import Model
 
-from audit.chain.differences import Difference
+from audit.chain.descriptions import Difference
 from audit.chain.digests import salted_digest
 from audit.chain.recording import Recording
 from audit.people.actors import Actor

@@ -10,20 +10,19 @@ from django.utils.translation import gettext as _
 
 from audit.chain import integrity
 from audit.chain.bulk import Batch
-from audit.chain.differences import Difference, changed_passages
+from audit.chain.descriptions import Difference, changed_passages
 from audit.chain.recording import Recording
 from audit.models import Policy
 from audit.people import policy
 from audit.people.actors import Actor
 from audit.people.roles import Role
 from audit.refusals import Conflict, quoted
-from fragments import events
+from fragments import events, signals
 from fragments.conditions import sentences
-from fragments.lifecycle import signals
 from fragments.models import Fragment, MemoryItem, ProcedureLink
-from fragments.models.memory import Store
 from fragments.quorum.kinds import KINDS, Apply, Columns, Edit, Effect, Kind, Wanted
 from fragments.quorum.submission import submit
+from fragments.stores.models import Store
 
 SETTING = "procedures_need_quorum"
 _BLANK: Columns = {"source": "", "revision": "", "date": None, "context": {}, "content": ""}

@@ -6,16 +6,15 @@ from typing import Annotated, Any, TypeVar
 from django.db.models import QuerySet
 from pydantic import Field
 
-from audit.inputs.texts import Name, Offset, PageSize
-from audit.inputs.verbs import Result, page, verb
+from audit.doors.arguments import Day, Name, Offset, PageSize
+from audit.doors.verbs import Result, page, verb
 from audit.people.actors import Actor
 from audit.people.roles import READERS, Role
-from fragments.conditions.values import normalise
+from fragments.conditions.vocabulary import normalise
 from fragments.models import Asset, MemoryItem, Term
-from fragments.models.memory import Store
-from fragments.models.naming import Criticality
+from fragments.models.vocabulary import Criticality
 from fragments.records import register
-from fragments.records.inputs import Day
+from fragments.stores.models import Store
 
 Record = TypeVar("Record", bound=Result)
 Source = Annotated[Name | None, Field(description="Only those with this source.")]

@@ -5,8 +5,7 @@ from collections.abc import Collection, Iterator
 from django.db.models import QuerySet
 
 from audit.refusals import InvalidInput, quoted
-from fragments.conditions.values import normalise
-from fragments.conditions.vocabulary import EVERY_FIELD
+from fragments.conditions.vocabulary import EVERY_FIELD, normalise
 from fragments.models import Asset, Term
 from fragments.quorum.kinds import Columns, Edit
 

@@ -1,7 +1,7 @@
 """The database's own full-text search: FTS5 on SQLite, and tsvector on PostgreSQL.
 
-A migration makes the tables, triggers and indexes. Words come from `words.asked`, so they hold only
-letters and digits, and they are always sent as parameters.
+A migration makes the tables, triggers and indexes. Words come from `index.query_words`, so they
+hold only letters and digits, and they are always sent as parameters.
 """
 
 # ruff: noqa: S608 - only our own table and column names are put into the statements
@@ -13,7 +13,7 @@ from typing import Any, Protocol
 
 from django.db import connection, transaction
 
-from fragments.models.memory import IndexedSection, Store
+from fragments.stores.models import IndexedSection, Store
 from fragments.stores.scope import Scope
 
 _SECTIONS = IndexedSection._meta.db_table

@@ -1,19 +1,20 @@
 """Keeps the search index in step with every save and deletion of a procedure, fact or case."""
 
-from collections.abc import Iterable
+import re
+import unicodedata
+from collections.abc import Iterable, Iterator
 from itertools import islice
-from typing import Any
+from typing import Any, NamedTuple
 
 from django.db import connection
 from django.db.models.signals import post_delete, post_save
 
-from audit.chain.bulk import saved_together
-from audit.chain.due import give_way
+from audit.chain.bulk import let_others_lock, saved_together
 from audit.chain.governed import once_on_commit
 from audit.db.upkeep import scrub_write_ahead_log, writers_queue
 from fragments.conditions import fields
-from fragments.models.memory import Case, Fact, IndexedSection, MemoryItem, Procedure, Store
-from fragments.stores import fulltext, sections, words
+from fragments.stores import fulltext
+from fragments.stores.models import Case, Fact, IndexedSection, MemoryItem, Procedure, Store
 
 EVERY_BIT = 2 ** len(fields.IDENTITY) - 1
 _ITEMS = 2**32
@@ -33,12 +34,12 @@ def key_of(item: MemoryItem, number: int) -> int:
     FTS5 can stop early only in the order of its keys, so that order has to be "newest".
     """
     day = item.date.toordinal() if item.date and item.store == Store.EPISODIC else 0
-    return (day * _ITEMS + item.pk) * sections.MOST + number
+    return (day * _ITEMS + item.pk) * MOST_SECTIONS + number
 
 
 def place_of(key: int) -> tuple[int, int]:
     """The item's id and the section's number."""
-    return key // sections.MOST % _ITEMS, key % sections.MOST
+    return key // MOST_SECTIONS % _ITEMS, key % MOST_SECTIONS
 
 
 def bits_of(names: Iterable[str]) -> int:
@@ -54,10 +55,10 @@ def rows_for(item: MemoryItem) -> list[dict[str, Any]]:
             "id": key_of(item, number),
             "item_id": item.pk,
             "scoped_by": bits_of(item.context),
-            "heading": words.indexed(f"{item.source} {section.heading}"),
-            "body": words.indexed(section.text),
+            "heading": indexed_words(f"{item.source} {section.heading}"),
+            "body": indexed_words(section.text),
         }
-        for number, section in enumerate(sections.split(item.content))
+        for number, section in enumerate(split_sections(item.content))
     ]
 
 
@@ -69,7 +70,7 @@ def finish_purging() -> None:
         while not is_done:
             with writers_queue(IndexedSection._meta.label):
                 is_done = not list(islice(steps, 1))
-            give_way()
+            let_others_lock()
 
 
 def rebuild() -> None:
@@ -110,3 +111,151 @@ def _start_purging() -> None:
     for store in _stores_in_fts5():
         list(islice(fulltext.Fts5().purge(store), _STEPS_AT_ONCE))
     scrub_write_ahead_log()
+
+
+# Splits a long text at its headings. The index numbers sections by this, so a change to where it
+# splits needs a migration that rebuilds the index.
+
+LONGEST_SECTION = 3_000  # characters; a text up to this length stays whole
+MOST_SECTIONS = 512  # sections in one text
+
+_HEADING = re.compile(
+    r"""^(?:
+        (?P<fence>```|~~~).*
+      | (?P<hashes>\#{1,6})[ \t]+(?P<marked>\S.{0,199})
+      | (?P<underlined>\w.{0,99})\n(?P<rule>={3,}|-{3,})[ \t]*
+      | (?P<plain>(?P<number>\d{1,2}(?:\.\d{1,2}){0,4})?\.?[ \t]*(?P<words>[^\W\d_].{1,79}))
+    )$""",
+    re.MULTILINE | re.VERBOSE,
+)
+_WARNING = re.compile(r"(WARNING|CAUTION|DANGER|NOTE|NOTICE|DO NOT|NEVER)\b")
+_BREAKS = ("\n\n", "\n", ". ", "。", " ")
+
+
+class Section(NamedTuple):
+    heading: str  # with the headings above it: "Start-up > Priming"
+    text: str
+
+
+class _Heading(NamedTuple):
+    start: int
+    end: int
+    level: int
+    title: str
+
+
+def split_sections(text: str) -> list[Section]:
+    """The sections' texts, joined, are the whole text."""
+    if len(text) <= LONGEST_SECTION:
+        return [Section("", text)]
+    sections = [
+        Section(heading, piece) for heading, whole in _under_headings(text) for piece in _cut(whole)
+    ]
+    return (
+        sections if len(sections) <= MOST_SECTIONS else [Section("", piece) for piece in _cut(text)]
+    )
+
+
+def _under_headings(text: str) -> Iterator[Section]:
+    """A heading with nothing under it stays with the section that follows."""
+    above: list[_Heading] = []
+    start = body = 0
+    for heading in _headings(text):
+        if text[body : heading.start].strip():
+            yield Section(_trail(above), text[start : heading.start])
+            start = heading.start
+        above = [*(one for one in above if one.level < heading.level), heading]
+        body = heading.end
+    yield Section(_trail(above), text[start:])
+
+
+def _trail(headings: list[_Heading]) -> str:
+    return " > ".join(heading.title for heading in headings)
+
+
+def _headings(text: str) -> list[_Heading]:
+    """Markdown's, or in a text that has none, short lines that are numbered or in capitals."""
+    marked, plain, is_code = [], [], False
+    for found in _HEADING.finditer(text):
+        is_code ^= bool(found["fence"])
+        if is_code or found["fence"]:
+            continue
+        if found["hashes"]:
+            marked.append(_Heading(*found.span(), len(found["hashes"]), found["marked"].strip()))
+        elif found["rule"]:
+            level = 1 if "=" in found["rule"] else 2
+            marked.append(_Heading(*found.span(), level, found["underlined"].strip()))
+        elif _reads_as_a_title(found):
+            level = (found["number"] or "").count(".") + 1
+            plain.append(_Heading(*found.span(), level, found["plain"].strip()))
+    return marked if len(marked) > 1 else sorted(marked + plain)
+
+
+def _reads_as_a_title(line: re.Match[str]) -> bool:
+    """A numbered step is a sentence, and a warning belongs to the steps around it."""
+    words, number = line["words"].strip(), line["number"] or ""
+    if words[0].islower() or words.endswith((".", "!", "?", ",", ";")) or _WARNING.match(words):
+        return False
+    stands_apart = line.start() == 0 or line.string.endswith("\n\n", 0, line.start())
+    return "." in number or (stands_apart and (bool(number) or words.isupper()))
+
+
+def _cut(text: str) -> Iterator[str]:
+    """At the last paragraph, line, sentence or word that ends within the limit."""
+    start = 0
+    while len(text) - start > LONGEST_SECTION:
+        window = (start + LONGEST_SECTION // 2, start + LONGEST_SECTION)
+        ends = (at + len(mark) for mark in _BREAKS if (at := text.rfind(mark, *window)) >= 0)
+        end = next(ends, window[1])
+        yield text[start:end]
+        start = end
+    yield text[start:]
+
+
+# Reduces text to plain words, so that both databases index the same ones and no query has syntax.
+#
+# Stemming is left to the database.
+
+MOST_QUERY_WORDS = 200
+_LONGEST = 40
+
+_ACCENT = re.compile("[\u0300-\u036f\u00ad]")
+_UNSPACED = re.compile("[\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff]+")  # Thai, Japanese, Chinese
+_COMPOUND = re.compile(r"[^\W_]+(?:[-\u2010-\u2013][^\W_]+)*")
+_PART = re.compile(r"\d+|[^\W\d_]+")
+
+# FTS5 has no stop words, and in a manual "how" and "my" are rare enough to seem important.
+_STOP_WORDS = re.compile(
+    "about|am|an|and|any|are|as|at|be|been|but|by|can|could|did|do|does|for|from|had|has|have|how|"
+    "if|in|into|is|it|its|me|my|of|on|or|our|should|so|that|the|their|them|then|there|these|they|"
+    "this|to|was|we|were|what|when|where|which|who|why|will|with|would|you|your"
+)
+
+
+def indexed_words(text: str) -> str:
+    return " ".join(_words(text))
+
+
+def query_words(text: str) -> list[str]:
+    distinct = dict.fromkeys(_words(text))
+    return [word for word in distinct if not _STOP_WORDS.fullmatch(word)][:MOST_QUERY_WORDS]
+
+
+def _words(text: str) -> Iterator[str]:
+    """A tag gives its parts and their sum, so P-101 and P101 find each other."""
+    if not text.isascii():
+        text = unicodedata.normalize("NFC", _ACCENT.sub("", unicodedata.normalize("NFKD", text)))
+        text = _UNSPACED.sub(_in_pairs, text)
+    for compound in _COMPOUND.findall(text.casefold()):
+        if len(compound) > 1 and compound.isalpha():  # nearly every word, so it skips the rest
+            yield compound[:_LONGEST]
+            continue
+        parts = _PART.findall(compound)
+        yield from (part[:_LONGEST] for part in parts if len(part) > 1 or not part.isascii())
+        if len(parts) > 1:
+            yield "".join(parts)[:_LONGEST]
+
+
+def _in_pairs(run: re.Match[str]) -> str:
+    """A script with no spaces is searched by overlapping pairs of characters."""
+    return f" {' '.join(run[0][at : at + 2] for at in range(max(len(run[0]) - 1, 1)))} "

@@ -11,8 +11,8 @@ from functools import cached_property
 from django.db.models import Count, F, Max, QuerySet
 from django.db.models.expressions import CombinedExpression
 
-from fragments.models.memory import IndexedSection, Store
-from fragments.stores import fulltext, index, words
+from fragments.stores import fulltext, index
+from fragments.stores.models import IndexedSection, Store
 from fragments.stores.scope import Scope
 
 POOL = 1_000
@@ -129,13 +129,15 @@ class Ranking:
 
     @cached_property
     def _task_words(self) -> list[str]:
-        return words.asked(self.task)
+        return index.query_words(self.task)
 
     @cached_property
     def _situation_words(self) -> list[str]:
         given = self.scope.situation.given
         values = (value for name in given if name != "risk_class" for value in given[name])
-        return [word for word in words.asked(" ".join(values)) if word not in self._task_words]
+        return [
+            word for word in index.query_words(" ".join(values)) if word not in self._task_words
+        ]
 
     @cached_property
     def _survey(self) -> dict[str, int]:

@@ -1,28 +1,32 @@
-"""Chooses what a task is given from the three stores.
-
-Making a `Selection` does the searching, and needs no lock. Once the gate has answered, `link_to`
-reads the procedures that the served fragments link to, and `within` fills the room that is left.
-"""
+"""Chooses what a task is given from the three stores, and pages through a search."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
-from itertools import accumulate
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import accumulate, chain, zip_longest
+from typing import Annotated
 
 from django.db.models import QuerySet
+from pydantic import Field
 
 from audit.db import prepared
-from fragments.models.memory import ProcedureLink, Store
-from fragments.stores import receipt
+from audit.refusals import Conflict, InvalidInput, NotFound
+from fragments.stores import passages
+from fragments.stores.models import ProcedureLink, Store
 from fragments.stores.passages import Passage, Reader
 from fragments.stores.ranking import Ranking
 from fragments.stores.scope import Scope
+
+# Chooses what a task is given from the three stores.
+#
+# Making a `Selection` does the searching, and needs no lock. Once the gate has answered, `link_to`
+# reads the procedures that the served fragments link to, and `within` fills the room that is left.
 
 # Of the room, while every store has more to offer. What one leaves, the others take.
 _SHARES = {Store.PROCEDURAL: 0.6, Store.SEMANTIC: 0.15, Store.EPISODIC: 0.25}
 _LINKED_SHARE = 0.5
 
 
-class Everything:
+class UnboundedSelection:
     """With no bound: every item in scope, whole."""
 
     max_chars = None
@@ -42,7 +46,7 @@ class Selection:
     def __init__(self, scope: Scope, task: str, max_chars: int) -> None:
         self.reader = Reader(scope)
         self.totals: Counter[Store] = Counter()  # of sections in scope
-        self._most, self.max_chars = receipt.most_passages(max_chars), max_chars
+        self._most, self.max_chars = passages.most_passages(max_chars), max_chars
         self._linked: list[Passage] = []
         self._scores: dict[int, float] = {}
         self._offers = {store: list(self._best(Ranking(scope, store, task))) for store in Store}
@@ -107,3 +111,52 @@ def _linked_to(fragment_ids: list[int]) -> list[int]:
 def _links(fragment_ids: list[int]) -> QuerySet:
     links = ProcedureLink.objects.filter(fragment__pk__in=fragment_ids)
     return links.values_list("fragment", "procedure")
+
+
+# One page of a search of the stores, or of a single item.
+
+ItemId = Annotated[int, Field(ge=1, le=2**32)]
+Start = Annotated[int, Field(ge=0, le=10**6)]
+
+_FRAME = 400  # characters, for all of a reply but its passages
+
+
+class Page:
+    def __init__(self, scope: Scope, start: int, max_chars: int) -> None:
+        self.reader, self._start, self._max_chars = Reader(scope), start, max_chars
+        self.passages: list[Passage] = []
+        self.next_start: int | None = None
+
+    def of_item(self, item_id: int) -> "Page":
+        parts = self.reader.parts_of([item_id])
+        if self.reader.altered:
+            raise Conflict(
+                f"Item {item_id} differs from the record, so it is not given; tell a reviewer."
+            )
+        if not parts:
+            raise NotFound(f"There is no item {item_id} here; search with query.")
+        return self._filled(parts[self._start :], has_more=False)
+
+    def of_search(self, query: str, only: Store | None) -> "Page":
+        """The stores take turns, since their scores do not compare."""
+        stores = [only] if only else list(Store)
+        end = self._start + passages.most_passages(self._max_chars)
+        ranked = (Ranking(self.reader.scope, store, query).matches(end + 1) for store in stores)
+        keys = [key for key in chain(*zip_longest(*ranked)) if key is not None]
+        return self._filled(self.reader.at(keys[self._start : end]), has_more=len(keys) > end)
+
+    def _filled(self, passages: Iterable[Passage | None], *, has_more: bool) -> "Page":
+        room, place = self._max_chars - _FRAME, self._start
+        for passage in passages:
+            if passage and (room := room - passage.size) < 0:
+                if not self.passages:
+                    needed = (
+                        f"is too small for the next part; give {passage.size + _FRAME} or more."
+                    )
+                    raise InvalidInput(needed, field="max_chars")
+                has_more = True
+                break
+            self.passages += [passage] if passage else []
+            place += 1
+        self.next_start = place if has_more else None
+        return self

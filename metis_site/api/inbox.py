@@ -4,14 +4,13 @@ from typing import Any
 
 from pydantic import Field
 
-from audit.inputs.routes import Route
-from audit.inputs.verbs import Result, verb
+from audit.doors.verbs import Result, Route, verb
 from audit.people.actors import Actor
 from audit.people.callers import Caller
 from audit.people.roles import Role
 from fragments import capture, changes, states
 from fragments.lifecycle import access
-from fragments.quorum.results import Listed
+from fragments.quorum.submission import Listed
 from retrieval import escalations
 from review import reviews
 

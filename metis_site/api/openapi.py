@@ -6,8 +6,7 @@ from typing import Any, get_origin
 
 from drf_spectacular.openapi import AutoSchema
 
-from audit.inputs.routes import Route
-from audit.inputs.verbs import declared_input, declared_result
+from audit.doors.verbs import Route, declared_input, declared_result
 from metis_site.api.schemas import optional_by_omission, schema_of
 
 _ERROR = {"type": "object", "properties": {"detail": {"type": "string"}}, "required": ["detail"]}

@@ -7,20 +7,20 @@ from django.views.decorators.csrf import csrf_exempt
 
 from audit import api as audit_api
 from fragments import api as fragments_api
-from fragments.discovery import routes as discovery_api
-from fragments.records import routes as records
+from fragments.discovery import api as discovery_api
+from fragments.records import api
 from metis_site.api import inbox
 from metis_site.api.views import no_such_route, url_patterns
-from metis_site.insight import routes as topics_api
-from metis_site.loading.ingest import routes as ingest
-from metis_site.report import routes as report_routes
+from metis_site.insight import api as insight_api
+from metis_site.loading.ingest import api as ingest_api
+from metis_site.report import api as report_api
 from retrieval import api as retrieval_api
-from retrieval.scenarios import routes as scenario_routes
+from retrieval.scenarios import api as scenarios_api
 from review import api as review_api
-from review.change_requests import routes as request_routes
+from review.change_requests import api as change_requests_api
 
-_ROUTING = [retrieval_api, fragments_api, review_api, audit_api, inbox, records, ingest]
-_ROUTING += [scenario_routes, request_routes, report_routes, discovery_api, topics_api]
+_ROUTING = [retrieval_api, fragments_api, review_api, audit_api, inbox, api, ingest_api]
+_ROUTING += [scenarios_api, change_requests_api, report_api, discovery_api, insight_api]
 ROUTES = [route for module in _ROUTING for route in module.ROUTES]
 
 

@@ -19,13 +19,11 @@ from rest_framework.response import Response
 from rest_framework.views import APIView
 
 from audit.db.upkeep import database_unavailable
-from audit.inputs.files import REQUEST_LIMIT, parse_json
-from audit.inputs.routes import Route
-from audit.inputs.verbs import as_json
-from audit.people.callers import CHAIN_WALKS, Caller
+from audit.doors.files import REQUEST_LIMIT, parse_json
+from audit.doors.verbs import Route, as_json
+from audit.people.callers import CHAIN_WALKS, Caller, challenge_headers
 from audit.people.roles import Channel
 from audit.refusals import InvalidInput, Refusal, TooLarge, quoted
-from metis_site.api.challenges import headers_for
 
 
 class KeyAuthentication(BaseAuthentication):
@@ -78,7 +76,9 @@ class VerbView(APIView):
         if isinstance(exc, exceptions.MethodNotAllowed):
             return Response({"detail": f"This route takes {' or '.join(self.routes)}."}, status=405)
         if isinstance(exc, Refusal):
-            headers = headers_for(exc, Channel.API, self.request.headers.get("Authorization", ""))
+            headers = challenge_headers(
+                exc, Channel.API, self.request.headers.get("Authorization", "")
+            )
             return Response({"detail": str(exc)}, status=exc.status, headers=headers)
         return super().handle_exception(exc)
 

@@ -17,7 +17,7 @@ from pathlib import Path
 import certifi
 from django.core.exceptions import ImproperlyConfigured
 
-from audit.db import whole_files
+from audit.doors import files
 
 SIZE_LIMIT = 2_000_000
 _CERTIFICATE = re.compile(r"-----BEGIN (?:TRUSTED )?CERTIFICATE-----[^-]*-----END [A-Z ]+-----")
@@ -84,8 +84,8 @@ def _bundle(certificates: list[str], home: Path) -> Path:
     content = "".join(f"{one}\n" for one in sorted(set(certificates))).encode()
     path = home / f"trusted-{hashlib.sha256(content).hexdigest()[:16]}.pem"
     try:
-        if not (path.exists() and whole_files.read(path) == content):
-            whole_files.write(path, content)
+        if not (path.exists() and files.read_whole(path) == content):
+            files.write_whole(path, content)
     except OSError as error:
         raise ImproperlyConfigured(
             f"METIS_CA_FILE needs {path}, which cannot be written ({error.strerror})."

@@ -3,8 +3,11 @@
 import os
 from pathlib import Path
 
+from django.conf.locale import LANG_INFO
 from django.core.exceptions import ImproperlyConfigured
+from django.utils.translation import to_language
 
+from audit.doors.language import ENGLISH
 from metis_site.config import variables
 
 LAST_URL = "last_url"
@@ -54,3 +57,38 @@ def open_home(*, production: bool) -> Path:
 
 def _named_home() -> Path:
     return Path(variables.text("METIS_HOME", ".metis")).expanduser()
+
+
+# The languages of the worker's pages: those that Metis carries, and those that a plant adds.
+
+LOCALE_DIR = Path(__file__).resolve().parents[1] / "locale"
+COMPILED = "*/LC_MESSAGES/django.mo"
+
+
+def offered_languages(plants_own: Path) -> list[tuple[str, str]]:
+    """Each language's code, and its name in itself."""
+    locales = {mo.parts[-3] for folder in (LOCALE_DIR, plants_own) for mo in folder.glob(COMPILED)}
+    return [(ENGLISH, "English"), *((to_language(one), _name(one)) for one in sorted(locales))]
+
+
+def _name(locale: str) -> str:
+    name = str(LANG_INFO.get(to_language(locale), {}).get("name_local", ""))
+    if not name:
+        from babel import Locale, UnknownLocaleError
+
+        try:
+            name = Locale.parse(locale).get_display_name() or locale
+        except (UnknownLocaleError, ValueError):
+            return locale
+    return name[0].upper() + name[1:]
+
+
+# The mark that a restore leaves in a home until it has ended. It imports nothing of Django's.
+
+RESTORE_UNFINISHED = (
+    "A restore is running in this home, or was stopped; run `metis restore` to its end."
+)
+
+
+def restore_mark_in(home: Path) -> Path:
+    return home / "restore-unfinished"

@@ -14,7 +14,7 @@ from metis_site.config import home, variables
 
 def mail_server() -> dict[str, Any]:
     if variables.text("EMAIL_URL") in ("", "filemail://"):
-        return {"EMAIL_BACKEND": "metis_site.notifications.mail_folder.FolderBackend"}
+        return {"EMAIL_BACKEND": "metis_site.notifications.mail.FolderBackend"}
     example = "smtp+tls://metis:PASSWORD@mail.example.org:587"
     parts = variables.address("EMAIL_URL", ("smtp", "smtp+tls", "smtp+ssl"), example)
     found = environ.Env.email_url_config(variables.text("EMAIL_URL"))

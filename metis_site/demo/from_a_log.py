@@ -12,8 +12,8 @@ from fragments import assets, memory
 from fragments.conditions.sentences import sentences
 from fragments.discovery import crew, patterns, questions
 from fragments.models.fragment import Attribution, UseConstraint
-from fragments.models.memory import Store
-from metis_site.demo import cast
+from fragments.stores.models import Store
+from metis_site.demo import story
 from metis_site.demo.story import Step, the_record
 from metis_site.insight import logs, topics
 from retrieval import broker
@@ -27,8 +27,8 @@ SOURCE = "SOP-08 Turning"
 PROCEDURE = "Run at the programmed feed. Change the insert after 240 minutes of cutting."
 QUESTION = "When torque is high on a worn tool, people often ease off. Do you? What tells you to?"
 ANSWERS = {
-    cast.WORKER: "The chips go from curls to short blue flakes, and the cut starts to sing. I take "
-    "the feed down a fifth, and the insert lasts out the job.",
+    story.WORKER: "The chips go from curls to short blue flakes, and the cut starts to sing. "
+    "I take the feed down a fifth, and the insert lasts out the job.",
     COLLEAGUE: "I go by the finish. Once it turns dull on an old insert, I slow the feed.",
 }
 SITUATION = {"equipment_id": "LATHE-2", "risk_class": "low"}
@@ -42,9 +42,9 @@ CASES = (
 def play(workspace: Workspace) -> Iterator[Step]:
     _set_up(workspace)
     yield "The procedure", f"{SOURCE}: {PROCEDURE}"
-    first, second = (Actor.named(workspace, uri) for uri in cast.REVIEWERS)
+    first, second = (Actor.named(workspace, uri) for uri in story.REVIEWERS)
     found = logs.discover(
-        Actor.named(workspace, cast.REVIEWERS[0], Channel.CONSOLE),
+        Actor.named(workspace, story.REVIEWERS[0], Channel.CONSOLE),
         name=LOG.name,
         data=LOG.read_bytes(),
         action="Eased off=yes",
@@ -92,15 +92,15 @@ def play(workspace: Workspace) -> Iterator[Step]:
     yield the_record(first)
 
 
-def leave_work(workspace: Workspace) -> None:
+def add_backlog(workspace: Workspace) -> None:
     """A question that waits for the demo's worker."""
-    reviewer = Actor.named(workspace, cast.REVIEWERS[0])
+    reviewer = Actor.named(workspace, story.REVIEWERS[0])
     topic = next(topic for topic in topics.list_topics(reviewer) if topic.pattern_id)
     questions.ask_question(reviewer, pattern_id=topic.pattern_id)
 
 
 def _set_up(workspace: Workspace) -> None:
-    cast.enrol(workspace)
+    story.enrol(workspace)
     operator = Actor.operator(workspace)
     members.add_member(operator, uri=COLLEAGUE, roles=[Role.WORKER])
     for uri in ANSWERS:
@@ -118,7 +118,7 @@ def _set_up(workspace: Workspace) -> None:
         assets.AssetInput(equipment_id=f"LATHE-{n}", equipment_family="lathe", area="machine_shop")
         for n in (1, 2, 3)
     ]
-    assets.save_assets(Actor.named(workspace, cast.REVIEWERS[0]), assets=lathes)
+    assets.save_assets(Actor.named(workspace, story.REVIEWERS[0]), assets=lathes)
 
 
 def _ask(workspace: Workspace) -> Iterator[Step]:

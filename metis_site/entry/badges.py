@@ -6,23 +6,29 @@ from typing import Any
 
 from django.contrib.auth.hashers import check_password, make_password
 from django.db import IntegrityError, transaction
-from django.db.models import F
+from django.db.models import F, Q
 
 from audit.chain.recording import Recording, recording
-from audit.inputs.language import for_the_reader as _
-from audit.inputs.texts import Id
-from audit.inputs.verbs import verb
+from audit.doors.arguments import Id
+from audit.doors.language import for_the_reader as _
+from audit.doors.verbs import verb
 from audit.models import Participant
 from audit.people.actors import Actor
+from audit.people.details import password_replaced
+from audit.people.members import roles_lost
 from audit.people.permissions import roles_of
 from audit.people.roles import Role
+from audit.people.second_factors import factors_of
 from audit.refusals import Conflict, InvalidInput, NotAllowed, NotFound
 from metis_site import events
 from metis_site.entry import guesses
 from metis_site.entry.models import BADGE_LIMIT, Badge, Tablet
+from metis_site.notifications import subscriptions
+from metis_site.notifications.models import WORKER_PAGES, Delivery
+from review.erasure import HOLDINGS, person_erased
 
 # Waiting out each lock-out would otherwise find a PIN in the end.
-FAILURES_THAT_END_A_PIN = 15
+MOST_PIN_FAILURES = 15
 _RUNS = ("01234567890123456789", "98765432109876543210")
 
 
@@ -72,7 +78,7 @@ def holder(tablet: Tablet, number: str, pin: str) -> Participant:
     guesses.PINS_FOR_A_BADGE.charge(target)
     guesses.PINS_ON_A_TABLET.charge(str(tablet.pk))
     found = Badge.objects.filter(workspace=tablet.workspace_id, number=number)
-    badge = found.filter(failures__lt=FAILURES_THAT_END_A_PIN).first()
+    badge = found.filter(failures__lt=MOST_PIN_FAILURES).first()
     # With no usable hash, Django still spends the time of one check.
     is_right = check_password(pin, badge.pin_hash if badge else make_password(None))
     if not (badge and is_right and Role.WORKER in roles_of(badge.participant, badge.workspace_id)):
@@ -99,3 +105,39 @@ def _folded(typed: str) -> str:
     """A badge may print 00-4711 where its reader types 4711."""
     plain = "".join(filter(str.isalnum, unicodedata.normalize("NFKC", typed))).upper()
     return plain.lstrip("0") or plain[:1]
+
+
+# Badges, PINs and recipients are personal data: when they are erased, and their download.
+
+
+def connect() -> None:
+    roles_lost.connect(forget_with_role)
+    roles_lost.connect(subscriptions.forget_on_leaving)
+    person_erased.connect(forget)
+    person_erased.connect(subscriptions.forget_on_erasure)
+    HOLDINGS.append(_where_held)
+    # Whoever had the old password may have chosen these.
+    password_replaced.connect(forget)
+    password_replaced.connect(subscriptions.forget)
+
+
+def held_about(person: Participant) -> dict[str, Any]:
+    """A PIN is kept only as a hash, which is left out, since a PIN can be found from it."""
+    invitations = person.invitation_set.order_by("pk")
+    times = ("created_at", "expires_at", "used_at", "cancelled_at")
+    subjects = person.tokensubject_set.order_by("pk")
+    return {
+        "invitations": list(invitations.values("workspace", "by_operator", *times)),
+        "badges": list(person.badge_set.order_by("pk").values("workspace", "number", "failures")),
+        "second_factors": list(factors_of(person).values("type", "created_at")),
+        "notices": list(person.subscription_set.order_by("pk").values("service", "recipient")),
+        "token_subjects": list(subjects.values("workspace", "issuer", "subject", "ended_at")),
+    }
+
+
+def _where_held(person: Participant) -> Q:
+    """A worker who has shared nothing may still have a badge, a recipient or a notice."""
+    if subscriptions.would_be_erased(person):  # it belongs to no one workspace
+        return Q(pk__isnull=False)
+    notices = Delivery.objects.filter(recipient=person, path__startswith=WORKER_PAGES)
+    return Q(pk__in=person.badge_set.values("workspace")) | Q(pk__in=notices.values("workspace"))

@@ -6,12 +6,12 @@ from django import forms
 from django.contrib.auth import authenticate, password_validation
 from django.utils.translation import gettext_lazy as _
 
-from audit.console import scope
-from audit.console.forms import VerbForm
+from audit.doors import scope
+from audit.doors.forms import VerbForm
 from audit.people import signatures
 from audit.refusals import Refusal, TooManyRequests
 from metis_site.entry.models import BADGE_LIMIT
-from metis_site.notifications.services import Service
+from metis_site.notifications.subscriptions import Service
 
 _AS_TYPED = {"autocomplete": "off", "autocapitalize": "characters", "spellcheck": "false"}
 

@@ -11,13 +11,13 @@ from django.db.models import F, QuerySet
 from django.utils import timezone
 from django.utils.translation import ngettext
 
-from audit.people.codes import secret_hash
+from audit.people.invitations import secret_hash
 from audit.refusals import TooManyRequests
 from metis_site.entry.models import GuessCount
 
 
 @dataclass(frozen=True)
-class Limit:
+class GuessLimit:
     name: str
     most: int
     window: timedelta
@@ -55,6 +55,8 @@ class Limit:
 
 # For the whole site, since a plant may share one address. Links are too long to need a limit, so
 # someone who uses this one up does not stop a QR code from working.
-CODES = Limit("codes", 20, timedelta(minutes=5))
-PINS_FOR_A_BADGE = Limit("badge", 5, timedelta(minutes=15))
-PINS_ON_A_TABLET = Limit("tablet", 30, timedelta(minutes=15))  # one likely PIN, tried on everyone
+CODES = GuessLimit("codes", 20, timedelta(minutes=5))
+PINS_FOR_A_BADGE = GuessLimit("badge", 5, timedelta(minutes=15))
+PINS_ON_A_TABLET = GuessLimit(
+    "tablet", 30, timedelta(minutes=15)
+)  # one likely PIN, tried on everyone

@@ -21,12 +21,12 @@ from django.utils.translation import get_language_from_request
 from django.utils.translation import gettext as _
 
 from audit.db.upkeep import database_unavailable
-from audit.inputs.language import speaking
+from audit.doors.language import in_language
 from audit.models import Participant
 from metis_site.entry import tablets
 from metis_site.entry.models import Tablet
-from metis_site.languages.choosing import language_for
-from metis_site.web.refusal_pages import unavailable_page
+from metis_site.middleware import unavailable_page
+from metis_site.workers.languages import language_for
 
 COOKIE = "metis_tablet"
 COOKIE_LASTS = timedelta(days=400)  # the most that browsers allow; each sign-in renews it
@@ -69,7 +69,7 @@ class TabletMiddleware:
         try:
             return self._respond(request)
         except (OperationalError, InterfaceError) as error:  # `RefusalMiddleware` sees only views'
-            with speaking(get_language_from_request(request)):
+            with in_language(get_language_from_request(request)):
                 return unavailable_page(database_unavailable(error))
 
     def _respond(self, request: HttpRequest) -> HttpResponse:
@@ -123,7 +123,7 @@ class TabletMiddleware:
         failed_csrf = request.method == "POST" and "csrf_processing_done" not in vars(request)
         if response.status_code == 403 and failed_csrf:
             # It may be the last person's form, sent again from the browser's history.
-            with speaking(language_for(request)):
+            with in_language(language_for(request)):
                 messages.warning(request, _("That page was out of date, so nothing was saved."))
             return redirect("my:home" if request.user.is_authenticated else "entry:tablet")
         return response

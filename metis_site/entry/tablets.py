@@ -6,10 +6,10 @@ from datetime import datetime, timedelta
 
 from audit.chain import integrity
 from audit.chain.recording import recording
-from audit.inputs.language import for_the_reader as _
-from audit.inputs.texts import Id, Name
-from audit.inputs.verbs import Result, verb
-from audit.people import codes
+from audit.doors.arguments import Id, Name
+from audit.doors.language import for_the_reader as _
+from audit.doors.verbs import Result, verb
+from audit.people import invitations
 from audit.people.actors import Actor
 from audit.people.roles import Role
 from audit.refusals import Conflict, NotFound, quoted
@@ -29,7 +29,7 @@ class NewTablet(Result):
 @verb
 def add_tablet(actor: Actor, /, *, name: Name) -> NewTablet:
     """The result has the code to type on the tablet, which is not shown again."""
-    code = codes.new_code()
+    code = invitations.new_code()
     with recording(actor) as record:
         actor.require(Role.ADMIN)
         in_use = Tablet.objects.filter(workspace=actor.workspace, revoked_at=None)
@@ -38,7 +38,7 @@ def add_tablet(actor: Actor, /, *, name: Name) -> NewTablet:
         tablet = Tablet.objects.create(
             workspace=actor.workspace,
             name=name,
-            code_hash=codes.code_hash(code),
+            code_hash=invitations.code_hash(code),
             code_expires_at=record.now + CODE_LASTS,
         )
         record.event(events.POLICY_TABLET_ADDED, tablet=tablet.ref)
@@ -65,7 +65,7 @@ def enrol(code: str) -> str:
     """Exchange a code, once, for the secret that the tablet's browser keeps as a cookie."""
     guesses.CODES.charge()
     waiting = Tablet.objects.filter(
-        code_hash=codes.code_hash(code), enrolled_at=None, revoked_at=None
+        code_hash=invitations.code_hash(code), enrolled_at=None, revoked_at=None
     )
     refusal = NotFound(_("That code is wrong, used or expired. An admin can make a new one."))
     if (found := waiting.first()) is None:

@@ -13,7 +13,7 @@ from django.views.decorators.cache import never_cache
 from django.views.decorators.debug import sensitive_post_parameters
 from django.views.decorators.http import require_POST
 
-from audit.console import scope
+from audit.doors import scope
 from audit.models import Invitation
 from audit.people import invitations, signatures
 from audit.people.roles import Role
@@ -98,7 +98,7 @@ def badge(request: HttpRequest) -> HttpResponse:
         )
     ):
         return _done(request, _("You can now sign in on a shared tablet with your badge and PIN."))
-    has_ended = any(row.failures >= badges.FAILURES_THAT_END_A_PIN for row in held)
+    has_ended = any(row.failures >= badges.MOST_PIN_FAILURES for row in held)
     title = _("Your badge and PIN")
     return _show(request, "badge", title, form=form, badges=held, has_ended=has_ended)
 

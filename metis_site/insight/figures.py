@@ -1,8 +1,10 @@
 """What the insight page shows. Each figure is of a running total, or of the latest rows."""
 
 from collections import Counter, defaultdict
+from collections.abc import Mapping
 from dataclasses import dataclass
 from datetime import datetime, timedelta
+from itertools import accumulate
 from statistics import median
 from typing import Any
 
@@ -14,11 +16,56 @@ from fragments import states
 from fragments.models import Fragment
 from fragments.states import Layer, State
 from fragments.taxonomy import DOMAINS
-from metis_site.insight import tallying
-from metis_site.insight.charts import Chart
+from metis_site.insight import counting
 from metis_site.insight.models import Tally
 from retrieval.models import Decision, EscalatedFragment, Escalation
 from review.models import Review
+
+# Stacked bars, in percentages that a template draws as SVG. There is no script.
+
+
+@dataclass(frozen=True)
+class Part:
+    series: str
+    count: int
+    start: str  # as text, which no locale will give a decimal comma
+    size: str
+
+
+@dataclass(frozen=True)
+class Bar:
+    label: str
+    total: int
+    parts: list[Part]
+
+
+@dataclass(frozen=True)
+class Chart:
+    legend: list[tuple[str, str, int]]  # each series, its name and its total
+    bars: list[Bar]
+    longest: int
+
+    @classmethod
+    def of(cls, series: Mapping[str, str], rows: Mapping[str, Mapping[str, int]]) -> "Chart":
+        table = {label: [row.get(one, 0) for one in series] for label, row in rows.items()}
+        longest = max(map(sum, table.values()))
+
+        def percent(count: int) -> str:
+            return f"{100 * count / (longest or 1):.2f}"
+
+        def bar(label: str, counts: list[int]) -> Bar:
+            placed = zip(series, counts, accumulate([0, *counts]), strict=False)
+            return Bar(
+                label, sum(counts), [Part(s, n, percent(at), percent(n)) for s, n, at in placed]
+            )
+
+        legend = [
+            (s, name, sum(row.get(s, 0) for row in rows.values())) for s, name in series.items()
+        ]
+        return cls(legend, [bar(*row) for row in table.items()], longest)
+
+
+# What the insight page shows. Each figure is of a running total, or of the latest rows.
 
 DAYS = 30
 LISTED = 10
@@ -33,11 +80,11 @@ class Waits:
 
 
 def of_workspace(workspace_id: str) -> dict[str, Any]:
-    tally, uncounted = tallying.advance(workspace_id)
+    tally, uncounted = counting.advance(workspace_id)
     reviews = Review.objects.filter(workspace=workspace_id, closed_at__isnull=False)
     decided = reviews.exclude(outcome="").order_by("-closed_at")
     decisions = Decision.objects.filter(workspace=workspace_id, first=1).order_by("-pk")
-    unused = list(tallying.still_unserved(tally)[: LISTED + 1])
+    unused = list(counting.still_unserved(tally)[: LISTED + 1])
     return {
         "uncounted": uncounted,
         "retrievals": _retrievals(workspace_id),
@@ -49,14 +96,14 @@ def of_workspace(workspace_id: str) -> dict[str, Any]:
         "unused": unused[:LISTED],
         "more_unused": len(unused) > LISTED,
         "escalating": _most_escalating(workspace_id),
-        "gaps": list(tallying.recent_gaps(workspace_id)[:LISTED]),
+        "gaps": list(counting.recent_gaps(workspace_id)[:LISTED]),
     }
 
 
 def _retrievals(workspace_id: str) -> Chart:
     series = {"served": _("Served"), "escalated": _("Escalated"), "withheld": _("Withheld")}
     days = [timezone.localdate() - timedelta(ago) for ago in reversed(range(DAYS))]
-    counts = defaultdict(Counter, tallying.by_day(workspace_id, days[0]))
+    counts = defaultdict(Counter, counting.by_day(workspace_id, days[0]))
     rows = {
         formats.date_format(day, "j M"): {got: counts[day][f"retrieval.{got}"] for got in series}
         for day in days

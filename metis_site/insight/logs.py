@@ -5,16 +5,16 @@ from typing import Annotated
 
 from pydantic import Field
 
-from audit.inputs.texts import Name, Note
-from audit.inputs.verbs import Result, verb
+from audit.doors.arguments import Name, Note
+from audit.doors.verbs import Result, verb
 from audit.people.actors import Actor
 from audit.people.roles import Channel
 from audit.refusals import NotFound, quoted
-from fragments import evidence, terms
-from fragments.discovery import limits, patterns, wording
+from fragments import evidence, terms, wording
+from fragments.discovery import logs, patterns
+from fragments.discovery.logs import LeftOut
 from fragments.discovery.patterns import PatternReport
-from fragments.discovery.results import LeftOut
-from metis_site.insight import log_reading
+from metis_site.insight import log_mining
 
 
 class Discovered(Result):
@@ -35,10 +35,10 @@ def discover(
     name: Annotated[str, Field(description="The file's name, for its ending and for refusals.")],
     data: bytes,
     action: Annotated[Note, Field(description="COLUMN=VALUE, in rows where it was taken.")],
-    ignore: Annotated[list[Name], Field(max_length=limits.COLUMNS)] | None = None,
+    ignore: Annotated[list[Name], Field(max_length=logs.MOST_COLUMNS)] | None = None,
     include: Annotated[
         list[Name] | None,
-        Field(max_length=limits.COLUMNS, description="Columns that you know to name nobody."),
+        Field(max_length=logs.MOST_COLUMNS, description="Columns that you know to name nobody."),
     ] = None,
     procedure: Annotated[Name | None, Field(description="The one it departs from.")] = None,
     sheet: Name | None = None,
@@ -55,7 +55,7 @@ def discover(
         )
     in_a_server = actor is not None and actor.channel == Channel.CONSOLE
     known = terms.vocabulary_of(actor.workspace.pk).definitions if actor else []
-    findings = (log_reading.mine_apart if in_a_server else log_reading.mine)(
+    findings = (log_mining.mine_in_child if in_a_server else log_mining.mine)(
         data,
         name=name,
         action=action,

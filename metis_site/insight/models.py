@@ -6,7 +6,7 @@ Delete a workspace's `Tally`, and all its totals are counted afresh.
 from django.db import models
 
 from audit.chain.governed import Governed
-from audit.inputs.texts import ID_LIMIT
+from audit.doors.arguments import ID_LIMIT
 from audit.models import Participant, Workspace
 
 

@@ -1,8 +1,9 @@
 """The five signs that someone knows something which Metis does not. None is about a worker."""
 
 import hashlib
-from collections import defaultdict
-from collections.abc import Iterator
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import date, timedelta
@@ -19,16 +20,18 @@ from django.utils.translation import gettext as _
 from django.utils.translation import gettext_lazy
 
 from audit.models import Change
+from fragments import wording
 from fragments.conditions import sentences
 from fragments.conditions.validation import clean_conditions
-from fragments.conditions.values import as_list, normalise
-from fragments.discovery import coverage, patterns, wording
+from fragments.conditions.vocabulary import as_list, normalise
+from fragments.discovery import patterns
+from fragments.lookup.models import ANY
+from fragments.lookup.neighbours import likeness, stems
 from fragments.models import Asset, Fragment, GateKey, MemoryItem
-from fragments.models.index import ANY
-from fragments.models.memory import Store
-from fragments.models.naming import Criticality
+from fragments.models.vocabulary import Criticality
+from fragments.stores.models import Store
 from fragments.terms import vocabulary_of
-from metis_site.insight import faults, tallying
+from metis_site.insight import counting
 from retrieval.models import Request
 
 FEWEST = 3
@@ -71,7 +74,7 @@ def all_in(workspace_id: str) -> Iterator[Sign]:
 
 def _patterns(workspace_id: str) -> Iterator[Sign]:
     for pattern in patterns.newest(workspace_id)[:PATTERNS_READ]:
-        covering = coverage.of(workspace_id, pattern.context)
+        covering = patterns.coverage_of(workspace_id, pattern.context)
         if covering.whole:
             continue
         evidence = wording.sentence(pattern)
@@ -89,8 +92,8 @@ def _patterns(workspace_id: str) -> Iterator[Sign]:
 
 
 def _gaps(workspace_id: str) -> Iterator[Sign]:
-    tallying.advance(workspace_id)
-    for gap in tallying.recent_gaps(workspace_id).filter(count__gte=FEWEST)[:GAPS_READ]:
+    counting.advance(workspace_id)
+    for gap in counting.recent_gaps(workspace_id).filter(count__gte=FEWEST)[:GAPS_READ]:
         said = _("Agents have asked %(count)s times, last on %(day)s, and nothing was known.")
         with suppress(ValueError):  # a situation may hold what conditions cannot
             yield Sign(
@@ -106,12 +109,12 @@ def _gaps(workspace_id: str) -> Iterator[Sign]:
 
 
 def _escalations(workspace_id: str) -> Iterator[Sign]:
-    since = timezone.now() - tallying.RECENT
+    since = timezone.now() - counting.RECENT
     firsts = Request.objects.filter(escalation__workspace=workspace_id, number=1, at__gte=since)
     latest = firsts.order_by("-escalation__number").values_list("context", "escalation__number")
     situations, numbers = {}, defaultdict(list)
     for context, number in latest[:ESCALATIONS_READ]:
-        key, situations[key] = tallying.kind_of(context)
+        key, situations[key] = counting.kind_of(context)
         numbers[key].append(f"ESC-{number:05d}")
     for key, refs in numbers.items():
         if len(refs) >= FEWEST and (situation := situations[key]):
@@ -121,7 +124,7 @@ def _escalations(workspace_id: str) -> Iterator[Sign]:
                     _id(Kind.ESCALATION, key),
                     Kind.ESCALATION,
                     capfirst(sentences.in_full(situation)),
-                    said % {"count": len(refs), "days": tallying.RECENT.days, "refs": _some(refs)},
+                    said % {"count": len(refs), "days": counting.RECENT.days, "refs": _some(refs)},
                     clean_conditions(situation),
                     _("When %s, how do you tell whether it is safe to go on?")
                     % wording.when(situation),
@@ -162,12 +165,12 @@ def _recurring(workspace_id: str, edition: Any) -> list[tuple[str, str, int, str
         if not (day and newest) or newest - day <= CASES_WITHIN:
             for machine in as_list(context["equipment_id"]):
                 names.setdefault(normalise(machine), machine)
-                by_machine[normalise(machine)].append(faults.PastCase(source, day, content))
+                by_machine[normalise(machine)].append(PastCase(source, day, content))
     return [
         (names[key], fault, len(some), _some([case.source for case in some]), days[:1] + days[-1:])
         for key, every in by_machine.items()
-        if len(every) >= faults.FEWEST
-        for fault, some in faults.recurring(every)
+        if len(every) >= FEWEST_CASES
+        for fault, some in recurring_faults(every)
         for days in [sorted(case.day for case in some if case.day)]
     ]
 
@@ -211,3 +214,74 @@ def _some(names: list[str]) -> str:
 
 def _day(day: date) -> str:
     return formats.date_format(day, "j M Y")
+
+
+# Finds the faults that recur among one machine's cases.
+#
+# A fault is named only from the lists here. A word that the cases merely share could be the name of
+# whoever did the work.
+
+FEWEST_CASES = 3
+LEAST_LIKENESS = 0.6
+COMPARED_MOST = 60
+
+_PARTS = """
+    actuator bearing belt blade brake breaker bushing cable chain chuck clutch contactor coupling
+    cylinder diaphragm encoder fan filter fuse gasket gearbox gland gripper heater hose impeller
+    insert inverter nozzle o-ring piston pulley relay roller seal sensor shaft solenoid spindle
+    spring sprocket strainer switch thermocouple transmitter valve winding
+"""
+_PART = re.compile(rf"\b({'|'.join(_PARTS.split())})(?:e?s)?\b")
+_SYMPTOM = re.compile(
+    r"""\b(?:
+    (?P<leak>leak|drip|weep|seep) | (?P<trip>trip(?!le)) | (?P<seizure>seiz)
+    | (?P<vibration>vibrat|shak|chatter) | (?P<overheating>overheat|hot\b|high\ temp)
+    | (?P<jam>jam|stuck|stick) | (?P<blockage>blocked|blockage|clog|plugged|chok|foul)
+    | (?P<crack>crack|fractur) | (?P<wear>worn|wear) | (?P<noise>nois|squeal|rattl|knock)
+    | (?P<corrosion>corro|rust) | (?P<misalignment>misalign) | (?P<cavitation>cavitat)
+    | (?P<slipping>slip) | (?P<drift>drift) | (?P<overload>overload) | (?P<looseness>loose)
+    )""",
+    re.VERBOSE,
+)
+_TROUBLE = re.compile(r"\b(fail|fault|broke|damage|snapp|burn|blown|defect|alarm)")
+_ROUTINE = re.compile(
+    r"\b(p?pm\b|prevent|planned|scheduled|routine|inspect|lubricat|calibrat|greas|daily|weekly"
+    r"|monthly|quarterly|annual|statutory)"
+)
+_DENIED = re.compile(r"\b(?:no|not|without|(?:check|inspect|look)\w*(?: \w+){0,3} for)\s[^.;,]*")
+
+
+@dataclass(frozen=True)
+class PastCase:
+    source: str
+    day: date | None
+    text: str
+
+
+def recurring_faults(cases: Sequence[PastCase]) -> Iterator[tuple[str, list[PastCase]]]:
+    """Each fault with its cases. Its name is empty where the cases only read alike."""
+    tags: dict[PastCase, tuple[set[str], set[str]]] = {}
+    for case in cases:
+        text = case.text[:2_000].lower()
+        affirmed = _DENIED.sub("", text)
+        symptoms = {found.lastgroup or "" for found in _SYMPTOM.finditer(affirmed)}
+        if symptoms or _TROUBLE.search(affirmed) or not _ROUTINE.search(text):
+            tags[case] = set(_PART.findall(affirmed)), symptoms
+    for side in (0, 1):  # a part says more than a symptom does
+        while tag := _commonest([both[side] for both in tags.values()], FEWEST_CASES):
+            group = {case: tags.pop(case) for case in list(tags) if tag in tags[case][side]}
+            symptom = _commonest([both[1] for both in group.values()], len(group) / 2)
+            yield tag if side else f"{tag} {symptom or 'trouble'}", list(group)
+    unnamed = [case for case, both in tags.items() if not any(both)][:COMPARED_MOST]
+    words = {case: stems(case.text[:2_000]) for case in unnamed}
+    groups = [
+        [other for other in unnamed if likeness(words[case], words[other]) >= LEAST_LIKENESS]
+        for case in unnamed
+    ]
+    if len(largest := max(groups, key=len, default=[])) >= FEWEST_CASES:
+        yield "", largest
+
+
+def _commonest(sets: list[set[str]], fewest: float) -> str:
+    counts = Counter(tag for some in sets for tag in sorted(some))
+    return next((tag for tag, count in counts.most_common(1) if count >= fewest), "")

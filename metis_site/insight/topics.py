@@ -5,16 +5,16 @@ from typing import Any
 
 from audit.chain import clock
 from audit.chain.recording import Recording, recording
-from audit.inputs.texts import Id, Note, Offset, PageSize
-from audit.inputs.verbs import Result, page, verb
+from audit.doors.arguments import Id, Note, Offset, PageSize
+from audit.doors.verbs import Result, page, verb
 from audit.models import Participant
 from audit.people.actors import Actor
 from audit.refusals import NotFound, quoted
-from fragments.conditions.values import as_list, normalise
+from fragments.conditions.vocabulary import as_list, normalise
+from fragments.discovery.models import QuestionState
 from fragments.discovery.patterns import ASKERS
 from fragments.models import Asset, Question
-from fragments.models.discovery import QuestionState
-from fragments.models.naming import Criticality
+from fragments.models.vocabulary import Criticality
 from metis_site import events
 from metis_site.insight import signs
 from metis_site.insight.models import Dismissal

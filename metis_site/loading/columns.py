@@ -9,7 +9,7 @@ from functools import lru_cache
 
 from audit.refusals import InvalidInput, quoted, suggestion
 from fragments.conditions.fields import ENVIRONMENT
-from fragments.conditions.values import normalise
+from fragments.conditions.vocabulary import normalise
 from metis_site.loading.tables import COMPLETE
 
 READING_PREFIX = f"{ENVIRONMENT}."

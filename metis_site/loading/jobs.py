@@ -14,18 +14,18 @@ from itertools import islice
 from typing import Any
 
 import metis_site
-from audit.db import whole_files
 from audit.db.locks import Held, locked
+from audit.doors import files
 from audit.people.actors import Actor
 from audit.refusals import Conflict, Refusal
-from fragments.lookup import impact
-from metis_site.jobs import background
-from metis_site.jobs.child import Child
-from metis_site.loading import kinds, loader, reading, tables, uploads
-from metis_site.loading.choices import Choices, Progress, no_progress
+from fragments.quorum import loosening
+from metis_site.loading import kinds, loader, rows, tables, uploads
 from metis_site.loading.columns import Columns
 from metis_site.loading.documents import collection
 from metis_site.loading.models import ColumnMapping
+from metis_site.loading.rows import FileChoices, Progress, no_progress
+from metis_site.ops import background
+from metis_site.ops.capped_child import Child
 from retrieval.scenarios import previews
 
 SHOWN = 200
@@ -51,7 +51,7 @@ class Outcome:
     summary: loader.Loaded | None = None  # with its long lists cut short
     fields_changed: dict[str, int] = field(default_factory=dict)
     first_rows: list[dict[str, str]] = field(default_factory=list)
-    touched: impact.Impact | None = None
+    touched: loosening.Impact | None = None
     scenarios: previews.Preview | None = None  # the saved ones that it would break
     overwrites: str = ""  # empty if there is nothing to load
 
@@ -91,7 +91,7 @@ class Load:
         held.enter_context(locked(uploads.path(f"{name}.lock")))
 
         def tell(state: object) -> None:
-            whole_files.write(uploads.path(f"{name}.state"), pickle.dumps(state))
+            files.write_whole(uploads.path(f"{name}.state"), pickle.dumps(state))
             uploads.path(f"{name}.lock").touch()  # so that the sweep leaves it
 
         def progress(what: str, done: int, total: int) -> None:
@@ -112,7 +112,7 @@ class Load:
         kind, name, (listing_name, listing) = (self.asked[k] for k in ("kind", "name", "listing"))
         kinds.kind_named(kind)(self.actor).admit()
         data = uploads.read(self.asked["token"])
-        choices = Choices(
+        choices = FileChoices(
             **self.asked["choices"],
             listing=(listing_name, uploads.read(listing)) if listing else None,
         )
@@ -123,7 +123,7 @@ class Load:
         if "seen" not in self.asked:
             affected = planned.kind.affected(planned.to_save)
             outcome.touched = (
-                impact.touched(self.actor.workspace.pk, affected) if affected else None
+                loosening.touched(self.actor.workspace.pk, affected) if affected else None
             )
             outcome.scenarios = previews.of_loading(self.actor.workspace.pk, planned.to_save)
             outcome.overwrites = planned.digest if planned.to_save else ""
@@ -133,7 +133,7 @@ class Load:
         elif summary.errors or planned.digest != self.asked["seen"]:
             raise Conflict("Nothing was loaded: the workspace has changed. Preview it again.")
         else:
-            summary = loader.carry_out(planned, progress)
+            summary = loader.apply_plan(planned, progress)
             if choices.renamed or choices.ignored:
                 self._remember(outcome.layout)
         outcome.fields_changed = dict(Counter(one.field for one in summary.differences))
@@ -147,7 +147,7 @@ class Load:
         }
         outcome.summary = summary.model_copy(update={k: some[:SHOWN] for k, some in lists.items()})
 
-    def _lay_out(self, layout: Layout, data: bytes, choices: Choices) -> Choices:
+    def _lay_out(self, layout: Layout, data: bytes, choices: FileChoices) -> FileChoices:
         """Fills in the layout, and returns the choices with any columns remembered for it."""
         kind, name = kinds.kind_named(self.asked["kind"]), self.asked["name"]
         usual = Columns(kind.required, kind.optional)
@@ -156,7 +156,7 @@ class Load:
             return choices
         columns = Columns(kind.required, kind.optional, choices.renamed, choices.ignored)
         try:
-            table = reading.table_in(name, data, columns, choices)
+            table = rows.table_in(name, data, columns, choices)
         except Refusal:
             return choices  # planning gives the cause
         layout.sheets, layout.samples = table.sheets, {one: [] for one in table.header if one}
@@ -197,7 +197,7 @@ def state_of(name: str) -> Outcome | tuple[str, int, int]:
     with suppress(Held), locked(uploads.path(f"{name}.lock"), patience=0):
         is_running = False
     with suppress(FileNotFoundError):
-        state = pickle.loads(whole_files.read(uploads.path(f"{name}.state")))  # noqa: S301 (ours)
+        state = pickle.loads(files.read_whole(uploads.path(f"{name}.state")))  # noqa: S301 (ours)
     if isinstance(state, Outcome) or is_running:
         return state or ("", 0, 0)
     raise Conflict("That work was cut off, or has lapsed; load the file again to do the rest.")

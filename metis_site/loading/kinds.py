@@ -6,7 +6,7 @@ from typing import Any, ClassVar
 from django.db import transaction
 
 from audit.chain.recording import recording
-from audit.inputs.verbs import declared_input
+from audit.doors.verbs import declared_input
 from audit.models import Participant
 from audit.people import members
 from audit.people.roles import Role
@@ -15,11 +15,10 @@ from fragments import assets, capture, memory, terms
 from fragments.conditions import fields
 from fragments.lifecycle import whispers
 from fragments.models import Asset, MemoryItem
-from fragments.models.memory import Store
-from fragments.quorum.results import ChangeReport
-from fragments.quorum.submission import preview
-from fragments.records.matching import Matcher, Stored, is_same_scope, read_stored
-from metis_site.loading import non_data_rows
+from fragments.quorum.submission import ChangeReport, preview
+from fragments.records.upserts import Matcher, Stored, is_same_scope, read_stored
+from fragments.stores.models import Store
+from metis_site.loading import tables
 from metis_site.loading.planning import Kind, LeftOut, Status
 from metis_site.loading.predecessors import Predecessors, revision_in
 
@@ -179,9 +178,7 @@ class Assets(Kind):
     def read(self, arguments: dict[str, Any]) -> Any:
         """One column is enough for an asset, so a report's own words could pass for one."""
         tag = str(arguments.get("equipment_id", ""))
-        if non_data_rows.is_a_label(tag) or (
-            len(arguments) == 1 and non_data_rows.is_a_sentence(tag)
-        ):
+        if tables.is_a_label(tag) or (len(arguments) == 1 and tables.is_a_sentence(tag)):
             raise InvalidInput(
                 f"is {quoted(tag)}, which looks like a footer or a heading; remove the row, "
                 "or fill in another of its columns.",
@@ -292,7 +289,7 @@ class Observations(Kind):
     def read(self, arguments: dict[str, Any]) -> Any:
         if "worker" not in arguments:
             raise InvalidInput("is missing; name the person, as human:NAME.", field="worker")
-        return capture.Seen(**dict(super().read(arguments)))
+        return capture.ObservationInput(**dict(super().read(arguments)))
 
     def survey(self, items: list[Any]) -> None:
         self._room: dict[str, int] = {}
@@ -306,7 +303,7 @@ class Observations(Kind):
         if worker not in self._room:
             with recording(self.actor) as record:  # a rehearsal, as for members
                 person = members.worker_named(record, self.actor, item.worker)
-                self._room[worker] = whispers.room(record, person, with_questions=False)
+                self._room[worker] = whispers.budget_left(record, person, with_questions=False)
                 transaction.set_rollback(True)
         self._room[worker] -= 1
         return "created" if self._room[worker] >= 0 else "queued"

@@ -10,21 +10,19 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
-from audit.inputs.verbs import Result
+from audit.doors.verbs import Result
 from audit.people.actors import Actor
 from audit.refusals import InvalidInput, Refusal, quoted, suggestion
 from fragments.conditions import sentences
 from fragments.conditions.fields import IDENTITY
 from fragments.memory import MemoryInput
-from fragments.quorum.results import ChangeReport
+from fragments.quorum.submission import ChangeReport
 from metis_site.loading import cells, kinds
-from metis_site.loading.choices import Choices, Progress, no_progress
+from metis_site.loading.cells import Dates
 from metis_site.loading.columns import Columns
-from metis_site.loading.dates import Dates
-from metis_site.loading.differences import Difference
 from metis_site.loading.documents import collection
-from metis_site.loading.planning import Kind, LeftOut, Status, batches
-from metis_site.loading.reading import Reading, Row, read_rows
+from metis_site.loading.planning import Difference, Kind, LeftOut, Status, batches
+from metis_site.loading.rows import FileChoices, FileRows, Progress, Row, no_progress, read_rows
 from metis_site.loading.tables import FILE_LIMIT
 
 SAMPLES = Path(__file__).parent.parent / "static" / "metis" / "samples"
@@ -108,11 +106,11 @@ def plan(
     kind_name: str,
     name: str,
     data: bytes | Path,
-    choices: Choices | None = None,
+    choices: FileChoices | None = None,
     progress: Progress = no_progress,
 ) -> Plan:
     """Says what loading would do, and changes nothing. A `Path` is a folder of documents."""
-    choices = choices or Choices()
+    choices = choices or FileChoices()
     kind = kinds.kind_named(kind_name)(actor, choices)
     kind.admit()
     reading, columns = _read(kind, name, data, choices, progress)
@@ -180,7 +178,7 @@ def plan(
     return planned
 
 
-def carry_out(planned: Plan, progress: Progress = no_progress) -> Loaded:
+def apply_plan(planned: Plan, progress: Progress = no_progress) -> Loaded:
     """Saves in short transactions. If it is cut off, loading the file again does the rest."""
     done, waiting = 0, list[ChangeReport]()
     for batch in batches(planned.kind, planned.to_save, planned.summary.changes):
@@ -199,8 +197,8 @@ def carry_out(planned: Plan, progress: Progress = no_progress) -> Loaded:
 
 
 def _read(
-    kind: Kind, name: str, data: bytes | Path, choices: Choices, progress: Progress
-) -> tuple[Reading, Columns]:
+    kind: Kind, name: str, data: bytes | Path, choices: FileChoices, progress: Progress
+) -> tuple[FileRows, Columns]:
     is_for_procedures = isinstance(kind, kinds.Procedures)
     for unknown in set(choices.defaults) - {"revision", *IDENTITY}:
         raise InvalidInput(
@@ -241,7 +239,7 @@ def _not_ascii(rows: list[Row]) -> Iterator[str]:
                 yield from _NOT_ASCII.findall(value)[:3]
 
 
-def _bad_row(row: Row, reading: Reading, columns: Columns, refusal: Refusal) -> BadRow:
+def _bad_row(row: Row, reading: FileRows, columns: Columns, refusal: Refusal) -> BadRow:
     """A refusal starts with its argument. Where that is the context, it goes on to name a field."""
     cause, name = str(refusal), ""
     if not row.fault:

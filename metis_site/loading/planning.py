@@ -1,16 +1,19 @@
 """What every kind of file does: say what each row would change, and save rows in batches."""
 
 from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from difflib import unified_diff
 from typing import Any, ClassVar, Literal
 
-from audit.inputs.verbs import parse
+from audit.chain.descriptions import changed_passages
+from audit.doors import commands
+from audit.doors.verbs import parse
 from audit.people.actors import Actor
 from audit.people.roles import Role
 from audit.refusals import InvalidInput
 from fragments import assets
-from fragments.quorum.results import ChangeReport
-from metis_site.loading.choices import Choices
-from metis_site.loading.differences import in_words
+from fragments.quorum.submission import ChangeReport
+from metis_site.loading.rows import FileChoices
 
 Status = Literal["created", "updated", "unchanged", "queued"]
 
@@ -28,9 +31,9 @@ class Kind:
     declaration: ClassVar[Any]
     batch_size: ClassVar[int] = 100  # small enough that a retrieval never waits long for the chain
 
-    def __init__(self, actor: Actor, choices: Choices | None = None) -> None:
+    def __init__(self, actor: Actor, choices: FileChoices | None = None) -> None:
         self.actor, self.workspace_id = actor, actor.workspace.pk
-        self.choices = choices or Choices()
+        self.choices = choices or FileChoices()
         self.are_documents = False  # or else rows of a table
         self.is_whole = True  # false once a row is bad, since `survey` does not see that one
         self.questions: dict[str, list[str]] = {}  # by procedure, those that it may replace
@@ -77,7 +80,10 @@ class Kind:
 
     def compare(self, what: str, before: Mapping[str, Any], after: Mapping[str, Any]) -> Status:
         """Notes each value that the row would overwrite, for a person to see."""
-        shown = ((name, in_words(before.get(name)), in_words(after[name])) for name in after)
+        shown = (
+            (name, differences_in_words(before.get(name)), differences_in_words(after[name]))
+            for name in after
+        )
         self.overwritten = [(what, name, old, new) for name, old, new in shown if old != new]
         return "updated" if self.overwritten else "unchanged"
 
@@ -109,3 +115,42 @@ def _split(kind: Kind, items: list[Any], rows_at_least: int = 0) -> Iterator[lis
         batch.append(item)
     if batch:
         yield batch
+
+
+# What a load overwrites, with the old value and the new.
+
+_SHORT = 120  # longer text is shown by the lines that differ
+
+
+@dataclass(frozen=True, slots=True)
+class Difference:
+    row: int
+    name: str  # of the asset, term, member or item
+    field: str
+    old: str
+    new: str
+
+    @property
+    def is_long(self) -> bool:
+        return "\n" in self.old + self.new or max(len(self.old), len(self.new)) > _SHORT
+
+    @property
+    def pieces(self) -> list[tuple[str, str]]:
+        return changed_passages(self.old, self.new)
+
+    def lines(self) -> Iterator[str]:
+        start = f"{commands.as_cell(self.name)}: {self.field}"
+        if not self.is_long:
+            old, new = (commands.as_cell(text or "(empty)") for text in (self.old, self.new))
+            yield f"{start} from {old} to {new}"
+            return
+        yield f"{start} changes"
+        before, after = ([*filter(str.strip, text.split("\n"))] for text in (self.old, self.new))
+        for line in list(unified_diff(before, after, n=1, lineterm=""))[2:]:
+            yield "  …" if line.startswith("@@") else f"  {line[0]} {commands.as_cell(line[1:])}"
+
+
+def differences_in_words(value: object) -> str:
+    if isinstance(value, list | tuple | set | frozenset):
+        return "|".join(sorted(map(str, value)))
+    return "" if value is None else str(value)

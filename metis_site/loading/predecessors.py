@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from functools import cached_property
 from typing import NamedTuple
 
-from fragments.records.matching import Stored
+from fragments.records.upserts import Stored
 
 _MOST = 10
 _REVISION = re.compile(

@@ -4,16 +4,15 @@ import re
 from dataclasses import dataclass
 from typing import Any
 
-from audit.inputs.files import parse_json
-from audit.inputs.verbs import parse
+from audit.doors.files import parse_json
+from audit.doors.verbs import parse
 from audit.refusals import InvalidInput
 from fragments.conditions import fields
 from metis_site.loading import cells, tables
+from metis_site.loading.cells import Dates
 from metis_site.loading.columns import Columns
-from metis_site.loading.dates import Dates
-from metis_site.loading.formats.grids import Unreadable
-from retrieval.scenarios.expectations import ScenarioInput
-from retrieval.scenarios.running import MOST_IN_A_RUN
+from metis_site.loading.formats.grids import UnreadableCell
+from retrieval.scenarios.running import MOST_IN_A_RUN, ScenarioInput
 
 FILE_LIMIT = 10_000_000
 FAULTS_LISTED = 10
@@ -61,7 +60,7 @@ def read_scenarios(
 
 def _scenario(row: dict[str, str]) -> ScenarioInput:
     for field, cell in row.items():
-        if isinstance(cell, Unreadable):
+        if isinstance(cell, UnreadableCell):
             raise InvalidInput(cell.problem, field=field)
     name, served, escalates = row.pop("name"), row.pop("served"), row.pop("escalates", "").strip()
     situation = {field: _listed(field, cell) for field, cell in row.items()}

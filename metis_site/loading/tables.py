@@ -3,18 +3,90 @@
 import json
 import re
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property, partial
 from itertools import chain, islice
 from typing import NamedTuple
 
-from audit.inputs.files import decode
+from audit.doors.files import decode
 from audit.refusals import InvalidInput, quoted, suggestion
 from fragments.formats import archives
-from metis_site.loading.formats import delimited, grids, objects
-from metis_site.loading.formats.grids import Numbered, Sheet, Unreadable
-from metis_site.loading.non_data_rows import NonDataRows, filled_cells
+from metis_site.loading.formats import grids, text_files
+from metis_site.loading.formats.grids import Numbered, Sheet, UnreadableCell
+
+# Tells a report's footers, page headers and rules from the rows of its table.
+
+_THINGS = r"(rows?|records?|items?|entries|lines|results?|assets|objects)(\(s\))?"
+_REPORT_LABEL = re.compile(
+    rf"""
+    (page|seite|página|pagina|strona)\W*\d+\s*(of|/|von|sur|de|di|van|z)\s*\d+
+    | (total\s+)?(number\s+of|no\.?\s+of|total|count\s+of)\s+{_THINGS}(\s+\w+)?\W*\d*
+    | {_THINGS}(\s+(count|selected|found|listed|exported|returned))?\s*[:=]\s*[\d,.]*
+    | \(?[\d,.]+\s+{_THINGS}(\s+(affected|selected|found|listed|exported|returned))?\W*
+    | (report\s+)?(printed|generated|exported|created)(\s*:|\s+(on|at|by|from|date)\b).{{0,80}}
+    | (report|run)\s+(date|time)\s*:.{{0,40}}
+    | \W*end\s+of\s+(the\s+)?(report|list|file|data|export)\W*
+    | \W*continued(\s+on\s+next\s+page)?\W*
+    """,
+    re.IGNORECASE | re.VERBOSE,
+)
+_PAGE_NUMBER = re.compile(r"(page|seite)\W*\d+|-\s+\d+\s+-", re.IGNORECASE)
+_RULE = re.compile(r"[-=_*`~+|\s]{3,}")
+_NUMBER_OR_DATE = re.compile(r"[\d\s.,:/-]+")
+_TOTAL = re.compile(r"(sub-?|grand )?totals?( (for|of) .*|\s*:.*| \(.*\))?|sum:?", re.IGNORECASE)
+
+
+class NonDataRows:
+    """A row is left out only if nothing in it could be data. A doubtful row is a bad row."""
+
+    def __init__(self, above_the_header: Iterable[Sequence[str]], header: Sequence[str]) -> None:
+        self._titles = {
+            _without_numbers(filled)
+            for cells in above_the_header
+            if " " in "".join(filled := filled_cells(cells))  # one word could as well be an id
+        }
+        self._title_widths = {len(title) for title in self._titles}
+        self._is_wide = len(filled_cells(header)) > 1
+
+    def includes(self, filled: Sequence[str]) -> bool:
+        if len(filled) in self._title_widths and _without_numbers(filled) in self._titles:
+            return True
+        if len(filled) == 1:
+            return any(kind.fullmatch(filled[0]) for kind in (_REPORT_LABEL, _PAGE_NUMBER, _RULE))
+        if _RULE.fullmatch(filled[0]):
+            return all(map(_RULE.fullmatch, filled))
+        return bool(_REPORT_LABEL.fullmatch(filled[0])) and all(
+            any(kind.fullmatch(cell) for kind in (_REPORT_LABEL, _PAGE_NUMBER, _NUMBER_OR_DATE))
+            for cell in filled
+        )
+
+    def fault_in(self, filled: Sequence[str], *, follows_a_gap: bool) -> str:
+        if _TOTAL.fullmatch(filled[0]):
+            return "It looks like a row of totals; remove it."
+        if follows_a_gap and self._is_wide and len(filled) == 1 and re.search(r"[ :]", filled[0]):
+            return "It looks like a footer or a heading; remove it, or the empty row above it."
+        return ""
+
+
+def is_a_label(text: str) -> bool:
+    """Whether it is what a report says about itself, and so no name of a thing."""
+    return bool(_REPORT_LABEL.fullmatch(text) or _PAGE_NUMBER.fullmatch(text) or text.endswith(":"))
+
+
+def is_a_sentence(text: str) -> bool:
+    return ": " in text or len(re.findall(r"\b[^\W\d_]{2,}\b", text)) >= 4
+
+
+def filled_cells(cells: Iterable[str]) -> list[str]:
+    return [text for cell in cells if cell and (text := cell.strip())]
+
+
+def _without_numbers(filled: Sequence[str]) -> tuple[str, ...]:
+    return tuple(re.sub(r"(?i)(page\W*)\d+|\d+:\d\d(:\d\d)?", r"\1", cell) for cell in filled)
+
+
+# Reads the table in a file, however it was saved, one row at a time.
 
 FILE_LIMIT = 50_000_000
 ROW_LIMIT = 200_000
@@ -54,7 +126,7 @@ class Table:
             if fault:
                 raise InvalidInput(f"{self.name}, row {number}: {fault}")
             for place, cell in enumerate(cells if self.sheet else ()):
-                if isinstance(cell, Unreadable) and self.header[place] and cell[:1] != "#":
+                if isinstance(cell, UnreadableCell) and self.header[place] and cell[:1] != "#":
                     where = grids.cell_name(number, place)
                     raise InvalidInput(f"{self.name}: cell {where} {cell.problem}")
             yield cells
@@ -119,14 +191,14 @@ def _damaged(name: str) -> str:
 
 
 def _workbook_sheets(name: str, data: bytes, most_unpacked: int) -> list[Sheet]:
-    from metis_site.loading.formats import ods, xls, xlsb, xlsx
+    from metis_site.loading.formats import ods, xls, xlsx
 
     with archives.refusing_damage(_damaged(name), *xls.DAMAGE):
         if data.startswith(archives.COMPOUND):
             return xls.sheets(data)
         archive = archives.opened(name, data, most_unpacked)
         if "xl/workbook.bin" in archive.NameToInfo:
-            return xlsb.Workbook(name, archive).sheets()
+            return xls.Workbook(name, archive).sheets()
         if "content.xml" in archive.NameToInfo:
             return ods.sheets(name, archive)
         return xlsx.sheets(name, data, archive)
@@ -138,24 +210,24 @@ def _text_sheets(name: str, text: str, fit: Fit, most_rows: int) -> list[Sheet]:
         raise InvalidInput(f"{name} is a web page archive (MHTML); save it as XLSX or CSV.")
     is_a_page = re.search(r"<(!doctype html|html|table|meta|body|style)\b", start)
     if start.startswith("<") and is_a_page and "<workbook" not in start:
-        from metis_site.loading.formats import web_page
+        from metis_site.loading.formats import html_tables
 
-        return web_page.sheets(name, text, most_rows)
+        return html_tables.sheets(name, text, most_rows)
     if start.startswith(("<?xml", "<workbook")):
         raise InvalidInput(f"{name} is XML; open it in a spreadsheet, and save it as XLSX or CSV.")
-    if objects.is_json(name, text):
+    if text_files.is_json(name, text):
         return [Sheet("", partial(_object_rows, name, text))]
-    return [delimited.sheet(name, text, fit, HEADER_WITHIN)]
+    return [text_files.delimited_sheet(name, text, fit, HEADER_WITHIN)]
 
 
 def _object_rows(name: str, text: str) -> Iterator[Numbered]:
     keys: dict[str, object] = {}
-    for number, item in objects.numbered(name, text):
+    for number, item in text_files.numbered_objects(name, text):
         if not isinstance(item, dict):
             raise InvalidInput(f"{name}, row {number}: It is not an object of fields and values.")
         keys |= item
     yield 0, list(keys)
-    for number, item in objects.numbered(name, text):
+    for number, item in text_files.numbered_objects(name, text):
         values = ("" if (value := item.get(key)) is None else value for key in keys)
         yield number, [one if isinstance(one, str) else json.dumps(one) for one in values]
 

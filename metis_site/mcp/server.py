@@ -5,21 +5,24 @@ import contextvars
 import json
 from collections.abc import Callable, Mapping
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
 from typing import Any, TypeVar
 
 import mcp_types as types
 from django.db import InterfaceError, OperationalError, close_old_connections
+from django.template.loader import render_to_string
 from mcp.server.context import ServerRequestContext
 from mcp.server.lowlevel import Server
 from mcp.shared.exceptions import MCPError
 
 from audit.db.upkeep import database_unavailable
-from audit.refusals import Refusal, quoted, suggestion
+from audit.doors.files import parse_json
+from audit.refusals import InvalidInput, Refusal, quoted, suggestion
+from fragments.taxonomy import describe_taxonomy
 from metis_site import release
 from metis_site.config.database import THREADS
-from metis_site.mcp.repeats import REFUSED
-from metis_site.mcp.resources import RESOURCES
 from metis_site.mcp.tools import Tool
+from retrieval.gate import Reason
 
 INSTRUCTIONS = (
     "Metis holds workers' know-how that reviewers have approved for agents. Call "
@@ -44,14 +47,14 @@ def build_server(identify: Identify, tools: Mapping[str, Tool]) -> Server[Any]:
         context: Context, params: types.CallToolRequestParams
     ) -> types.CallToolResult:
         if params.name not in tools:
-            cure = suggestion(params.name, tools)
-            raise MCPError(types.INVALID_PARAMS, f"There is no tool {quoted(params.name)}; {cure}")
+            hint = suggestion(params.name, tools)
+            raise MCPError(types.INVALID_PARAMS, f"There is no tool {quoted(params.name)}; {hint}")
         tool, arguments = tools[params.name], dict(params.arguments or {})
         if REFUSED in arguments:
             return types.CallToolResult(content=_text(str(arguments[REFUSED])), is_error=True)
         workspace = None if (named := arguments.pop("workspace", None)) == "" else named
         try:
-            result = await off_the_loop(
+            result = await run_in_thread(
                 lambda: tool.call(identify(context, tool, workspace), arguments)
             )
         except Refusal as refusal:
@@ -71,7 +74,7 @@ def build_server(identify: Identify, tools: Mapping[str, Tool]) -> Server[Any]:
     )
 
 
-async def off_the_loop(work: Callable[[], Outcome]) -> Outcome:
+async def run_in_thread(work: Callable[[], Outcome]) -> Outcome:
     """Run ORM work on a thread, recycling connections as Django's request signals would."""
 
     def with_a_fresh_connection() -> Outcome:
@@ -128,10 +131,61 @@ async def _read_resource(
 ) -> types.ReadResourceResult:
     uri = str(params.uri)
     if uri not in RESOURCES:
-        cure = suggestion(uri, RESOURCES)
-        raise MCPError(types.INVALID_PARAMS, f"There is no resource {quoted(uri)}; {cure}")
+        hint = suggestion(uri, RESOURCES)
+        raise MCPError(types.INVALID_PARAMS, f"There is no resource {quoted(uri)}; {hint}")
     resource = RESOURCES[uri]
     content = types.TextResourceContents(
         uri=uri, mime_type=resource.mime_type, text=resource.read()
     )
     return types.ReadResourceResult(contents=[content])
+
+
+# Catches a key that is given twice in a tool call, such as two values of risk_class.
+#
+# The SDK's parser keeps the last value in silence, so each transport shows us the message first.
+
+# The only argument of a call that was caught. Its value is the refusal for the server to give.
+REFUSED = "metis/refused"
+
+
+def mark_repeated_keys(raw: str) -> str:
+    """The message as it came, unless it is a tool call with a repeated key."""
+    try:
+        parse_json(raw, "The message")
+    except InvalidInput as refusal:
+        try:
+            message = json.loads(raw)
+        except (ValueError, RecursionError):
+            return raw  # it is not JSON at all, which the SDK answers for itself
+        match message:
+            case {"method": "tools/call", "params": dict(params)}:
+                params["arguments"] = {REFUSED: str(refusal)}
+                return json.dumps(message)
+    return raw
+
+
+# The documents that agents can read.
+
+
+@dataclass(frozen=True)
+class Resource:
+    name: str
+    description: str
+    mime_type: str
+    read: Callable[[], str]
+
+
+RESOURCES = {
+    "metis://taxonomy": Resource(
+        "taxonomy",
+        "The seventeen categories of tacit knowledge, for choosing an observation's category.",
+        "application/json",
+        lambda: json.dumps({"categories": describe_taxonomy()}, indent=2),
+    ),
+    "metis://governance": Resource(
+        "governance",
+        "The rules that an agent works under, and what each reason for withholding means.",
+        "text/markdown",
+        lambda: render_to_string("mcp/governance.md", {"reasons": list(Reason)}),
+    ),
+}

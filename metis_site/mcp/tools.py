@@ -1,19 +1,19 @@
 """The tools that agents get. Each is a verb under another name; none votes or decides."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
 from audit.chain import reading, verification
-from audit.inputs.routes import PAGE_SIZE
-from audit.inputs.verbs import as_json, declared_input, declared_result
+from audit.doors.files import parse_json
+from audit.doors.verbs import PAGE_SIZE, as_json, declared_input, declared_result
 from audit.people import callers
 from audit.refusals import InvalidInput
 from fragments import answering, capture, endogenous, library
 from fragments.lookup import suggestions
+from fragments.stores.passages import size_of
 from metis_site.api.schemas import for_models, schema_of, undescribed
-from metis_site.mcp import arguments, replies
 from retrieval import broker, escalations, outcomes, overview
 from retrieval.broker import DEFAULT_MAX_CHARS
 from review import contests
@@ -55,11 +55,11 @@ class Tool:
             schema = {"type": "object", "properties": {"result": schema}, "required": ["result"]}
         if self._takes("max_chars"):
             return schema
-        added = replies.PAGED if self._takes("offset") else replies.CUT
+        added = PAGED if self._takes("offset") else CUT
         return schema | {"properties": schema["properties"] | added}
 
     def call(self, actor: Any, sent: dict[str, Any]) -> dict[str, Any]:
-        given = arguments.as_meant(sent, self.input_schema)
+        given = coerce_arguments(sent, self.input_schema)
         for name in self.also_requires:
             if name not in given:
                 raise InvalidInput("is missing; name the person, as human:NAME.", field=name)
@@ -68,10 +68,10 @@ class Tool:
         if self._takes("offset"):
             given = {"offset": 0, "limit": PAGE_SIZE} | given
             rows = as_json(self.verb(actor, **given))
-            return replies.paged(rows, int(float(given["offset"])), int(float(given["limit"])))
+            return paged_reply(rows, int(float(given["offset"])), int(float(given["limit"])))
         result = as_json(self.verb(actor, **given))
         reply = {"result": result} if isinstance(result, list) else result
-        return replies.cut(reply, self.rest, keep_last=self.newest_last)
+        return cut_reply(reply, self.rest, keep_last=self.newest_last)
 
     def _takes(self, argument: str) -> bool:
         return argument in declared_input(self.verb).model_fields
@@ -221,3 +221,80 @@ LIST_WORKSPACES = Tool(
     rest="GET /v1/workspaces lists them all.",
     read_only=True,
 )
+
+
+# Reads a tool's arguments as models and their clients really send them.
+
+_ADDED_BY_N8N = frozenset({"sessionId", "action", "chatInput", "toolCallId"})
+
+
+def coerce_arguments(sent: dict[str, Any], schema: dict[str, Any]) -> dict[str, Any]:
+    """Any other unknown argument is passed on, whatever its value, for the verb to refuse."""
+    known = schema["properties"]
+    meant: dict[str, Any] = {}
+    for name, value in sent.items():
+        if name not in known:
+            meant |= {} if name in _ADDED_BY_N8N else {name: value}
+        elif value is not None and (value != "" or name in schema["required"]):
+            meant[name] = _unpacked(value, known[name], name)
+    return meant
+
+
+def _unpacked(value: Any, schema: dict[str, Any], name: str) -> Any:
+    """An object or a list may come as JSON text. Text stays text, whatever it looks like."""
+    expected = schema.get("anyOf", [schema])[0]
+    if isinstance(value, str) and expected["type"] in ("object", "array"):
+        value = parse_json(value, name) if value else None
+    if isinstance(value, dict) and (fields := expected.get("properties")):
+        return {
+            key: _unpacked(part, fields[key], f"{name}.{key}") if key in fields else part
+            for key, part in value.items()
+        }
+    if isinstance(value, list) and expected["type"] == "array":
+        return [_unpacked(part, expected["items"], name) for part in value]
+    return value
+
+
+# Bounds the reply of a tool that has no `max_chars`, since clients refuse a long one outright.
+
+CUT = {"more": {"type": "string", "description": "What was left out, and how to get it."}}
+PAGED = CUT | {"next_offset": {"type": "integer"}}
+
+_ROOM = DEFAULT_MAX_CHARS - 300  # the rest is for `more`
+
+
+def paged_reply(rows: list[Any], offset: int, limit: int) -> dict[str, Any]:
+    kept = max(_fitting(rows, _ROOM), 1)
+    if len(rows) <= kept < limit or not rows:
+        return {"result": rows}
+    more = f"There may be more; call again with offset {offset + kept}."
+    return {"result": rows[:kept], "next_offset": offset + kept, "more": more}
+
+
+def cut_reply(reply: dict[str, Any], rest: str, *, keep_last: bool = False) -> dict[str, Any]:
+    """Shortens the longest lists, and nothing else."""
+    left_out = 0
+    if size_of(reply) > DEFAULT_MAX_CHARS:
+        for rows in sorted(_lists(reply), key=size_of, reverse=True):
+            room = _ROOM - size_of(reply) + size_of(rows)
+            spare = len(rows) - _fitting(rows[::-1] if keep_last else rows, room)
+            rows[:] = rows[spare:] if keep_last else rows[: len(rows) - spare]
+            left_out += spare
+    if not left_out:
+        return reply
+    return reply | {"more": f"{left_out:,} entries did not fit in this reply. {rest}".strip()}
+
+
+def _fitting(rows: list[Any], room: int) -> int:
+    for count, row in enumerate(rows):
+        if (room := room - size_of([row])) < 0:
+            return count
+    return len(rows)
+
+
+def _lists(node: Any) -> Iterator[list[Any]]:
+    if isinstance(node, list):
+        yield node
+    elif isinstance(node, dict):
+        for value in node.values():
+            yield from _lists(value)

@@ -13,8 +13,8 @@ from django.utils.encoding import force_bytes
 from django.utils.http import urlsafe_base64_encode
 
 from audit import events
-from audit.chain.actions import Action
 from audit.chain.recording import Recording
+from audit.events import Action
 from audit.models import Participant
 from audit.people import signatures
 from audit.people.actors import RESERVED

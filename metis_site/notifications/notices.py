@@ -8,7 +8,7 @@ from django.urls import reverse
 
 from audit.chain.checkpoints import Checkpoint
 from audit.chain.digests import timestamp
-from audit.console.pages import page_url
+from audit.doors.pages import page_url
 from audit.models import Entry, Participant
 from audit.people.permissions import holders
 from audit.people.roles import Role
@@ -16,12 +16,11 @@ from fragments.conditions.sentences import label
 from fragments.lookup import free_text
 from fragments.lookup.known_names import names_of
 from fragments.models import Fragment, Interview, MemoryItem, WaitingChange, Whisper
-from fragments.models.memory import Store
+from fragments.stores.models import Store
 from metis_site.notifications.models import Digest, Kind
 from metis_site.notifications.subscriptions import reachable
-from retrieval import recall
+from retrieval import recall, stop_reach
 from retrieval.closures.models import Closure
-from retrieval.handover import stop_reach
 from retrieval.models import Escalation, RiskFloor, Stop
 from review import reviews
 from review.change_requests.models import ChangeRequest, Standing
@@ -67,7 +66,7 @@ def _escalation(entry: Entry) -> Notice:
     request = escalation.undecided().first() or escalation.requests.latest("number")
     items = escalation.items.select_related("revision__fragment")
     unknown = free_text.fields_in(names_of(entry.workspace_id), request.context)
-    details = {
+    details: dict[str, Any] = {
         "risk_class": escalation.risk_class,
         "situation": free_text.without(request.context, unknown),
         "reasons": {item.revision.fragment.ref: item.reasons for item in items},

@@ -11,7 +11,7 @@ from django.utils import timezone
 
 from audit.chain.checkpoints import Checkpoint
 from audit.chain.recording import Recording
-from audit.inputs.verbs import Result, verb
+from audit.doors.verbs import Result, verb
 from audit.models import Entry, Participant
 from audit.people.actors import Actor
 from audit.people.roles import Role
@@ -137,3 +137,13 @@ def _failing_for(actor: Actor) -> QuerySet[Delivery]:
     """Only the operator sees mail to someone who is in no workspace."""
     own = Q(workspace=actor.workspace)
     return _failing().filter(own | Q(workspace=None) if actor.is_operator else own)
+
+
+KEPT_AFTER_SENDING = timedelta(days=1)
+
+
+def forget_sent() -> None:
+    """Sent rows say who was told about which fragment, so they are not kept."""
+    now = timezone.now()
+    Delivery.objects.filter(sent_at__lt=now - KEPT_AFTER_SENDING).delete()
+    Delivery.objects.filter(sent_at__gt=now + KEPT_AFTER_SENDING).delete()  # by a wrong clock

@@ -8,16 +8,16 @@ from django.core import checks
 from django.utils import timezone
 from django.utils.translation import ngettext
 
-from audit.inputs.language import ENGLISH, speaking
-from metis_site.languages.choosing import language_of
-from metis_site.notifications import attempts, batches, services
-from metis_site.notifications.failures import NotSent, Refused
+from audit.doors.language import ENGLISH, in_language
+from metis_site.notifications import attempts, subscriptions
+from metis_site.notifications.attempts import NotSent, Refused
 from metis_site.notifications.models import Delivery, Subscription
+from metis_site.workers.languages import language_of
 
 LISTED = 3
 # Apprise does not tell a wrong number from a gateway that is down. So a few failures in a row
 # rest the service, and a notice that has failed for a day is given up.
-FAILURES_THAT_REST_A_SERVICE = 3
+FAILURES_BEFORE_A_PAUSE = 3
 GIVEN_UP_AFTER = timedelta(days=1)
 LEAST_ATTEMPTS = 10
 
@@ -33,28 +33,28 @@ def check_services(**_: Any) -> list[checks.CheckMessage]:
     samples = {"{phone}": "+447700900123"}
     return [
         checks.Error(f"Apprise cannot read METIS_NOTIFY_{name.upper()}.", id="metis.E010")
-        for name, service in services.offered().items()
+        for name, service in subscriptions.offered_services().items()
         if not _sender(service.url_for(samples.get(service.blank, "sample")))
     ]
 
 
 def _push_to(service: str) -> int:
     sent = failures = 0
-    for batch in batches.ready(service):
+    for batch in attempts.ready_batches(service):
         try:
             sent += attempts.attempt(batch, _push)
             failures = 0
         except NotSent as failure:
             failures += 1
-            if failures >= FAILURES_THAT_REST_A_SERVICE:
-                batches.put_off(service, failure)
+            if failures >= FAILURES_BEFORE_A_PAUSE:
+                attempts.postpone(service, failure)
     return sent
 
 
 def _push(deliveries: list[Delivery]) -> None:
     first = deliveries[0]
     variable = f"METIS_NOTIFY_{first.service.upper()}"
-    if (service := services.offered().get(first.service)) is None:
+    if (service := subscriptions.offered_services().get(first.service)) is None:
         raise Refused(f"{variable} is no longer set.")
     chosen = Subscription.objects.filter(
         participant=first.recipient_id, participant__is_active=True, service=service.name
@@ -64,7 +64,7 @@ def _push(deliveries: list[Delivery]) -> None:
     if not (sender := _sender(service.url_for(chosen.recipient if chosen else ""))):
         raise NotSent(f"Apprise cannot read {variable}, or cannot use this recipient with it.")
     # A shared channel has other readers than the person who happened to choose it first.
-    with speaking(ENGLISH if service.is_shared else language_of(first.recipient)):
+    with in_language(ENGLISH if service.is_shared else language_of(first.recipient)):
         body = _text(deliveries)
     if not sender.notify(body=body, title="Metis", body_format="text"):
         # Apprise's own account of it is left out, since it can quote the URL and the recipient.

@@ -1,28 +1,104 @@
 """Which of the operator's services each person has chosen. Nobody chooses for anyone else."""
 
+import re
 import secrets
 from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
 from typing import Any
+from urllib.parse import quote
 
+from django.conf import settings
 from django.db import transaction
 from django.db.models import Q, QuerySet
+from django.utils.translation import gettext_lazy
 
-from audit.console.scope import CONSOLE_ROLES
-from audit.inputs.language import for_the_reader as _
-from audit.inputs.texts import Id
-from audit.inputs.verbs import verb
+from audit.doors.arguments import Id
+from audit.doors.language import for_the_reader
+from audit.doors.language import for_the_reader as _
+from audit.doors.scope import CONSOLE_ROLES
+from audit.doors.verbs import verb
 from audit.models import Participant
 from audit.people.permissions import workspaces_of
 from audit.people.roles import Role
-from audit.refusals import NotAllowed, NotFound
-from metis_site.notifications import services
+from audit.refusals import InvalidInput, NotAllowed, NotFound
 from metis_site.notifications.models import WORKER_PAGES, Delivery, Subscription
 
+# The services that the operator has set up for Apprise, and what each asks of a person.
 
-def open_to(person: Participant) -> list[services.Service]:
+
+@dataclass(frozen=True)
+class Recipient:
+    """Something that a person types. No pattern admits what could add a host or a target."""
+
+    label: Any
+    advice: Any
+    input_type: str
+    pattern: str
+    ignored: str
+
+    def read(self, typed: str) -> str:
+        plain = re.sub(self.ignored, "", typed)
+        if not re.fullmatch(self.pattern, plain):
+            raise InvalidInput(for_the_reader(self.advice))
+        return plain
+
+
+_TYPED = {
+    "{phone}": Recipient(
+        gettext_lazy("Phone number"),
+        gettext_lazy(
+            "Type your number with + and the country code first, such as +44 7700 900123."
+        ),
+        "tel",
+        r"\+[1-9][0-9]{6,14}",
+        r"\(0\)|[\s().\-\u2010-\u2015\u202a-\u202e]",  # phones add direction marks to a copy
+    ),
+    "{username}": Recipient(
+        gettext_lazy("Your name or id in that service"),
+        gettext_lazy("Use only letters, digits, dots, dashes and underscores."),
+        "text",
+        r"[A-Za-z0-9][A-Za-z0-9._-]{0,63}",
+        r"^@",
+    ),
+}
+_TOPIC = "{topic}"  # Metis makes one up, since anyone who knows a topic's name can follow it
+
+
+@dataclass(frozen=True)
+class Service:
+    name: str
+    label: str
+    url: str
+    blank: str  # the part of the URL that differs from person to person, if any
+
+    @property
+    def asks_for(self) -> Recipient | None:
+        return _TYPED.get(self.blank)
+
+    @property
+    def has_topics(self) -> bool:
+        return self.blank == _TOPIC
+
+    @property
+    def is_shared(self) -> bool:
+        """Whether it is one channel that several people read."""
+        return not self.blank
+
+    def url_for(self, recipient: str) -> str:
+        return self.url.replace(self.blank, quote(recipient, safe="")) if self.blank else self.url
+
+
+def offered_services() -> dict[str, Service]:
+    return {name: Service(name, **parts) for name, parts in settings.METIS_NOTIFY.items()}
+
+
+# Which of the operator's services each person has chosen. Nobody chooses for anyone else.
+
+
+def open_to(person: Participant) -> list[Service]:
     """A worker's notices are their own business, so a shared channel is for the other roles."""
     may_share = not person.as_worker_only and _has_duties(person)
-    return [one for one in services.offered().values() if may_share or not one.is_shared]
+    return [one for one in offered_services().values() if may_share or not one.is_shared]
 
 
 @verb
@@ -42,7 +118,7 @@ def subscribe(person: Participant, /, *, service: Id, recipient: Id = "") -> Sub
 
 def unsubscribe(person: Participant, service: str) -> None:
     _keep_duties_off_tablets(person)
-    if service in services.offered():
+    if service in offered_services():
         _end(person, Q(service=service))
 
 
@@ -53,7 +129,7 @@ def reachable(people: QuerySet[Participant]) -> QuerySet[Participant]:
 
 def routes(audience: Mapping[Participant, str]) -> Iterator[tuple[Participant, str]]:
     """Each person and service to send a notice to. A shared channel gets it once."""
-    if not (offered := services.offered()):
+    if not (offered := offered_services()):
         return
     people, shared = {person.pk: person for person in audience if person.is_active}, set()
     chosen = _in_force().filter(participant__in=people).order_by("pk")
@@ -97,12 +173,12 @@ def _has_duties(person: Participant) -> bool:
 
 
 def _in_force() -> QuerySet[Subscription]:
-    return Subscription.objects.filter(service__in=list(services.offered()))
+    return Subscription.objects.filter(service__in=list(offered_services()))
 
 
 @transaction.atomic
 def _end(person: Participant, which: Q) -> None:
     """What waits for a shared channel stays, since it is for the channel's other readers too."""
-    shared = [name for name, service in services.offered().items() if service.is_shared]
+    shared = [name for name, service in offered_services().items() if service.is_shared]
     Subscription.objects.filter(which, participant=person).delete()
     Delivery.objects.filter(which, recipient=person).exclude(service__in=shared).delete()

@@ -1,1 +1,1 @@
-"""What the site's operator uses: the web server, monitoring, the clock and moving a database."""
+"""What the site's operator uses: the server, background work, monitoring, backup and the clock."""

@@ -19,7 +19,7 @@ from django.db.migrations.recorder import MigrationRecorder
 from audit.chain.models import SuspectRow
 from audit.chain.verification import verify_chain
 from audit.db.upkeep import MOVED
-from audit.inputs.verbs import Result
+from audit.doors.verbs import Result
 from audit.models import Workspace
 from audit.people.actors import Actor
 from audit.refusals import Conflict, InvalidInput, NotFound

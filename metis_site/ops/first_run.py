@@ -14,8 +14,8 @@ from audit.models import ApiKey, Entry, Participant, Policy
 from audit.people.permissions import holders
 from audit.people.roles import Role
 from fragments.models import Asset
-from metis_site.notifications import smtp
-from metis_site.notifications.failures import NotSent
+from metis_site.notifications import mail
+from metis_site.notifications.attempts import NotSent
 from retrieval import broker
 
 
@@ -85,7 +85,7 @@ def send_test_mail(person: Participant) -> None:
     if not person.email:
         raise NotSent(_("You have no email address to send it to."))
     body = _("You asked %s for this test. Its mail reaches you.") % settings.METIS_BASE_URL
-    smtp.hand_over(EmailMessage(_("A test of Metis's mail"), body, to=[person.email]))
+    mail.send_message(EmailMessage(_("A test of Metis's mail"), body, to=[person.email]))
     _proof().touch()
 
 

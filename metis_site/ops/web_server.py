@@ -9,7 +9,7 @@ from django.conf import settings
 
 from audit.refusals import Conflict, InvalidInput, quoted
 from metis_site.config.home import LAST_URL
-from metis_site.jobs import background
+from metis_site.ops import background
 
 
 def claim_address(host: str, port: int) -> str:

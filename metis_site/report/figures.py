@@ -1,7 +1,10 @@
 """Makes a period's report, from the daily counts and a few indexed queries."""
 
-from collections import Counter
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass
 from datetime import date, datetime, time, timedelta
+from functools import cached_property
 from statistics import median
 from typing import Annotated, Any
 
@@ -12,15 +15,20 @@ from pydantic import BeforeValidator, Field
 
 from audit.chain import clock
 from audit.chain.verification import verify_recent
-from audit.inputs.verbs import verb
+from audit.doors.verbs import verb
 from audit.models import Chain
 from audit.people.actors import Actor
 from audit.refusals import InvalidInput, Unavailable, quoted
 from fragments import library, states
-from fragments.models import Fragment
-from metis_site.insight import tallying
-from metis_site.report import coverage, results
-from metis_site.report.methods import METHODS
+from fragments.conditions.matching import Conditions, Match, Situation
+from fragments.conditions.vocabulary import as_list, normalise
+from fragments.models import Asset, Fragment
+from fragments.models.vocabulary import Criticality
+from fragments.states import State
+from fragments.terms import vocabulary_of
+from metis_site.insight import counting
+from metis_site.report import results
+from metis_site.report.results import METHODS, Coverage
 from retrieval.escalations import OVERSEERS
 from retrieval.models import Decision, Effect, Escalation, OutcomeReport
 from review.change_requests.models import ChangeRequest
@@ -60,11 +68,11 @@ def make_report(actor: Actor, /, *, first_day: Day, last_day: Day) -> results.Re
     actor.require(*OVERSEERS)
     check_period(first_day, last_day)
     chain = Chain.objects.get(pk=actor.workspace.pk)
-    if left := tallying.count_until(chain.pk, chain.length, SECONDS_OF_COUNTING):
+    if left := counting.count_until(chain.pk, chain.length, SECONDS_OF_COUNTING):
         raise Unavailable(f"{left:,} entries are still to be counted; ask again to count more.")
     now, zone = clock.time_of(chain), timezone.get_default_timezone()
     span = datetime.combine(first_day, time.min, zone), datetime.combine(last_day, time.max, zone)
-    so_far = tallying.by_day(chain.pk, last=last_day)
+    so_far = counting.by_day(chain.pk, last=last_day)
     days = {day: counts for day, counts in so_far.items() if day >= first_day}
     total, ever = (sum(some.values(), Counter[str]()) for some in (days, so_far))
 
@@ -102,7 +110,7 @@ def make_report(actor: Actor, /, *, first_day: Day, last_day: Day) -> results.Re
         most_helpful=_most_helpful(chain.pk, span),
         change_requests=total["change_requests"],
         escalations=_escalations(chain.pk, span, total),
-        coverage=coverage.of_workspace(chain.pk),
+        coverage=asset_coverage(chain.pk),
         gaps=results.Gaps(
             opened=total["gaps_opened"],
             closed=total["gaps_closed"],
@@ -195,3 +203,83 @@ def _checked(actor: Actor, chain: Chain, unreadable: int) -> results.ChainCheck:
         checked_from=checked_from,
         errors=errors,
     )
+
+
+# Which of the assets that matter most have know-how in use.
+
+ASSETS_LISTED = 50
+LEVELS = (Criticality.CRITICAL.value, Criticality.HIGH.value)
+
+_ID, _FAMILY = "equipment_id", "equipment_family"
+_PLACE = (_ID, *Asset.FILLS)
+
+
+@dataclass
+class _Scope:
+    """A fragment's conditions. Most are never needed, so they are parsed only when they are."""
+
+    written: dict[str, Any]
+    is_controlled: bool
+
+    @cached_property
+    def conditions(self) -> Conditions:
+        return Conditions.of(self.written)
+
+    def covers(self, asset: Situation) -> bool:
+        """A field that the register leaves blank is for the agent to give, so it rules out none."""
+        tests = self.conditions.tests
+        return (
+            not self.conditions.faults
+            and all(
+                asset.match(name, tests[name], parents=not self.is_controlled) is Match.YES
+                for name in asset.values
+                if name in tests
+            )
+            and all(asset.match_exclusion(x) is not Match.YES for x in self.conditions.exclusions)
+        )
+
+
+def asset_coverage(workspace_id: str) -> dict[str, Coverage]:
+    rows = Asset.objects.filter(workspace=workspace_id, criticality__in=LEVELS).order_by("key")
+    assets = list(rows.values("criticality", *_PLACE))
+    scopes, vocabulary = _by_machine(workspace_id) if assets else {}, vocabulary_of(workspace_id)
+
+    def covered_by(asset: dict[str, str]) -> str | None:
+        situation = Situation.of({n: asset[n] for n in _PLACE if asset[n]}, vocabulary)
+        for name in (_ID, _FAMILY):
+            named = (s for value in situation.covering(name) for s in scopes.get((name, value), ()))
+            if any(scope.covers(situation) for scope in named):
+                return name
+        return None
+
+    found: dict[tuple[str, str | None], list[str]] = defaultdict(list)
+    for asset in assets:
+        found[asset["criticality"], covered_by(asset)].append(asset[_ID])
+
+    def coverage(level: str) -> Coverage:
+        named, by_family, uncovered = (found[level, how] for how in (_ID, _FAMILY, None))
+        return Coverage(
+            assets=len(named) + len(by_family) + len(uncovered),
+            covered=len(named) + len(by_family),
+            by_name=len(named),
+            by_family_only=len(by_family),
+            uncovered=uncovered[:ASSETS_LISTED],
+        )
+
+    return {level: coverage(level) for level in LEVELS}
+
+
+def _by_machine(workspace_id: str) -> dict[tuple[str, str], list[_Scope]]:
+    """Each fragment in use, under the machines that it names or else under their families."""
+    in_use = Fragment.objects.servable().filter(workspace=workspace_id)
+    index = defaultdict(list)
+    for state, written in in_use.values_list("state", "revision__conditions").iterator():
+        scope = _Scope(written, state == State.CONTROLLED)
+        for key in _keys(written):
+            index[key].append(scope)
+    return index
+
+
+def _keys(written: dict[str, Any]) -> Iterator[tuple[str, str]]:
+    name = _ID if _ID in written else _FAMILY
+    return ((name, normalise(value)) for value in as_list(written.get(name, [])))

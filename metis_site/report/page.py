@@ -11,7 +11,7 @@ from django.utils import formats, timezone
 from django.utils.translation import gettext as _
 
 from metis_site import release
-from metis_site.insight.charts import Chart
+from metis_site.insight.figures import Chart
 from metis_site.report.results import Report
 from review.retirement import RetirementReason
 

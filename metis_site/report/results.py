@@ -2,9 +2,10 @@
 
 from datetime import date, datetime
 
+from django.utils.translation import gettext_lazy as _
 from pydantic import Field
 
-from audit.inputs.verbs import Result
+from audit.doors.verbs import Result
 from fragments.taxonomy import Category
 
 
@@ -104,3 +105,53 @@ class Report(Result):
     due_for_review: DueForReview
     chain: ChainCheck
     methods: dict[str, str]
+
+
+# How each figure is counted, under the figure's key in the JSON.
+
+METHODS = {
+    "captured": _(
+        "Fragments that a worker first confirmed, with consent, or that an agent proposed."
+    ),
+    "promoted": _("Fragments that a quorum of reviewers approved for the first time."),
+    "renewed": _("Approvals of a fragment that had been approved before, amended or not."),
+    "rejected": _("Reviews that ended in a rejection."),
+    "retired": _("Fragments that were taken out of use for good, by the reason given."),
+    "superseded": _("Fragments that were replaced when their successor was approved."),
+    "withdrawn": _("Fragments that their contributor took back."),
+    "expired": _("Times that a fragment passed its review date without being renewed."),
+    "in_use_now": _("Approved fragments that are in date, when the report was made."),
+    "retrievals": _(
+        "Each answer that the gate gave an agent counts once, and dry runs do not count. It is "
+        "escalated if it went to a person, served if it held guidance, and otherwise withheld."
+    ),
+    "outcomes": _(
+        "What agents reported in the period of guidance that they were served, whether or not a "
+        "reviewer has weighed it. Agents need not report, so these are not rates."
+    ),
+    "most_helpful": _("The fragments with the most reports in the period that they helped."),
+    "change_requests": _("Requests that reviewers raised to write a fragment into a procedure."),
+    "escalations": _(
+        "Like situations share one escalation. The time to decide runs by the clock, nights "
+        "included, from its opening to a quality lead's first decision on it, for first decisions "
+        "made in the period. Those that a ruling on another escalation answered are counted apart."
+    ),
+    "coverage": _(
+        "From the register, when the report was made. An asset is covered if a fragment that is in "
+        "use and in date names it or its family, and does not rule out the asset or its place. "
+        "That does not say that every task on it is covered."
+    ),
+    "gaps": _(
+        "A kind of situation is a place, machine, product, mode and trigger. Its gap opens when an "
+        "agent asks and no approved fragment fits, and closes when an agent asks and one does."
+    ),
+    "due_for_review": _(
+        "Fragments in use or expired, when the report was made, by their review date or their last "
+        "valid day, whichever comes first."
+    ),
+    "chain": _(
+        "The hash links are followed, and compared with the ledger and the signed checkpoints. On "
+        "a long chain that starts at the last signed checkpoint. The command “metis audit verify” "
+        "checks every entry, and the database's rows as well."
+    ),
+}

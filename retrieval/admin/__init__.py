@@ -1,3 +1,11 @@
+"""Where Django looks for this app's console pages."""
+
 # ruff: noqa: F401, I001 - importing a page registers it, and this is the order of the menu
-from retrieval.admin import escalations, stops, rulings, floors, outcomes, trial, scenarios, recall
-from retrieval.admin import closures, panels
+import retrieval.escalation.admin
+import retrieval.admin.stops
+import retrieval.admin.floors
+import retrieval.admin.outcomes
+import retrieval.admin.trial
+import retrieval.scenarios.admin
+import retrieval.closures.admin
+import retrieval.admin.panels

@@ -8,12 +8,12 @@ from django.http import HttpRequest, HttpResponse
 from django.utils.translation import gettext_lazy as _
 
 from audit.chain.digests import salted_digest
-from audit.console import scope
-from audit.console.forms import VerbForm
-from audit.console.pages import ConsoleAdmin, WorkspaceFilter
-from audit.inputs.verbs import declared_input, parse
+from audit.doors import scope
+from audit.doors.forms import VerbForm
+from audit.doors.pages import ConsoleAdmin, WorkspaceFilter
+from audit.doors.verbs import declared_input, parse
 from audit.people.roles import Role
-from fragments.admin.editor import ConditionsField
+from fragments.admin.condition_editor import ConditionsField
 from fragments.conditions.fields import RISK_CLASSES
 from fragments.conditions.sentences import sentences
 from retrieval import escalations, floors

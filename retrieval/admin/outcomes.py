@@ -1,21 +1,28 @@
-"""Reported outcomes in the console, and a reviewer's weighing of one."""
+"""Console pages for what came of guidance: reported outcomes, and who was given a fragment."""
 
 from typing import Any
 
 from django.contrib import admin
+from django.core.paginator import Paginator
 from django.db.models import QuerySet
-from django.http import HttpRequest, HttpResponse
+from django.http import HttpRequest, HttpResponse, StreamingHttpResponse
+from django.http.response import HttpResponseBase
+from django.shortcuts import get_object_or_404
 from django.utils.text import Truncator
+from django.utils.translation import gettext
 from django.utils.translation import gettext_lazy as _
 
-from audit.console import scope
-from audit.console.pages import ConsoleAdmin, WorkspaceFilter
+from audit.doors import scope
+from audit.doors.pages import ConsoleAdmin, ConsolePage, WorkspaceFilter, register_page
 from audit.models import Entry
 from audit.people.roles import Role
 from fragments.models import Fragment
-from retrieval import outcomes
+from retrieval import outcomes, recall
+from retrieval.escalations import OVERSEERS
 from retrieval.models import OutcomeReport
 from review import reviews
+
+# Reported outcomes in the console, and a reviewer's weighing of one.
 
 
 @admin.register(OutcomeReport)
@@ -59,4 +66,37 @@ class OutcomeAdmin(ConsoleAdmin):
             entry=entry,
             may_act=scope.holds(request, row.workspace_id, Role.REVIEWER)
             and not row.fragment.is_final,
+        )
+
+
+# The recall page: who was given a fragment.
+
+
+@register_page
+class RecallPage(ConsolePage):
+    name, route = "recall_fragment", "retrieval/escalation/recall/<int:pk>/"
+    seen_by = OVERSEERS
+
+    def get(self, request: HttpRequest, pk: int) -> HttpResponseBase:
+        fragment = get_object_or_404(
+            Fragment, pk=pk, workspace__in=scope.workspace_ids(request, *OVERSEERS)
+        )
+        actor = scope.actor_in(request, fragment.workspace)
+        if "csv" in request.GET:
+            return StreamingHttpResponse(
+                recall.as_csv(recall.recall_all(actor, fragment.ref)),
+                content_type="text/csv; charset=utf-8",
+                headers={
+                    "Content-Disposition": f'attachment; filename="recall-{fragment.ref}.csv"'
+                },
+            )
+        page = Paginator(range(fragment.servings.count()), 100).get_page(request.GET.get("page"))
+        return self.show(
+            "retrieval/recall.html",
+            title=gettext("Who received %(ref)s") % {"ref": fragment.ref},
+            subtitle=fragment.workspace,
+            fragment=fragment,
+            last=fragment.servings.order_by("seq").last(),
+            page=page,
+            receipts=recall.recall(actor, fragment_id=fragment.ref, offset=(page.number - 1) * 100),
         )

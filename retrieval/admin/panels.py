@@ -6,19 +6,18 @@ from django import template
 from django.http import HttpRequest
 from django.utils import timezone
 
-from audit.console import scope
-from audit.console.panels import panel
+from audit.doors import scope
+from audit.doors.panels import panel
 from audit.models import Workspace
 from audit.people.roles import Role
 from fragments.models import Fragment, WaitingChange
-from retrieval import escalations, outcomes, rulings
-from retrieval.admin.escalations import with_summaries
-from retrieval.admin.scenarios import saving_url
+from retrieval import escalations, outcomes, rulings, stop_reach
 from retrieval.answer import reach
-from retrieval.handover import stop_reach
-from retrieval.handover.checks import without_a_lead
+from retrieval.escalation.admin import with_summaries
+from retrieval.escalation.queue import without_a_lead
 from retrieval.models import Escalation, Request, RiskFloor
 from retrieval.scenarios import previews
+from retrieval.scenarios.admin import saving_url
 from review.models import Review
 
 register = template.Library()

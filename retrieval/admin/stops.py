@@ -11,19 +11,19 @@ from django.utils.http import urlencode
 from django.utils.translation import gettext_lazy as _
 
 from audit.chain import clock
-from audit.console import scope
-from audit.console.forms import VerbForm, paragraph
-from audit.console.pages import ConsoleAdmin, OpenFilter, WorkspaceFilter
-from audit.console.panels import panel
+from audit.doors import scope
+from audit.doors.forms import VerbForm, paragraph
+from audit.doors.pages import ConsoleAdmin, OpenFilter, WorkspaceFilter
+from audit.doors.panels import panel
+from audit.models import Policy
 from audit.people.roles import Role
-from fragments.admin.editor import ScopeField
+from fragments.admin.condition_editor import ScopeField
 from fragments.admin.pickers import MachineField
 from fragments.lookup import situations
 from fragments.models import Asset
-from retrieval import gate, stops
-from retrieval.admin.decision_form import LiftForm
+from retrieval import gate, stop_reach, stops
 from retrieval.answer.consultation import stops_over
-from retrieval.handover import safeguards, stop_reach
+from retrieval.escalation import safeguards
 from retrieval.models import Stop
 
 LISTED = 8
@@ -152,3 +152,13 @@ def on_an_asset(request: HttpRequest, asset: Asset | None = None) -> dict[str, A
     may_place = scope.holds(request, workspace_id, *stops.PLACERS)
     offers = [(placing_url(workspace_id, machine), "")] if may_place else []
     return {"stops": held, "offers": offers} if held or offers else None
+
+
+class LiftForm(VerbForm):
+    reason = paragraph(_("Your reason"), rows=2)
+
+    def __init__(self, request: HttpRequest, workspace_id: str, *, lifts_a_stop: bool) -> None:
+        super().__init__(request)
+        self.fields["reason"].required = lifts_a_stop
+        if lifts_a_stop and Policy.of(workspace_id).signed_decisions_only:
+            self.ask_for_signature(_("Lifting a stop must be signed."))

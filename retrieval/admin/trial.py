@@ -6,14 +6,14 @@ from django import forms
 from django.http import HttpRequest, HttpResponse, QueryDict
 from django.utils.translation import gettext_lazy as _
 
-from audit.console import scope
-from audit.console.forms import VerbForm
-from audit.console.plain_pages import ConsolePage, register_page
+from audit.doors import scope
+from audit.doors.forms import VerbForm
+from audit.doors.pages import ConsolePage, register_page
 from audit.models import Workspace
 from audit.people.actors import LOCAL_AGENT
 from audit.people.permissions import holders
 from audit.people.roles import Role
-from fragments.admin.editor import SituationField
+from fragments.admin.condition_editor import SituationField
 from fragments.conditions.fields import RISK_CLASSES
 from retrieval import trial
 

@@ -7,10 +7,10 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from typing import Any
 
-from audit.inputs.verbs import Result
-from fragments.models.memory import Store
+from audit.doors.verbs import Result
+from fragments.stores.models import Store
 from fragments.stores.passages import Passage, size_of
-from fragments.stores.selection import Everything, Selection
+from fragments.stores.selection import Selection, UnboundedSelection
 from retrieval.answer.consultation import Verdict
 from retrieval.answer.results import GateDecision, Guidance, Omitted, Retrieved, TaskContext
 
@@ -72,14 +72,16 @@ def fit_guidance(reply: Retrieved, asked_for: int | None) -> Retrieved:
     return reply
 
 
-def fill(reply: TaskContext, found: Selection | Everything, served: list[int]) -> list[Passage]:
+def fill(
+    reply: TaskContext, found: Selection | UnboundedSelection, served: list[int]
+) -> list[Passage]:
     """Puts into a reply with empty stores what there is room for, and returns that."""
     if reply.verdict.holds_work:
         shorten(reply)
     found.link_to(served)
     notes = reply.governance_notes
     notes += filter(None, [found.reader.warning])
-    if isinstance(found, Everything):
+    if isinstance(found, UnboundedSelection):
         given = found.passages
     else:
         reserved = _size_without_withheld(reply) + size_of([_LEFT_OUT, _FEWER_WITHHELD])
@@ -103,7 +105,7 @@ def by_store(given: list[Passage]) -> dict[str, Any]:
     return {store.value: [one.excerpt for one in given if one.store == store] for store in Store}
 
 
-def omitted(found: Selection | Everything, given: list[Passage]) -> Omitted:
+def omitted(found: Selection | UnboundedSelection, given: list[Passage]) -> Omitted:
     left = found.totals - Counter(one.store for one in given)
     return Omitted(**{store.value: left[store] for store in Store})
 

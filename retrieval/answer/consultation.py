@@ -18,12 +18,11 @@ from audit.people.models import NearMisses
 from retrieval import gate
 from retrieval.answer import candidates
 from retrieval.answer.candidates import Judged, Shortlist
+from retrieval.escalation import near_misses, ruling_lookup, safeguards, situations
+from retrieval.escalation.near_misses import Differences
+from retrieval.escalation.ruling_lookup import Answers, Involved
+from retrieval.escalation.safeguards import Hold, Risk, Safeguards, assess_risk, rank
 from retrieval.gate import Question
-from retrieval.handover import equipment, lookup, near_misses, safeguards
-from retrieval.handover.lookup import Answers, Involved
-from retrieval.handover.near_misses import Differences
-from retrieval.handover.risk import Risk, assess, rank
-from retrieval.handover.safeguards import Hold, Safeguards
 from retrieval.models import Applicability, Escalation, Ruling, Stop
 
 NOBODY = 0  # a requester for whom nothing has been decided
@@ -116,7 +115,7 @@ def consult(
         asked,
         safeguards.in_force(workspace_id, asked.now),
         partial(candidates.shortlist, workspace_id),
-        partial(lookup.answers, workspace_id, requester_id),
+        partial(ruling_lookup.answers, workspace_id, requester_id),
     )
 
 
@@ -128,7 +127,9 @@ def weigh(
     find_rulings: Callable[[Question, list[Involved]], Answers],
 ) -> Consultation:
     """A preview gives its own safeguards and fragments, to try a change before it is made."""
-    risk = assess(context["risk_class"], guards.floors, gate.with_either_role(asked), asked.now)
+    risk = assess_risk(
+        context["risk_class"], guards.floors, gate.with_either_role(asked), asked.now
+    )
     question = asked
     if risk.was_raised:
         context = {**context, "risk_class": risk.used}
@@ -140,11 +141,11 @@ def weigh(
 
     def above(holds: list[Hold]) -> list[int]:
         higher = (one for one in holds if rank(one.risk_class) > rank(risk.used))
-        return [one.pk for one in higher if equipment.binds(one.scope, situation)]
+        return [one.pk for one in higher if situations.binds(one.scope, situation)]
 
     found = find_fragments(question)
     about = [_never_widened(one, asked) for one in found.about] if risk.was_raised else found.about
-    refused = lookup.refusals_above(above(guards.refusals), question, about)
+    refused = ruling_lookup.refusals_above(above(guards.refusals), question, about)
     ruled_out = {ruling.revision_id for ruling in refused}
     about = [_ruled_out(one) if one.fragment.revision_id in ruled_out else one for one in about]
     involved = [
@@ -163,7 +164,7 @@ def weigh(
     ]
     if pending and settling and situation.is_high_risk and guards.near_misses == NearMisses.ASK:
         # A lead has answered for this work, so know-how that came since does not hold it up again.
-        shown = lookup.revisions_in({ruling.decision.escalation_id for ruling in settling})
+        shown = ruling_lookup.revisions_in({ruling.decision.escalation_id for ruling in settling})
         pending = [one for one in pending if one.revision_id in shown]
     escalates = not answers.proceed and bool(pending or (situation.is_high_risk and not settling))
     return Consultation(

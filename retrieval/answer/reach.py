@@ -15,7 +15,7 @@ from fragments.states import Layer, State
 from fragments.terms import vocabulary_of
 from retrieval import broker, gate
 from retrieval.answer.consultation import goes_to_a_person
-from retrieval.handover import keys, near_misses, safeguards
+from retrieval.escalation import keys, near_misses, safeguards
 from review.models import Review
 
 SITUATIONS = 1_000

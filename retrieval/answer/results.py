@@ -2,9 +2,9 @@
 
 from pydantic import Field
 
-from audit.inputs.verbs import Result
+from audit.doors.verbs import Result
 from fragments import states
-from fragments.lookup.unrecognised import Unrecognised
+from fragments.lookup.known_names import Unrecognised
 from fragments.states import Layer
 from fragments.stores.passages import Excerpt
 from retrieval.answer import wording

@@ -7,11 +7,11 @@ from typing import Annotated
 from django.db.models import Exists
 from pydantic import Field
 
-from audit.chain import clock, replay
-from audit.chain.due import each_due
+from audit.chain import clock, reconciliation
+from audit.chain.bulk import each_due
 from audit.chain.recording import METIS, Recording, recording
-from audit.inputs.texts import Id, Note
-from audit.inputs.verbs import Result, verb
+from audit.doors.arguments import Id, Note
+from audit.doors.verbs import Result, verb
 from audit.models import Entry, Policy, Workspace
 from audit.people.actors import Actor
 from audit.people.roles import READERS, Role
@@ -80,7 +80,7 @@ def reopen_gate(
             raise NotFound(f"There is no closure {quoted(closure_id)}; see `metis closure list`.")
         if not closure.is_in_force:
             raise Conflict(f"{closure.ref} has been ended already, by {closure.reopened_by}.")
-        for finding in replay.suspects_at_fault(record.workspace_id):
+        for finding in reconciliation.suspects_at_fault(record.workspace_id):
             if finding.model is not Closure:
                 raise Conflict(
                     f"The gate stays closed: {finding} The operator must put it back, or run "

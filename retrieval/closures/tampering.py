@@ -7,10 +7,10 @@ alias would have changed, so those stop them all.
 from itertools import islice
 from typing import Any
 
-from audit.chain import attesting, integrity, replay, triggers
+from audit.chain import attesting, integrity, reconciliation, triggers
 from audit.chain.governed import Numbered
+from audit.chain.reconciliation import Finding
 from audit.chain.recording import recording
-from audit.chain.replay import Finding
 from audit.models import Entry, Workspace
 from audit.people.actors import Actor
 from fragments.models import Asset, ClosedField, Term, VocabularyEdition
@@ -36,11 +36,11 @@ def connect() -> None:
 
 def close_if_found(workspace: Workspace, **_: Any) -> None:
     """The gate notices by itself. This raises the alarm, and keeps it closed until that is read."""
-    replay.clear_suspects(workspace.pk)
-    if not any(replay.suspects_at_fault(workspace.pk)):
+    reconciliation.clear_suspects(workspace.pk)
+    if not any(reconciliation.suspects_at_fault(workspace.pk)):
         return
     with recording(Actor.metis(workspace)) as record:
-        if found := list(islice(replay.suspects_at_fault(workspace.pk), MOST_LISTED)):
+        if found := list(islice(reconciliation.suspects_at_fault(workspace.pk), MOST_LISTED)):
             close_gate(record, Closure.Cause.TAMPERING, [*map(_in_words, found), ADVICE])
 
 

@@ -8,6 +8,7 @@ from dataclasses import dataclass, field, replace
 from datetime import timedelta
 from typing import Any
 
+from django.db.models import Q
 from django.utils.translation import gettext as _
 
 from audit.chain import integrity
@@ -16,12 +17,15 @@ from fragments import assets, terms
 from fragments.conditions.matching import Conditions
 from fragments.conditions.vocabulary import Definition, Vocabulary
 from fragments.lookup.situations import Resolved
+from fragments.models import Fragment
 from fragments.states import Layer, State
 from retrieval import gate
-from retrieval.handover.risk import Floor
-from retrieval.scenarios.expectations import differences
+from retrieval.escalation.safeguards import Floor
 from retrieval.scenarios.models import Scenario
-from retrieval.scenarios.rehearsal import Completed, Rules, Shelf
+from retrieval.scenarios.rehearsal import CandidateIndex, Completed, Rules
+from retrieval.scenarios.running import differences
+from review import briefing
+from review.erasure import fragment_erased
 from review.models import Review
 
 Edits = Mapping[str, Mapping[str, Any] | None]  # by a row's key, its new columns or None
@@ -74,7 +78,7 @@ def of_review(review: Review) -> tuple[Preview, Preview]:
         for scenario, one in zip(scenarios, before.complete(scenarios), strict=True)
         if isinstance(one, Resolved) and any(scope.is_about(one.situation) for scope in scopes)
     ]
-    shelf = Shelf.read(review.workspace_id, (one for _scenario, one, _same in concerned))
+    shelf = CandidateIndex.read(review.workspace_id, (one for _scenario, one, _same in concerned))
 
     def preview(fragments: Mapping[str, gate.Candidate | None]) -> Preview:
         after = replace(before, fragments=fragments)
@@ -121,7 +125,7 @@ def _of(workspace_id: str, change: Callable[[Rules], Rules]) -> Preview:
     before = Rules.in_force(workspace_id)
     after = change(before)
     old, new = before.complete(scenarios), after.complete(scenarios)
-    shelf = Shelf.read(workspace_id, [*old, *new])
+    shelf = CandidateIndex.read(workspace_id, [*old, *new])
     both = list(zip(scenarios, old, new, strict=True))
     return Preview(len(scenarios), _broken(both, before, after, shelf))
 
@@ -130,7 +134,7 @@ def _broken(
     scenarios: list[tuple[Scenario, Completed, Completed]],
     before: Rules,
     after: Rules,
-    shelf: Shelf,
+    shelf: CandidateIndex,
 ) -> list[Broken]:
     broken = []
     for scenario, old, new in scenarios:
@@ -156,3 +160,28 @@ def _edited(vocabulary: Vocabulary, edits: Edits) -> Vocabulary:
         if one
     ]
     return Vocabulary([*kept, *saved], vocabulary.closed)
+
+
+# What scenarios add to reviews and erasures.
+
+
+def connect() -> None:
+    briefing.NOTES.append(_briefing_notes)
+    fragment_erased.connect(_erase_names)
+
+
+def _briefing_notes(review: Review) -> list[str]:
+    approved, set_aside = of_review(review)
+    return [
+        *(_("Approving it breaks the scenario %s") % one for one in approved.broken),
+        *(_("Taking it out of use breaks the scenario %s") % one for one in set_aside.broken),
+    ]
+
+
+def _erase_names(fragment: Fragment, **_: Any) -> None:
+    """A scenario's name may quote a fragment that it expects, or that it mentions by id."""
+    about = Q(served__icontains=f'"{fragment.ref}"') | Q(name__icontains=fragment.ref)
+    for scenario in Scenario.objects.filter(about, workspace=fragment.workspace_id).exclude(
+        name=""
+    ):
+        scenario.erase("name")

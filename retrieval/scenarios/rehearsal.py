@@ -18,21 +18,19 @@ from fragments.conditions.fields import IDENTITY
 from fragments.conditions.matching import Situation
 from fragments.conditions.vocabulary import Vocabulary
 from fragments.lookup import situations
+from fragments.lookup.models import ANY
 from fragments.lookup.situations import Resolved
 from fragments.models import Asset, Fragment, GateKey
-from fragments.models.index import ANY
 from fragments.terms import vocabulary_of
 from retrieval import gate
-from retrieval.answer import checked_fragments
-from retrieval.answer.candidates import Judged, Shortlist
-from retrieval.answer.checked_fragments import CheckedFragment
+from retrieval.answer import candidates
+from retrieval.answer.candidates import CheckedFragment, Judged, Shortlist
 from retrieval.answer.consultation import weigh
-from retrieval.handover import safeguards
-from retrieval.handover.lookup import Answers
-from retrieval.handover.risk import Floor
-from retrieval.handover.safeguards import Safeguards
-from retrieval.scenarios.expectations import Answer
+from retrieval.escalation import safeguards
+from retrieval.escalation.ruling_lookup import Answers
+from retrieval.escalation.safeguards import Floor, Safeguards
 from retrieval.scenarios.models import Scenario
+from retrieval.scenarios.running import Answer
 
 Completed = Resolved | InvalidInput  # a scenario's situation, or why the gate would refuse it
 
@@ -83,7 +81,7 @@ class Rules:
 
         return [completed(one) for one in scenarios]
 
-    def answer(self, completed: Completed, role: str, shelf: "Shelf") -> Answer:
+    def answer(self, completed: Completed, role: str, shelf: "CandidateIndex") -> Answer:
         if isinstance(completed, InvalidInput):
             return Answer(refusal=str(completed))
 
@@ -105,13 +103,13 @@ def _no_rulings(*_: object) -> Answers:
 
 
 @dataclass(frozen=True)
-class Shelf:
+class CandidateIndex:
     """The fragments in use that could be about any of several situations."""
 
     candidates: dict[str, gate.Candidate]
 
     @classmethod
-    def read(cls, workspace_id: str, completed: Iterable[Completed]) -> "Shelf":
+    def read(cls, workspace_id: str, completed: Iterable[Completed]) -> "CandidateIndex":
         found = [one.situation for one in completed if isinstance(one, Resolved)]
         keys = GateKey.keys_for(
             {
@@ -125,7 +123,7 @@ class Shelf:
         here = Q(workspace=workspace_id)
         indexed = GateKey.objects.filter((here & by_machine) | (here & by_family))
         rows = Fragment.objects.in_use().filter(pk__in=indexed.values("fragment"))
-        checked = map(checked_fragments.check, checked_fragments.with_digests(rows))
+        checked = map(candidates.check, candidates.with_digests(rows))
         return cls({one.ref: one.candidate for one in checked})
 
     def near(self, situation: Situation) -> dict[str, gate.Candidate]:

@@ -7,8 +7,8 @@ from pydantic import Field
 
 from audit.chain import integrity
 from audit.chain.recording import Recording, recording
-from audit.inputs.texts import Id, Name
-from audit.inputs.verbs import Result, verb
+from audit.doors.arguments import Id, Name
+from audit.doors.verbs import Result, verb
 from audit.people.actors import Actor
 from audit.people.roles import Role
 from audit.refusals import Conflict, InvalidInput, NotFound, quoted
@@ -17,8 +17,8 @@ from fragments.models import Fragment
 from retrieval import events
 from retrieval.broker import RoleInput
 from retrieval.escalations import OVERSEERS
-from retrieval.scenarios.expectations import Escalates, ScenarioInput, Served
 from retrieval.scenarios.models import Scenario
+from retrieval.scenarios.running import Escalates, ScenarioInput, Served
 
 MOST_SAVED = 500
 _UNDER_ONE_LOCK = 25  # few enough that a retrieval never waits long for the chain

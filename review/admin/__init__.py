@@ -1,3 +1,8 @@
+"""Where Django looks for this app's console pages."""
+
 # ruff: noqa: F401, I001 - importing a page registers it, and this is the order of the menu
-from review.admin import reviews, contests, erasure, bulk, panels
-from review.change_requests import admin as change_requests
+import review.admin.reviews
+import review.admin.contests
+import review.admin.erasure
+import review.queue.admin
+import review.change_requests.admin

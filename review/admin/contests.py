@@ -11,13 +11,13 @@ from django.urls import URLPattern, path
 from django.utils.text import Truncator
 from django.utils.translation import gettext_lazy as _
 
-from audit.console import scope
-from audit.console.forms import VerbForm, paragraph
-from audit.console.pages import ConsoleAdmin, WorkspaceFilter, page_url
+from audit.doors import scope
+from audit.doors.forms import VerbForm, paragraph
+from audit.doors.pages import ConsoleAdmin, WorkspaceFilter, page_url
 from audit.people.roles import READERS, Role
 from fragments.models import Fragment
 from review import contests, retirement, reviews
-from review.forms import ContestForm
+from review.contests import ContestForm
 from review.models import Contest
 
 

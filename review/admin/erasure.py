@@ -13,9 +13,9 @@ from django.utils.text import Truncator
 from django.utils.timezone import localdate
 from django.utils.translation import gettext_lazy as _
 
-from audit.console import references, scope
-from audit.console.forms import VerbForm, paragraph
-from audit.console.pages import ConsoleAdmin
+from audit.doors import history, scope
+from audit.doors.forms import VerbForm, paragraph
+from audit.doors.pages import ConsoleAdmin
 from audit.models import Change, Entry
 from audit.people.models import sign_in_name
 from audit.people.roles import READERS, Role
@@ -96,7 +96,7 @@ class LegalHoldAdmin(ConsoleAdmin):
         wanted = [Q(workspace=w, seq=seq) for w, seq in changes.values_list("workspace", "seq")]
         any_of_them = Q(Q(pk__in=[]), *wanted, _connector=Q.OR)  # an empty Q would take every entry
         entries = list(Entry.objects.filter(any_of_them).order_by("seq"))
-        story = list(zip(entries, references.told(request, entries), strict=True))
+        story = list(zip(entries, history.entry_as_html(request, entries), strict=True))
         for row in rows:
             row.story = [
                 (entry, sentence)

@@ -1,5 +1,6 @@
 """The review queue, and the page where a reviewer decides."""
 
+from datetime import timedelta
 from typing import Any
 
 from django.contrib import admin, messages
@@ -8,22 +9,25 @@ from django.core.paginator import Paginator
 from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
+from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
-from audit.console import scope
-from audit.console.pages import ConsoleAdmin, page_url
+from audit.doors import scope
+from audit.doors.pages import ConsoleAdmin, page_url
+from audit.doors.panels import panel
 from audit.models import Policy
-from audit.people.roles import Role
+from audit.people.roles import READERS, Role
 from audit.refusals import StaleView
-from fragments import recurrence
+from fragments import recurrence, states
 from fragments.lifecycle import access, whispers
+from fragments.models import Fragment, Revision
 from review import reviews, voting
-from review.admin.queue import CARRIED, MINE, TABS, WAITING, Queue
 from review.admin.vote_form import AS_IT_STANDS, DIMENSIONS, VoteForm
-from review.approval import amendments, differences, repeats
+from review.approval import proposals
 from review.approval.overlaps import with_proposal
-from review.models import Review, Vote
-from review.queue.rows import Row
+from review.models import Contest, LegalHold, Review, Vote
+from review.queue.admin import CARRIED, MINE, TABS, WAITING, Queue
+from review.queue.waiting import Row
 
 
 @admin.register(Review)
@@ -66,7 +70,7 @@ class ReviewAdmin(ConsoleAdmin):
                 messages.success(request, _("Your vote has been cast already."))
                 return self._go_on(request, row, queue, ahead)
             seen = row.fragment.revisions.filter(number=form.cleaned_data["seen_revision"]).first()
-            missed = differences.compare(seen or row.fragment.current, row.on_the_table)
+            missed = proposals.compare_revisions(seen or row.fragment.current, row.on_the_table)
             form = VoteForm(request, row, bound=False, initial=form.worth_keeping())
         if voted:
             messages.success(request, voted.note)
@@ -101,7 +105,7 @@ class ReviewAdmin(ConsoleAdmin):
 
     def _is_a_repeat(self, request: HttpRequest, review: Review, form: VoteForm) -> bool:
         typed = form.cleaned_data
-        return repeats.is_cast_already(
+        return voting.is_cast_already(
             scope.actor_in(request, review.workspace),
             review,
             form.arguments(),
@@ -126,7 +130,7 @@ class ReviewAdmin(ConsoleAdmin):
             review=review,
             fragment=fragment,
             revision=revision,
-            differences=differences.compare(fragment.current, revision) if is_open else [],
+            differences=proposals.compare_revisions(fragment.current, revision) if is_open else [],
             awaits_worker=is_open and whispers.open_about(fragment).exists(),
             overlaps=overlapping,
             resembling=recurrence.resembling(fragment) if is_open else [],
@@ -142,7 +146,7 @@ class ReviewAdmin(ConsoleAdmin):
             may_reopen=not is_open and reviews.may_reopen(actor, fragment),
             is_stale=missed is not None,
             missed=missed,
-            voided=amendments.last_voided(review, actor.participant),
+            voided=proposals.last_voided(review, actor.participant),
             **place,
         )
 
@@ -151,3 +155,61 @@ def _assessments(vote: Vote) -> list[str]:
     return [
         f"{DIMENSIONS.get(n, f'{n}:')} {said.capitalize()}" for n, said in vote.assessments.items()
     ]
+
+
+# What reviews add to Home, to a fragment's page and to its dossier.
+
+LISTED = 8
+HORIZON = timedelta(days=30)
+
+
+@panel("home", "review/home_panels.html", order=50)
+def waiting_for_reviewers(request: HttpRequest) -> dict[str, Any]:
+    mine = scope.workspace_ids(request, *READERS)
+    queue = Queue(request)
+    contests = Contest.objects.filter(
+        workspace__in=mine, review__isnull=False, review__closed_at=None
+    )
+    due = Fragment.objects.filter(
+        workspace__in=mine,
+        state__in=[*states.IN_USE, states.State.EXPIRED],
+        usable_until__lte=timezone.now() + HORIZON,
+    )
+    return {
+        "is_reader": bool(mine),
+        "reviews": queue.rows[:LISTED],
+        "queue": queue,
+        "review_count": queue.reviews(queue.show).count(),
+        "contests": contests.select_related("fragment", "review", "workspace").order_by("pk")[
+            :LISTED
+        ],
+        "contest_count": contests.count(),
+        "due": due.select_related("revision", "workspace").order_by("usable_until")[:LISTED],
+        "due_count": due.count(),
+    }
+
+
+@panel("erasure", "my/hold_panel.html", order=10)
+def workspaces_on_hold(request: HttpRequest) -> dict[str, Any]:
+    """For the pages that promise a worker an erasure, which a hold on everything postpones."""
+    holds = LegalHold.objects.filter(fragment=None, released_at=None)
+    theirs = holds.filter(workspace__membership__participant=scope.person(request))
+    return {"names": theirs.values_list("workspace__name", flat=True).distinct()}
+
+
+@panel("fragment.main", "review/fragment_panel.html", order=10)
+@panel("dossier", "review/fragment_panel.html", order=10)
+def reviews_of(request: HttpRequest, fragment: Fragment) -> dict[str, Any]:
+    is_reviewer = scope.holds(request, fragment.workspace_id, Role.REVIEWER)
+    return {
+        "fragment": fragment,
+        "reviews": fragment.reviews.prefetch_related("linked_changes").order_by("-pk"),
+        "open_review": reviews.find_open(fragment),
+        "contests": fragment.contests.order_by("-pk"),
+        "may_act": is_reviewer and not fragment.is_final,
+    }
+
+
+@panel("dossier.revision", "review/signatures.html", order=10)
+def signatures_on(revision: Revision) -> dict[str, Any]:
+    return {"votes": revision.votes.order_by("pk")}

@@ -7,11 +7,10 @@ from django import forms
 from django.http import HttpRequest
 from django.utils.translation import gettext_lazy as _
 
-from audit.console.forms import FreshChoice, VerbForm, day, paragraph
-from audit.console.rows import Column, Row, RowsField
+from audit.doors.forms import Column, FreshChoice, Row, RowsField, VerbForm, day, paragraph
 from audit.people import signatures
 from audit.refusals import Refusal
-from fragments.admin.editor import ConditionsField
+from fragments.admin.condition_editor import ConditionsField
 from fragments.admin.pickers import PredecessorField
 from fragments.conditions import fields
 from fragments.states import Layer

@@ -8,7 +8,7 @@ from typing import Any
 
 from audit.chain import integrity
 from audit.chain.models import Chain
-from audit.inputs.verbs import Result
+from audit.doors.verbs import Result
 from audit.refusals import Conflict
 from fragments.conditions.matching import flattened
 from fragments.conditions.overlap import Scope

@@ -1,8 +1,13 @@
 """Putting a proposal into use, once CHAP has its quorum and the worker has agreed to its words."""
 
+from typing import Any
+
+from django.db.models import QuerySet
+
+from audit.chain.bulk import each_due
 from audit.chain.digests import timestamp
 from audit.chain.recording import METIS, Recording
-from audit.models import Policy
+from audit.models import Participant, Policy, Workspace
 from audit.people.permissions import holders
 from audit.people.roles import Role
 from fragments.conditions.matching import Conditions
@@ -11,7 +16,7 @@ from fragments.models import Fragment
 from fragments.states import State
 from review import events, reviews
 from review.approval import proposals, tally
-from review.models import Review, VoidReason
+from review.models import STANDING, Review, VoidReason, Vote
 
 
 def drop_departed(record: Recording, review: Review) -> None:
@@ -64,3 +69,28 @@ def _supersede(record: Recording, predecessor: Fragment, successor: Fragment) ->
     predecessor.state = State.SUPERSEDED
     predecessor.save()
     record.event(events.FRAGMENT_SUPERSEDED, predecessor.ref, sender=METIS, successor=successor.ref)
+
+
+# A reviewer who leaves takes their approvals along.
+#
+# None of those can count meanwhile, since every vote and promotion drops them first. So they are
+# voided after the removal, a review to a transaction, and agents are not kept waiting.
+
+
+def void_departed(workspace: Workspace, **_: Any) -> None:
+    """Follows each removal at once. The sweep finishes what a crash cut off."""
+    each_due(workspace, _with_departed(workspace.pk), drop_departed)
+
+
+def before_return(record: Recording, participant: Participant, roles: set[Role], **_: Any) -> None:
+    """Otherwise an approval that a crash left standing would count again."""
+    if Role.REVIEWER in roles:
+        for review in _with_departed(record.workspace_id, reviewer=participant.pk):
+            drop_departed(record, review)
+
+
+def _with_departed(workspace_id: str, **whose: int) -> QuerySet[Review]:
+    waiting = Review.objects.filter(workspace=workspace_id, closed_at=None)
+    standing = Vote.objects.filter(STANDING, review__in=waiting, **whose)
+    departed = standing.exclude(reviewer__in=holders(workspace_id, Role.REVIEWER))
+    return waiting.filter(pk__in=departed.values("review"))

@@ -2,24 +2,28 @@
 
 from collections.abc import Iterable, Mapping
 from datetime import UTC, date, datetime, time, timedelta
-from typing import Annotated, Any
+from typing import Annotated, Any, NamedTuple
 
+from django.utils.translation import gettext as _
 from pydantic import BeforeValidator, Field, WithJsonSchema
 
+from audit.chain.descriptions import Difference, changed_words
 from audit.chain.recording import Recording
-from audit.inputs.texts import LIST_LIMIT, Name
-from audit.models import Policy
+from audit.doors.arguments import LIST_LIMIT, Name
+from audit.models import Participant, Policy
 from audit.refusals import Conflict, InvalidInput
+from fragments import storing
 from fragments.conditions.matching import Conditions
-from fragments.lifecycle import revisions, whispers
+from fragments.conditions.sentences import sentences
+from fragments.lifecycle import whispers
 from fragments.lifecycle.confidence import Strength
-from fragments.models import Fragment
+from fragments.models import Fragment, Revision
 from fragments.models.capture import Purpose
 from fragments.models.fragment import UseConstraint
 from fragments.states import Layer
 from fragments.taxonomy import NEVER_CONTROLLED, Category
 from review.approval import tally
-from review.models import Review, VoidReason
+from review.models import APPROVALS, Review, VoidReason, Vote
 
 Content = dict[str, Any]
 
@@ -86,7 +90,7 @@ def put_forward(record: Recording, review: Review, content: Content) -> None:
     is_new_wording = content["account"] != review.on_the_table.account
     if is_new_wording:
         whispers.cancel_open(record, fragment)
-    review.proposal = revisions.add_revision(record, fragment, content)
+    review.proposal = storing.add_revision(record, fragment, content)
     review.version += 1
     review.save()
     if is_new_wording and content["account"] != fragment.agreed.account and fragment.given_consent:
@@ -108,7 +112,7 @@ def check(fragment: Fragment, content: Content, now: datetime) -> None:
         raise InvalidInput(
             f"of {fragment.ref} have a valid_until that has passed.", field="conditions"
         )
-    if revisions.repeats(content["title"], content["account"]):
+    if storing.repeats_revision(content["title"], content["account"]):
         raise InvalidInput(
             "repeats the account, and any agent can list titles; reword it.", field="title"
         )
@@ -181,4 +185,54 @@ def _check_standing(fragment: Fragment) -> None:
 
 
 def _drafted_title(content: Content) -> str:
-    return revisions.drafted_title(Category(content["category"]), content["conditions"])
+    return storing.drafted_title(Category(content["category"]), content["conditions"])
+
+
+# What differs between two revisions, word by word, for a reviewer to read.
+
+
+def compare_revisions(before: Revision, after: Revision) -> list[Difference]:
+    old, new = differences_in_words(before), differences_in_words(after)
+    return [
+        Difference(name, changed_words(old[name], new[name], by_line=name == _("Conditions")))
+        for name in old
+        if old[name] != new[name]
+    ]
+
+
+def differences_in_words(revision: Revision) -> dict[str, str]:
+    return {
+        _("Title"): revision.title,
+        _("Account"): revision.account,
+        _("Category"): revision.get_category_display(),
+        _("Layer"): revision.get_layer_display(),
+        _("Conditions"): "\n".join(sorted(sentences(revision.conditions), reverse=True)),
+        _("Use constraints"): "\n".join(map(str, revision.constraints)),
+        _("Change control"): ", ".join(revision.change_control.values()),
+        _("Review date"): str(revision.review_date or ""),
+        _("A near miss goes to a person"): _("Yes") if revision.near_miss_escalates else _("No"),
+        _("Supersedes"): revision.supersedes.ref if revision.supersedes else "",
+    }
+
+
+# What a proposal has become since someone approved an earlier one.
+
+
+class Voided(NamedTuple):
+    vote: Vote
+    is_own: bool
+    since: list[Difference]
+
+
+def last_voided(review: Review, reader: Participant) -> Voided | None:
+    """The reader's own voided approval, or else the latest of another proposal than today's."""
+    if review.closed_at:
+        return None
+    approvals = list(
+        review.votes.filter(outcome__in=APPROVALS).select_related("revision").order_by("-pk")
+    )
+    own = [vote for vote in approvals if vote.reviewer_id == reader.pk]
+    for vote in own[:1] or [v for v in approvals if v.revision_id != review.proposal_id][:1]:
+        if vote.voided_at:
+            return Voided(vote, bool(own), compare_revisions(vote.revision, review.on_the_table))
+    return None

@@ -6,8 +6,8 @@ from collections.abc import Iterable
 from typing import Any
 from weakref import WeakKeyDictionary
 
-from audit.chain import differences
-from audit.chain.due import each_due
+from audit.chain import descriptions
+from audit.chain.bulk import each_due
 from audit.chain.recording import METIS, Recording
 from audit.models import Workspace
 from fragments.conditions.matching import Conditions
@@ -31,7 +31,7 @@ def revisit(
     """
     if not (concerned := [fragment for fragment in fragments if _is_concerned(fragment)]):
         return
-    pieces, room = differences.changed_passages(before, after), _room.get(record, UNDER_ONE_LOCK)
+    pieces, room = descriptions.changed_passages(before, after), _room.get(record, UNDER_ONE_LOCK)
     at_once, later = concerned[:room], [fragment.pk for fragment in concerned[room:]]
     _room[record] = room - len(at_once)
     for fragment in at_once:

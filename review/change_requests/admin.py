@@ -8,16 +8,22 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect
 from django.utils.translation import gettext_lazy as _
 
-from audit.console import scope
-from audit.console.forms import VerbForm, paragraph
-from audit.console.pages import ConsoleAdmin, OpenFilter, WorkspaceFilter, page_url
-from audit.console.panels import panel
-from audit.console.plain_pages import ConsolePage, register_page
+from audit.doors import scope
+from audit.doors.forms import VerbForm, paragraph
+from audit.doors.pages import (
+    ConsoleAdmin,
+    ConsolePage,
+    OpenFilter,
+    WorkspaceFilter,
+    page_url,
+    register_page,
+)
+from audit.doors.panels import panel
 from audit.people.roles import Role
 from fragments import evidence
 from fragments.models import Fragment
 from review import retirement, reviews
-from review.change_requests import following, raising
+from review.change_requests import raising
 from review.change_requests.models import ChangeRequest, Standing
 from review.models import STANDING, Review
 
@@ -153,5 +159,5 @@ def change_requests_of(fragment: Fragment, may_act: bool = False) -> dict[str, A
 
 @panel("review.main", "change_requests/offer_panel.html", order=10)
 def absorption_offer(review: Review, may_act: bool = False) -> dict[str, Any]:
-    answered = [] if review.closed_at else following.answered(review.fragment)
+    answered = [] if review.closed_at else raising.answered(review.fragment)
     return {"requests": answered, "may_act": may_act}

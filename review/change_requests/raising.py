@@ -9,16 +9,18 @@ from pydantic import Field
 
 from audit.chain import integrity
 from audit.chain.models import key_of
-from audit.chain.recording import recording
-from audit.inputs.texts import Id, Name, Note, Offset, PageSize
-from audit.inputs.verbs import Result, page, verb
+from audit.chain.recording import METIS, Recording, recording
+from audit.doors.arguments import Id, Name, Note, Offset, PageSize
+from audit.doors.verbs import Result, page, verb
+from audit.models import Entry
 from audit.people.actors import Actor
 from audit.people.roles import READERS, Role
 from audit.refusals import Conflict, NotFound, quoted
 from fragments import evidence
-from fragments.models import Fragment
+from fragments.models import Fragment, MemoryItem
+from fragments.stores.models import Store
 from review import events
-from review.change_requests import following
+from review.approval import referrals
 from review.change_requests.models import ChangeRequest, Standing
 
 # The apps above add their counts of how a fragment was used.
@@ -144,7 +146,7 @@ def close_request(actor: Actor, /, *, request_id: Id, reason: Note) -> Requested
         if row.closed_at:
             raise Conflict(f"{row.ref} is closed already.")
         row.closing_note = reason
-        following.close(record, row, Standing.DECLINED, sender=actor.uri)
+        close(record, row, Standing.DECLINED, sender=actor.uri)
     return RequestedChange.of(row)
 
 
@@ -168,3 +170,61 @@ def _find(actor: Actor, request_id: str) -> ChangeRequest:
     raise NotFound(
         f"There is no change request {quoted(request_id)}; see `metis change-request list`."
     )
+
+
+# Keeps change requests in step with their procedures and their fragments.
+
+
+def note_revision(
+    record: Recording, fragments: list[Fragment], what: str, before: str, after: str, **_: Any
+) -> None:
+    """A procedure has a new text, which may have taken up what was asked."""
+    revised = MemoryItem.objects.filter(
+        workspace=record.workspace_id, store=Store.PROCEDURAL, source=what
+    )
+    waiting = ChangeRequest.objects.filter(
+        workspace=record.workspace_id, procedure_pk__in=revised.values("pk"), closed_at=None
+    )
+    for request in waiting.order_by("number"):  # seldom any, so no join is worth compiling
+        request.standing, request.procedure = Standing.REVISED, what
+        request.save()
+        record.event(
+            events.CHANGE_REQUEST_ANSWERED, request.fragment.ref, sender=METIS, request=request.ref
+        )
+        if request.fragment not in fragments:  # it has been unlinked since
+            referrals.revisit(record, [request.fragment], what, before, after)
+
+
+def answered(fragment: Fragment) -> QuerySet[ChangeRequest]:
+    """Its open requests whose procedure has been revised since they were raised."""
+    return fragment.change_requests.filter(standing=Standing.REVISED).order_by("number")
+
+
+def end_with_fragment(record: Recording, entry: Entry, **_: Any) -> None:
+    """A fragment has left use for good, so nothing is left to ask for."""
+    waiting = ChangeRequest.objects.filter(
+        fragment__in=Fragment.with_ref(record.workspace_id, entry.subject), closed_at=None
+    )
+    absorbed_by = entry.facts.get("absorbed_by")
+    for request in waiting.order_by("number"):
+        close(record, request, Standing.ABSORBED if request.ref == absorbed_by else Standing.LAPSED)
+
+
+def close(
+    record: Recording, request: ChangeRequest, standing: Standing, sender: str = METIS
+) -> None:
+    request.standing, request.closed_at = standing, record.now
+    request.save()
+    record.event(
+        events.CHANGE_REQUEST_CLOSED,
+        request.fragment.ref,
+        sender=sender,
+        request=request.ref,
+        standing=standing.value,
+    )
+
+
+def erase_words(fragment: Fragment, **_: Any) -> None:
+    """What a reviewer proposed for the procedure is bound to repeat the worker's words."""
+    for request in fragment.change_requests.all():
+        request.erase(*request.WORDS)

@@ -4,8 +4,8 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
-from audit.inputs.texts import Id, Note
-from audit.inputs.verbs import Result, verb
+from audit.doors.arguments import Id, Note
+from audit.doors.verbs import Result, verb
 from audit.people.actors import Actor
 from audit.people.roles import Role
 from audit.refusals import InvalidInput, NotFound, Refusal, StaleView, quoted

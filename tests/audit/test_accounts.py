@@ -3,7 +3,7 @@
 import pytest
 
 from audit.chain.verification import verify_chain
-from audit.console.pages import page_url
+from audit.doors.pages import page_url
 from audit.models import Membership, Participant
 from audit.people import invitations, keys, members, workspaces
 from audit.people.actors import Actor
@@ -174,7 +174,7 @@ def test_being_added_to_another_workspace_and_removed_locks_no_admin_out(plant, 
         invitations.invite(plant.admin, uri="human:pat")
     members.remove_member(stranger, uri="human:pat")
 
-    assert "human:pat" in {one.uri for one in invitations.awaiting_a_way_in("wsp_test")}
+    assert "human:pat" in {one.uri for one in invitations.unable_to_sign_in("wsp_test")}
     invitations.invite(plant.admin, uri="human:pat")
     for email in (MINE, "pat@example.org"):
         members.add_member(plant.admin, uri="human:pat", roles=["worker"], email=email)

@@ -6,7 +6,7 @@ import pytest
 from django.urls import reverse
 
 from audit.chain import export, reading
-from audit.console.pages import page_url
+from audit.doors.pages import page_url
 from audit.people import keys, members
 from audit.refusals import Conflict, NotAllowed
 from fragments import answering

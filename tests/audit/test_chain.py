@@ -7,9 +7,9 @@ from chap_coordinator.storage.store import MemoryStore, WorkspaceRecord
 from django.db import transaction
 
 from audit.chain import export, writer
-from audit.chain.actions import Action
 from audit.chain.recording import recording
 from audit.chain.writer import ChainError, EntryIds
+from audit.events import Action
 from audit.models import Chain, Policy
 from audit.people import members, policy
 from review import contests

@@ -7,8 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from audit.chain import export, offline
-from audit.inputs import json_stream
+from audit.chain import export, export_verification
 from audit.refusals import InvalidInput
 from tests.benchmarks.long_export import lengthen
 from tests.plant import PUMP
@@ -35,7 +34,7 @@ def exported(plant):
 def verify(tmp_path):
     def of(text, encoding="utf-8"):
         (tmp_path / "chain.json").write_text(text, encoding)
-        return offline.verify_file(tmp_path / "chain.json")
+        return export_verification.verify_file(tmp_path / "chain.json")
 
     return of
 
@@ -44,7 +43,7 @@ def verify(tmp_path):
 def test_the_stream_reads_what_the_standard_library_does(tmp_path_factory, whole, indent):
     path = tmp_path_factory.getbasetemp() / "streamed.json"
     path.write_text(json.dumps(whole, indent=indent, ensure_ascii=False), "utf-8")
-    with json_stream.members_in(path) as members:
+    with export_verification.members_in(path) as members:
         read = {name: _as(whole[name], value) for name, value in members}
     assert read == whole
 
@@ -93,7 +92,7 @@ def test_memory_does_not_grow_with_the_file(exported, tmp_path):
     for entries in (500, 2_000):
         lengthen(json.loads(exported), entries, path := tmp_path / "chain.json")
         tracemalloc.start()
-        checked = offline.verify_file(path)
+        checked = export_verification.verify_file(path)
         peaks.append(tracemalloc.get_traced_memory()[1])
         tracemalloc.stop()
         assert (checked.verified, checked.entries) == (True, entries)

@@ -1,6 +1,6 @@
 import pytest
 
-from audit.inputs.files import UnknownEncoding, decode, read_json
+from audit.doors.files import UnknownEncoding, decode, read_json
 from audit.refusals import InvalidInput
 
 

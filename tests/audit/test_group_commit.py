@@ -17,7 +17,7 @@ from audit.chain.digests import timestamp
 from audit.chain.recording import recording
 from audit.chain.verification import verify_chain
 from audit.chain.writer import PlainEvent, search_columns
-from audit.db.waiting import WaitingRoom
+from audit.db.locks import WaitingRoom
 from audit.people import members
 from audit.refusals import NotAllowed, Unavailable
 from retrieval import broker

@@ -24,7 +24,7 @@ from fragments.stores.passages import Reader
 from fragments.stores.scope import Scope
 from retrieval import broker, events
 from retrieval.models import Escalation
-from tests.metis_site.test_api import post
+from tests.metis_site.api.test_api import post
 from tests.plant import AT_THE_PUMP, Plant, sql
 
 APPS = ("metis_site", "retrieval", "review", "fragments", "audit")

@@ -8,13 +8,13 @@ from django.db import IntegrityError, transaction
 from django.db.models import QuerySet
 from guardian.shortcuts import assign_perm
 
-from audit.chain import attesting, checkpoints, export, ledger, offline
+from audit.chain import attesting, checkpoints, export, export_verification, ledger
 from audit.chain.verification import verify_against, verify_chain
 from audit.models import Entry
 from audit.refusals import Conflict, NotAllowed
 from fragments import library
 from fragments.models import Consent, Fragment, Revision
-from metis_site.jobs.periodic import sweep
+from metis_site.ops.sweep import sweep_once
 from review import contests, retirement
 from tests.plant import PUMP, Plant, drop_triggers, sql
 
@@ -222,7 +222,7 @@ def test_a_cut_chain_is_not_signed_and_a_forged_checkpoint_is_no_use(plant, home
 def test_checkpoints_come_daily_and_are_mailed_to_auditors(plant, later, mailoutbox):
     for hours in (23, 1, 48):
         later(hours=hours)
-        sweep()
+        sweep_once()
     (mail,) = (message for message in mailoutbox if message.to == ["auditor@example.org"])
     assert checkpoints.parse(mail.attachments[0].content.decode(), "mail") == checkpoints.kept(
         "wsp_test"
@@ -233,7 +233,7 @@ def test_checkpoints_come_daily_and_are_mailed_to_auditors(plant, later, mailout
 def verify_export(tmp_path):
     def of(snapshot, given=()):
         (tmp_path / "chain.json").write_text(json.dumps(snapshot))
-        return offline.verify_file(tmp_path / "chain.json", given)
+        return export_verification.verify_file(tmp_path / "chain.json", given)
 
     return of
 
@@ -262,7 +262,7 @@ def test_the_gate_says_why_and_tells_the_admins_once(plant, mailoutbox):
     tamper(plant, ROWS["text"][0])
     for _ in range(2):
         assert plant.reasons()[USED] == "integrity_check_failed"
-    sweep()
+    sweep_once()
     (mail,) = (message for message in mailoutbox if message.to == ["admin@example.org"])
     assert mail.subject == f"[Metis] {USED}: A fragment was changed outside Metis"
 

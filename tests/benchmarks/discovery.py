@@ -8,7 +8,7 @@ import time
 
 import numpy as np
 
-from fragments.discovery import limits
+from fragments.discovery import logs
 from tests.benchmarks.sites import BenchSite, say
 from tests.benchmarks.timing import Row, figure
 from tests.discovery import habits
@@ -38,8 +38,8 @@ def measures(scratch, rows=ROWS):
 
 def _refusals(site, log):
     header = ",".join(["Eased off", *(f"Reading {n}" for n in range(19))]) + "\n"
-    too_long = header + ("no" + ",1" * 19 + "\n") * (limits.most_rows(20) + 1)
-    for limit, text in (("rows", too_long), ("bytes", header.ljust(limits.BYTES + 1))):
+    too_long = header + ("no" + ",1" * 19 + "\n") * (logs.most_rows(20) + 1)
+    for limit, text in (("rows", too_long), ("bytes", header.ljust(logs.MOST_BYTES + 1))):
         log.write_text(text)
         status, printed, seconds, _ = _discover(site, log)
         assert status == 1, printed

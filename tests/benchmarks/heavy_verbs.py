@@ -13,18 +13,17 @@ from django.db import connection, transaction
 from django.utils import timezone
 
 from audit.chain import attesting, export, verification
-from audit.inputs.files import REQUEST_LIMIT
-from audit.inputs.texts import DOCUMENT_LIMIT
+from audit.doors.arguments import DOCUMENT_LIMIT
+from audit.doors.files import REQUEST_LIMIT
 from audit.people import keys, members, policy
 from fragments import assets, changes, closed_fields, evidence, memory, terms
-from fragments.discovery import crew, questions
-from fragments.discovery.interviews import transcripts
+from fragments.discovery import crew, interviews, questions
 from fragments.models import Fragment, MemoryItem
 from fragments.records import upserts
 from metis_site.insight import logs
-from metis_site.jobs.periodic import sweep
 from metis_site.loading import loader
 from metis_site.loading.ingest import mapping, pushes, sources
+from metis_site.ops.sweep import sweep_once
 from metis_site.report import figures
 from retrieval import floors, recall
 from retrieval.scenarios import running, saving
@@ -90,7 +89,7 @@ def _approve_waiting(plant):
 def _load(plant, kind, heading, rows, actor=None):
     data = "\n".join([heading, *rows]).encode()
     planned = loader.plan(actor or plant.quality, kind, f"{kind}.csv", data)
-    assert loader.carry_out(planned).loaded, planned.summary.errors[:3]
+    assert loader.apply_plan(planned).loaded, planned.summary.errors[:3]
 
 
 def _text(characters, seed):
@@ -202,10 +201,10 @@ def finding_out(plant):
         crew.choose_places(plant.add(f"human:crew-{number}", "worker"), line=["L1"])
     ask = partial(questions.ask_question, plant.quality, text="Why bleed?", context={"line": "L1"})
     yield f"`ask_question` to {CREW} workers", ask
-    turns = transcripts.MOST_TURNS
+    turns = interviews.MOST_TURNS
     said = (f"Asker: And then?\nFitter: {_text(200, n)}" for n in range(turns))
     given = {"worker": plant.worker.uri, "speaker": "Fitter", "transcript": "\n".join(said)}
-    yield f"`bring_in` with {turns:,} turns", partial(transcripts.bring_in, plant.quality, **given)
+    yield f"`bring_in` with {turns:,} turns", partial(interviews.bring_in, plant.quality, **given)
     log = habits.readings(5_000, seed=1)
     data = habits.as_csv(log, habits.acted(habits.HABITS["two habits"](log), 1))
     given = {"name": "log.csv", "data": data, "action": "Eased off=yes"}
@@ -261,7 +260,7 @@ def erasing(plant):
 
 
 def upkeep(plant):
-    yield "a sweep", sweep
+    yield "a sweep", sweep_once
     yield "`make_checkpoint`", partial(attesting.make_checkpoint, plant.auditor)
     days = {"first_day": (today := timezone.localdate()) - stocking.HISTORY, "last_day": today}
     yield "`make_report`", partial(figures.make_report, plant.auditor, **days)

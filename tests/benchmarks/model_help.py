@@ -34,7 +34,7 @@ def main():
     import metis_site
 
     metis_site.setup()
-    from fragments.llm import model_drafts
+    from fragments import model_help
     from fragments.models import Draft
     from fragments.taxonomy import Category, infer_category
     from tests.plant import Plant
@@ -42,7 +42,7 @@ def main():
     plant, seconds, right, by_cue_words = Plant(), [], 0, 0
     for name, account in ACCOUNTS.items():
         ref, began = plant.capture(account, {}, worker=f"human:{name}"), time.perf_counter()
-        assert model_drafts.draft_waiting() == 1, "the model did not answer"
+        assert model_help.draft_waiting() == 1, "the model did not answer"
         seconds.append(time.perf_counter() - began)
         draft = Draft.objects.get(fragment=plant.fragment(ref))
         right += draft.category == Category[name]

@@ -18,8 +18,8 @@ from audit.models import Workspace
 from audit.people import keys
 from audit.people.actors import Actor
 from fragments.models import Fragment
-from metis_site.jobs.periodic import sweep
 from metis_site.models import Delivery
+from metis_site.ops.sweep import sweep_once
 from retrieval import floors
 from tests.benchmarks import stocking, timing, workload
 from tests.benchmarks.floor import FloorRow
@@ -55,7 +55,7 @@ def prepare():
         name: (url, sessions[readers[name]]) for name, url in urls(rows).items() if name in readers
     }
     key = keys.create_key(plant.operator, uri=plant.agent.uri).key
-    assert not sweep().errors
+    assert not sweep_once().errors
     unsent = {"sent_at": None, "attempts": 1, "due_at": timezone.now() + timedelta(days=1)}
     Delivery.objects.filter(pk=rows["delivery"].pk).update(**unsent)  # or it would have no page
     return {"key": key, "pages": pages}
@@ -94,7 +94,7 @@ def verifying(rounds):
         assert verification.links_hold(chain, since=None)
 
     def links_and_ledger():
-        with patch.object(verification, "WALKED_WHOLE", chain.length):
+        with patch.object(verification, "FULL_WALK_LIMIT", chain.length):
             checked, since = verification.verify_recent(auditor)
         assert (checked.verified, since) == (True, 0)
 

@@ -20,11 +20,11 @@ from audit.people import policy
 from fragments import assets, memory, terms
 from fragments import events as fragment_events
 from fragments.conditions.matching import Conditions
-from fragments.conditions.values import normalise
+from fragments.conditions.vocabulary import normalise
 from fragments.models import Asset, ContributorGrant, Fragment, MemoryItem
-from metis_site.insight import tallying
-from metis_site.jobs.periodic import sweep
-from metis_site.ops.timekeeping import leaps
+from metis_site.insight import counting
+from metis_site.ops import clock_leaps
+from metis_site.ops.sweep import sweep_once
 from retrieval import events as retrieval_events
 from retrieval.models import Serving
 from review.models import Vote
@@ -58,9 +58,9 @@ def build(fragments, entries):
     _retrieve(plant, conditions, entries - Chain.objects.get().length)
     attesting.make_checkpoint(plant.auditor)
     # As the sweeps of those months would have.
-    tallying.count_until(plant.workspace.pk, Chain.objects.get().length)
-    leaps.confirm_clock(plant.operator, today=timezone.localdate())  # no sweep saw them pass
-    assert not sweep().errors
+    counting.count_until(plant.workspace.pk, Chain.objects.get().length)
+    clock_leaps.confirm_clock(plant.operator, today=timezone.localdate())  # no sweep saw them pass
+    assert not sweep_once().errors
     checked = verification.verify_chain(plant.auditor)
     assert checked.verified, checked.errors[:5]
 

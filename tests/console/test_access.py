@@ -11,7 +11,7 @@ from django.test.utils import CaptureQueriesContext
 from django.urls import get_resolver, reverse
 
 from audit.chain.recording import recording
-from audit.console.pages import page_url
+from audit.doors.pages import page_url
 from audit.models import ApiKey, Membership, Policy, TokenSubject
 from audit.people import keys, members, subjects, workspaces
 from audit.people.actors import Actor

@@ -6,14 +6,14 @@ from html import unescape
 import pytest
 from django.core.management import call_command
 
-from audit.console.pages import page_url
+from audit.doors.pages import page_url
 from audit.people import workspaces
 from audit.refusals import InvalidInput
 from fragments import assets, evidence, memory, terms
 from review.models import Vote
 from tests.console.browsing import FormValues, opened, submit
 from tests.console.test_reviewing import SIGNED, review_url
-from tests.metis_site.test_api import HERE, api, post
+from tests.metis_site.api.test_api import HERE, api, post
 from tests.plant import Plant
 
 

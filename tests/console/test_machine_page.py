@@ -16,9 +16,8 @@ from fragments import assets, evidence, memory, terms
 from fragments.discovery import interviews
 from fragments.lifecycle import colleagues
 from fragments.models import Asset, ColleagueConsent, InterviewDraft, Whisper
-from metis_site.admin.labels import address_of
-from retrieval.machines.reading import read_machine
-from retrieval.machines.search import search
+from metis_site.workers.admin import address_of
+from retrieval.machine_pages import read_machine, search_machines
 from review import contests, erasure, retirement, reviews
 from tests.console.browsing import FormValues, opened, submit
 from tests.database_work import writing_nothing
@@ -284,7 +283,7 @@ def test_a_machine_is_found_as_people_type_it(plant):
         "überhitzer": ["Ü/7 #2"],
         "%": [],
     }
-    assert {q: [*map(str, search([plant.workspace.pk], q))] for q in wanted} == wanted
+    assert {q: [*map(str, search_machines([plant.workspace.pk], q))] for q in wanted} == wanted
 
 
 def test_a_label_leads_to_its_machine_even_after_the_register_is_reloaded(plant, as_):

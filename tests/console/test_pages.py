@@ -7,12 +7,12 @@ from django.test.utils import CaptureQueriesContext
 from django.urls import reverse
 
 from audit.chain import ledger
-from audit.console.pages import page_url
+from audit.doors.pages import page_url
 from audit.models import ApiKey, Membership, Policy
 from audit.people import keys, members
 from fragments.models import Fact, Fragment, Procedure
-from metis_site.insight import tallying
-from metis_site.notifications.delivering import deliver_due
+from metis_site.insight import counting
+from metis_site.ops.sweep import deliver_due
 from retrieval.models import Escalation
 from review.models import Review
 from tests.console.browsing import FormValues, opened, submit
@@ -30,7 +30,7 @@ def test_list_pages_make_the_same_queries_at_10_000_fragments(plant, as_):
 
     def counts():
         # As the sweep does. Otherwise the first page to look would catch them up.
-        tallying.catch_up(plant.workspace), ledger.catch_up(plant.workspace.pk)
+        counting.catch_up(plant.workspace), ledger.catch_up(plant.workspace.pk)
         found = {}
         for url in lists:
             with CaptureQueriesContext(connection) as queries:

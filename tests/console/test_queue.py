@@ -8,7 +8,7 @@ from django.db import connection
 from django.test.utils import CaptureQueriesContext
 from django.utils import timezone
 
-from audit.console.pages import page_url
+from audit.doors.pages import page_url
 from audit.refusals import InvalidInput, NotAllowed, StaleView
 from fragments import assets, terms
 from retrieval import outcomes

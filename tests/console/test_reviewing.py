@@ -3,7 +3,7 @@ from datetime import timedelta
 import pytest
 from django.utils import timezone
 
-from audit.console.pages import page_url
+from audit.doors.pages import page_url
 from audit.people import policy
 from review.models import Vote
 from tests.console.browsing import opened, submit

@@ -5,9 +5,10 @@ from html import unescape
 
 from django.utils.html import strip_tags
 
-from audit.chain import actions, descriptions, phrases, sentences
+from audit import events as audit_events
+from audit.chain import descriptions, sentences
 from audit.chain.recording import recording
-from audit.console.pages import page_url
+from audit.doors.pages import page_url
 from audit.people import members
 from review import events, holds
 from review.models import LegalHold
@@ -64,9 +65,9 @@ def test_no_sentence_names_a_worker_even_to_an_auditor(plant):
 
 
 def test_an_action_with_no_sentence_or_with_other_facts_still_reads(plant, monkeypatch):
-    monkeypatch.setattr(descriptions, "ACTIONS", registered := dict(actions.ACTIONS))
-    monkeypatch.setattr(actions, "ACTIONS", registered)
-    kettle = actions.Action("kettle.boiled", "A kettle was boiled", official=True)
+    monkeypatch.setattr(descriptions, "ACTIONS", registered := dict(audit_events.ACTIONS))
+    monkeypatch.setattr(audit_events, "ACTIONS", registered)
+    kettle = audit_events.Action("kettle.boiled", "A kettle was boiled", official=True)
     with recording(plant.quality) as record:
         new = record.event(kettle, "KT-00001", served=3, roles="x", policy=7, to={"a": 1})
         changed = record.event(events.FRAGMENT_SUPERSEDED, "TF-00001", sender="service:metis")
@@ -83,7 +84,7 @@ def test_the_list_still_opens_when_an_entry_has_been_damaged(plant, as_):
 
 
 def test_every_sentence_is_for_an_action_that_exists():
-    named = {key.partition(":")[0] for key in phrases.PHRASES}
+    named = {key.partition(":")[0] for key in sentences.PHRASES}
     assert [name for name in named if descriptions.in_words(name) == name] == []
 
 

@@ -3,11 +3,11 @@
 import pytest
 from django.urls import reverse
 
-from audit.console.pages import page_url
+from audit.doors.pages import page_url
 from audit.people import members
 from fragments import assets
 from fragments.models import Asset
-from metis_site.jobs.periodic import sweep
+from metis_site.ops.sweep import sweep_once
 from retrieval import floors, stops
 from retrieval.models import Escalation
 
@@ -97,7 +97,7 @@ def test_a_floor_that_may_be_a_slip_is_not_added_at_once(
 
 def test_reviewers_are_told_when_a_floors_removal_waits_for_them(plant, as_, mailoutbox):
     floors.remove_floor(plant.quality, floor_id=plant.floor({"line": "2"}))
-    sweep()
+    sweep_once()
     told = {one.to[0] for one in mailoutbox if "RF-00001" in one.subject}
     assert told == {"process@example.org", "safety@example.org"}
     for reviewer, waits in ((plant.process, True), (plant.quality, False)):

@@ -1,7 +1,7 @@
 import pytest
 from django.urls import reverse
 
-from audit.console.pages import page_url
+from audit.doors.pages import page_url
 from fragments import evidence, memory
 from fragments.lifecycle import colleagues
 from retrieval import outcomes

@@ -18,8 +18,8 @@ from audit.chain.verification import verify_chain
 from audit.models import TokenSubject
 from audit.people import callers, keys, members, subjects
 from audit.refusals import Conflict, NotAllowed
+from metis_site.accounts.signon import access_tokens
 from metis_site.config import signon
-from metis_site.signon import access_tokens, signing_keys
 from tests.deployment.token_provider import private_key, public_jwk, token_provider
 from tests.plant import AT_THE_PUMP, Plant, sql
 
@@ -44,7 +44,7 @@ def provider(plant, settings, monkeypatch):
         settings.METIS_OIDC = {"provider_id": provider.url}
         settings.METIS_BASE_URL = REST.removesuffix("/v1")
         monkeypatch.setattr(callers, "TOKEN_CHECKS", [access_tokens.subject_of])
-        signing_keys._for_issuer.cache_clear()
+        access_tokens._for_issuer.cache_clear()
         subjects.map_subject(plant.admin, subject="line-3", uri="agent:line")
         yield provider
 
@@ -52,7 +52,7 @@ def provider(plant, settings, monkeypatch):
 @pytest.fixture
 def wait(monkeypatch):
     clock = SimpleNamespace(monotonic=lambda: clock.now, now=0)
-    for module in (signing_keys, jwt.jwks_client, jwt.jwk_set_cache, jwt.api_jwk):
+    for module in (access_tokens, jwt.jwks_client, jwt.jwk_set_cache, jwt.api_jwk):
         monkeypatch.setattr(module, "time", clock)
     return lambda seconds: setattr(clock, "now", clock.now + seconds)
 
@@ -132,10 +132,10 @@ def test_a_new_key_is_fetched_and_a_withdrawn_one_stops_working(provider, wait):
     assert [get(token).status_code for token in (old, new, new, new)] == [200, 401, 401, 401]
     assert provider.asked.count("/keys") == 1
     provider.key_names = ["rsa", "ec-2"]
-    wait(signing_keys.BETWEEN_FETCHES_SECONDS)
+    wait(access_tokens.BETWEEN_FETCHES_SECONDS)
     assert get(new).status_code == 200
     provider.key_names = ["ec-2"]
-    wait(signing_keys.FRESH_SECONDS + 1)
+    wait(access_tokens.FRESH_SECONDS + 1)
     assert [get(token).status_code for token in (old, new)] == [401, 200]
 
 
@@ -143,9 +143,9 @@ def test_tokens_outlast_a_short_outage_of_the_provider_and_keys_any(plant, provi
     token, key = provider.token(REST), keys.create_key(plant.admin, uri="agent:line").key
     get(token)
     provider.is_down = True
-    wait(signing_keys.FRESH_SECONDS + 1)
+    wait(access_tokens.FRESH_SECONDS + 1)
     assert get(token).status_code == 200
-    wait(signing_keys.USABLE_SECONDS)
+    wait(access_tokens.USABLE_SECONDS)
     assert [get(one).status_code for one in (token, key)] == [503, 200]
 
 
@@ -159,7 +159,7 @@ def test_the_issuer_is_as_discovery_spells_it_and_never_another(provider, wait):
     provider.issuer = f"{provider.url}/other"
     assert get(provider.token(REST)).status_code == 503
     provider.issuer = f"{provider.url}/"
-    wait(signing_keys.BETWEEN_FETCHES_SECONDS)
+    wait(access_tokens.BETWEEN_FETCHES_SECONDS)
     assert get(provider.token(REST)).status_code == 200
 
 

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
-from metis_site.signon import dialects
+from metis_site.accounts.signon import dialects
 from tests.authenticator_app import App
 from tests.deployment import commercial_providers as mocks
 from tests.deployment.commercial_providers import OTHER_TENANT, Entra, Google

@@ -12,8 +12,8 @@ from django.test.utils import CaptureQueriesContext
 from prometheus_client.parser import text_string_to_metric_families
 
 from audit.chain import attesting, ledger
-from metis_site.jobs import periodic
 from metis_site.models import Delivery
+from metis_site.ops import sweep
 from metis_site.ops.monitoring import counting
 from tests import postgres
 from tests.deployment.proxy import behind_a_proxy
@@ -71,7 +71,7 @@ def test_the_queues_and_lags_are_measured(committing_plant, client, scraped, lat
     assert measured(*queues, *waits, "ledger_lag_entries") == [0] * 7
     assert measured("sweep_age_seconds", "checkpoint_age_seconds") == [inf, inf]
 
-    periodic.sweep()
+    sweep.sweep_once()
     attesting.make_checkpoint(plant.auditor)
     later(minutes=10)
     plant.capture()
@@ -85,10 +85,10 @@ def test_the_queues_and_lags_are_measured(committing_plant, client, scraped, lat
     file = ledger.path_for("wsp_test")
     file.write_bytes(b"".join(file.read_bytes().splitlines(keepends=True)[:-3]))
     assert measured("ledger_lag_entries") == [3]
-    periodic.sweep()
+    sweep.sweep_once()
     assert measured("ledger_lag_entries", "outbox_waiting", "sweep_errors") == [0, 0, 0]
     file.write_text("something else\n")
-    periodic.sweep()
+    sweep.sweep_once()
     assert measured("ledger_lag_entries", "sweep_errors") == [len(plant.entries()), 1]
 
 

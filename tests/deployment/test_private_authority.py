@@ -15,11 +15,11 @@ from oidc_provider_mock import app as provider_app
 from werkzeug.serving import make_server
 
 from audit.refusals import Unavailable
-from fragments.llm import model_client
+from fragments import model_help
+from metis_site.accounts.signon import access_tokens
 from metis_site.config import services
-from metis_site.notifications import mailing, outbox, posting, pushing, webhooks
+from metis_site.notifications import mail, outbox, pushing, webhooks
 from metis_site.notifications.subscriptions import subscribe
-from metis_site.signon import signing_keys
 from tests import postgres
 from tests.deployment.test_sign_on import Visitor
 from tests.fragments.test_drafting import completion
@@ -67,10 +67,10 @@ def test_mail(plant, settings, trust, scheme, option):
         for name, value in services.mail_server().items():
             setattr(settings, name, value)
         plant.observe()
-        assert (mailing.send_due(), server.handler.messages) == (0, [])
+        assert (mail.send_due(), server.handler.messages) == (0, [])
         trust()
         outbox.retry_failures(plant.admin)
-        assert mailing.send_due()
+        assert mail.send_due()
         assert server.handler.to("worker")
 
 
@@ -78,10 +78,10 @@ def test_webhooks(plant, trust):
     with http_receiver(serving_as(PLANT)) as receiver:
         webhooks.add_webhook(plant.operator, url=receiver.url)
         plant.ask(risk_class="critical")
-        assert (posting.post_due(), receiver.calls) == (0, [])
+        assert (webhooks.post_due(), receiver.calls) == (0, [])
         trust()
         outbox.retry_failures(plant.admin)
-        assert (posting.post_due(), len(receiver.calls)) == (1, 1)
+        assert (webhooks.post_due(), len(receiver.calls)) == (1, 1)
 
 
 def test_notice_services(plant, settings, trust):
@@ -101,8 +101,8 @@ def ask_the_model(settings, tls):
         server.status, server.body = 200, completion(json.dumps({"heard": True}))
         settings.METIS_MODEL_URL = f"{server.origin}/v1"
         try:
-            return model_client.ask("", "", {})["heard"]
-        except model_client.ModelUnavailable as error:
+            return model_help.ask("", "", {})["heard"]
+        except model_help.ModelUnavailable as error:
             return str(error)
 
 
@@ -127,10 +127,10 @@ def issuer():
 
 def test_the_keys_of_access_tokens(issuer, trust, caplog):
     with pytest.raises(Unavailable):
-        signing_keys.ProviderKeys(issuer).named(None)
+        access_tokens.ProviderKeys(issuer).named(None)
     assert "CERTIFICATE_VERIFY_FAILED" in caplog.text
     trust()
-    assert signing_keys.ProviderKeys(issuer).named(None)
+    assert access_tokens.ProviderKeys(issuer).named(None)
 
 
 def test_sign_on(site, issuer, ca_file):

@@ -207,6 +207,6 @@ def test_a_site_without_it_loads_no_oauth_passkey_or_metrics_library(site):
     loaded = site.python(
         "import sys, metis_site.asgi, metis_site.urls; print(*sys.modules, sep='\\n')"
     ).stdout.split()
-    assert "metis_site.web.accounts" in loaded
+    assert "metis_site.accounts.views" in loaded
     heavy = {"oauthlib", "fido2", "qrcode", "segno", "prometheus_client"}
-    assert not {*heavy, "allauth.socialaccount.models", "metis_site.signon"} & set(loaded)
+    assert not {*heavy, "allauth.socialaccount.models", "metis_site.accounts.signon"} & set(loaded)

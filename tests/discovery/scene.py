@@ -1,7 +1,7 @@
 """Shorthand for tests of patterns and questions."""
 
 from fragments.discovery import crew, patterns, questions
-from fragments.discovery.results import Finding, Findings
+from fragments.discovery.logs import Finding, Findings
 
 WORN = {
     "environmental_conditions": {

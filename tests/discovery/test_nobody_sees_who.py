@@ -7,15 +7,15 @@ from django.db import transaction
 from django.urls import reverse
 
 from audit.chain import ledger
-from audit.console.pages import page_url
-from audit.inputs.verbs import as_json
+from audit.doors.pages import page_url
+from audit.doors.verbs import as_json
 from audit.people import policy
 from fragments import capture
 from fragments.discovery import crew, questions
 from fragments.models import Question
-from metis_site.jobs import periodic
 from metis_site.loading import loader
 from metis_site.models import Delivery
+from metis_site.ops import sweep
 from tests.discovery.scene import ask, choose_lathes, waiting
 
 OBSERVED = b"observation_id,worker,work_as_done,line\nOBS-1,human:worker,Tapped it.,3\n"
@@ -66,9 +66,9 @@ def test_the_chain_and_the_mail_name_no_worker_from_asking_to_lapsing(plant, lat
     before = len(plant.entries())
     choose_lathes(plant.worker, plant.colleague)
     crew.pass_question(plant.colleague, question_id=ask(plant, days=1))
-    periodic.sweep()
+    sweep.sweep_once()
     later(hours=25)
-    periodic.sweep()
+    sweep.sweep_once()
     written = "".join(entry.text for entry in plant.entries()[before:])
     written += str([message.to for message in mail.outbox])
     assert "question.lapsed" in written

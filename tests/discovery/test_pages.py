@@ -7,7 +7,7 @@ import pytest
 from django.core.files.uploadedfile import SimpleUploadedFile
 from django.urls import reverse
 
-from audit.console.pages import page_url
+from audit.doors.pages import page_url
 from fragments import terms
 from fragments.discovery import crew
 from fragments.models import Question

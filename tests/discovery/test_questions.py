@@ -8,8 +8,8 @@ from audit.refusals import Conflict, InvalidInput, NotFound
 from fragments import assets, memory, terms
 from fragments.discovery import crew, questions
 from fragments.models import Addressee, Fragment
-from metis_site.jobs import periodic
-from metis_site.worker_pages.holdings import held_about
+from metis_site.ops import sweep
+from metis_site.workers.download import held_about
 from review import contests, erasure, holds
 from tests.discovery.scene import LATHE, WORDS, WORN, answer, ask, choose_lathes, pattern, waiting
 from tests.plant import tables_holding
@@ -62,11 +62,11 @@ def test_questions_and_whispers_share_one_budget(plant, later):
     first, second = ask(plant), ask(plant, "And on brass?")
     assert waiting(plant.worker) == [first]
     questions.close_question(plant.quality, question_id=first)
-    periodic.sweep()
+    sweep.sweep_once()
     assert plant.observe().deferred
     assert waiting(plant.worker) == []
     later(hours=9)
-    periodic.sweep()
+    sweep.sweep_once()
     assert waiting(plant.worker) == [second]
     assert Addressee.objects.count() == 1
     assert [plant.observe().deferred for _ in range(2)] == [False, True]
@@ -128,7 +128,7 @@ def test_a_question_lapses_by_the_clock_and_the_sweep_then_forgets_who_was_asked
     assert (shown(plant, ref).state, waiting(plant.worker)) == ("lapsed", [])
     with pytest.raises(NotFound):
         answer(plant.worker, ref)
-    periodic.sweep(), periodic.sweep()
+    sweep.sweep_once(), sweep.sweep_once()
     assert len(plant.entries("question.lapsed")) == 1
     assert not Addressee.objects.exists()
 

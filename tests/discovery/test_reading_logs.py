@@ -8,11 +8,11 @@ import openpyxl
 import pytest
 
 from audit.refusals import InvalidInput
-from fragments.discovery import limits
+from fragments.discovery import logs
 from fragments.discovery.mining import finding
 from fragments.discovery.mining.headings import read_headings
 from fragments.discovery.mining.log import read_log
-from metis_site.insight import log_reading
+from metis_site.insight import log_mining
 from tests.discovery.habits import acted
 
 LOAD = np.random.default_rng(0).uniform(500, 2_500, 400).round(1)
@@ -42,7 +42,7 @@ def workbook():
 
 def mine(data, action="Eased=yes", **options):
     data = data.encode() if isinstance(data, str) else data
-    return log_reading.mine(data, name="log.csv", action=action, **options)
+    return log_mining.mine(data, name="log.csv", action=action, **options)
 
 
 SAVED = {
@@ -137,15 +137,17 @@ def test_an_operators_action_is_an_action_and_not_a_person():
     assert (findings.action, len(findings.patterns)) == ("Ease off", 1)
 
 
-@pytest.mark.parametrize(("limit", "value"), [("ROWS", 399), ("CELLS", 799), ("BYTES", 1_000)])
+@pytest.mark.parametrize(
+    ("limit", "value"), [("MOST_ROWS", 399), ("MOST_CELLS", 799), ("MOST_BYTES", 1_000)]
+)
 def test_a_log_past_a_limit_is_refused_before_its_rows_are_read(monkeypatch, limit, value):
-    monkeypatch.setattr(limits, limit, value)
+    monkeypatch.setattr(logs, limit, value)
     monkeypatch.setattr(finding, "find", None)  # it must not get so far
     with pytest.raises(InvalidInput, match="the limit is"):
         mine(lines())
 
 
 def test_a_log_at_the_limit_is_read_even_if_its_cells_hold_line_breaks(monkeypatch):
-    monkeypatch.setattr(limits, "ROWS", 400)
+    monkeypatch.setattr(logs, "MOST_ROWS", 400)
     assert mine(lines() + "\n").rows == 400
     assert mine(lines("Load,Eased,Note", '{},{},"One\ntwo"')).rows == 400

@@ -5,8 +5,8 @@ import pytest
 from audit.chain.recording import recording
 from fragments import assets, events, memory
 from fragments.models import Asset
-from metis_site.insight import faults, topics
-from metis_site.worker_pages.holdings import held_about
+from metis_site.insight import signs, topics
+from metis_site.workers.download import held_about
 from review import erasure
 from tests.discovery.scene import LATHE, WORN, ask, pattern
 from tests.plant import tables_holding
@@ -107,5 +107,5 @@ def test_a_topic_is_dismissed_with_a_reason_that_is_its_authors_to_download_and_
     ],
 )
 def test_a_fault_recurs_in_other_words_while_routine_work_and_names_make_none(texts, found):
-    cases = [faults.PastCase(f"WO-{n}", None, text) for n, text in enumerate(texts)]
-    assert [name for name, _ in faults.recurring(cases)] == found
+    cases = [signs.PastCase(f"WO-{n}", None, text) for n, text in enumerate(texts)]
+    assert [name for name, _ in signs.recurring_faults(cases)] == found

@@ -65,5 +65,5 @@ def test_a_new_process_can_put_every_action_into_words(site):
         for source in (ROOT / package).rglob("*.py")
         for name in re.findall(r'\bAction\(\s*"([\w.]+)"', source.read_text())
     }
-    script = "import metis_site; metis_site.setup(); from audit.chain import actions as a; "
+    script = "import metis_site; metis_site.setup(); from audit import events as a; "
     assert set(site.python(f"{script} print(*a.ACTIONS)").stdout.split()) == declared != set()

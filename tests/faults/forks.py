@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from django.db import connection
 
 FORKS = multiprocessing.get_context("fork")
-PATIENCE = 60  # only stops a hang
+TIMEOUT = 60  # only stops a hang
 
 
 @contextmanager
@@ -26,7 +26,7 @@ def forked(work):
 
 
 def hear(pipe):
-    assert pipe.poll(PATIENCE), "the child said nothing"
+    assert pipe.poll(TIMEOUT), "the child said nothing"
     return pipe.recv()
 
 

@@ -13,7 +13,7 @@ import pytest
 from django.db import IntegrityError, connection
 from django.utils import timezone
 
-from audit.chain import readings, recording
+from audit.chain import read_sets, recording
 from audit.chain.models import Chain
 from audit.chain.verification import verify_chain
 from audit.chain.writer import ChainError, ChainWriter
@@ -21,7 +21,7 @@ from audit.refusals import Conflict
 from fragments.models import Whisper
 from retrieval.models import Escalation
 from review import contests
-from tests.faults.forks import FORKS, PATIENCE, forked, hear
+from tests.faults.forks import FORKS, TIMEOUT, forked, hear
 
 pytestmark = pytest.mark.both_databases
 
@@ -55,9 +55,9 @@ def race(*calls, lock="on"):
             def after_the_pause(self):
                 first_has_read.set()
                 with suppress(BrokenBarrierError):  # under the lock, no other gets this far
-                    all_have_read.wait(0.5 if lock == "on" else PATIENCE)
+                    all_have_read.wait(0.5 if lock == "on" else TIMEOUT)
                 if place and lock != "on":
-                    first_is_done.wait(PATIENCE)
+                    first_is_done.wait(TIMEOUT)
                 return self.opened or self.open()
 
             def __getattr__(self, name):
@@ -72,14 +72,14 @@ def race(*calls, lock="on"):
 
         if connection.vendor == "postgresql":  # so that a slow machine only makes the race slow
             options = connection.settings_dict["OPTIONS"]
-            options["connect_timeout"] = PATIENCE
+            options["connect_timeout"] = TIMEOUT
             if "options" in options:
                 options["options"] += " -c lock_timeout=0"
         recording.ChainWriter = PausingWriter  # in this child alone
         if lock != "on":
-            readings.confirm = lambda *_, **__: [True]
+            read_sets.confirm = lambda *_, **__: [True]
         if place:
-            first_has_read.wait(PATIENCE)
+            first_has_read.wait(TIMEOUT)
         try:
             with connection.execute_wrapper(unlocked):
                 say(calls[place]())

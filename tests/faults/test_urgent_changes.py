@@ -8,7 +8,7 @@ from django.db import connection
 
 from audit.chain.recording import recording
 from audit.db import upkeep
-from audit.db.waiting import WaitingRoom
+from audit.db.locks import WaitingRoom
 from audit.refusals import Unavailable
 from review import contests, erasure
 from tests.site import eventually

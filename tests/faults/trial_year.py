@@ -20,8 +20,8 @@ from audit.models import Chain
 from fragments import assets, memory, terms
 from fragments.models import MemoryItem
 from fragments.records import upserts
-from metis_site.jobs.periodic import sweep
 from metis_site.ops.backup.making import back_up
+from metis_site.ops.sweep import sweep_once
 from metis_site.report.figures import make_report
 from retrieval import escalations, stops
 from review import erasure, retirement, reviews
@@ -64,7 +64,7 @@ class Year:
                 self.work_a_round(number)
                 self.later(hours=24 / ROUNDS_A_DAY)
                 # Verifying reads the whole chain by design, so once a week has to do here.
-                swept = sweep(with_slow_work=(weekday, number % ROUNDS_A_DAY) == (6, 0))
+                swept = sweep_once(with_slow_work=(weekday, number % ROUNDS_A_DAY) == (6, 0))
                 assert (swept.errors, swept.warnings) == ([], []), f"on day {self.day}"
             self.escalate()
             self.review()
@@ -166,7 +166,7 @@ def costs_of(plant):
     for name, work in {
         "an answer": lambda: plant.ask(equipment_id="P-1"),
         "an answer at high risk": lambda: plant.ask(equipment_id="B-9", equipment_family="boiler"),
-        "an idle sweep": lambda: sweep(with_slow_work=False),
+        "an idle sweep": lambda: sweep_once(with_slow_work=False),
     }.items():
         work()  # which fills the caches
         with counting(costs, name):

@@ -3,8 +3,7 @@ import pytest
 from fragments.conditions.matching import Match, Situation
 from fragments.conditions.sentences import sentences
 from fragments.conditions.validation import clean_conditions, clean_situation
-from fragments.conditions.values import normalise
-from fragments.conditions.vocabulary import Definition, Vocabulary
+from fragments.conditions.vocabulary import Definition, Vocabulary, normalise
 
 LOW = {"risk_class": "low"}
 

@@ -7,10 +7,9 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 import pytest
 
 from audit.chain.verification import verify_chain
-from fragments import library
-from fragments.llm import model_client, model_drafts
+from fragments import library, model_help
 from fragments.models import Draft
-from metis_site.jobs import background
+from metis_site.ops import background
 from review import contests, erasure
 from tests.metis_site.servers import http_receiver
 from tests.plant import tables_holding
@@ -66,7 +65,7 @@ def test_a_draft_is_validated_labelled_recorded_and_changes_nothing(plant, as_, 
     plant.observe("Never agreed to.")
     ref = plant.capture(WORDS)
     before = library.show_fragment(plant.quality, fragment_id=ref)
-    assert (model_drafts.draft_waiting(), model_drafts.draft_waiting()) == (1, 0)
+    assert (model_help.draft_waiting(), model_help.draft_waiting()) == (1, 0)
     ((path, request),) = model.asked
     assert (path, WORDS in request["messages"][1]["content"]) == ("/v1/chat/completions", True)
     assert Draft.objects.get().conditions == {"shift_pattern": "night"}
@@ -85,19 +84,19 @@ def test_words_for_a_model_on_this_host_never_go_through_a_proxy(plant, model, m
     with http_receiver() as proxy:
         monkeypatch.setenv("http_proxy", proxy.origin)
         monkeypatch.setenv("no_proxy", "")
-        assert (model_drafts.draft_waiting(), proxy.calls) == (1, [])
+        assert (model_help.draft_waiting(), proxy.calls) == (1, [])
 
 
 def test_with_no_model_there_is_no_draft(plant, as_):
     ref = plant.capture()
-    assert (model_drafts.draft_waiting(), "draft" in review_page(plant, as_, ref)) == (0, False)
+    assert (model_help.draft_waiting(), "draft" in review_page(plant, as_, ref)) == (0, False)
 
 
 @pytest.mark.parametrize("around", ["Sure!\n```json\n%s\n```", '<think>{"a": 1}?</think>%s'])
 def test_an_object_is_found_among_prose_and_thoughts(plant, model, around):
     plant.capture(WORDS)
     model.body = completion(around % json.dumps(GOOD))
-    assert (model_drafts.draft_waiting(), Draft.objects.get().summary) == (1, GOOD["summary"])
+    assert (model_help.draft_waiting(), Draft.objects.get().summary) == (1, GOOD["summary"])
 
 
 @pytest.mark.parametrize(
@@ -117,7 +116,7 @@ def test_an_answer_with_nothing_usable_is_a_failure_that_says_why(
     plant, as_, model, caplog, body, why
 ):
     ref, model.body = plant.capture(WORDS), body
-    assert (model_drafts.draft_waiting(), Draft.objects.count(), len(model.asked)) == (0, 0, 1)
+    assert (model_help.draft_waiting(), Draft.objects.count(), len(model.asked)) == (0, 0, 1)
     assert plant.entries("fragment.drafted") == []
     assert why in review_page(plant, as_, ref)
     assert (why in caplog.text, "zzpump" in caplog.text) == (True, False)
@@ -129,24 +128,24 @@ def test_a_model_is_asked_three_times_with_more_tokens_and_another_afresh(
 ):
     ref, sound, model.body = plant.capture(WORDS), model.body, completion("", "length")
     for _ in range(5):
-        model_drafts.draft_waiting(), model_drafts.draft_waiting()
+        model_help.draft_waiting(), model_help.draft_waiting()
         model.status = then
         later(minutes=11)
     assert [request["max_tokens"] for _, request in model.asked] == [400, 2_000, 6_000]
     assert "will not be asked again" in review_page(plant, as_, ref)
     model.status, model.body, settings.METIS_MODEL = 200, sound, "another"
-    assert model_drafts.draft_waiting() == 1
+    assert model_help.draft_waiting() == 1
     assert "nothing usable" not in review_page(plant, as_, ref)
 
 
 def test_an_empty_draft_from_the_first_release_is_asked_for_again(plant, model, monkeypatch):
     plant.capture(WORDS)
     with monkeypatch.context() as then:
-        then.setattr(model_client, "suggest", lambda *_: model_client.Suggestion("", "", {}))
-        then.setattr(model_drafts, "IN_ONE_RUN", 1)
-        model_drafts.draft_waiting()
+        then.setattr(model_help, "suggest", lambda *_: model_help.Suggestion("", "", {}))
+        then.setattr(model_help, "IN_ONE_RUN", 1)
+        model_help.draft_waiting()
     assert Draft.objects.get().summary == ""
-    assert (model_drafts.draft_waiting(), Draft.objects.get().summary) == (1, GOOD["summary"])
+    assert (model_help.draft_waiting(), Draft.objects.get().summary) == (1, GOOD["summary"])
     assert verify_chain(plant.auditor).errors == []
 
 
@@ -163,7 +162,7 @@ def test_a_broken_model_drafts_nothing_and_is_asked_again(plant, model, settings
     else:
         setattr(model, "status" if isinstance(fault, int) else "body", fault)
     assert (
-        model_drafts.draft_waiting(),
+        model_help.draft_waiting(),
         "asked again" in caplog.text,
         "zzpump" in caplog.text,
     ) == (
@@ -175,7 +174,7 @@ def test_a_broken_model_drafts_nothing_and_is_asked_again(plant, model, settings
     model.may_answer.set()
     model.status, model.body, settings.METIS_MODEL_URL = 200, sound, model.url
     settings.METIS_MODEL_SECONDS = 60
-    assert model_drafts.draft_waiting() == 1
+    assert model_help.draft_waiting() == 1
 
 
 @pytest.mark.parametrize("withdraws", [True, False])
@@ -193,7 +192,7 @@ def test_words_withdrawn_while_the_model_thinks_are_not_kept(committing_plant, m
 
 def test_a_correction_erases_the_draft_of_the_words_that_it_replaces(plant, model):
     ref = plant.capture(WORDS)
-    model_drafts.draft_waiting()
+    model_help.draft_waiting()
     plant.vote(plant.quality, ref, "re_elicit")
     plant.answer(plant.waiting()[0], "correct", corrected_text="Ease off early.")
     assert tables_holding("zzpump") == set()

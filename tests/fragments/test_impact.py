@@ -1,11 +1,11 @@
-from fragments.lookup import impact
+from fragments.quorum import loosening
 from review import contests
 from tests.plant import PUMP
 from tests.retrieval.stock import copy_fragment
 
 
 def refs(plant, **affected):
-    found = impact.touched(plant.workspace.pk, {n.strip("_"): {v} for n, v in affected.items()})
+    found = loosening.touched(plant.workspace.pk, {n.strip("_"): {v} for n, v in affected.items()})
     assert (found.count, found.is_capped) == (len(found.listed), False)
     return [fragment.ref for fragment in found.listed]
 
@@ -25,6 +25,6 @@ def test_counting_stops_and_says_so(plant, monkeypatch):
     copy_fragment(plant.fragment(plant.in_use()), [PUMP] * 3)
     affected = {name: {value} for name, value in PUMP.items()}
     for most, is_capped in ((4, False), (3, True)):
-        monkeypatch.setattr(impact, "COUNTED_MOST", most)
-        found = impact.touched(plant.workspace.pk, affected)
+        monkeypatch.setattr(loosening, "COUNTED_MOST", most)
+        found = loosening.touched(plant.workspace.pk, affected)
         assert (found.count, found.is_capped) == (most, is_capped)

@@ -10,12 +10,12 @@ from audit.people import members
 from audit.refusals import Conflict, InvalidInput, NotAllowed, NotFound
 from fragments import library, storing
 from fragments.discovery import interviews
-from fragments.discovery.interviews import opening, script, suggestions, transcripts
+from fragments.interviewing import access, script, transcripts
 from fragments.models import Fragment, Interview, SharedDraft
 from fragments.taxonomy import Category
-from metis_site.jobs import periodic
 from metis_site.models import Delivery
-from metis_site.worker_pages.holdings import held_about
+from metis_site.ops import sweep
+from metis_site.workers.download import held_about
 from review import erasure, holds
 from tests.fragments.test_drafting import completion, model  # noqa: F401 - a fixture
 from tests.plant import CAST, Plant, tables_holding
@@ -215,8 +215,8 @@ def test_a_marked_passage_goes_to_its_worker_with_a_mail_that_holds_no_words(pla
 
 
 def test_there_is_a_limit_to_what_one_worker_is_sent(plant, monkeypatch):
-    monkeypatch.setattr(transcripts, "MOST_PASSAGES", 1)
-    monkeypatch.setattr(opening, "MOST_UNDER_WAY", 1)
+    monkeypatch.setattr(interviews, "MOST_PASSAGES", 1)
+    monkeypatch.setattr(access, "MOST_UNDER_WAY", 1)
     with pytest.raises(Conflict, match="which is the most"):
         brought_in(plant, 1, 2)
     with pytest.raises(Conflict, match="finish or erase one"):
@@ -232,12 +232,12 @@ def test_all_but_the_confirmed_words_are_erased_when_it_lapses(plant, later, set
     interviews.mark_passage(plant.quality, interview_id=ref, turn=2, words="Never zzthen.")
     confirm(plant.worker, account="Corrected.")
     later(days=10)
-    periodic.sweep()
+    sweep.sweep_once()
     assert (tables_holding("zzMay"), len(interviews.list_drafts(plant.worker))) == (set(), 1)
     later(days=5)
     with pytest.raises(NotFound, match="may have lapsed"):  # before any sweep
         confirm(plant.worker, "DR-00002")
-    assert periodic.sweep().errors == periodic.sweep().errors == []
+    assert sweep.sweep_once().errors == sweep.sweep_once().errors == []
     for words in ("zzdull", "zzlisten", "zzthen", "zztopic"):
         assert tables_holding(words) == set()
     assert set(Interview.objects.values_list("worker", "interviewer")) == {("", None)}
@@ -287,11 +287,11 @@ def test_the_model_reads_only_with_leave_and_gives_only_turns_and_categories(pla
     picks = [{"turn": 2, "category": "K9", "words": "zzmade up"}, {"turn": 7, "category": "K1"}, 3]
     model.body = completion(json.dumps({"passages": [*picks, {"turn": 1, "category": "K99"}]}))
     brought_in(plant, topic="Not for the model.")
-    assert (suggestions.suggest_waiting(), model.asked) == (0, [])
+    assert (transcripts.suggest_waiting(), model.asked) == (0, [])
     ref, model.status = brought_in(plant, model_may_read=True), 500
-    assert suggestions.suggest_waiting() == 0
+    assert transcripts.suggest_waiting() == 0
     model.status = 200
-    assert (suggestions.suggest_waiting(), suggestions.suggest_waiting()) == (1, 0)
+    assert (transcripts.suggest_waiting(), transcripts.suggest_waiting()) == (1, 0)
     turns = interviews.list_turns(plant.quality, interview_id=ref)
     assert [(turn.suggested, turn.suggested_by) for turn in turns] == [
         (Category.K7, None),

@@ -130,5 +130,5 @@ def test_dates_and_the_register_can_keep_two_apart():
 
 def test_exclusions_too_tangled_to_settle_are_never_called_apart(monkeypatch):
     monkeypatch.setattr(overlap, "MOST_STEPS", 0)
-    with pytest.raises(overlap.Unsettled):
+    with pytest.raises(overlap.TooComplex):
         shared({"line": "1"}, {"exclusion_conditions": [{"site": "a"}, {"area": "b"}]})

@@ -143,7 +143,7 @@ def test_whoever_is_no_reviewer_gives_no_approval_even_at_a_quorum_of_one(plant,
 def test_each_loaded_procedure_waits_by_itself_and_a_second_load_approves(plant, sop):
     def load(actor):
         data = b"source,content\nSOP-1,Stop.\nSOP-2,Go.\n"
-        return loader.carry_out(loader.plan(actor, "procedures", "sops.csv", data))
+        return loader.apply_plan(loader.plan(actor, "procedures", "sops.csv", data))
 
     assert (load(plant.operator).waiting, load(plant.quality).waiting) == (2, 2)
     assert (WaitingChange.objects.count(), len(stored())) == (2, 1)

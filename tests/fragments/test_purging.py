@@ -6,9 +6,9 @@ import pytest
 from django.db import connection
 
 from fragments.models import IndexedSection
-from fragments.models.memory import Store
 from fragments.stores import index
 from fragments.stores.fulltext import Fts5
+from fragments.stores.models import Store
 from tests.plant import sql
 from tests.retrieval.test_task_context import save
 

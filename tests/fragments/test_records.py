@@ -15,7 +15,7 @@ from metis_site.loading import loader
 from review.models import Review
 from tests.console.browsing import submit
 from tests.database_work import database_work
-from tests.metis_site.test_api import HERE, api, busy, busy_scene, send
+from tests.metis_site.api.test_api import HERE, api, busy, busy_scene, send
 
 __all__ = ["busy", "busy_scene"]
 
@@ -62,7 +62,7 @@ def test_an_assets_details_are_kept_if_left_out_and_cleared_if_empty(plant):
 def test_a_loaded_file_keeps_an_absent_column_and_clears_an_empty_cell(plant):
     save(plant, PUMP | DETAILS)
     data = b"equipment_id,description,criticality\nP-1,,low\n"
-    loader.carry_out(loader.plan(plant.quality, "assets", "assets.csv", data))
+    loader.apply_plan(loader.plan(plant.quality, "assets", "assets.csv", data))
     assert details() == {"description": "", "criticality": "low", "parent": "SKID-1"}
 
 

@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from fragments.stores import sections, words
+from fragments.stores import index
 
 BODY = "Do the work with care. " * 70
 
@@ -19,24 +19,29 @@ BODY = "Do the work with care. " * 70
 )  # fmt: skip
 def test_a_long_text_is_split_at_its_headings_however_they_are_written(headings, trails):
     text = "\n\n".join(f"{heading}\n\n{BODY}" for heading in headings)
-    assert [section.heading for section in sections.split(text)] == trails
+    assert [section.heading for section in index.split_sections(text)] == trails
 
 
 @pytest.mark.parametrize("line", ["2. Open the valve.", "WARNING", "```\n# a comment\n```"])
 def test_a_step_a_warning_or_a_comment_starts_no_section(line):
     text = f"START\n\n{BODY}\n\n{line}\n\nGo on.\n\nSTOP\n\n{BODY}"
-    assert [section.heading for section in sections.split(text)] == ["START", "STOP"]
+    assert [section.heading for section in index.split_sections(text)] == ["START", "STOP"]
 
 
 @settings(max_examples=40)
 @given(st.lists(st.sampled_from(["# A\nb\n" * 600, "\n\n", "## B\n", "x" * 4_000, BODY, "```\n"])))
 def test_sections_lose_nothing_and_keep_to_their_limits(pieces):
     text = "".join(pieces)[:100_000]
-    found = sections.split(text)
+    found = index.split_sections(text)
     assert "".join(section.text for section in found) == text
-    assert len(found) <= sections.MOST
-    assert max(len(section.text) for section in found) <= sections.LONGEST
+    assert len(found) <= index.MOST_SECTIONS
+    assert max(len(section.text) for section in found) <= index.LONGEST_SECTION
 
 
 def test_a_query_is_plain_words():
-    assert words.asked('How do I "prime" P-101* OR (Kühler)?') == ["prime", "101", "p101", "kuhler"]
+    assert index.query_words('How do I "prime" P-101* OR (Kühler)?') == [
+        "prime",
+        "101",
+        "p101",
+        "kuhler",
+    ]

@@ -10,25 +10,25 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from audit.refusals import InvalidInput
-from fragments.discovery.interviews import formats
-from fragments.discovery.interviews.formats import Speech
-from fragments.discovery.interviews.transcripts import TURN_LENGTH, turns_of
+from fragments.discovery.interviews import TURN_LENGTH, turns_of
+from fragments.interviewing import transcripts
+from fragments.interviewing.transcripts import SpeakerTurn
 
 SAMPLES = Path(__file__).with_name("transcripts")
 LEAD, WORKER = "Lead, Process (Plant 2)", "Pump Operator"
 SAID = [
-    Speech(LEAD, "Thanks for coming. What do you listen for?"),
-    Speech(
+    SpeakerTurn(LEAD, "Thanks for coming. What do you listen for?"),
+    SpeakerTurn(
         WORKER,
         "When it sounds dull I ease off, before the gauge moves. It's worst at 80 °C & over.",
     ),
-    Speech(LEAD, "And when not?"),
-    Speech(WORKER, "One thing: never at start-up."),
+    SpeakerTurn(LEAD, "And when not?"),
+    SpeakerTurn(WORKER, "One thing: never at start-up."),
 ]
 
 
 def read(data):
-    return formats.speeches(formats.text_of(data, "talk"))
+    return transcripts.speaker_turns(transcripts.text_of(data, "talk"))
 
 
 def word_file(paragraphs=(), rows=()):
@@ -88,7 +88,7 @@ def test_a_word_table_is_read_by_its_rows():
     ],
 )
 def test_other_layouts_of_text_read_the_same(layout):
-    assert formats.speeches("\n".join(laid_out(layout))) == SAID
+    assert transcripts.speaker_turns("\n".join(laid_out(layout))) == SAID
 
 
 def test_notes_that_name_nobody_keep_every_line():
@@ -98,7 +98,7 @@ def test_notes_that_name_nobody_keep_every_line():
         "Pumps: both.",
         "Note: it sticks.",
     ]
-    assert formats.speeches("\n".join(notes)) == [Speech("", line) for line in notes]
+    assert transcripts.speaker_turns("\n".join(notes)) == [SpeakerTurn("", line) for line in notes]
 
 
 def test_a_number_or_a_comparison_that_was_said_is_kept():
@@ -106,12 +106,12 @@ def test_a_number_or_a_comparison_that_was_said_is_kept():
         "WEBVTT\n\n00:01.000 --> 00:02.000\nA: Keep it <5 bar and >2\n\n00:02.000 --> 00:03.000\n40"
     )
     text += "\n\n00:03.000 --> 00:04.000\nA: turns."
-    assert formats.speeches(text) == [Speech("A", "Keep it <5 bar and >2 40 turns.")]
+    assert transcripts.speaker_turns(text) == [SpeakerTurn("A", "Keep it <5 bar and >2 40 turns.")]
 
 
 def test_someone_who_speaks_once_is_not_taken_for_the_worker():
     text = "Q: Why?\nA: It sticks.\nNote: badly.\nShift Fitter: I disagree.\nA: It does."
-    assert [turn["said"] for turn in turns_of(formats.speeches(text), "a")] == [
+    assert [turn["said"] for turn in turns_of(transcripts.speaker_turns(text), "a")] == [
         "It sticks. Note: badly.",
         "It does.",
     ]
@@ -119,9 +119,12 @@ def test_someone_who_speaks_once_is_not_taken_for_the_worker():
 
 def test_a_voice_with_no_name_or_a_name_in_lower_case_is_not_the_speaker_before():
     cues = "0:01 --> 0:02\n<v A>Mine.</v>\n\n0:02 --> 0:03\n<v >Theirs.</v>"
-    assert [one.speaker for one in formats.speeches(cues)] == ["A", formats.UNKNOWN]
+    assert [one.speaker for one in transcripts.speaker_turns(cues)] == ["A", transcripts.UNKNOWN]
     headed = "Lead [Ext] 0:01\nWhy?\nnight fitter 0:02\nIt sticks.\n" * 2
-    assert [one.speaker for one in formats.speeches(headed)] == ["Lead [Ext]", "night fitter"] * 2
+    assert [one.speaker for one in transcripts.speaker_turns(headed)] == [
+        "Lead [Ext]",
+        "night fitter",
+    ] * 2
 
 
 def test_tracked_changes_are_read_as_accepted_since_a_lost_word_could_be_not():
@@ -130,7 +133,7 @@ def test_tracked_changes_are_read_as_accepted_since_a_lost_word_could_be_not():
     run.addprevious(inserted := docx.oxml.OxmlElement("w:ins"))
     inserted.append(run)
     document.save(saved)
-    assert read(saved.getvalue()) == [Speech("A", "Do not")]
+    assert read(saved.getvalue()) == [SpeakerTurn("A", "Do not")]
 
 
 def test_only_the_workers_words_and_the_questions_are_kept():
@@ -148,7 +151,7 @@ def test_the_speaker_is_never_guessed(speaker):
 
 @pytest.mark.parametrize("sentence", ["It sticks a bit. ", "no full stops here "])
 def test_a_long_speech_is_cut_into_turns_and_loses_no_word(sentence):
-    said = [turn["said"] for turn in turns_of([Speech("", (sentence * 200).strip())], None)]
+    said = [turn["said"] for turn in turns_of([SpeakerTurn("", (sentence * 200).strip())], None)]
     assert " ".join(said).split() == sentence.split() * 200
     assert max(map(len, said)) <= TURN_LENGTH
 
@@ -161,7 +164,7 @@ def test_a_long_speech_is_cut_into_turns_and_loses_no_word(sentence):
         (b"PK\x03\x04 cut short", "damaged"),
         (b"RIFF\x24\x00\x00\x00WAVEfmt \x10\x00\x00\x00\x01", "not (a transcript|text)"),
         (b"word " * 100_001, "over 500,000 characters"),
-        (b" " * (formats.FILE_LIMIT + 1), "the limit is 10 MB"),
+        (b" " * (transcripts.FILE_LIMIT + 1), "the limit is 10 MB"),
     ],
     ids=["pdf", "doc", "damaged", "audio", "long", "large"],
 )
@@ -185,4 +188,4 @@ PIECES = ["\n", "\n\n", "0:01 --> 0:02", "<v A>", "A: ", "B 0:04", "NOTE", "7", 
 @settings(max_examples=200)
 @given(st.lists(st.sampled_from(PIECES), max_size=14))
 def test_any_jumble_is_read_without_a_crash_or_an_empty_speech(pieces):
-    assert all(one.words.strip() for one in formats.speeches("".join(pieces)))
+    assert all(one.words.strip() for one in transcripts.speaker_turns("".join(pieces)))

@@ -4,7 +4,7 @@ import pytest
 
 from fragments import assets, terms
 from fragments.conditions.sentences import sentences
-from fragments.discovery.interviews.exclusions import with_exclusions
+from fragments.interviewing.exclusions import with_exclusions
 from fragments.models import Interview
 from tests.plant import PUMP
 

@@ -2,7 +2,7 @@
 
 from audit.chain.recording import recording
 from fragments import events, terms
-from fragments.conditions.values import normalise
+from fragments.conditions.vocabulary import normalise
 from fragments.models import Asset
 from tests.plant import Plant
 

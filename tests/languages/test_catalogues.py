@@ -5,8 +5,8 @@ import gettext
 import pytest
 
 from audit.refusals import InvalidInput
-from metis_site.config.languages import CARRIED, offered
-from metis_site.languages import catalogues, corrections, extraction
+from metis_site.config.home import LOCALE_DIR, offered_languages
+from metis_site.workers import catalogues, extraction
 
 
 @pytest.fixture(scope="module")
@@ -17,10 +17,10 @@ def needed():
 @pytest.mark.parametrize("locale", ["es", "pl", "de", "fr"])
 def test_every_string_is_translated_and_compiled(needed, locale):
     """If this fails, run `make messages`, translate what is empty or fuzzy, and run it again."""
-    path = catalogues.path_of(CARRIED, locale)
-    catalogue = catalogues.read(path)
+    path = catalogues.path_of(LOCALE_DIR, locale)
+    catalogue = catalogues.read_catalogue(path)
     assert needed - {(one.context, one.id) for one in catalogues.translated(catalogue)} == set()
-    assert list(catalogues.faults(catalogue)) == []
+    assert list(catalogues.faults_in(catalogue)) == []
     assert "model-made" in catalogue.header_comment
     with path.with_suffix(".mo").open("rb") as file:
         compiled = gettext.GNUTranslations(file)
@@ -34,22 +34,22 @@ def test_every_string_is_translated_and_compiled(needed, locale):
 
 @pytest.fixture
 def own_folder(settings, home):
-    settings.LOCALE_PATHS = [home / "locale", CARRIED]
+    settings.LOCALE_PATHS = [home / "locale", LOCALE_DIR]
     return home / "locale"
 
 
 def correct(language, english, text):
-    path = corrections.start(language)
-    catalogue = catalogues.read(path)
+    path = catalogues.start(language)
+    catalogue = catalogues.read_catalogue(path)
     catalogue[english].string = text
-    catalogues.write(path, catalogue)
+    catalogues.write_catalogue(path, catalogue)
 
 
 def test_a_plant_corrects_one_string_and_adds_a_language(db, client, settings, own_folder):
     correct("es", "I have an invitation", "Me han invitado")
     correct("ro", "I have an invitation", "Am o invitație")
-    corrections.compile_all()
-    settings.LANGUAGES = offered(own_folder)  # as a restart does
+    catalogues.compile_all()
+    settings.LANGUAGES = offered_languages(own_folder)  # as a restart does
     spanish, romanian = (
         client.get("/accounts/login/", headers={"Accept-Language": one}).text
         for one in ("es", "ro")
@@ -61,5 +61,5 @@ def test_a_plant_corrects_one_string_and_adds_a_language(db, client, settings, o
 def test_a_correction_that_would_break_a_page_is_not_compiled(own_folder):
     correct("de", "Line: %(line)s", "Linie: %(linie)s")
     with pytest.raises(InvalidInput, match="Nothing was compiled"):
-        corrections.compile_all()
+        catalogues.compile_all()
     assert list(own_folder.rglob("*.mo")) == []

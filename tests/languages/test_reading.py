@@ -5,16 +5,16 @@ from django.test import Client
 from django.utils.translation.trans_real import DjangoTranslation
 
 from audit.chain.verification import verify_chain
-from audit.inputs.language import speaking
+from audit.doors.language import in_language
 from audit.models import Participant
 from fragments.models import Question
 from metis_site.entry import badges
-from metis_site.notifications import mailing
-from metis_site.worker_pages.holdings import held_about
+from metis_site.notifications import mail
+from metis_site.workers.download import held_about
 from tests.console.browsing import opened, submit
 from tests.discovery import scene
 from tests.languages import tour
-from tests.metis_site.test_tablets import BADGE, PIN, enrolled, tap
+from tests.metis_site.entry.test_tablets import BADGE, PIN, enrolled, tap
 from tests.plant import ACCOUNT, PUMP
 
 
@@ -96,7 +96,7 @@ def test_consent_records_the_wording_that_was_on_the_page(plant, as_):
 
 
 def test_what_agents_get_is_the_same_in_any_language(plant):
-    with speaking("de"):
+    with in_language("de"):
         ref = plant.in_use(context=PUMP)
         in_german = plant.ask().guidance
     assert in_german == plant.ask().guidance != []
@@ -137,7 +137,7 @@ def test_mail_is_in_its_recipients_language(plant, as_, mailoutbox, settings):
     settings.METIS_DIGEST_SECONDS = 0
     language_of(asking_for("es", as_(plant.worker)))
     plant.in_use()
-    mailing.send_due()
+    mail.send_due()
     sent = {mail.to[0].partition("@")[0]: mail.body for mail in mailoutbox}
     assert "Tiene una pregunta pendiente" in sent["worker"]
     assert "Aprobado como consejo." in sent["worker"]

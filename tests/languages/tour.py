@@ -5,6 +5,7 @@ from urllib.parse import urlsplit
 from audit.people import invitations, members
 from fragments import assets, memory
 from fragments.discovery import interviews
+from fragments.interviewing import script
 from fragments.lifecycle import colleagues
 from fragments.models import Asset, Interview, InterviewDraft, Procedure, Question, Whisper
 from tests.discovery import scene
@@ -28,7 +29,7 @@ def signed_in(plant):
     scene.ask(plant, text=None, context=None, pattern_id=scene.pattern(plant))
     told = interviews.start(worker).interview_id
     while name := interviews.show(worker, interview_id=told).next_question:
-        words = "K7_sensory" if name == interviews.script.KIND.name else "A thin whine."
+        words = "K7_sensory" if name == script.KIND.name else "A thin whine."
         interviews.answer(worker, interview_id=told, question=name, words=words)
     interviews.finish(worker, interview_id=told)
     interviews.start(worker)

@@ -4,7 +4,7 @@ import json
 
 from django.urls import reverse
 
-from audit.console.pages import page_url
+from audit.doors.pages import page_url
 from audit.people.policy import set_policy
 from fragments import assets
 from retrieval.models import Escalation, RiskFloor, Ruling

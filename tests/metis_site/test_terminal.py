@@ -8,9 +8,8 @@ from django.core.management import execute_from_command_line, get_commands, load
 from django.db import connections, transaction
 from django.utils import timezone
 
-from audit.cli import commands, terminal
-from audit.factors import enrolment
-from audit.people import keys, members, policy, workspaces
+from audit.doors import commands
+from audit.people import factor_enrolment, keys, members, policy, workspaces
 from fragments import closed_fields, memory, terms
 from metis_site.loading.ingest import sources
 from metis_site.notifications import webhooks
@@ -161,7 +160,7 @@ def scene(plant, tmp_path):
     raising.raise_request(plant.quality, fragment_id=ref, procedure=TEXT, proposal=TEXT, owner=TEXT)
     (log := tmp_path / "log.csv").write_text(f"did,{TEXT}\nyes,1\nno,1\n")
     choose_lathes(plant.worker), ask(plant, TEXT, pattern_id=pattern(plant, {"role": TEXT}, TEXT))
-    enrolment.invite(uri="human:quality")
+    factor_enrolment.invite(uri="human:quality")
     key = keys.create_key(plant.admin, uri="agent:line", label=TEXT).id
     cases = {"kind": "cases", "fields": {"id": "$.risk_class", "content": "$.line", "site": TEXT}}
     sources.save_source(plant.admin, source="cmms", mapping=cases)
@@ -231,5 +230,5 @@ def test_no_command_prints_a_control_character(scene, run):
 
 
 def test_escaping_leaves_json_and_line_ends_as_they_were():
-    assert json.loads(terminal.inert(json.dumps(TEXT, ensure_ascii=False))) == TEXT
-    assert terminal.inert("é\t1\r\nforged\rline") == "é\t1\r\nforged\\u000dline"
+    assert json.loads(commands.printable(json.dumps(TEXT, ensure_ascii=False))) == TEXT
+    assert commands.printable("é\t1\r\nforged\rline") == "é\t1\r\nforged\\u000dline"

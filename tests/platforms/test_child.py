@@ -5,7 +5,7 @@ import os
 import pytest
 
 from audit.refusals import InvalidInput
-from metis_site.jobs.child import Child, ChildDied
+from metis_site.ops.capped_child import Child, ChildDied
 
 
 def count_aloud(to, progress):

@@ -10,8 +10,9 @@ from pathlib import Path
 
 import pytest
 
-from audit.db import locks, whole_files
+from audit.db import locks
 from audit.db.locks import Held, locked
+from audit.doors import files
 
 ROOT = Path(__file__).parents[2]
 
@@ -85,17 +86,17 @@ def test_each_holder_finds_all_that_the_last_one_wrote(ledger):
 
 def test_a_file_is_rewritten_whole_while_others_read_it(tmp_path):
     path, versions, done = tmp_path / "state", (b"a" * 50_000, b"b" * 90_000), threading.Event()
-    whole_files.write(path, versions[0])
+    files.write_whole(path, versions[0])
 
     def keep_reading():
         while not done.wait(0.001):
-            assert whole_files.read(path) in versions
+            assert files.read_whole(path) in versions
 
     with ThreadPoolExecutor(2) as pool:
         readers = [pool.submit(keep_reading) for _ in range(2)]
         try:
             for turn in range(200):
-                whole_files.write(path, versions[turn % 2])
+                files.write_whole(path, versions[turn % 2])
                 time.sleep(0.001)
         finally:
             done.set()
@@ -114,7 +115,7 @@ def test_a_file_is_rewritten_whole_while_others_read_it(tmp_path):
 def test_the_watchdog_ends_a_reader_that_passes_its_caps(work, survives):
     source = f"""
 import time
-from metis_site.jobs.child import Watchdog
+from metis_site.ops.capped_child import Watchdog
 
 def spin(seconds):
     until = time.process_time() + seconds

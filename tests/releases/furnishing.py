@@ -6,10 +6,9 @@ from django.test import override_settings
 
 from audit.chain import attesting
 from audit.people import invitations, keys, subjects
-from fragments import assets, closed_fields, endogenous, evidence, memory, terms
+from fragments import assets, closed_fields, endogenous, evidence, memory, model_help, terms
 from fragments.discovery import interviews
 from fragments.lifecycle import colleagues
-from fragments.llm import model_client, model_drafts
 from metis_site.entry import tablets
 from metis_site.insight import topics
 from metis_site.loading.ingest import sources
@@ -51,11 +50,9 @@ def furnish():
     endogenous.propose_fragment(plant.agent, context=PUMP, **proposal)
     with (
         override_settings(METIS_MODEL_URL="unused", METIS_MODEL="stand-in"),
-        patch.object(
-            model_client, "suggest", lambda *_: model_client.Suggestion("It sags.", "", {})
-        ),
+        patch.object(model_help, "suggest", lambda *_: model_help.Suggestion("It sags.", "", {})),
     ):
-        model_drafts.draft_waiting()
+        model_help.draft_waiting()
     plant.observe("Still to be answered.")
     _look_for_know_how(plant)
     _keep_house(plant, ref)

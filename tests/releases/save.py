@@ -52,7 +52,7 @@ def save_home(name):
     from django.db import connection
 
     from audit.chain.governed import Governed
-    from metis_site.jobs import background
+    from metis_site.ops import background
     from tests.releases.furnishing import furnish
 
     home, url = Path(os.environ["METIS_HOME"]), os.environ.get("DATABASE_URL")

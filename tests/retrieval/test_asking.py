@@ -6,9 +6,9 @@ import pytest
 
 from audit.people.policy import set_policy
 from audit.refusals import InvalidInput
-from metis_site.jobs.periodic import sweep
+from metis_site.ops.sweep import sweep_once
 from retrieval import broker, escalations, rulings, trial
-from retrieval.handover.queue import EXAMPLES_KEPT
+from retrieval.escalation.queue import EXAMPLES_KEPT
 from retrieval.models import Request
 from tests.plant import AT_THE_PUMP, PUMP
 
@@ -79,7 +79,7 @@ def test_questions_reach_leads_in_one_daily_digest_below_what_holds_work_up(
     def mailed(**span):
         later(**span)
         mailoutbox.clear()
-        sweep(), sweep()
+        sweep_once(), sweep_once()
         return [one.body for one in mailoutbox if "ESC-00001" in one.body or "digest" in one.body]
 
     plant.in_use(context=CONDITIONS)

@@ -8,7 +8,7 @@ import time_machine
 
 from audit.chain.recording import recording
 from audit.chain.verification import verify_chain
-from audit.console.pages import page_url
+from audit.doors.pages import page_url
 from audit.people import policy
 from audit.refusals import Conflict, NotAllowed, NotFound
 from fragments import memory

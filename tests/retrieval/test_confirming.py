@@ -9,13 +9,13 @@ from django.db import connection
 from django.test.utils import CaptureQueriesContext
 from django.utils import timezone
 
-from audit.chain import readings
+from audit.chain import group_commit, read_sets
 from audit.chain.verification import verify_chain
 from audit.people import members
 from audit.refusals import NotAllowed
 from fragments import assets, memory
 from retrieval import broker
-from retrieval.answer import on_record
+from retrieval.answer import decision
 from review import contests
 from tests.plant import AT_THE_PUMP, PUMP, sql
 
@@ -47,7 +47,7 @@ def meanwhile(monkeypatch):
 
             return call
 
-        for module, name in ((on_record.group_commit, "append"), (on_record, "recording")):
+        for module, name in ((group_commit, "append"), (decision, "recording")):
             monkeypatch.setattr(module, name, after_the_change(getattr(module, name)))
 
     return arrange
@@ -98,7 +98,7 @@ def test_without_the_confirmation_each_change_would_be_missed(plant, meanwhile, 
 
         def change_and_stop_confirming():
             CHANGES[change](plant, ref)
-            patch.setattr(readings, "confirm", lambda *_, **__: [True])
+            patch.setattr(read_sets, "confirm", lambda *_, **__: [True])
 
         meanwhile(change_and_stop_confirming)
         during = plant.ask()
@@ -201,8 +201,8 @@ def test_judging_again_sends_no_query_that_was_just_repeated(plant, meanwhile, j
 
 def test_work_that_sent_an_unprepared_query_is_not_confirmed_after_a_commit(plant):
     plant.ask()
-    with readings.reading(plant.workspace.pk, plant.agent.uri) as reading:
+    with read_sets.unlocked(plant.workspace.pk, plant.agent.uri) as reading:
         plant.entries()
     plant.ask()
-    with on_record.recording(plant.agent) as record:
-        assert readings.confirm(record, [reading], own=reading) == [False]
+    with decision.recording(plant.agent) as record:
+        assert read_sets.confirm(record, [reading], own=reading) == [False]

@@ -9,7 +9,7 @@ from audit.people.policy import set_policy
 from audit.refusals import Conflict, InvalidInput, NotAllowed
 from fragments.conditions.matching import Conditions, Situation
 from retrieval import escalations, floors
-from retrieval.handover import risk
+from retrieval.escalation import safeguards
 from retrieval.models import RiskFloor
 from tests.plant import PUMP
 
@@ -47,8 +47,8 @@ def oil(reading):
 def test_where_a_floor_applies(conditions, context, applies):
     readings = {n: str(v) for n, v in context.get("environmental_conditions", {}).items()}
     situation = Situation.of({**context, "environmental_conditions": readings})
-    floor = risk.Floor("RF-00001", "high", Conditions.of(conditions))
-    used = risk.assess("low", [floor], situation, datetime(2026, 1, 1, tzinfo=UTC)).used
+    floor = safeguards.Floor("RF-00001", "high", Conditions.of(conditions))
+    used = safeguards.assess_risk("low", [floor], situation, datetime(2026, 1, 1, tzinfo=UTC)).used
     assert used == ("high" if applies else "low")
 
 

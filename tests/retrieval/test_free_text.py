@@ -5,7 +5,7 @@ import pytest
 from audit.chain import reading, verification
 from audit.refusals import Conflict, NotAllowed, NotFound
 from fragments import terms
-from metis_site.jobs.periodic import sweep
+from metis_site.ops.sweep import sweep_once
 from retrieval import deciding, escalations, recall
 from review import holds, retirement
 from tests.plant import AT_THE_PUMP, sql, tables_holding
@@ -28,7 +28,7 @@ def test_only_what_the_plant_knows_goes_on_the_chain_and_in_mail(plant, mailoutb
     seq = plant.ask(known | free, role="Wombat's deputy").recorded_at_seq
     task = plant.ask(known | free, risk_class="high").escalation_task_id
     retirement.retire(plant.quality, fragment_id=ref, reason="safety_concern")
-    sweep()
+    sweep_once()
 
     assert plant.entries()[seq].facts["context"] == known | {"environmental_conditions": readings}
     assert "wombat" not in plant.chain_text().lower()
@@ -51,7 +51,7 @@ def test_erasing_it_leaves_no_copy_and_loosens_nothing(plant, by):
     task = plant.ask(HERE, trigger_context=SAID, risk_class="high").escalation_task_id
     plant.decide(task, "does_not_apply")
     plant.ask(HERE, trigger_context="another matter")
-    sweep()
+    sweep_once()
     assert {"metis_site_gap", "fragments_unrecognisedvalue", "retrieval_ruling"} <= traces()
 
     if by == "its words":

@@ -2,7 +2,7 @@ import pytest
 
 from audit.people import policy
 from audit.refusals import Conflict, NotFound
-from metis_site.jobs.periodic import sweep
+from metis_site.ops.sweep import sweep_once
 from retrieval import outcomes
 from review import briefing, contests, erasure, reviews
 from tests.plant import tables_holding
@@ -35,7 +35,7 @@ def test_harm_contests_it_voids_approvals_and_tells_reviewers_but_changes_no_sta
     assert [item.contested for item in plant.ask().guidance] == [True]
     shown = briefing.show_review(plant.process, fragment_id=ref)
     assert (shown.approvals, "OUT-00001, harmed: The zzseal blew." in shown.notes) == ([], True)
-    sweep()
+    sweep_once()
     mail = next(m.body for m in mailoutbox if m.to == ["process@example.org"])
     assert ("It did harm" in mail, "zzseal" in mail + plant.chain_text()) == (True, False)
 

@@ -12,7 +12,7 @@ from tests.plant import PUMP, Plant, drop_triggers, sql
 @pytest.fixture
 def signed(committing_plant, monkeypatch):
     """The last checkpoint of a chain that counts as long, and has grown since."""
-    monkeypatch.setattr(verification, "WALKED_WHOLE", 10)
+    monkeypatch.setattr(verification, "FULL_WALK_LIMIT", 10)
     attesting.make_checkpoint(committing_plant.auditor)
     committing_plant.in_use()
     checkpoint = attesting.make_checkpoint(committing_plant.auditor)

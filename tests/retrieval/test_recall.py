@@ -2,7 +2,7 @@ import csv
 import io
 
 from audit.chain import reading
-from metis_site.jobs.periodic import sweep
+from metis_site.ops.sweep import sweep_once
 from retrieval import recall
 from review import retirement
 from tests.plant import ACCOUNT, PUMP
@@ -36,7 +36,7 @@ def test_retiring_for_safety_mails_the_list_to_the_leads(plant, mailoutbox):
     plant.ask(line="zzline")
     retirement.retire(plant.quality, fragment_id=obsolete, reason="retired")
     retirement.retire(plant.quality, fragment_id=unsafe, reason="safety_concern")
-    sweep()
+    sweep_once()
     (mail,) = (message for message in mailoutbox if message.to == ["lead@example.org"])
     assert all(part in mail.body for part in (unsafe, "agent:line", "zzline"))
     assert ACCOUNT not in mail.body

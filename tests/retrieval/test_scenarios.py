@@ -12,7 +12,7 @@ from django.test.utils import CaptureQueriesContext
 from django.urls import reverse
 
 from audit.chain.verification import verify_chain
-from audit.console.pages import page_url
+from audit.doors.pages import page_url
 from audit.people import policy
 from audit.refusals import Conflict, InvalidInput, NotAllowed, NotFound
 from fragments import assets, terms
@@ -22,7 +22,7 @@ from retrieval.admin.trial import trial_query
 from retrieval.models import Escalation, RiskFloor
 from retrieval.scenarios import previews, running, saving
 from retrieval.scenarios.models import Scenario
-from retrieval.scenarios.rehearsal import Rules, Shelf
+from retrieval.scenarios.rehearsal import CandidateIndex, Rules
 from review import briefing, erasure, reviews
 from tests.console.browsing import FormValues, opened, submit
 from tests.plant import AT_THE_PUMP, PUMP, Plant, sql, tables_holding
@@ -176,7 +176,7 @@ def test_a_rehearsal_agrees_with_the_gate_and_a_preview_with_the_change_itself(p
     ]
     rules, holding = Rules.in_force(plant.workspace.pk), []
     completed = rules.complete(asked)
-    shelf = Shelf.read(plant.workspace.pk, completed)
+    shelf = CandidateIndex.read(plant.workspace.pk, completed)
     for one, situation in zip(asked, completed, strict=True):
         rehearsed = rules.answer(situation, one.role, shelf)
         if rehearsed.refusal:

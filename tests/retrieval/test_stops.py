@@ -11,9 +11,9 @@ from audit.chain import sentences, verification
 from audit.people.policy import set_policy
 from audit.refusals import Conflict, InvalidInput, NotAllowed
 from fragments import assets, changes, terms
-from metis_site.jobs.periodic import sweep
+from metis_site.ops.sweep import sweep_once
 from retrieval import broker, escalations, stops, trial
-from retrieval.handover import safeguards
+from retrieval.escalation import safeguards
 from retrieval.models import Stop
 from tests.plant import AT_THE_PUMP, PUMP, tables_holding
 
@@ -195,7 +195,7 @@ def test_leads_hear_of_a_stop_daily_and_before_and_when_it_ends(plant, later, ma
     def mailed(**span):
         later(**span)
         mailoutbox.clear()
-        sweep(), sweep()
+        sweep_once(), sweep_once()
         assert not any("cracked" in one.body for one in mailoutbox)
         return [one.subject.rpartition(": ")[2] for one in mailoutbox if "lead@" in one.to[0]]
 

@@ -9,7 +9,7 @@ from audit.models import SuspectRow
 from audit.refusals import Conflict
 from fragments import assets, closed_fields, terms
 from fragments.models import Term
-from metis_site.jobs.periodic import sweep
+from metis_site.ops.sweep import sweep_once
 from retrieval import floors
 from retrieval.closures import closing, tampering
 from tests.plant import Plant, sql
@@ -109,7 +109,7 @@ def test_a_row_that_was_inserted_closes_the_gate(plant, mailoutbox):
         "VALUES ('x', 'wsp_test', '', 'idle', 'idle', '[]', '[]')"
     )
     assert is_closed(plant)
-    sweep()
+    sweep_once()
     assert closing.list_closures(plant.lead)[0].findings[0] == "The term idle was never recorded."
     told = {mail.to[0] for mail in mailoutbox if "The gate is closed" in mail.subject}
     assert told >= {"lead@example.org", "admin@example.org"}

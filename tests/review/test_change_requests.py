@@ -5,13 +5,13 @@ from django.core import mail
 from django.urls import reverse
 
 from audit.chain.verification import verify_chain
-from audit.console.pages import page_url
+from audit.doors.pages import page_url
 from audit.refusals import Conflict, NotAllowed, NotFound
 from fragments import assets, evidence, memory
 from fragments.models import MemoryItem
-from metis_site.notifications import mailing
+from metis_site.notifications.mail import send_due
 from metis_site.notifications.models import Delivery, Kind
-from metis_site.worker_pages.holdings import held_about
+from metis_site.workers.download import held_about
 from review import contests, erasure, retirement, reviews
 from review.change_requests import raising
 from review.change_requests.models import ChangeRequest
@@ -72,7 +72,7 @@ def test_a_request_goes_from_the_fragment_to_the_new_revision_and_the_worker_is_
     assert "is retired, as part of SOP-17" in submit(client, url).text
 
     assert (helping.served(), standings(), reviews.find_open(fragment)) == ([], ["absorbed"], None)
-    mailing.send_due()
+    send_due()
     (told,) = mail.outbox
     assert told.to == ["worker@example.org"]
     assert "is now in SOP-17" in told.body

@@ -13,9 +13,9 @@ from audit.refusals import Conflict, NotFound
 from fragments import memory
 from fragments.discovery import interviews
 from fragments.models import InterviewDraft, Whisper
-from metis_site.jobs import periodic
 from metis_site.notifications import webhooks
 from metis_site.notifications.models import Webhook
+from metis_site.ops import sweep
 from review import erasure, holds
 from review.models import PostponedErasure
 from tests.console.browsing import submit
@@ -52,7 +52,7 @@ def an_interview_lapses(plant, later):
     transcript(plant)
     for _ in range(3):  # one leap would put the clock in doubt
         later(days=5)
-        periodic.sweep()
+        sweep.sweep_once()
 
 
 def a_worker_erases_their_interview(plant, later):
@@ -87,13 +87,13 @@ def an_upgrade_finds_a_removed_case(plant, later):
 def test_words_go_out_of_use_at_once_and_are_erased_when_the_last_hold_ends(plant, later, erasing):
     first, second = hold(plant), hold(plant)
     erasing(plant, later)
-    periodic.sweep()
+    sweep.sweep_once()
     assert plant.waiting() == interviews.list_interviews(plant.quality) == []
     assert interviews.list_drafts(plant.worker) == []
     assert "zzheld" not in plant.brief(task="Tap the valve").model_dump_json()
 
     holds.release_hold(plant.admin, hold_id=second)
-    periodic.sweep()
+    sweep.sweep_once()
     assert tables_holding("zzheld")
     assert "are erased" in holds.release_hold(plant.admin, hold_id=first).note
     assert (tables_holding("zzheld"), PostponedErasure.objects.count()) == (set(), 0)
@@ -151,7 +151,7 @@ def test_the_sweep_erases_what_a_crash_after_the_release_left(plant, monkeypatch
         crashed.setattr(erasure, "erase_postponed", lambda workspace: None)
         holds.release_hold(plant.admin, hold_id=held)
     assert tables_holding("zzheld")
-    periodic.sweep()
+    sweep.sweep_once()
     assert tables_holding("zzheld") == set()
 
 

@@ -2,7 +2,7 @@
 
 import pytest
 
-from audit.console.pages import page_url
+from audit.doors.pages import page_url
 from audit.refusals import Conflict
 from fragments import answering
 from review import contests, erasure, holds, reviews

@@ -1,4 +1,4 @@
-from audit.chain import differences
+from audit.chain import descriptions
 from fragments import assets, evidence, memory, terms
 from metis_site.models import Delivery
 from review import briefing, reviews
@@ -50,7 +50,7 @@ def test_changing_or_removing_an_asset_opens_a_review_of_those_that_name_it(plan
 def test_the_diff_of_a_long_procedure_is_short():
     steps = [f"Do step {n} with care." for n in range(4_000)]
     before, steps[2_000] = " ".join(steps), "Skip it."
-    pieces = differences.changed_passages(before, " ".join(steps))
+    pieces = descriptions.changed_passages(before, " ".join(steps))
     assert ("added", "Skip it. \n") in pieces
     assert len(str(pieces)) < 600
 

@@ -2,7 +2,7 @@
 
 import pytest
 
-from audit.console.pages import page_url
+from audit.doors.pages import page_url
 from audit.refusals import InvalidInput
 from fragments.conditions import soundness, units, validation
 from fragments.conditions.sentences import sentences

@@ -6,9 +6,9 @@ from pathlib import Path
 
 from django.conf import settings
 
-from audit.chain import attesting, checkpoints, export, offline, reading, verification
-from audit.cli import commands, terminal
-from audit.inputs.files import REQUEST_LIMIT, decode, read_bytes
+from audit.chain import attesting, checkpoints, export, export_verification, reading, verification
+from audit.doors import commands
+from audit.doors.files import REQUEST_LIMIT, decode, read_bytes
 from audit.refusals import InvalidInput
 
 
@@ -61,21 +61,21 @@ class Command(commands.Command):
         if options.seq is not None:
             one = reading.explain_entry(self.operator(), seq=options.seq)
             heading = {f"Entry {one.seq}": one.summary, "Time": one.at, "By": one.sender}
-            self.show(one, terminal.details({**heading, **one.explanation}))
+            self.show(one, commands.as_details({**heading, **one.explanation}))
             return
         entries = reading.read_entries(
             self.operator(), offset=options.offset, limit=options.limit, about=options.about
         )
         rows = ([e.seq, e.at, e.summary, e.subject, e.sender] for e in entries)
         headings = ["seq", "time", "what happened", "about", "by"]
-        self.show(entries, terminal.table(headings, rows, "No entries match."))
+        self.show(entries, commands.as_table(headings, rows, "No entries match."))
 
     def verify(self, options: Namespace) -> None:
         """Check the links, the ledger and the checkpoints, and hold the database to the chain."""
         given = [one for path in options.checkpoint for one in _checkpoints_in(path)]
-        result: verification.Verification | offline.FileVerification
+        result: verification.Verification | export_verification.FileVerification
         if options.file:
-            result, also = offline.verify_file(options.file, given), ""
+            result, also = export_verification.verify_file(options.file, given), ""
         else:
             result = verification.verify_against(
                 self.operator(), given, self.progress("entries read")
@@ -87,7 +87,7 @@ class Command(commands.Command):
             held = "".join(f"\nIt holds to the checkpoint of {one.at}." for one in given)
             self.show(result, f"Verified: {result.entries} entries link up{also}.{held}")
             return
-        self.show(result, "\n".join(["NOT verified:", *map(terminal.cell, result.errors)]))
+        self.show(result, "\n".join(["NOT verified:", *map(commands.as_cell, result.errors)]))
         sys.exit(1)
 
     def checkpoint(self, options: Namespace) -> None:

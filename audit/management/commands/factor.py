@@ -5,8 +5,8 @@ from argparse import ArgumentParser, Namespace
 from django.conf import settings
 from django.utils import timezone
 
-from audit.cli import commands, terminal
-from audit.factors import enrolment
+from audit.doors import commands
+from audit.people import factor_enrolment
 
 
 class Command(commands.Command):
@@ -20,7 +20,7 @@ class Command(commands.Command):
 
     def invite(self, options: Namespace) -> None:
         """Make the code that someone with no password of their own needs to add a factor."""
-        made = enrolment.invite(uri=options.uri)
+        made = factor_enrolment.invite(uri=options.uri)
         self.show(
             made,
             f"Enrolment code: {made.code}\n"
@@ -32,19 +32,21 @@ class Command(commands.Command):
 
     def list(self, options: Namespace) -> None:
         """List who has a second factor, in every workspace."""
-        found = enrolment.list_factors()
+        found = factor_enrolment.list_factors()
         rows = ([f.id, f.uri, f"{timezone.localtime(f.added_at):%Y-%m-%d}", f.state] for f in found)
-        self.show(found, terminal.table(["id", "uri", "added", "state"], rows, "Nobody has one."))
+        self.show(
+            found, commands.as_table(["id", "uri", "added", "state"], rows, "Nobody has one.")
+        )
 
     def reset(self, options: Namespace) -> None:
         """End a person's second factor and any enrolment code, and sign them out."""
-        enrolment.reset(uri=options.uri)
+        factor_enrolment.reset(uri=options.uri)
         self.show({"uri": options.uri}, f"{options.uri} has no second factor, and is signed out.")
 
     def reseal(self, options: Namespace) -> None:
         """Encrypt every second factor under the new secret key, while the old one is still set."""
-        moved = enrolment.reseal()
-        lost = sum(factor.state == "unreadable" for factor in enrolment.list_factors())
+        moved = factor_enrolment.reseal()
+        lost = sum(factor.state == "unreadable" for factor in factor_enrolment.list_factors())
         self.show(
             {"moved": moved, "unreadable": lost},
             f"Moved to the new key: {moved}. Unreadable under either key: {lost}.",

@@ -2,7 +2,7 @@
 
 from argparse import ArgumentParser, Namespace
 
-from audit.cli import commands, terminal
+from audit.doors import commands
 from audit.people import keys
 
 
@@ -31,7 +31,7 @@ class Command(commands.Command):
         found = keys.list_keys(self.operator())
         rows = ([k.id, k.uri, k.state, k.expires_at, k.last_used_at, k.label] for k in found)
         headings = ["id", "holder", "state", "expires", "last used", "label"]
-        self.show(found, terminal.table(headings, rows, "No keys yet."))
+        self.show(found, commands.as_table(headings, rows, "No keys yet."))
 
     def revoke(self, options: Namespace) -> None:
         """Stop a key from working, at once."""

@@ -5,7 +5,7 @@ from argparse import ArgumentParser, Namespace
 from django.conf import settings
 from django.utils import timezone
 
-from audit.cli import commands, terminal
+from audit.doors import commands
 from audit.people import invitations, members
 from audit.people.roles import Role
 
@@ -60,7 +60,9 @@ class Command(commands.Command):
         """List the members and their roles."""
         found = members.list_members(self.operator())
         rows = ([m.uri, ", ".join(m.roles), m.display_name, m.email] for m in found)
-        self.show(found, terminal.table(["uri", "roles", "name", "email"], rows, "No members yet."))
+        self.show(
+            found, commands.as_table(["uri", "roles", "name", "email"], rows, "No members yet.")
+        )
 
     def remove(self, options: Namespace) -> None:
         """Take all of a member's roles, and end their keys in this workspace."""

@@ -2,7 +2,7 @@
 
 from argparse import ArgumentParser, Namespace
 
-from audit.cli import commands, terminal
+from audit.doors import commands
 from audit.people import subjects
 
 
@@ -26,7 +26,7 @@ class Command(commands.Command):
         found = subjects.list_subjects(self.operator())
         rows = ([one.subject, one.uri, one.state, one.created_at] for one in found)
         headings = ["subject", "member", "state", "mapped"]
-        self.show(found, terminal.table(headings, rows, "No subject is mapped."))
+        self.show(found, commands.as_table(headings, rows, "No subject is mapped."))
 
     def unmap(self, options: Namespace) -> None:
         """Stop a subject's tokens in this workspace, at once."""

@@ -3,7 +3,7 @@
 from argparse import ArgumentParser, Namespace
 from contextlib import suppress
 
-from audit.cli import commands, terminal
+from audit.doors import commands
 from audit.people import policy, workspaces
 from audit.people.models import Workspace
 from audit.refusals import InvalidInput, NotFound, quoted
@@ -37,7 +37,9 @@ class Command(commands.Command):
             {"id": w.pk, "name": w.name, "active": w == active} for w in Workspace.objects.all()
         ]
         cells = ([*row.values()] for row in rows)
-        self.show(rows, terminal.table(["id", "name", "active"], cells, "There is no workspace."))
+        self.show(
+            rows, commands.as_table(["id", "name", "active"], cells, "There is no workspace.")
+        )
 
     def set(self, options: Namespace) -> None:
         """Change policy settings, and show them all."""
@@ -46,7 +48,7 @@ class Command(commands.Command):
                 raise InvalidInput(f"{quoted(pair)} has no value; write it as KEY=VALUE.")
         changes = dict(pair.split("=", 1) for pair in options.pairs)
         settings = policy.set_policy(self.operator(), **changes)
-        self.show(settings, terminal.details(settings))
+        self.show(settings, commands.as_details(settings))
         if settings.note:
             self.stderr.write(settings.note, style_func=str)
 

@@ -1,22 +1,87 @@
 """Turns one column's cells into numbers or categories, a batch at a time, or says why not."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from fractions import Fraction
 from functools import lru_cache
 from itertools import islice
+from math import nan
 
 import numpy as np
+from numpy.typing import NDArray
 
+from fragments.conditions import units
 from fragments.conditions.matching import nested
-from fragments.conditions.placeholders import is_placeholder
+from fragments.conditions.placeholders import is_placeholder, is_sentinel
+from fragments.conditions.units import NUMBER_AND_REST
 from fragments.conditions.validation import clean_conditions
-from fragments.conditions.values import loosely, normalise
-from fragments.conditions.vocabulary import Definition, Terms
-from fragments.discovery.mining import times
-from fragments.discovery.mining.headings import Heading
-from fragments.discovery.mining.numerals import NumberReader, Numbers
-from fragments.discovery.mining.people import Disclosure
-from fragments.discovery.results import Why
+from fragments.conditions.vocabulary import Definition, Terms, loosely, normalise
+from fragments.discovery.logs import Why
+from fragments.discovery.mining.headings import Disclosure, Heading
+from fragments.formats.values import (
+    ORDERS,
+    Order,
+    WrittenDate,
+    is_a_time_of_day,
+    moment_in,
+    with_decimal_point,
+)
+
+# Reads a column's numbers as its author wrote them: 1,551.5 or 1.551,5, bare or with a unit.
+
+Numbers = NDArray[np.float64]
+
+
+class NumberReader:
+    """For one column. A cell that holds no number, or a logger's -9999, becomes NaN."""
+
+    def __init__(self, unit: str) -> None:
+        self.unit = unit
+        self.mark = ""  # the decimal mark, once a cell has shown it
+
+    def read(self, cells: Sequence[str]) -> Numbers:
+        try:
+            numbers = self._read_plain(cells)
+        except ValueError:
+            known = {cell: self._read_one(cell) for cell in dict.fromkeys(cells)}
+            numbers = np.array([known[cell] for cell in cells])
+        numbers[~(np.abs(numbers) < 1e15)] = nan
+        for low in np.unique(numbers[numbers <= -999])[:20]:
+            if is_sentinel(str(low)):
+                numbers[numbers == low] = nan
+        return numbers
+
+    def _read_plain(self, cells: Sequence[str]) -> Numbers:
+        """Most columns need no more than this, which is several times quicker."""
+        joined = "".join(cells)
+        if "_" in joined or (self.mark == "," and "." in joined):  # Python reads 1_2 as 12
+            raise ValueError
+        if self.mark == ",":
+            cells = [cell.replace(",", ".") for cell in cells]
+        if "" in cells:
+            cells = [cell or "nan" for cell in cells]
+        return np.fromiter(map(float, cells), float, len(cells))
+
+    def _read_one(self, cell: str) -> float:
+        text = with_decimal_point(cell, self.mark or ".")
+        parts = NUMBER_AND_REST.fullmatch(text)
+        if parts is None:
+            return nan
+        if not parts[2]:
+            return float(parts[1])
+        # A letter straight after digits makes a name, such as bay 12A or mould 3K.
+        if re.fullmatch(r"\d+[A-Za-z]", text) or not (given := units.find_unit(parts[2])):
+            return nan
+        self.unit = self.unit or parts[2]
+        wanted = units.find_unit(self.unit)
+        if given == wanted:
+            return float(parts[1])
+        same = units.convert(Fraction(parts[1]), given, wanted) if wanted else None
+        return nan if same is None or abs(same) > 1e15 else float(same)
+
+
+# Turns one column's cells into numbers or categories, a batch at a time, or says why not.
 
 MOST_CATEGORIES = 2_000
 MOST_UNDER_AN_ID = 50  # "Mould no" with 12 values is a category, and "Order no" is not
@@ -95,8 +160,8 @@ class ColumnReader:
 
     def _look_at_first(self, cells: list[str]) -> None:
         self._is_empty = not cells
-        self.holds_dates = times.are_dates(cells)
-        if self.holds_dates or times.are_times_of_day(cells):
+        self.holds_dates = are_dates(cells)
+        if self.holds_dates or are_times_of_day(cells):
             self.why = Why.TIME
 
     def _read_codes_as_numbers(self, texts: list[str]) -> None:
@@ -154,3 +219,52 @@ def _gate_takes(key: str, label: str) -> bool:
     except ValueError:
         return False
     return len(label) <= LABEL_LIMIT
+
+
+# Reads a column of dates, only to put a log's rows in order.
+
+
+def are_dates(cells: Sequence[str]) -> bool:
+    return 2 * sum(bool(moment_in(cell)) for cell in cells) > len(cells)
+
+
+def are_times_of_day(cells: Sequence[str]) -> bool:
+    return 2 * sum(map(is_a_time_of_day, cells)) > len(cells)
+
+
+class TimeReader:
+    """Keeps each distinct date as text to the end, when together they show which is the day."""
+
+    def __init__(self) -> None:
+        self._dates: dict[WrittenDate | None, int] = {None: 0}
+        self._parts: list[Numbers] = []
+
+    def add(self, cells: Sequence[str]) -> None:
+        self._parts.append(np.array([*map(self._date_and_second, cells)], dtype=float))
+
+    def seconds(self) -> Numbers:
+        """NaN where a cell holds no date."""
+        parts = np.concatenate(self._parts)
+        by_either = [np.array([_day(date, order) for date in self._dates]) for order in ORDERS]
+        days = min(by_either, key=_scatter)
+        seconds: Numbers = days[parts[:, 0].astype(int)] * 86_400 + parts[:, 1]
+        return seconds
+
+    def _date_and_second(self, cell: str) -> tuple[int, int]:
+        if not (moment := moment_in(cell)):
+            return 0, 0
+        number, time = self._dates.setdefault(moment.date, len(self._dates)), moment.time
+        return number, time.hour * 3_600 + time.minute * 60 + time.second if time else 0
+
+
+def _day(date: WrittenDate | None, order: Order) -> float:
+    try:
+        return date.read(date.evident_order or order).toordinal() if date else nan
+    except ValueError:
+        return nan
+
+
+def _scatter(days: Numbers) -> float:
+    """Reading 03/04 the wrong way round throws a log's days all over the year."""
+    known = days[~np.isnan(days)]
+    return float(known.std()) if len(known) else 0

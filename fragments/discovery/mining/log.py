@@ -8,16 +8,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from audit.refusals import InvalidInput, quoted
-from fragments.conditions import fields, sameness
-from fragments.conditions.values import loosely, normalise
-from fragments.conditions.vocabulary import NO_TERMS, Vocabulary
-from fragments.discovery import limits
-from fragments.discovery.mining import headings, people
-from fragments.discovery.mining.columns import SAMPLED, Column, ColumnReader
+from fragments.conditions import fields, spelling
+from fragments.conditions.vocabulary import NO_TERMS, Vocabulary, loosely, normalise
+from fragments.discovery import logs
+from fragments.discovery.logs import Why
+from fragments.discovery.mining import headings
+from fragments.discovery.mining.columns import SAMPLED, Column, ColumnReader, Numbers, TimeReader
 from fragments.discovery.mining.headings import Heading
-from fragments.discovery.mining.numerals import Numbers
-from fragments.discovery.mining.times import TimeReader
-from fragments.discovery.results import Why
 from fragments.formats.values import decimal_marks
 
 Mask = NDArray[np.bool_]
@@ -49,7 +46,7 @@ def read_log(
     units_row = top.pop() if top and headings.is_a_row_of_units(top[0]) else ()
     named = headings.read_headings(header, units_row)
     included = {headings.find_heading(named, name, "include") for name in include}
-    disclosure = people.Disclosure(included, vocabulary)
+    disclosure = headings.Disclosure(included, vocabulary)
     acted = _ActionReader(named, action, disclosure)
     unread = {one: Why.UNNAMED for one in named if not one.text}
     unread |= {headings.find_heading(named, name, "ignore"): Why.IGNORED for name in ignore}
@@ -93,7 +90,7 @@ def _batches(rows: Iterator[Sequence[str]], width: int) -> Iterator[list[tuple[s
     count = 0
     while batch := list(islice(rows, CELLS_IN_A_BATCH // width)):
         count += len(batch)
-        limits.check(columns=width, rows=count)
+        logs.check_log_size(columns=width, rows=count)
         columns = list(zip_longest(*batch, fillvalue=""))
         yield columns + [("",) * len(batch)] * (width - len(columns))
 
@@ -122,12 +119,12 @@ def _has_marks(text: str) -> bool:
 
 
 class _ActionReader:
-    def __init__(self, named: list[Heading], action: str, disclosure: people.Disclosure) -> None:
+    def __init__(self, named: list[Heading], action: str, disclosure: headings.Disclosure) -> None:
         name, _, value = (part.strip() for part in action.partition("="))
         if not (name and normalise(value)):
             raise InvalidInput(f"is {quoted(action)}; write it as COLUMN=VALUE.", field="action")
         self.heading, self.value = headings.find_heading(named, name, "action"), value
-        if people.plainly_says_who(self.heading, value):
+        if headings.plainly_says_who(self.heading, value):
             raise InvalidInput(
                 "names a person or a crew. Metis looks for what is done, never for who does it.",
                 field="action",
@@ -139,7 +136,7 @@ class _ActionReader:
     @property
     def words(self) -> str:
         column, value = " ".join(self.heading.words), self.value.replace("_", " ")
-        if sameness.is_same("true", self.value) or normalise(self.value) == "x":
+        if spelling.is_same("true", self.value) or normalise(self.value) == "x":
             return column
         return value if self.heading.key in _SAYS_NOTHING else f"{column}: {value}"
 
@@ -157,7 +154,7 @@ class _ActionReader:
         if not taken.any():
             values = sorted({cell.strip() for cell in self._seen} - {""})
             may_list = 0 < len(values) <= 12 and all(
-                sameness.opposite(value) or self._disclosure.allows(self.heading, value)
+                spelling.opposite(value) or self._disclosure.allows(self.heading, value)
                 for value in values
             )
             hint = f"it has {', '.join(map(quoted, values))}" if may_list else "check its spelling"
@@ -175,4 +172,4 @@ class _ActionReader:
     def _is_the_value(self, cell: str) -> bool:
         if loosely(normalise(cell)) == loosely(normalise(self.value)):
             return True
-        return bool(sameness.opposite(self.value)) and sameness.is_same(self.value, cell)
+        return bool(spelling.opposite(self.value)) and spelling.is_same(self.value, cell)

@@ -1,14 +1,16 @@
 """A rule is a few tests on a log's columns. As at the gate, a missing cell passes none."""
 
-from dataclasses import dataclass
-from math import inf
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from decimal import Decimal
+from math import ceil, floor, inf, isfinite, log, log10, nextafter
 from typing import Any
 
 import numpy as np
 from scipy.special import xlogy
 
+from fragments.discovery.mining.columns import Numbers
 from fragments.discovery.mining.log import Mask
-from fragments.discovery.mining.numerals import Numbers
 
 MOST_VALUES = 16  # that one test of a category lists
 
@@ -83,3 +85,103 @@ def gain(hits: Any, rows: Any, all_hits: float, all_rows: float) -> Any:
 
 def _fit(hits: Any, rows: Any) -> Any:
     return xlogy(hits, hits) + xlogy(rows - hits, rows - hits) - xlogy(rows, rows)
+
+
+# Moves a rule's bounds to the roundest numbers that fit the log about as well as any.
+
+# How much worse than the best a round bound may fit. The log cannot tell such bounds apart.
+SLACK, SHARE = 2.0, 0.002
+
+
+def rounded(rule: Rule, rows: Rows, among: Mask) -> Rule:
+    rule = dict(rule)
+    totals = int((rows.taken & among).sum()), int(among.sum())
+    for _ in range(2):  # a bound can be placed better once the others are
+        for column, test in rule.items():
+            for end in ("low", "high"):
+                if isinstance(test, Between) and isfinite(getattr(test, end)):
+                    opened = replace(test, **{end: -inf if end == "low" else inf})
+                    chosen = rows.inside(rule | {column: opened}) & among
+                    cut = _round_cut(rows.values[column][chosen], rows.taken[chosen], end, totals)
+                    if cut is not None:
+                        rule[column] = test = replace(test, **{end: cut})
+    return rule
+
+
+def as_range(test: Between) -> dict[str, float]:
+    """In the gate's words. A bound just under a round number puts that number on its upper side."""
+    ends = {}
+    for cut, on_it, under_it in ((test.low, "above", "min"), (test.high, "max", "below")):
+        if isfinite(cut):
+            above = nextafter(cut, inf)
+            is_under = len(repr(above)) < len(repr(cut))
+            ends[under_it if is_under else on_it] = above if is_under else cut
+    return ends
+
+
+def _round_cut(values: Numbers, taken: Mask, end: str, totals: tuple[int, int]) -> float | None:
+    distinct, places = np.unique(values, return_inverse=True)
+    if len(distinct) < 2:
+        return None
+    # Place n stands for a cut between the n-th distinct value and the next.
+    hits, rows = np.bincount(places, taken).cumsum(), np.bincount(places).cumsum()
+    if end == "low":
+        hits, rows = hits[-1] - hits, rows[-1] - rows
+    fits = gain(hits, rows, *totals)[:-1]
+    least = fits.max() - max(SLACK, SHARE * fits.max())
+    good = np.flatnonzero(fits >= least)
+    for numbers in _round_numbers(distinct[good[0]], distinct[good[-1] + 1]):
+        # "Above 50" and "below 50" come first, as people say those where it makes no odds.
+        just_under = np.nextafter(numbers, -inf)
+        cuts = np.concatenate([numbers, just_under] if end == "low" else [just_under, numbers])
+        at = np.searchsorted(distinct, cuts, side="right") - 1
+        scores = np.where((at >= 0) & (at < len(fits)), fits[at.clip(0, len(fits) - 1)], -inf)
+        if scores.max(initial=-inf) >= least:
+            return float(cuts[scores.argmax()])
+    return float(distinct[fits.argmax()])
+
+
+def _round_numbers(low: float, high: float) -> Iterator[Numbers]:
+    """Those between two numbers: multiples of 100, then of 50, 10, 5 and so on."""
+    top = ceil(log10(max(abs(low), abs(high))))
+    for power in range(top, top - 12, -1):
+        for step in (Decimal(1).scaleb(power), Decimal(5).scaleb(power - 1)):
+            first, last = floor(low / float(step)), ceil(high / float(step))
+            if last - first > 2_000:
+                return
+            yield np.array([float(step * n) for n in range(first, last + 1)])
+
+
+# The rows to search, with each column cut into a few dozen bins so that counting is quick.
+
+LONG_RUN = 4  # slow conditions alone make shorter runs
+FEWEST_ROWS = 8  # that a rule may rest on
+# Finer towards the ends, since a habit often belongs to the rare extremes.
+_TAIL = np.array([0.0005, 0.001, 0.002, 0.004, 0.007, 0.01, 0.015])
+_QUANTILES = np.concatenate([_TAIL, np.linspace(0.02, 0.98, 65), 1 - _TAIL[::-1]])
+
+
+class Grid:
+    def __init__(self, rows: Rows, categories: list[int], run_length: float) -> None:
+        """`categories` has each column's number of labels, which is 0 for a column of numbers."""
+        self.rows, self.categories = rows, categories
+        # What one bound must win. The best of this many random cuts wins a little less.
+        # A long run of rows is one decision, and so one piece of evidence.
+        self.price = log(60 * len(categories)) * (run_length if run_length > LONG_RUN else 1)
+        self.edges = [
+            np.arange(labels - 1.0) if labels else _cuts(values)
+            for values, labels in zip(rows.values, categories, strict=True)
+        ]
+        self.bins = [  # 0 is for missing cells
+            np.where(np.isnan(values), 0, np.searchsorted(edges, values) + 1).astype(np.int16)
+            for values, edges in zip(rows.values, self.edges, strict=True)
+        ]
+
+    def between(self, column: int, first: int, stop: int) -> Between:
+        ends = [-inf, *self.edges[column], inf]
+        return Between(float(ends[first]), float(ends[stop]))
+
+
+def _cuts(values: np.ndarray) -> np.ndarray:
+    known = values[~np.isnan(values)]
+    return np.unique(np.quantile(known, _QUANTILES, method="lower")) if len(known) else known

@@ -2,20 +2,58 @@
 
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Protocol
 
-from fragments.conditions.values import normalise
-from fragments.conditions.vocabulary import Terms
-from fragments.lookup.speech import words
-from fragments.lookup.speech.machine import Machine, Register
+from fragments.conditions.vocabulary import Terms, normalise
+from fragments.lookup.speech import sentence
 from fragments.lookup.speech.phrases import LABELS, Phrases, outermost
-from fragments.lookup.speech.sentence import Heard, Sentence
+from fragments.lookup.speech.sentence import Mention, Sentence
+
+# A machine as a sentence may name it, and how machines are looked up.
+
+
+@dataclass(frozen=True)
+class Machine:
+    """An asset, or an id that only the vocabulary or a fragment has."""
+
+    name: str
+    description: str = ""
+    places: Mapping[str, str] = field(default_factory=dict, compare=False)
+
+    @cached_property
+    def parts(self) -> tuple[str, ...]:
+        return sentence.words_of(self.name)
+
+    @cached_property
+    def described(self) -> tuple[str, ...]:
+        """The stems of the description's telling words, in order. A last A tells, as in pump A."""
+        said = sentence.words_of(self.description)
+        telling = (w for n, w in enumerate(said) if w not in sentence.SMALL or (n and len(w) == 1))
+        return tuple(map(sentence.stem, telling))
+
+
+class Register(Protocol):
+    """See `fragments.lookup.name_index`."""
+
+    def outlined(self, outlines: Iterable[str]) -> list[Machine]: ...
+
+    def designated(self, designator: str, kinds: Iterable[str]) -> tuple[list[Machine], bool]: ...
+
+    def described(self, stems: Iterable[str]) -> list[Machine]: ...
+
+    def described_by_all(self, stems: Iterable[str]) -> list[Machine]: ...
+
+
+# Finds machines in a sentence: by id, by kind and number, or by description.
 
 FIELD = "equipment_id"
 _LONGEST_ID = 8  # tokens
 _MOST_NUMBERS = 4
 _NUMBER_SIGNS = ("number", "no", "nr", "num")
-_COUNTED = words.word_set("times weeks months years shifts runs batches trips turns")
-_NOT_KINDS = words.SMALL.union(*LABELS.values())
+_COUNTED = sentence.word_set("times weeks months years shifts runs batches trips turns")
+_NOT_KINDS = sentence.SMALL.union(*LABELS.values())
 
 
 class OtherIds:
@@ -26,8 +64,8 @@ class OtherIds:
         self.designated: dict[str, list[Machine]] = defaultdict(list)
         for spelling, value in spellings.items():
             machine = Machine(value)
-            self.outlined[words.outline(words.words_of(spelling))].append(machine)
-            for designator in words.designators(machine.parts):
+            self.outlined[sentence.outline(sentence.words_of(spelling))].append(machine)
+            for designator in sentence.designators(machine.parts):
                 self.designated[designator].append(machine)
 
 
@@ -47,13 +85,13 @@ class Equipment:
         self.machines: dict[str, Machine] = {}  # all that were heard, by normalised id
         self._alike: dict[frozenset[str], list[Machine]] = {}
 
-    def by_id(self, measured: Collection[int]) -> list[Heard]:
+    def by_id(self, measured: Collection[int]) -> list[Mention]:
         said, spans = self.said, defaultdict(list)
         for start, end in said.stretches(_LONGEST_ID):
             if said.tokens[end - 1].is_attached or end - 1 not in measured:
                 parts = [p for t in said.tokens[start:end] for p in t.word.split(".") if p]
-                spans[words.outline(parts)].append((start, end))
-        found = [(words.outline(one.parts), one) for one in self.register.outlined(spans)]
+                spans[sentence.outline(parts)].append((start, end))
+        found = [(sentence.outline(one.parts), one) for one in self.register.outlined(spans)]
         found += [(key, one) for key in spans for one in self.others.outlined.get(key, ())]
         return outermost(
             [
@@ -64,14 +102,14 @@ class Equipment:
             ]
         )
 
-    def by_kind(self, taken: Collection[int]) -> Iterator[Heard]:
+    def by_kind(self, taken: Collection[int]) -> Iterator[Mention]:
         """As "pump 101", "number 2 fan" and "digger D"."""
         said = self.said
         free = (n for n, t in enumerate(said.tokens) if n not in taken and self._designates(n))
         pairs = [(kind, at) for at in free if (kind := self._kind_beside(at)) is not None]
         for kind, at in pairs[:_MOST_NUMBERS]:
             stem, designator = said.tokens[kind].stem, said.tokens[at].stem
-            families = [words.stems_of(one)[-1] for one in self.kinds.get(stem, ())]
+            families = [sentence.stems_of(one)[-1] for one in self.kinds.get(stem, ())]
             rows, are_all = self.register.designated(designator, [stem, *families])
             rows += self.others.designated.get(designator, [])
             tail = [designator, *filter(None, [self._suffix(at)])]
@@ -84,16 +122,18 @@ class Equipment:
                 is_plain = is_clear and self._is_unqualified(machine, start) and kind < at
                 yield self._heard(machine, start, end, fit, is_plain and not self._runs_on(end))
 
-    def by_description(self, taken: Collection[int]) -> Iterator[Heard]:
+    def by_description(self, taken: Collection[int]) -> Iterator[Mention]:
         said = self.said
         telling = [
-            n for n, t in enumerate(said.tokens) if t.word not in words.SMALL or self._designates(n)
+            n
+            for n, t in enumerate(said.tokens)
+            if t.word not in sentence.SMALL or self._designates(n)
         ]
         stems = [said.tokens[n].stem for n in telling]
         free = {said.tokens[n].stem: n for n in telling if n not in taken}
         if not any(stem.isalpha() for stem in free):
             return
-        for machine in self.register.described(set(stems) - words.SMALL):
+        for machine in self.register.described(set(stems) - sentence.SMALL):
             wanted, size = list(machine.described), len(machine.described)
             starts = [n for n in range(len(stems)) if stems[n : n + size] == wanted]
             shared = {stem for stem in wanted if stem in stems}
@@ -110,7 +150,7 @@ class Equipment:
         lineage = self.families.lineage(normalise(machine.places.get("equipment_family", "")))
         return any(normalise(family) in lineage for family in self.kinds.get(stem, ()))
 
-    def has_a_stranger(self, taken: Collection[int]) -> bool:
+    def mentions_unknown_machine(self, taken: Collection[int]) -> bool:
         """Whether it seems to name a machine that was not found, as in "P-101 and 999"."""
         for at, token in enumerate(self.said.tokens):
             before = self.said.tokens[at - 1] if at else token
@@ -121,9 +161,11 @@ class Equipment:
                     return True
         return False
 
-    def _heard(self, machine: Machine, start: int, end: int, score: float, is_plain: bool) -> Heard:
+    def _heard(
+        self, machine: Machine, start: int, end: int, score: float, is_plain: bool
+    ) -> Mention:
         known = self.machines.setdefault(normalise(machine.name), machine)  # the register's first
-        return Heard(FIELD, known.name, start, end, score, is_plain and score == 1)
+        return Mention(FIELD, known.name, start, end, score, is_plain and score == 1)
 
     def _is_cut_off(self, end: int) -> bool:
         """FAN-12 is not in FAN-12A, though it is in FAN-12/13."""
@@ -173,18 +215,20 @@ class Equipment:
         word = said.beside(at, -1 - is_signed)
         if word.isalpha() and (word not in _NOT_KINDS or said.tokens[at].is_attached):
             return at - 1 - is_signed
-        return at + 1 if words.stem(said.beside(at, 1)) in self.kinds else None
+        return at + 1 if sentence.stem(said.beside(at, 1)) in self.kinds else None
 
     def _fit(self, machine: Machine, kind: int, tail: list[str]) -> float:
         """1 if it is of that kind and its id ends so, and less if it only may be meant."""
-        token, parts = self.said.tokens[kind], [words.stem(part) for part in machine.parts]
+        token, parts = self.said.tokens[kind], [sentence.stem(part) for part in machine.parts]
         if tail[0] not in parts[1:] and parts != tail:
             return 0
         at = len(parts) - 1 - parts[::-1].index(tail[0])
         rest, letters = parts[at:], machine.parts[at - 1]
         if len(tail) > 1 and rest[1:] and rest[:2] != tail:
             return 0
-        is_spelt = words.abbreviates(letters, token.word) or words.abbreviates(token.word, letters)
+        is_spelt = sentence.abbreviates(letters, token.word) or sentence.abbreviates(
+            token.word, letters
+        )
         has_family = bool(machine.places.get("equipment_family"))
         is_described = token.stem in machine.described
         if self.is_a(machine, token.stem) or (is_described and is_spelt and not has_family):
@@ -195,14 +239,17 @@ class Equipment:
 
     def _described_as(self, stems: list[str]) -> Iterable[Machine]:
         """P-207 may be known as "feed pump 2", whatever P-2 is."""
-        rows = self.register.described_by_all(set(stems) - words.SMALL)
+        rows = self.register.described_by_all(set(stems) - sentence.SMALL)
         return (one for one in rows if list(one.described[-len(stems) :]) == stems)
 
     def _is_unqualified(self, machine: Machine, start: int) -> bool:
         """False for "cooling pump 2", if nothing says that this pump cools."""
         before = self.said.beside(start, -1)
-        own = {*machine.described, *(s for p in machine.places.values() for s in words.stems_of(p))}
-        return not before.isalpha() or before in words.SMALL or words.stem(before) in own
+        own = {
+            *machine.described,
+            *(s for p in machine.places.values() for s in sentence.stems_of(p)),
+        }
+        return not before.isalpha() or before in sentence.SMALL or sentence.stem(before) in own
 
     def _is_the_only_one(self, machine: Machine, start: int, end: int) -> bool:
         said = self.said
@@ -216,5 +263,5 @@ class Equipment:
             return False
         wanted = frozenset(machine.described)
         if wanted not in self._alike:  # sixty machines may share one description
-            self._alike[wanted] = self.register.described_by_all(wanted - words.SMALL)
+            self._alike[wanted] = self.register.described_by_all(wanted - sentence.SMALL)
         return [one for one in self._alike[wanted] if wanted <= set(one.described)] == [machine]

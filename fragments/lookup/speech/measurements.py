@@ -5,9 +5,8 @@ from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass
 
 from fragments.conditions import units
-from fragments.lookup.speech import words
-from fragments.lookup.speech.sentence import Heard, Sentence
-from fragments.lookup.speech.words import word_set
+from fragments.lookup.speech import sentence
+from fragments.lookup.speech.sentence import Mention, Sentence, word_set
 
 _LONGEST_UNIT = 5  # words, as in "cubic metres per hour gauge"
 _LONGEST_NUMBER = 12  # characters
@@ -90,7 +89,7 @@ def amounts(said: Sentence) -> list[Amount]:
 
 def readings(
     said: Sentence, found: list[Amount], ranges: Mapping[str, list[str]], taken: Collection[int]
-) -> Iterator[Heard]:
+) -> Iterator[Mention]:
     """`ranges` has the units in which fragments test each reading. `taken` has names' tokens."""
     last_end = 0
     for amount in (one for one in found if one.start not in taken):
@@ -116,8 +115,8 @@ def _as_reading(
     tested_in: list[str],
     nearby: list[int],
     taken: Collection[int],
-) -> Iterator[Heard]:
-    wanted = words.stems_of(name)
+) -> Iterator[Mention]:
+    wanted = sentence.stems_of(name)
     places = [n for n in nearby if any(_is_called(said.tokens[n].stem, w) for w in wanted)]
     share = sum(any(_is_called(said.tokens[n].stem, w) for n in places) for w in wanted)
     unit = amount.unit
@@ -130,7 +129,7 @@ def _as_reading(
     if share < len(wanted) or not wanted:
         score = 0.3 + 0.2 * fits + 0.3 * share / max(len(wanted), 1)
         if fits or not unit or tested_in == [""]:
-            yield Heard(name, value, amount.start, amount.end, score, is_plain=False)
+            yield Mention(name, value, amount.start, amount.end, score, is_plain=False)
         return
     start = min(places[0], amount.start)
     between = {said.word(n) for n in range(start, amount.start) if n not in {*places, *taken}}
@@ -141,11 +140,13 @@ def _as_reading(
         and unit == amount.unit
         and places[-1] < amount.start
         and between - {"on", "in"} <= _LINKING
-        and (not before or before in words.SMALL or start - 1 in taken)  # not another's, as "air"
+        and (
+            not before or before in sentence.SMALL or start - 1 in taken
+        )  # not another's, as "air"
         and not {before, after} & _NOT_THE_READING
         and not _runs_on(said, amount)
     )
-    yield Heard(name, value, start, amount.end, 1, is_plain)
+    yield Mention(name, value, start, amount.end, 1, is_plain)
 
 
 def _runs_on(said: Sentence, amount: Amount) -> bool:
@@ -157,7 +158,7 @@ def _runs_on(said: Sentence, amount: Amount) -> bool:
         return True
     is_unit = amount.end < len(said.tokens) and said.tokens[amount.end].is_attached
     after = said.beside(amount.end - 1, 1)
-    return is_unit or bool(not amount.unit and after and after not in words.SMALL)
+    return is_unit or bool(not amount.unit and after and after not in sentence.SMALL)
 
 
 def _unit(rest: str) -> tuple[str, int]:

@@ -6,9 +6,8 @@ from dataclasses import dataclass
 from difflib import get_close_matches
 
 from fragments.conditions import fields
-from fragments.lookup.speech import cues, words
-from fragments.lookup.speech.sentence import Heard, Sentence, Token
-from fragments.lookup.speech.words import word_set
+from fragments.lookup.speech import doubts, sentence
+from fragments.lookup.speech.sentence import Mention, Sentence, Token, word_set
 
 LONGEST = 8  # tokens
 _MOST_SHARING_A_WORD = 300
@@ -26,13 +25,13 @@ LABELS = {
 }
 _NEED_A_LABEL = ("shift_pattern", "material_lot", "line", "site")
 # Alone, each could be said of anything.
-_VAGUE = words.SMALL | word_set(
+_VAGUE = sentence.SMALL | word_set(
     "high low medium normal hot cold warm cool wet dry full empty half open closed fast slow new "
     "old good bad main north south east west upper lower left right front back first second "
     "manual auto hand start stop run running work working test check change load light heavy "
     "true false yes none other general standard rough smooth steady clean"
 )
-_AMBIGUOUS = cues.OVER | cues.DENYING | cues.ANOTHER_TIME  # as in "the leak has stopped"
+_AMBIGUOUS = doubts.OVER | doubts.DENYING | doubts.ANOTHER_TIME  # as in "the leak has stopped"
 _DETERMINERS = word_set("a an the this that my our your")
 
 
@@ -52,13 +51,13 @@ class Phrases:
         self.kinds: dict[str, set[str]] = defaultdict(set)  # from "pump" to the families of pump
         for field, values in spellings.items():
             for spelling, value in values.items():
-                parts = tuple("no" if w == "not" else w for w in words.words_of(spelling))
+                parts = tuple("no" if w == "not" else w for w in sentence.words_of(spelling))
                 if not parts:
                     continue
-                phrase = Phrase(field, value, parts, tuple(map(words.stem, parts)))
-                for key in {" ".join(phrase.stems), words.outline(parts)}:
+                phrase = Phrase(field, value, parts, tuple(map(sentence.stem, parts)))
+                for key in {" ".join(phrase.stems), sentence.outline(parts)}:
                     self._whole[key].append(phrase)
-                for stem in set(phrase.stems) - words.SMALL - LABELS.get(field, set()):
+                for stem in set(phrase.stems) - sentence.SMALL - LABELS.get(field, set()):
                     self._with_stem[stem].append(phrase)
                 if field == "equipment_family":
                     self.kinds[phrase.stems[-1]].add(value)
@@ -69,28 +68,28 @@ class Phrases:
     def has_word(self, token: Token) -> bool:
         return token.stem in self._with_stem and token.word not in _VAGUE
 
-    def named(self, said: Sentence) -> list[Heard]:
+    def named(self, said: Sentence) -> list[Mention]:
         """The values that are said in full, less any that is part of a longer one."""
         found = []
         for start, end in said.stretches(LONGEST):
             tokens = said.tokens[start:end]
-            keys = {" ".join(t.stem for t in tokens), words.outline(t.word for t in tokens)}
+            keys = {" ".join(t.stem for t in tokens), sentence.outline(t.word for t in tokens)}
             for phrase in dict.fromkeys(
                 p for key in sorted(keys) for p in self._whole.get(key, ())
             ):
                 is_labelled = _is_labelled(said, phrase.field, start, end)
-                if is_labelled or not all(t.is_number or t.word in words.SMALL for t in tokens):
+                if is_labelled or not all(t.is_number or t.word in sentence.SMALL for t in tokens):
                     is_plain = said.is_whole(start, end) and _is_plain(said, phrase, start, end)
-                    found.append(Heard(phrase.field, phrase.value, start, end, 1, is_plain))
+                    found.append(Mention(phrase.field, phrase.value, start, end, 1, is_plain))
         return outermost(found)
 
-    def resembled(self, said: Sentence, taken: Collection[int]) -> Iterator[Heard]:
+    def resembled(self, said: Sentence, taken: Collection[int]) -> Iterator[Mention]:
         """The values of which some words are said, in any order, or misspelt."""
         places = {t.stem: n for n, t in enumerate(said.tokens) if n not in taken}
         near = {known: places[stem] for stem, known in self._respelt(places)} | places
         sharing = (self._with_stem.get(stem, [])[:_MOST_SHARING_A_WORD] for stem in near)
         for phrase in dict.fromkeys(phrase for some in sharing for phrase in some):
-            telling = [s for s in phrase.stems if s == "no" or s not in words.SMALL]
+            telling = [s for s in phrase.stems if s == "no" or s not in sentence.SMALL]
             shared = [stem for stem in telling if stem in near]
             numbers = {stem for stem in telling if stem.isdecimal()}
             is_vague = all(s.isdecimal() or said.word(near[s]) in _VAGUE for s in shared)
@@ -99,7 +98,7 @@ class Phrases:
             share = sum(1 if stem in places else 0.8 for stem in shared) / len(telling)
             if share > 0.3:
                 at = min(near[stem] for stem in shared)
-                yield Heard(phrase.field, phrase.value, at, at + 1, 0.9 * share, is_plain=False)
+                yield Mention(phrase.field, phrase.value, at, at + 1, 0.9 * share, is_plain=False)
 
     def _respelt(self, stems: Collection[str]) -> Iterator[tuple[str, str]]:
         unknown = [s for s in stems if len(s) > 3 and s not in self._with_stem and s not in _VAGUE]
@@ -110,7 +109,7 @@ class Phrases:
                 yield stem, known
 
 
-def outermost(found: list[Heard]) -> list[Heard]:
+def outermost(found: list[Mention]) -> list[Mention]:
     spans = {(one.start, one.end) for one in found}
     return [
         one
@@ -132,15 +131,15 @@ def _is_labelled(said: Sentence, field: str, start: int, end: int) -> bool:
         if not said.tokens[start].is_number:
             beside.add(said.beside(end - 1, 1))
         return not beside.isdisjoint(LABELS.get(field, ()))
-    name, at = words.stems_of(field), start - (said.beside(start, -1) in ("is", "looks", "s"))
+    name, at = sentence.stems_of(field), start - (said.beside(start, -1) in ("is", "looks", "s"))
     return tuple(token.stem for token in said.tokens[max(at - len(name), 0) : at]) == name
 
 
 def _is_plain(said: Sentence, phrase: Phrase, start: int, end: int) -> bool:
     before, after, first = said.beside(start, -1), said.beside(end - 1, 1), said.word(start)
     last, meant = said.word(end - 1), phrase.words[-1]
-    spelt = words.outline(token.word for token in said.tokens[start:end])
-    if len(spelt) < len(words.outline(phrase.words)):
+    spelt = sentence.outline(token.word for token in said.tokens[start:end])
+    if len(spelt) < len(sentence.outline(phrase.words)):
         return False  # "dig" is not yet digging
     if last == "a" and said.written(end - 1, end) != "A":
         return False  # "give the line a minute"

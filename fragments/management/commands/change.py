@@ -2,9 +2,9 @@
 
 from argparse import ArgumentParser, Namespace
 
-from audit.cli import commands, terminal
+from audit.doors import commands
 from fragments import changes
-from fragments.quorum.results import ChangeReport
+from fragments.quorum.submission import ChangeReport
 
 
 class Command(commands.Command):
@@ -26,7 +26,7 @@ class Command(commands.Command):
         found = changes.list_changes(self.operator(), ended=options.ended)
         rows = ([c.change_id, c.state, c.proposed_by, c.opened_at, c.summary] for c in found)
         headings = ["id", "state", "proposed by", "proposed", "what it does"]
-        self.show(found, terminal.table(headings, rows, "There are none."))
+        self.show(found, commands.as_table(headings, rows, "There are none."))
 
     def read(self, options: Namespace) -> None:
         """Show a change, and what it would widen or reword."""
@@ -42,5 +42,5 @@ class Command(commands.Command):
         self._report(changes.reject_change(self.acting_as(options.uri), change_id=options.id))
 
     def _report(self, report: ChangeReport) -> None:
-        facts = terminal.details({"approved by": report.approved_by, "version": report.version})
-        self.show(report, "\n".join([*map(terminal.cell, report.lines(most=None)), facts]))
+        facts = commands.as_details({"approved by": report.approved_by, "version": report.version})
+        self.show(report, "\n".join([*map(commands.as_cell, report.lines(most=None)), facts]))

@@ -4,10 +4,10 @@ from argparse import ArgumentParser, Namespace
 
 from django.utils.text import Truncator
 
-from audit.cli import commands, terminal
+from audit.doors import commands
 from fragments import library, memory
 from fragments.conditions.sentences import summary
-from fragments.models.memory import Store
+from fragments.stores.models import Store
 
 
 class Command(commands.Command):
@@ -27,11 +27,11 @@ class Command(commands.Command):
                 for i in items
             )
             columns = ["source", "revision", "date", "about", "content"]
-            self.show(items, terminal.table(columns, cells, "It is empty."))
+            self.show(items, commands.as_table(columns, cells, "It is empty."))
             return
         found = library.list_tacit_memory(self.operator())
         rows = (
             [m.memory_id, m.fragment_id, m.authority_layer, m.review_due_at, m.title] for m in found
         )
         headings = ["memory", "fragment", "layer", "review date", "title"]
-        self.show(found, terminal.table(headings, rows, "No tacit memory is in use."))
+        self.show(found, commands.as_table(headings, rows, "No tacit memory is in use."))

@@ -2,11 +2,11 @@
 
 from argparse import ArgumentParser, Namespace
 
-from audit.cli import commands, terminal
+from audit.doors import commands
 from fragments.conditions.sentences import label
 from fragments.discovery import patterns
 from fragments.discovery.patterns import PatternReport
-from fragments.discovery.wording import percent
+from fragments.wording import percent
 
 BAR_WIDTH = 20
 
@@ -23,7 +23,9 @@ class Command(commands.Command):
         """List the patterns, newest first."""
         found = patterns.list_patterns(self.operator())
         rows = ([one.pattern_id, one.covered_by, one.sentence] for one in found)
-        self.show(found, terminal.table(["id", "covered by", "pattern"], rows, "There are none."))
+        self.show(
+            found, commands.as_table(["id", "covered by", "pattern"], rows, "There are none.")
+        )
 
     def read(self, options: Namespace) -> None:
         """Show a pattern, with its chart."""
@@ -41,7 +43,7 @@ def in_full(pattern: PatternReport) -> str:
     if refs := pattern.covered_by or pattern.partly_covered_by:
         covered = f"Guidance covers {'it' if pattern.covered else 'a part'}: {', '.join(refs)}."
     lines = [
-        f"{pattern.pattern_id or ''} {terminal.cell(pattern.sentence)}".strip(),
+        f"{pattern.pattern_id or ''} {commands.as_cell(pattern.sentence)}".strip(),
         f"  Held out: {percent(pattern.held_out_rate)} of {pattern.held_out_rows:,} rows.",
         f"  {covered}",
     ]
@@ -50,6 +52,8 @@ def in_full(pattern: PatternReport) -> str:
             [bar.label, percent(bar.rate), bar.rows, "#" * round(BAR_WIDTH * bar.rate) or "."]
             for bar in profile.bars
         )
-        chart = terminal.table([terminal.cell(label(profile.field)), "rate", "rows", ""], rows, "")
+        chart = commands.as_table(
+            [commands.as_cell(label(profile.field)), "rate", "rows", ""], rows, ""
+        )
         lines += [f"    {line}" for line in chart.splitlines()]
     return "\n".join(lines)

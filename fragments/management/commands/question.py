@@ -3,8 +3,8 @@
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
-from audit.cli import commands, terminal
-from audit.inputs.files import read_json
+from audit.doors import commands
+from audit.doors.files import read_json
 from fragments.conditions.sentences import sentences
 from fragments.discovery import crew, questions
 from fragments.discovery.questions import QuestionReport
@@ -60,7 +60,7 @@ class Command(commands.Command):
         found = questions.list_questions(self.operator())
         rows = ([q.question_id, q.state, f"{q.answer_count} of {q.enough}", q.text] for q in found)
         headings = ["id", "state", "answers", "question"]
-        self.show(found, terminal.table(headings, rows, "There are none."))
+        self.show(found, commands.as_table(headings, rows, "There are none."))
 
     def read(self, options: Namespace) -> None:
         """Show a question, with its answers."""
@@ -75,13 +75,13 @@ class Command(commands.Command):
         """Choose what to be asked about, in place of any earlier choice."""
         given = {name: getattr(options, name) for name in Interest.FIELDS}
         places = crew.choose_places(self.acting_as(options.uri), **given)
-        self.show(places, terminal.details(dict(places)))
+        self.show(places, commands.as_details(dict(places)))
 
     def waiting(self, options: Namespace) -> None:
         """List the questions that wait for you."""
         found = crew.list_my_questions(self.acting_as(options.uri))
         rows = ([one.question_id, one.lapses_at, one.text] for one in found)
-        self.show(found, terminal.table(["id", "lapses", "question"], rows, "There are none."))
+        self.show(found, commands.as_table(["id", "lapses", "question"], rows, "There are none."))
 
     def answer(self, options: Namespace) -> None:
         """Answer a question in your own words, with consent."""
@@ -112,5 +112,5 @@ class Command(commands.Command):
             "answers": f"{question.answer_count} of {question.enough}",
         }
         rows = ([a.fragment_id, a.state, a.contributor, a.account] for a in question.answers or ())
-        answers = terminal.table(["id", "state", "from", "answer"], rows, "")
-        self.show(question, f"{terminal.details(facts)}\n\n{answers}".strip())
+        answers = commands.as_table(["id", "state", "from", "answer"], rows, "")
+        self.show(question, f"{commands.as_details(facts)}\n\n{answers}".strip())

@@ -2,7 +2,7 @@
 
 from argparse import ArgumentParser, Namespace
 
-from audit.cli import commands, terminal
+from audit.doors import commands
 from fragments import closed_fields
 
 
@@ -24,11 +24,11 @@ class Command(commands.Command):
     def reopen(self, options: Namespace) -> None:
         """Reopen a field. If that weakens an exclusion, it waits for the quorum."""
         outcome = closed_fields.reopen_field(self.acting_as(options.uri), field=options.field)
-        lines = [terminal.cell(line) for report in outcome.waiting for line in report.lines()]
+        lines = [commands.as_cell(line) for report in outcome.waiting for line in report.lines()]
         self.show(outcome, "\n".join(lines) or "It is open again.")
 
     def closed(self, options: Namespace) -> None:
         """List the closed fields."""
         found = closed_fields.list_closed_fields(self.operator())
         rows = ([one.field, one.terms] for one in found)
-        self.show(found, terminal.table(["field", "terms"], rows, "No field is closed."))
+        self.show(found, commands.as_table(["field", "terms"], rows, "No field is closed."))

@@ -10,15 +10,14 @@ from pathlib import Path, PurePosixPath
 from typing import Any
 from zipfile import ZipFile, ZipInfo
 
-from audit.inputs.files import read_bytes
+from audit.doors.files import read_bytes
 from audit.refusals import InvalidInput, quoted
 from fragments.formats import archives
 from fragments.formats.markdown import Text
 from metis_site.loading import tables
-from metis_site.loading.choices import Choices, Progress
 from metis_site.loading.columns import Columns
 from metis_site.loading.documents.reader import Reader
-from metis_site.loading.reading import Reading, Row, read_rows
+from metis_site.loading.rows import FileChoices, FileRows, Progress, Row, read_rows
 from metis_site.loading.tables import FILE_LIMIT
 
 MOST_DOCUMENTS = 1_000
@@ -33,7 +32,7 @@ _LISTING = re.compile(r"(^|/)documents\.(csv|tsv|xlsx?|ods|json)$", re.IGNORECAS
 Files = dict[str, Callable[[], bytes]]  # by path, how to get each one's content
 
 
-def files_in(name: str, data: bytes | Path, columns: Columns, choices: Choices) -> Files | None:
+def files_in(name: str, data: bytes | Path, columns: Columns, choices: FileChoices) -> Files | None:
     """None if it is a table of procedures."""
     if isinstance(data, Path):
         paths = list(
@@ -65,8 +64,8 @@ def files_in(name: str, data: bytes | Path, columns: Columns, choices: Choices) 
 
 
 def read_documents(
-    name: str, files: Files, columns: Columns, choices: Choices, progress: Progress
-) -> Reading:
+    name: str, files: Files, columns: Columns, choices: FileChoices, progress: Progress
+) -> FileRows:
     paths = sorted(path for path in files if path == name or not _SYSTEM_FILES.search(path))
     documents = [p for p in paths if p == name or p.lower().endswith(_DOCUMENTS)]
     if not documents:
@@ -79,7 +78,7 @@ def read_documents(
     listing = (own[0], files[own[0]]()) if own else choices.listing
     listed = _listed(*listing, documents, columns, choices) if listing else {}
     others = sorted(set(paths).difference(documents, own))
-    reading = Reading([], [f"{path}: not a document" for path in others])
+    reading = FileRows([], [f"{path}: not a document" for path in others])
     with Reader() as reader:
         for number, path in enumerate(documents, start=1):
             try:
@@ -109,7 +108,7 @@ def _is_pdf(data: bytes) -> bool:
     return data[:1_024].lstrip().startswith(b"%PDF-")
 
 
-def _is_a_table(name: str, data: bytes, columns: Columns, choices: Choices) -> bool:
+def _is_a_table(name: str, data: bytes, columns: Columns, choices: FileChoices) -> bool:
     """Excel saves a table as "Unicode text", ending in .txt."""
     if not name.lower().endswith(_PLAIN):
         return False
@@ -125,13 +124,13 @@ def _unpacked(name: str, archive: ZipFile, part: ZipInfo) -> bytes:
         return archives.content(name, archive, part, FILE_LIMIT)
 
 
-def _text(reader: Reader, path: str, data: bytes, choices: Choices) -> Text:
+def _text(reader: Reader, path: str, data: bytes, choices: FileChoices) -> Text:
     ending = PurePosixPath(path).suffix.lower()
     if not data:
         raise InvalidInput(f"{path} is empty.")
     if ending in _NOT_READ and not _is_pdf(data):
-        cure = "unpack it first" if ending == ".zip" else "save it as DOCX or PDF"
-        raise InvalidInput(f"{path} is in a format that is not read; {cure}.")
+        hint = "unpack it first" if ending == ".zip" else "save it as DOCX or PDF"
+        raise InvalidInput(f"{path} is in a format that is not read; {hint}.")
     if data.startswith(archives.COMPOUND):
         raise InvalidInput(f"{path} is locked, or is in an older format; save it as plain DOCX.")
     if data.startswith(archives.ZIP) or _is_pdf(data):
@@ -142,7 +141,7 @@ def _text(reader: Reader, path: str, data: bytes, choices: Choices) -> Text:
 
 
 def _listed(
-    name: str, data: bytes, documents: list[str], columns: Columns, choices: Choices
+    name: str, data: bytes, documents: list[str], columns: Columns, choices: FileChoices
 ) -> dict[str, dict[str, Any]]:
     """By document, what the mapping file says. A row names a path, or a name that only one has."""
     own = Columns(("file",), ("source", *columns.optional), choices.renamed, choices.ignored)

@@ -7,12 +7,11 @@ from contextlib import closing
 
 import pypdfium2
 
-from audit.inputs.texts import DOCUMENT_LIMIT
+from audit.doors.arguments import DOCUMENT_LIMIT
 from audit.refusals import InvalidInput
 from fragments.formats import markdown
-from metis_site.loading.documents import pdf_layout, pdf_pages
-from metis_site.loading.documents.pdf_layout import MARKER, Block
-from metis_site.loading.documents.pdf_pages import Box
+from metis_site.loading.documents import pdf_layout
+from metis_site.loading.documents.pdf_layout import MARKER, Block, Box
 
 MOST_PAGES = 500
 _MARGIN, _OUTER_MARGIN = 0.2, 0.075  # shares of the page's height
@@ -53,7 +52,7 @@ def _pages(name: str, data: bytes) -> tuple[list[list[Block]], list[Box], list[f
                 raise InvalidInput(f"{name} has too many pages; the limit is {MOST_PAGES}.")
             for opened in document:
                 with closing(opened):
-                    page = pdf_pages.read_page(opened)
+                    page = pdf_layout.read_page(opened)
                 length += sum(len(word.text) for word in page.words)
                 if length > 2 * DOCUMENT_LIMIT:  # with room for page headers
                     raise markdown.too_long(name)

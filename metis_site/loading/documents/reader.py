@@ -4,10 +4,10 @@ A small PDF can unpack without end or crash the library, which is also not safe 
 such a file is refused by name, and the server and the rest of the folder go on.
 """
 
-from audit.inputs.texts import DOCUMENT_LIMIT
+from audit.doors.arguments import DOCUMENT_LIMIT
 from audit.refusals import InvalidInput
 from fragments.formats import archives, markdown
-from metis_site.jobs.child import Child, ChildDied
+from metis_site.ops.capped_child import Child, ChildDied
 
 MOST_MEMORY = 600_000_000
 MOST_SECONDS = 30  # of processor time

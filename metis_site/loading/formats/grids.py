@@ -20,13 +20,13 @@ class Sheet:
     has_more_rows_than: Callable[[int], bool] = lambda most: False  # if that is quick to tell
 
 
-class Typed(str):
+class TypedCell(str):
     """A cell that holds a date, a time or a truth value, with that value."""
 
     value: Any
 
     @classmethod
-    def of(cls, value: Any) -> "Typed":
+    def of(cls, value: Any) -> "TypedCell":
         if isinstance(value, datetime) and value.time() == time():
             value = value.date()
         cell = cls(value)
@@ -34,26 +34,26 @@ class Typed(str):
         return cell
 
 
-class Unreadable(str):
+class UnreadableCell(str):
     """A cell whose value is not in the file. It matters only in a column that is used."""
 
     problem: str
 
     @classmethod
-    def because(cls, problem: str, shown: str = "") -> "Unreadable":
+    def because(cls, problem: str, shown: str = "") -> "UnreadableCell":
         cell = cls(shown)
         cell.problem = problem
         return cell
 
     @classmethod
-    def error(cls, shown: str) -> "Unreadable":
+    def error(cls, shown: str) -> "UnreadableCell":
         return cls.because(f"holds the spreadsheet error {shown}; correct the cell.", shown)
 
 
-UNCALCULATED = Unreadable.because(
+UNCALCULATED = UnreadableCell.because(
     "holds a formula with no saved value; open the workbook, let it calculate, and save it.", "="
 )
-MERGED_ACROSS = Unreadable.because(
+MERGED_ACROSS = UnreadableCell.because(
     "is merged with the cell on its left; unmerge them, and give each column its value."
 )
 

@@ -2,7 +2,7 @@
 
 A cell reads with the zeros, words and scale that its format gives it. Unlike a spreadsheet, this
 never rounds, marks thousands or shows a minus sign as a colour, since each would lose something.
-A format that is not fully understood makes its cell `Unreadable`.
+A format that is not fully understood makes its cell `UnreadableCell`.
 """
 
 import math
@@ -15,7 +15,7 @@ from functools import lru_cache
 from openpyxl.styles.numbers import BUILTIN_FORMATS
 
 from audit.refusals import quoted
-from metis_site.loading.formats.grids import Unreadable
+from metis_site.loading.formats.grids import UnreadableCell
 
 # By number, the formats that a file need not spell out. openpyxl's 44 lacks its semicolons.
 BUILT_IN = BUILTIN_FORMATS | {44: BUILTIN_FORMATS[42]}
@@ -117,8 +117,8 @@ def text_shown(text: str, code: str) -> str:
     return "".join(text if s == "@" else p for s, p in pieces) if "@" in last.shape else text
 
 
-def not_understood(what: str, value: float) -> Unreadable:
-    return Unreadable.because(
+def not_understood(what: str, value: float) -> UnreadableCell:
+    return UnreadableCell.because(
         f"has {what}, which Metis cannot follow; format the cell as General or as text.",
         f"{value:.15g}",
     )

@@ -21,7 +21,14 @@ from openpyxl.worksheet._reader import FORMULA_TAG, VALUE_TAG, WorkSheetParser
 from audit.refusals import InvalidInput
 from fragments.formats import archives
 from metis_site.loading.formats import grids
-from metis_site.loading.formats.grids import Merge, Merges, Numbered, Sheet, Typed, Unreadable
+from metis_site.loading.formats.grids import (
+    Merge,
+    Merges,
+    Numbered,
+    Sheet,
+    TypedCell,
+    UnreadableCell,
+)
 from metis_site.loading.formats.number_formats import BUILT_IN, number_shown, text_shown
 
 _MERGE = re.compile(rb"""<(?:\w+:)?mergeCell\s[^>]*?ref=["']([A-Z]+\d+:[A-Z]+\d+)""")
@@ -118,12 +125,12 @@ def _rows(reader: Any, path: str, survey: Any, awaits_calculation: bool) -> Iter
 
 def _shown(cell: dict[str, Any], formats: dict[int, str]) -> str:
     value, code = cell["value"], formats.get(cell["style_id"], "")
-    if isinstance(value, Unreadable):
+    if isinstance(value, UnreadableCell):
         return value
     if cell["data_type"] == "e":
-        return Unreadable.error(value)
+        return UnreadableCell.error(value)
     if isinstance(value, str):
         return text_shown(_ESCAPED.sub(lambda found: chr(int(found[1], 16)), value), code)
     if cell["data_type"] == "n":
         return number_shown(value, code)
-    return Typed.of(value)
+    return TypedCell.of(value)

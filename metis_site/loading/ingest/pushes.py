@@ -7,8 +7,8 @@ from pydantic import Field
 from audit.chain import integrity
 from audit.chain.digests import salted_digest
 from audit.chain.recording import recording
-from audit.inputs.texts import Id
-from audit.inputs.verbs import Result, verb
+from audit.doors.arguments import Id
+from audit.doors.verbs import Result, verb
 from audit.people.actors import Actor
 from audit.people.roles import Role
 from audit.refusals import Conflict, InvalidInput, NotFound
@@ -16,9 +16,9 @@ from fragments import capture, memory
 from fragments.lifecycle import whispers
 from fragments.models import MemoryItem, Whisper
 from fragments.models.capture import WhisperState
-from fragments.models.memory import Store
+from fragments.stores.models import Store
 from metis_site.loading.ingest import sources
-from metis_site.loading.ingest.batches import Failure, read_batch
+from metis_site.loading.ingest.mapping import Failure, read_batch
 from metis_site.loading.ingest.models import CaseReceipt, Target
 
 _ROLES = {Target.CASES: Role.RECORDS, Target.OBSERVATIONS: Role.CAPTURE}
@@ -126,7 +126,7 @@ def _save_cases(actor: Actor, cases: dict[int, memory.MemoryInput], result: Inge
         )
 
 
-def _observe(actor: Actor, position: int, seen: capture.Seen, result: Ingested) -> None:
+def _observe(actor: Actor, position: int, seen: capture.ObservationInput, result: Ingested) -> None:
     with recording(actor) as record:
         if capture.was_loaded(actor, seen):
             result.duplicates.append(seen.observation_id)

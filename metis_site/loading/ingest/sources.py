@@ -8,16 +8,15 @@ from django.db.models import QuerySet
 from pydantic import AfterValidator, Field
 
 from audit.chain.recording import recording
-from audit.inputs.texts import Id
-from audit.inputs.verbs import Result, verb
+from audit.doors.arguments import Id
+from audit.doors.verbs import Result, verb
 from audit.people.actors import Actor
 from audit.people.roles import Role
 from audit.refusals import Conflict, NotFound, quoted
 from fragments.conditions import matching, sentences
-from fragments.conditions.values import as_list
+from fragments.conditions.vocabulary import as_list
 from metis_site import events
-from metis_site.loading.ingest.batches import Failure, read_batch
-from metis_site.loading.ingest.mapping import SourceMapping
+from metis_site.loading.ingest.mapping import Failure, SourceMapping, read_batch
 from metis_site.loading.ingest.models import SOURCE_NAME_LIMIT, IngestSource
 
 # Reviewers see where the cases that agents are given come from.

@@ -4,7 +4,7 @@ import sys
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
-from audit.cli import commands
+from audit.doors import commands
 from metis_site.ops.backup import making
 
 MADE_WITH_FAULTS = 2  # the exit status; 1 means that no backup was made

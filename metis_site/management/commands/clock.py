@@ -2,11 +2,11 @@
 
 from argparse import ArgumentParser, Namespace
 
-from audit.cli import commands, terminal
+from audit.doors import commands
 from audit.models import Workspace
 from audit.people.actors import Actor
 from audit.people.roles import Channel
-from metis_site.ops.timekeeping import leaps, resetting
+from metis_site.ops import clock_leaps
 
 
 class Command(commands.Command):
@@ -21,17 +21,19 @@ class Command(commands.Command):
 
     def status(self, options: Namespace) -> None:
         """Show each workspace's time, and whether it can be trusted."""
-        self._show([leaps.show_clock(actor) for actor in self._operators()])
+        self._show([clock_leaps.show_clock(actor) for actor in self._operators()])
 
     def confirm(self, options: Namespace) -> None:
         """Say that the clock is right after a leap forward, so that the sweep goes on."""
-        self._show([leaps.confirm_clock(actor, today=options.today) for actor in self._operators()])
+        self._show(
+            [clock_leaps.confirm_clock(actor, today=options.today) for actor in self._operators()]
+        )
 
     def reset(self, options: Namespace) -> None:
         """Set the time back to the server's clock, once a clock that ran ahead is corrected."""
-        done = [resetting.reset_clock(actor, today=options.today) for actor in self._operators()]
+        done = [clock_leaps.reset_clock(actor, today=options.today) for actor in self._operators()]
         lines = [
-            f"{one.workspace}: Set back from {terminal.cell(one.was)}. Rulings ended: "
+            f"{one.workspace}: Set back from {commands.as_cell(one.was)}. Rulings ended: "
             f"{one.rulings_ended}. Deadlines moved back: {one.deadlines_moved}."
             if one.was
             else f"{one.workspace}: Its time is not ahead of the server's clock; nothing changed."
@@ -39,9 +41,9 @@ class Command(commands.Command):
         ]
         self.show(done, "\n".join(lines) or "There are no workspaces.")
 
-    def _show(self, found: list[leaps.ClockStatus]) -> None:
+    def _show(self, found: list[clock_leaps.ClockStatus]) -> None:
         lines = [
-            f"{one.workspace}: {one.advice or f'{terminal.cell(one.time)}, and in order.'}"
+            f"{one.workspace}: {one.advice or f'{commands.as_cell(one.time)}, and in order.'}"
             for one in found
         ]
         self.show(found, "\n".join(lines) or "There are no workspaces.")

@@ -6,10 +6,10 @@ from typing import Any
 
 from django.conf import settings
 
-from audit.cli import commands, terminal
+from audit.doors import commands
 from audit.people import workspaces
 from audit.refusals import InvalidInput, NotAllowed, quoted, suggestion
-from metis_site.demo import backlog, cast, from_a_log, story
+from metis_site.demo import from_a_log, story
 from metis_site.demo.scenarios import SCENARIOS
 from metis_site.ops import web_server
 
@@ -32,8 +32,8 @@ class Command(commands.Command):
         if settings.METIS_PRODUCTION:
             raise NotAllowed("The demo makes accounts, so it does not run on a production site.")
         if options.scenario and options.scenario not in NAMES:
-            cure = suggestion(options.scenario, NAMES)
-            raise InvalidInput(f"There is no scenario {quoted(options.scenario)}; {cure}")
+            hint = suggestion(options.scenario, NAMES)
+            raise InvalidInput(f"There is no scenario {quoted(options.scenario)}; {hint}")
         if options.workspace and not options.scenario:
             raise InvalidInput("--workspace names one new workspace, so name one scenario too.")
         url = web_server.claim_address(HOST, options.port) if options.serve else None
@@ -48,8 +48,8 @@ class Command(commands.Command):
         if url is None:
             self.show(result, closing)
             return
-        passwords = cast.new_passwords()
-        sign_ins = terminal.table(["sign-in name", "password"], passwords.items(), "")
+        passwords = story.new_passwords()
+        sign_ins = commands.as_table(["sign-in name", "password"], passwords.items(), "")
         self.show(
             {**result, "url": url, "passwords": passwords},
             f"{closing}\n\n{sign_ins}\n\nMetis is at {url}/ (Ctrl-C stops it).",
@@ -77,9 +77,9 @@ class Command(commands.Command):
             }
             self._say(textwrap.fill(text, 100, **indents))
         if self.options.serve and scenario:
-            backlog.leave_work(scenario, workspace)
+            story.add_backlog(scenario, workspace)
         elif self.options.serve:
-            from_a_log.leave_work(workspace)
+            from_a_log.add_backlog(workspace)
         self._say("")
         return {"workspace": workspace.pk, "steps": steps}
 

@@ -4,11 +4,10 @@ from argparse import ArgumentParser, Namespace
 from pathlib import Path
 from shlex import quote
 
-from audit.cli import commands, terminal
-from audit.inputs.files import read_bytes
+from audit.doors import commands
+from audit.doors.files import read_bytes
 from audit.models import Workspace
-from fragments.discovery import limits
-from fragments.discovery.results import Why
+from fragments.discovery.logs import MOST_BYTES, Why
 from fragments.management.commands.pattern import in_full
 from metis_site.insight import logs
 
@@ -35,7 +34,7 @@ class Command(commands.Command):
         found = logs.discover(
             self.operator() if has_a_workspace else None,
             name=options.file.name,
-            data=read_bytes(options.file, limits.BYTES),
+            data=read_bytes(options.file, MOST_BYTES),
             action=options.action,
             ignore=options.ignore,
             include=options.include,
@@ -43,12 +42,12 @@ class Command(commands.Command):
             sheet=options.sheet,
             encoding=options.encoding,
         )
-        parts = [*map(in_full, found.patterns), terminal.cell(found.note)]
+        parts = [*map(in_full, found.patterns), commands.as_cell(found.note)]
         if rows := [[one.column, one.reason.label] for one in found.left_out]:
-            parts.append(terminal.table(["left out", "because"], rows, ""))
+            parts.append(commands.as_table(["left out", "because"], rows, ""))
         if withheld := [one.column for one in found.left_out if one.reason == Why.NOT_INCLUDED]:
             flags = " ".join(f"--include {quote(column)}" for column in withheld)
-            parts.append(terminal.cell(f"For any that names nobody, add: {flags}"))
+            parts.append(commands.as_cell(f"For any that names nobody, add: {flags}"))
         if found.patterns and (first := found.patterns[0].pattern_id):
             parts.append(f"To ask the crew: metis question ask --pattern {first}")
         self.show(found, "\n\n".join(parts))

@@ -9,13 +9,13 @@ from typing import Any
 
 from django.utils import timezone
 
-from audit.cli import commands, terminal
-from audit.inputs.files import read_bytes
+from audit.doors import commands
+from audit.doors.files import read_bytes
 from fragments.conditions.sentences import in_full, summary
 from metis_site import release
 from metis_site.loading.scenarios import FILE_LIMIT, read_scenarios
 from retrieval.scenarios import running, saving
-from retrieval.scenarios.expectations import ScenarioInput
+from retrieval.scenarios.running import ScenarioInput
 
 _ABOUT_THE_FILE = {
     "file": "File",
@@ -60,7 +60,7 @@ class Command(commands.Command):
             **_described(source),
         }
         parts = [
-            f"Validation record\n{terminal.details(heading)}",
+            f"Validation record\n{commands.as_details(heading)}",
             *("\n".join(_lines(one)) for one in record.scenarios),
             record.verdict,
         ]
@@ -72,14 +72,14 @@ class Command(commands.Command):
         """Save a file's scenarios, so that reviews and changes are tried against them."""
         actor, (scenarios, source) = self.acting_as(options.uri), _read(options)
         saved = saving.save_scenarios(actor, scenarios=scenarios, replace=options.replace)
-        self.show(saved, terminal.details({**_described(source), "Scenarios saved": len(saved)}))
+        self.show(saved, commands.as_details({**_described(source), "Scenarios saved": len(saved)}))
 
     def list_saved(self, options: Namespace) -> None:
         """List the saved scenarios."""
         found = saving.list_scenarios(self.operator())
         rows = ([s.scenario_id, s.name, s.served, s.escalates, summary(s.context)] for s in found)
         headings = ["id", "name", "served", "escalates", "situation"]
-        self.show(found, terminal.table(headings, rows, "No scenario is saved."))
+        self.show(found, commands.as_table(headings, rows, "No scenario is saved."))
 
     def remove(self, options: Namespace) -> None:
         """Stop running a saved scenario."""
@@ -104,7 +104,7 @@ def _described(source: dict[str, Any]) -> dict[str, Any]:
 
 def _lines(tested: running.Tested) -> Iterator[str]:
     title = " ".join(filter(None, [tested.scenario_id, tested.name]))
-    yield f"{'PASS' if tested.passed else 'FAIL'}  {terminal.cell(title)}"
+    yield f"{'PASS' if tested.passed else 'FAIL'}  {commands.as_cell(title)}"
     said = list(tested.differences)
     if tested.context:
         role = f"; the agent acts for {tested.role}" if tested.role else ""
@@ -116,4 +116,4 @@ def _lines(tested: running.Tested) -> Iterator[str]:
         ]
     if tested.rulings:
         said.append(f"Rulings in force: {', '.join(tested.rulings)}.")
-    yield from (f"      {terminal.cell(sentence)}" for sentence in said)
+    yield from (f"      {commands.as_cell(sentence)}" for sentence in said)

@@ -2,8 +2,8 @@
 
 from argparse import ArgumentParser, Namespace
 
-from audit.cli import commands, terminal
-from metis_site.languages import corrections
+from audit.doors import commands
+from metis_site.workers import catalogues
 
 
 class Command(commands.Command):
@@ -19,21 +19,21 @@ class Command(commands.Command):
 
     def list(self, options: Namespace) -> None:
         """List the languages, and how much of each is translated."""
-        found = corrections.coverage()
+        found = catalogues.coverage()
         self.show(found, _table(found))
 
     def start(self, options: Namespace) -> None:
         """Write the file in which to correct or add a language. It keeps what is there."""
-        path = corrections.start(options.language)
+        path = catalogues.start(options.language)
         self.show({"path": str(path)}, f"Edit {path}, and then run `metis language compile`.")
 
     def compile(self, options: Namespace) -> None:
         """Check the plant's files, and make them ready for the next start."""
-        corrections.compile_all()
-        found = corrections.coverage()
+        catalogues.compile_all()
+        found = catalogues.coverage()
         self.show(found, f"{_table(found)}\nRestart Metis to use them.")
 
 
-def _table(found: list[corrections.Coverage]) -> str:
+def _table(found: list[catalogues.Coverage]) -> str:
     rows = ([one.language, one.strings, one.from_the_plant, one.left_in_english] for one in found)
-    return terminal.table(["language", "strings", "from the plant", "in English"], rows, "None.")
+    return commands.as_table(["language", "strings", "from the plant", "in English"], rows, "None.")

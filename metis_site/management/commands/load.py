@@ -6,14 +6,14 @@ from argparse import ArgumentParser, Namespace
 from collections.abc import Iterator
 from pathlib import Path
 
-from audit.cli import commands, terminal
-from audit.inputs.files import UnknownEncoding, read_bytes
+from audit.doors import commands
+from audit.doors.files import UnknownEncoding, read_bytes
 from audit.people.roles import Role
 from audit.refusals import InvalidInput
 from fragments.formats.values import ORDERS
-from fragments.lookup import impact
+from fragments.quorum import loosening
 from metis_site.loading import kinds, loader
-from metis_site.loading.choices import Choices, pairs
+from metis_site.loading.rows import FileChoices, pairs
 from metis_site.loading.tables import FILE_LIMIT, WhichSheet
 from retrieval.scenarios import previews
 
@@ -79,12 +79,14 @@ class Command(commands.Command):
             self.fail(f"{refusal} Name it with --sheet.")
         lines = []
         if affected := planned.kind.affected(planned.to_save):
-            touched = impact.touched(actor.workspace.pk, affected)
-            refs = terminal.cell([fragment.ref for fragment in touched.listed])
+            touched = loosening.touched(actor.workspace.pk, affected)
+            refs = commands.as_cell([fragment.ref for fragment in touched.listed])
             count = f"more than {touched.count}" if touched.is_capped else touched.count
             lines.append(f"Fragments touched: {count} ({refs}).")
-        lines += map(terminal.cell, previews.of_loading(actor.workspace.pk, planned.to_save).lines)
-        result = planned.summary if options.dry_run else loader.carry_out(planned, self._report)
+        lines += map(
+            commands.as_cell, previews.of_loading(actor.workspace.pk, planned.to_save).lines
+        )
+        result = planned.summary if options.dry_run else loader.apply_plan(planned, self._report)
         del planned, data, affected  # a long list of differences needs the memory
         self.show(result, "" if options.json else "\n".join([*lines, *_report_lines(result)]))
         if result.errors:
@@ -98,10 +100,10 @@ class Command(commands.Command):
             self.stderr.write(f"{done:,}{of_all} {what}.", style_func=str)
 
 
-def _choices(options: Namespace) -> Choices:
+def _choices(options: Namespace) -> FileChoices:
     revision = {"revision": options.revision} if options.revision else {}
     listing = options.documents
-    return Choices(
+    return FileChoices(
         renamed=pairs(options.map, "map", "COLUMN"),
         ignored=options.ignore,
         encoding=options.encoding,
@@ -127,22 +129,22 @@ def _report_lines(result: loader.Loaded) -> Iterator[str]:
             [d.file, d.source, d.revision, d.scope, d.status, d.notes] for d in result.documents
         )
         status = "is" if result.loaded else "would be"
-        yield terminal.table(["file", "source", "revision", "for", status, "notes"], rows, "")
+        yield commands.as_table(["file", "source", "revision", "for", status, "notes"], rows, "")
     if result.differences:
         yield "What changes:" if result.waiting or not result.loaded else "What changed:"
         yield from (f"  {line}" for one in result.differences for line in one.lines())
-    yield from (terminal.cell(line) for report in result.changes for line in report.lines())
-    yield from (f"Left out, {terminal.cell(line)}" for line in result.left_out)
+    yield from (commands.as_cell(line) for report in result.changes for line in report.lines())
+    yield from (f"Left out, {commands.as_cell(line)}" for line in result.left_out)
     if result.unscoped:
         yield f"Rows with no scope, which apply to every machine: {result.unscoped:,}."
     if result.ignored_columns:
-        yield f"Columns not loaded: {terminal.cell(result.ignored_columns)}."
+        yield f"Columns not loaded: {commands.as_cell(result.ignored_columns)}."
     if result.not_ascii:
-        yield f"If these letters are wrong, give --encoding: {terminal.cell(result.not_ascii)}"
+        yield f"If these letters are wrong, give --encoding: {commands.as_cell(result.not_ascii)}"
     if result.errors:
         where = "file" if result.errors[0].file else "cell" if result.errors[0].cell else "row"
         bad = ([one.file or one.cell or one.row, one.column, one.cause] for one in result.errors)
-        yield terminal.table([where, "column", "cause"], bad, "")
+        yield commands.as_table([where, "column", "cause"], bad, "")
         is_partly_good = result.documents and not any(
             one.column or "has no row" in one.cause or result.questions for one in result.errors
         )

@@ -3,10 +3,10 @@
 from argparse import ArgumentParser, Namespace
 from contextlib import suppress
 
-from audit.cli import commands
+from audit.doors import commands
 from audit.people.workspaces import find_agents_workspace, find_workspace
 from audit.refusals import NotFound
-from metis_site.mcp import stdio
+from metis_site.mcp import transports
 
 
 class Command(commands.Command):
@@ -23,4 +23,4 @@ class Command(commands.Command):
         with suppress(NotFound):
             default = default or find_agents_workspace().pk
         with suppress(KeyboardInterrupt):
-            stdio.serve(default)
+            transports.serve_stdio(default)

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from django.conf import settings
 
-from audit.cli import commands
+from audit.doors import commands
 from metis_site.ops import database_move
 
 

@@ -2,7 +2,7 @@
 
 from argparse import ArgumentParser, Namespace
 
-from audit.cli import commands, terminal
+from audit.doors import commands
 from metis_site.notifications import outbox
 
 
@@ -19,7 +19,7 @@ class Command(commands.Command):
         found = outbox.list_failures(self.operator())
         rows = ([f.kind, f.to, f.attempts, f.next_attempt or "never", f.error] for f in found)
         headings = ["kind", "to", "attempts", "next attempt", "error"]
-        self.show(found, terminal.table(headings, rows, "Nothing has failed."))
+        self.show(found, commands.as_table(headings, rows, "Nothing has failed."))
 
     def retry(self, options: Namespace) -> None:
         """Try every failed message again now, including those that were refused for good."""

@@ -5,10 +5,10 @@ from argparse import ArgumentParser, Namespace
 from datetime import date
 from pathlib import Path
 
-from audit.cli import commands
+from audit.doors import commands
 from audit.models import Chain
 from audit.refusals import InvalidInput
-from metis_site.insight import tallying
+from metis_site.insight import counting
 from metis_site.report import figures, page
 
 
@@ -35,7 +35,7 @@ class Command(commands.Command):
         actor = self.operator()
         # With no limit of time, unlike a page: a chain that no sweep has counted takes a while.
         length = Chain.objects.get(pk=actor.workspace.pk).length
-        tallying.count_until(actor.workspace.pk, length, progress=self.progress("entries counted"))
+        counting.count_until(actor.workspace.pk, length, progress=self.progress("entries counted"))
         report = figures.make_report(actor, first_day=first_day, last_day=last_day)
         if options.out:
             is_json = options.out.suffix.lower() == ".json"

@@ -4,7 +4,7 @@ from argparse import ArgumentParser, Namespace
 from collections.abc import Iterator
 from pathlib import Path
 
-from audit.cli import commands
+from audit.doors import commands
 from metis_site.ops.backup import restoring
 
 _NOT_ON_THE_CHAIN = (

@@ -4,10 +4,9 @@ from argparse import ArgumentParser, Namespace
 
 from django.conf import settings
 
-from audit.cli import commands
+from audit.doors import commands
 from audit.refusals import InvalidInput
-from metis_site.jobs import background
-from metis_site.ops import web_server
+from metis_site.ops import background, web_server
 
 
 class Command(commands.Command):

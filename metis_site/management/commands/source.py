@@ -5,8 +5,8 @@ import sys
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
-from audit.cli import commands, terminal
-from audit.inputs.files import read_json
+from audit.doors import commands
+from audit.doors.files import read_json
 from metis_site.loading.ingest import sources
 
 
@@ -27,7 +27,7 @@ class Command(commands.Command):
         """List the sources."""
         found = sources.list_sources(self.operator())
         rows = ([one.source, one.mapping["kind"], one.mapping["filter"]] for one in found)
-        self.show(found, terminal.table(["source", "kind", "filter"], rows, "There are none."))
+        self.show(found, commands.as_table(["source", "kind", "filter"], rows, "There are none."))
 
     def read(self, options: Namespace) -> None:
         """Print a source's mapping, as `set` takes it."""
@@ -50,8 +50,8 @@ class Command(commands.Command):
             sample=read_json(options.sample),
             mapping=read_json(options.mapping) if options.mapping else None,
         )
-        said = {one.record: terminal.details(one.flattened) for one in trial.mapped}
-        said |= {one.record: f"It fails: {terminal.cell(one.error)}" for one in trial.failed}
+        said = {one.record: commands.as_details(one.flattened) for one in trial.mapped}
+        said |= {one.record: f"It fails: {commands.as_cell(one.error)}" for one in trial.failed}
         said |= dict.fromkeys(trial.filtered, "The filter leaves it out.")
         counts = (
             f"Records: {trial.records:,} read, {len(trial.mapped):,} mapped, "

@@ -3,9 +3,9 @@
 import sys
 from argparse import ArgumentParser, Namespace
 
-from audit.cli import commands
+from audit.doors import commands
 from fragments.stores import index
-from metis_site.jobs import background, periodic
+from metis_site.ops import background, sweep
 
 
 class Command(commands.Command):
@@ -20,7 +20,7 @@ class Command(commands.Command):
     def sweep(self, options: Namespace) -> None:
         if options.reindex:
             index.rebuild()
-        swept = periodic.sweep()
+        swept = sweep.sweep_once()
         said = f"Workspaces swept: {swept.workspaces}. Notices sent: {swept.notices_sent}."
         self.show(swept, "\n".join([said, *swept.errors, *swept.warnings]))
         self.stdout.flush()

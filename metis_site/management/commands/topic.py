@@ -2,7 +2,7 @@
 
 from argparse import ArgumentParser, Namespace
 
-from audit.cli import commands, terminal
+from audit.doors import commands
 from fragments.discovery import questions
 from metis_site.insight import topics
 
@@ -27,7 +27,7 @@ class Command(commands.Command):
             [t.topic_id, t.question_id, t.title, t.dismissed_because or t.evidence] for t in found
         )
         headings = ["id", "asked", "topic", "reason" if options.dismissed else "evidence"]
-        self.show(found, terminal.table(headings, rows, "There are none."))
+        self.show(found, commands.as_table(headings, rows, "There are none."))
 
     def ask(self, options: Namespace) -> None:
         """Ask the crew about a topic."""
@@ -39,7 +39,7 @@ class Command(commands.Command):
             topic_id=topic.topic_id,
             pattern_id=topic.pattern_id,
         )
-        self.show(asked, f"{asked.question_id} is open: {terminal.cell(asked.text)}")
+        self.show(asked, f"{asked.question_id} is open: {commands.as_cell(asked.text)}")
 
     def dismiss(self, options: Namespace) -> None:
         """Take a topic off the list."""

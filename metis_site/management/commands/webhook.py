@@ -2,7 +2,7 @@
 
 from argparse import ArgumentParser, Namespace
 
-from audit.cli import commands, terminal
+from audit.doors import commands
 from metis_site.notifications import webhooks
 
 
@@ -23,7 +23,7 @@ class Command(commands.Command):
         """List the webhooks, and how each has been answering."""
         hooks = webhooks.list_webhooks(self.operator())
         rows = ([hook.id, hook.host, hook.state, hook.error] for hook in hooks)
-        self.show(hooks, terminal.table(["id", "host", "state", "last error"], rows, "None."))
+        self.show(hooks, commands.as_table(["id", "host", "state", "last error"], rows, "None."))
 
     def remove(self, options: Namespace) -> None:
         """Remove a webhook, and drop what has not yet reached it."""

@@ -12,7 +12,7 @@ from pathlib import Path
 
 from pydantic import ValidationError
 
-from audit.inputs.verbs import Result
+from audit.doors.verbs import Result
 from audit.refusals import InvalidInput, NotFound
 
 FORMAT = "metis-backup/1"

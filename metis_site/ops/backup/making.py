@@ -12,7 +12,7 @@ from django.utils import timezone
 from audit.chain import checkpoints
 from audit.chain.verification import verify_chain
 from audit.db.upkeep import has_moved, is_behind
-from audit.inputs.verbs import Result
+from audit.doors.verbs import Result
 from audit.models import Workspace
 from audit.people.actors import Actor
 from audit.refusals import Conflict, InvalidInput, NotFound

@@ -11,7 +11,7 @@ from typing import Any, BinaryIO, TypeVar
 from django.db import models
 
 from audit.chain import checkpoints, ledger
-from audit.chain.digestible import Digestible
+from audit.chain.digests import Digestible
 from audit.chain.models import Chain, Entry, link_hash
 from audit.refusals import Conflict
 

@@ -2,7 +2,8 @@
 
 import json
 import shutil
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from datetime import datetime
 from functools import partial
@@ -10,26 +11,29 @@ from itertools import chain
 from pathlib import Path
 from typing import NamedTuple
 
+from django.apps import apps
 from django.conf import settings
 from django.contrib.sessions.models import Session
 from django.core.management import call_command
-from django.db import connection
+from django.db import connection, models
 from django.db.migrations.loader import MigrationLoader
 from django.utils import timezone
 
 from audit.chain import checkpoints, ledger
-from audit.chain.models import Chain
+from audit.chain.governed import Numbered
+from audit.chain.models import Chain, Change
 from audit.chain.recording import recording
 from audit.db.locks import Held, locked
-from audit.inputs.verbs import Result
+from audit.doors.verbs import Result
+from audit.events import RECORD_NUMBERS_SKIPPED
 from audit.people.actors import Actor
 from audit.people.roles import Channel
 from audit.refusals import Conflict, InvalidInput, NotFound
 from metis_site import events
-from metis_site.ops.backup import folder, numbering, old_ledger, replay
+from metis_site.config.home import restore_mark_in
+from metis_site.ops.backup import folder, old_ledger, replay
 from metis_site.ops.backup.making import database, faults_in_the_record
-from metis_site.ops.backup.old_ledger import Gap
-from metis_site.ops.backup.unfinished import mark_in
+from metis_site.ops.backup.old_ledger import Gap, LostEntry
 from retrieval.closures.closing import close_gate
 from retrieval.closures.models import Closure
 
@@ -104,7 +108,7 @@ def _ledgers_in(old_home: Path, backup: Path) -> Path:
 @contextmanager
 def _staged_in(home: Path, is_a_trial: bool) -> Iterator[Path]:
     """Gives a folder that stands in for the home meanwhile, so that no real ledger is written."""
-    stage, mark = home / "restoring", mark_in(home)
+    stage, mark = home / "restoring", restore_mark_in(home)
     try:
         with locked(home / "restore.lock", patience=0):
             database().require_empty(is_a_trial=is_a_trial)
@@ -133,7 +137,7 @@ def _staged_in(home: Path, is_a_trial: bool) -> Iterator[Path]:
 
 def _take_back(home: Path) -> None:
     """Removes the files that a restore had put in place when it was killed."""
-    if (mark := mark_in(home)).exists():
+    if (mark := restore_mark_in(home)).exists():
         for name in json.loads(mark.read_text() or "[]"):
             (home / name).unlink(missing_ok=True)
 
@@ -173,10 +177,10 @@ def _bring_up_to_date(ledgers: Path | None, ends: ChainEnds, choices: Choices) -
     if ledgers:
         warnings += _beyond_the_chains(ledgers, set(gaps))
     Session.objects.all().delete()  # or those who have signed out since would be signed in
-    numbering.skip_primary_keys(chain.from_iterable(gap.entries() for gap in gaps.values()))
+    skip_primary_keys(chain.from_iterable(gap.entries() for gap in gaps.values()))
     workspaces = [catch_up(one, gaps[one.pk]) for one in chains]
     for one in chains:
-        ledger.is_level(one.pk)
+        ledger.is_in_sync(one.pk)
     return Restored(dry_run=choices.is_a_trial, workspaces=workspaces, warnings=warnings)
 
 
@@ -230,7 +234,7 @@ def catch_up(restored: Chain, gap: Gap) -> RestoredWorkspace:
             ledger_is_whole=not gap.doubts,
         )
     if gap.count:
-        numbering.skip_numbers(operator, gap.entries())
+        skip_numbers(operator, gap.entries())
     findings, losses = replay.run(operator, gap.entries())
     if gap.doubts:
         losses.insert(0, _UNKNOWN_PERIOD.format(since=timezone.localtime(known_until)))
@@ -257,9 +261,58 @@ def _publish(stage: Path, home: Path, restored: Restored) -> None:
     (stage / report).write_text(restored.model_dump_json(indent=2))
     _require_no_files(home)
     names = list(folder.kept_files(stage))
-    mark_in(home).write_text(json.dumps([name.as_posix() for name in names]))
-    folder.sync(mark_in(home))
+    restore_mark_in(home).write_text(json.dumps([name.as_posix() for name in names]))
+    folder.sync(restore_mark_in(home))
     for name in names:
         folder.copy(stage / name, home / name)
     for parent in {(home / name).parent for name in names} | {home}:
         folder.sync(parent)
+
+
+# Keeps the ids that were given out after a backup from being given out again.
+#
+# Agents, mail and people still hold them: an agent that waits on a lost ESC-00012 must not be
+# handed the decision on a new one. It also means that no lost entry can name a row made since.
+
+
+def skip_primary_keys(entries: Iterable[LostEntry]) -> None:
+    """Workspaces share tables, so do this for all of them before any row is made."""
+    highest: dict[str, int] = defaultdict(int)
+    for lost in entries:
+        for label, row, *_ in lost.facts.get("changes", ()):
+            if row.isascii() and row.isdigit():
+                highest[label] = max(highest[label], int(row))
+    with connection.cursor() as cursor:
+        for meta in (model._meta for model in apps.get_models()):
+            if meta.label_lower not in highest or not isinstance(meta.pk, models.AutoField):
+                continue
+            table, last = meta.db_table, highest[meta.label_lower]
+            if connection.vendor == "sqlite":
+                cursor.execute("DELETE FROM sqlite_sequence WHERE name = %s RETURNING seq", [table])
+                last = max([last, *(seq for (seq,) in cursor.fetchall())])
+                cursor.execute("INSERT INTO sqlite_sequence VALUES (%s, %s)", [table, last])
+            else:
+                cursor.execute(
+                    "SELECT setval(s, greatest(%s, nextval(s) - 1)) "
+                    "FROM pg_get_serial_sequence(%s, %s) AS s",
+                    [last, table, meta.pk.column],
+                )
+
+
+def skip_numbers(actor: Actor, entries: Iterable[LostEntry]) -> None:
+    """A workspace numbers its rows one by one, so each row that is new took the next number."""
+    workspace_id = actor.workspace.pk
+    kinds = [m for m in apps.get_models() if issubclass(m, Numbered) and not m._meta.proxy]
+    last = {kind._meta.label_lower: kind.last_number(workspace_id) for kind in kinds}
+    recorded = Change.objects.filter(workspace=workspace_id, model__in=list(last))
+    known = set(recorded.values_list("model", "row").iterator())
+    for lost in entries:
+        if lost.action == RECORD_NUMBERS_SKIPPED.name:  # by an earlier restore
+            last = {label: max(n, lost.facts["last"].get(label, 0)) for label, n in last.items()}
+        for label, row, *_ in lost.facts.get("changes", ()):
+            if label in last and (label, row) not in known:
+                known.add((label, row))
+                last[label] += 1
+    with recording(actor) as record:
+        numbers = {label: number for label, number in last.items() if number}
+        record.event(RECORD_NUMBERS_SKIPPED, Numbered.SKIPPED, last=numbers)

@@ -17,10 +17,9 @@ from prometheus_client.registry import Collector
 from audit.chain import checkpoints, ledger
 from audit.chain.models import Chain, Entry
 from audit.refusals import Refusal
-from metis_site.jobs import periodic
 from metis_site.notifications.models import Delivery
+from metis_site.ops import clock_leaps, sweep
 from metis_site.ops.monitoring import counting
-from metis_site.ops.timekeeping import leaps
 from retrieval.models import Escalation
 from review.models import Review
 
@@ -33,13 +32,13 @@ def exposition() -> bytes:
     registry = CollectorRegistry()
     if counting.open_counts():
         MultiProcessCollector(registry, settings.METIS_METRICS_DIR)
-    registry.register(Standing())
+    registry.register(StateCollector())
     return generate_latest(registry)
 
 
-class Standing(Collector):
+class StateCollector(Collector):
     def collect(self) -> Iterator[Metric]:
-        swept_at, errors = periodic.last_sweep()
+        swept_at, errors = sweep.last_sweep()
         yield _gauge("sweep_age_seconds", "Since a sweep last ended.", _age(swept_at, never=inf))
         yield _gauge("sweep_errors", "What the last sweep could not do.", errors)
         try:
@@ -76,7 +75,7 @@ def _of_workspaces() -> Iterator[Metric]:
     faults = {chain.pk: chain.faults_found for chain in chains}
     yield _each("verification_faults", "What the last daily verification found.", faults)
 
-    clocks = {chain.pk: leaps.status_of(chain) for chain in chains}
+    clocks = {chain.pk: clock_leaps.status_of(chain) for chain in chains}
     leapt = {w: float(bool(status.leapt_from)) for w, status in clocks.items()}
     yield _each("clock_leapt", "Whether a leap forward waits for the operator.", leapt)
     ahead = {w: (status.time - status.server_clock).total_seconds() for w, status in clocks.items()}

@@ -10,7 +10,7 @@ from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.utils.deprecation import MiddlewareMixin
 
 from audit.chain.models import Chain
-from audit.db import room
+from audit.db import upkeep
 from audit.db.upkeep import database_unavailable, prepare_database
 from audit.refusals import NotFound, NotIdentified, Refusal, Unavailable
 
@@ -25,7 +25,7 @@ def ready(request: HttpRequest) -> HttpResponse:
     try:
         _migrated_once()
         Chain.objects.exists()
-        can_grow = room.can_grow()
+        can_grow = upkeep.can_grow()
     except DatabaseError as error:
         raise database_unavailable(error) from error
     if not can_grow:

@@ -2,7 +2,7 @@
 
 from argparse import ArgumentParser, Namespace
 
-from audit.cli import commands
+from audit.doors import commands
 from retrieval.closures import closing
 
 

@@ -2,11 +2,10 @@
 
 from argparse import ArgumentParser, Namespace
 
-from audit.cli import commands, terminal
+from audit.doors import commands
 from fragments.conditions.matching import flattened
 from fragments.conditions.sentences import clauses, summary
 from retrieval import deciding, escalations, rulings
-from retrieval.handover import bookmarks
 from retrieval.models import Applicability, WorkAction
 
 
@@ -66,13 +65,13 @@ class Command(commands.Command):
             for e in found
         )
         headings = ["id", "state", "opened", "fragments", "situation"]
-        self.show(found, terminal.table(headings, rows, "No escalation is waiting."))
+        self.show(found, commands.as_table(headings, rows, "No escalation is waiting."))
 
     def show_one(self, options: Namespace) -> None:
         """Show the guidance, what differed, and who is waiting."""
         actor = self.acting_as(options.uri) if options.uri else self.operator()
         found = escalations.show_escalation(actor, task_id=options.id)
-        through = bookmarks.remember(actor, found.task_id, found.through)
+        through = deciding.remember_shown(actor, found.task_id, found.through)
         pairs: dict[str, object] = {"Escalation": f"{found.task_id}, {found.state}"}
         for item in found.to_decide:
             pairs[item.fragment_id] = item.guidance or "That revision is no longer in use."
@@ -94,7 +93,7 @@ class Command(commands.Command):
             pairs["Note"] = (
                 f"Someone has looked before. To decide all this, give --through {found.through}."
             )
-        self.show(found, terminal.details(pairs))
+        self.show(found, commands.as_details(pairs))
 
     def decide(self, options: Namespace) -> None:
         """Decide an escalation, as a quality lead."""
@@ -108,7 +107,7 @@ class Command(commands.Command):
             fragments=options.fragment,
             until_review_date=options.until_review_date,
             any_value=options.any_value,
-            through=options.through or bookmarks.last_shown(lead, options.id),
+            through=options.through or deciding.last_shown(lead, options.id),
         )
         rest = "" if status.decision else " Later situations are still open; `show` them."
         self.show(status, status.note or f"Your decision on {status.task_id} is recorded.{rest}")

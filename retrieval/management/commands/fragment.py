@@ -3,7 +3,7 @@
 from argparse import ArgumentParser, Namespace
 from typing import get_args
 
-from audit.cli import commands, terminal
+from audit.doors import commands
 from fragments import evidence, library
 from fragments.conditions.sentences import sentences
 from fragments.lifecycle.confidence import Strength
@@ -64,14 +64,14 @@ class Command(commands.Command):
             "Linked outcome": saved.linked_outcome,
             "Confidence": f"{saved.confidence:.2f}, from its next promotion",
         }
-        self.show(saved, terminal.details(pairs))
+        self.show(saved, commands.as_details(pairs))
 
     def link(self, options: Namespace) -> None:
         """Say which procedures a fragment bears on, in place of any named before."""
         linked = evidence.link_procedures(
             self.acting_as(options.uri), fragment_id=options.id, sources=options.procedure or []
         )
-        sources = terminal.cell(", ".join(linked.sources)) if linked.sources else "no procedure"
+        sources = commands.as_cell(", ".join(linked.sources)) if linked.sources else "no procedure"
         self.show(linked, f"{linked.fragment_id} bears on {sources}.")
 
     def outcomes(self, options: Namespace) -> None:
@@ -79,7 +79,7 @@ class Command(commands.Command):
         found = outcomes.list_outcomes(self.operator(), fragment_id=options.id, limit=1_000)
         rows = ([o.outcome_id, o.reported_at, o.outcome, o.accepted, o.note] for o in found)
         headings = ["id", "reported", "outcome", "accepted", "note"]
-        self.show(found, terminal.table(headings, rows, "None has been reported."))
+        self.show(found, commands.as_table(headings, rows, "None has been reported."))
 
     def weigh(self, options: Namespace) -> None:
         """Accept an outcome into the evidence, or set it aside."""
@@ -95,7 +95,7 @@ class Command(commands.Command):
             return
         rows = ([r.seq, r.at, r.agent, r.revision, r.situation] for r in found)
         headings = ["entry", "time", "agent", "revision", "situation"]
-        self.show(found, terminal.table(headings, rows, "It has never been served."))
+        self.show(found, commands.as_table(headings, rows, "It has never been served."))
 
     def erase(self, options: Namespace) -> None:
         """Withdraw a fragment and erase its words. It cannot be undone."""
@@ -107,7 +107,7 @@ class Command(commands.Command):
         found = library.list_fragments(self.operator(), state=options.state)
         rows = ([f.fragment_id, f.state, f.contested, f.category, f.title] for f in found)
         headings = ["id", "state", "contested", "category", "title"]
-        self.show(found, terminal.table(headings, rows, "No fragments."))
+        self.show(found, commands.as_table(headings, rows, "No fragments."))
 
     def show_one(self, options: Namespace) -> None:
         """Show all that a fragment holds."""
@@ -135,7 +135,7 @@ class Command(commands.Command):
             "Confidence": f"{found.confidence:.2f}",
             "Review date": found.review_due_at,
         }
-        self.show(found, terminal.details(pairs))
+        self.show(found, commands.as_details(pairs))
 
     def _as_reviewer(
         self,

@@ -3,8 +3,8 @@
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
-from audit.cli import commands, terminal
-from audit.inputs.files import read_json
+from audit.doors import commands
+from audit.doors.files import read_json
 from audit.people.actors import Actor
 from audit.people.roles import Channel
 from audit.people.workspaces import find_workspace
@@ -35,7 +35,7 @@ class Command(commands.Command):
 def _sections(result: Retrieved) -> list[str]:
     sections = [f"Verdict: {result.verdict}"]
     sections += [
-        terminal.details(
+        commands.as_details(
             {
                 "Served": f"{item.fragment_id}, {item.authority_layer}, "
                 f"confidence {item.confidence:.2f}",
@@ -48,10 +48,10 @@ def _sections(result: Retrieved) -> list[str]:
     if result.withheld:
         rows = ([w.fragment_id, w.reason, w.a_person_decides, w.detail] for w in result.withheld)
         sections.append(
-            terminal.table(["withheld", "reason", "a person decides", "detail"], rows, "")
+            commands.as_table(["withheld", "reason", "a person decides", "detail"], rows, "")
         )
     closing = [*result.required_human_actions, result.note]
     if result.withheld_omitted:
         closing.append(f"{result.withheld_omitted} more were withheld.")
     closing.append(f"Recorded as entry {result.recorded_at_seq}.")
-    return [*sections, "\n".join(map(terminal.cell, closing))]
+    return [*sections, "\n".join(map(commands.as_cell, closing))]

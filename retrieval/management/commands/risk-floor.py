@@ -3,8 +3,8 @@
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
-from audit.cli import commands, terminal
-from audit.inputs.files import read_json
+from audit.doors import commands
+from audit.doors.files import read_json
 from fragments.conditions.fields import RISK_CLASSES
 from fragments.conditions.sentences import sentences
 from retrieval import floors
@@ -36,7 +36,7 @@ class Command(commands.Command):
             at_least=options.at_least,
         )
         said = [f"{floor.floor_id} is in force: at least {floor.at_least} risk.", *_where(floor)]
-        self.show(floor, terminal.cell([*said, *floor.warnings, *floor.breaks]))
+        self.show(floor, commands.as_cell([*said, *floor.warnings, *floor.breaks]))
 
     def list(self, options: Namespace) -> None:
         """List the floors in force."""
@@ -46,12 +46,12 @@ class Command(commands.Command):
             for one in found
         )
         headings = ["id", "at least", "in force", "removal approved by", "conditions"]
-        self.show(found, terminal.table(headings, rows, "There is no risk floor."))
+        self.show(found, commands.as_table(headings, rows, "There is no risk floor."))
 
     def remove(self, options: Namespace) -> None:
         """Approve a floor's removal, which takes a quorum of reviewers."""
         floor = floors.remove_floor(self.acting_as(options.uri), floor_id=options.id)
-        self.show(floor, terminal.cell([floor.standing, *floor.breaks]))
+        self.show(floor, commands.as_cell([floor.standing, *floor.breaks]))
 
     def keep(self, options: Namespace) -> None:
         """Object to a floor's removal, which voids the approvals so far."""

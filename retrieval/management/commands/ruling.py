@@ -2,7 +2,7 @@
 
 from argparse import ArgumentParser, Namespace
 
-from audit.cli import commands, terminal
+from audit.doors import commands
 from retrieval import rulings
 
 
@@ -25,7 +25,7 @@ class Command(commands.Command):
             for one in found
         )
         headings = ["id", "escalation", "says", "fragment", "until", "where"]
-        self.show(found, terminal.table(headings, rows, "No ruling is in force."))
+        self.show(found, commands.as_table(headings, rows, "No ruling is in force."))
 
     def lift(self, options: Namespace) -> None:
         """End one ruling early, as a quality lead or a reviewer."""

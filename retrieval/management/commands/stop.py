@@ -3,8 +3,8 @@
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
-from audit.cli import commands, terminal
-from audit.inputs.files import read_json
+from audit.doors import commands
+from audit.doors.files import read_json
 from retrieval import stops
 
 
@@ -35,9 +35,9 @@ class Command(commands.Command):
             reason=options.reason,
             hours=options.hours,
         )
-        until = terminal.cell(stop.ends_at) if stop.ends_at else "a quality lead lifts it"
+        until = commands.as_cell(stop.ends_at) if stop.ends_at else "a quality lead lifts it"
         said = f"{stop.stop_id} stops all work where {stop.where}, until {until}."
-        self.show(stop, "\n".join(map(terminal.cell, [said, *stop.warnings])))
+        self.show(stop, "\n".join(map(commands.as_cell, [said, *stop.warnings])))
 
     def list(self, options: Namespace) -> None:
         """List the stops in force, newest first."""
@@ -46,7 +46,7 @@ class Command(commands.Command):
         )
         rows = ([s.stop_id, s.in_force, s.where, s.placed_by, s.ends_at, s.reason] for s in found)
         headings = ["id", "in force", "where", "placed by", "ends", "reason"]
-        self.show(found, terminal.table(headings, rows, "No work is stopped."))
+        self.show(found, commands.as_table(headings, rows, "No work is stopped."))
 
     def lift(self, options: Namespace) -> None:
         """Lift a stop, as a quality lead."""

@@ -2,7 +2,7 @@
 
 from argparse import ArgumentParser, Namespace
 
-from audit.cli import commands, terminal
+from audit.doors import commands
 from fragments.conditions.sentences import sentences
 from review.change_requests import raising
 from review.change_requests.models import FIGURES
@@ -45,7 +45,7 @@ class Command(commands.Command):
             for one in found
         )
         headings = ["id", "standing", "fragment", "procedure", "owner", "raised"]
-        self.show(found, terminal.table(headings, rows, "There are none."))
+        self.show(found, commands.as_table(headings, rows, "There are none."))
 
     def show_one(self, options: Namespace) -> None:
         """Show a request, for the procedure's owner."""
@@ -74,4 +74,4 @@ class Command(commands.Command):
             "Raised": one.raised_at,
             **({"Closed because": one.closing_note} if one.closing_note else {}),
         }
-        self.show(one, terminal.details(pairs))
+        self.show(one, commands.as_details(pairs))

@@ -2,7 +2,7 @@
 
 from argparse import ArgumentParser, Namespace
 
-from audit.cli import commands, terminal
+from audit.doors import commands
 from review import erasure, holds
 
 
@@ -37,7 +37,7 @@ class Command(commands.Command):
         """List the holds in force."""
         found = holds.list_holds(self.operator())
         rows = ([h.hold_id, h.fragment_id or "everything", h.reason] for h in found)
-        self.show(found, terminal.table(["id", "on", "reason"], rows, "No hold is in force."))
+        self.show(found, commands.as_table(["id", "on", "reason"], rows, "No hold is in force."))
 
     def release(self, options: Namespace) -> None:
         """Release a hold, and carry out the erasures that no other hold covers."""

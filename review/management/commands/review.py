@@ -4,8 +4,8 @@ from argparse import ArgumentParser, Namespace
 from pathlib import Path
 from typing import Any
 
-from audit.cli import commands, terminal
-from audit.inputs.files import read_json
+from audit.doors import commands
+from audit.doors.files import read_json
 from fragments import recurrence
 from review import briefing, retirement, reviews, voting
 from review.models import Outcome
@@ -68,7 +68,7 @@ class Command(commands.Command):
             for r in found
         )
         headings = ["fragment", "why", "approvals", "contested", "title"]
-        self.show(found, terminal.table(headings, rows, "No review is waiting."))
+        self.show(found, commands.as_table(headings, rows, "No review is waiting."))
 
     def show_one(self, options: Namespace) -> None:
         """Show what an approval of a fragment would approve, with its contests and votes."""
@@ -86,7 +86,7 @@ class Command(commands.Command):
             **({"Resembles": found.resembles} if found.resembles else {}),
             **{f"Note {n}": note for n, note in enumerate(found.notes, start=1)},
         }
-        self.show(found, terminal.details(pairs))
+        self.show(found, commands.as_details(pairs))
 
     def count(self, options: Namespace) -> None:
         """Count a fragment as a supporting case of an earlier one."""

@@ -1,3 +1,3 @@
-from tests.metis_site.test_loading import without_progress
+from tests.metis_site.loading.test_loading import without_progress
 
 __all__ = ["without_progress"]

@@ -12,8 +12,8 @@ from audit.refusals import InvalidInput
 from fragments import evidence
 from fragments.models import MemoryItem
 from metis_site.loading import loader
-from metis_site.loading.choices import Choices
 from metis_site.loading.documents import reader
+from metis_site.loading.rows import FileChoices
 from review.models import Review
 from tests.metis_site.loading import producers
 
@@ -44,8 +44,8 @@ def run(text, looks=""):
 
 
 def load(plant, name, data, **choices):
-    planned = loader.plan(plant.operator, "procedures", name, data, Choices(**choices))
-    return loader.carry_out(planned)
+    planned = loader.plan(plant.operator, "procedures", name, data, FileChoices(**choices))
+    return loader.apply_plan(planned)
 
 
 def stored(*columns):

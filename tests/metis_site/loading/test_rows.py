@@ -6,15 +6,17 @@ from audit.refusals import InvalidInput
 from fragments.assets import AssetInput
 from fragments.models import Asset, MemoryItem
 from metis_site.loading import loader
-from metis_site.loading.choices import Choices
+from metis_site.loading.rows import FileChoices
 from metis_site.management.commands.load import Command as LoadCommand
 from tests.metis_site.loading import producers
-from tests.metis_site.test_loading import load
+from tests.metis_site.loading.test_loading import load
 
 
 def days(plant, *written, order=None):
     rows = [["source", "content", "date"], *([n, "Leak.", day] for n, day in enumerate(written))]
-    planned = loader.plan(plant.operator, "cases", "f", producers.xlsx(rows), Choices(dates=order))
+    planned = loader.plan(
+        plant.operator, "cases", "f", producers.xlsx(rows), FileChoices(dates=order)
+    )
     return [error.cause for error in planned.summary.errors] or [
         str(one.date) for one in planned.to_save
     ]

@@ -6,7 +6,7 @@ from audit.refusals import InvalidInput
 from fragments import memory
 from fragments.models import MemoryItem
 from metis_site.loading import loader
-from metis_site.loading.choices import Choices
+from metis_site.loading.rows import FileChoices
 from tests.metis_site.loading import producers
 
 ORDERS = "source,content,date,equipment_id\n"
@@ -15,7 +15,7 @@ STEPS = "Isolate the line first. Fit a new gasket. Tighten in a star pattern. To
 
 def load(plant, kind, data, name="f.csv", **choices):
     data = data.encode() if isinstance(data, str) else data
-    return loader.carry_out(loader.plan(plant.operator, kind, name, data, Choices(**choices)))
+    return loader.apply_plan(loader.plan(plant.operator, kind, name, data, FileChoices(**choices)))
 
 
 def cases():

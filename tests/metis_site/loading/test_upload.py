@@ -7,10 +7,10 @@ from django.core.files.uploadedfile import SimpleUploadedFile
 from audit.db.locks import locked
 from audit.refusals import Conflict
 from fragments.models import Asset, MemoryItem
-from metis_site.loading import jobs
+from metis_site.loading import jobs, uploads
 from tests.console.browsing import FormValues, submit
 from tests.metis_site.loading import producers
-from tests.metis_site.test_loading import load
+from tests.metis_site.loading.test_loading import load
 
 URL = "/admin/metis_site/upload/"
 
@@ -149,11 +149,11 @@ def test_a_long_file_is_previewed_and_loaded_by_another_process_with_progress(si
 
 
 def test_work_is_under_way_while_its_lock_is_held(home):
-    with locked(jobs.uploads.path("new.lock")):
+    with locked(uploads.path("new.lock")):
         assert jobs.state_of("new") == ("", 0, 0)
 
 
 def test_work_that_was_cut_off_says_so(home):
-    jobs.uploads.path("dead.lock").touch()
+    uploads.path("dead.lock").touch()
     with pytest.raises(Conflict, match="cut off"):
         jobs.state_of("dead")

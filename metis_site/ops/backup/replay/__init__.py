@@ -11,7 +11,7 @@ from typing import Any
 
 from audit.chain import clock
 from audit.chain.recording import recording
-from audit.inputs.verbs import Result
+from audit.doors.verbs import Result
 from audit.people.actors import Actor
 from audit.people.roles import Role
 from audit.refusals import Refusal

@@ -5,10 +5,9 @@ from django.contrib.auth.hashers import make_password
 
 from audit import events as audit
 from audit.chain.recording import Recording
-from audit.factors import checking
-from audit.factors.models import EnrolmentCode
 from audit.models import ApiKey, Invitation, Membership, TokenSubject
-from audit.people import details, invitations, keys, members, subjects
+from audit.people import details, invitations, keys, members, second_factors, subjects
+from audit.people.models import EnrolmentCode
 from audit.people.permissions import roles_of
 from metis_site import events as site
 from metis_site.entry import tablets
@@ -129,8 +128,8 @@ def remove_source(replay: Replay, record: Recording, lost: LostEntry) -> Results
 def lock_factor(replay: Replay, record: Recording, lost: LostEntry) -> Results:
     """Removing it would let the password in alone, although a new factor may have replaced it."""
     for factor in Authenticator.objects.filter(pk=lost.facts.get("factor")):
-        if not checking.is_locked(factor):
-            factor.data["failures"] = checking.TRIES_IN_ALL
+        if not second_factors.is_locked(factor):
+            factor.data["failures"] = second_factors.TRIES_IN_ALL
             factor.save(update_fields=["data"])
             uri = factor.user.uri
             yield StepResult(

@@ -3,9 +3,11 @@
 from audit.chain.governed import Governed
 from audit.chain.recording import METIS, Recording
 from fragments import events as captured
+from fragments import signals
 from fragments.discovery import patterns, questions
-from fragments.discovery.interviews import closing
-from fragments.lifecycle import signals, whispers
+from fragments.discovery.models import QuestionState
+from fragments.interviewing import retention
+from fragments.lifecycle import whispers
 from fragments.models import (
     Consent,
     Interest,
@@ -17,7 +19,6 @@ from fragments.models import (
     Whisper,
 )
 from fragments.models.capture import OPEN, Purpose, WhisperState
-from fragments.models.discovery import QuestionState
 from metis_site.ops.backup.old_ledger import LostEntry
 from metis_site.ops.backup.replay.steps import REASON, Replay, Results, StepResult, replays
 from retrieval import deciding
@@ -154,7 +155,7 @@ def erase_interviews(replay: Replay, record: Recording, lost: LostEntry) -> Resu
         yield StepResult("Erased a draft from an interview.")
     for interview in interviews:
         if ends_it:
-            closing.close(record, interview)
+            retention.close(record, interview)
         else:
             interview.erase(*interview.WORDS, "model_reads_from")
         record.event(captured.INTERVIEW_ERASED, sender=METIS)

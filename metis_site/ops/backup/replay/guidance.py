@@ -7,8 +7,8 @@ from audit.chain.recording import METIS, Recording
 from fragments import changes, recurrence
 from fragments import events as captured
 from fragments.models import ColleagueConsent, Consent, Fragment, MemoryItem, WaitingChange
-from fragments.models.changes import Ending
 from fragments.models.fragment import Attribution
+from fragments.quorum.models import Ending
 from fragments.states import State
 from metis_site.ops.backup.old_ledger import LostEntry
 from metis_site.ops.backup.replay.steps import REASON, Replay, Results, StepResult, replays

@@ -12,11 +12,11 @@ from typing import Any
 
 from django.utils.text import get_text_list
 
-from audit.chain.actions import ACTIONS
+from audit.events import ACTIONS
 from fragments.conditions.fields import HIGH_RISK, RISK_CLASSES
 from fragments.conditions.sentences import clauses
 from fragments.models import Asset, Fragment, MemoryItem, Term
-from fragments.models.memory import Store
+from fragments.stores.models import Store
 from metis_site.ops.backup.old_ledger import LostEntry
 from metis_site.ops.backup.replay.steps import PLACE, STEPS, Replay
 from retrieval.models import RiskFloor

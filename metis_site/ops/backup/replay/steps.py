@@ -6,8 +6,8 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any, NamedTuple
 
-from audit.chain.actions import Action
 from audit.chain.recording import Recording
+from audit.events import Action
 from audit.people.actors import Actor
 from fragments.models import Asset, Fragment
 from metis_site.ops.backup.old_ledger import LostEntry

@@ -1,1 +1,0 @@
-"""What every `metis` command is built from."""

@@ -1,1 +1,0 @@
-"""What every app's console pages are built from: scoping by role, and forms that call verbs."""

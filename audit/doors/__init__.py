@@ -1,0 +1,1 @@
+"""What every door is built from: verbs, routes, commands and console pages."""

@@ -1,0 +1,233 @@
+"""The base of every console page: stock lists, and detail pages that only verbs can change."""
+
+from collections.abc import Callable, Iterator
+from functools import cached_property
+from typing import Any, ClassVar, NoReturn, TypeVar
+
+from django.contrib import admin, messages
+from django.core.exceptions import PermissionDenied
+from django.core.paginator import Paginator
+from django.db.models import Model, QuerySet
+from django.http import Http404, HttpRequest, HttpResponse
+from django.http.response import HttpResponseBase
+from django.shortcuts import redirect
+from django.template.response import TemplateResponse
+from django.urls import URLPattern, path, reverse
+from django.utils.text import capfirst
+from django.utils.translation import gettext_lazy as _
+from django.views import View
+
+from audit.doors import scope
+from audit.doors.forms import VerbForm
+from audit.models import Workspace
+from audit.people.roles import READERS, Role
+
+COUNTED_MOST = 10_000
+
+
+def page_url(row: Model, action: str = "change") -> str:
+    return reverse(f"admin:{row._meta.app_label}_{row._meta.model_name}_{action}", args=[row.pk])
+
+
+class CappedPaginator(Paginator):
+    """Counting a million rows would cost more than showing a page of them."""
+
+    @cached_property
+    def count(self) -> int:
+        rows: Any = self.object_list
+        return int(rows.order_by().values("pk")[:COUNTED_MOST].count())
+
+    @property
+    def is_capped(self) -> bool:
+        return self.count == COUNTED_MOST
+
+
+class WorkspaceFilter(admin.SimpleListFilter):
+    title = _("workspace")
+    parameter_name = "workspace"
+
+    def lookups(self, request: HttpRequest, model_admin: Any) -> list[tuple[str, str]]:
+        return [(w.pk, w.name) for w in scope.workspaces(request, *model_admin.seen_by)]
+
+    def queryset(self, request: HttpRequest, queryset: QuerySet) -> QuerySet:
+        return queryset.filter(workspace=self.value()) if self.value() else queryset
+
+
+class OpenFilter(admin.SimpleListFilter):
+    """A queue shows what is waiting unless asked for more."""
+
+    title = _("state")
+    parameter_name = "show"
+    usual = _("Waiting")
+
+    def lookups(self, request: HttpRequest, model_admin: Any) -> list[tuple[str, Any]]:
+        return [("closed", _("Closed")), ("all", _("All"))]
+
+    def choices(self, changelist: Any) -> Iterator[Any]:
+        waiting, *others = super().choices(changelist)
+        yield {**waiting, "display": self.usual}
+        yield from others
+
+    def queryset(self, request: HttpRequest, queryset: QuerySet) -> QuerySet:
+        if self.value() == "all":
+            return queryset
+        return queryset.filter(closed_at__isnull=self.value() != "closed")
+
+
+class ConsoleAdmin(admin.ModelAdmin):
+    """The stock add, change, delete and history views would write or read around the verbs.
+
+    So none of them runs. A subclass gives `detail`, and may give `add` and `actions_on_one`.
+    """
+
+    seen_by: ClassVar[tuple[Role, ...]] = READERS
+    added_by: ClassVar[tuple[Role, ...]] = ()
+    actions_on_one: ClassVar[tuple[str, ...]] = ()  # methods, each served at <pk>/<name>/
+    purpose: Any = ""
+    when_empty: Any = ""
+
+    actions = None
+    change_list_template = "console/list.html"
+    list_filter: ClassVar[Any] = [WorkspaceFilter]
+    list_per_page = 50
+    list_max_show_all = 0
+    ordering = ["-pk"]
+    paginator = CappedPaginator
+    show_facets = admin.ShowFacets.NEVER
+    show_full_result_count = False
+
+    def detail(self, request: HttpRequest, row: Any) -> HttpResponse:
+        raise Http404
+
+    def add(self, request: HttpRequest) -> HttpResponse:
+        raise Http404
+
+    def prepare_rows(self, request: HttpRequest, rows: list[Any]) -> None:
+        """A subclass may add to a list's rows what is cheaper to find for the whole page."""
+
+    def get_changelist_instance(self, request: HttpRequest) -> Any:
+        listing = super().get_changelist_instance(request)
+        self.prepare_rows(request, list(listing.result_list))  # which keeps the rows that it read
+        return listing
+
+    def get_queryset(self, request: HttpRequest) -> QuerySet:
+        rows = super().get_queryset(request)
+        return rows.filter(workspace__in=scope.workspace_ids(request, *self.seen_by))
+
+    def lookup_allowed(self, lookup: str, value: str, request: HttpRequest | None = None) -> bool:
+        """A typed URL could otherwise filter by any column, and so read it."""
+        for offered in self.list_filter:
+            name = getattr(offered, "parameter_name", offered)
+            if lookup in (name, *(f"{name}__{how}" for how in ("exact", "gte", "lt", "isnull"))):
+                return True
+        return False
+
+    def has_module_permission(self, request: HttpRequest) -> bool:
+        return self.has_view_permission(request) or self.has_add_permission(request)
+
+    def has_view_permission(self, request: HttpRequest, obj: Any = None) -> bool:
+        return bool(scope.workspace_ids(request, *self.seen_by))
+
+    def has_add_permission(self, request: HttpRequest) -> bool:
+        return bool(scope.workspace_ids(request, *self.added_by))
+
+    def has_change_permission(self, request: HttpRequest, obj: Any = None) -> bool:
+        return False
+
+    def has_delete_permission(self, request: HttpRequest, obj: Any = None) -> bool:
+        return False
+
+    def get_urls(self) -> list[URLPattern]:
+        def route(pattern: str, view: Callable[..., HttpResponse], name: str) -> URLPattern:
+            name = f"{self.opts.app_label}_{self.opts.model_name}_{name}"
+            return path(pattern, self.admin_site.admin_view(view), name=name)
+
+        on_one = {"change": self.detail} | {n: getattr(self, n) for n in self.actions_on_one}
+        return [
+            route("", self.changelist_view, "changelist"),
+            route("add/", self._add, "add"),
+            *(route(f"<int:pk>/{n}/", self._on_one(view), n) for n, view in on_one.items()),
+        ]
+
+    def changelist_view(self, request: HttpRequest, extra_context: Any = None) -> HttpResponse:
+        context = {"title": capfirst(self.opts.verbose_name_plural), "page": self}
+        return super().changelist_view(request, context | (extra_context or {}))
+
+    def show(self, request: HttpRequest, template: str, title: Any, **context: Any) -> HttpResponse:
+        shared = {"title": title, "opts": self.opts, "has_list": self.has_view_permission(request)}
+        return TemplateResponse(
+            request, template, self.admin_site.each_context(request) | shared | context
+        )
+
+    def show_form(
+        self, request: HttpRequest, form: VerbForm, title: Any, button: Any, **context: Any
+    ) -> HttpResponse:
+        return self.show(request, "console/form.html", title, form=form, button=button, **context)
+
+    def done(self, request: HttpRequest, message: Any, then: Model | None = None) -> HttpResponse:
+        messages.success(request, message)
+        listing = f"admin:{self.opts.app_label}_{self.opts.model_name}_changelist"
+        return redirect(page_url(then) if then else listing)
+
+    def require(self, request: HttpRequest, row: Any, *roles: Role) -> None:
+        """Checks a role before a form is shown, so that nobody fills one in only to be refused."""
+        if not scope.holds(request, row.workspace_id, *roles):
+            raise PermissionDenied
+
+    def _add(self, request: HttpRequest) -> HttpResponse:
+        if not self.has_add_permission(request):
+            raise PermissionDenied
+        return self.add(request)
+
+    def _on_one(
+        self, view: Callable[[HttpRequest, Any], HttpResponse]
+    ) -> Callable[..., HttpResponse]:
+        def scoped(request: HttpRequest, pk: int) -> HttpResponse:
+            for row in self.get_queryset(request).filter(pk=pk):
+                return view(request, row)
+            raise Http404
+
+        return scoped
+
+
+# Console pages that are no list of rows, such as "Try the gate".
+
+PAGES: list[type["ConsolePage"]] = []
+Page = TypeVar("Page", bound=type["ConsolePage"])
+
+
+def register_page(page: Page) -> Page:
+    """Have the admin site serve a page and, if it has a title, list it in its app's menu."""
+    PAGES.append(page)
+    return page
+
+
+class ConsolePage(View):
+    name: ClassVar[str]  # reversed as admin:NAME
+    route: ClassVar[str]  # under /admin/. It begins with the app whose menu lists the page
+    title: ClassVar[Any] = None
+    seen_by: ClassVar[tuple[Role, ...]] = READERS
+
+    @classmethod
+    def is_open_to(cls, request: HttpRequest) -> bool:
+        return bool(scope.workspace_ids(request, *cls.seen_by))
+
+    def dispatch(self, request: HttpRequest, *args: Any, **kwargs: Any) -> HttpResponseBase:
+        if not self.is_open_to(request):
+            raise PermissionDenied
+        return super().dispatch(request, *args, **kwargs)
+
+    def http_method_not_allowed(self, request: HttpRequest, *args: Any, **kwargs: Any) -> NoReturn:
+        raise Http404  # as on the console's other pages
+
+    def show(self, template: str, **context: Any) -> HttpResponse:
+        shared = admin.site.each_context(self.request) | {"title": self.title}
+        return TemplateResponse(self.request, template, shared | context)
+
+    def chosen_workspace(self) -> tuple[Workspace, list[Workspace]]:
+        """The workspace whose tab is open, and all the workspaces that have a tab."""
+        mine = list(scope.workspaces(self.request, *self.seen_by))
+        for workspace in mine:
+            if workspace.pk == self.request.GET.get("workspace", mine[0].pk):
+                return workspace, mine
+        raise Http404

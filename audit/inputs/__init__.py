@@ -1,1 +1,0 @@
-"""How input reaches a verb: the `@verb` decorator, kinds of text, files and REST routes."""

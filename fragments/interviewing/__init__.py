@@ -1,0 +1,1 @@
+"""What the interview verbs in `discovery/interviews.py` are built from, and their pages."""

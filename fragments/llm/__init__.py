@@ -1,1 +1,0 @@
-"""Optional help from a language model. It drafts notes for reviewers, and decides nothing."""

@@ -1,0 +1,1 @@
+"""Signing in: passwords, second factors, and a provider's sign-on."""

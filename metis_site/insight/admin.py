@@ -1,0 +1,145 @@
+"""Console pages for insight, for finding patterns in a log, and for where to ask."""
+
+from typing import Any
+
+from django import forms
+from django.contrib import messages
+from django.core.paginator import Paginator
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect
+from django.utils.translation import gettext_lazy as _
+
+from audit.doors import scope
+from audit.doors.forms import LinesField, VerbForm
+from audit.doors.pages import ConsolePage, register_page
+from audit.people.roles import READERS
+from audit.refusals import Refusal
+from fragments.discovery.logs import MOST_BYTES
+from fragments.discovery.patterns import ASKERS
+from fragments.models import Pattern, Question
+from metis_site.insight import figures, logs, topics
+from retrieval.admin.trial import trial_query
+from retrieval.escalations import OVERSEERS
+
+# The insight page.
+
+
+@register_page
+class InsightPage(ConsolePage):
+    name, route, title = "insight", "metis_site/tally/", _("Insight")
+    seen_by = OVERSEERS
+
+    def get(self, request: HttpRequest) -> HttpResponse:
+        workspace, mine = self.chosen_workspace()
+        shown = figures.of_workspace(workspace.pk)
+        shown["gaps"] = [
+            (gap, trial_query(workspace, {**gap.situation, "risk_class": "low"}))
+            for gap in shown["gaps"]
+        ]
+        return self.show(
+            "insight/insight.html",
+            workspace=workspace,
+            workspaces=mine,
+            may_read=scope.holds(request, workspace.pk, *READERS),
+            **shown,
+        )
+
+
+# The console pages that find patterns in a log, and that list where to ask.
+
+TOPICS_SHOWN = 25
+
+
+class LogForm(VerbForm):
+    file = forms.FileField(
+        label=_("The log"),
+        help_text=_("CSV, TSV, XLSX or JSON Lines, with a row for each moment or job."),
+    )
+    action = forms.CharField(
+        label=_("The action"),
+        help_text=_("Its column, and the value there when it was taken, as Eased off=yes."),
+    )
+    include = LinesField(
+        label=_("Columns to include"),
+        help_text=_(
+            "One on each line: columns of words or codes that name nobody, such as Material. "
+            "Their values may then be shown and kept."
+        ),
+    )
+    ignore = LinesField(
+        label=_("Columns to ignore"),
+        help_text=_(
+            "One on each line: any that follow from the action, or could point to a person."
+        ),
+    )
+    procedure = forms.CharField(label=_("The procedure that it departs from"), required=False)
+    sheet = forms.CharField(label=_("The sheet, if there are several"), required=False)
+
+
+@register_page
+class TopicsPage(ConsolePage):
+    name, route, title = "where_to_ask", "fragments/where-to-ask/", _("Where to ask")
+    seen_by = ASKERS
+
+    def get(self, request: HttpRequest) -> HttpResponse:
+        workspace, mine = self.chosen_workspace()
+        dismissed = "dismissed" in request.GET
+        found = topics.list_topics(scope.actor_in(request, workspace), dismissed=dismissed)
+        page = Paginator(found, TOPICS_SHOWN).get_page(request.GET.get("page"))
+        patterns = _by_ref(Pattern, workspace.pk, [topic.pattern_id for topic in page])
+        questions = _by_ref(Question, workspace.pk, [topic.question_id for topic in page])
+        return self.show(
+            "discovery/topics.html",
+            workspace=workspace,
+            workspaces=mine,
+            dismissed=dismissed,
+            page=page,
+            rows=[(t, patterns.get(t.pattern_id), questions.get(t.question_id)) for t in page],
+        )
+
+    def post(self, request: HttpRequest) -> HttpResponse:
+        actor, sent = scope.actor_in(request, self.chosen_workspace()[0]), request.POST
+        try:
+            if "restore" in sent:
+                topic = topics.restore_topic(actor, topic_id=sent["restore"])
+                messages.success(request, _("Back on the list: %s") % topic.title)
+            else:
+                topic = topics.dismiss_topic(
+                    actor, topic_id=sent.get("dismiss", ""), reason=sent.get("reason", "")
+                )
+                messages.success(request, _("Dismissed: %s") % topic.title)
+        except Refusal as refusal:
+            messages.error(request, str(refusal))
+        return redirect(request.get_full_path())
+
+
+@register_page
+class DiscoverPage(ConsolePage):
+    name, route, title = "discover", "fragments/discover/", _("Find patterns in a log")
+    seen_by = ASKERS
+
+    def get(self, request: HttpRequest) -> HttpResponse:
+        form = LogForm(request, files=request.FILES or None)
+        form.choose_workspace(scope.workspaces(request, *self.seen_by))
+        found = form.attempt(
+            lambda: logs.discover(
+                scope.actor_in(request, form.cleaned_data["workspace"]),
+                name=form.cleaned_data["file"].name,
+                data=form.cleaned_data["file"].read(MOST_BYTES + 1),
+                **form.given("action", "include", "ignore", "procedure", "sheet"),
+            )
+        )
+        refs = [one.pattern_id for one in found.patterns] if found else []
+        rows = _by_ref(Pattern, form.cleaned_data["workspace"].pk, refs) if refs else {}
+        return self.show(
+            "discovery/discover.html", form=form, found=found, patterns=[*map(rows.get, refs)]
+        )
+
+    post = get
+
+
+def _by_ref(model: Any, workspace_id: str, refs: list[str | None]) -> dict[str | None, Any]:
+    numbers = [model.number_in(ref) for ref in refs if ref]
+    return {
+        row.ref: row for row in model.objects.filter(workspace=workspace_id, number__in=numbers)
+    }

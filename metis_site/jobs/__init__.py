@@ -1,1 +1,0 @@
-"""Work that is done off the caller's path, and the periodic sweep."""

@@ -1,1 +1,0 @@
-"""What serves every page: the admin site, signing in, and middleware."""

@@ -1,1 +1,0 @@
-"""The worker's page, at `/my/`."""

@@ -1,0 +1,1 @@
+"""The worker's pages, at `/my/`, and their languages."""

@@ -1,1 +1,0 @@
-"""What workers read about a machine, and how they find it."""
