@@ -118,7 +118,7 @@ def test_only_a_readable_number_outside_the_range_rules_an_exclusion_out(plant, 
     assert bool(plant.served(environmental_conditions={"t": reading})) == served
 
 
-def test_numbers_share_an_escalation_by_the_side_they_fall_on(plant):
+def test_numbers_share_an_escalation_by_the_side_they_fall_on(plant, near_misses_hold):
     plant.in_use(context={**PUMP, "environmental_conditions": {"t": WARM}})
     asked = [
         plant.ask(environmental_conditions={"t": t}) for t in (81, "200 °F", 20, 59.5, "?", 72)
