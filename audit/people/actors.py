@@ -14,7 +14,7 @@ LOCAL_AGENT = "agent:local"
 RESERVED = frozenset({METIS, OUTSIDER, OPERATOR, LOCAL_AGENT, "service:coordinator"})
 
 # Whoever runs a process on the site's own files needs no grant. None of these roles votes.
-_TRUSTED = {
+TRUSTED_ROLES = {
     OPERATOR: frozenset({Role.ADMIN, Role.AUDITOR, Role.CAPTURE}),
     LOCAL_AGENT: frozenset({Role.AGENT, Role.CAPTURE, Role.RELAY}),
     METIS: frozenset({Role.AUDITOR}),
@@ -54,7 +54,7 @@ class Actor:
 
     @classmethod
     def _trusted(cls, workspace: Workspace, uri: str, channel: Channel) -> "Actor":
-        return cls(workspace, Participant.objects.ensure(uri), channel, _TRUSTED[uri])
+        return cls(workspace, Participant.objects.ensure(uri), channel, TRUSTED_ROLES[uri])
 
     @property
     def uri(self) -> str:

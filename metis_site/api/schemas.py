@@ -66,7 +66,12 @@ def for_models(schema: dict[str, Any]) -> dict[str, Any]:
     return kept
 
 
-def undescribed(schema: dict[str, Any]) -> dict[str, Any]:
-    if "anyOf" in schema:
-        return {"anyOf": [*map(undescribed, schema["anyOf"])]}
-    return {name: value for name, value in schema.items() if name != "description"}
+def in_brief(schema: dict[str, Any]) -> dict[str, Any]:
+    """A field from `for_models` with no descriptions, and as text if it is text or a list."""
+    if branches := [in_brief(one) for one in schema.get("anyOf", ())]:
+        return _TEXT if branches[0] == _TEXT else {"anyOf": branches}
+    return {
+        name: in_brief(value) if name == "items" else value
+        for name, value in schema.items()
+        if name != "description"
+    }

@@ -3,7 +3,7 @@
 import asyncio
 import contextvars
 import json
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Set
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from typing import Any, TypeVar
@@ -17,6 +17,7 @@ from mcp.shared.exceptions import MCPError
 
 from audit.db.upkeep import database_unavailable
 from audit.doors.files import parse_json
+from audit.people.roles import Role
 from audit.refusals import InvalidInput, Refusal, quoted, suggestion
 from fragments.taxonomy import describe_taxonomy
 from metis_site import release
@@ -33,15 +34,24 @@ INSTRUCTIONS = (
 Context = ServerRequestContext[Any, Any]
 # Gives a verb its first argument, from the request, the tool and the `workspace` argument.
 Identify = Callable[[Context, Tool, Any], Any]
+# Gives the roles that the caller holds, in any of their workspaces.
+FindRoles = Callable[[Context], Set[Role]]
 # Each thread keeps a database connection, so they are few and they last. Further calls queue.
 _threads = ThreadPoolExecutor(THREADS, thread_name_prefix="metis-mcp")
 
 Outcome = TypeVar("Outcome")
 
 
-def build_server(identify: Identify, tools: Mapping[str, Tool]) -> Server[Any]:
+def build_server(
+    identify: Identify, find_roles: FindRoles, tools: Mapping[str, Tool]
+) -> Server[Any]:
     async def list_tools(context: Context, params: object) -> types.ListToolsResult:
-        return types.ListToolsResult(tools=[_listing(tool) for tool in tools.values()])
+        try:
+            held = await run_in_thread(lambda: find_roles(context))
+        except Refusal as refusal:
+            raise MCPError(types.INTERNAL_ERROR, str(refusal)) from refusal
+        allowed = (tool for tool in tools.values() if not held.isdisjoint(tool.roles))
+        return types.ListToolsResult(tools=[_listing(tool) for tool in allowed])
 
     async def call_tool(
         context: Context, params: types.CallToolRequestParams

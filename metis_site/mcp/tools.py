@@ -9,22 +9,25 @@ from audit.chain import reading, verification
 from audit.doors.files import parse_json
 from audit.doors.verbs import PAGE_SIZE, as_json, declared_input, declared_result
 from audit.people import callers
+from audit.people.roles import LISTERS, READERS, Role
 from audit.refusals import InvalidInput
 from fragments import answering, capture, endogenous, library
 from fragments.lookup import suggestions
 from fragments.stores.passages import size_of
-from metis_site.api.schemas import for_models, schema_of, undescribed
+from metis_site.api.schemas import for_models, in_brief, schema_of
 from retrieval import broker, escalations, outcomes, overview
 from retrieval.broker import DEFAULT_MAX_CHARS
 from review import contests
 
-_WORKSPACE = {"type": "string", "description": "Its id, if you have several."}
+_TEXT = {"type": "string"}
+_EVERYONE = tuple(Role)
 
 
 @dataclass(frozen=True)
 class Tool:
     name: str
     verb: Callable[..., Any]
+    roles: tuple[Role, ...]  # those that it is listed for. The verb itself checks each call
     description: str
     read_only: bool = False
     destructive: bool = False
@@ -34,17 +37,18 @@ class Tool:
     also_requires: tuple[str, ...] = ()
     rest: str = ""  # how to get what a reply has no room for, unless it is by `offset`
     newest_last: bool = False
-    context_as_in: str = ""  # the tool that describes the same fields, which are long to repeat
+    # Said in place of a full schema of the context's fields, which is long to repeat.
+    context_in_brief: str = ""
 
     @cached_property
     def input_schema(self) -> dict[str, Any]:
         schema = for_models(schema_of(declared_input(self.verb), "validation"))
-        if self.context_as_in:
+        if self.context_in_brief:
             context = schema["properties"]["context"]
-            context["description"] += f" Its fields are as in {self.context_as_in}."
-            context["properties"] = {n: undescribed(s) for n, s in context["properties"].items()}
+            context["description"] = self.context_in_brief
+            context["properties"] = {n: in_brief(s) for n, s in context["properties"].items()}
         return schema | {
-            "properties": schema["properties"] | {"workspace": _WORKSPACE},
+            "properties": schema["properties"] | {"workspace": _TEXT},
             "required": [*schema.get("required", ()), *self.also_requires],
         }
 
@@ -81,6 +85,7 @@ _TOOLS = (
     Tool(
         "retrieve_guidance",
         broker.retrieve_guidance,
+        (Role.AGENT,),
         "Call before each action, with the situation as it is now, to get the approved know-how "
         "that applies. Follow verdict: go, check (a person makes the human_checks), wait or stop. "
         "To start a task with procedures, facts and past cases too, use agent_memory_context. "
@@ -89,15 +94,17 @@ _TOOLS = (
     Tool(
         "agent_memory_context",
         broker.agent_memory_context,
+        (Role.AGENT,),
         "Call when starting a task, to get the procedures, facts and past cases that best match "
         "it, beside the approved know-how and the checks that a person must make. It fits "
         "max_chars (24000 by default); for what is omitted, use read_memory. For know-how alone, "
         "use retrieve_guidance. Records the situation and the answer, and may open an escalation.",
-        context_as_in="retrieve_guidance",
+        context_in_brief="The situation now, as in retrieve_guidance.",
     ),
     Tool(
         "read_memory",
         broker.read_memory,
+        (Role.AGENT,),
         "Call to search the procedures, facts and past cases, or to read one whole by item_id, a "
         "page at a time. Read all parts of a procedure before you follow it. It gives no "
         "know-how: for that, use retrieve_guidance. Records which items you were given.",
@@ -105,6 +112,7 @@ _TOOLS = (
     Tool(
         "suggest_context",
         suggestions.suggest_context,
+        (Role.AGENT, Role.CAPTURE, *READERS),
         "Call with a person's own words to learn the plant's names for what they describe. "
         "context has the sure fields; ask the person which of the candidates hold. Then add a "
         "risk_class and call retrieve_guidance. It gives no guidance. Records nothing.",
@@ -113,6 +121,7 @@ _TOOLS = (
     Tool(
         "check_escalation",
         escalations.check_escalation,
+        (Role.AGENT, *escalations.OVERSEERS),
         "Call every minute or so while the verdict is wait, with the escalation_task_id, to learn "
         "the verdict now, and follow next_step. It gives no guidance: for that, call "
         "retrieve_guidance again with the very same situation. Records nothing.",
@@ -122,23 +131,26 @@ _TOOLS = (
     Tool(
         "report_outcome",
         outcomes.report_outcome,
+        (Role.AGENT,),
         "Call once for each fragment that a retrieval served you, when you know what came of it. "
-        "Report harm at once. For a person's objection, use contest_fragment. Records the outcome "
-        "for reviewers to weigh; harm, or a run of no_effect, opens a review.",
+        "Report harm at once. Records the outcome for reviewers to weigh; harm, or a run of "
+        "no_effect, opens a review.",
     ),
     Tool(
         "propose_fragment",
         endogenous.propose_fragment,
-        "Call when your own runs show a pattern, several times, that no guidance covers. For "
-        "something that a worker did, use submit_observation. Records it for reviewers, who hold "
-        "it to a higher bar; it is not served until they approve it. Only a few a day are taken. "
-        "An exact retry is safe.",
-        context_as_in="submit_observation",
+        (Role.AGENT,),
+        "Call when your own runs show a pattern, several times, that no guidance covers. It is "
+        "not for what a worker did. Records it for reviewers, and it is not served until they "
+        "approve it. Only a few a day are taken. An exact retry is safe.",
+        context_in_brief="Where it applies, with fields as in retrieve_guidance. A reading may be "
+        "a range of min, max and unit. Each exclusion is a partial context. Dates are ISO 8601.",
         idempotent=True,
     ),
     Tool(
         "list_tacit_memory",
         library.list_tacit_memory,
+        LISTERS,
         "Call to learn what know-how is in use and which context fields it depends on. It gives "
         "titles and conditions, which are not guidance: for that, use retrieve_guidance. "
         "Records nothing.",
@@ -147,6 +159,7 @@ _TOOLS = (
     Tool(
         "describe_workspace",
         overview.describe_workspace,
+        _EVERYONE,
         "Call once to get your bearings: counts of fragments and whispers, the reviewers, and "
         "whether the record verifies (a long one, since its last checkpoint). For the fragments "
         "themselves, use list_tacit_memory. Records nothing.",
@@ -157,16 +170,18 @@ _TOOLS = (
     Tool(
         "submit_observation",
         capture.submit_observation,
+        (Role.CAPTURE, Role.WORKER),
         "Call when a worker did something that the procedure does not describe. Returns one "
-        "question to put to them; pass on their reply with answer_whisper. To object to existing "
-        "guidance, use contest_fragment. Records the observation and the question, and stores "
-        "no fragment. An exact retry is safe while the question waits.",
+        "question for them, which a relay answers with answer_whisper. It is not for objecting to "
+        "guidance. Records the observation and the question, and stores no fragment. An exact "
+        "retry is safe while the question waits.",
         idempotent=True,
         also_requires=("worker",),
     ),
     Tool(
         "list_pending_whispers",
         capture.list_pending_whispers,
+        (Role.RELAY, Role.WORKER),
         "Call to find the questions that wait for a worker, oldest first. Show each only to the "
         "worker it names, and pass on their reply with answer_whisper. Records nothing.",
         read_only=True,
@@ -174,6 +189,7 @@ _TOOLS = (
     Tool(
         "answer_whisper",
         answering.answer_whisper,
+        (Role.RELAY, Role.WORKER),
         "Call to pass on a worker's own answer and consent; never answer for them. Any answer "
         "closes the whisper, so do not call it for one they will come back to. Find ids with "
         "list_pending_whispers. Records the answer and that you relayed it. Confirm or correct "
@@ -184,15 +200,16 @@ _TOOLS = (
     Tool(
         "contest_fragment",
         contests.contest_fragment,
+        (Role.RELAY, Role.WORKER, Role.REVIEWER),
         "Call to pass on a person's objection to a fragment, or its contributor's withdrawal, "
-        "which is final. For a new practice, use submit_observation. Records the contest and "
-        "that you relayed it, and opens or joins a review.",
+        "which is final. Records the contest and that you relayed it, and opens or joins a review.",
         destructive=True,
         also_requires=("raised_by",),
     ),
     Tool(
         "audit_verify",
         verification.verify_chain,
+        _EVERYONE,
         "Call to check that the record is whole: every hash link, and the ledger file against "
         "the database. A failed check is a normal result. It reads the whole chain; for the "
         "latest entries, use audit_tail. Records nothing.",
@@ -203,6 +220,7 @@ _TOOLS = (
     Tool(
         "audit_tail",
         reading.tail,
+        _EVERYONE,
         "Call to see the newest entries on the record, newest last, such as the one for your "
         "last call. To check the record, use audit_verify. Records nothing.",
         rest="A reviewer or auditor can read older entries with `metis audit read`.",
@@ -216,6 +234,7 @@ TOOLS = {tool.name: tool for tool in _TOOLS}
 LIST_WORKSPACES = Tool(
     "list_workspaces",
     callers.list_workspaces,
+    _EVERYONE,
     "Call first if you may have several workspaces, to learn their ids and your roles in each; "
     "then give one as workspace. For what is in one, use describe_workspace. Records nothing.",
     rest="GET /v1/workspaces lists them all.",

@@ -15,9 +15,9 @@ from mcp.server.transport_security import TransportSecuritySettings
 from starlette.responses import JSONResponse
 
 from audit.doors.files import REQUEST_LIMIT
-from audit.people.actors import Actor
-from audit.people.callers import CHAIN_WALKS, Caller, challenge_headers
-from audit.people.roles import Channel
+from audit.people.actors import LOCAL_AGENT, TRUSTED_ROLES, Actor
+from audit.people.callers import CHAIN_WALKS, Caller, challenge_headers, list_workspaces
+from audit.people.roles import Channel, Role
 from audit.people.workspaces import find_agents_workspace, find_workspace
 from audit.refusals import Refusal
 from metis_site.mcp.server import Context, build_server, mark_repeated_keys, run_in_thread
@@ -30,8 +30,17 @@ Receive = Callable[[], Awaitable[Scope]]
 Send = Callable[[Scope], Awaitable[None]]
 
 
-def _identify(context: Context, tool: Tool, workspace: Any) -> Any:
+def _caller(context: Context) -> Caller:
     caller: Caller = context.request.scope["metis.caller"]  # type: ignore[union-attr]
+    return caller
+
+
+def _roles(context: Context) -> set[Role]:
+    return {role for one in list_workspaces(_caller(context)) for role in one.your_roles}
+
+
+def _identify(context: Context, tool: Tool, workspace: Any) -> Any:
+    caller = _caller(context)
     if tool.walks_the_chain:
         CHAIN_WALKS.charge(caller)
     return caller if tool is LIST_WORKSPACES else caller.actor_in(workspace)
@@ -46,7 +55,7 @@ def _own_addresses() -> TransportSecuritySettings:
 class RemoteMcp:
     def __init__(self) -> None:
         self.manager = StreamableHTTPSessionManager(
-            build_server(_identify, {**TOOLS, LIST_WORKSPACES.name: LIST_WORKSPACES}),
+            build_server(_identify, _roles, {**TOOLS, LIST_WORKSPACES.name: LIST_WORKSPACES}),
             json_response=True,
             stateless=True,
             security_settings=_own_addresses(),
@@ -118,7 +127,9 @@ async def _messages(pipe: BinaryIO) -> AsyncIterator[str]:
 
 
 def serve_stdio(default_workspace: str | None) -> None:
-    server = build_server(LocalAgent(default_workspace), TOOLS)
+    server = build_server(
+        LocalAgent(default_workspace), lambda _: TRUSTED_ROLES[LOCAL_AGENT], TOOLS
+    )
     pipe = _private_input()
 
     async def run() -> None:

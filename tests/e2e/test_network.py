@@ -78,7 +78,17 @@ def test_remote_mcp_knows_its_caller_and_guards_its_door(site, url):
 
     tools, mine, whispers = over_http(url, key, look)
     local = {tool.name for tool in site.over_mcp(lambda client: client.list_tools()).tools}
-    assert (tools, mine[0]["your_roles"]) == (local | {"list_workspaces"}, ["agent"])
+    for_others = {
+        "submit_observation",
+        "list_pending_whispers",
+        "answer_whisper",
+        "contest_fragment",
+    }
+    assert (local - tools, tools - local) == (for_others, {"list_workspaces"})
+    assert mine[0]["your_roles"] == ["agent"]
+    site.run("member", "add", "agent:line", "--role", "agent", "capture")
+    more = over_http(url, key, lambda client: client.list_tools()).tools
+    assert {tool.name for tool in more} - tools == {"submit_observation"}
     assert "relay role" in whispers.content[0].text
 
     accept = {"Accept": "application/json, text/event-stream", "Content-Type": "application/json"}

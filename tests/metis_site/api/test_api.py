@@ -245,6 +245,20 @@ def test_each_role_gets_its_tools_and_no_others(busy, name):
             transaction.set_rollback(True)
     assert allowed == {t.name for t in EVERY_TOOL if name in DOORS[t.verb.__name__][1].split()}
 
+    # These were refused above only because the whisper and the contest were another person's.
+    in_person = {
+        "worker": {
+            "submit_observation",
+            "list_pending_whispers",
+            "answer_whisper",
+            "contest_fragment",
+        },
+        "reviewer": {"contest_fragment"},
+    }
+    held = getattr(busy, name).roles()
+    listed = {tool.name for tool in EVERY_TOOL if held & set(tool.roles)}
+    assert listed == allowed.union(*(in_person.get(role, ()) for role in held))
+
 
 def test_without_a_key_every_route_is_401_and_in_anothers_workspace_404(busy, client):
     other = Plant("wsp_other")

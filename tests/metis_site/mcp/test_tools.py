@@ -6,6 +6,7 @@ import json
 import jsonschema
 import pytest
 
+from audit.people.roles import Role
 from audit.refusals import InvalidInput
 from fragments import terms
 from metis_site.mcp import tools
@@ -32,12 +33,15 @@ def nodes(schema):
         yield from nodes(one)
 
 
-def test_names_descriptions_and_input_schemas_keep_to_their_budget():
+@pytest.mark.parametrize(("roles", "budget"), [({Role.AGENT}, 12_000), (set(Role), 19_000)])
+def test_names_descriptions_and_input_schemas_keep_to_their_budget(roles, budget):
     listed = [
         {"name": tool.name, "description": tool.description, "inputSchema": tool.input_schema}
         for tool in EVERY_TOOL
+        if roles & set(tool.roles)
     ]
-    assert len(json.dumps(listed)) <= 22_000
+    assert len(text := json.dumps(listed)) <= budget
+    assert [t.name for t in EVERY_TOOL if t.name in text] == [one["name"] for one in listed]
 
 
 def test_each_sdk_converts_every_schema():
