@@ -2,7 +2,7 @@
 
 import re
 import textwrap
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from datetime import datetime
 from typing import Annotated, Any, Literal
 
@@ -19,7 +19,7 @@ from audit.people.roles import Role
 from audit.refusals import Conflict, InvalidInput, NotFound, quoted, suggestion
 from fragments import events, model_help, storing
 from fragments.conditions.validation import ConditionsInput
-from fragments.interviewing import script, transcripts
+from fragments.interviewing import script, suggestions, transcripts
 from fragments.interviewing.access import (
     INTERVIEWERS,
     InterviewRecord,
@@ -28,6 +28,7 @@ from fragments.interviewing.access import (
     described,
     find,
     given_by,
+    is_worker,
     keep,
     new_interview,
     seen_by,
@@ -58,7 +59,7 @@ def start(
         if interview.pk is None:
             keep(record, interview)
             record.event(events.INTERVIEW_STARTED, interview.ref)
-    return described(interview)
+    return described(interview, actor)
 
 
 @verb
@@ -81,7 +82,7 @@ def answer(
             interview.answers[question] = said
             keep(record, interview)
             record.event(events.INTERVIEW_ANSWERED, interview.ref)
-    return described(interview)
+    return described(interview, actor)
 
 
 @verb
@@ -92,7 +93,7 @@ def finish(actor: Actor, /, *, interview_id: Id) -> InterviewRecord:
     with recording(actor) as record:
         interview = _guided(actor, interview_id)
         if interview.finished_at:
-            return described(interview)
+            return described(interview, actor)
         if (answers := interview.answers) != unlocked.answers:
             raise Conflict(_("An answer has just changed; read it, and finish again."))
         for question in script.questions(answers):
@@ -107,7 +108,7 @@ def finish(actor: Actor, /, *, interview_id: Id) -> InterviewRecord:
             context=context,
         )
         send_draft(record, interview, draft)
-    return described(interview)
+    return described(interview, actor)
 
 
 def _guided(actor: Actor, interview_id: str) -> Interview:
@@ -135,7 +136,6 @@ def _checked(interview: Interview, name: str, words: str) -> str:
 MOST_TURNS = 2_000
 MOST_PASSAGES = 30  # each is a page for the worker to read and consent to
 TURN_LENGTH = 900  # a longer speech is cut between sentences
-SPEAKERS_NAMED = 12
 
 _SENTENCE_END = re.compile(r"(?<=[.?!])\s+")
 
@@ -148,10 +148,14 @@ def _storable(text: str) -> str:
 Transcript = Annotated[str, Field(max_length=transcripts.TEXT_LIMIT), AfterValidator(_storable)]
 
 
+class BroughtIn(InterviewRecord):
+    left_out: list[transcripts.Label]  # those whose words were dropped, as another speaker's
+
+
 class Turn(Result):
     turn: int
     asked: str
-    said: str
+    said: str  # empty for the interviewer once it is marked
     is_marked: bool
     suggested: Category | None = None
     suggested_by: str | None = None  # the model's name, unless it was cue words
@@ -163,19 +167,22 @@ def bring_in(
     /,
     *,
     worker: Worker,
-    transcript: Annotated[Transcript, Field(description="Plain text or WebVTT.")],
-    speaker: Annotated[Name | None, Field(description="The worker's name in it.")] = None,
+    transcript: Annotated[Transcript, Field(description="Text, VTT, SRT or WhisperX's JSON.")],
+    speaker: Annotated[Name | list[Name] | None, Field(description="The worker's labels.")] = None,
+    just_words: Annotated[list[Name] | None, Field(description="Labels such as First.")] = None,
     topic: Topic = None,
     context: ConditionsInput | None = None,
     model_may_read: Annotated[bool, Field(description="Only if the worker agrees.")] = False,
-) -> InterviewRecord:
+) -> BroughtIn:
     """Keep what one worker said in a transcript, and what they were asked. The rest is dropped."""
     actor.require(*INTERVIEWERS)
     if worker.lower() == actor.participant.folded_uri:
         raise InvalidInput("is you; share your own know-how from your own page.", field="worker")
     if model_may_read and not model_help.is_set_up():
         raise InvalidInput("is set, but this site has no model.", field="model_may_read")
-    turns = turns_of(transcripts.speaker_turns(transcript), speaker)
+    found = transcripts.read(transcript)
+    own, words = _chosen(found, [speaker] if isinstance(speaker, str) else speaker, just_words)
+    turns = _turns(found.joined(words), own)
     given = {"is_transcript": True, "topic": topic or "", "context": context or {}, "turns": turns}
     with recording(actor) as record:
         interview = new_interview(record, actor, worker, **given)
@@ -183,7 +190,8 @@ def bring_in(
             interview.model_reads_from = 0 if model_may_read else None
             keep(record, interview)
             record.event(events.INTERVIEW_STARTED, interview.ref)
-    return described(interview)
+    left_out = [one for one in found.labels if one.label not in own | words]
+    return BroughtIn(**dict(described(interview, actor)), left_out=left_out)
 
 
 @verb
@@ -192,12 +200,15 @@ def list_turns(actor: Actor, /, *, interview_id: Id) -> list[Turn]:
     interview = find(actor, interview_id)
     listed = []
     for number, turn in enumerate(interview.turns, 1):
+        if number in interview.marked and not is_worker(actor, interview):
+            listed.append(Turn(turn=number, asked=turn["asked"], said="", is_marked=True))
+            continue
         by_model = interview.suggested.get(str(number))
         listed.append(
             Turn(
                 turn=number,
                 is_marked=number in interview.marked,
-                suggested=by_model or transcripts.by_cue_words(turn["said"]),
+                suggested=by_model or suggestions.by_cue_words(turn["said"]),
                 suggested_by=interview.suggested_by if by_model else None,
                 **turn,
             )
@@ -228,38 +239,41 @@ def mark_passage(
         interview.marked.append(turn)
         draft = InterviewDraft(account=account, context=context, category=category or "")
         send_draft(record, interview, draft)
-    return described(interview)
+    return described(interview, actor)
 
 
-def turns_of(speeches: list[transcripts.SpeakerTurn], speaker: str | None) -> list[dict[str, str]]:
-    chosen, turns, asked = _chosen(speeches, speaker), [], ""
+def _turns(speeches: list[transcripts.Speech], own: Collection[str]) -> list[dict[str, str]]:
+    turns, asked = [], ""
     for speech in speeches:
-        if speech.speaker != chosen:
+        if speech.label not in own:
             questions = [one for one in _SENTENCE_END.split(speech.words) if one.endswith("?")]
             asked = " ".join(questions)[-NOTE_LIMIT:] or asked
             continue
-        for said in _pieces(speech.words):
+        for said in filter(None, _pieces(speech.words)):
             turns.append({"asked": asked, "said": said})
             asked = ""
+    if not turns:
+        raise InvalidInput("says nothing in the transcript; choose another.", field="speaker")
     if len(turns) > MOST_TURNS:
         raise InvalidInput(f"has over {MOST_TURNS:,} turns; split it.", field="transcript")
     return turns
 
 
-def _chosen(speeches: list[transcripts.SpeakerTurn], speaker: str | None) -> str:
-    """Never guessed, or one person could be sent another's words."""
-    names = list(dict.fromkeys(speech.speaker for speech in speeches))
-    if not names:
+def _chosen(
+    found: transcripts.Transcript, speakers: list[str] | None, just_words: list[str] | None
+) -> tuple[set[str], set[str]]:
+    """The worker's labels, and those that are words. A choice between speakers is never guessed."""
+    if not found.speeches:
         raise InvalidInput("has no words in it; choose a file, or paste them.", field="transcript")
-    if speaker is None and len(names) == 1:
-        return names[0]
-    for name in sorted(names, key=lambda name: name != speaker):
-        if speaker and name.casefold() == speaker.casefold():
-            return name
-    if names == [""]:
-        raise InvalidInput("is given, but the transcript names nobody; clear it.", field="speaker")
-    choices = " or ".join(map(quoted, names[:SPEAKERS_NAMED]))
-    raise InvalidInput(f"must be the worker's name in the transcript: {choices}.", field="speaker")
+    if not speakers and just_words is None:
+        just_words = found.stray_labels
+    own, words = found.named(speakers or [], "speaker"), found.named(just_words or [], "just_words")
+    for both in own & words:
+        raise InvalidInput(f"has {quoted(both)}, who is the speaker too.", field="just_words")
+    own = own or {speech.label for speech in found.joined(words)}
+    if not speakers and len(own) > 1:
+        raise InvalidInput(f"must say which is the worker: {found.choices}.", field="speaker")
+    return own, words
 
 
 def _pieces(words: str) -> Iterator[str]:
@@ -409,13 +423,13 @@ def _refuse_mixed_credit(draft: InterviewDraft, attribution: Attribution) -> Non
 def list_interviews(actor: Actor, /) -> list[InterviewRecord]:
     """The open interviews in which the actor is the worker or the interviewer, newest first."""
     actor.require(Role.WORKER, *INTERVIEWERS)
-    return [described(interview) for interview in seen_by(actor).order_by("-number")]
+    return [described(interview, actor) for interview in seen_by(actor).order_by("-number")]
 
 
 @verb
 def show(actor: Actor, /, *, interview_id: Id) -> InterviewRecord:
     """An interview's questions, its answers so far, and where to resume."""
-    return described(find(actor, interview_id))
+    return described(find(actor, interview_id), actor)
 
 
 @verb
@@ -426,8 +440,7 @@ def discard(actor: Actor, /, *, interview_id: Id) -> Erased:
     """
     with recording(actor) as record:
         interview = find(actor, interview_id)
-        is_own = interview.worker == actor.participant.folded_uri
-        is_erased = close(record, interview, may_wait=is_own)
+        is_erased = close(record, interview, may_wait=is_worker(actor, interview))
         record.event(events.INTERVIEW_ERASED, interview.ref)
     erased = "The interview is erased, with any drafts that were not shared."
     return Erased(erased=is_erased, note=erased if is_erased else HELD)

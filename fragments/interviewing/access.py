@@ -63,8 +63,18 @@ def find(actor: Actor, interview_id: str) -> Interview:
     )
 
 
-def described(interview: Interview) -> InterviewRecord:
-    asked = [] if interview.is_transcript else questions(interview.answers)
+def is_worker(actor: Actor, interview: Interview) -> bool:
+    """Words that have gone to the worker as a draft are shown to nobody else.
+
+    They leave the interviewer's page when they are sent, and not when they are refused, so that
+    the page keeps no refused words and still does not say what the worker chose.
+    """
+    return interview.worker == actor.participant.folded_uri
+
+
+def described(interview: Interview, actor: Actor) -> InterviewRecord:
+    has_gone = interview.finished_at and not is_worker(actor, interview)
+    asked = [] if interview.is_transcript or has_gone else questions(interview.answers)
     steps = [
         Step(name=one.name, question=str(one.text), answer=interview.answers.get(one.name))
         for one in asked

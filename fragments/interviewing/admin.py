@@ -1,5 +1,6 @@
 """The interviewer's pages. Each shows only the interviews that this person holds."""
 
+import hashlib
 from typing import Any
 
 from django import forms
@@ -8,6 +9,7 @@ from django.core.paginator import Paginator
 from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect
 from django.urls import reverse
+from django.utils.html import format_html
 from django.utils.translation import gettext_lazy as _
 
 from audit.doors import files, scope
@@ -27,7 +29,12 @@ from fragments.models import Interview
 
 # The interviewer's forms.
 
-SPEAKERS_LISTED = 30
+LABELS_LISTED = 200
+_PARTS = {
+    "speaker": _("The worker"),
+    "other": _("Someone else: drop it"),
+    "just_words": _("Just words: the speaker before goes on"),
+}
 
 
 class StartForm(VerbForm):
@@ -55,24 +62,20 @@ class StartForm(VerbForm):
 
 class TranscriptForm(StartForm):
     file = forms.FileField(
-        label=_("File"), required=False, help_text=_("Text, DOCX or VTT, as from Teams or Zoom.")
+        label=_("File"), required=False, help_text=_("As Teams, Zoom, WhisperX or Word saves it.")
     )
     transcript = paragraph(_("Or paste the transcript"), rows=6, required=False)
-    speaker = forms.CharField(
-        label=_("Speaker"),
-        required=False,
-        help_text=_("The worker's name in the transcript. Leave it empty to be shown the names."),
-    )
     model_may_read = forms.BooleanField(
         label=_("The worker agrees that this site's model reads it, to suggest passages"),
         required=False,
     )
-    field_order = ["worker", "file", "transcript", "speaker"]
+    field_order = ["worker", "file", "transcript"]
 
     def __init__(self, request: HttpRequest) -> None:
         super().__init__(request, files=request.FILES or None)
         if not model_help.is_set_up():
             del self.fields["model_may_read"]
+        self.labels: dict[str, str] = {}  # by the name of its field
 
     def clean_file(self) -> None:
         """Its text goes in the box, so that nobody has to choose the file again after a refusal."""
@@ -84,21 +87,40 @@ class TranscriptForm(StartForm):
             self.data = self.data.copy()  # type: ignore[attr-defined]
             self.data["transcript"] = text
 
-    def clean_transcript(self) -> str:
-        """If the form comes back, its speakers are there to choose from."""
-        text: str = self.cleaned_data["transcript"]
-        names = dict.fromkeys(
-            one.speaker for one in transcripts.speaker_turns(text[: transcripts.TEXT_LIMIT])
-        )
-        if 1 < len(names) <= SPEAKERS_LISTED:
-            speaker = self.fields["speaker"]
-            speaker.widget = forms.RadioSelect(choices=[(name, name) for name in names])
-            speaker.help_text = ""
-        return text
+    def clean(self) -> dict[str, Any]:
+        """Nothing is kept until the interviewer has seen each label, and said whose it is."""
+        try:
+            found = transcripts.read(self.cleaned_data["transcript"][: transcripts.TEXT_LIMIT])
+        except (KeyError, Refusal):
+            return self.cleaned_data  # the field or the verb gives the cause
+        usual = dict.fromkeys(found.stray_labels, "just_words")
+        if usual:
+            usual[transcripts.UNKNOWN] = "speaker"
+        labels = found.labels[:LABELS_LISTED]
+        if [one.label for one in labels] in ([], [transcripts.UNKNOWN]):
+            return self.cleaned_data
+        self.data, is_new = self.data.copy(), False  # type: ignore[attr-defined]
+        for one in labels:
+            # The name comes from the label, so that no answer is carried over to another file's.
+            name = f"label_{hashlib.sha256(one.label.encode()).hexdigest()[:12]}"
+            self.labels[name] = one.label
+            self.fields[name] = forms.ChoiceField(
+                label=f"{one.label} ({one.count})", choices=_PARTS, widget=forms.RadioSelect
+            )
+            self.fields[name].help_text = format_html("“{}”", one.first_words)
+            if self.data.get(name) not in _PARTS:
+                self.data[name], is_new = usual.get(one.label, "other"), True
+        if is_new or not self._labels_of("speaker"):
+            raise forms.ValidationError(_("Say below which labels are the worker."))
+        return self.cleaned_data
 
     def arguments(self) -> dict[str, Any]:
-        names = [name for name in self.argument_names if name != "file"]
-        return self.given(*names) | {"transcript": self.cleaned_data["transcript"]}
+        names = [name for name in self.argument_names if name not in ("file", *self.labels)]
+        parts = {part: self._labels_of(part) for part in ("speaker", "just_words")}
+        return self.given(*names) | parts | {"transcript": self.cleaned_data["transcript"]}
+
+    def _labels_of(self, part: str) -> list[str]:
+        return [label for name, label in self.labels.items() if self.data[name] == part]
 
 
 class PassageForm(VerbForm):

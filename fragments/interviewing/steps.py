@@ -40,14 +40,15 @@ def step_page(request: HttpRequest, row: Interview, leave_to: str) -> HttpRespon
     if question and (request.method == "POST" or not row.finished_at):
         return _ask(request, row, question, leave_to)
     # The question is in the address, so that an old tab cannot answer another one.
-    if resume_at := described(row).next_question:
+    actor = scope.actor_in(request, row.workspace)
+    shown = described(row, actor)
+    if resume_at := shown.next_question:
         return redirect(f"{request.path}?question={resume_at}")
     form = VerbForm(request, bound="finish" in request.POST)
-    actor = scope.actor_in(request, row.workspace)
     finished = form.attempt(lambda: interviews.finish(actor, interview_id=row.ref))
     if finished:
         return redirect(request.path)
-    answers = [(one, _in_words(one, row.answers.get(name, ""))) for name, one in asked.items()]
+    answers = [(asked[s.name], _in_words(asked[s.name], s.answer or "")) for s in shown.steps]
     return {"interview": row, "form": form, "answers": answers}
 
 

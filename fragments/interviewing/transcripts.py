@@ -1,65 +1,118 @@
-"""Reads a transcript: who said what, and which turns may hold know-how."""
+"""Reads who said what from a transcript, as Teams, Zoom, WhisperX, Word and typists save one.
+
+Anything that is laid out like a speaker's name is a label, since people join meetings under any
+name. Only the interviewer says which labels are the worker, and which are just words.
+
+WebVTT is read here with the rest, because Teams also writes its cues into Word files and with
+times such as 0:0:5.1, which a WebVTT parser refuses.
+"""
 
 import html
-import logging
 import re
-import secrets
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass
-from typing import Any
+from itertools import groupby
 
-from django.conf import settings
-from django.db.models import QuerySet
-from django.template.loader import render_to_string
-
-from audit.chain.recording import recording
 from audit.doors import files
-from audit.people.actors import Actor
-from audit.refusals import InvalidInput, TooLarge
-from fragments import events, model_help
-from fragments.models import Interview
-from fragments.taxonomy import Category, category_named, describe_taxonomy, infer_category
-
-logger = logging.getLogger(__name__)
-
-# Reads who said what from a transcript, as Teams, Zoom, Word and typists save one.
-#
-# WebVTT is read here with the rest, because Teams also writes its cues into Word files and with
-# times such as 0:0:5.1, which a WebVTT parser refuses.
+from audit.doors.verbs import Result
+from audit.refusals import InvalidInput, TooLarge, quoted
 
 FILE_LIMIT = 10_000_000
 TEXT_LIMIT = 500_000
-UNKNOWN = "Unknown speaker"
+LABELS_NAMED = 12
+UNKNOWN = "Unknown speaker"  # the label of words that have none
 
 _TIME = r"\d{1,2}:\d{1,2}(?::\d{1,2})?(?:[.,]\d{1,3})?"
-_STAMP = rf"[\[(]?{_TIME}(?: ?[AP]M)?[\])]?"
-_NAME = r"[^\W\d][^:?!]{0,59}?"
+_STAMP = rf"[\[(]?{_TIME}(?: ?--?> ?{_TIME})?(?: ?[AP]M)?[\])]?"
+# Text copied from the screen of Teams spells its times out, in the reader's language.
+_SPELT_TIME = r"(?:\d{1,2} (?:ho|heu|Stu|godz|min|Min|[Ss]e[cgk])[^\W\d]{1,8} ?){1,3}"
 _CUE = re.compile(rf"{_TIME} ?--> ?{_TIME}")
 _CUE_ID = re.compile(r"\d+|[0-9a-f-]{36}\S*")  # Zoom counts, and Teams gives a UUID
-_VOICE = re.compile(r"<v(?:\.[^\s>]{1,60})?( [^<>]{0,200}|)>")
-_TAG = re.compile(rf"</?(?:[cibuv]|lang|ruby|rt)(?:[. ][^<>]{{0,200}})?>|<{_TIME}>")
-_NOTICE = re.compile(r".{0,80} (?:started|stopped) transcription")
-_ONLY_A_STAMP = re.compile(_STAMP)
-# "Ann Lee 0:04" in Teams, "[Ann Lee] 10:01:02" in Zoom's captions, "00:00:04 Speaker 1" in Word.
+_VOICE = re.compile(r"<v(?:\.[^\s>]{1,60})?( [^<>]{0,200}|)>|</v>")
+_TAG = re.compile(rf"</?(?:[cibu]|font|lang|ruby|rt)(?:[. ][^<>]{{0,200}})?>|<{_TIME}>")
+_NOTICE = re.compile(r"^.{0,80}\s(?:started|stopped) transcription$", re.MULTILINE)
+_ONLY_A_STAMP = re.compile(rf"(?:{_SPELT_TIME})?{_STAMP}")
+_LEADING_STAMP = re.compile(rf"(?:{_STAMP} )?")
+
+_NAME = r"(?P<name>[^:]{1,80}?)"
+# A label that starts a line: "[SPEAKER_00]: words" in WhisperX, "Ann Lee: words" in Zoom.
+_BRACKETED = re.compile(rf"(?:{_STAMP} )?\[{_NAME}\]: ?(?P<words>.*)")
+_TYPED = re.compile(
+    rf"(?:{_STAMP} )?{_NAME}(?: {_STAMP})? ?(?:(?<!\d):(?!//)|:(?!\d)|\uff1a) ?(?P<words>.*)"
+)
+# A label on a line of its own: in Zoom's captions, in Teams and in Word.
 _HEADINGS = (
     re.compile(rf"\[(?P<name>[^\]]{{1,80}})\] {_STAMP}"),
-    re.compile(rf"(?P<name>{_NAME}) {_STAMP}:?"),
-    re.compile(rf"{_STAMP} (?P<name>{_NAME})"),
+    re.compile(rf"{_NAME} (?:{_ONLY_A_STAMP.pattern}:?|{_SPELT_TIME})"),
+    re.compile(rf"{_STAMP} {_NAME}(?<![?!,])(?<!\w\w\.)"),
 )
-_LABELLED = re.compile(rf"(?:{_STAMP} )?(?P<name>{_NAME})(?: {_STAMP})? ?:(?: (?P<words>.*))?")
-_NOT_A_SPEAKER = re.compile(
-    r"note|nb|tip|warning|caution|example|important|rule|step \d+|date|time|duration|title|subject"
-    r"|topic|location|present|attendees|participants",
-    re.IGNORECASE,
-)
-_PARTICLES = {"van", "von", "de", "der", "den", "da", "di", "du", "la", "le", "bin", "al", "of"}
 
 
 @dataclass(frozen=True)
-class SpeakerTurn:
-    speaker: str  # empty where the transcript does not say
+class Speech:
+    label: str
     words: str
+    prefix: str = ""  # the label as it was written, where it could be the start of a sentence
+
+
+class Label(Result):
+    label: str
+    count: int
+    first_words: str
+
+
+@dataclass(frozen=True)
+class Transcript:
+    speeches: list[Speech]
+    has_cues: bool = False
+
+    @property
+    def labels(self) -> list[Label]:
+        """The commonest first."""
+        first = {one.label: one.words[:120] for one in reversed(self.speeches)}
+        counts = Counter(one.label for one in self.speeches).most_common()
+        return [Label(label=name, count=count, first_words=first[name]) for name, count in counts]
+
+    @property
+    def stray_labels(self) -> list[str]:
+        """In a transcript that names nobody, those such as "Remember:". In any other, none."""
+        labelled = [one for one in self.speeches if one.label != UNKNOWN]
+        counts = Counter(one.label for one in labelled)
+        if 2 * len(labelled) > len(self.speeches) or not all(one.prefix for one in labelled):
+            return []
+        # Captions that do name people start with a name, and their names recur.
+        starts_unnamed = self.has_cues and self.speeches[0].label == UNKNOWN
+        recurring = sum(count > 1 for count in counts.values())
+        return list(counts) if len(counts) == 1 or (starts_unnamed and recurring < 2) else []
+
+    def named(self, given: Collection[str], field: str) -> set[str]:
+        """The labels that the interviewer means. Case matters only where two differ by it."""
+        known, meant = [one.label for one in self.labels], set()
+        for name in given:
+            alike = [one for one in known if one.casefold() == name.strip("[]:").casefold()]
+            if name not in known and len(alike) != 1:
+                raise InvalidInput(f"is {quoted(name)}, but {self.choices}.", field=field)
+            meant.add(name if name in known else alike[0])
+        return meant
+
+    @property
+    def choices(self) -> str:
+        known = [one.label for one in self.labels[:LABELS_NAMED]]
+        if known == [UNKNOWN]:
+            return "the transcript names nobody"
+        return f"a label in the transcript is {' or '.join(map(quoted, known))}"
+
+    def joined(self, just_words: Collection[str] = ()) -> list[Speech]:
+        """What one person says without a break is one speech. Notes keep their paragraphs."""
+        runs: list[tuple[str, list[str]]] = []
+        for one in self.speeches:
+            before = runs[-1][0] if runs else UNKNOWN
+            label = before if one.label in just_words else one.label
+            if not runs or label != before or (label == UNKNOWN and not self.has_cues):
+                runs.append((label, []))
+            runs[-1][1].append(one.prefix + one.words if one.label in just_words else one.words)
+        return [Speech(label, " ".join(words).strip()) for label, words in runs]
 
 
 def text_of(data: bytes, name: str) -> str:
@@ -78,61 +131,55 @@ def text_of(data: bytes, name: str) -> str:
     return text
 
 
-def speaker_turns(text: str) -> list[SpeakerTurn]:
-    """In order. What one person says without a break is one speech, however it was cut up."""
-    lines = [" ".join(line.replace("\ufeff", "").split()) for line in text.splitlines()]
-    lines = [line for line in lines if not _NOTICE.fullmatch(line)]
-    has_cues = any(map(_CUE.match, lines))
-    said = list(_from_cues(lines) if has_cues else _from_lines(lines))
-    if not any(one.speaker for one in said):
-        return [SpeakerTurn("", " ".join(one.words for one in said))] if has_cues and said else said
-    if not has_cues and _is_prose(said):
-        return [SpeakerTurn("", line) for line in lines if line]
-    joined: list[tuple[str, list[str]]] = []
-    for one in said:
-        if not joined or joined[-1][0] != one.speaker:
-            joined.append((one.speaker, []))
-        joined[-1][1].append(one.words)
-    # What comes before the first speaker is a title, a date or a list of those present.
-    return [SpeakerTurn(speaker, " ".join(words)) for speaker, words in joined if speaker]
+def read(text: str) -> Transcript:
+    text = text.replace("\ufeff", "").strip()
+    if re.match(r'\{\s*"', text):
+        return Transcript(list(_from_segments(text)), has_cues=True)
+    if text.startswith("start\tend\ttext"):  # WhisperX's TSV, which names nobody
+        rows = (row.split("\t", 2)[-1].strip() for row in text.splitlines()[1:])
+        return Transcript([Speech(UNKNOWN, words) for words in rows if words], has_cues=True)
+    text = "\n".join(" ".join(line.split()) for line in text.splitlines())
+    lines = _NOTICE.sub("", text).split("\n")
+    if any(map(_CUE.match, lines)):
+        return Transcript(_from_cues(list(_payloads(lines))), has_cues=True)
+    return Transcript(_from_lines([line for line in lines if line]))
 
 
-def _is_prose(said: list[SpeakerTurn]) -> bool:
-    """Notes with a stray "Pumps:" in them must not lose all that comes before it."""
-    names = {one.speaker for one in said}
-    unnamed = sum(len(one.words) for one in said if not one.speaker)
-    is_mostly_unnamed = unnamed > sum(len(one.words) for one in said) / 2
-    return "" in names and len(names) <= 2 and is_mostly_unnamed
+def _from_segments(text: str) -> Iterator[Speech]:
+    """WhisperX's JSON."""
+    try:
+        for one in files.parse_json(text, "transcript")["segments"]:
+            if words := " ".join(one["text"].split()):
+                yield Speech(str(one.get("speaker") or UNKNOWN), words)
+    except (KeyError, TypeError, AttributeError):
+        raise InvalidInput(
+            "is JSON without the segments that WhisperX writes; give VTT, SRT or text.",
+            field="transcript",
+        ) from None
 
 
-def _word_text(data: bytes, name: str) -> str:
-    from fragments.formats import word
+def _from_cues(cues: list[list[str]]) -> list[Speech]:
+    """A cue with no label is nobody's: the tools leave it off where they cannot tell who spoke."""
+    if any(_VOICE.search(line) for cue in cues for line in cue):
+        return [speech for cue in cues for speech in _voices(" ".join(cue))]
+    is_highlighted = any("<u>" in line for cue in cues for line in cue)
+    cues = [[*filter(None, map(_plain, cue))] for cue in cues]
+    if _names_head_the_cues(cues):
+        return [Speech(cue[0] if cue[1:] else UNKNOWN, " ".join(cue[1:] or cue)) for cue in cues]
+    style = _BRACKETED if any(_BRACKETED.match(line) for cue in cues for line in cue) else _TYPED
+    said = [speech for cue in cues for speech in _labelled(cue, style, is_one_cue=True)]
+    if not is_highlighted:
+        return said
+    # WhisperX repeats a cue for each word that it underlines, and leaves the label off some.
+    repeats = groupby(said, key=lambda one: one.words)
+    return [min(same, key=lambda one: one.label == UNKNOWN) for _, same in repeats]
 
-    lines = word.plain_lines(name, data)
-    return "\n".join(cells[0] if len(cells) == 1 else _row_text(cells) for cells in lines)
 
-
-def _row_text(cells: list[str]) -> str:
-    """A typist's table has the speaker in one column and the words in the next."""
-    filled = [text for cell in cells if (text := cell.strip())]
-    return ": ".join(cell.removesuffix(":") for cell in filled if not _ONLY_A_STAMP.fullmatch(cell))
-
-
-def _from_cues(lines: list[str]) -> Iterator[SpeakerTurn]:
-    cues = list(_payloads(lines))
-    has_voices = any(_VOICE.search(line) for cue in cues for line in cue)
-    if has_voices:
-        speaker = ""
-        for cue in cues:
-            for place, part in enumerate(_VOICE.split(" ".join(cue))):
-                if place % 2:
-                    speaker = html.unescape(part).strip() or UNKNOWN
-                elif words := _plain(part):
-                    yield SpeakerTurn(speaker, words)
-    elif _names_head_the_cues(cues):
-        yield from (SpeakerTurn(cue[0], " ".join(cue[1:])) for cue in cues if cue[1:])
-    else:
-        yield from _from_lines([_plain(line) for cue in cues for line in cue], has_headings=False)
+def _voices(cue: str) -> Iterator[Speech]:
+    parts = ["", *_VOICE.split(cue)]
+    for name, markup in zip(parts[::2], parts[1::2], strict=True):
+        if words := _plain(markup):
+            yield Speech(html.unescape(name or "").strip() or UNKNOWN, words)
 
 
 def _payloads(lines: list[str]) -> Iterator[list[str]]:
@@ -153,139 +200,76 @@ def _payloads(lines: list[str]) -> Iterator[list[str]]:
 
 def _names_head_the_cues(cues: list[list[str]]) -> bool:
     """As in the Word files that Teams used to save: the times, the name, and then the words."""
-    named = sum(len(cue) > 1 and ":" not in cue[0] and _is_a_name(cue[0]) for cue in cues)
-    return named > len(cues) / 2
+    firsts = Counter(cue[0] for cue in cues if cue[1:] and not re.search(r":|\w\w[.?!,]$", cue[0]))
+    named = sum(count for name, count in firsts.items() if count > 1 or name.istitle())
+    return named > len(cues) / 2 and all(cues)
 
 
 def _plain(markup: str) -> str:
     return " ".join(html.unescape(_TAG.sub("", markup)).split())
 
 
-def _from_lines(lines: list[str], *, has_headings: bool = True) -> Iterator[SpeakerTurn]:
-    lines = _with_stamps_beside_names([line for line in lines if line])
-    labels = _of_speakers([_LABELLED.fullmatch(line) for line in lines])
-    headings = _of_speakers([_heading(line) for line in lines]) if has_headings else []
-    # One style holds throughout, so that "Pumps: both" under a heading is nobody's name.
-    is_headed = sum(map(bool, headings)) >= max(sum(map(bool, labels)), 1)
-    speaker = ""
-    for line, named in zip(lines, headings if is_headed else labels, strict=True):
-        words = line
-        if named:
-            speaker, words = named["name"], named.groupdict().get("words") or ""
-        if words and not _ONLY_A_STAMP.fullmatch(words):
-            yield SpeakerTurn(speaker, words)
+def _from_lines(lines: list[str]) -> list[Speech]:
+    """One layout holds throughout, so that "Pumps: both" under a heading is nobody's name."""
+    if any(map(_BRACKETED.match, lines)):
+        return _labelled(lines, _BRACKETED)
+    typed, joined = _labelled(lines, _TYPED), _with_stamps_beside_names(lines)
+    layouts = [_labelled(joined, heading) for heading in _HEADINGS]
+
+    def fit(speeches: list[Speech]) -> tuple[int, int]:
+        counts = Counter(one.label for one in speeches if one.label != UNKNOWN)
+        return sum(count for count in counts.values() if count > 1), min(len(counts), 2)
+
+    headed = max(layouts, key=fit)
+    return headed if fit(headed) >= max(fit(typed), (0, 2)) else typed
+
+
+def _labelled(
+    lines: list[str], style: re.Pattern[str], *, is_one_cue: bool = False
+) -> list[Speech]:
+    """A line with no label runs on from the one before, unless a tool would have labelled it."""
+    found: list[tuple[str, str, list[str]]] = []
+    for line in lines:
+        bare = _LEADING_STAMP.sub("", line, count=1)
+        if _ONLY_A_STAMP.fullmatch(line):
+            continue
+        if (named := style.fullmatch(line)) and len(named["name"].split()) <= 8:
+            words = named.groupdict().get("words", "")
+            is_certain = style in (_BRACKETED, _HEADINGS[0])
+            prefix = "" if is_certain else f"{bare.removesuffix(words).strip()} "
+            found.append((named["name"].strip() or UNKNOWN, prefix, [words]))
+            continue
+        is_timed = bare != line and style not in _HEADINGS
+        stands_alone = is_timed or style is _BRACKETED or not found or found[-1][0] == UNKNOWN
+        if not found or (stands_alone and not is_one_cue):
+            found.append((UNKNOWN, "", []))
+        found[-1][2].append(bare if is_timed and not is_one_cue else line)
+    said = (Speech(label, " ".join(words).strip(), prefix) for label, prefix, words in found)
+    # "Never do this:" with nothing after it may still be words.
+    return [one for one in said if one.words or style is _TYPED]
 
 
 def _with_stamps_beside_names(lines: list[str]) -> list[str]:
-    """Copied from a screen, the time falls on the line below the name."""
+    """Copied from a screen, the time falls below the name, and the initials above it."""
     joined: list[str] = []
     for line in lines:
-        if joined and _ONLY_A_STAMP.fullmatch(line) and _is_a_name(joined[-1]):
-            joined[-1] += f" {line}"
-        else:
-            joined.append(line)
+        if joined and _ONLY_A_STAMP.fullmatch(line) and not re.search(r":|\w\w[.?!]$", joined[-1]):
+            name = joined.pop()
+            if joined and joined[-1].isupper() and len(joined[-1]) <= 2 and joined[-1][0] in name:
+                joined.pop()
+            line = f"{name} {line}"
+        joined.append(line)
     return joined
 
 
-def _heading(line: str) -> re.Match[str] | None:
-    return next(filter(None, (heading.fullmatch(line) for heading in _HEADINGS)), None)
+def _word_text(data: bytes, name: str) -> str:
+    from fragments.formats import word
+
+    lines = word.plain_lines(name, data)
+    return "\n".join(cells[0] if len(cells) == 1 else _row_text(cells) for cells in lines)
 
 
-def _of_speakers(found: list[re.Match[str] | None]) -> list[re.Match[str] | None]:
-    """People type their own names into a meeting, in any case, so one that recurs counts too."""
-    counts = Counter(one["name"] for one in found if one)
-
-    def is_a_speaker(one: re.Match[str]) -> bool:
-        name = one["name"]
-        recurs = counts[name] > 1 and len(name.split()) <= 4 and not name.endswith(".")
-        is_plausible = one.re is _HEADINGS[0] or recurs or _is_a_name(name)
-        return is_plausible and not _NOT_A_SPEAKER.fullmatch(name)
-
-    return [one if one and is_a_speaker(one) else None for one in found]
-
-
-def _is_a_name(text: str) -> bool:
-    words = re.sub(r"\(.*?\)", "", text[:200]).split()
-    if not 0 < len(words) <= 6 or re.search(r":|(?:\w{2}\.|[?!,])$", text):
-        return False
-    return len(words) == 1 or all(word in _PARTICLES or not word[0].islower() for word in words)
-
-
-# Which turns of a transcript may hold know-how. A suggestion marks nothing and sends nothing.
-
-FEWEST_WORDS = 8  # "Yes, I can hear you" has a cue word too
-TURNS_AT_ONCE = 8  # so that a small model's context holds them
-IN_ONE_RUN = 10
-
-_PASSAGE = {
-    "type": "object",
-    "properties": {
-        "turn": {"type": "integer"},
-        "category": {"type": "string", "enum": Category.values},
-    },
-    "required": ["turn", "category"],
-    "additionalProperties": False,
-}
-_SCHEMA = {
-    "type": "object",
-    "properties": {"passages": {"type": "array", "items": _PASSAGE, "maxItems": TURNS_AT_ONCE}},
-    "required": ["passages"],
-    "additionalProperties": False,
-}
-
-
-def by_cue_words(said: str) -> Category | None:
-    if len(said.split()) < FEWEST_WORDS:
-        return None
-    category, is_a_guess = infer_category(said)
-    return None if is_a_guess else category
-
-
-def suggest_waiting() -> int:
-    """Has the model read on. Returns how often it answered. No transaction is open meanwhile."""
-    answered = 0
-    while model_help.is_set_up() and answered < IN_ONE_RUN:
-        # At random, so that one which the server always chokes on holds up no other.
-        if not (waiting := list(_unread().values_list("pk", flat=True))):
-            break
-        try:
-            for interview in _unread().filter(pk=secrets.choice(waiting)):
-                _read_on(interview)
-        except model_help.ModelUnavailable as error:
-            logger.warning("The model suggested nothing, and will be asked again: %s.", error)
-            break
-        answered += 1
-    return answered
-
-
-def _unread() -> QuerySet[Interview]:
-    return Interview.objects.open().exclude(model_reads_from=None)
-
-
-def _read_on(interview: Interview) -> None:
-    start = interview.model_reads_from or 0
-    end = min(start + TURNS_AT_ONCE, len(interview.turns))
-    turns = {place + 1: interview.turns[place]["said"] for place in range(start, end)}
-    answer = model_help.ask(
-        render_to_string("model/passages.txt", {"categories": describe_taxonomy()}),
-        "\n".join(f"{number}. {said}" for number, said in turns.items()),
-        _SCHEMA,
-    )
-    with recording(Actor.metis(interview.workspace)) as record:
-        # It may have been erased meanwhile, or read by another process.
-        for now in _unread().filter(pk=interview.pk, model_reads_from=start):
-            now.suggested |= _checked(answer.get("passages"), turns)
-            now.suggested_by = settings.METIS_MODEL
-            now.model_reads_from = end if end < len(now.turns) else None
-            now.save()
-            record.event(events.INTERVIEW_SUGGESTED, now.ref, model=settings.METIS_MODEL)
-
-
-def _checked(passages: Any, turns: dict[int, str]) -> dict[str, str]:
-    """Only a turn's number and a category are taken, so a model puts no words in anyone's mouth."""
-    return {
-        str(one["turn"]): category.value
-        for one in (passages if isinstance(passages, list) else ())
-        if isinstance(one, dict) and str(one.get("turn")) in map(str, turns)
-        if (category := category_named(str(one.get("category"))))
-    }
+def _row_text(cells: list[str]) -> str:
+    """A typist's table has the speaker in one column and the words in the next."""
+    filled = [text for cell in cells if (text := cell.strip())]
+    return ": ".join(cell.removesuffix(":") for cell in filled if not _ONLY_A_STAMP.fullmatch(cell))

@@ -106,12 +106,12 @@ def _push_notices() -> None:
 
 def _draft() -> None:
     from fragments import model_help
-    from fragments.interviewing import transcripts
+    from fragments.interviewing import suggestions
 
     if model_help.is_set_up():
         with suppress(Held), locked(settings.METIS_HOME / "drafting.lock", patience=0):
             model_help.draft_waiting()
-            transcripts.suggest_waiting()
+            suggestions.suggest_waiting()
 
 
 def _verify() -> None:

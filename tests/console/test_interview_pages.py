@@ -9,7 +9,7 @@ from django.urls import reverse
 
 from fragments.discovery import interviews
 from fragments.models import Fragment, Interview, InterviewDraft
-from tests.console.browsing import opened, submit
+from tests.console.browsing import FormValues, opened, submit
 from tests.fragments.test_interviews import TEAMS, answered, brought_in, finished
 
 START, BRING_IN = "/admin/fragments/interviews/", "/admin/fragments/interviews/transcript/"
@@ -50,14 +50,26 @@ def test_the_capture_role_chooses_from_the_workers_and_a_reviewer_sees_none(plan
 def test_a_file_with_two_speakers_need_not_be_chosen_twice(plant, as_):
     client, file = as_(plant.quality), SimpleUploadedFile("talk.vtt", TEAMS.encode("utf-16"))
     asked = submit(client, BRING_IN, worker="worker", file=file)
-    assert 'type="radio" name="speaker" value="Pump Operator"' in asked.text
-    assert not Interview.objects.exists()
-    kept = asked.context["form"]["transcript"].value()
-    listed = submit(client, BRING_IN, worker="worker", transcript=kept, speaker="Pump Operator")
+    labels = {label: name for name, label in asked.context["form"].labels.items()}
+    assert ("“When it sounds" in asked.text, Interview.objects.exists()) == (True, False)
+    form = FormValues(asked.text).values
+    assert "which labels are the worker" in submit(client, BRING_IN, form).text
+    listed = submit(client, BRING_IN, form | {labels["Pump Operator"]: "speaker"})
     assert "Suggested by cue words: Sensory cue" in listed.text
     mark = reverse("admin:mark_passage", args=[Interview.objects.get().pk]) + "?turn=1"
     assert "Sent" in submit(client, mark).text
     assert interviews.list_drafts(plant.worker)[0].category == "K7_sensory"
+
+
+def test_the_interviewer_says_which_labels_are_the_worker_and_which_are_just_words(plant, as_):
+    text = "Q: How?\nA: Two things.\nFirst: <b>vent</b> it.\nguest 2: I wedge it.\nA phone: Slowly."
+    asked = submit(client := as_(plant.quality), BRING_IN, worker="worker", transcript=text)
+    assert "<b>vent" not in asked.text
+    name = {label: name for name, label in asked.context["form"].labels.items()}
+    said = {name["A"]: "speaker", name["A phone"]: "speaker", name["First"]: "just_words"}
+    submit(client, BRING_IN, FormValues(asked.text).values | said)
+    kept = [turn["said"] for turn in Interview.objects.get().turns]
+    assert kept == ["Two things. First: <b>vent</b> it.", "Slowly."]
 
 
 def test_a_file_that_cannot_be_read_says_why_beside_the_field(plant, as_):

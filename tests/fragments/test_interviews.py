@@ -10,7 +10,7 @@ from audit.people import members
 from audit.refusals import Conflict, InvalidInput, NotAllowed, NotFound
 from fragments import library, storing
 from fragments.discovery import interviews
-from fragments.interviewing import access, script, transcripts
+from fragments.interviewing import access, script, suggestions
 from fragments.models import Fragment, Interview, SharedDraft
 from fragments.taxonomy import Category
 from metis_site.models import Delivery
@@ -188,6 +188,18 @@ def test_the_interviewer_sees_the_same_whatever_the_worker_does_with_the_drafts(
     assert seen() == before
 
 
+def test_words_that_the_worker_may_refuse_leave_the_interviewers_pages(plant, as_):
+    talk, guided = brought_in(plant, 1), answered(plant.quality, worker="human:worker")
+    interviews.finish(plant.quality, interview_id=guided)
+    first, second = (f"/admin/fragments/interviews/{one.pk}/" for one in Interview.objects.all())
+    pages = [first, f"{first}mark/?turn=1", f"{first}mark/?turn=2", second]
+    seen = [as_(plant.quality).get(page).text for page in [*pages, f"{second}?question=noticed"]]
+    seen += [repr(interviews.list_interviews(plant.quality))]
+    assert not [text for text in seen if "ease off" in text.lower() or "dull" in text]
+    assert "never at start-up" in seen[0]
+    assert "zzdull" in interviews.list_turns(plant.worker, interview_id=talk)[0].said
+
+
 def test_one_interview_is_not_shared_partly_by_name(plant):
     brought_in(plant, 1, 2)
     confirm(plant.worker)
@@ -287,11 +299,11 @@ def test_the_model_reads_only_with_leave_and_gives_only_turns_and_categories(pla
     picks = [{"turn": 2, "category": "K9", "words": "zzmade up"}, {"turn": 7, "category": "K1"}, 3]
     model.body = completion(json.dumps({"passages": [*picks, {"turn": 1, "category": "K99"}]}))
     brought_in(plant, topic="Not for the model.")
-    assert (transcripts.suggest_waiting(), model.asked) == (0, [])
+    assert (suggestions.suggest_waiting(), model.asked) == (0, [])
     ref, model.status = brought_in(plant, model_may_read=True), 500
-    assert transcripts.suggest_waiting() == 0
+    assert suggestions.suggest_waiting() == 0
     model.status = 200
-    assert (transcripts.suggest_waiting(), transcripts.suggest_waiting()) == (1, 0)
+    assert (suggestions.suggest_waiting(), suggestions.suggest_waiting()) == (1, 0)
     turns = interviews.list_turns(plant.quality, interview_id=ref)
     assert [(turn.suggested, turn.suggested_by) for turn in turns] == [
         (Category.K7, None),
