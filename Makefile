@@ -45,7 +45,7 @@ test-pgbouncer: .venv/dev.installed
 test-lowest: .venv/dev.installed
 	$(BIN)/uv venv --quiet --clear --python $(BIN)/python .lowest
 	$(BIN)/uv pip compile --quiet --resolution lowest-direct --only-binary :all: --python .lowest \
-		pyproject.toml --extra production -o .lowest/oldest.txt
+		pyproject.toml --all-extras -o .lowest/oldest.txt
 	$(BIN)/uv pip install --quiet --python .lowest -r .lowest/oldest.txt -r requirements/dev.in -e .
 	.lowest/bin/pytest $(SPREAD) $(TESTS)
 	TEST_DATABASE=postgresql .lowest/bin/pytest $(SPREAD) -m "$(ON_POSTGRESQL)" $(TESTS)
@@ -81,7 +81,7 @@ messages: .venv/dev.installed
 # Rewrites the pinned requirements from pyproject.toml and requirements/dev.in.
 PIN := $(BIN)/uv pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate
 pins: .venv/dev.installed
-	$(PIN) pyproject.toml --extra production requirements/dev.in -o requirements/dev.txt
+	$(PIN) pyproject.toml --all-extras requirements/dev.in -o requirements/dev.txt
 	$(PIN) pyproject.toml -c requirements/dev.txt -o requirements/base.txt
 	$(PIN) pyproject.toml --extra production -c requirements/dev.txt -o requirements/production.txt
 
