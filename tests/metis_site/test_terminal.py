@@ -8,12 +8,15 @@ from django.core.management import execute_from_command_line, get_commands, load
 from django.db import connections, transaction
 from django.utils import timezone
 
+from audit.chain.recording import recording
 from audit.doors import commands
 from audit.people import factor_enrolment, keys, members, policy, workspaces
 from fragments import closed_fields, memory, terms
 from metis_site.loading.ingest import sources
 from metis_site.notifications import webhooks
 from retrieval import floors, rulings
+from retrieval.closures import closing
+from retrieval.closures.models import Closure
 from retrieval.scenarios import saving
 from review import holds
 from review.change_requests import raising
@@ -88,6 +91,7 @@ LINES = {
     "risk-floor keep": ["RF-00001 --as human:safety"],
     "risk-floor remove": ["RF-00001 --as human:safety"],
     "stop place": ["--equipment K-9 --reason TEXT --as human:lead"],
+    "closure reopen": ["CLO-00001 --reason TEXT"],
     "stop list": ["", "--json"],
     "stop lift": ["{stop} --reason TEXT --as human:lead"],
     "escalation erase-words": ["erasable"],
@@ -165,6 +169,8 @@ def scene(plant, tmp_path):
     cases = {"kind": "cases", "fields": {"id": "$.risk_class", "content": "$.line", "site": TEXT}}
     sources.save_source(plant.admin, source="cmms", mapping=cases)
     (mapping := tmp_path / "mapping.json").write_text(json.dumps(cases))
+    with recording(plant.operator) as record:
+        closing.close_gate(record, Closure.Cause.RESTORE, [TEXT])
     return {
         "mapping": mapping,
         "seq": seq,
