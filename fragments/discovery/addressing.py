@@ -48,7 +48,7 @@ def send(workspace: Workspace) -> None:
         policy = Policy.of(workspace.pk)
         spent, asked = whispers.spent(policy), _asked(workspace.pk)
         questions = set(still_open(workspace.pk, record.now).values_list("pk", flat=True))
-        workers = set(_interests(workspace.pk).values_list("participant", flat=True))
+        workers = set(_choices(workspace.pk))
         new = []
         for question, worker in due:
             is_still_due = question in questions and (question, worker) not in asked
@@ -97,22 +97,47 @@ def catch_up(workspace: Workspace) -> None:
 
 
 def places_of(workspace_id: str, conditions: Mapping[str, Any]) -> dict[str, list[str]]:
-    """The areas, lines and kinds of machine that a question is about. Empty means anywhere."""
+    """The areas, lines and kinds of machine that a question is about. Empty means anywhere.
+
+    They are those that it names, and those of the registered machines that it covers. So a question
+    about dryers is for the area where they stand, and one about that area is for dryers.
+    """
     places = {n: list(as_list(conditions[n])) for n in Interest.FIELDS if n in conditions}
-    machines = Asset.objects.filter(workspace=workspace_id)
-    if "equipment_id" in conditions:
-        terms = vocabulary_of(workspace_id)["equipment_id"]
-        named = (terms.canonical(normalise(one)) for one in as_list(conditions["equipment_id"]))
-        for machine in machines.filter(key__in=terms.spellings(named)):
-            for name in Interest.FIELDS:
-                if (place := getattr(machine, name)) and place not in places.get(name, ()):
-                    places.setdefault(name, []).append(place)
-    elif "line" in places and "area" not in places:  # whoever chose an area has chosen its lines
-        lines = set(map(normalise, places["line"]))
-        pairs = machines.exclude(area="").values_list("line", "area").distinct()
-        if areas := sorted({area for line, area in pairs if normalise(line) in lines}):
-            places["area"] = areas
+    if not places and "equipment_id" not in conditions:
+        return {}
+    vocabulary, machines = vocabulary_of(workspace_id), Asset.objects.filter(workspace=workspace_id)
+    wanted = {
+        name: {k for one in as_list(values) for k in vocabulary[name].kinds(normalise(one))}
+        for name, values in conditions.items()
+        if name in ("equipment_id", "site", *Interest.FIELDS)
+    }
+    if named := wanted.pop("equipment_id", None):
+        machines = machines.filter(key__in=vocabulary["equipment_id"].spellings(named))
+    rows = list(machines.values("site", *Interest.FIELDS).order_by(*Interest.FIELDS).distinct())
+
+    def has(row: Mapping[str, str], name: str) -> bool:
+        return vocabulary[name].canonical(normalise(row[name])) in wanted[name]
+
+    for row in rows:
+        fits = [has(row, name) for name in wanted if row[name]]
+        is_covered = all(fits) and (named or any(has(row, n) for n in wanted if n != "site"))
+        # A line is in its area, even if the register has no such machine on it.
+        is_on_the_line = "line" in wanted and "area" not in wanted and has(row, "line")
+        for name in Interest.FIELDS if is_covered else ["area"] if is_on_the_line else []:
+            if row[name] and name not in wanted and row[name] not in places.get(name, ()):
+                places.setdefault(name, []).append(row[name])
     return places
+
+
+def is_chosen(workspace_id: str, places: dict[str, list[str]]) -> bool:
+    """Whether any worker at all has chosen one of these, whatever room their budget has."""
+    about = _with_relatives(places, vocabulary_of(workspace_id))
+    return any(not about or about & chosen for chosen in _choices(workspace_id).values())
+
+
+def wanting_notice(workspace_id: str) -> QuerySet[Participant]:
+    wanting = Interest.objects.filter(workspace=workspace_id, weekly_notice=True)
+    return holders(workspace_id, Role.WORKER).filter(pk__in=wanting.values("participant"))
 
 
 def _due(workspace_id: str) -> Iterator[tuple[int, int]]:
@@ -121,10 +146,7 @@ def _due(workspace_id: str) -> Iterator[tuple[int, int]]:
         return
     vocabulary, policy = vocabulary_of(workspace_id), Policy.of(workspace_id)
     spent, asked = whispers.spent(policy), _asked(workspace_id)
-    chosen = {
-        worker: {(n, vocabulary[n].canonical(normalise(v))) for n in places for v in places[n]}
-        for worker, places in _interests(workspace_id).values_list("participant", "places")
-    }
+    chosen = _choices(workspace_id)
     for question in questions:
         about = _with_relatives(places_of(workspace_id, question.conditions), vocabulary)
         for worker, places in chosen.items():
@@ -144,9 +166,15 @@ def _with_relatives(places: dict[str, list[str]], vocabulary: Vocabulary) -> set
     }
 
 
-def _interests(workspace_id: str) -> QuerySet[Interest]:
-    workers = holders(workspace_id, Role.WORKER)
-    return Interest.objects.filter(workspace=workspace_id, participant__in=workers)
+def _choices(workspace_id: str) -> dict[int, set[Place]]:
+    """By worker, for those who have chosen any place."""
+    workers, vocabulary = holders(workspace_id, Role.WORKER), vocabulary_of(workspace_id)
+    rows = Interest.objects.filter(workspace=workspace_id, participant__in=workers)
+    return {
+        worker: {(n, vocabulary[n].canonical(normalise(v))) for n in places for v in places[n]}
+        for worker, places in rows.values_list("participant", "places")
+        if places
+    }
 
 
 def _asked(workspace_id: str) -> set[tuple[int, int]]:
@@ -163,7 +191,7 @@ def held_about(person: Participant) -> dict[str, list[Any]]:
         return list(found.values("workspace", *names.split()))
 
     return {
-        "places_chosen": rows(Interest, "places", participant=person),
+        "places_chosen": rows(Interest, "places weekly_notice", participant=person),
         "questions_put_to_me": rows(
             Addressee, "question__text asked_at is_done", participant=person
         ),

@@ -63,7 +63,10 @@ class PatternAdmin(ConsoleAdmin):
         form, actor = VerbForm(request), scope.actor_in(request, row.workspace)
         if form.attempt(lambda: patterns.erase_pattern(actor, pattern_id=row.ref)):
             return self.done(request, _("%s is erased.") % row.ref)
-        intro = _("%s Its conditions and chart go for good. Questions about it keep their own.")
+        intro = _(
+            "%s Its conditions and chart go for good. Questions about it are closed, and their "
+            "words are erased too. Their answers stay."
+        )
         return self.show_form(
             request,
             form,

@@ -42,6 +42,7 @@ class Places(Result):
     area: list[str]
     line: list[str]
     equipment_family: list[str]
+    weekly_notice: bool
 
 
 class WaitingQuestion(Result):
@@ -65,17 +66,21 @@ def choose_places(
     area: Chosen | None = None,
     line: Chosen | None = None,
     equipment_family: Chosen | None = None,
+    weekly_notice: Annotated[bool, Field(description="Sent whether or not you are asked.")] = False,
 ) -> Places:
     """Say what you want to be asked about, in place of any earlier choice. None means nothing."""
     given = zip(Interest.FIELDS, (area, line, equipment_family), strict=True)
     places = {name: _distinct(values) for name, values in given if values}
     with recording(actor) as record:
         actor.require(Role.WORKER)
-        if places != _chosen(actor):
+        if (places, weekly_notice) != _chosen(actor):
             _own(actor).delete()
-            if places:
+            if places or weekly_notice:
                 Interest.objects.create(
-                    workspace=actor.workspace, participant=actor.participant, places=places
+                    workspace=actor.workspace,
+                    participant=actor.participant,
+                    places=places,
+                    weekly_notice=weekly_notice,
                 )
             record.event(events.QUESTION_PLACES_CHOSEN)
     addressing.send(actor.workspace)
@@ -86,8 +91,8 @@ def choose_places(
 def show_places(actor: Actor, /) -> Places:
     """What you have chosen to be asked about."""
     actor.require(Role.WORKER)
-    chosen = _chosen(actor)
-    return Places(**{name: chosen.get(name, []) for name in Interest.FIELDS})
+    chosen, notice = _chosen(actor)
+    return Places(weekly_notice=notice, **{name: chosen.get(name, []) for name in Interest.FIELDS})
 
 
 @verb
@@ -150,7 +155,7 @@ def waiting_for(worker: Participant) -> QuerySet[Question]:
 
 def places_to_offer(actor: Actor) -> dict[str, list[str]]:
     """For each field: the worker's own choices, and the values that the workspace knows."""
-    workspace, chosen = actor.workspace, _chosen(actor)
+    workspace, chosen = actor.workspace, _chosen(actor)[0]
     asked = Question.objects.filter(workspace=workspace).order_by("-number")[: questions.MOST_OPEN]
     contexts = list(asked.values_list("conditions", flat=True))
     offered = {}
@@ -191,8 +196,8 @@ def _own(actor: Actor) -> QuerySet[Interest]:
     return Interest.objects.filter(workspace=actor.workspace, participant=actor.participant)
 
 
-def _chosen(actor: Actor) -> dict[str, list[str]]:
-    return _own(actor).values_list("places", flat=True).first() or {}
+def _chosen(actor: Actor) -> tuple[dict[str, list[str]], bool]:
+    return _own(actor).values_list("places", "weekly_notice").first() or ({}, False)
 
 
 def _distinct(values: list[str]) -> list[str]:

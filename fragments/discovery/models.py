@@ -119,10 +119,12 @@ class Interest(Governed):
 
     FIELDS = ("area", "line", "equipment_family")
     recorded_fields = {1: "workspace participant places"}
+    recorded_fields[2] = f"{recorded_fields[1]} weekly_notice"
 
     workspace = models.ForeignKey(Workspace, models.PROTECT, db_index=False)
     participant = models.ForeignKey(Participant, models.PROTECT, related_name="+")
     places = models.JSONField(help_text="A list of values for each field.")
+    weekly_notice = models.BooleanField(default=False)
 
     class Meta:
         constraints = [models.UniqueConstraint("workspace", "participant", name="one_interest")]

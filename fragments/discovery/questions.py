@@ -4,6 +4,7 @@ from datetime import datetime, timedelta
 from typing import Annotated, Any
 
 from django.db.models import Count, Q, QuerySet
+from django.utils.translation import gettext_lazy
 from pydantic import Field
 
 from audit.chain import clock
@@ -24,6 +25,10 @@ from fragments.states import State
 ENOUGH = 3
 DAYS = 14
 MOST_OPEN = 100
+NOBODY = gettext_lazy(
+    "No worker has chosen a place that this question covers, so it reaches nobody yet. "
+    "Ask the crew to choose on their own page, or ask about a wider place."
+)
 
 
 class QuestionSummary(Result):
@@ -48,6 +53,7 @@ class AnswerReport(Result):
 
 class QuestionReport(QuestionSummary):
     goes_to: dict[str, list[str]]  # workers who chose any of these. Empty means any choice at all
+    warning: str | None  # if it is open, and no worker has chosen any of them
     pattern: PatternReport | None
     answers: list[AnswerReport] | None = None  # only for those who may read fragments
 
@@ -120,9 +126,14 @@ def show_question(actor: Actor, /, *, question_id: Id) -> QuestionReport:
         )
         for fragment in answers_to(question)
     ]
+    summary = _summary(question, clock.now(actor.workspace.pk))
+    places = addressing.places_of(actor.workspace.pk, question.conditions)
+    is_open = summary.state == QuestionState.OPEN
+    is_unheard = is_open and not addressing.is_chosen(actor.workspace.pk, places)
     return QuestionReport(
-        **dict(_summary(question, clock.now(actor.workspace.pk))),
-        goes_to=addressing.places_of(actor.workspace.pk, question.conditions),
+        **dict(summary),
+        goes_to=places,
+        warning=str(NOBODY) if is_unheard else None,
         pattern=patterns.report_of(question.pattern) if question.pattern else None,
         answers=answers if actor.holds(*READERS) else None,
     )

@@ -1,5 +1,6 @@
 """Writing to the outbox, in the transaction of the change that a notice is about."""
 
+from calendar import MONDAY
 from datetime import datetime, timedelta
 from functools import partial
 from typing import Any
@@ -7,17 +8,22 @@ from typing import Any
 from django.db import transaction
 from django.db.models import Q, QuerySet
 from django.dispatch import Signal
+from django.urls import reverse
 from django.utils import timezone
 
+from audit.chain import clock
 from audit.chain.checkpoints import Checkpoint
-from audit.chain.recording import Recording
+from audit.chain.recording import Recording, recording
 from audit.doors.verbs import Result, verb
-from audit.models import Entry, Participant
+from audit.models import Entry, Participant, Workspace
 from audit.people.actors import Actor
 from audit.people.roles import Role
+from fragments.discovery import addressing
 from metis_site.notifications import subscriptions, webhooks
 from metis_site.notifications.models import Delivery, Kind, WebhookState
 from metis_site.notifications.notices import Notice, notices_of, of_checkpoint
+
+REMINDED_FROM_HOUR = 9
 
 
 class Failure(Result):
@@ -38,6 +44,21 @@ def announce(record: Recording, entry: Entry, **_: Any) -> None:
 
 def announce_checkpoint(checkpoint: Checkpoint, **_: Any) -> None:
     enqueue(checkpoint.workspace, [of_checkpoint(checkpoint)], timezone.now())
+
+
+def remind_of_questions(workspace: Workspace) -> None:
+    """Each Monday, while any question is open. It reads nothing about who was asked."""
+    today = timezone.localtime(clock.now(workspace.pk))
+    is_time = today.weekday() == MONDAY and today.hour >= REMINDED_FROM_HOUR
+    if not (is_time and addressing.still_open(workspace.pk, today).exists()):
+        return
+    notice = Notice(Kind.QUESTIONS_OPEN, today.date().isoformat(), reverse("my:home"))
+    # A sent row is kept for a day, which is long enough to say who has had today's.
+    told = Delivery.objects.filter(workspace=workspace, kind=notice.kind, subject=notice.subject)
+    untold = addressing.wanting_notice(workspace.pk).exclude(pk__in=told.values("recipient"))
+    if subscriptions.reachable(untold.all()):
+        with recording(Actor.metis(workspace)) as record:  # so that two sweeps do not both send it
+            enqueue(workspace.pk, [notice.to(untold)], record.now)
 
 
 def forget_person(record: Recording, person: Participant, **_: Any) -> None:
@@ -76,6 +97,7 @@ def enqueue(workspace_id: str, notices: list[Notice], now: datetime) -> None:
         deliveries += [
             Delivery(webhook=hook, path=notice.path, **alike)
             for hook in webhooks.live(workspace_id).exclude(state__gone=True)
+            if notice.kind != Kind.QUESTIONS_OPEN  # its times would show when someone asked for it
         ]
     add(deliveries)
 

@@ -44,6 +44,7 @@ STEPS = (
     (whispers.catch_up, clock.is_trusted),
     (retention.catch_up, clock.is_trusted),
     (addressing.catch_up, clock.is_trusted),
+    (outbox.remind_of_questions, clock.is_trusted),
     (attesting.catch_up, clock.is_trusted),
     (counting.catch_up, clock.is_trusted),
     (unrecognised_queue.catch_up, clock.is_trusted),

@@ -134,10 +134,15 @@ class PlacesForm(WorkerForm):
                     required=False,
                 )
             self.fields[f"other_{name}"] = forms.CharField(label=another, required=False)
+        self.fields["weekly_notice"] = forms.BooleanField(
+            label=_("Remind me once a week to look for questions"),
+            help_text=_("Everyone who ticks this gets the same notice, asked or not."),
+            required=False,
+        )
 
-    def arguments(self) -> dict[str, list[str]]:
+    def arguments(self) -> dict[str, Any]:
         given = self.cleaned_data
-        return {
+        return self.given("weekly_notice") | {
             name: [*given.get(name, ()), *filter(None, [given[f"other_{name}"].strip("- ")])]
             for name in _PLACES
         }

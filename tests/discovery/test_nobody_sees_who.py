@@ -21,15 +21,15 @@ from tests.discovery.scene import ask, choose_lathes, waiting
 OBSERVED = b"observation_id,worker,work_as_done,line\nOBS-1,human:worker,Tapped it.,3\n"
 
 
-def test_others_see_the_same_whether_everyone_or_nobody_was_asked(plant, as_, later, monkeypatch):
+def test_others_see_the_same_whether_everyone_or_only_one_was_asked(plant, as_, later, monkeypatch):
     monkeypatch.setattr(ledger, "catch_up", lambda _: None)  # each telling rolls back
     policy.set_policy(plant.admin, whisper_budget=1)
     readers = [as_(actor) for actor in (plant.quality, plant.auditor)]
 
     def seen_by_others(family):
         with transaction.atomic():
-            for worker in (plant.worker, plant.colleague):
-                crew.choose_places(worker, equipment_family=[family])
+            crew.choose_places(plant.worker, equipment_family=[family])
+            choose_lathes(plant.colleague)
             ref = ask(plant)
             were_asked = bool(waiting(plant.worker))
             if were_asked:
@@ -57,8 +57,8 @@ def test_others_see_the_same_whether_everyone_or_nobody_was_asked(plant, as_, la
             transaction.set_rollback(True)
         return were_asked, seen
 
-    (everyone, seen), (nobody, seen_otherwise) = map(seen_by_others, ("lathe", "press"))
-    assert (everyone, nobody) == (True, False)
+    (everyone, seen), (only_one, seen_otherwise) = map(seen_by_others, ("lathe", "press"))
+    assert (everyone, only_one) == (True, False)
     assert seen == seen_otherwise
 
 

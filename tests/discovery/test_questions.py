@@ -1,6 +1,7 @@
 """Questions to the crew: who gets one, what an answer is, and how a question ends."""
 
 import pytest
+from django.utils import timezone
 
 from audit.chain import verification
 from audit.people import members, policy
@@ -30,6 +31,16 @@ def shown(plant, ref):
         ({"equipment_family": ["lathe"]}, {"equipment_id": "l 1"}, True),
         ({"area": ["shop"]}, {"line": "line_3"}, True),
         ({"area": ["packing"]}, {"equipment_id": "L-1"}, False),
+        ({"area": ["shop"]}, LATHE, True),
+        ({"area": ["shop"]}, {"equipment_family": "machine_tool"}, True),
+        ({"area": ["shop"]}, {"equipment_family": "mill", "line": "line_3"}, True),
+        ({"area": ["shop"]}, {"equipment_family": "mill"}, False),
+        ({"area": ["shop"]}, {**LATHE, "line": "line_4"}, False),
+        ({"line": ["line_3"]}, {"area": "Shop"}, True),
+        ({"equipment_family": ["turning centre"]}, {"area": "shop"}, True),
+        ({"equipment_family": ["lathe"]}, {"area": "packing"}, False),
+        ({"equipment_family": ["lathe"]}, {"equipment_family": "mill", "line": "line_3"}, False),
+        ({"weekly_notice": True}, WORN, False),
         ({"area": ["packing"]}, WORN, True),
         ({}, WORN, False),
     ],
@@ -43,6 +54,34 @@ def test_a_question_goes_to_those_who_chose_its_place(plant, chosen, context, is
     ref = ask(plant, context=context)
     assert waiting(plant.worker) == [ref] * is_asked
     assert waiting(plant.colleague) == []
+    assert (shown(plant, ref).warning is None) == is_asked
+
+
+def test_a_spent_budget_does_not_show_as_a_question_that_reaches_nobody(plant):
+    policy.set_policy(plant.admin, whisper_budget=1)
+    choose_lathes(plant.worker)
+    plant.observe()
+    assert (shown(plant, ask(plant)).warning, waiting(plant.worker)) == (None, [])
+
+
+def test_those_who_want_it_get_the_same_notice_once_a_week_asked_or_not(
+    plant, later, mailoutbox, settings
+):
+    crew.choose_places(plant.worker, equipment_family=["lathe"], weekly_notice=True)
+    crew.choose_places(plant.colleague, area=["packing"], weekly_notice=True)
+    choose_lathes(plant.add("human:third", "worker"))
+    ask(plant, days=90)
+    assert (len(waiting(plant.worker)), waiting(plant.colleague)) == (1, [])
+    settings.METIS_CLOCK_LEAP_HOURS = 1_000
+    later(days=6 - timezone.localtime().weekday())  # to a Sunday
+    for _ in range(14):
+        sweep.sweep_once()
+        later(hours=6)
+    first, second = (one for one in mailoutbox if "question to the crew" in one.subject)
+    assert (first.subject, first.body) == (second.subject, second.body)
+    assert {*first.to, *second.to} == {
+        one.participant.email for one in (plant.worker, plant.colleague)
+    }
 
 
 def test_someone_who_chooses_later_is_asked_and_someone_who_has_left_is_not(plant):

@@ -35,7 +35,7 @@ class Command(commands.Command):
     def erase(self, options: Namespace) -> None:
         """Erase a pattern that should not have been kept."""
         pattern = patterns.erase_pattern(self.operator(), pattern_id=options.id)
-        self.show(pattern, f"{pattern.pattern_id} is erased.")
+        self.show(pattern, f"{pattern.pattern_id} is erased, with any questions about it.")
 
 
 def in_full(pattern: PatternReport) -> str:

@@ -30,6 +30,7 @@ class Command(commands.Command):
         choose = self.add_verb(parser, "choose", self.choose)
         for name in Interest.FIELDS:
             choose.add_argument(f"--{name.replace('_', '-')}", action="append", metavar="VALUE")
+        choose.add_argument("--weekly-notice", action="store_true", help="of open questions")
         waiting = self.add_verb(parser, "waiting", self.waiting)
         answer = self.add_verb(parser, "answer", self.answer)
         answer.add_argument("--account", required=True, help="the worker's own words")
@@ -73,7 +74,7 @@ class Command(commands.Command):
 
     def choose(self, options: Namespace) -> None:
         """Choose what to be asked about, in place of any earlier choice."""
-        given = {name: getattr(options, name) for name in Interest.FIELDS}
+        given = {name: getattr(options, name) for name in crew.Places.model_fields}
         places = crew.choose_places(self.acting_as(options.uri), **given)
         self.show(places, commands.as_details(dict(places)))
 
@@ -108,6 +109,7 @@ class Command(commands.Command):
             "lapses": question.lapses_at,
             "conditions": sentences(question.context),
             "for those who chose": places or "anything",
+            "warning": question.warning,
             "evidence": question.pattern and question.pattern.sentence,
             "answers": f"{question.answer_count} of {question.enough}",
         }

@@ -39,7 +39,8 @@ class Command(commands.Command):
             topic_id=topic.topic_id,
             pattern_id=topic.pattern_id,
         )
-        self.show(asked, f"{asked.question_id} is open: {commands.as_cell(asked.text)}")
+        said = f"{asked.question_id} is open: {commands.as_cell(asked.text)}"
+        self.show(asked, f"{said}\n{asked.warning or ''}".strip())
 
     def dismiss(self, options: Namespace) -> None:
         """Take a topic off the list."""
