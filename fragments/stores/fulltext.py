@@ -146,7 +146,7 @@ class TextSearch:
     """`ts_rank` knows nothing of how rare a word is, so each word's rank is weighted as in BM25."""
 
     _SAMPLE = 1_000
-    _MATCHES = "vector @@ to_tsquery('english', %s)"
+    _MATCHES = "vector @@ to_tsquery('metis_words', %s)"
 
     def shares(self, scope: Scope, store: Store, words: Sequence[str]) -> dict[str, float]:
         """From a sample, which an index on the remainder spreads over the whole store."""
@@ -173,7 +173,7 @@ class TextSearch:
     def scores(
         self, store: Store, shares: Mapping[str, float], keys: list[int]
     ) -> dict[int, float]:
-        one = "%s * ts_rank('{0.5, 0, 0, 1}', vector, to_tsquery('english', %s))"
+        one = "%s * ts_rank('{0.5, 0, 0, 1}', vector, to_tsquery('metis_words', %s))"
         weighted = [part for word, share in shares.items() for part in (-log(share), word)]
         found = _rows(
             f"SELECT id, {' + '.join([one] * len(shares))}, length(vector) FROM {_SECTIONS} "

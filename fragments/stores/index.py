@@ -224,10 +224,11 @@ _UNSPACED = re.compile("[\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff]+")  # Thai, Ja
 _COMPOUND = re.compile(r"[^\W_]+(?:[-\u2010-\u2013][^\W_]+)*")
 _PART = re.compile(r"\d+|[^\W\d_]+")
 
-# FTS5 has no stop words, and in a manual "how" and "my" are rare enough to seem important.
+# Every word is indexed, but in a manual "how" and "my" are rare enough to seem important. Words
+# that turn an instruction round, such as "on", "off", "not" and "before", must never be listed.
 _STOP_WORDS = re.compile(
     "about|am|an|and|any|are|as|at|be|been|but|by|can|could|did|do|does|for|from|had|has|have|how|"
-    "if|in|into|is|it|its|me|my|of|on|or|our|should|so|that|the|their|them|then|there|these|they|"
+    "if|in|into|is|it|its|me|my|of|or|our|should|so|that|the|their|them|then|there|these|they|"
     "this|to|was|we|were|what|when|where|which|who|why|will|with|would|you|your"
 )
 

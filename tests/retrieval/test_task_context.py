@@ -73,6 +73,20 @@ def test_words_are_found_as_people_write_them(plant, text, query):
 
 
 @both
+@pytest.mark.parametrize(
+    "pair",
+    [("power on", "power off"), ("drain before opening", "drain after opening"),
+     ("move it up", "move it down"), ("run over speed", "run under speed")],
+)  # fmt: skip
+def test_a_small_word_tells_opposites_apart(plant, pair):
+    for text in (*pair, "Do not run dry.", "Check the oil.", "Paint the guard."):
+        save(plant, "semantic", "Fact", text)
+    for text in pair:
+        assert search(plant, text).semantic[0].content == text
+    assert [one.content for one in search(plant, "not").semantic] == ["Do not run dry."]
+
+
+@both
 def test_the_most_specific_scope_and_then_the_newest_case_break_ties(plant):
     for source, context, year in [
         ("machine", {"equipment_id": "P-101"}, 2019),
