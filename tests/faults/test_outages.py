@@ -119,14 +119,16 @@ def test_a_disk_that_fills_in_the_middle_of_a_line_loses_no_record(site):
 @pytest.mark.only_on("sqlite")
 def test_a_site_whose_files_cannot_grow_is_not_ready(site):
     """trial_full_disk.py does this on a disk that is really full, and on both databases."""
-    port = free_port()
+    port, key = free_port(), new_agents_key(site)
     with site.running([*site.command, "serve", "--port", str(port)]) as server:
         eventually(lambda: listens(port))
-        probe = partial(RemoteAgent(f"http://127.0.0.1:{port}", "none").http.get, "/readyz")
+        agent = RemoteAgent(f"http://127.0.0.1:{port}", key)
+        probe = partial(agent.http.get, "/readyz")
         assert probe().status_code == 200
         room = resource.prlimit(server.pid, resource.RLIMIT_FSIZE)
         resource.prlimit(server.pid, resource.RLIMIT_FSIZE, (100_000, room[1]))
-        eventually(lambda: "disk may be full" in probe().text)
+        eventually(lambda: agent.rest() is None)
+        assert "disk may be full" in probe().text
         assert probe().status_code == 503
         resource.prlimit(server.pid, resource.RLIMIT_FSIZE, room)
         eventually(lambda: probe().status_code == 200)
