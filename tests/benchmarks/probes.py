@@ -21,6 +21,7 @@ from fragments.models import Fragment
 from metis_site.models import Delivery
 from metis_site.ops.sweep import sweep_once
 from retrieval import floors
+from retrieval.closures import closing
 from tests.benchmarks import stocking, timing, workload
 from tests.benchmarks.floor import FloorRow
 from tests.console.test_access import PAGES, furnish, person, urls
@@ -49,6 +50,7 @@ def prepare():
     first = Fragment.objects.filter(number__lte=stocking.BY_THE_VERBS)
     busiest = first.annotate(uses=Count("servings")).latest("uses")
     rows = furnish(plant, "bench") | {"fragment": busiest}
+    closing.reopen_gate(plant.lead, closure_id=rows["closure"].ref, reason="Read.")
     readers = {name: who.split()[0] for name, (_, who) in PAGES.items() if who}
     sessions = {who: _session(person(plant, who)) for who in set(readers.values())}
     pages = {

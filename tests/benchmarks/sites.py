@@ -64,7 +64,7 @@ class BenchSite(Site):
     def ask(self, route="retrieve", http=None, **more):
         body = {"context": next(self.situations)} | more
         answer = (http or self.http).post(f"{workload.BASE}/{route}", body, self.key)
-        assert len(answer.get("guidance") or answer["tacit"]) == workload.SERVED, answer
+        assert len(answer.get("guidance", answer.get("tacit"))) == workload.SERVED, answer
 
     def floor(self, http=None):
         (http or self.http).post("/floor", {"context": next(self.situations)}, self.key)

@@ -164,8 +164,9 @@ def furnish(plant, text):
     plant.ask(equipment_family=text)
     plant.contest(plant.colleague, ref, proposed_correction=text)
     plant.vote(plant.safety, ref, conditions=PUMP, dimension_assessments={text: text})
+    at_a_fan = plant.ask(equipment_family="fan", line=text, risk_class="high")
+    plant.decide(at_a_fan, None, text, action="proceed")
     plant.decide(plant.ask(equipment_family=text, risk_class="high"), None, text, action="stop")
-    plant.decide(plant.ask(equipment_family="fan", risk_class="high"), None, text, action="proceed")
     plant.floor({"site": text})
     context = {**PUMP, "line": text, "trigger_context": "smoke", "risk_class": "high"}
     broker.retrieve_guidance(plant.agent, context=context, intent=text)

@@ -13,6 +13,7 @@ from audit.people import keys, members
 from fragments.models import Fact, Fragment, Procedure
 from metis_site.insight import counting
 from metis_site.ops.sweep import deliver_due
+from retrieval.closures import closing
 from retrieval.models import Escalation
 from review.models import Review
 from tests.console.browsing import FormValues, opened, submit
@@ -40,6 +41,7 @@ def test_list_pages_make_the_same_queries_at_10_000_fragments(plant, as_):
 
     copy_fragment(rows["fragment"], [PUMP] * 60)
     few = counts()
+    closing.reopen_gate(plant.lead, closure_id=rows["closure"].ref, reason="Read.")
     furnish(plant, "y")
     copy_fragment(rows["fragment"], [PUMP] * 10_000)
     QuerySet(Review).bulk_create(

@@ -62,9 +62,13 @@ def test_every_door_gives_the_same_decision(site, url):
         ]
     assert len({result.pop("recorded_at_seq") for door in doors for result in door}) == 20
     assert doors == [doors[0]] * len(doors)
-    assert [(bool(r["guidance"]), bool(r["escalation_task_id"])) for r in doors[0]] == [
-        (True, False), (False, True), (False, True), (False, False),
-    ]  # fmt: skip
+    assert [(r["verdict"], bool(r["guidance"]), r["missing_context"]) for r in doors[0]] == [
+        ("wait", True, []),
+        ("wait", False, []),
+        ("go", False, ["operating_mode"]),
+        ("go", False, []),
+    ]
+    assert [bool(r["escalation_task_id"]) for r in doors[0]] == [False, True, False, False]
 
 
 @pytest.mark.parametrize("workers", ["2"])

@@ -102,7 +102,7 @@ def test_a_lead_stops_a_machine_from_home_in_three_taps_and_a_reason(site, sign_
     (register := tmp_path / "assets.csv").write_text(
         "equipment_id,description,parent\nP-102,Feed pump,\nM-7,Its motor,P-102\n"
     )
-    site.run("load", "assets", register)
+    site.run("load", "assets", register, "--as", "human:demo-quality-reviewer")
     (motor := tmp_path / "motor.json").write_text('{"equipment_id": "M-7", "risk_class": "low"}')
     page = sign_in("quality-lead", PHONE)
     button = page.get_by_role("link", name="Stop a machine")

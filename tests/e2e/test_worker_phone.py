@@ -100,7 +100,8 @@ def test_a_machines_page_shows_a_colleagues_words_only_while_they_consent(site, 
     expect(shown).to_contain_text("have not decided yet")
     in_python(site, SEND_BACK)
     colleague.goto("/my/objections/")
-    expect(shown).to_contain_text("Which of the two vents?")
+    expect(shown).to_contain_text("asked its contributor again")
+    expect(shown).not_to_contain_text("Which of the two vents?")  # that was for the contributor
     check(colleague)
 
     worker.reload()
@@ -132,7 +133,9 @@ def test_every_password_page_fits_a_phone(site, sign_in):  # noqa: F811
     for box in page.get_by_label("New password").all():
         box.fill("123")
     page.get_by_role("button", name="Change my password").click()
-    expect(page.get_by_text("too short")).to_be_visible()
+    at_the_top, at_its_field = page.get_by_text("too short").all()
+    expect(at_the_top).to_be_in_viewport()
+    expect(at_its_field).to_be_visible()
     fits()
     link = """
 from django.contrib.auth.tokens import default_token_generator as tokens

@@ -51,6 +51,7 @@ def test_a_site_moves_whole_and_verified_or_not_at_all(tmp_path, new_database):
     migrated.migrate(old.home)
     furnished = old.python(FURNISH, forks=True)
     assert furnished.returncode == 0, furnished.stderr
+    old.run("workspace", "use", WORKSPACE)
     assert "does not name PostgreSQL" in refusal(old)
     new.run("migrate")
     assert "not a database" in refusal(new, "--from", next(new.home.glob("ledgers/*.jsonl")))

@@ -169,8 +169,6 @@ def scene(plant, tmp_path):
     cases = {"kind": "cases", "fields": {"id": "$.risk_class", "content": "$.line", "site": TEXT}}
     sources.save_source(plant.admin, source="cmms", mapping=cases)
     (mapping := tmp_path / "mapping.json").write_text(json.dumps(cases))
-    with recording(plant.operator) as record:
-        closing.close_gate(record, Closure.Cause.RESTORE, [TEXT])
     return {
         "mapping": mapping,
         "seq": seq,
@@ -197,6 +195,9 @@ def run(plant, capsys, monkeypatch, tmp_path):
         with transaction.atomic():
             if words[0] == "webhook":  # only then, so that `sweep` has nowhere to send anything
                 webhooks.add_webhook(plant.operator, url="http://127.0.0.1/unused")
+            if words[0] == "closure":  # only then, so that the others meet an open gate
+                with recording(plant.operator) as record:
+                    closing.close_gate(record, Closure.Cause.RESTORE, [TEXT])
             try:
                 execute_from_command_line(["metis", *words])
             except SystemExit as stop:
