@@ -16,8 +16,14 @@ from audit.models import Workspace
 from fragments.conditions import fields
 from fragments.conditions.units import Quantity
 from fragments.conditions.vocabulary import EVERY_FIELD, Vocabulary, as_list, normalise
-from fragments.lookup.name_index import RegisterSearch
-from fragments.lookup.speech import sentence
+from fragments.lookup.name_index import (
+    RegisterSearch,
+    designators,
+    outline,
+    stem,
+    stems_of,
+    words_of,
+)
 from fragments.models import Asset, ConditionValue, NamesEdition, VocabularyEdition
 from fragments.terms import vocabulary_at
 
@@ -170,7 +176,7 @@ def nearest(names: KnownNames, field: str, value: str) -> list[str]:
 @lru_cache(maxsize=1_024)
 def _alike(names: KnownNames, field: str, key: str) -> list[tuple[str, float]]:
     """Cached under the edition, since agents send the same few unknown values all day."""
-    terms, parts = names.vocabulary[field], sentence.words_of(key)
+    terms, parts = names.vocabulary[field], words_of(key)
     known = {s: d.term for d in terms.definitions for s in d.spellings} | names.spellings(field)
     scores: dict[str, float] = {}
     if field == "equipment_id" and names.has_register:
@@ -179,36 +185,36 @@ def _alike(names: KnownNames, field: str, key: str) -> list[tuple[str, float]]:
     likeliest = sorted(known, key=lambda one: -len(pairs & _letter_pairs(one)))
     for spelling in likeliest[:_MOST_COMPARED]:
         if spelling != key:
-            score = _likeness(parts, sentence.words_of(spelling))
+            score = _likeness(parts, words_of(spelling))
             scores[known[spelling]] = max(scores.get(known[spelling], 0), score)
     ranked = sorted(scores.items(), key=lambda one: (-one[1], one[0]))[:MOST_NEAREST]
     return [one for one in ranked if one[1] >= max(_ALIKE, ranked[0][1] - 0.15)]
 
 
 def _in_the_register(search: RegisterSearch, parts: tuple[str, ...]) -> dict[str, float]:
-    if same := search.outlined([sentence.outline(parts)]):
+    if same := search.outlined([outline(parts)]):
         return {machine.name: 1 for machine in same}
-    stems = [sentence.stem(part) for part in parts]
-    kinds = [stem for stem in stems if stem.isalpha()][:4]
+    stems = [stem(part) for part in parts]
+    kinds = [one for one in stems if one.isalpha()][:4]
     found = search.described_by_all(stems[:6]) if kinds else []
     if len(found) > _TOO_MANY:  # any three of all the pumps would mislead
         found = []
-    for designator in sorted(sentence.designators(parts))[:2]:
+    for designator in sorted(designators(parts))[:2]:
         found += search.designated(designator, kinds)[0]
     scores = {}
     for machine in found:
-        own = {*machine.described, *sentence.stems_of(machine.places["equipment_family"])}
-        is_called_so = set(stems) <= own | set(map(sentence.stem, machine.parts))
+        own = {*stems_of(machine.description), *stems_of(machine.places["equipment_family"])}
+        is_called_so = set(stems) <= own | set(map(stem, machine.parts))
         scores[machine.name] = max(_likeness(parts, machine.parts), 0.8 * is_called_so)
     return scores
 
 
 def _likeness(one: tuple[str, ...], other: tuple[str, ...]) -> float:
     """From 0 to 1. Another number makes another thing, however alike the two look."""
-    if sentence.outline(one) == sentence.outline(other):
+    if outline(one) == outline(other):
         return 1
-    stems = [set(map(sentence.stem, some)) for some in (one, other)]
-    numbers = [{stem for stem in some if stem.isdecimal()} for some in stems]
+    stems = [set(map(stem, some)) for some in (one, other)]
+    numbers = [{word for word in some if word.isdecimal()} for some in stems]
     if all(numbers) and not (numbers[0] <= numbers[1] or numbers[1] <= numbers[0]):
         return 0
     common = stems[0] & stems[1]

@@ -1,6 +1,9 @@
 """The index of assets' and values' names: keeping it in step, and searching it."""
 
-from collections.abc import Iterable, Iterator
+import re
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, field
+from functools import lru_cache
 from typing import Any
 from weakref import WeakSet
 
@@ -10,12 +13,58 @@ from django.db.models.signals import post_delete, post_save
 from audit.chain.bulk import saved_together
 from audit.chain.recording import Recording, current
 from audit.db import prepared
+from fragments.conditions import spelling
 from fragments.conditions.fields import EXCLUSIONS
 from fragments.conditions.matching import flattened
-from fragments.conditions.vocabulary import as_list
-from fragments.lookup.speech import sentence
-from fragments.lookup.speech.equipment import Machine
+from fragments.conditions.vocabulary import as_list, normalise
 from fragments.models import Asset, AssetWord, ConditionValue, Fragment, Mention, NamesEdition
+
+# Words as they compare: without case, accents, endings or leading zeros.
+
+
+# They never say which thing is meant.
+_SMALL = (
+    "a an the this that these those my our your its his her their it he she they we i you me us "
+    "s m re ve d am is are be being been was were has have had got getting do does did "
+    "of on in at to for from by with into onto out off over under up down and or but so as "
+    "there here now just still again very really quite bit some any all no not"
+)
+SMALL = frozenset(_SMALL.split())
+
+_ENDING = re.compile(r"(?<=\w{3})(ing|ed|(?<=[sxzh])es|(?<![su])s)$")
+
+
+@lru_cache(maxsize=8_192)
+def stem(word: str) -> str:
+    """The same for stall, stalls, stalled and stalling. It is stored in `AssetWord`'s keys."""
+    if word.isdecimal():
+        return word.lstrip("0") or "0"
+    bare = re.sub(r"(?<=\w\w)ie[sd]$", "y", word)
+    if bare != word:
+        return bare
+    bare = _ENDING.sub("", _ENDING.sub("", word) if word.endswith("ings") else word)
+    return re.sub(r"(?<=\w\w)([^\Wls])\1$", r"\1", re.sub(r"(?<=\w{3})e$", "", bare))
+
+
+def words_of(value: str) -> tuple[str, ...]:
+    return spelling.words(normalise(value))
+
+
+def stems_of(value: str) -> tuple[str, ...]:
+    return tuple(map(stem, words_of(value)))
+
+
+def outline(words: Iterable[str]) -> str:
+    """The same for FAN-12, fan12 and Fan 012. Numbers stay apart, since 1-11 is not 11-1."""
+    spaced = "".join(f" {stem(word)} " if word.isdecimal() else word for word in words)
+    return " ".join(spaced.split())
+
+
+def designators(words: tuple[str, ...]) -> set[str]:
+    """What tells a machine from others of its kind: the numbers in its id, or a last letter."""
+    numbers = {stem(word) for word in words if word.isdecimal()}
+    return numbers or {word for word in words[1:][-1:] if len(word) == 1}
+
 
 # Keeps `AssetWord`, `ConditionValue` and their edition in step with every save.
 
@@ -36,13 +85,11 @@ def key_of(workspace_id: str, kind: str, word: str) -> int:
 
 
 def asset_keys(workspace_id: str, equipment_id: str, description: str) -> set[int]:
-    parts = sentence.words_of(equipment_id)
-    described = {
-        sentence.stem(word) for word in sentence.words_of(description) if word not in sentence.SMALL
-    }
+    parts = words_of(equipment_id)
+    described = {stem(word) for word in words_of(description) if word not in SMALL}
     return {
-        key_of(workspace_id, OUTLINE, sentence.outline(parts)),
-        *(key_of(workspace_id, DESIGNATOR, one) for one in sentence.designators(parts)),
+        key_of(workspace_id, OUTLINE, outline(parts)),
+        *(key_of(workspace_id, DESIGNATOR, one) for one in designators(parts)),
         *(key_of(workspace_id, DESCRIBED, one) for one in described),
     }
 
@@ -50,13 +97,10 @@ def asset_keys(workspace_id: str, equipment_id: str, description: str) -> set[in
 def values_in(conditions: dict[str, Any]) -> Iterator[tuple[str, str, bool]]:
     """The field, the value and whether it is a range, as `ConditionValue` has them."""
     for tests in (flattened(conditions), *conditions.get(EXCLUSIONS, ())):
-        for field in tests.keys() - {"risk_class"}:
-            for one in as_list(tests[field]):
-                yield (
-                    (field, one, False)
-                    if isinstance(one, str)
-                    else (field, one.get("unit", ""), True)
-                )
+        for name in tests.keys() - {"risk_class"}:
+            for one in as_list(tests[name]):
+                is_range = not isinstance(one, str)
+                yield name, one.get("unit", "") if is_range else one, is_range
 
 
 def _asset_saved(instance: Asset, created: bool, raw: bool, **_: Any) -> None:
@@ -107,6 +151,19 @@ MOST_DESCRIBED = 60
 MOST_WORDS_READ = 20_000
 
 
+@dataclass(frozen=True)
+class Machine:
+    """An asset, or with no `places` an id that only the vocabulary or a fragment has."""
+
+    name: str
+    description: str = ""
+    places: Mapping[str, str] = field(default_factory=dict, compare=False)
+
+    @property
+    def parts(self) -> tuple[str, ...]:
+        return words_of(self.name)
+
+
 class RegisterSearch:
     def __init__(self, workspace_id: str) -> None:
         self.workspace_id = workspace_id
@@ -129,7 +186,7 @@ class RegisterSearch:
     def described(self, stems: Iterable[str]) -> list[Machine]:
         """Those with the most of these words. The commonest words may be left out of the count."""
         rarest, read = [], 0
-        for key, count in self._counted(stems):
+        for key, count in self._counted(set(stems) - SMALL):
             if (read := read + count) <= MOST_WORDS_READ:
                 rarest.append(key)
         shared = (
@@ -151,7 +208,7 @@ class RegisterSearch:
 
     def _counted(self, stems: Iterable[str]) -> list[tuple[int, int]]:
         """The key of each word that a description has, and how many have it, rarest first."""
-        keys = [key_of(self.workspace_id, DESCRIBED, stem) for stem in stems]
+        keys = [key_of(self.workspace_id, DESCRIBED, one) for one in stems]
         rows = AssetWord.objects.filter(key__in=keys).values_list("key").annotate(n=Count("*"))
         return list(rows.order_by("n", "key"))
 

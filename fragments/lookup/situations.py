@@ -1,22 +1,28 @@
-"""Completes a situation from the vocabulary and the asset register, before the gate sees it."""
+"""Completes a situation from the vocabulary and the asset register, and says what it lacks."""
 
-from collections.abc import Callable
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from functools import partial
+from itertools import accumulate
 from typing import Any
 
 from django.db.models import QuerySet
+from pydantic import Field
 
 from audit.db import prepared
+from audit.doors.verbs import Result
 from audit.refusals import InvalidInput, quoted
 from fragments.conditions import spelling
-from fragments.conditions.matching import Situation, flattened, nested
+from fragments.conditions.fields import NAMED
+from fragments.conditions.matching import Conditions, Match, Situation, flattened, nested
 from fragments.conditions.placeholders import is_placeholder
+from fragments.conditions.ranges import Range
 from fragments.conditions.sentences import either
-from fragments.conditions.vocabulary import Terms, Vocabulary, as_list, normalise
+from fragments.conditions.vocabulary import Terms, Vocabulary, as_list, as_written, normalise
 from fragments.lookup import known_names
 from fragments.lookup.known_names import KnownNames, Unrecognised, names_of
-from fragments.models import Asset
+from fragments.models import Asset, Fragment, GateKey
 
 MOST_GUESSES = 1_000  # other spellings of a situation's ids to look for in the register
 
@@ -165,3 +171,65 @@ def _agreed(name: str, terms: Terms, known: list[str], stated: list[str]) -> lis
         "for that equipment; correct one of them.",
         field="context",
     )
+
+
+# What to ask the person, so that the gate can tell which guidance applies.
+
+MOST_ASKED = 32  # fields
+_ASK_ROOM = 1_600  # characters of values, shared among the fields
+_MOST_READ = 2_000  # fragments about one machine
+
+
+class Ask(Result):
+    field: str
+    is_reading: bool = Field(False, description="If so, give it under environmental_conditions.")
+    values: list[str] = Field(description="Those that matter. The true value may be another.")
+    unit: str | None = Field(
+        None, description="Give a number in this unit, or bare if it is blank."
+    )
+    values_omitted: int = 0
+
+
+def to_ask_about(workspace_id: str, machine: Situation) -> list[Ask]:
+    """All that the fragments in use depend on, where only the machine and its places are known."""
+    keys = GateKey.keys_for({name: machine.covering(name) for name in machine.values})
+    indexed = GateKey.objects.filter(GateKey.fitting(keys), workspace=workspace_id)
+    rows = Fragment.objects.servable().filter(pk__in=indexed.values("fragment")).order_by("pk")
+    found = map(Conditions.of, rows.values_list("revision__conditions", flat=True)[:_MOST_READ])
+    possible = [
+        (one, one.mentioned.keys() - machine.values.keys() - {"risk_class"})
+        for one in found
+        if machine.match_all(one.tests) is not Match.NO
+        and not any(map(machine.is_surely_in, one.exclusions))
+    ]
+    return to_ask(machine.vocabulary, possible)
+
+
+def to_ask(vocabulary: Vocabulary, open_: Iterable[tuple[Conditions, Iterable[str]]]) -> list[Ask]:
+    """Takes conditions, each with its fields that are not settled. The most needed come first."""
+    needed: Counter[str] = Counter()
+    values: dict[str, Counter[str]] = defaultdict(Counter)
+    units: dict[str, Counter[str]] = defaultdict(Counter)
+    for conditions, names in open_:
+        mentioned = conditions.mentioned
+        for name in set(names):
+            needed[name] += 1
+            for one in mentioned.get(name, ()):
+                if isinstance(one, Range):
+                    units[name][one.unit] += 1
+                else:
+                    values[name][vocabulary[name].written(as_written(one)[0])] += 1
+
+    fields, asked = _commonest_first(needed)[:MOST_ASKED], []
+    for name in fields:
+        ranked = _commonest_first(values[name])
+        sizes = accumulate(len(one) + len('"", ') for one in ranked)
+        kept = sum(size <= _ASK_ROOM / len(fields) for size in sizes)
+        unit = next(iter(_commonest_first(units[name])), None)
+        shown: dict[str, Any] = {"values": ranked[:kept], "values_omitted": len(ranked) - kept}
+        asked.append(Ask(field=name, is_reading=name not in NAMED, unit=unit, **shown))
+    return asked
+
+
+def _commonest_first(counts: Counter[str]) -> list[str]:
+    return sorted(counts, key=lambda one: (-counts[one], one))

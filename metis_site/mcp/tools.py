@@ -114,8 +114,8 @@ _TOOLS = (
         suggestions.suggest_context,
         (Role.AGENT, Role.CAPTURE, *READERS),
         "Call with a person's own words to learn the plant's names for what they describe. "
-        "context has the sure fields; ask the person which of the candidates hold. Then add a "
-        "risk_class and call retrieve_guidance. It gives no guidance. Records nothing.",
+        "context is sure. Read the words yourself to see which candidates hold, and ask the person "
+        "for the rest of ask. Then add a risk_class and call retrieve_guidance. Records nothing.",
         read_only=True,
     ),
     Tool(

@@ -42,6 +42,9 @@ def fits_beside_a_wait(guidance: Iterable[Guidance]) -> bool:
 def shorten(reply: Result) -> None:
     """Halves the longest text or list, until a reply that says wait or stop has room to fit."""
     while size_of(reply.as_json() | {"withheld": []}) > HELD_MOST - _NOTES_ROOM:
+        if isinstance(reply, GateDecision) and reply.ask:  # why work is held up matters more
+            reply.ask.pop()
+            continue
         if not (parts := list(_long_parts(vars(reply)))):
             return
         holder, key = max(parts, key=lambda part: len(str(part[0][part[1]])))
@@ -67,7 +70,7 @@ def fit_guidance(reply: Retrieved, asked_for: int | None) -> Retrieved:
     if max_chars and size_of(reply.as_json()) > max_chars:
         reply.note += f" {_FEWER_WITHHELD}" if reply.withheld else ""
         _cut_withheld(reply, max_chars - _size_without_withheld(reply))
-        if size_of(reply.as_json()) > max_chars:
+        if not _fits_with_less_to_ask(reply, max_chars):
             reply.over_max_chars, reply.note = True, f"{reply.note} {_OVER}"
     return reply
 
@@ -95,7 +98,9 @@ def fill(
     reply.omitted = omitted(found, given)
     if any(reply.omitted.as_json().values()):
         notes.append(_LEFT_OUT)
-    if isinstance(found, Selection) and not given and size_of(reply.as_json()) > found.max_chars:
+    if isinstance(found, Selection) and not (
+        given or _fits_with_less_to_ask(reply, found.max_chars)
+    ):
         reply.over_max_chars = True
         notes.append(_OVER)
     return given
@@ -108,6 +113,13 @@ def by_store(given: list[Passage]) -> dict[str, Any]:
 def omitted(found: Selection | UnboundedSelection, given: list[Passage]) -> Omitted:
     left = found.totals - Counter(one.store for one in given)
     return Omitted(**{store.value: left[store] for store in Store})
+
+
+def _fits_with_less_to_ask(reply: GateDecision, max_chars: int) -> bool:
+    """Cuts `ask` from its end as far as needed. `missing_context` still names every field."""
+    while (is_over := size_of(reply.as_json()) > max_chars) and reply.ask:
+        reply.ask.pop()
+    return not is_over
 
 
 def _size_without_withheld(reply: GateDecision) -> int:

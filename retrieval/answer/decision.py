@@ -19,7 +19,7 @@ from audit.models import Entry
 from audit.people.actors import Actor
 from audit.people.roles import Role
 from fragments import states
-from fragments.conditions.matching import Situation
+from fragments.conditions.matching import Conditions, Situation
 from fragments.lookup import free_text, situations
 from fragments.models import FreeText
 from fragments.states import Layer
@@ -99,7 +99,9 @@ def answer_of(judgement: Judgement, escalation: Escalation | None) -> Answer:
     counts = asked.guards.fragments_by_state
     in_use = sum(counts[state] for state in states.IN_USE)
     withheld = in_use - len(served) + sum(not one.fragment.in_use for one in refused)
-    missing = sorted(_missing_context(refused).union(*asked.stops.values()))
+    unsettled = [(one.candidate.conditions, _missing_context(one)) for one in refused]
+    unsettled += [(Conditions.of(stop.scope), doubts) for stop, doubts in asked.stops.items()]
+    missing = sorted({name for _, names in unsettled for name in names})
     stop_ids = [stop.ref for stop in asked.stops][-WITHHELD_MOST:]
 
     task_id = escalation.ref if escalation else None
@@ -130,6 +132,7 @@ def answer_of(judgement: Judgement, escalation: Escalation | None) -> Answer:
         "risk_class_asked": asked.risk.asked,
         "risk_class_used": asked.risk.used,
         "missing_context": missing,
+        "ask": situations.to_ask(resolved.names.vocabulary, (one for one in unsettled if one[1])),
         "filled_in": resolved.filled_in,
         "unrecognised": resolved.unrecognised,
         "workspace": judgement.actor.workspace.pk,
@@ -158,13 +161,13 @@ def _precedence(one: Judged) -> tuple[bool, int, int]:
     )
 
 
-def _missing_context(refused: list[Judged]) -> set[str]:
-    on_its_terms = (Reason.CONDITIONS, Reason.EXCLUSION)
-    failing = (one.assessment.failures for one in refused)
-    failures = (
-        one for all_of_one in failing if all_of_one[0].reason in on_its_terms for one in all_of_one
-    )
-    return {name for failure in failures for name in failure.missing}
+def _missing_context(refused: Judged) -> list[str]:
+    """Nothing, if a value that was given already keeps the fragment from being served."""
+    failures = refused.assessment.failures
+    on_its_terms = [one for one in failures if one.reason in (Reason.CONDITIONS, Reason.EXCLUSION)]
+    if failures[0] not in on_its_terms or not all(one.missing for one in on_its_terms):
+        return []
+    return [name for failure in on_its_terms for name in failure.missing]
 
 
 def _by_reason(named: list[Judged]) -> dict[str, list[str]]:

@@ -5,6 +5,7 @@ from pydantic import Field
 from audit.doors.verbs import Result
 from fragments import states
 from fragments.lookup.known_names import Unrecognised
+from fragments.lookup.situations import Ask
 from fragments.states import Layer
 from fragments.stores.passages import Excerpt
 from retrieval.answer import wording
@@ -75,6 +76,7 @@ class GateDecision(WithVerdict):
     risk_class_asked: str
     risk_class_used: str = Field(description="Higher where the plant has set a risk floor.")
     missing_context: list[str] = Field(description="Fields whose absence withheld something.")
+    ask: list[Ask] = Field(description="The values or unit that matter for each of those.")
     filled_in: dict[str, str | list[str]] = Field(description="What the asset register added.")
     unrecognised: list[Unrecognised]
     workspace: str

@@ -18,7 +18,9 @@ GUIDANCE = "I ease the pump off early"
 def test_the_example_agent_goes_from_a_sentence_to_an_outcome_or_stops_when_told(site, tmp_path):
     def run(risk, *decision):
         typed, printed = tmp_path / "typed", tmp_path / "printed"
-        typed.write_text("\n".join([SENTENCE, "high_load", risk, "yes", "helped", ""]))
+        typed.write_text(
+            "\n".join([SENTENCE, "centrifugal_pump", "high_load", risk, "yes", "helped", ""])
+        )
         with (
             typed.open() as stdin,
             printed.open("w") as out,

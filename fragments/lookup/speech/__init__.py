@@ -1,1 +1,0 @@
-"""Reads a sentence as an operator speaks it. Nothing here touches the database."""
