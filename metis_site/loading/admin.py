@@ -64,6 +64,14 @@ def _encoding() -> forms.ChoiceField:
     return forms.ChoiceField(label=_("Encoding"), choices=ENCODINGS, required=False)
 
 
+class PageText(forms.CharField):
+    widget = forms.Textarea(attrs={"rows": 24, "spellcheck": "false"})
+
+    def to_python(self, value: Any) -> str:
+        """A browser sends its own line ends, which are no correction."""
+        return (super().to_python(value) or "").replace("\r\n", "\n")
+
+
 class UploadForm(VerbForm):
     kind = forms.ChoiceField(label=_("What is in it"))
     file = forms.FileField(
@@ -151,6 +159,15 @@ class ReadingForm(forms.Form):
             self._add(
                 "skip_unreadable", forms.BooleanField, _("Leave out documents that cannot be read")
             )
+        for at, (path, number, text) in enumerate(layout.pages):
+            label = _("%(file)s, page %(number)s") % {"file": path, "number": number}
+            self._add(f"page_{at}", PageText, label, initial=text, strip=False)
+
+    def options(self) -> list[forms.BoundField]:
+        return [one for one in self if not isinstance(one.field, PageText)]
+
+    def pages(self) -> list[forms.BoundField]:
+        return [one for one in self if isinstance(one.field, PageText)]
 
     @property
     def was_edited(self) -> bool:
@@ -169,6 +186,10 @@ class ReadingForm(forms.Form):
             filled = (name for name in given if name.startswith("default_") and given[name])
             chosen["defaults"] = {name.removeprefix("default_"): given[name] for name in filled}
             chosen["skip_unreadable"] = given["skip_unreadable"]
+            corrections = chosen["corrections"] = before.get("corrections", {})
+            for at, (path, number, text) in enumerate(self.layout.pages):
+                if self.add_prefix(f"page_{at}") in self.data and given[f"page_{at}"] != text:
+                    corrections.setdefault(path, {})[str(number)] = given[f"page_{at}"].strip()
         elif self._names:
             columns = ((name, given[f"column_{name}"]) for name in self._names)
             chosen["renamed"] = {name: heading for name, heading in columns if heading}
@@ -257,11 +278,13 @@ class UploadPage(ConsolePage):
         shown = {"name": asked["name"], "outcome": outcome, "summary": summary}
         if "seen" not in asked:
             questions = dict(islice(summary.questions.items(), jobs.SHOWN)) if summary else {}
+            reading = ReadingForm(asked, outcome.layout, questions)
             return self._page(
                 **shown,
                 impact=outcome.touched,
                 reports=summary and summary.changes,
-                reading=ReadingForm(asked, outcome.layout, questions),
+                reading=reading,
+                pages=list(zip(reading.pages(), outcome.pictures, strict=True)),
                 ticket=self._signed([asked, asdict(outcome.layout), questions, outcome.overwrites]),
             )
         if summary is None:

@@ -7,6 +7,7 @@ kept in a file beside the upload, so any web worker can show how far it is.
 import pickle
 import secrets
 import time
+from base64 import b64encode
 from collections import Counter
 from contextlib import ExitStack, suppress
 from dataclasses import dataclass, field, replace
@@ -41,6 +42,7 @@ class Layout:
     sheets: list[str] = field(default_factory=list)
     is_remembered: bool = False
     is_documents: bool = False
+    pages: list[tuple[str, int, str]] = field(default_factory=list)  # flagged: file, number, text
 
 
 @dataclass
@@ -51,6 +53,7 @@ class Outcome:
     summary: loader.Loaded | None = None  # with its long lists cut short
     fields_changed: dict[str, int] = field(default_factory=dict)
     first_rows: list[dict[str, str]] = field(default_factory=list)
+    pictures: list[str] = field(default_factory=list)  # of the layout's pages, as JPEG in base 64
     touched: loosening.Impact | None = None
     scenarios: previews.Preview | None = None  # the saved ones that it would break
     overwrites: str = ""  # empty if there is nothing to load
@@ -127,6 +130,9 @@ class Load:
             )
             outcome.scenarios = previews.of_loading(self.actor.workspace.pk, planned.to_save)
             outcome.overwrites = planned.digest if planned.to_save else ""
+            for path, page in planned.flagged:
+                outcome.layout.pages.append((path, page.number, page.text))
+                outcome.pictures.append(b64encode(page.picture).decode())
             outcome.first_rows = [
                 {k: str(v)[:2_000] for k, v in row.cells.items() if v} for row in planned.first_rows
             ]

@@ -15,6 +15,7 @@ from audit.people.actors import Actor
 from audit.refusals import InvalidInput, Refusal, quoted, suggestion
 from fragments.conditions import sentences
 from fragments.conditions.fields import IDENTITY
+from fragments.formats.markdown import Page
 from fragments.memory import MemoryInput
 from fragments.quorum.submission import ChangeReport
 from metis_site.loading import cells, kinds
@@ -85,6 +86,7 @@ class Plan:
     summary: Loaded
     statuses: list[Status] = field(default_factory=list)  # one for each of `to_save`
     digest: str = ""  # of what was read and what it does, so that a load can be held to its preview
+    flagged: list[tuple[str, Page]] = field(default_factory=list)
 
     def counted(self, reports: list[ChangeReport]) -> Loaded:
         """The summary, where these changes need the quorum."""
@@ -171,9 +173,11 @@ def plan(
         not_ascii=not_ascii[:8],
     )
     if errors:
-        return Plan(kind, [], first_rows, summary)
+        return Plan(kind, [], first_rows, summary, flagged=reading.flagged)
     del rows[:], items[:]  # the work below needs the memory
-    planned = Plan(kind, to_save, first_rows, summary, statuses, digest.hexdigest())
+    planned = Plan(
+        kind, to_save, first_rows, summary, statuses, digest.hexdigest(), reading.flagged
+    )
     planned.summary = planned.counted(kind.needing_quorum(to_save))
     return planned
 

@@ -6,13 +6,12 @@ from itertools import islice
 from typing import Any, Literal
 
 from audit.refusals import InvalidInput, quoted
+from fragments.formats.markdown import Page
 from fragments.formats.values import Order
 from metis_site.loading import tables
 from metis_site.loading.columns import Columns
 from metis_site.loading.formats import grids, text_files
 from metis_site.loading.tables import ROW_LIMIT, Table
-
-# What a person can say about how a file is to be read.
 
 Progress = Callable[[str, int, int], None]  # what is counted, how many, and of how many or else 0
 
@@ -33,6 +32,8 @@ class FileChoices:
     defaults: Mapping[str, str] = field(default_factory=dict)  # the revision, and scope by field
     listing: tuple[str, bytes] | None = None  # the mapping file's name and content
     skip_unreadable: bool = False
+    # By a PDF's path and a page's number, the text that a person gave that page.
+    corrections: Mapping[str, Mapping[str, str]] = field(default_factory=dict)
     # By its source, the procedure that each replaces, or "" for none. The key "" is the only one.
     replaces: Mapping[str, str] = field(default_factory=dict)
     all_new: bool = False  # whether any other that looks like a revision is a new procedure
@@ -49,9 +50,6 @@ def pairs(given: Sequence[str], option: str, right_side: str) -> dict[str, str]:
     return found
 
 
-# Reads a file's rows as fields and values. Rows are numbered as their owner would count them.
-
-
 @dataclass(frozen=True, slots=True)
 class Row:
     number: int
@@ -66,6 +64,7 @@ class FileRows:
     rows: list[Row]
     left_out: list[str] = field(default_factory=list)  # footers, or files that are no documents
     places: dict[str, int] = field(default_factory=dict)  # in a workbook, each field's column
+    flagged: list[tuple[str, Page]] = field(default_factory=list)  # each with its file
 
     def cell(self, row: Row, name: str) -> str:
         return grids.cell_name(row.number, self.places[name]) if name in self.places else ""

@@ -3,16 +3,17 @@
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from functools import partial
 from itertools import islice
 from pathlib import Path, PurePosixPath
 from typing import Any
 from zipfile import ZipFile, ZipInfo
 
+from audit.doors.arguments import DOCUMENT_LIMIT
 from audit.doors.files import read_bytes
 from audit.refusals import InvalidInput, quoted
-from fragments.formats import archives
+from fragments.formats import archives, markdown
 from fragments.formats.markdown import Text
 from metis_site.loading import tables
 from metis_site.loading.columns import Columns
@@ -22,6 +23,7 @@ from metis_site.loading.tables import FILE_LIMIT
 
 MOST_DOCUMENTS = 1_000
 ZIP_LIMIT = 250_000_000
+MOST_PAGES_SHOWN = 100
 _MOST_UNPACKED = 1_000_000_000
 _PLAIN = (".md", ".markdown", ".txt")
 _NOT_READ = (".doc", ".odt", ".rtf", ".pages", ".wpd", ".zip")  # too like procedures to pass over
@@ -89,6 +91,11 @@ def read_documents(
                 else:
                     reading.rows.append(Row(number, {}, str(refusal), path))
                 continue
+            _correct(text, choices.corrections.get(path, {}))
+            text.notes += (
+                f"{flag}." for flag in dict.fromkeys(markdown.FLAG.findall(text.content))
+            )
+            _show(reading, path, text)
             cells = listed.get(path, {}) | {"content": text.content}
             if not str(cells.get("source") or "").strip():
                 cells["source"] = unicodedata.normalize("NFC", PurePosixPath(path).stem)
@@ -102,6 +109,24 @@ def read_documents(
     if not reading.rows:
         raise InvalidInput(f"{name} has no document that can be read. {reading.left_out[-1]}")
     return reading
+
+
+def _correct(text: Text, corrections: Mapping[str, str]) -> None:
+    for at, page in enumerate(text.pages):
+        if (corrected := corrections.get(str(page.number), page.text)) != page.text:
+            text.pages[at] = page._replace(text=corrected)
+            text.notes.append(f"Page {page.number} is as you corrected it.")
+            text.content = markdown.paged(text.pages)
+
+
+def _show(reading: FileRows, path: str, text: Text) -> None:
+    """Offers the flagged pages for correction, for as long as one form can hold them."""
+    shown = reading.flagged
+    for page in (page for page in text.pages if page.picture):
+        if len(shown) >= MOST_PAGES_SHOWN or sum(len(p.text) for _, p in shown) > DOCUMENT_LIMIT:
+            text.notes.append("To see all its flagged pages in the console, load fewer at a time.")
+            return
+        shown.append((path, page))
 
 
 def _is_pdf(data: bytes) -> bool:

@@ -1,177 +1,185 @@
-"""Reads a PDF's text layer, and finds its headings, paragraphs and page headers by their looks."""
+"""Reads a PDF page by page, and finds its headings, paragraphs and page headers by their looks."""
 
+import io
+import logging
 import re
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Iterator
 from contextlib import closing
 
+import pdfplumber
 import pypdfium2
+from pdfplumber.utils.exceptions import MalformedPDFException, PdfminerException
 
 from audit.doors.arguments import DOCUMENT_LIMIT
-from audit.refusals import InvalidInput
+from audit.refusals import InvalidInput, quoted
 from fragments.formats import markdown
-from metis_site.loading.documents import pdf_layout
-from metis_site.loading.documents.pdf_layout import MARKER, Block, Box
+from metis_site.loading.documents import pdf_order, pdf_page
+from metis_site.loading.documents.pdf_order import Block, Strip
+from metis_site.loading.documents.pdf_page import Seen
 
 MOST_PAGES = 500
-_MARGIN, _OUTER_MARGIN = 0.2, 0.075  # shares of the page's height
+_MARGIN = 0.14  # of the page's height
 _PAGE_NUMBER = re.compile(
-    r"\b(page|seite|página|pagina|strona|sheet|p\.)\W{0,3}\d+(\s*(of|/|von|sur|de|di|van|z)\s*\d+)?"
-    r"|(^|(?<=\| ))([-\u2013] ?\d+ ?[-\u2013]|\d+(\s*(of|/)\s*\d+)?)$|^\d+ \|",
+    r"\b(page|seite|página|pagina|strona|sheet)\W{0,3}\d+(\s*(of|/|von|sur|de|di|van|z)\s*\d+)?",
     re.IGNORECASE,
 )
-_CONTENTS_LINE = re.compile(r"(\. ?){6,}\s*\d+$")
 
 
 def read(name: str, data: bytes) -> markdown.Text:
-    pages, boxes, pictured = _pages(name, data)
-    _drop_page_headers(pages, boxes)
-    pages = list(map(pdf_layout.in_reading_order, pages))
-    lengths = [sum(len(block.text) for block in page) for page in pages]
-    scanned = [at for at, length in enumerate(lengths) if length < 100 and pictured[at] > 0.5]
-    if not any(lengths) or 2 * len(scanned) >= len(pages):
+    pages = list(_pages(name, data))
+    if 2 * sum(page.is_scanned for page in pages) >= len(pages) or not any(
+        word["size"] or "cells" in word for page in pages for word in page.words
+    ):
         raise InvalidInput(
             f"{name} is scanned, or has no text layer; load the original, or run OCR on it first."
         )
-    for at in scanned:
-        pages[at].append(Block(boxes[at], f"[Page {at + 1} is a picture, and was not read.]"))
-    text = markdown.Text(markdown.joined(_written(pages)))
-    if text.content.count(markdown.UNKNOWN) > len(text.content) / 20:
+    strips = [pdf_order.strips_of(page.words) for page in pages]
+    notes = list(dict.fromkeys(_drop_repeats(pages, strips)))
+    blocks = [list(pdf_order.blocks_of(some)) for some in strips]
+    writer, written = _Writer([block for page in blocks for block in page]), []
+    for number, (page, some) in enumerate(zip(pages, blocks, strict=True), start=1):
+        text = markdown.joined(writer.page(number, page, some))
+        written.append(markdown.Page(number, text, page.picture * bool(markdown.FLAG.search(text))))
+        if page.left_out:
+            notes.append(f"Page {number} has hidden text: {' '.join(page.left_out)[:300]}")
+    content = markdown.paged(written)
+    if content.count(markdown.UNKNOWN) > 5 + len(content) / 20:
         raise InvalidInput(f"{name} has fonts whose letters cannot be read; load the original.")
-    if "~~" in text.content:
-        text.notes.append("It has words that are struck out, which stand between ~~ marks.")
-    text.notes += [f"Page {at + 1} is scanned or a picture, and was not read." for at in scanned]
-    return text
+    return markdown.Text(content, notes, written)
 
 
-def _pages(name: str, data: bytes) -> tuple[list[list[Block]], list[Box], list[float]]:
-    pages, boxes, pictured, length = [], [], [], 0
+def _pages(name: str, data: bytes) -> Iterator[Seen]:
+    logging.getLogger("pdfminer").setLevel(logging.ERROR)  # it remarks on every odd font
+    marks, length, flat = [], 0, io.BytesIO()
     try:
         with closing(pypdfium2.PdfDocument(data)) as document:
             if len(document) > MOST_PAGES:
                 raise InvalidInput(f"{name} has too many pages; the limit is {MOST_PAGES}.")
-            for opened in document:
-                with closing(opened):
-                    page = pdf_layout.read_page(opened)
-                length += sum(len(word.text) for word in page.words)
-                if length > 2 * DOCUMENT_LIMIT:  # with room for page headers
-                    raise markdown.too_long(name)
-                pages.append(pdf_layout.blocks(page))
-                boxes.append(page.box)
-                pictured.append(page.pictured)
-    except pypdfium2.PdfiumError as error:
-        if error.err_code in (pypdfium2.raw.FPDF_ERR_PASSWORD, pypdfium2.raw.FPDF_ERR_SECURITY):
+            document.init_forms()
+            for page in document:
+                with closing(page):
+                    length += page.get_textpage().count_chars()
+                    if length > 2 * DOCUMENT_LIMIT:  # with room for page headers
+                        raise markdown.too_long(name)
+                    marks.append(pdf_page.flatten(page))
+            document.save(flat, flags=pypdfium2.raw.FPDF_REMOVE_SECURITY)
+        with closing(pypdfium2.PdfDocument(flat.getvalue())) as drawn, pdfplumber.open(flat) as pdf:
+            for page, picture, some in zip(pdf.pages, drawn, marks, strict=True):
+                with closing(page), closing(picture):
+                    yield pdf_page.see(page, picture, some)
+    except (pypdfium2.PdfiumError, PdfminerException, MalformedPDFException) as error:
+        locked = (pypdfium2.raw.FPDF_ERR_PASSWORD, pypdfium2.raw.FPDF_ERR_SECURITY)
+        if getattr(error, "err_code", None) in locked:
             raise InvalidInput(
                 f"{name} is locked with a password; load an unlocked copy."
             ) from None
         raise InvalidInput(f"{name} is damaged; save it again as PDF.") from None
-    return pages, boxes, pictured
 
 
-def _drop_page_headers(pages: list[list[Block]], boxes: list[Box]) -> None:
-    """Drops what stands at a page's edge, apart from its text, and is the same on other pages."""
-    for at_the_top in (True, False):
-        edges = [
-            _from_the_edge(page, box, at_the_top) for page, box in zip(pages, boxes, strict=True)
-        ]
-        seen: dict[str, list[tuple[int, float]]] = defaultdict(list)
-        for number, edge in enumerate(edges):
-            for near, _, block in edge:
-                seen[_without_page_number(block)].append((number, near))
-        for page, box, edge in zip(pages, boxes, edges, strict=True):
-            height, dropped = box.bottom - box.top, 0
-            for count, (near, far, block) in enumerate(edge, start=1):
-                text = _without_page_number(block)
-                times = len({number for number, there in seen[text] if abs(there - near) < 4})
-                is_repeated = times >= max(2, 0.4 * len(pages))
-                says_page = not text and any(map(str.isalpha, block.text))  # unlike 100, or 1/2
-                is_a_page_number = says_page and far < 0.12 * height
-                if far > _MARGIN * height or not (is_repeated or is_a_page_number):
-                    break
-                gap = edge[count][0] - far if count < len(edge) else height
-                if gap > max(block.size, 6) or far < _OUTER_MARGIN * height or not text:
-                    dropped = count
-            gone = {id(block) for _, _, block in edge[:dropped]}
-            page[:] = [block for block in page if id(block) not in gone]
+def _drop_repeats(pages: list[Seen], strips: list[list[Strip]]) -> Iterator[str]:
+    """Keeps the first of what repeats at the edges of pages, and every copy of a warning."""
+    found = [
+        (*_without_page_number(strip, number), strip, some)
+        for number, (page, some) in enumerate(zip(pages, strips, strict=True), start=1)
+        for strip in _at_the_edges(some, page.height)
+    ]
+    times, kept = Counter(text for text, *_ in found), {""}
+    for text, says_page, strip, some in found:
+        is_repeated = times[text] >= max(2, 0.4 * len(pages)) and not markdown.is_a_warning(text)
+        if is_repeated and text not in kept:
+            kept.add(text)
+            strip[0]["is_in_margin"] = True
+            yield f"This repeats on {times[text]} pages, and is kept once: {quoted(text)}."
+        elif is_repeated or (says_page and not text):
+            some.remove(strip)
+            yield from ["Printed page numbers are left out."] * (not text)
 
 
-def _from_the_edge(
-    page: list[Block], box: Box, at_the_top: bool
-) -> list[tuple[float, float, Block]]:
-    """The first few blocks, with how far from the edge each begins and ends."""
-    placed = (
-        (one.box.top - box.top, one.box.bottom - box.top, one)
-        if at_the_top
-        else (box.bottom - one.box.bottom, box.bottom - one.box.top, one)
-        for one in page
-    )
-    return sorted(placed, key=lambda one: one[0])[:12]
+def _at_the_edges(strips: list[Strip], height: float) -> Iterator[Strip]:
+    """The strips in the top and bottom margins that a space parts from the rest of the page."""
+    spans = list(map(pdf_page.span, strips))
+    cuts = [at for at in range(1, len(spans)) if spans[at][0] - spans[at - 1][1] > 9]
+    first = max((at for at in cuts if spans[at - 1][1] < _MARGIN * height), default=0)
+    last = min((at for at in cuts if spans[at][0] > (1 - _MARGIN) * height), default=len(spans))
+    yield from strips[:first] + strips[last:]
 
 
-def _without_page_number(block: Block) -> str:
-    text = " | ".join(cell for row in block.rows for cell in row) or block.text
-    if block.rows:  # where a bare number is data
-        return re.sub(r"(?i)(page|seite|sheet)\W*\d+|\b\d+ of \d+", "#", text)
-    return _PAGE_NUMBER.sub("", text).strip(" |")
+def _without_page_number(strip: Strip, number: int) -> tuple[str, bool]:
+    """Also says whether a word such as "Page" made sure of the number."""
+    words = [w for one in strip for some in one.get("cells", {0: [one]}).values() for w in some]
+    text, count = _PAGE_NUMBER.subn("", " ".join(word["text"] for word in words))
+    is_bare = re.fullmatch(rf"\W*{number}\W*((of|/) ?\d+)?", text)  # unlike 100, or 3/4
+    return "" if is_bare else markdown.one_line(text), bool(count)
 
 
-def _written(pages: list[list[Block]]) -> Iterator[str]:
-    levels, last, text, rows = _heading_levels(pages), None, "", list[list[str]]()
-    for page in pages:
-        for block in (block for block in page if not _CONTENTS_LINE.search(block.text)):
-            is_first = block is page[0]
-            if block.rows and rows and is_first and len(block.rows[0]) == len(rows[0]):
-                _go_on(rows, block.rows)
-            elif last and _runs_on(last, block, page):
-                text += block.text if re.search(r"\w-$", text) else f" {block.text}"
+class _Writer:
+    """Writes the pages in turn, and remembers the steps and the table that came before."""
+
+    def __init__(self, blocks: list[Block]) -> None:
+        sizes: Counter[float] = Counter()
+        for block in blocks:
+            sizes[block.size] += len(block.text) + sum(len(c) for row in block.rows for c in row)
+        self._usual = sizes.most_common(1)[0][0]
+        larger = (size for size in sizes if size >= self._usual + 1)
+        self._larger = sorted(
+            (s for s in larger if sizes[s] < 400 + sizes.total() / 6), reverse=True
+        )
+        self._words = set(re.findall(r"[\w-]+", " ".join(b.text for b in blocks).lower()))
+        self._steps = {0}
+        self._table: Block | None = None
+
+    def page(self, number: int, page: Seen, blocks: list[Block]) -> Iterator[str]:
+        if page.is_scanned:
+            yield markdown.flagged("", ["a scan or a picture, which was not read"], number)
+        paragraphs: list[list[Block]] = []
+        for block in blocks:
+            if paragraphs and paragraphs[-1][-1].runs_on_to(block):
+                paragraphs[-1].append(block)
             else:
-                yield _finished(last, text, rows, levels)
-                text, rows = block.text, list(block.rows)
-            last = block
-    yield _finished(last, text, rows, levels)
+                paragraphs.append([block])
+        for lines in paragraphs:
+            text = (
+                self._rows(lines[0], lines[0] is blocks[0]) if lines[0].rows else self._text(lines)
+            )
+            doubts = [doubt for line in lines for doubt in line.doubts]
+            for step in map(int, markdown.STEP.findall(text)):
+                if step and step - 1 not in self._steps:
+                    doubts.append("a step may be missing or out of order")
+                self._steps.add(step)
+            yield markdown.flagged(text, doubts, number)
+        if turned := " / ".join(word["text"] for word in page.turned):
+            yield markdown.flagged(f"[At an angle: {turned}]", [], number)
 
-
-def _go_on(rows: list[list[str]], more: list[list[str]]) -> None:
-    """Adds the part of a table that is on the next page, where its header may be repeated."""
-    more = more[more[0] == rows[0] :]
-    if more and not more[0][0] and "".join(more[0])[:1].islower():  # the break cut a row in two
-        rows[-1] = [f"{start} {end}" for start, end in zip(rows[-1], more.pop(0), strict=True)]
-    rows += more
-
-
-def _finished(
-    last: Block | None, text: str, rows: list[list[str]], levels: dict[tuple[float, bool], int]
-) -> str:
-    if rows:
+    def _rows(self, table: Block, opens_the_page: bool) -> str:
+        """A table that goes on from the page before is given its header again."""
+        before, rows = self._table, table.rows
+        if before and opens_the_page and before.rows[0] != rows[0]:
+            is_in_line = all(abs(before.box[side] - table.box[side]) < 2 for side in ("x0", "x1"))
+            if is_in_line and len(before.rows[0]) == len(rows[0]):
+                rows.insert(0, before.rows[0])
+        if before and opens_the_page and rows[1:] and rows[0] == before.rows[0] and not rows[1][0]:
+            table.doubts.append("a row that may have begun on the page before")
+        self._table = table
         return markdown.table(rows)
-    if last and (level := levels.get((last.size, last.is_bold))) and " | " not in text:
-        is_large = (last.size, False) in levels  # and so needs less to be believed
-        if markdown.could_be_a_heading(text, longest=160 if is_large else 80):
-            return markdown.heading(level, text)
-    return markdown.body(text)
 
+    def _text(self, lines: list[Block]) -> str:
+        first, text = lines[0], lines[0].text
+        for line in lines[1:]:
+            text = self._joined(text, line.text)
+        is_large = first.size in self._larger
+        stands_out = is_large or (first.is_bold and first.size >= self._usual)
+        stands_out &= " | " not in text and "is_in_margin" not in first.words[0]
+        if stands_out and markdown.could_be_a_heading(text, is_large=is_large):
+            self._table = None
+            level = self._larger.index(first.size) if is_large else len(self._larger)
+            return markdown.heading(level + 1, text)
+        return markdown.body(text)
 
-def _heading_levels(pages: list[list[Block]]) -> dict[tuple[float, bool], int]:
-    """By size and boldness: what is larger than most of the text, and then what is bold."""
-    sizes: Counter[float] = Counter()
-    for block in (block for page in pages for block in page if block.size):
-        sizes[block.size] += len(block.text)
-    usual = sizes.most_common(1)[0][0] if sizes else 0
-    larger = sorted((size for size in sizes if size >= usual + 1), reverse=True)
-    levels = {(size, bold): at for at, size in enumerate(larger, 1) for bold in (True, False)}
-    return levels | {(size, True): len(larger) + 1 for size in sizes if usual <= size < usual + 1}
-
-
-def _runs_on(last: Block, block: Block, page: list[Block]) -> bool:
-    """Whether a line only broke because the next word did not fit on it."""
-    if last.rows or block.rows or (last.size, last.is_bold) != (block.size, block.is_bold):
-        return False
-    first_word = " ".join(block.text.split()[: 1 + block.text.lower().startswith("step ")])
-    if " | " in last.text + block.text or first_word == "-" or MARKER.fullmatch(first_word):
-        return False
-    if block is page[0] or block.box.top < last.box.top:  # on a new page or column
-        return block.text[0].islower()
-    if block.box.top - last.box.bottom > 0.7 * block.size:
-        return False
-    right = max(one.box.right for one in page if one.box.left < last.box.right)
-    return block.text[0].islower() or last.box.right + block.first_word_width + block.size > right
+    def _joined(self, start: str, rest: str) -> str:
+        """A hyphen at the end of a line stays in a tag, or if the document has it elsewhere."""
+        if not re.search(r"\w-$", start):
+            return f"{start} {rest}"
+        word = re.split(r"[^\w-]", start)[-1] + re.split(r"[^\w-]", rest)[0]
+        is_plain = re.fullmatch(r"[^\W\d]+-[^\W\d]+", word) and word[1:].islower()
+        return start[:-1] + rest if is_plain and word.lower() not in self._words else start + rest

@@ -40,6 +40,6 @@ def read(name: str, data: bytes) -> markdown.Text:
         raise markdown.too_long(name)
     if not text.content:
         raise InvalidInput(f"{name} has no text.")
-    if markdown.UNKNOWN in text.content:
-        text.notes.append(f"Some symbols could not be read, and stand as {markdown.UNKNOWN}.")
+    if "~~" in text.content:
+        text.notes.append("It has words that are struck out, which stand between ~~ marks.")
     return text

@@ -125,11 +125,10 @@ def _new_and_old(given: str) -> tuple[str, str]:
 
 def _report_lines(result: loader.Loaded) -> Iterator[str]:
     if result.documents:
-        rows = (
-            [d.file, d.source, d.revision, d.scope, d.status, d.notes] for d in result.documents
-        )
+        rows = ([d.file, d.source, d.revision, d.scope, d.status] for d in result.documents)
         status = "is" if result.loaded else "would be"
-        yield commands.as_table(["file", "source", "revision", "for", status, "notes"], rows, "")
+        yield commands.as_table(["file", "source", "revision", "for", status], rows, "")
+        yield from (commands.as_cell(f"{d.file}: {n}") for d in result.documents for n in d.notes)
     if result.differences:
         yield "What changes:" if result.waiting or not result.loaded else "What changed:"
         yield from (f"  {line}" for one in result.differences for line in one.lines())

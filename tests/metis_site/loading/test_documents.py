@@ -1,5 +1,7 @@
 import io
+import re
 import zlib
+from collections import Counter
 from pathlib import Path
 
 import docx
@@ -52,13 +54,19 @@ def stored(*columns):
     return list(MemoryItem.objects.order_by("source").values_list("source", *columns))
 
 
-def test_word_and_pdf_give_the_same_headings_steps_and_table_without_page_headers():
+def test_word_and_pdf_give_the_same_headings_steps_and_table_with_one_copy_of_the_page_header():
     from_word = reader.read("a", producers.docx(without_breaks(PARTS), "ACME SOP-21")).content
     assert from_word.startswith(
-        f"# Priming\n\n1. {PARTS[1][1]}\n\n2. Vent the casing.\n\n# Torques"
+        f"ACME SOP-21\n\n# Priming\n\n1. {PARTS[1][1]}\n\n2. Vent the casing.\n\n# Torques"
     )
     assert from_word.endswith("| M58 | 580 Nm |\n| M59 | 590 Nm |\n\n\\# of turns is three.")
-    assert reader.read("a", producers.pdf(PARTS, "ACME SOP-21")).content == from_word
+    from_pdf = reader.read("a", producers.pdf(PARTS, "ACME SOP-21"))
+    on_page_3 = "\n\n[Page 3]\n\n| Bolt | Torque |\n| --- | --- |"
+    assert re.sub(r"\[Page \d]\n\n", "", from_pdf.content.replace(on_page_3, "")) == from_word
+    assert from_pdf.notes == [
+        "This repeats on 3 pages, and is kept once: 'ACME SOP-21'.",
+        "Printed page numbers are left out.",
+    ]
 
 
 def test_a_pdf_from_a_word_processor_keeps_raised_figures_merged_cells_and_struck_words():
@@ -68,10 +76,10 @@ def test_a_pdf_from_a_word_processor_keeps_raised_figures_merged_cells_and_struc
         "Keep below 10³ Pa and 40 °C. ~~Old limit 9 bar.~~",
         "\n\nWARNING\n\n",
         "| P-0 | M1 | 10 Nm |",
-        "| P-15 | M15 flange bolt on the discharge side | 150 Nm |",  # cut by a page break
+        "page 2: a row that may have begun on the page before]",
     ):
         assert kept in text.content
-    assert not any(gone in text.content for gone in ("ACME", "Uncontrolled", "Page"))
+    assert [text.content.count(repeated) for repeated in ("ACME", "Uncontrolled")] == [1, 1]
 
 
 def test_lines_that_differ_only_in_a_number_are_not_taken_for_a_page_header():
@@ -81,7 +89,9 @@ def test_lines_that_differ_only_in_a_number_are_not_taken_for_a_page_header():
     content = reader.read(
         "a", producers.pdf([part for page in pages for part in page], "ACME")
     ).content
-    assert content == "\n\n".join(f"# Section {n}\n\nSet {n} bar." for n in (1, 2, 3))
+    assert re.sub(r"\[Page \d]\n\n", "", content) == "ACME" + "".join(
+        f"\n\n# Section {n}\n\nSet {n} bar." for n in (1, 2, 3)
+    )
 
 
 def test_a_figure_alone_on_the_last_line_of_a_page_is_no_page_number():
@@ -89,7 +99,7 @@ def test_a_figure_alone_on_the_last_line_of_a_page_is_no_page_number():
     canvas.drawString(72, 52, "Open the valve to")
     canvas.drawString(72, 40, "1/2")
     canvas.save()
-    assert reader.read("a", out.getvalue()).content == "Open the valve to 1/2"
+    assert reader.read("a", out.getvalue()).content == "[Page 1]\n\nOpen the valve to 1/2"
 
 
 def test_tracked_deletions_and_hidden_words_are_not_the_procedure():
@@ -104,7 +114,7 @@ def test_tracked_deletions_and_hidden_words_are_not_the_procedure():
         + run("Ask QA", "<w:vanish/>"),
     )
     assert text.content == "1. Vent. Wear gloves.\n\n2. Start."
-    assert "tracked changes" in text.notes[0]
+    assert ("tracked changes" in text.notes[0], "hidden text" in text.notes[1]) == (True, True)
 
 
 def test_comments_are_left_out_and_a_merged_cell_is_in_each_of_its_rows():
@@ -129,6 +139,68 @@ def test_what_word_only_shows_is_written_out():
         + run("m"),
     )
     assert text.content == "## Limits\n\nWarning\n\n10⁻³±5 µm"
+
+
+def field(code, form=""):
+    return (
+        f'<w:r><w:fldChar w:fldCharType="begin"><w:ffData>{form}</w:ffData></w:fldChar></w:r>'
+        f'<w:r><w:instrText>{code}</w:instrText></w:r><w:r><w:fldChar w:fldCharType="end"/></w:r>'
+    )
+
+
+def math(inner):
+    return f"<m:oMath {nsdecls('m')}>{inner.format(V='<m:r><m:t>V</m:t></m:r>')}</m:oMath>"
+
+
+MENU = '<w:ddList><w:result w:val="1"/><w:listEntry w:val="2"/><w:listEntry w:val="4"/></w:ddList>'
+EMOJI = (
+    '<w:r><mc:AlternateContent xmlns:mc="http://schemas.openxmlformats.org/markup-compatibility/2006">'
+    "<mc:Choice/><mc:Fallback><w:t>🚫</w:t></mc:Fallback></mc:AlternateContent></w:r>"
+)
+
+
+@pytest.mark.parametrize(
+    ("inner", "shown", "flag"),
+    [
+        (field("FORMDROPDOWN", MENU), "4", ""),
+        (field("FORMCHECKBOX", "<w:checkBox><w:checked/></w:checkBox>"), "☒", ""),
+        (field('XE "pump"'), "", ""),
+        (EMOJI, "🚫", ""),
+        (run("10") + run("3", '<w:position w:val="7"/>'), "10³", ""),
+        (run("&lt;", '<w:u w:val="single"/>'), "≤", ""),
+        (run("û", '<w:rFonts w:ascii="Wingdings"/>'), "✗", ""),
+        (run("5 mw", "<w:caps/>"), "5 MW", ""),
+        (run("+2", '<w:u w:val="single"/>'), "+2", "an underlined +"),
+        (run("40", '<w:color w:val="FFFFFF"/>'), "40", "white text"),
+        (field("AUTONUM"), "1.", "a number that Word works out"),
+        (field(r"EQ \f(1,2)"), r"{EQ \f(1,2)}", "a field"),
+        (math("<m:rad><m:deg/><m:e>{V}</m:e></m:rad>"), "(V)^(1/2)", "an equation"),
+        (math("<m:bar><m:e>{V}</m:e></m:bar>"), "V", "an equation"),
+        (f"<w:novelty>{run('5')}</w:novelty>", "5", "a part that is not understood"),
+        ("<w:r><w:pict/></w:r>", "[Picture]", "a picture or sign"),
+    ],
+)
+def test_what_word_shows_is_read_rightly_or_flagged(inner, shown, flag):
+    text, _, flags = word(run("Set ") + inner + run(" now.")).content.partition("\n\n")
+    assert text == f"Set {shown} now."
+    assert flags.startswith(f"[Check the original: {flag}") if flag else not flags
+
+
+@pytest.mark.parametrize("line", ["2. Lock out the motor", "Figure 3 The seal", "DANGER"])
+def test_a_bold_step_caption_or_warning_is_no_heading(line):
+    assert word(run(line, "<w:b/>"), run("Go on.")).content == f"{line}\n\nGo on."
+
+
+def test_word_s_text_has_every_word_that_another_reader_finds():
+    document = docx.Document(io.BytesIO(producers.docx(without_breaks(PARTS), "ACME")))
+    document.sections[0].footer.paragraphs[0].text = "Never run dry"
+    document.tables[0].cell(1, 0).add_paragraph("200 °C")
+    content = reader.read("a", producers.saved(document)).content
+    (section,) = document.sections
+    holders = (document, section.header, section.footer, *document.tables[0]._cells)
+    theirs = " ".join(paragraph.text for one in holders for paragraph in one.paragraphs)
+    assert Counter(re.findall(r"\w+", theirs)) <= Counter(re.findall(r"\w+", content))
+    assert "| M1<br>200 °C |" in content
 
 
 def test_steps_are_numbered_by_level_and_start_again_where_the_list_does():
@@ -184,9 +256,9 @@ def test_unreadable_documents_are_refused_by_name_and_the_rest_are_reported(plan
     assert {
         error.file: causes[error.file] in error.cause for error in result.errors
     } == dict.fromkeys(causes, True)
-    assert [(one.file, len(one.notes)) for one in result.documents] == [
-        ("drawing.pdf", 1),
-        ("good.pdf", 0),
+    assert [(one.file, "original, page 3" in str(one.notes)) for one in result.documents] == [
+        ("drawing.pdf", True),
+        ("good.pdf", False),
     ]
     assert (result.left_out, stored()) == (["photo.jpg: not a document"], [])
     said = metis(
@@ -199,9 +271,7 @@ def test_unreadable_documents_are_refused_by_name_and_the_rest_are_reported(plan
         "--revision",
         "1.0",
     )
-    assert all(
-        words in said for words in ("locked.pdf is locked", "Page 3 is scanned", "2 created")
-    )
+    assert all(words in said for words in ("locked.pdf is locked", "page 3: a scan", "2 created"))
     assert stored("revision", "context") == [
         (name, "1.0", {"site": "north"}) for name in ("drawing", "good")
     ]
@@ -221,7 +291,7 @@ def test_a_pdf_that_unpacks_without_end_is_refused_and_the_next_is_read():
     with reader.Reader() as documents:
         with pytest.raises(InvalidInput, match=r"huge\.pdf could not be read within the limits"):
             documents.read("huge.pdf", endless)
-        assert documents.read("a.pdf", producers.pdf([("text", "Vent.")])).content == "Vent."
+        assert documents.read("a.pdf", producers.pdf([("text", "Vent.")])).pages[0].text == "Vent."
 
 
 def test_a_mapping_file_gives_each_document_its_source_scope_and_revision(plant):

@@ -136,7 +136,7 @@ def test_the_command_replaces_the_procedure_that_it_is_told_to(metis, plant, sop
         load(plant, "procedures", path.read_bytes(), path.name, replaces={"": "SOP-3"}).errors
     )
     assert "revision from B to C" in metis("load", "procedures", path, "--replaces", "SOP-30")
-    assert procedures() == [("SOP-30", "C", "Use 110 Nm.")]
+    assert procedures() == [("SOP-30", "C", "[Page 1]\n\nUse 110 Nm.")]
     assert MemoryItem.objects.get().context == {"line": "3"}
     assert metis("load", "procedures", path, "--json")["unchanged"] == 1
 

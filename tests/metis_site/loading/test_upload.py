@@ -157,3 +157,20 @@ def test_work_that_was_cut_off_says_so(home):
     uploads.path("dead.lock").touch()
     with pytest.raises(Conflict, match="cut off"):
         jobs.state_of("dead")
+
+
+def test_a_flagged_page_is_shown_as_a_picture_and_loaded_as_it_was_corrected(client):
+    parts = [("text", "1. Stop the pump."), ("break", ""), ("text", "3. Open the drain.")]
+    page = preview(client, "procedures", producers.pdf(parts), "SOP-1.pdf")
+    assert (page.count("data:image/jpeg;base64,/9j/"), "SOP-1.pdf, page 2" in page) == (1, True)
+    assert "Check the original, page 2: a step may be missing" in page
+    page = press(client, page, "previewed", read__page_0="2. Lock out.\r\n\r\n3. Open <it>.")
+    assert ("Nothing is loaded yet" in page, "Page 2 is as you corrected it" in page) == (
+        True,
+        True,
+    )
+    typed = "2. Lock out.\r\n\r\n3. Open <it>."
+    assert "1 new" in press(client, page, "previewed", read__page_0=typed)
+    assert MemoryItem.objects.get().content == (
+        "[Page 1]\n\n1. Stop the pump.\n\n[Page 2]\n\n2. Lock out.\n\n3. Open <it>."
+    )
