@@ -21,6 +21,7 @@ from audit.db import prepared
 from audit.doors.verbs import Result
 from fragments.stores import index
 from fragments.stores.models import MemoryItem, Store
+from fragments.stores.outline import Outline
 from fragments.stores.scope import Scope
 
 _READ_TOGETHER = 32
@@ -37,6 +38,9 @@ class Excerpt(Result):
     section: str | None = Field(None, description="The headings that this part is under.")
     part: int | None = Field(None, description="Given where this is one part of a longer item.")
     parts: int | None = None
+    page: str | None = Field(None, description="Of the original PDF, as 3 or 3-4.")
+    read_first: list[str] | None = Field(None, description="Warnings from earlier parts.")
+    note: str | None = None
 
 
 def size_of(value: Any) -> int:
@@ -64,7 +68,7 @@ class Reader:
         self.scope = scope
         self.altered: set[int] = set()  # items that differ from the chain, and were not given
         self._items: dict[int, tuple[MemoryItem, int] | None] = {}
-        self._sections: dict[int, list[index.Section]] = {}
+        self._outlines: dict[int, Outline] = {}
         ((self._began,),) = _chain_length(scope.workspace_id)
 
     @property
@@ -108,7 +112,7 @@ class Reader:
 
     def parts_of(self, item_ids: Sequence[int]) -> list[Passage]:
         self._fetch(item_ids)
-        places = ((pk, number) for pk in item_ids for number in range(len(self._split(pk))))
+        places = ((pk, number) for pk in item_ids for number in range(len(self._outline(pk).parts)))
         return [passage for place in places if (passage := self._passage(*place))]
 
     def _fetch(self, item_ids: Iterable[int]) -> None:
@@ -129,19 +133,18 @@ class Reader:
                     item.revision, item.date = "", None
                 self._items[item.pk] = item, change.seq
 
-    def _split(self, item_id: int) -> list[index.Section]:
-        if item_id not in self._sections:
+    def _outline(self, item_id: int) -> Outline:
+        if item_id not in self._outlines:
             found = self._items[item_id]
-            self._sections[item_id] = index.split_sections(found[0].content) if found else []
-        return self._sections[item_id]
+            self._outlines[item_id] = Outline(found[0].content if found else "")
+        return self._outlines[item_id]
 
     def _passage(self, item_id: int, number: int) -> Passage | None:
-        found, parts = self._items[item_id], self._split(item_id)
-        if found is None or number >= len(parts):
+        found, outline = self._items[item_id], self._outline(item_id)
+        if found is None or number >= len(outline.parts):
             return None
-        (item, version), (heading, text) = found, parts[number]
-        place = {"section": heading or None, "part": number + 1, "parts": len(parts)}
-        excerpt = _excerpt(item, content=text, item_id=item_id, **(place if parts[1:] else {}))
+        (item, version), text = found, outline.parts[number].text
+        excerpt = _excerpt(item, content=text, item_id=item_id, **outline.place_of(number))
         return Passage(Store(item.store), item_id, version, excerpt, index.key_of(item, number))
 
 

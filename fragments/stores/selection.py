@@ -10,7 +10,7 @@ from pydantic import Field
 
 from audit.db import prepared
 from audit.refusals import Conflict, InvalidInput, NotFound
-from fragments.stores import passages
+from fragments.stores import index, passages
 from fragments.stores.models import ProcedureLink, Store
 from fragments.stores.passages import Passage, Reader
 from fragments.stores.ranking import Ranking
@@ -121,6 +121,14 @@ Start = Annotated[int, Field(ge=0, le=10**6)]
 _FRAME = 400  # characters, for all of a reply but its passages
 
 
+def _first_part_first(newest_first: list[int]) -> Iterator[int]:
+    """The newest key of an item is its last part, and the list may end before its first."""
+    last: dict[int, int] = {}
+    for key in newest_first:
+        item_id, number = index.place_of(key)
+        yield key - 2 * number + last.setdefault(item_id, number)
+
+
 class Page:
     def __init__(self, scope: Scope, start: int, max_chars: int) -> None:
         self.reader, self._start, self._max_chars = Reader(scope), start, max_chars
@@ -141,7 +149,9 @@ class Page:
         """The stores take turns, since their scores do not compare."""
         stores = [only] if only else list(Store)
         end = self._start + passages.most_passages(self._max_chars)
-        ranked = (Ranking(self.reader.scope, store, query).matches(end + 1) for store in stores)
+        ranked = [Ranking(self.reader.scope, store, query).matches(end + 1) for store in stores]
+        if not index.query_words(query):
+            ranked = [list(_first_part_first(keys)) for keys in ranked]
         keys = [key for key in chain(*zip_longest(*ranked)) if key is not None]
         return self._filled(self.reader.at(keys[self._start : end]), has_more=len(keys) > end)
 

@@ -193,6 +193,26 @@ def test_the_entry_stays_small_however_many_items_are_given(plant):
     assert max(len(bounded.text), len(whole.text)) < 1_600
 
 
+def test_with_no_query_an_item_s_parts_come_in_order_across_pages(plant):
+    save(plant, "procedural", "SOP-1", MANUAL)
+    save(plant, "procedural", "SOP-2", MANUAL)
+    start, given = 0, []
+    while start is not None:
+        page = broker.read_memory(plant.agent, start=start, max_chars=3_000)
+        start, given = page.next_start, given + [(one.source, one.part) for one in page.procedural]
+    assert given == [(source, part) for source in ("SOP-2", "SOP-1") for part in range(1, 7)]
+
+
+def test_a_part_that_is_found_alone_has_its_page_its_warning_and_word_of_the_other_steps(plant):
+    steps = [f"{n}. Undo bolt {n}, and {'keep it safe, ' * 11}then go on." for n in range(1, 27)]
+    steps[24] = "[Page 8]\n\n25. Lift the impeller."
+    text = "\n\n".join(["# Strip", "[Page 7]", "DANGER", "Lock out first.", *steps])
+    save(plant, "procedural", "SOP-1", text)
+    (found,) = search(plant, "impeller").procedural
+    assert (found.page, found.read_first) == ("7-8", ["DANGER\n\nLock out first."])
+    assert found.note == "Parts 1 to 2 belong together; read them all."
+
+
 def test_one_item_is_read_in_pages_and_only_in_its_own_workspace(plant):
     item = save(plant, "procedural", "SOP-1", MANUAL)
     start, pages = 0, []
