@@ -9,6 +9,7 @@ from audit.doors.arguments import DOCUMENT_LIMIT
 from audit.refusals import InvalidInput
 
 UNKNOWN, PICTURE = "\ufffd", "[Picture]"
+SPANNED = "(as at left)"  # in the further columns of a merged cell, which are not empty
 PAGE_MARK = re.compile(r"^\[Page (\d{1,4})\]$", re.MULTILINE)
 FLAG = re.compile(r"\[(Check the original[^]\n]{1,300})\]")
 STEP = re.compile(r"^[#*| ]*(?:Step +(?=\d)|(?=\d+[.)] ))(\d{1,3})\b", re.MULTILINE | re.IGNORECASE)
@@ -84,6 +85,7 @@ def body(text: str) -> str:
 def table(rows: Sequence[Sequence[str]]) -> str:
     """The lines of a cell stay apart, or "Zone 1" above "200 °C" would read as 1 200."""
     width = max(map(len, rows))
+    rows = [row[:1] if set(row[1:]) == {SPANNED} else row for row in rows]  # a title
     cells = [
         [one_line(re.sub(r"\s*\n\s*", "<br>", cell.strip())).replace("|", "\\|") for cell in row]
         for row in rows
@@ -133,9 +135,13 @@ def is_a_warning(text: str) -> bool:
     return bool(re.match(WARNING, text.replace(PICTURE, ""), re.IGNORECASE))
 
 
-def could_be_a_heading(text: str, *, is_large: bool = False) -> bool:
+def could_be_a_heading(text: str, before: str, *, is_large: bool = False) -> bool:
     """For a line that only looks like one. A warning or a step must stay in its section."""
-    is_short = len(text) <= (160 if is_large else 80) and text[-1:] not in ".!,;"
-    is_a_step = not is_large and (STEP.match(text) or re.match(r"(-|\(?\w[.)]) ", text))
+    is_short = len(text) <= (160 if is_large else 80) and text[-1:] not in ".!,;。"
+    clause = re.match(r"(\d+\.)+(?=\d)", text)  # 4.2 is a step if it comes straight after 4.1
+    is_next = clause and re.match(rf" *{re.escape(clause[0])}\d+\.? ", before)
+    is_a_step = not is_large and (
+        is_next or STEP.match(text) or re.match(r"([^\w\s]|\(?\w[.)]) ", text)
+    )
     is_other = is_a_step or is_a_warning(text) or _CAPTION.match(text) or "…" in text
     return is_short and not is_other and bool(re.search(r"[^\W\d]{2}", text.replace(PICTURE, "")))

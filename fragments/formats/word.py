@@ -74,6 +74,7 @@ class _Document:
         self._asides: list[tuple[str, Any]] = []  # the text boxes and footnotes of this paragraph
         self._doubts: list[str] = []  # met since the last paragraph or table was written
         self._fields: list[str] = []  # the code of each field that has yet to show its result
+        self._before = ""  # the last paragraph
         self._counts: Counter[str] = Counter()
         self._remarks: set[str] = set()
         self._has_headings = any(
@@ -172,15 +173,17 @@ class _Document:
             return ""
         text = f"{label} {text}".strip()
         level = self._styles.heading_level(paragraph)
-        if not self._has_headings and markdown.could_be_a_heading(text):
+        if not self._has_headings and markdown.could_be_a_heading(text, self._before):
             level = level or (2 + depth) * self._is_bold(paragraph)
         if level and has_headings:
-            return markdown.heading(level, text)
-        return "  " * depth + markdown.body(text)
+            self._before = markdown.heading(level, text)
+        else:
+            self._before = "  " * depth + markdown.body(text)
+        return self._before
 
     def _is_bold(self, paragraph: Any) -> bool:
         runs = (run for run in _within(paragraph, "r") if run.findtext(f"{W}t", "").strip())
-        return all(is_on(self._styles.of_run(run, paragraph).get("b")) for run in runs)
+        return {is_on(self._styles.of_run(run, paragraph).get("b")) for run in runs} == {True}
 
     def _table(self, table: Any, *, is_nested: bool) -> Iterator[str]:
         kept = [row for row in _within(table, "tr") if child(row, "trPr/del") is None]
@@ -196,10 +199,11 @@ class _Document:
         for element, row in zip(kept, cells, strict=True):
             texts = [""] * min(int(value(element, "trPr/gridBefore") or 0), 63)
             for cell in row:
-                text = "\n".join(self._blocks(cell, in_table=True))
+                text = "\n".join(filter(None, self._blocks(cell, in_table=True)))
                 if value(cell, "tcPr/vMerge") not in (None, "restart") and len(texts) < len(above):
                     text = above[len(texts)]
-                texts += [text] + [""] * (min(int(value(cell, "tcPr/gridSpan") or 1), 63) - 1)
+                further = min(int(value(cell, "tcPr/gridSpan") or 1), 63) - 1
+                texts += [text] + [text and markdown.SPANNED] * further
             above = texts
             rows += [texts] if "".join(texts).strip() else []
         if rows:
@@ -267,6 +271,7 @@ class _Document:
         if name in ("drawing", "pict", "object"):
             boxes = list(_within(piece, "txbxContent"))
             self._asides += (("", box) for box in boxes)
+            self._doubts += ["a text box, which may stand elsewhere on the page"] * bool(boxes)
             if name == "object":
                 self._doubts.append("an embedded object, such as an equation or a sheet")
             if art := " ".join(one.get("string", "") for one in piece.iter("{*}textpath")).strip():

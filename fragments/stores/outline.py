@@ -20,6 +20,10 @@ _WARNING = re.compile(
     r"|^\[Check the original.*",
     re.MULTILINE | re.IGNORECASE,
 )
+# However a step is numbered: 1, 4.2, a) or in a table's first column.
+_ANY_STEP = re.compile(
+    r"^[*| ]*(?:Step +)?(?:\d{1,3}(?:\.\d+)*[.):]?|\(?[a-z][.)])[ |*]+[^\W\d]", re.M
+)
 _NOT_BODY = re.compile(rf"(?:\s|^#+ .*|{markdown.PAGE_MARK.pattern})*", re.MULTILINE)
 
 
@@ -60,7 +64,7 @@ class Outline:
         """The warnings that come before its steps, nearest first until there is no more room."""
         start, part = self._starts[number], self.parts[number]
         carried: list[str] = []
-        for found in reversed(self._warnings if number in self._with_steps else []):
+        for found in reversed(self._warnings if number in self._with_steps | self._tied else []):
             heading = self.parts[at := self._part_at(found.start())].heading
             is_above = part.heading.startswith(f"{heading} > ") or heading == part.heading
             ends_its_part = found.end() >= self._starts[at] + len(self.parts[at].text.rstrip())
@@ -93,7 +97,7 @@ class Outline:
 
     @cached_property
     def _with_steps(self) -> set[int]:
-        return {part for part, _, is_heading in self._steps if not is_heading} | self._tied
+        return {self._part_at(step.start()) for step in _ANY_STEP.finditer(self._text)}
 
     @cached_property
     def _tied(self) -> set[int]:
@@ -104,7 +108,7 @@ class Outline:
             is_next = step == count + 1 and not (was_heading and is_heading)
             if is_next or (step > 1 and not is_heading and not was_heading):
                 tied.update(range(before + 1, part + 1))
-        for part in {part for part, _, is_heading in self._steps if not is_heading}:
+        for part in self._with_steps:
             for at in (part, part + 1):  # a section that was cut for its length
                 if (
                     0 < at < len(self.parts)

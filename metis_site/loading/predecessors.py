@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from functools import cached_property
 from typing import NamedTuple
 
+from fragments.formats.markdown import FLAG
 from fragments.records.upserts import Stored
 
 _MOST = 10
@@ -113,5 +114,6 @@ def _is_numbered(source: str) -> bool:
 
 def _sentences(text: str) -> set[int]:
     """A hash of each, since the index holds those of every stored procedure."""
+    text = FLAG.sub("", text)
     pieces = (re.findall(r"\w+", piece) for piece in re.split(r"[.\n]", text.casefold()))
     return {hash(tuple(words)) for words in pieces if len(words) > 2}

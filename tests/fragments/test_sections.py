@@ -47,9 +47,11 @@ def test_sections_lose_nothing_and_keep_to_their_limits(pieces):
         (f"# A\n\n{BODY}\n\n# Warning\n\nHot.\n\n# B\n\n1. Go.", ["# Warning\n\nHot."], False),
         (f"# A\n\nCaution: hot.\n\n{BODY}\n\n# B\n\n1. Go.", None, False),
         (f"# A\n\nNever hurry.\n\n1. Stop.\n\n{BODY}\n\n# 2. Lock out", ["Never hurry."], True),
+        (f"# A\n\nNever hurry.\n\n| 1 | Stop |\n\n{BODY}", ["Never hurry."], True),
+        (f"# A\n\nNever hurry.\n\n4.1 Stop.\n\n{BODY}", ["Never hurry."], True),
         (f"# 1. Scope\n\n{BODY}\n\n# 2. Purpose", None, False),
     ],
-    ids=range(6),
+    ids=range(8),
 )
 def test_steps_take_the_warnings_that_are_about_them(before, carried, is_tied):
     outline = Outline(f"{before}\n\n{BODY}")

@@ -24,6 +24,7 @@ _PAGE_NUMBER = re.compile(
     r"\b(page|seite|página|pagina|strona|sheet)\W{0,3}\d+(\s*(of|/|von|sur|de|di|van|z)\s*\d+)?",
     re.IGNORECASE,
 )
+_LONE = re.compile(r"(?:^|\| )[- \u2013]*(\d{1,4})[- \u2013]*(?:(?:of|/) ?\d+)?(?:$| \|)")
 
 
 def read(name: str, data: bytes) -> markdown.Text:
@@ -79,11 +80,15 @@ def _pages(name: str, data: bytes) -> Iterator[Seen]:
 
 def _drop_repeats(pages: list[Seen], strips: list[list[Strip]]) -> Iterator[str]:
     """Keeps the first of what repeats at the edges of pages, and every copy of a warning."""
-    found = [
-        (*_without_page_number(strip, number), strip, some)
+    edges = [
+        (number, strip, some)
         for number, (page, some) in enumerate(zip(pages, strips, strict=True), start=1)
         for strip in _at_the_edges(some, page.height)
     ]
+    # Printed numbers keep step with the pages, but need not start at 1.
+    leads = Counter(int(n[1]) - at for at, strip, _ in edges for n in _LONE.finditer(_text(strip)))
+    lead = next((lead for lead, times in leads.most_common(1) if times > 2 + len(pages) / 4), 0)
+    found = [(*_without_page_number(strip, at + lead), strip, some) for at, strip, some in edges]
     times, kept = Counter(text for text, *_ in found), {""}
     for text, says_page, strip, some in found:
         is_repeated = times[text] >= max(2, 0.4 * len(pages)) and not markdown.is_a_warning(text)
@@ -107,10 +112,14 @@ def _at_the_edges(strips: list[Strip], height: float) -> Iterator[Strip]:
 
 def _without_page_number(strip: Strip, number: int) -> tuple[str, bool]:
     """Also says whether a word such as "Page" made sure of the number."""
+    text, count = _PAGE_NUMBER.subn("", _text(strip))
+    text = _LONE.sub(lambda found: "" if int(found[1]) == number else found[0], text)
+    return markdown.one_line(text.replace("|", " ")), bool(count)
+
+
+def _text(strip: Strip) -> str:
     words = [w for one in strip for some in one.get("cells", {0: [one]}).values() for w in some]
-    text, count = _PAGE_NUMBER.subn("", " ".join(word["text"] for word in words))
-    is_bare = re.fullmatch(rf"\W*{number}\W*((of|/) ?\d+)?", text)  # unlike 100, or 3/4
-    return "" if is_bare else markdown.one_line(text), bool(count)
+    return pdf_order.text_of(words) if words else ""
 
 
 class _Writer:
@@ -128,6 +137,7 @@ class _Writer:
         self._words = set(re.findall(r"[\w-]+", " ".join(b.text for b in blocks).lower()))
         self._steps = {0}
         self._table: Block | None = None
+        self._before = ""  # the last paragraph
 
     def page(self, number: int, page: Seen, blocks: list[Block]) -> Iterator[str]:
         if page.is_scanned:
@@ -147,7 +157,9 @@ class _Writer:
                 if step and step - 1 not in self._steps:
                     doubts.append("a step may be missing or out of order")
                 self._steps.add(step)
-            yield markdown.flagged(text, doubts, number)
+            if doubts or lines[0] is blocks[0] or not text == self._before == markdown.PICTURE:
+                yield markdown.flagged(text, doubts, number)
+            self._before = text
         if turned := " / ".join(word["text"] for word in page.turned):
             yield markdown.flagged(f"[At an angle: {turned}]", [], number)
 
@@ -170,7 +182,7 @@ class _Writer:
         is_large = first.size in self._larger
         stands_out = is_large or (first.is_bold and first.size >= self._usual)
         stands_out &= " | " not in text and "is_in_margin" not in first.words[0]
-        if stands_out and markdown.could_be_a_heading(text, is_large=is_large):
+        if stands_out and markdown.could_be_a_heading(text, self._before, is_large=is_large):
             self._table = None
             level = self._larger.index(first.size) if is_large else len(self._larger)
             return markdown.heading(level + 1, text)

@@ -21,6 +21,7 @@ MARKER = re.compile(
     r"|[-•◦▪·●■\u2013\ufffd☐☑☒✓✗]|\[Picture\])"
 )
 _RIGHT_TO_LEFT = re.compile("[\u0590-\u08ff\ufb1d-\ufdff\ufe70-\ufefc]+")
+_ORDER = "text side by side, whose order is not certain"
 _GUTTER = 0.9  # times the size of the text
 
 Strip = list[Thing]  # the words that stand level with each other, from left to right
@@ -57,6 +58,8 @@ class Block:
         is_full = self.box["x1"] + first["x1"] - first["x0"] + line.size > self.right
         is_full &= len(self.words) > 3  # a short line may only be the longest of a list
         is_lower = line.text.lstrip("~")[:1].islower()
+        is_lower &= 2 * self.box["x1"] > self.box["x0"] + self.right  # unlike lines of code
+        is_full |= self.is_bold and markdown.is_a_warning(self.text) and len(self.words) > 3
         if self.size != line.size or (markdown.is_a_warning(line.text) and not is_lower):
             return False
         return sum((is_full, is_lower, self.is_bold == line.is_bold)) > 1
@@ -82,6 +85,8 @@ def blocks_of(strips: list[Strip]) -> Iterator[Block]:
         band, gutters = _band(strips[at:])
         at += len(band)
         words = [word for strip in band for word in strip]
+        lettered = [word["x0"] for word in words if word["text"] != markdown.PICTURE] or [0]
+        gutters = [gap for gap in gutters if min(lettered) < gap[0] < max(lettered)]
         is_wide = any(end - start > 2 * _size(words) for start, end in gutters)
         is_parted = sum(bool(_gaps(strip, _size(strip))) for strip in band) > 1
         has_table = any("cells" in word for word in words)
@@ -91,7 +96,13 @@ def blocks_of(strips: list[Strip]) -> Iterator[Block]:
         yield from (_ruled_table(word) for word in words if "cells" in word)
         words = [word for word in words if "cells" not in word]
         for line in strips_of(words):
-            yield Block(line, text_of(line), right=right)
+            yield Block(line, text_of(line), doubts=[_ORDER] * _is_two_lines(line), right=right)
+
+
+def _is_two_lines(line: Strip) -> bool:
+    """Halves that were drawn far apart in time may be two columns, with too narrow a gutter."""
+    order = [word["order"] for word in line if "order" in word]
+    return any(abs(after - before) > 80 for before, after in pairwise(order[2:-2]))
 
 
 def text_of(line: Strip) -> str:
@@ -105,7 +116,8 @@ def text_of(line: Strip) -> str:
         elif word["size"] < 0.85 * size and space < 0.12 * size and rise < 0:
             written = markdown.lowered(written)
         is_apart = space > 2 * size and not MARKER.fullmatch(text)
-        text += (" | " if is_apart else " " * (space > 0.12 * size or space < -size / 2)) + written
+        is_spaced = word.get("follows_a_space") or not -size / 2 < space < 0.12 * size
+        text += (" | " if is_apart else " " * is_spaced) + written
     if 2 * len("".join(_RIGHT_TO_LEFT.findall(text))) > len(text):
         text = " ".join(reversed(text.split()))
         line[0]["doubts"].append("text that runs from right to left")
@@ -180,7 +192,7 @@ def _side_by_side(band: list[Strip], gutters: list[Gap]) -> Iterator[Block]:
         if are_lists or has_table or (is_prose and spaces < 2 + len(band) / 12):
             blocks = [block for side in sides for block in blocks_of(side)]
             if not is_counted and not (is_prose and min(len(left), len(right)) > 11):
-                blocks[0].doubts.append("text side by side, whose order is not certain")
+                blocks[0].doubts.append(_ORDER)
             yield from blocks
             return
     edges = [-1e9, *(end for _, end in gutters), 1e9]
@@ -213,24 +225,30 @@ def _ruled_table(table: Thing) -> Block:
     lefts, tops = (sorted({cell[side] for cell in cells}) for side in (0, 1))
     rows, doubts = [], []
     for top in tops:
-        crossed = {cell[0]: words for cell, words in cells.items() if cell[1] <= top < cell[3]}
-        row = [crossed.get(left, []) for left in lefts]
-        lines = strips_of([word for words in row for word in words])
-        parts = [[[w for w in line if w in words] for words in row] for line in lines]
-        starts = [_cell(part[0]) for part in parts]
+        crossed = {cell: words for cell, words in cells.items() if cell[1] <= top < cell[3]}
+        if not any(words for cell, words in crossed.items() if cell[1] == top):
+            continue
+        foot = min(cell[3] for cell in crossed)
+        own = {c[0]: words for c, words in crossed.items() if c[1::2] == (top, foot)}
+        spans = {
+            left: _cell(words) if left == cell[0] else markdown.SPANNED
+            for cell, words in crossed.items()
+            for left in lefts
+            if words and cell[0] <= left < cell[2] and left not in own
+        }
+        lines = strips_of([word for words in own.values() for word in words])
+        parts = [{at: [w for w in line if w in own[at]] for at in sorted(own)} for line in lines]
         # Rows with no rules between them: several lines each begin afresh, in two columns or more.
         fresh = [
             at
-            for at, part in enumerate(parts)
-            if starts[at] and not starts[at][0].islower() and any(part[1:])
+            for at, (first, *rest) in enumerate(part.values() for part in parts)
+            if first and not _cell(first)[0].islower() and any(rest)
         ]
-        is_whole = len({cell[1::2] for cell in cells if cell[1] <= top < cell[3]}) == 1
-        if is_whole and len(fresh) > (1 if len(tops) < 3 else 2):
-            for start, end in pairwise([0, *fresh[1:], len(parts)]):
-                columns = zip(*parts[start:end], strict=True)
-                rows.append([_cell([w for some in column for w in some]) for column in columns])
-            doubts += ["a table whose rows are not ruled"] * (len(fresh) < len(parts))
-        elif any(words for cell, words in cells.items() if cell[1] == top):
-            rows.append([_cell(words) for words in row])
+        starts = fresh[1:] if len(fresh) > (1 if len(tops) < 3 else 2) else []
+        for start, end in pairwise([0, *starts, len(parts)]):
+            row = {at: _cell([w for part in parts[start:end] for w in part[at]]) for at in own}
+            rows.append([(row | spans).get(left, "") for left in lefts])
+        is_doubtful = (starts and len(fresh) < len(parts)) or " | " in " ".join(rows[-1])
+        doubts += ["a table whose rows or columns are not all ruled"] * bool(is_doubtful)
     doubts += [doubt for words in cells.values() for word in words for doubt in word["doubts"]]
     return Block([table], rows=rows, doubts=doubts)

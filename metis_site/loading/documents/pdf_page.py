@@ -10,7 +10,7 @@ import re
 from collections import Counter
 from ctypes import c_int
 from dataclasses import dataclass, field
-from itertools import groupby, pairwise
+from itertools import count, groupby, pairwise
 from statistics import median, mode
 from typing import Any
 
@@ -70,7 +70,7 @@ def flatten(page: Any) -> list[tuple[str, float, float]]:
 def see(page: Any, drawn: Any, marks: list[tuple[str, float, float]]) -> Seen:
     """Takes the same flattened page from pdfplumber and from PDFium."""
     _number_in_order(page)
-    chars = [c for c in page.chars if c["text"] and holds(utils.bbox_to_rect(page.bbox), c)]
+    chars = [char for char in page.chars if char["text"]]
     _mend_boxes([char for char in chars if not _angle(char)])
     picture, hidden = _drawn_and_hidden(page, drawn, chars)
     pictured = sum(one["width"] * one["height"] for one in page.images) / page.width / page.height
@@ -79,15 +79,16 @@ def see(page: Any, drawn: Any, marks: list[tuple[str, float, float]]) -> Seen:
     hidden = [] if is_recognised else hidden
     gone = set(map(id, hidden))
     words, turned = _words([char for char in chars if id(char) not in gone], page)
-    grounds = [one for one in page.images if any(holds(one, word) for word in words)]
-    words = _with_boxes(page, words + _pictures(page, words))
+    slanted = [line for line in page.lines if min(line["width"], line["height"]) > _THIN]
+    grounds = [one for one in page.images + slanted if any(holds(one, word) for word in words)]
+    words = _with_boxes(page, words + _pictures(page.images + page.curves + slanted, words))
     is_scanned = pictured > 0.5 and letters < 100 and not is_recognised
     seen = Seen(words, turned, page.height, picture, is_scanned)
 
     left, top = page.bbox[:2]
     doubts = [(d, left + x * page.width / 1000, top + y * page.height / 1000) for d, x, y in marks]
     covered = utils.extract_words(hidden, keep_blank_chars=True, x_tolerance_ratio=0.6)
-    doubts += [("covered or invisible text, which is left out", *middle(w)) for w in covered]
+    doubts += [("text that is covered, invisible or off the page", *middle(w)) for w in covered]
     seen.left_out = [word["text"] for word in covered]
     over = "text that was recognised from a scan" if is_recognised else "text over a picture"
     doubts += [(over, one["x0"], one["top"]) for one in grounds]
@@ -131,9 +132,8 @@ def _touch(one: Thing, other: Thing, room: float = 0) -> bool:
 
 def _number_in_order(page: Any) -> None:
     """pdfplumber lists each kind of thing apart, which loses what was painted over what."""
-    kinds = {kind: iter(things) for kind, things in page.objects.items()}
-    for order, thing in enumerate(page.iter_layout_objects(page.layout)):
-        next(kinds[thing["object_type"]])["order"] = order
+    described, order = page.process_object, count()
+    page.process_object = lambda thing: described(thing) | {"order": next(order)}
 
 
 def _mend_boxes(chars: list[Thing]) -> None:
@@ -184,7 +184,9 @@ def _angle(char: Thing) -> int:
 def _words(chars: list[Thing], page: Any) -> tuple[list[Thing], list[Thing]]:
     """The upright words, and the runs of text at an angle. A word also ends where its size does."""
     shapes = (page.lines + page.rects + page.curves)[:_MOST_SHAPES]
-    rules = [shape for shape in shapes if shape["height"] < _THIN < shape["width"]]
+    rules = [s for s in shapes if s["height"] + s["stroke"] * s["linewidth"] < _THIN < s["width"]]
+    for before, char in pairwise(chars):
+        char["follows_a_space"] = before["text"].isspace()
     level, turned = [], []
     for angle, run in groupby(chars, _angle):
         some = list(run)
@@ -203,7 +205,7 @@ def _words(chars: list[Thing], page: Any) -> tuple[list[Thing], list[Thing]]:
         crossed = [c for c in crossed if rule["x0"] < middle(c)[0] < rule["x1"]]
         for char in crossed:
             if 0.3 < (middle(rule)[1] - char["top"]) / char["height"] < 0.68:
-                char["is_struck"] = True
+                char["is_struck" if rule["order"] > char["order"] else "is_on_a_line"] = True
             elif rule["width"] < 2 * char["width"] and rule["top"] > middle(char)[1]:
                 char["text"] = markdown.UNDERLINED.get(char["text"], char["text"])
     words = []
@@ -220,7 +222,10 @@ def _words(chars: list[Thing], page: Any) -> tuple[list[Thing], list[Thing]]:
             text, parts = word["text"], word["chars"]
             is_bold = bool(_BOLD.search(parts[0]["fontname"]))
             text = markdown.struck(text) if word["is_struck"] else text
-            words.append(word_of(text, parts, word["size"], is_bold=is_bold))
+            more = {name: parts[0].get(name) for name in ("order", "follows_a_space")}
+            words.append(word_of(text, parts, word["size"], is_bold=is_bold, **more))
+            if any("is_on_a_line" in char for char in parts):
+                words[-1]["doubts"].append("text on a line, which may strike it out")
             if any(holds(a, b) and (a["text"] + b["text"]).isalnum() for a, b in pairwise(parts)):
                 words[-1]["doubts"].append("text that is printed over other text")
     return words, turned
@@ -231,18 +236,26 @@ def _printed_once(row: list[Thing]) -> list[Thing]:
     return list(utils.dedupe_chars(row, tolerance=0.08 * row[0]["size"], extra_attrs=()))
 
 
-def _pictures(page: Any, words: list[Thing]) -> list[Thing]:
+def _pictures(shapes: list[Thing], words: list[Thing]) -> list[Thing]:
     """Photographs and drawings, such as a prohibition sign, but no frame or ground of the text."""
-    slanted = [line for line in page.lines if min(line["width"], line["height"]) > _THIN]
     groups: list[Thing] = []
-    for shape in (page.images + page.curves + slanted)[:_MOST_SHAPES]:
+    for shape in shapes[:_MOST_SHAPES]:
         if min(shape["width"], shape["height"]) > 1 and not any(holds(shape, w) for w in words):
-            near = [group for group in groups if _touch(group, shape, 6)]
+            room = min(6, max(shape["width"], shape["height"]))  # so that bullets stay apart
+            near = [group for group in groups if _touch(group, shape, room)]
             groups = [group for group in groups if group not in near]
             groups.append(word_of(markdown.PICTURE, [shape, *near]))
-    pictures = [one for one in groups if min(one["x1"] - one["x0"], one["bottom"] - one["top"]) > 6]
-    # A picture is read where it starts, but the room that it takes is no empty space.
-    return [p | {"foot": p["bottom"], "bottom": min(p["bottom"], p["top"] + 12)} for p in pictures]
+    pictures = []
+    for one in groups:
+        short, long = sorted((one["x1"] - one["x0"], one["bottom"] - one["top"]))
+        if short > 6 or (short > 2 and long < 20):  # unlike a bar or a border
+            # It is read with the line beside it, but the room that it takes is no empty space.
+            beside = (w for w in words if one["top"] - 2 < middle(w)[1] < one["bottom"] + 2)
+            line = min(beside, key=lambda w: abs(w["x0"] - one["x1"]) / 20 + w["top"], default=one)
+            place = {"top": line["top"], "bottom": min(line["bottom"], line["top"] + 12)}
+            text = "•" if long < 6 else one["text"]  # browsers draw their bullets
+            pictures.append(one | place | {"foot": one["bottom"], "text": text})
+    return pictures
 
 
 def _with_boxes(page: Any, words: list[Thing]) -> list[Thing]:

@@ -177,6 +177,7 @@ EMOJI = (
         (math("<m:rad><m:deg/><m:e>{V}</m:e></m:rad>"), "(V)^(1/2)", "an equation"),
         (math("<m:bar><m:e>{V}</m:e></m:bar>"), "V", "an equation"),
         (f"<w:novelty>{run('5')}</w:novelty>", "5", "a part that is not understood"),
+        ("<w:r><w:pict><w:txbxContent/></w:pict></w:r>", "", "a text box"),
         ("<w:r><w:pict/></w:r>", "[Picture]", "a picture or sign"),
     ],
 )
@@ -186,9 +187,11 @@ def test_what_word_shows_is_read_rightly_or_flagged(inner, shown, flag):
     assert flags.startswith(f"[Check the original: {flag}") if flag else not flags
 
 
-@pytest.mark.parametrize("line", ["2. Lock out the motor", "Figure 3 The seal", "DANGER"])
+@pytest.mark.parametrize(
+    "line", ["2. Lock out", "4.2 Lock out", "☐ Tag", "Figure 3 Seal", "DANGER"]
+)
 def test_a_bold_step_caption_or_warning_is_no_heading(line):
-    assert word(run(line, "<w:b/>"), run("Go on.")).content == f"{line}\n\nGo on."
+    assert word(run("4.1 Stop"), run(line, "<w:b/>")).content == f"4.1 Stop\n\n{line}"
 
 
 def test_word_s_text_has_every_word_that_another_reader_finds():

@@ -48,6 +48,12 @@ def in_white(canvas):
     canvas.setFillGray(0)
 
 
+def thick_ground(canvas):
+    canvas.setStrokeGray(0.8)
+    canvas.setLineWidth(14)
+    canvas.line(98, 704, 116, 704)
+
+
 @pytest.mark.parametrize("seed", range(3))
 @pytest.mark.parametrize("turn", [0, 90])
 def test_columns_of_steps_are_read_in_order_however_they_are_drawn(seed, turn):
@@ -61,6 +67,47 @@ def test_a_table_with_no_rules_keeps_its_rows_and_an_empty_cell_keeps_its_column
     rows = [("Bolt", "Dry", "Oiled"), ("M8", "", "19"), ("M10", "49", "37")]
     cells = [(72 + 90 * x, 700 - 16 * y, rows[y][x]) for x in range(3) for y in range(3)]
     assert read(*cells) == ([markdown.table(rows)], "")
+
+
+def test_merged_cells_reach_each_row_and_column_and_rows_need_no_rules():
+    rules = [(70, y, 310, y) for y in (712, 694, 640, 622)]
+    rules += [(x, 622, x, 712) for x in (70, 130, 190, 310)] + [(250, 640, 250, 712)]
+    rules[2] = (130, 640, 310, 640)
+    rows = [("Joint", "Bolt", "Dry", "Oiled"), ("Flange", "M8", "", "19"), ("", "M10", "49", "37")]
+    rows += [("", "M12", "85", "64"), ("", "M16", "90", "")]
+    cells = [(72 + 60 * x, 700 - 18 * y, rows[y][x]) for x in range(4) for y in range(5)]
+    (table,), flags = read(lambda canvas: canvas.lines(rules), *cells)
+    assert table.split("\n")[2:] == [
+        "| Flange | M8 |  | 19 |",
+        "| Flange | M10 | 49 | 37 |",
+        "| Flange | M12 | 85 | 64 |",
+        "| Flange | M16 | 90 | (as at left) |",
+    ]
+    assert not flags
+
+
+def test_columns_with_too_narrow_a_gutter_to_find_are_flagged():
+    lines = [(x, 700 - 14 * n, "shut the main valve and") for x in (72, 207) for n in range(8)]
+    assert "side by side" in read(*lines)[1]
+
+
+def test_a_sign_or_a_drawn_bullet_goes_with_its_line():
+    def marks(canvas):
+        canvas.circle(50, 698, 11)
+        for y in (653, 645):
+            canvas.circle(66, y - 1, 1.2, fill=1)
+        canvas.setFontSize(6)
+
+    lines = {702: "Never reach into", 695: "the hopper.", 650: "Low: 8 bar", 642: "High: 9 bar"}
+    paragraphs, _ = read(marks, *((72, y, text) for y, text in lines.items()))
+    assert paragraphs == ["[Picture] Never reach into the hopper.", "- Low: 8 bar", "- High: 9 bar"]
+
+
+def test_a_footer_is_kept_once_though_its_numbers_do_not_start_at_1():
+    pages = (
+        [(72, 700, s), (72, 40, "ACME"), (500, 40, f"{n}/90")] for n, s in enumerate(STEPS, 41)
+    )
+    assert reader.read("a.pdf", drawn(*pages)).content.count("ACME") == 1
 
 
 def test_text_side_by_side_that_could_be_a_table_or_columns_is_flagged():
@@ -78,6 +125,10 @@ def test_text_side_by_side_that_could_be_a_table_or_columns_is_flagged():
         ([(100, 700, "55"), (100.3, 700, "55")], "Use 55 Nm", ""),
         ([(100, 700, "40"), (100, 700, "55")], "Use 4505 Nm", "printed over"),
         ([(100, 700, "40"), lambda c: c.line(100, 704, 114, 704)], "Use ~~40~~ Nm", ""),
+        ([lambda c: c.line(100, 704, 114, 704), (100, 700, "40")], "Use 40 Nm", "may strike"),
+        ([(100, 700, "40"), lambda c: c.line(98, 695, 116, 712)], "Use 40 Nm", "over a picture"),
+        ([thick_ground, (100, 700, "40")], "Use 40 Nm", ""),
+        ([(600, 700, "at most")], "Use Nm", "off the page"),
         ([(104, 700, "+"), lambda c: c.line(104, 699, 111, 699)], "Use ± Nm", ""),
         ([lambda c: c.circle(106, 704, 6)], "Use [Picture] Nm", "a picture or sign"),
         ([lambda c: c.rect(101, 700, 9, 9)], "Use ☐ Nm", "a check box"),
