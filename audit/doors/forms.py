@@ -136,6 +136,9 @@ class LinesField(forms.CharField):
     def clean(self, value: Any) -> list[str]:
         return [line.strip() for line in super().clean(value).splitlines() if line.strip()]
 
+    def has_changed(self, initial: Any, data: Any) -> bool:
+        return self.clean(self.prepare_value(initial)) != self.clean(data)
+
 
 def paragraph(label: Any, *, rows: int = 3, **options: Any) -> forms.CharField:
     widget = forms.Textarea({"rows": rows, "translate": "no"})  # it holds someone's own words

@@ -100,7 +100,7 @@ class _Document:
 
     def _margins(self, kind: str) -> list[str]:
         """One copy of each page header, or footer, that Word shows."""
-        texts = []
+        texts: list[str] = []
         for link in self._body.iter(f"{W}{kind}Reference"):
             if link.get(f"{W}type") != "first" or is_on(value(link.getparent(), "titlePg")):
                 part = next(self._parts[one] for one in link.values() if one in self._parts)

@@ -21,6 +21,7 @@ from audit.refusals import InvalidInput
 from fragments.conditions import fields
 from fragments.quorum.submission import report_waiting_changes
 from metis_site.loading import jobs, kinds, loader, tables, uploads
+from metis_site.loading.columns import MORE_CONTENT
 from metis_site.loading.jobs import Layout
 from metis_site.loading.rows import pairs
 
@@ -125,11 +126,11 @@ class ReadingForm(forms.Form):
                 initial="" if answer is None else _ANSWER + answer,
             )
         kind, self.layout = kinds.kind_named(asked["kind"]), layout
-        self._names = (
-            list(dict.fromkeys([*kind.required, *kind.optional, *layout.chosen]))
-            if layout.samples
-            else []
-        )
+        # There is always room for one more column of content.
+        last = max((int(n[8:]) for n in layout.chosen if MORE_CONTENT.fullmatch(n)), default=1)
+        more = [f"content_{n + 2}" for n in range(last) if "content" in kind.required]
+        names = dict.fromkeys([*kind.required, *more, *kind.optional, *layout.chosen])
+        self._names = list(names) if layout.samples else []
         columns = [("", _("Not loaded"))] + [
             (heading, f"{heading} ({', '.join(values[:3])})" if values else heading)
             for heading, values in layout.samples.items()
@@ -142,6 +143,11 @@ class ReadingForm(forms.Form):
                 label,
                 choices=columns,
                 initial=layout.chosen.get(name),
+            )
+        if not layout.is_documents:
+            self.fields["values"] = LinesField(
+                label=_("Values with other names"),
+                help_text=_("One on each line, as criticality:A=high."),
             )
         if len(layout.sheets) > 1:
             sheets = [("", _("The one that fits")), *((title, title) for title in layout.sheets)]
@@ -178,6 +184,7 @@ class ReadingForm(forms.Form):
         """The arguments of `Choices`. With another sheet or encoding, columns start afresh."""
         given, before = self.cleaned_data, self._before
         chosen = {n: given.get(n) or None for n in ("encoding", "sheet", "dates", "no_machine")}
+        chosen["values"] = given.get("values", [])
         if any(chosen[n] != before.get(n) for n in ("encoding", "sheet")) and self._names:
             return chosen
         answers = ((name, given[f"replaces_{n}"]) for n, name in enumerate(self._questions))
@@ -255,7 +262,7 @@ class UploadPage(ConsolePage):
         for name, most in limits.items():
             if chosen[name] and chosen[name].size > most:
                 raise InvalidInput(f"is too large; the limit is {most // 10**6} MB.", field=name)
-        renamed = pairs(chosen["map"], "map", "COLUMN")
+        renamed = pairs(chosen["map"], "map", "FIELD=COLUMN")
         return {
             "workspace": chosen["workspace"].pk,
             "kind": chosen["kind"],

@@ -2,6 +2,7 @@
 
 import re
 from collections import defaultdict
+from collections.abc import Callable, Mapping
 from datetime import date, datetime
 from typing import Any
 
@@ -15,7 +16,7 @@ from fragments.formats.values import (
     moment_in,
     with_decimal_point,
 )
-from metis_site.loading.columns import READING_PREFIX
+from metis_site.loading.columns import MORE_CONTENT, READING_PREFIX
 from metis_site.loading.formats.grids import TypedCell, UnreadableCell
 
 # Reads a table's dates. It never guesses between the day and the month.
@@ -127,6 +128,26 @@ def arguments(cells: dict[str, Any], dates: Dates, *, has_context: bool) -> dict
     if readings:
         _add(context, fields.ENVIRONMENT, readings)
     return {**values, "context": context}
+
+
+def gather_content(
+    cells: dict[str, Any], headings: Mapping[str, str], plain: Callable[[str], str]
+) -> None:
+    """Makes one content of its columns. If there are several, each is named by its heading."""
+    names = [name for name in headings if name == "content" or MORE_CONTENT.fullmatch(name)]
+    if len(names) > 1:
+        names.sort(key=lambda name: (len(name), name))
+        given = ((name, cells.pop(name, None)) for name in names)
+        texts = ((headings[name], _words(name, raw, plain)) for name, raw in given)
+        cells["content"] = "\n".join(f"{heading}: {text}" for heading, text in texts if text)
+    elif type(cells.get("content")) is str:
+        cells["content"] = plain(cells["content"])
+
+
+def _words(name: str, raw: Any, plain: Callable[[str], str]) -> str:
+    if isinstance(raw, UnreadableCell | dict | list):
+        raise InvalidInput(getattr(raw, "problem", "must be text."), field=name)
+    return "" if raw is None else plain(_value("content", str(raw), Dates()) or "")
 
 
 def _add(context: dict[str, Any], name: str, value: Any) -> None:

@@ -13,6 +13,7 @@ from fragments.conditions.vocabulary import normalise
 from metis_site.loading.tables import COMPLETE
 
 READING_PREFIX = f"{ENVIRONMENT}."
+MORE_CONTENT = re.compile(r"content_\d+")  # a further column, whose words are added to the content
 _ALSO_CALLED = {
     "role": "roles",
     "name": "display_name",
@@ -42,7 +43,8 @@ class Columns:
     def __post_init__(self) -> None:
         self.known = [*self.required, *self.optional]
         for name in self.renamed:
-            if name not in self.known and not self._reading(name):
+            whole = "content" if MORE_CONTENT.fullmatch(name) else name
+            if whole not in self.known and not self._reading(name):
                 raise InvalidInput(
                     f"names {quoted(name)}; {suggestion(name, self.known)}", field="map"
                 )

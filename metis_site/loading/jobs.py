@@ -120,7 +120,7 @@ class Load:
             listing=(listing_name, uploads.read(listing)) if listing else None,
         )
         choices = self._lay_out(outcome.layout, data, choices)
-        self.asked["choices"] |= {"renamed": choices.renamed, "ignored": choices.ignored}
+        self.asked["choices"] |= {n: getattr(choices, n) for n in ("renamed", "ignored", "values")}
         planned = loader.plan(self.actor, kind, name, data, choices, progress)
         summary = planned.summary
         if "seen" not in self.asked:
@@ -141,7 +141,7 @@ class Load:
         else:
             summary = loader.apply_plan(planned, progress)
             if choices.renamed or choices.ignored:
-                self._remember(outcome.layout)
+                self._remember(outcome.layout, choices)
         outcome.fields_changed = dict(Counter(one.field for one in summary.differences))
         rarest_first = sorted(
             summary.differences, key=lambda one: outcome.fields_changed[one.field]
@@ -178,7 +178,9 @@ class Load:
         known = ColumnMapping.objects.filter(**self._key(layout)).first()
         if known and not (choices.renamed or choices.ignored):
             layout.is_remembered = True
-            choices = replace(choices, renamed=known.columns, ignored=list(layout.samples))
+            choices = replace(
+                choices, renamed=known.columns, ignored=list(layout.samples), values=known.values
+            )
             columns = Columns(kind.required, kind.optional, choices.renamed, choices.ignored)
         with suppress(Refusal):
             columns.places(table.header)
@@ -189,10 +191,10 @@ class Load:
         header = ColumnMapping.digest_of(list(layout.samples))
         return {"workspace": self.actor.workspace, "kind": self.asked["kind"], "header": header}
 
-    def _remember(self, layout: Layout) -> None:
+    def _remember(self, layout: Layout, choices: FileChoices) -> None:
         if layout.chosen:
             ColumnMapping.objects.update_or_create(
-                **self._key(layout), defaults={"columns": layout.chosen}
+                **self._key(layout), defaults={"columns": layout.chosen, "values": choices.values}
             )
 
 

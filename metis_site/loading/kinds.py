@@ -1,6 +1,8 @@
 """The kinds of file. Each checks its rows against the workspace, and then saves them by verbs."""
 
+import json
 from collections.abc import Container
+from hashlib import sha256
 from typing import Any, ClassVar
 
 from django.db import transaction
@@ -13,6 +15,7 @@ from audit.people.roles import Role
 from audit.refusals import InvalidInput, quoted
 from fragments import assets, capture, memory, terms
 from fragments.conditions import fields
+from fragments.formats import rich_text
 from fragments.lifecycle import whispers
 from fragments.models import Asset, MemoryItem
 from fragments.quorum.submission import ChangeReport, preview
@@ -26,7 +29,7 @@ from metis_site.loading.predecessors import Predecessors, revision_in
 class Facts(Kind):
     store: ClassVar[Store] = Store.SEMANTIC
     role, declaration = Role.REVIEWER, memory.MemoryInput
-    required = ("source", "content")
+    required: ClassVar[tuple[str, ...]] = ("source", "content")
     optional: ClassVar[tuple[str, ...]] = ("context", *fields.IDENTITY)
 
     def admit(self) -> None:
@@ -69,10 +72,17 @@ class Facts(Kind):
 
 
 class Cases(Facts):
-    store, optional = Store.EPISODIC, ("date", *Facts.optional)
+    store, required, optional = Store.EPISODIC, ("content",), ("source", "date", *Facts.optional)
+
+    def plain(self, content: str) -> str:
+        return rich_text.plain(content)
 
     def read(self, arguments: dict[str, Any]) -> Any:
         """A case happened somewhere, but one that names no machine is served for all of them."""
+        if "source" in self.absent:
+            # Named by all that it says, it is found again in a later export, and replaces no other.
+            said = json.dumps(arguments, sort_keys=True, default=str).encode()
+            arguments = arguments | {"source": f"Unnumbered {sha256(said).hexdigest()[:12]}"}
         item = super().read(arguments)
         given = arguments["context"]  # which may name a field, and have null for it
         columns = [name for name in fields.IDENTITY if name not in self.absent or name in given]

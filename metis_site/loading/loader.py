@@ -127,6 +127,7 @@ def plan(
         try:
             if row.fault:
                 raise InvalidInput(row.fault)
+            cells.gather_content(row.cells, columns.found, kind.plain)
             given = cells.arguments(row.cells, dates, has_context="context" in columns.known)
             items.append((row, kind.read(given)))
             digest.update(ascii(given).encode())
@@ -251,6 +252,8 @@ def _bad_row(row: Row, reading: FileRows, columns: Columns, refusal: Refusal) ->
         names = {name.rpartition(".")[2]: name for name in (*columns.required, *given)}
         mentioned = (names[w] for w in re.findall(r"\w+", cause) if w in names and w != "context")
         name = next(mentioned, "context" if "context" in given else "")
+    if name == "criticality":
+        cause += " Say what the file's own values stand for (--value criticality:A=high)."
     if row.file:
         cause = cause.replace("is on an earlier row", "is that of another document")
     column, cell = columns.renamed.get(name, name), reading.cell(row, name)

@@ -16,6 +16,8 @@ class ColumnMapping(models.Model):
     header = models.CharField(max_length=128, help_text="A digest of the file's headings.")
     columns = models.JSONField(help_text="By field, the heading of its column.")
 
+    values = models.JSONField(default=list, help_text="What some of the values stand for.")
+
     class Meta:
         constraints = [
             models.UniqueConstraint("workspace", "kind", "header", name="one_mapping_a_header")

@@ -44,6 +44,9 @@ class Kind:
     def admit(self) -> None:
         self.actor.require(self.role)
 
+    def plain(self, content: str) -> str:
+        return content
+
     def read(self, arguments: dict[str, Any]) -> Any:
         return parse(self.declaration, arguments)
 

@@ -28,6 +28,7 @@ class FileChoices:
     sheet: str | None = None
     dates: Order | None = None
     no_machine: Literal["skip", "load"] | None = None  # what to do with a case that names none
+    values: list[str] = field(default_factory=list)  # what some stand for, as criticality:A=high
     # The rest are for procedures.
     defaults: Mapping[str, str] = field(default_factory=dict)  # the revision, and scope by field
     listing: tuple[str, bytes] | None = None  # the mapping file's name and content
@@ -39,13 +40,15 @@ class FileChoices:
     all_new: bool = False  # whether any other that looks like a revision is a new procedure
 
 
-def pairs(given: Sequence[str], option: str, right_side: str) -> dict[str, str]:
+def pairs(given: Sequence[str], option: str, form: str) -> dict[str, str]:
     found: dict[str, str] = {}
     for pair in given:
         name, _, value = (part.strip() for part in pair.partition("="))
         if not (name and value):
-            raise InvalidInput(f"has {quoted(pair)}; write it as FIELD={right_side}.", field=option)
-        if found.setdefault(name, value) != value:
+            raise InvalidInput(f"has {quoted(pair)}; write it as {form}.", field=option)
+        if name == "content" and found.setdefault(name, value) != value:
+            found[f"content_{sum(one.startswith(name) for one in found) + 1}"] = value
+        elif found.setdefault(name, value) != value:
             raise InvalidInput(f"gives {quoted(name)} twice; give it once.", field=option)
     return found
 
@@ -73,15 +76,29 @@ class FileRows:
 def read_rows(
     name: str, data: bytes, columns: Columns, choices: FileChoices, progress: Progress = no_progress
 ) -> FileRows:
-    reading = FileRows([])
+    reading, meanings = FileRows([]), _meanings(choices.values)
     for row in _rows(name, data, columns, choices, reading):
+        for one in meanings.keys() & row.cells.keys():
+            row.cells[one] = meanings[one].get(str(row.cells[one]).strip().lower(), row.cells[one])
         reading.rows.append(row)
         if len(reading.rows) > ROW_LIMIT:
             raise tables.too_many_rows(name, ROW_LIMIT)
         progress("rows read", len(reading.rows), 0)
     if not reading.rows:
         raise InvalidInput(f"{name} has no rows to load.")
+    for one in meanings.keys() - columns.found.keys():
+        raise InvalidInput(f"names {quoted(one)}, which no column gives.", field="value")
     return reading
+
+
+def _meanings(given: Sequence[str]) -> dict[str, dict[str, str]]:
+    """By field, and then by a value in lower case, what to read in its place."""
+    meanings: dict[str, dict[str, str]] = {}
+    for pair, new in pairs(given, "value", "FIELD:OLD=NEW").items():
+        name, _, old = (part.strip() for part in pair.partition(":"))
+        if meanings.setdefault(name, {}).setdefault(old.lower(), new) != new or ":" not in pair:
+            raise InvalidInput(f"has {quoted(pair)}; give each FIELD:OLD=NEW once.", field="value")
+    return meanings
 
 
 def table_in(name: str, data: bytes, columns: Columns, choices: FileChoices) -> Table:

@@ -41,7 +41,7 @@ class Seen:
     left_out: list[str] = field(default_factory=list)
 
 
-def flatten(page: Any) -> list[tuple[str, float, float]]:
+def flatten(page: Any) -> list[tuple[str, int, int]]:
     """Turns the page upright, and makes its form fields and markup part of it.
 
     Returns what each of those is, and where, in thousandths of the page's width and height.
@@ -67,7 +67,7 @@ def flatten(page: Any) -> list[tuple[str, float, float]]:
     return marks
 
 
-def see(page: Any, drawn: Any, marks: list[tuple[str, float, float]]) -> Seen:
+def see(page: Any, drawn: Any, marks: list[tuple[str, int, int]]) -> Seen:
     """Takes the same flattened page from pdfplumber and from PDFium."""
     _number_in_order(page)
     chars = [char for char in page.chars if char["text"]]
@@ -114,7 +114,8 @@ def holds(outer: Thing, inner: Thing) -> bool:
 
 def span(things: list[Thing]) -> tuple[float, float]:
     """From top to bottom, with the whole height of any picture."""
-    return min(one["top"] for one in things), max(one.get("foot", one["bottom"]) for one in things)
+    feet = (one.get("foot") or one["bottom"] for one in things)
+    return min(one["top"] for one in things), max(feet)
 
 
 def word_of(text: str, parts: list[Thing], size: float = 0, **more: Any) -> Thing:
@@ -153,12 +154,13 @@ def _drawn_and_hidden(page: Any, drawn: Any, chars: list[Thing]) -> tuple[bytes,
     for text in drawn.get_objects([raw.FPDF_PAGEOBJ_TEXT]):
         raw.FPDFTextObj_SetTextRenderMode(text, raw.FPDF_TEXTRENDERMODE_INVISIBLE)
     ink = ImageChops.difference(whole, drawn.render(scale=scale).to_pil()).convert("L")
+    ink = ink.point([0] * 9 + [255] * 247)  # a fainter difference is not seen
 
     def has_ink(char: Thing) -> bool:
         inset = char["width"] / 8  # clear of its neighbours
         xs = ((char["x0"] + inset - left) * scale, (char["x1"] - inset - left) * scale + 1)
         ys = ((char["top"] - top) * scale, (char["bottom"] - top) * scale + 2)
-        return bool(ink.crop((xs[0], ys[0], xs[1], ys[1])).getextrema()[1] > 8)
+        return bool(ink.crop((xs[0], ys[0], xs[1], ys[1])).getbbox())
 
     # Text that was painted out and typed over has ink in its place, but the ink is the new text's.
     letters = [char for char in chars if char["text"].strip() and char["width"] > 0.5]

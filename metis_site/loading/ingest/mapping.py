@@ -19,6 +19,7 @@ from fragments import capture, memory
 from fragments.conditions import fields as context_fields
 from fragments.conditions.matching import nested
 from fragments.conditions.vocabulary import normalise
+from fragments.formats import rich_text
 from metis_site.loading.ingest.models import Target
 
 # JSONPath (RFC 9535), and text with paths in it. A fault is the rest of a sentence.
@@ -107,7 +108,7 @@ def prose_at(template: str, record: dict[str, Any]) -> str:
     """A line whose paths find nothing is left out. If no path finds anything, there is no text."""
     lines, has_news = [], not paths_in(template)
     for line in _lines(template):
-        parts = {path: _texts(path, record) for path in paths_in(line)}
+        parts = {path: [*map(rich_text.plain, _texts(path, record))] for path in paths_in(line)}
         if not parts or any(parts.values()):
             lines.append("\n".join(parts[line]) if _bare_path(line) else _filled(line, parts))
             has_news = has_news or bool(parts)

@@ -31,6 +31,7 @@ class Command(commands.Command):
         add("file", metavar="FILE", type=Path, nargs="?", help="leave out for a sample")
         add("--dry-run", action="store_true", help="say what it would do")
         add("--map", action="append", default=[], metavar="FIELD=COLUMN")
+        add("--value", action="append", default=[], metavar="FIELD:OLD=NEW", dest="values")
         add("--ignore", action="append", default=[], metavar="COLUMN", help="leave a column out")
         add("--encoding", metavar="NAME", help="of a text file, such as cp1250")
         add("--sheet", metavar="NAME", help="of a workbook")
@@ -104,12 +105,13 @@ def _choices(options: Namespace) -> FileChoices:
     revision = {"revision": options.revision} if options.revision else {}
     listing = options.documents
     return FileChoices(
-        renamed=pairs(options.map, "map", "COLUMN"),
+        renamed=pairs(options.map, "map", "FIELD=COLUMN"),
+        values=options.values,
         ignored=options.ignore,
         encoding=options.encoding,
         sheet=options.sheet,
         dates=options.dates,
-        defaults=pairs(options.scope, "scope", "VALUE") | revision,
+        defaults=pairs(options.scope, "scope", "FIELD=VALUE") | revision,
         listing=listing and (listing.name, read_bytes(listing, FILE_LIMIT)),
         skip_unreadable=options.skip_unreadable,
         no_machine=options.no_machine,
