@@ -98,6 +98,25 @@ def pattern_panel(context: template.Context, pattern: Pattern, ask: bool = False
     }
 
 
+@register.filter
+def plot(around: list[dict[str, float]], before: int) -> dict[str, Any]:
+    """A reading around an action, as SVG points in a box that is three windows wide and 1 high."""
+    low, high = min(one["low"] for one in around), max(one["high"] for one in around)
+
+    def line(name: str) -> list[str]:
+        heights = ((high - one[name]) / (high - low or 1) for one in around)
+        along = (2 + one["seconds"] / before for one in around)
+        return [f"{x:.3f},{y:.3f}" for x, y in zip(along, heights, strict=True)]
+
+    return {
+        "low": f"{low:g}",
+        "high": f"{high:g}",
+        "start": wording.duration(2 * before),
+        "band": " ".join(line("high") + line("low")[::-1]),
+        "median": " ".join(line("median")),
+    }
+
+
 @register.inclusion_tag("discovery/answered_panel.html")
 def answered_questions(fragment: Fragment) -> dict[str, Any]:
     asked = Question.objects.filter(answers__fragment=fragment).select_related("pattern")

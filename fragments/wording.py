@@ -35,15 +35,30 @@ def sentence(pattern: Pattern) -> str:
         f"{sentences.label(name)} {sentences.either(as_list(value))}"
         for name, value in flattened(pattern.conditions).items()
     ]
-    return _(
-        "%(action)s in %(rate)s of %(rows)s rows with %(tests)s, against %(base)s overall."
-    ) % {
+    said = _("%(action)s in %(rate)s of %(rows)s rows with %(tests)s, against %(base)s overall.")
+    if pattern.before:
+        said = _(
+            "%(action)s within %(before)s in %(taken)s of %(rows)s spells with %(tests)s, "
+            "against %(others_taken)s of %(others)s other times."
+        )
+    return said % {
         "action": capfirst(pattern.action),
+        "before": duration(pattern.before),
         "rate": percent(pattern.rate),
+        "taken": f"{pattern.taken:,}",
         "rows": f"{pattern.rows:,}",
         "tests": get_text_list([*tests], _("and")),
         "base": percent(pattern.base_rate),
+        "others_taken": f"{pattern.log_taken - pattern.taken:,}",
+        "others": f"{pattern.log_rows - pattern.rows:,}",
     }
+
+
+def duration(seconds: int) -> str:
+    for size, one, several in ((3_600, "an hour", "hours"), (60, "a minute", "minutes")):
+        if seconds % size == 0:
+            return one if seconds == size else f"{seconds // size} {several}"
+    return "a second" if seconds == 1 else f"{seconds} seconds"
 
 
 def question_about(pattern: Pattern) -> str:
@@ -65,7 +80,15 @@ def as_read(question: Question) -> str:
 
 def outcome(findings: Findings) -> str:
     withheld = [f"“{one.column}”" for one in findings.left_out if one.reason == Why.NOT_INCLUDED]
-    if findings.is_too_rare:
+    if findings.before:
+        said = _("Looked at %(before)s before each of %(taken)s separate actions, by %(time)s.")
+        if findings.is_too_rare:
+            said += " " + _("No pattern: those are too few to tell.")
+        elif not (findings.patterns or withheld):
+            said += " " + _("No pattern: nothing clearly came before those that were held out.")
+        if not (findings.patterns or withheld):
+            said += " " + _("If each row is a job of its own, look 0 seconds before the action.")
+    elif findings.is_too_rare:
         said = _("No pattern: the action is in only %(taken)s of %(rows)s rows, too few to tell.")
     elif withheld and not findings.patterns:
         said = _("No pattern that can be shown: the action is in %(taken)s of %(rows)s rows.")
@@ -86,6 +109,7 @@ def outcome(findings: Findings) -> str:
             "If one names nobody, include it by name and try again."
         )
     counts = {name: f"{getattr(findings, name):,}" for name in ("rows", "taken", "ended")}
+    counts["before"] = duration(findings.before)
     return said % {**counts, "time": f"“{findings.time_column}”", "withheld": ", ".join(withheld)}
 
 

@@ -10,8 +10,11 @@ from audit.refusals import TooLarge
 
 # How large a log may be. At these limits, reading one takes about a gigabyte.
 
-MOST_BYTES = 200_000_000
+MOST_FILES = 1_000
+MOST_BYTES = 2_000_000_000
+MOST_BYTES_READ_WHOLE = 200_000_000  # of a workbook, JSON or UTF-16, and of an upload
 MOST_ROWS = 2_000_000
+MOST_LONG_ROWS = 15_000_000  # where each holds one value of one tag
 MOST_COLUMNS = 200
 MOST_CELLS = 25_000_000
 
@@ -20,13 +23,15 @@ def most_rows(columns: int) -> int:
     return min(MOST_ROWS, MOST_CELLS // max(columns, 1))
 
 
-def check_log_size(*, columns: int, rows: int) -> None:
+def check_log_size(*, columns: int, rows: int, is_long: bool = False) -> None:
+    what = "tags" if is_long else "columns"
     if columns > MOST_COLUMNS:
-        raise TooLarge(f"The log has {columns:,} columns; the limit is {MOST_COLUMNS}.")
-    if rows > most_rows(columns):
+        raise TooLarge(f"The log has too many {what}; the limit is {MOST_COLUMNS}.")
+    if rows > (most := MOST_LONG_ROWS if is_long else most_rows(columns)):
+        form = "a row for each tag and moment" if is_long else f"{columns} columns"
         raise TooLarge(
-            f"The log has too many rows; with {columns} columns the limit is "
-            f"{most_rows(columns):,}. Export a shorter period, or fewer columns."
+            f"The log has too many rows; with {form} the limit is {most:,}. "
+            f"Export a shorter period, or fewer {what}."
         )
 
 
@@ -57,16 +62,33 @@ class Bar(Result):
     inside: bool
 
 
+class Point(Result):
+    """A reading at some seconds from the action. Eight actions in ten are between low and high."""
+
+    seconds: float
+    low: float
+    median: float
+    high: float
+
+
 class Profile(Result):
     field: str
     unit: str
-    bars: list[Bar]
+    bars: list[Bar]  # in a table of jobs
+    around: list[Point] = []  # in a time series
+
+
+class Tag(Result):
+    name: str
+    actions: list[str]  # those worth trying, as `action` takes them
 
 
 class Finding(Result):
     conditions: dict[str, Any]
-    rows: int
+    rows: int  # in a time series, spells
     taken: int
+    log_rows: int  # in a time series, those spells and the other times
+    log_taken: int
     held_out_rows: int
     held_out_taken: int
     chart: list[Profile]
@@ -79,6 +101,7 @@ class Findings(Result):
     place: dict[str, str]
     time_column: str
     patterns: list[Finding]
+    before: int = 0  # in a time series, how many seconds before each action were looked at
     ended: int  # patterns that held once, but not in the latest rows
     is_too_rare: bool
     left_out: list[LeftOut]

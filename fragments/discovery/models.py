@@ -19,7 +19,9 @@ class Pattern(Governed, Numbered):
     WORDS = ("action", "conditions", "place", "procedure", "chart")
     recorded_fields = {
         1: "workspace number action conditions place procedure rows taken log_rows log_taken "
-        "held_out_rows held_out_taken by_time chart found_at"
+        "held_out_rows held_out_taken by_time chart found_at",
+        2: "workspace number action conditions place procedure rows taken log_rows log_taken "
+        "held_out_rows held_out_taken by_time before chart found_at",
     }
 
     action = models.CharField(max_length=NAME_LIMIT, blank=True)
@@ -33,6 +35,8 @@ class Pattern(Governed, Numbered):
     held_out_rows = models.PositiveIntegerField()
     held_out_taken = models.PositiveIntegerField()
     by_time = models.BooleanField()
+    # In a time series, the seconds before an action that counted. Its rows are then spells.
+    before = models.PositiveIntegerField(default=0)
     chart = models.JSONField(default=list)  # see `logs.Profile`
     found_at = models.DateTimeField(_("found"))
 

@@ -35,6 +35,7 @@ class PatternReport(Result):
     action: str
     conditions: dict[str, Any]
     place: dict[str, str]
+    before: int = 0  # seconds; only in a time series, whose rows are spells
     rows: int
     rate: float
     base_rate: float
@@ -129,6 +130,7 @@ def report_of(pattern: Pattern) -> PatternReport:
         action=pattern.action,
         conditions=pattern.conditions,
         place=pattern.place,
+        before=pattern.before,
         rows=pattern.rows,
         rate=round(pattern.rate, 6),
         base_rate=round(pattern.base_rate, 6),
@@ -145,8 +147,7 @@ def report_of(pattern: Pattern) -> PatternReport:
 
 def _figures(findings: Findings, finding: Finding) -> dict[str, Any]:
     return finding.model_dump(exclude={"conditions"}) | {
-        "log_rows": findings.rows,
-        "log_taken": findings.taken,
+        "before": findings.before,
         "by_time": bool(findings.time_column),
     }
 

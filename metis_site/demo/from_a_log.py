@@ -1,4 +1,4 @@
-"""The first story: from a made-up log, through a question to the crew, to an agent being served."""
+"""The first story: from a historian's export, through a question to the crew, to an agent."""
 
 from collections.abc import Iterator
 from pathlib import Path
@@ -21,11 +21,11 @@ from review import voting
 from review.models import Outcome
 
 SCENARIO, NAME, SHORT = "lathe-log-to-guidance", "From a lathe's log", "lathe"
-LOG = Path(__file__).parent.parent / "static" / "metis" / "samples" / "log.csv"
+LOG = Path(__file__).parent.parent / "static" / "metis" / "samples" / "historian.csv"
 COLLEAGUE = "human:demo-second-worker"
 SOURCE = "SOP-08 Turning"
 PROCEDURE = "Run at the programmed feed. Change the insert after 240 minutes of cutting."
-QUESTION = "When torque is high on a worn tool, people often ease off. Do you? What tells you to?"
+QUESTION = "When torque runs high, people often turn the feed down. Do you? What tells you to?"
 ANSWERS = {
     story.WORKER: "The chips go from curls to short blue flakes, and the cut starts to sing. "
     "I take the feed down a fifth, and the insert lasts out the job.",
@@ -45,14 +45,11 @@ def play(workspace: Workspace) -> Iterator[Step]:
     first, second = (Actor.named(workspace, uri) for uri in story.REVIEWERS)
     found = logs.discover(
         Actor.named(workspace, story.REVIEWERS[0], Channel.CONSOLE),
-        name=LOG.name,
-        data=LOG.read_bytes(),
-        action="Eased off=yes",
-        include=["Material"],
+        files=[(LOG.name, LOG.read_bytes())],
+        action="Feed override falls",
         procedure=SOURCE,
     )
-    left_out = "; ".join(f"{one.column} ({one.reason.label})" for one in found.left_out)
-    yield "The log", f"{found.rows:,} jobs on three lathes. Left out: {left_out}."
+    yield "The log", f"A historian's export of {found.rows:,} values from LATHE-2. {found.note}"
     for pattern in found.patterns:
         yield "A pattern", pattern.sentence
 
@@ -123,11 +120,11 @@ def _set_up(workspace: Workspace) -> None:
 
 def _ask(workspace: Workspace) -> Iterator[Step]:
     def ask(torque: str) -> Any:
-        readings = {"torque": torque, "tool_wear": "3 h"}
+        readings = {"torque": torque}
         context = SITUATION | {"environmental_conditions": readings}
         return broker.retrieve_guidance(Actor.local_agent(workspace), context=context)
 
     (item,) = ask("58 Nm").guidance
-    yield "Served", f"An agent at LATHE-2, at 58 Nm on a 3-hour-old tool, gets {item.fragment_id}."
+    yield "Served", f"An agent at LATHE-2, at 58 Nm, gets {item.fragment_id}."
     (other,) = ask("35 Nm").withheld
     yield "Withheld", f"At 35 Nm it gets nothing ({other.reason}). {other.detail}"

@@ -14,7 +14,7 @@ from audit.doors.forms import LinesField, VerbForm
 from audit.doors.pages import ConsolePage, register_page
 from audit.people.roles import READERS
 from audit.refusals import Refusal
-from fragments.discovery.logs import MOST_BYTES
+from fragments.discovery.logs import MOST_BYTES_READ_WHOLE
 from fragments.discovery.patterns import ASKERS
 from fragments.models import Pattern, Question
 from metis_site.insight import figures, logs, topics
@@ -50,14 +50,41 @@ class InsightPage(ConsolePage):
 TOPICS_SHOWN = 25
 
 
+class SeveralFiles(forms.FileField):
+    """Gives each file's name and content."""
+
+    class Widget(forms.FileInput):
+        allow_multiple_selected = True
+
+    widget = Widget
+
+    def clean(self, data: Any, initial: Any = None) -> list[tuple[str, bytes]]:
+        if sum(file.size for file in data or ()) > MOST_BYTES_READ_WHOLE:
+            said = _("The limit here is %s MB; `metis discover` reads more.")
+            raise forms.ValidationError(said % (MOST_BYTES_READ_WHOLE // 10**6))
+        files = map(super().clean, data or [None])
+        return [(file.name, file.read()) for file in files if file]
+
+
 class LogForm(VerbForm):
-    file = forms.FileField(
+    file = SeveralFiles(
         label=_("The log"),
-        help_text=_("CSV, TSV, XLSX or JSON Lines, with a row for each moment or job."),
+        help_text=_("One or more files of a historian's export, or of a table of jobs."),
     )
+    events = SeveralFiles(label=_("An operator journal or alarm log"), required=False)
     action = forms.CharField(
         label=_("The action"),
-        help_text=_("Its column, and the value there when it was taken, as Eased off=yes."),
+        required=False,
+        help_text=_(
+            "Such as Speed SP falls, or Mode=manual. Leave it empty to choose among the tags."
+        ),
+    )
+    before = forms.CharField(
+        label=_("How long before it to look"),
+        required=False,
+        help_text=_(
+            "Such as 90 s or 5 min. Left empty, a few are tried. 0 reads each row as a job."
+        ),
     )
     include = LinesField(
         label=_("Columns to include"),
@@ -74,6 +101,11 @@ class LogForm(VerbForm):
     )
     procedure = forms.CharField(label=_("The procedure that it departs from"), required=False)
     sheet = forms.CharField(label=_("The sheet, if there are several"), required=False)
+    long = forms.CharField(
+        label=_("The columns of time, tag and value"),
+        required=False,
+        help_text=_("As TIME,TAG,VALUE. Only for a row for each tag, under unusual headings."),
+    )
 
 
 @register_page
@@ -119,16 +151,20 @@ class DiscoverPage(ConsolePage):
     seen_by = ASKERS
 
     def get(self, request: HttpRequest) -> HttpResponse:
-        form = LogForm(request, files=request.FILES or None)
+        sent = request.POST.copy()
+        sent["action"] = sent.get("chosen") or sent.get("action", "")  # a tag's button
+        form = LogForm(request, data=sent if request.POST else None, files=request.FILES or None)
         form.choose_workspace(scope.workspaces(request, *self.seen_by))
-        found = form.attempt(
-            lambda: logs.discover(
-                scope.actor_in(request, form.cleaned_data["workspace"]),
-                name=form.cleaned_data["file"].name,
-                data=form.cleaned_data["file"].read(MOST_BYTES + 1),
-                **form.given("action", "include", "ignore", "procedure", "sheet"),
-            )
-        )
+
+        def read(verb: Any, *more: str) -> Any:
+            given = form.given("events", "long", "include", "sheet", *more)
+            actor = scope.actor_in(request, form.cleaned_data["workspace"])
+            return verb(actor, files=form.cleaned_data["file"], **given)
+
+        if not sent["action"]:
+            tags = form.attempt(lambda: read(logs.list_tags))
+            return self.show("discovery/discover.html", form=form, tags=tags)
+        found = form.attempt(lambda: read(logs.discover, "action", "before", "ignore", "procedure"))
         refs = [one.pattern_id for one in found.patterns] if found else []
         rows = _by_ref(Pattern, form.cleaned_data["workspace"].pk, refs) if refs else {}
         return self.show(

@@ -1,7 +1,10 @@
-"""Finding patterns in a log file. The file is read once, and never stored."""
+"""Finding patterns in a log's files, which are read once and never stored."""
 
+import re
+from collections.abc import Callable
 from dataclasses import asdict
-from typing import Annotated
+from pathlib import Path
+from typing import Annotated, Any
 
 from pydantic import Field
 
@@ -9,12 +12,17 @@ from audit.doors.arguments import Name, Note
 from audit.doors.verbs import Result, verb
 from audit.people.actors import Actor
 from audit.people.roles import Channel
-from audit.refusals import NotFound, quoted
+from audit.refusals import InvalidInput, NotFound, quoted
 from fragments import evidence, terms, wording
 from fragments.discovery import logs, patterns
-from fragments.discovery.logs import LeftOut
+from fragments.discovery.logs import LeftOut, Tag
 from fragments.discovery.patterns import PatternReport
 from metis_site.insight import log_mining
+
+Files = Annotated[
+    list[tuple[str, bytes | Path]],
+    Field(max_length=logs.MOST_FILES, description="Each file's name, with its content or path."),
+]
 
 
 class Discovered(Result):
@@ -28,13 +36,37 @@ class Discovered(Result):
 
 
 @verb
-def discover(
+def list_tags(
     actor: Actor | None,
+    progress: Callable[[int, int], None] | None = None,
     /,
     *,
-    name: Annotated[str, Field(description="The file's name, for its ending and for refusals.")],
-    data: bytes,
-    action: Annotated[Note, Field(description="COLUMN=VALUE, in rows where it was taken.")],
+    files: Files,
+    events: Files | None = None,
+    long: Note | None = None,
+    include: Annotated[list[Name] | None, Field(max_length=logs.MOST_COLUMNS)] = None,
+    sheet: Name | None = None,
+    encoding: Name | None = None,
+) -> list[Tag]:
+    """A log's columns and tags, with actions to try for those that change in steps."""
+    reading = {"events": events, "long": long, "sheet": sheet, "encoding": encoding}
+    tags: list[Tag] = _mined(actor, files, include=include, progress=progress, **reading)
+    return tags
+
+
+@verb
+def discover(
+    actor: Actor | None,
+    progress: Callable[[int, int], None] | None = None,
+    /,
+    *,
+    action: Annotated[Note, Field(description="COLUMN=VALUE, or TAG rises, falls or changes.")],
+    name: Annotated[str, Field(description="One file's name, for its ending.")] = "The log",
+    data: Annotated[bytes | None, Field(description="That file's content.")] = None,
+    files: Files | None = None,
+    events: Files | None = None,
+    long: Annotated[Note | None, Field(description="TIME,TAG,VALUE")] = None,
+    before: Annotated[int | Name | None, Field(description="Such as 90 s or 5 min.")] = None,
     ignore: Annotated[list[Name], Field(max_length=logs.MOST_COLUMNS)] | None = None,
     include: Annotated[
         list[Name] | None,
@@ -53,17 +85,18 @@ def discover(
         raise NotFound(
             f"names {quoted(procedure)}, which is not loaded; load it first.", field="procedure"
         )
-    in_a_server = actor is not None and actor.channel == Channel.CONSOLE
-    known = terms.vocabulary_of(actor.workspace.pk).definitions if actor else []
-    findings = (log_mining.mine_in_child if in_a_server else log_mining.mine)(
-        data,
-        name=name,
+    findings = _mined(
+        actor,
+        [*([] if data is None else [(name, data)]), *(files or [])],
         action=action,
-        ignore=ignore or [],
-        include=include or [],
-        terms=[*map(asdict, known)],
+        events=events,
+        long=long,
+        before=None if before is None else _seconds(str(before)),
+        ignore=ignore,
+        include=include,
         sheet=sheet,
         encoding=encoding,
+        progress=progress,
     )
     note = wording.outcome(findings)
     if actor:
@@ -80,3 +113,22 @@ def discover(
         left_out=findings.left_out,
         note=note,
     )
+
+
+def _mined(actor: Actor | None, files: Files, **options: Any) -> Any:
+    if not files:
+        raise InvalidInput("is empty; give at least one file of the log.", field="files")
+    given = {name: value for name, value in options.items() if value is not None}
+    if actor is None:
+        return log_mining.mine(files, **given)
+    actor.require(*patterns.ASKERS)
+    known = terms.vocabulary_of(actor.workspace.pk).definitions
+    mine = log_mining.mine_in_child if actor.channel == Channel.CONSOLE else log_mining.mine
+    return mine(files, terms=[*map(asdict, known)], **given)
+
+
+def _seconds(written: str) -> int:
+    parts = re.fullmatch(r"(\d{1,5}) ?(s|secs?|seconds?|m|mins?|minutes?|h|hours?)?", written)
+    if parts is None:
+        raise InvalidInput(f"is {quoted(written)}; write it as 90s, 5min or 2h.", field="before")
+    return int(parts[1]) * {"m": 60, "h": 3_600}.get((parts[2] or "s")[0], 1)

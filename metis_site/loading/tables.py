@@ -117,6 +117,7 @@ class Table:
     lines: Iterator[Line]  # for a caller that lists every bad row
     sheet: str = ""  # empty for a text file
     sheets: list[str] = field(default_factory=list)
+    separator: str = ""  # of CSV and its relatives
     left_out: list[tuple[int, str]] = field(default_factory=list)  # footers and such, so far
 
     @cached_property
@@ -157,7 +158,8 @@ def read_table(
     header = [" ".join(heading.split()) for heading in top[at][1]]
     while not header[-1]:
         header.pop()
-    table = Table(name, header, iter(()), chosen.title, [one.title for one in sheets if one.title])
+    titles = [one.title for one in sheets if one.title]
+    table = Table(name, header, iter(()), chosen.title, titles, chosen.separator)
     non_data = NonDataRows((cells for _, cells in top[:at]), header)
     table.lines = _lines(table, top[at], chain(top[at + 1 :], rows), non_data, most_rows)
     return table

@@ -1,17 +1,20 @@
-"""Times `metis discover` on a log of a million rows and 20 columns, and on logs past its limits."""
+"""Times `metis discover` on a table of jobs, a historian's export, and logs past its limits."""
 
 import json
 import os
 import subprocess
 import tempfile
 import time
+from concurrent.futures import ProcessPoolExecutor
+from multiprocessing import get_context
 
+import django
 import numpy as np
 
 from fragments.discovery import logs
 from tests.benchmarks.sites import BenchSite, say
 from tests.benchmarks.timing import Row, figure
-from tests.discovery import habits
+from tests.discovery import habits, historian
 
 ROWS = 1_000_000
 HABIT = habits.HABITS["two habits"]
@@ -34,13 +37,55 @@ def measures(scratch, rows=ROWS):
     yield Row("Patterns in a log: F1", f"{len(found)} patterns", score, "", least=0.9)
     if rows == ROWS:
         yield from _refusals(site, log)
+    yield from _export(site, scratch / "export", 10 * rows)
+    if rows == ROWS:
+        say("trying actions at random times")
+        false = sum(len(historian.at_random(seed).patterns) for seed in range(200))
+        yield Row("False patterns", "200 runs with actions at random times", false, "", most=2)
+
+
+def _export(site, folder, rows):
+    """Five tags at one reading a second, in ten files."""
+    say(f"writing an export of {rows:,} rows")
+    # A child's peak memory starts at its parent's, so the export is made in another process.
+    with ProcessPoolExecutor(1, get_context("spawn"), django.setup) as pool:
+        pool.submit(_write_export, folder, rows).result()
+    status, printed, seconds, usage = _discover(site, folder, ["--action", historian.SLOWED])
+    assert status == 0, printed
+    progress, brace, result = printed.partition("{")
+    assert "MB read" in progress or rows < 10 * ROWS, printed
+    (pattern,) = json.loads(brace + result)["patterns"]
+    assert list(pattern["conditions"]["environmental_conditions"]) == ["casing"], printed
+    megabytes = sum(path.stat().st_size for path in folder.iterdir()) / 1e6
+    processor = f"{figure(usage.ru_utime + usage.ru_stime)} s of processor time"
+    size = f"{rows:,} rows, {megabytes:.0f} MB; {processor}"
+    yield Row("Patterns in an export: time", size, seconds, " s", most=60)
+    yield Row(
+        "Patterns in an export: memory", size, usage.ru_maxrss * 1_024 / 1e6, " MB", most=1_000
+    )
+    if rows == 10 * ROWS:
+        for path in [*folder.iterdir()]:
+            path.with_stem(f"more-{path.stem}").hardlink_to(path)
+        status, printed, seconds, _ = _discover(site, folder, ["--action", historian.SLOWED])
+        assert status == 1, printed
+        assert "the limit is" in printed, printed
+        yield Row("An export of twice as many rows", "Refused", seconds, " s", most=10)
+
+
+def _write_export(folder, rows):
+    sensors = historian.drifting(0, rows // len(historian.SENSORS))
+    export = historian.export(sensors, historian.planted(sensors))
+    folder.mkdir()
+    for number, part in enumerate(export.iter_slices(1 + len(export) // 10)):
+        (folder / f"{number}.csv").write_bytes(historian.as_file(part)[1])
 
 
 def _refusals(site, log):
     header = ",".join(["Eased off", *(f"Reading {n}" for n in range(19))]) + "\n"
     too_long = header + ("no" + ",1" * 19 + "\n") * (logs.most_rows(20) + 1)
-    for limit, text in (("rows", too_long), ("bytes", header.ljust(logs.MOST_BYTES + 1))):
-        log.write_text(text)
+    log.write_text(too_long)
+    for limit, size in (("rows", log.stat().st_size), ("bytes", logs.MOST_BYTES + 1)):
+        os.truncate(log, size)
         status, printed, seconds, _ = _discover(site, log)
         assert status == 1, printed
         assert "the limit is" in printed, printed
@@ -63,10 +108,9 @@ def _write(path, rows):
             file.write(text.partition(b"\n")[2] if start else text)
 
 
-def _discover(site, log):
+def _discover(site, log, options=("--action", "Eased off=yes", "--include", "Grade")):
     """Gives the status, what it printed, the seconds, and the process's own use of resources."""
-    command = [*site.command, "discover", log, "--action", "Eased off=yes", "--json"]
-    command += ["--include", "Grade"]
+    command = [*site.command, "discover", log, *options, "--json"]
     with tempfile.TemporaryFile("w+") as out:
         began = time.perf_counter()
         process = subprocess.Popen(command, env=site.env, stdout=out, stderr=out)

@@ -6,6 +6,9 @@ import numpy as np
 
 from fragments.conditions.matching import Conditions, Match, Situation, nested
 from fragments.discovery.mining import finding
+from fragments.discovery.mining.exports import Source
+from fragments.discovery.mining.log import Reader
+from metis_site.insight.log_files import batches_of
 
 HEADINGS = {
     "torque": "Torque [Nm]",
@@ -63,9 +66,13 @@ def as_csv(log, taken):
     return "\n".join(map(",".join, [header, *rows])).encode()
 
 
+def read(header, rows, action, **options):
+    return Reader([Source(batches_of(header, rows))], action, **options).log()
+
+
 def mined(log, taken, **options):
     included = {"include": ["Grade"]} if "grade" in log else {}
-    return finding.find(*table(log, taken), "Eased off=yes", **included | options)
+    return finding.find(read(*table(log, taken), "Eased off=yes", **included | options))
 
 
 def matched(conditions, log):

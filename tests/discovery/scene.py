@@ -2,6 +2,7 @@
 
 from fragments.discovery import crew, patterns, questions
 from fragments.discovery.logs import Finding, Findings
+from metis_site.demo.from_a_log import LOG
 
 WORN = {
     "environmental_conditions": {
@@ -10,12 +11,14 @@ WORN = {
     }
 }
 LATHE = {"equipment_family": "lathe"}
+JOBS = LOG.with_name("log.csv")
 WORDS = "The chips turn blue, so I take the feed down."
 
 
 def pattern(plant, conditions=WORN, action="eased off", place=LATHE, procedure="", taken=150):
     """Kept as if a log had shown it."""
     counts = {"rows": 212, "taken": taken, "held_out_rows": 70, "held_out_taken": 49}
+    counts |= {"log_rows": 10_000, "log_taken": 300}
     bars = [{"label": action, "rows": 212, "rate": 0.7, "inside": True}]
     chart = [{"field": action, "unit": "", "bars": bars}]
     findings = Findings(

@@ -11,9 +11,18 @@ from audit.doors.pages import page_url
 from fragments import terms
 from fragments.discovery import crew
 from fragments.models import Question
-from metis_site.demo.from_a_log import LOG
 from tests.console.browsing import opened, submit
-from tests.discovery.scene import LATHE, WORDS, WORN, answer, ask, choose_lathes, pattern, waiting
+from tests.discovery.scene import (
+    JOBS,
+    LATHE,
+    WORDS,
+    WORN,
+    answer,
+    ask,
+    choose_lathes,
+    pattern,
+    waiting,
+)
 
 
 def link(page, words):
@@ -43,7 +52,10 @@ def test_a_log_that_is_refused_shows_the_cause_beside_its_field(plant, as_):
 @pytest.mark.slow
 def test_the_page_shows_a_columns_words_once_it_is_included_or_they_are_terms(plant, as_):
     def found(**typed):
-        sent = {"file": SimpleUploadedFile("log.csv", LOG.read_bytes()), "action": "Eased off=yes"}
+        sent = {
+            "file": SimpleUploadedFile("log.csv", JOBS.read_bytes()),
+            "action": "Eased off=yes",
+        }
         url = reverse("admin:discover")
         return as_(plant.quality).post(url, {"workspace": "wsp_test", **sent, **typed}).text
 

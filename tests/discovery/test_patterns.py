@@ -4,16 +4,20 @@ import pytest
 
 from audit.refusals import NotAllowed, NotFound
 from fragments.discovery import patterns
-from metis_site.demo.from_a_log import LOG
 from metis_site.insight import logs
 from review import contests
-from tests.discovery.scene import LATHE, WORN, pattern
+from tests.discovery.scene import JOBS, LATHE, WORN, pattern
 from tests.plant import tables_holding
 
 
 def discover(actor, **more):
     return logs.discover(
-        actor, name="zzlog.csv", data=LOG.read_bytes(), action="Eased off=yes", **more
+        actor,
+        name="zzlog.csv",
+        data=JOBS.read_bytes(),
+        action="Eased off=yes",
+        include=["Material"],
+        **more,
     )
 
 

@@ -11,9 +11,8 @@ from audit.refusals import InvalidInput
 from fragments.discovery import logs
 from fragments.discovery.mining import finding
 from fragments.discovery.mining.headings import read_headings
-from fragments.discovery.mining.log import read_log
 from metis_site.insight import log_mining
-from tests.discovery.habits import acted
+from tests.discovery.habits import acted, read
 
 LOAD = np.random.default_rng(0).uniform(500, 2_500, 400).round(1)
 LOAD[abs(LOAD - 2_000) < 50] = 2_200  # so that chance in 400 rows cannot move the bound
@@ -42,7 +41,7 @@ def workbook():
 
 def mine(data, action="Eased=yes", **options):
     data = data.encode() if isinstance(data, str) else data
-    return log_mining.mine(data, name="log.csv", action=action, **options)
+    return log_mining.mine([("log.csv", data)], action, **options)
 
 
 SAVED = {
@@ -68,7 +67,7 @@ def test_the_same_log_gives_the_same_pattern_however_it_was_saved(way):
 
 
 @pytest.mark.parametrize(
-    ("speeds", "beside", "read"),
+    ("speeds", "beside", "wanted"),
     [
         (["1,551", "987"], ["4.5", "5"], [1_551, 987]),
         (["1,551", "987"], ["4,5", "5"], [1.551, 987]),
@@ -78,11 +77,11 @@ def test_the_same_log_gives_the_same_pattern_however_it_was_saved(way):
     ],
 )
 def test_a_mark_that_may_be_thousands_follows_the_other_columns_or_is_reported(
-    speeds, beside, read
+    speeds, beside, wanted
 ):
-    log = read_log(["Speed", "Gap", "Eased"], zip(speeds, beside, "10", strict=True), "Eased=1", [])
-    found = {c.heading.key: c.values.tolist() for c in log.columns}
-    assert (found | {heading.key: why for heading, why in log.left_out.items()})["speed"] == read
+    log = read(["Speed", "Gap", "Eased"], zip(speeds, beside, "10", strict=True), "Eased=1")
+    found = {t.column.heading.key: t.column.values.tolist() for t in log.tracks}
+    assert (found | {heading.key: why for heading, why in log.left_out.items()})["speed"] == wanted
 
 
 @pytest.mark.parametrize(

@@ -13,18 +13,23 @@ def is_accessible(page):
 
 
 @pytest.mark.only_on("sqlite")
-def test_from_a_log_through_a_question_an_answer_and_a_quorum_to_an_agent(site, sign_in):  # noqa: F811
+def test_from_a_log_through_a_question_and_a_quorum_to_an_agent(site, sign_in, tmp_path):  # noqa: F811
     def served(torque):
-        readings = {"environmental_conditions": {"torque": torque, "tool_wear": 200}}
-        answer = site.retrieve({"equipment_family": "lathe", "risk_class": "low", **readings})
+        readings = {"environmental_conditions": {"torque": torque}}
+        answer = site.retrieve({"equipment_id": "LATHE-2", "risk_class": "low", **readings})
         return [item["guidance"] for item in answer["guidance"]]
 
+    (register := tmp_path / "assets.csv").write_text("equipment_id,equipment_family\nLATHE-2,lathe")
+    site.run("load", "assets", register, "--as", "human:demo-process-reviewer")
     first = sign_in("process-reviewer")
     first.locator("#nav-sidebar").get_by_role("link", name="Find patterns in a log").click()
     first.get_by_label("The log").set_input_files(LOG)
-    first.get_by_label("The action").fill("Eased off=yes")
-    first.get_by_role("button", name="Find patterns").click(timeout=120_000)
-    pattern = first.locator(".pattern", has_text="torque above 50 Nm and tool wear above 150 min")
+    first.get_by_role("button", name="Find patterns").click()
+    expect(first.get_by_text("Which action?")).to_be_visible(timeout=120_000)
+    assert is_accessible(first)
+    first.get_by_role("button", name="Feed override falls").click()
+    pattern = first.locator(".pattern", has_text="spells with torque above 50 Nm")
+    expect(pattern.locator("polyline")).to_be_visible(timeout=120_000)
     expect(pattern).to_contain_text("No guidance in use covers it")
     assert is_accessible(first)
     pattern.get_by_role("link", name="Ask the crew").click()

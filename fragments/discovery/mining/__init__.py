@@ -1,4 +1,4 @@
-"""From a log's rows to its patterns, with no ORM and no clock.
+"""From a log's cells to its patterns, with no ORM and no clock.
 
-It imports NumPy and scikit-learn, so import it only where a log is being read.
+It imports Polars, NumPy and scikit-learn, so import it only where a log is being read.
 """

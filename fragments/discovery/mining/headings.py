@@ -31,6 +31,7 @@ _CLOCKS = re.compile(
 class Heading:
     place: int
     text: str
+    name: str  # its text without the unit
     key: str  # its name in conditions
     unit: str
     words: tuple[str, ...]
@@ -49,7 +50,7 @@ class Heading:
 
 
 def read_headings(header: Sequence[str], units_row: Sequence[str] = ()) -> list[Heading]:
-    """Each gets a key of its own, which the gate accepts."""
+    """Each gets a key of its own, which the gate accepts. A historian's tag is a heading too."""
     headings: list[Heading] = []
     for place, text in enumerate(header):
         below = units_row[place].strip("[]() ") if place < len(units_row) else ""
@@ -69,18 +70,22 @@ def is_a_row_of_units(row: Sequence[str]) -> bool:
     return 2 * known > len(cells) and not any(cell[0].isdigit() for cell in cells)
 
 
-def find_heading(headings: Sequence[Heading], name: str, argument: str) -> Heading:
-    """The column that someone means, by its heading with or without the unit."""
+def called(headings: Sequence[Heading], name: str) -> list[Heading]:
+    """The columns that someone may mean, by a heading with or without its unit."""
     wanted = normalise(name)
-    found = [one for one in headings if normalise(one.text) == wanted] or [
+    return [one for one in headings if normalise(one.text) == wanted] or [
         one for one in headings if wanted in (one.key, "_".join(one.words))
     ]
+
+
+def find_heading(headings: Sequence[Heading], name: str, argument: str) -> Heading:
+    found = called(headings, name)
     if len(found) > 1:
         raise InvalidInput(f"names {quoted(name)}, which heads two columns.", field=argument)
     if not found:
         shown = [one.text for one in headings if one.text]
         raise InvalidInput(
-            f"names {quoted(name)}, which is no column of the log; {suggestion(name, shown[:30])}",
+            f"names {quoted(name)}, which is no column or tag; {suggestion(name, shown)}",
             field=argument,
         )
     return found[0]
@@ -96,11 +101,11 @@ def _read(place: int, text: str, unit_below: str) -> Heading:
     spaced = re.sub(r"(?<=[a-z]{2})(?=[A-Z])", " ", name).replace("#", " no ")
     words = tuple(re.findall(r"[^\W_]+", normalise(spaced)))
     if not unit and (field := _FIELDS.get("".join(words))):
-        return Heading(place, text, field, "", words)
+        return Heading(place, text, name, field, "", words)
     key = normalise(re.sub(r"[\[\](){}]", " ", name))[:_KEY_LIMIT].strip("_")
     if key in fields.EVERY or misspelt_field(key):  # the gate would take it for that field
         key = f"measured_{key}"
-    return Heading(place, text, key or f"column_{place + 1}", unit, words)
+    return Heading(place, text, name, key or f"column_{place + 1}", unit, words)
 
 
 # Keeps people out of patterns.

@@ -9,8 +9,10 @@ from typing import Any
 import numpy as np
 from scipy.special import xlogy
 
-from fragments.discovery.mining.columns import Numbers
-from fragments.discovery.mining.log import Mask
+from fragments.conditions.matching import nested
+from fragments.conditions.validation import clean_conditions
+from fragments.discovery.logs import Finding
+from fragments.discovery.mining.columns import Column, Mask, Numbers
 
 MOST_VALUES = 16  # that one test of a category lists
 
@@ -36,6 +38,7 @@ class OneOf:
 
 Test = Between | OneOf
 Rule = dict[int, Test]  # by the column's place in `Rows.values`
+Found = tuple[list[tuple[Column, Test]], Finding]  # a pattern, after the tests that it was made of
 
 
 @dataclass(frozen=True)
@@ -65,6 +68,18 @@ class Rows:
         return clear
 
 
+def as_conditions(tests: list[tuple[Column, Test]]) -> dict[str, Any]:
+    flat: dict[str, Any] = {}
+    for column, test in tests:
+        key = column.heading.key
+        if isinstance(test, Between):
+            flat[key] = {**flat.get(key, {}), **as_range(test), "unit": column.unit or None}
+        else:
+            labels = sorted(column.labels[place] for place in test.places)
+            flat[key] = labels if len(labels) > 1 else labels[0]
+    return clean_conditions(nested(flat))
+
+
 def joined(one: Rule, other: Rule) -> Rule:
     """The narrowest rule that takes every row of both."""
     both: Rule = {}
@@ -91,9 +106,11 @@ def _fit(hits: Any, rows: Any) -> Any:
 
 # How much worse than the best a round bound may fit. The log cannot tell such bounds apart.
 SLACK, SHARE = 2.0, 0.002
+# The best bound on a window's extreme hugs the few actions that were seen, and misses later ones.
+WINDOW_SLACK, WINDOW_SHARE = 6.0, 0.3
 
 
-def rounded(rule: Rule, rows: Rows, among: Mask) -> Rule:
+def rounded(rule: Rule, rows: Rows, among: Mask, sides: list[int]) -> Rule:
     rule = dict(rule)
     totals = int((rows.taken & among).sum()), int(among.sum())
     for _ in range(2):  # a bound can be placed better once the others are
@@ -102,7 +119,8 @@ def rounded(rule: Rule, rows: Rows, among: Mask) -> Rule:
                 if isinstance(test, Between) and isfinite(getattr(test, end)):
                     opened = replace(test, **{end: -inf if end == "low" else inf})
                     chosen = rows.inside(rule | {column: opened}) & among
-                    cut = _round_cut(rows.values[column][chosen], rows.taken[chosen], end, totals)
+                    values, taken = rows.values[column][chosen], rows.taken[chosen]
+                    cut = _round_cut(values, taken, end, totals, bool(sides[column]))
                     if cut is not None:
                         rule[column] = test = replace(test, **{end: cut})
     return rule
@@ -119,7 +137,9 @@ def as_range(test: Between) -> dict[str, float]:
     return ends
 
 
-def _round_cut(values: Numbers, taken: Mask, end: str, totals: tuple[int, int]) -> float | None:
+def _round_cut(
+    values: Numbers, taken: Mask, end: str, totals: tuple[int, int], is_an_extreme: bool
+) -> float | None:
     distinct, places = np.unique(values, return_inverse=True)
     if len(distinct) < 2:
         return None
@@ -128,9 +148,13 @@ def _round_cut(values: Numbers, taken: Mask, end: str, totals: tuple[int, int]) 
     if end == "low":
         hits, rows = hits[-1] - hits, rows[-1] - rows
     fits = gain(hits, rows, *totals)[:-1]
-    least = fits.max() - max(SLACK, SHARE * fits.max())
+    leeway = min(WINDOW_SLACK, WINDOW_SHARE * fits.max()) if is_an_extreme else 0
+    least = fits.max() - max(SLACK, SHARE * fits.max(), leeway)
     good = np.flatnonzero(fits >= least)
-    for numbers in _round_numbers(distinct[good[0]], distinct[good[-1] + 1]):
+    low, high = distinct[good[0]], distinct[good[-1] + 1]
+    for numbers in _round_numbers(low, high):
+        # Of those that fit equally well, the middle one leaves most room for rows not yet seen.
+        numbers = numbers[np.argsort(np.abs(numbers - (low + high) / 2), kind="stable")]
         # "Above 50" and "below 50" come first, as people say those where it makes no odds.
         just_under = np.nextafter(numbers, -inf)
         cuts = np.concatenate([numbers, just_under] if end == "low" else [just_under, numbers])
@@ -162,9 +186,14 @@ _QUANTILES = np.concatenate([_TAIL, np.linspace(0.02, 0.98, 65), 1 - _TAIL[::-1]
 
 
 class Grid:
-    def __init__(self, rows: Rows, categories: list[int], run_length: float) -> None:
-        """`categories` has each column's number of labels, which is 0 for a column of numbers."""
-        self.rows, self.categories = rows, categories
+    def __init__(
+        self, rows: Rows, categories: list[int], sides: list[int], run_length: float
+    ) -> None:
+        """`categories` has each column's number of labels, which is 0 for a column of numbers.
+
+        A column's side is 1 if it may only be tested for being high, -1 for low, and else 0.
+        """
+        self.rows, self.categories, self.sides = rows, categories, sides
         # What one bound must win. The best of this many random cuts wins a little less.
         # A long run of rows is one decision, and so one piece of evidence.
         self.price = log(60 * len(categories)) * (run_length if run_length > LONG_RUN else 1)

@@ -12,7 +12,7 @@ from math import log
 import numpy as np
 from sklearn.tree import DecisionTreeClassifier
 
-from fragments.discovery.mining.log import Mask
+from fragments.discovery.mining.columns import Mask
 from fragments.discovery.mining.rules import (
     FEWEST_ROWS,
     MOST_VALUES,
@@ -63,7 +63,8 @@ class Search:
                 if fitted := self._fit(rule, among):
                     # Where two rules overlap, each would otherwise leave the rows to the other.
                     among |= self.rows.inside(fitted)
-                    done.append(rounded(self._fit(fitted, among) or fitted, self.rows, among))
+                    fitted = self._fit(fitted, among) or fitted
+                    done.append(rounded(fitted, self.rows, among, self.grid.sides))
             if (done := self._with_halves_joined(done)) == rules:
                 break
             rules = done
@@ -149,6 +150,9 @@ class Search:
             cost = price + np.minimum(listed, labels - listed - 2).clip(0) * log(labels)
         else:
             first, stop = np.triu_indices(size, 1)
+            if side := self.grid.sides[column]:
+                is_open_ended = stop == size - 1 if side > 0 else first == 0
+                first, stop = first[is_open_ended], stop[is_open_ended]
             sums = [np.concatenate([[0], each.cumsum()]) for each in (hits, counts)]
             inside = (sums[0][stop] - sums[0][first], sums[1][stop] - sums[1][first])
             cost = price * ((first > 0).astype(int) + (stop < size - 1))

@@ -42,18 +42,22 @@ def in_full(pattern: PatternReport) -> str:
     covered = "No guidance in use covers it."
     if refs := pattern.covered_by or pattern.partly_covered_by:
         covered = f"Guidance covers {'it' if pattern.covered else 'a part'}: {', '.join(refs)}."
+    unit = "spells" if pattern.before else "rows"
     lines = [
         f"{pattern.pattern_id or ''} {commands.as_cell(pattern.sentence)}".strip(),
-        f"  Held out: {percent(pattern.held_out_rate)} of {pattern.held_out_rows:,} rows.",
+        f"  Held out: {percent(pattern.held_out_rate)} of {pattern.held_out_rows:,} {unit}.",
         f"  {covered}",
     ]
     for profile in pattern.chart:
-        rows = (
+        name = commands.as_cell(label(profile.field))
+        header: list[str] = [name, "rate", "rows", ""]
+        rows: list[list[object]] = [
             [bar.label, percent(bar.rate), bar.rows, "#" * round(BAR_WIDTH * bar.rate) or "."]
             for bar in profile.bars
-        )
-        chart = commands.as_table(
-            [commands.as_cell(label(profile.field)), "rate", "rows", ""], rows, ""
-        )
+        ]
+        if points := profile.around[::2]:
+            header = ["from the action", f"{name}: low", "median", "high"]
+            rows = [[f"{one.seconds:+g} s", one.low, one.median, one.high] for one in points]
+        chart = commands.as_table(header, rows, "")
         lines += [f"    {line}" for line in chart.splitlines()]
     return "\n".join(lines)

@@ -18,6 +18,7 @@ class Sheet:
     read: Callable[[], Iterator[Numbered]]  # starts again from the top at each call
     is_hidden: bool = False
     has_more_rows_than: Callable[[int], bool] = lambda most: False  # if that is quick to tell
+    separator: str = ""  # of CSV and its relatives
 
 
 class TypedCell(str):

@@ -43,7 +43,8 @@ def delimited_sheet(
         filled = (row for _, row in _rows(name, text, delimiter) if any(row))
         return next(islice(filled, most, None), None) is not None
 
-    return Sheet("", partial(_rows, name, text, delimiter), has_more_rows_than=has_more_rows_than)
+    read = partial(_rows, name, text, delimiter)
+    return Sheet("", read, has_more_rows_than=has_more_rows_than, separator=delimiter)
 
 
 def _rows(name: str, text: str, delimiter: str) -> Iterator[Numbered]:

@@ -6,6 +6,23 @@ document.addEventListener("submit", (event) => {
   else sentAt.set(event.target, event.timeStamp);
 });
 
+// The server keeps no log, so this form is sent without leaving the page, and keeps its files.
+document.addEventListener("submit", async (event) => {
+  const form = event.target;
+  if (!form.matches("[data-keeps-files]") || event.defaultPrevented) return;
+  event.preventDefault();
+  const body = new FormData(form, event.submitter);
+  const content = document.getElementById("content");
+  content.inert = true;
+  const sent = fetch(location.href, { method: "POST", body }).then((reply) => reply.text());
+  const page = new DOMParser().parseFromString(await sent.catch(() => ""), "text/html");
+  content.inert = false;
+  if (!page.getElementById(form.id)) return form.submit(); // the browser then shows what went wrong
+  for (const input of form.querySelectorAll("[type=file]")) page.getElementById(input.id).replaceWith(input);
+  content.replaceWith(page.getElementById("content"));
+  document.querySelector("[autofocus]")?.focus();
+});
+
 // A form that has waited for a signature at the provider goes on by itself.
 document.querySelector("form.send-now")?.requestSubmit();
 

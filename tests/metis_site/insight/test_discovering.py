@@ -3,9 +3,9 @@
 import pytest
 
 from metis_site.demo.from_a_log import LOG, SCENARIO
-from tests.discovery.scene import WORDS, WORN
+from tests.discovery.scene import JOBS, WORDS, WORN
 
-DISCOVER = ("discover", LOG, "--action", "Eased off=yes")
+DISCOVER = ("discover", JOBS, "--action", "Eased off=yes")
 
 
 def test_a_log_can_be_tried_before_there_is_a_workspace(metis):
@@ -16,6 +16,21 @@ def test_a_log_can_be_tried_before_there_is_a_workspace(metis):
     assert "nothing was kept" in found["note"]
 
 
+def test_a_folder_lists_its_tags_and_then_gives_what_came_before_one_of_them(metis, tmp_path):
+    header, *rows = LOG.read_text("utf-8").splitlines(keepends=True)
+    (folder := tmp_path / "exports").mkdir()
+    for name, some in (("a.csv", rows[2_000:]), ("b.csv", rows[:2_000]), (".~lock.csv", ["?"])):
+        (folder / name).write_text(header + "".join(some), "utf-8")
+    first, *others = metis("discover", folder, "--json")
+    assert first["actions"] == ["Feed override falls", "Feed override rises"]
+    assert [(tag["name"], tag["actions"]) for tag in others if tag["actions"]] == []
+    said = metis("discover", folder, "--action", first["actions"][0], "--before", "1min")
+    assert said.startswith("Feed override fell within a minute in ")
+    assert "spells with torque above 50 Nm, against" in said
+    assert "FROM THE ACTION" in said
+    assert "feed rate" not in said
+
+
 def test_a_column_of_words_is_only_said_to_matter_until_it_is_included(plant, metis):
     said = metis(*DISCOVER)
     assert "add: --include Material" in said
@@ -24,7 +39,7 @@ def test_a_column_of_words_is_only_said_to_matter_until_it_is_included(plant, me
 
 
 def test_noise_gives_an_empty_list_and_says_so(metis):
-    noise = ("discover", LOG, "--action", "Equipment=LATHE-1")
+    noise = ("discover", JOBS, "--action", "Equipment=LATHE-1")
     assert metis(*noise, "--json")["patterns"] == []
     assert "No pattern" in metis(*noise)
 
