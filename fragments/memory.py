@@ -27,19 +27,21 @@ AT_ONCE = 500
 
 
 class MemoryInput(Input):
-    """A revision, date or procedure's scope that is left out is kept. An empty one is cleared."""
+    """A revision, date, type or procedure's scope is kept if left out, and cleared if empty."""
 
     source: Name
     content: Document
     context: ConditionsInput | None = None
     revision: Annotated[Name | None, EMPTY_CLEARS] = None
     date: Annotated[Day | None, EMPTY_CLEARS] = None
+    work_type: Annotated[Name | None, EMPTY_CLEARS] = None
     replacing: int | None = None
 
     @property
     def columns(self) -> Columns:
         """Those that were given."""
         given = {"context": self.context or {}, "revision": self.revision or "", "date": self.date}
+        given["work_type"] = self.work_type or ""
         said = {name: value for name, value in given.items() if name in self.model_fields_set}
         return {"source": self.source, "content": self.content, **said}
 
@@ -95,6 +97,8 @@ def save_memories(
     require_editor(actor)
     for given in items:
         check_context(store, given.context)
+        if "work_type" in given.model_fields_set and store != Store.EPISODIC:
+            raise InvalidInput("is only for a past case.", field="work_type")
     if store == Store.PROCEDURAL:
         return _save_procedures(actor, items)
     with recording(actor) as record:

@@ -111,6 +111,16 @@ def try_gate(
     )
 
 
+def has_guidance(workspace_id: str, context: dict[str, Any], despite: set[gate.Reason]) -> bool:
+    """Whether any fragment passes the gate here at low risk, or fails only for these reasons."""
+    resolved = situations.resolve(workspace_id, context | {"risk_class": "low"})
+    question = gate.Question(resolved.situation, None, clock.now(workspace_id))
+    return any(
+        all(failure.reason in despite for failure in one.assessment.failures)
+        for one in candidates.shortlist(workspace_id, question).about
+    )
+
+
 def example_of(value: Any) -> str:
     """A value that meets a condition."""
     if isinstance(value, str):

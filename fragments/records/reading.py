@@ -46,6 +46,10 @@ class StoredItem(Result):
     date: datetime.date | None
 
 
+class StoredCase(StoredItem):
+    work_type: str | None
+
+
 @verb
 def read_assets(
     actor: Actor,
@@ -104,10 +108,10 @@ def read_cases(
     since: Annotated[Day | None, Field(description="Only those dated this day or later.")] = None,
     offset: Offset = 0,
     limit: PageSize | None = None,
-) -> list[StoredItem]:
+) -> list[StoredCase]:
     """The past cases, in the order in which they were added."""
     rows = _items(actor, Store.EPISODIC, source)
-    return _page(StoredItem, rows.filter(date__gte=since) if since else rows, offset, limit)
+    return _page(StoredCase, rows.filter(date__gte=since) if since else rows, offset, limit)
 
 
 def _require_reader(actor: Actor) -> None:

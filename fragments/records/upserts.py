@@ -45,6 +45,7 @@ class Stored(NamedTuple):
     context: dict[str, Any]
     revision: str
     date: datetime.date | None
+    work_type: str
 
 
 class Matcher:
@@ -195,6 +196,8 @@ class ItemInput(Input):
 
 
 class CaseInput(ItemInput):
+    work_type: Annotated[Name | None, EMPTY_CLEARS] = None
+
     @field_validator("context", mode="before")
     @classmethod
     def _no_gaps(cls, context: Any) -> Any:

@@ -33,6 +33,9 @@ class MemoryForm(VerbForm):
         help_text=_("Such as C. Other words under the same revision wait for the quorum."),
     )
     date = day(_("Date"), help_text=_("When it happened."))
+    work_type = forms.CharField(
+        label=_("Type of work"), required=False, help_text=_("Such as corrective or planned.")
+    )
     content = paragraph(_("Content"), rows=8)
     context = IdentityField(
         label=_("What it is about"),
@@ -42,7 +45,7 @@ class MemoryForm(VerbForm):
 
 class StoreAdmin(ConsoleAdmin):
     store: ClassVar[Store]
-    details: ClassVar[tuple[str, ...]] = ()  # which of revision and date its form has
+    details: ClassVar[tuple[str, ...]] = ()  # which of revision, date and type its form has
 
     added_by = (Role.REVIEWER,)
     actions_on_one = ("remove",)
@@ -112,7 +115,7 @@ class StoreAdmin(ConsoleAdmin):
 
     def _form(self, request: HttpRequest, initial: dict[str, Any]) -> MemoryForm:
         form = MemoryForm(request, initial=initial)
-        for name in {"revision", "date"}.difference(self.details):
+        for name in {"revision", "date", "work_type"}.difference(self.details):
             del form.fields[name]
         return form
 
@@ -157,7 +160,7 @@ class FactAdmin(StoreAdmin):
 
 @admin.register(Case)
 class CaseAdmin(StoreAdmin):
-    store, details = Store.EPISODIC, ("date",)
+    store, details = Store.EPISODIC, ("date", "work_type")
     purpose = _("What happened before, such as work orders and incidents.")
     when_empty = _("No past cases yet.")
     list_display = ["source", "date", "opening", "about", "workspace"]

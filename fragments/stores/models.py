@@ -25,6 +25,7 @@ class Store(models.TextChoices):
 class MemoryItem(Governed, IdentityKeys):
     recorded_fields = {1: "workspace store source content context"}
     recorded_fields[2] = f"{recorded_fields[1]} revision date"
+    recorded_fields[3] = f"{recorded_fields[2]} work_type"
 
     workspace = models.ForeignKey(
         Workspace, models.PROTECT, db_index=False, verbose_name=_("workspace")
@@ -35,6 +36,7 @@ class MemoryItem(Governed, IdentityKeys):
     context = models.JSONField(_("applies to"), default=dict, blank=True)
     revision = models.CharField(_("revision"), max_length=NAME_LIMIT, blank=True)
     date = models.DateField(_("date"), null=True, blank=True)
+    work_type = models.CharField(_("type of work"), max_length=NAME_LIMIT, blank=True)
 
     history = history(without=fields.IDENTITY)
 

@@ -1,38 +1,44 @@
 """The five signs that someone knows something which Metis does not. None is about a worker."""
 
 import hashlib
-import re
-from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import date, timedelta
 from functools import lru_cache
 from itertools import product
 from math import log2
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from django.db import models
 from django.db.models import F
+from django.db.models.functions import Left
 from django.utils import formats, timezone
-from django.utils.text import capfirst
+from django.utils.text import Truncator, capfirst
 from django.utils.translation import gettext as _
 from django.utils.translation import gettext_lazy
 
 from audit.models import Change
+from audit.people.permissions import holders
+from audit.people.roles import Role
 from fragments import wording
 from fragments.conditions import sentences
 from fragments.conditions.validation import clean_conditions
 from fragments.conditions.vocabulary import as_list, normalise
 from fragments.discovery import patterns
 from fragments.lookup.models import ANY
-from fragments.lookup.neighbours import likeness, stems
 from fragments.models import Asset, Fragment, GateKey, MemoryItem
 from fragments.models.vocabulary import Criticality
+from fragments.stores import embeddings
 from fragments.stores.models import Store
 from fragments.terms import vocabulary_of
 from metis_site.insight import counting
+from retrieval import trial
 from retrieval.models import Request
+
+if TYPE_CHECKING:
+    from metis_site.insight.faults import Fault
 
 FEWEST = 3
 PATTERNS_READ = 100
@@ -41,6 +47,8 @@ ESCALATIONS_READ = 2_000
 CASES_READ = 50_000
 CASES_WITHIN = timedelta(days=730)  # of the newest case, since an export may itself be old
 SHOWN = 5
+QUOTED = 3
+OPENING = 160  # characters; an order says first what it is about
 
 
 class Kind(models.TextChoices):
@@ -96,28 +104,52 @@ def _gaps(workspace_id: str) -> Iterator[Sign]:
     for gap in counting.recent_gaps(workspace_id).filter(count__gte=FEWEST)[:GAPS_READ]:
         said = _("Agents have asked %(count)s times, last on %(day)s, and nothing was known.")
         with suppress(ValueError):  # a situation may hold what conditions cannot
+            if trial.has_guidance(workspace_id, gap.situation, despite=counting.KNOWN):
+                continue
             yield Sign(
                 _id(Kind.GAP, gap.key),
                 Kind.GAP,
                 capfirst(sentences.in_full(gap.situation)),
                 said % {"count": f"{gap.count:,}", "day": _day(timezone.localdate(gap.last_at))},
                 clean_conditions(gap.situation),
-                _("When %s, what do you look out for that is not written down?")
-                % wording.when(gap.situation),
+                _("What do you look out for %s that is not written down?") % _where(gap.situation),
                 2 * log2(1 + gap.count),
             )
+
+
+def _where(situation: dict[str, Any]) -> str:
+    """As people say it. They name a machine alone, and otherwise two places at most."""
+    places = {
+        "equipment_id": _("on %s"),
+        "equipment_family": _("on the %s"),
+        "line": _("on line %s"),
+        "area": _("in %s"),
+        "site": _("at %s"),
+    }
+    times = {
+        "operating_mode": _("during %s"),
+        "product_family": _("when making %s"),
+        "trigger_context": _("in case of %s"),
+    }
+    named = [name for name in places if name in situation][: 2 - ("equipment_id" in situation)]
+    named += [name for name in times if name in situation]
+    said = {name: sentences.either(as_list(situation[name])) for name in named}
+    return " ".join(
+        (places | times)[name] % (value if name == "equipment_id" else value.replace("_", " "))
+        for name, value in said.items()
+    )
 
 
 def _escalations(workspace_id: str) -> Iterator[Sign]:
     since = timezone.now() - counting.RECENT
     firsts = Request.objects.filter(escalation__workspace=workspace_id, number=1, at__gte=since)
     latest = firsts.order_by("-escalation__number").values_list("context", "escalation__number")
-    situations, numbers = {}, defaultdict(list)
+    kinds, numbers = {}, defaultdict(list)
     for context, number in latest[:ESCALATIONS_READ]:
-        key, situations[key] = counting.kind_of(context)
+        key, kinds[key] = counting.kind_of(context)
         numbers[key].append(f"ESC-{number:05d}")
     for key, refs in numbers.items():
-        if len(refs) >= FEWEST and (situation := situations[key]):
+        if len(refs) >= FEWEST and (situation := kinds[key]):
             said = _("It went to a quality lead %(count)s times in %(days)s days: %(refs)s.")
             with suppress(ValueError):
                 yield Sign(
@@ -126,53 +158,66 @@ def _escalations(workspace_id: str) -> Iterator[Sign]:
                     capfirst(sentences.in_full(situation)),
                     said % {"count": len(refs), "days": counting.RECENT.days, "refs": _some(refs)},
                     clean_conditions(situation),
-                    _("When %s, how do you tell whether it is safe to go on?")
-                    % wording.when(situation),
+                    _("How do you tell whether it is safe to go ahead %s?") % _where(situation),
                     4 * log2(1 + len(refs)),
                 )
 
 
-def _faults(workspace_id: str) -> Iterator[Sign]:
+def _faults(workspace_id: str) -> list[Sign]:
     changes = Change.objects.filter(workspace=workspace_id, model=MemoryItem._meta.label_lower)
     edition = changes.order_by("-seq").values_list("seq", "digest").first()
-    for machine, fault, count, sources, days in _recurring(workspace_id, edition):
-        names = {"machine": machine, "fault": fault or _("the same trouble"), "count": count}
-        evidence = _("%(count)s cases: %(sources)s.")
-        if days:
-            evidence = _("%(count)s cases from %(first)s to %(last)s: %(sources)s.")
-            names |= {"first": _day(days[0]), "last": _day(days[-1])}
-        yield Sign(
-            _id(Kind.FAULT, normalise(machine), fault.partition(" ")[0]),
-            Kind.FAULT,
-            _("%(machine)s: %(fault)s") % names,
-            evidence % (names | {"sources": sources}),
-            {"equipment_id": machine},
-            _("%(machine)s keeps having %(fault)s. What warns you, and what do you do?") % names,
-            3 * log2(1 + count),
-        )
+    return _recurring(workspace_id, edition, embeddings.loaded())
 
 
 @lru_cache(maxsize=8)
-def _recurring(workspace_id: str, edition: Any) -> list[tuple[str, str, int, str, list[date]]]:
-    """Reading every case takes seconds, so it is done once for each `edition` of the store."""
+def _recurring(workspace_id: str, *edition: Any) -> list[Sign]:
+    """Reading every case takes seconds, so it is done once for each edition of store and model."""
     cases = MemoryItem.objects.filter(workspace=workspace_id, store=Store.EPISODIC)
     newest_first = cases.exclude(equipment_id=ANY).order_by(F("date").desc(nulls_last=True), "-pk")
-    rows = newest_first.values_list("context", "source", "date", "content")[:CASES_READ]
-    names: dict[str, str] = {}
-    by_machine, newest = defaultdict(list), None
-    for context, source, day, content in rows.iterator():
-        newest = newest or day
-        if not (day and newest) or newest - day <= CASES_WITHIN:
-            for machine in as_list(context["equipment_id"]):
-                names.setdefault(normalise(machine), machine)
-                by_machine[normalise(machine)].append(PastCase(source, day, content))
-    return [
-        (names[key], fault, len(some), _some([case.source for case in some]), days[:1] + days[-1:])
-        for key, every in by_machine.items()
-        if len(every) >= FEWEST_CASES
-        for fault, some in recurring_faults(every)
-        for days in [sorted(case.day for case in some if case.day)]
-    ]
+    columns = ("context", "source", "date", Left("content", OPENING), "work_type")
+    if len(rows := newest_first.values_list(*columns)[:CASES_READ]) < FEWEST:
+        return []
+
+    from metis_site.insight import faults  # it imports scikit-learn
+
+    machines: dict[str, str] = {}
+    orders, newest = [], rows[0][2]
+    for context, source, day, text, work_type in rows:
+        if not day or newest - day <= CASES_WITHIN:
+            for one in as_list(context["equipment_id"]):
+                machine = machines.setdefault(normalise(one), one)
+                orders.append(faults.Order(machine, source, day, " ".join(text.split()), work_type))
+    people = [person.name_in(workspace_id) for person in holders(workspace_id, *Role)]
+    return [*map(_sign_of, faults.recurring(orders, people))]
+
+
+def _sign_of(fault: "Fault") -> Sign:
+    machine, days = fault.orders[0].machine, sorted(one.day for one in fault.orders if one.day)
+    different = {normalise(one.text): one for one in fault.orders[::-1]}
+    quoted = [one for one in fault.orders if different[normalise(one.text)] is one][:QUOTED]
+    names = {
+        "machine": machine,
+        "fault": fault.name,
+        "count": f"{len(fault.orders):,}",
+        "quotes": "; ".join(f"“{Truncator(one.text).chars(80)}” ({one.source})" for one in quoted),
+    }
+    evidence = _("%(count)s cases, such as %(quotes)s.")
+    if days:
+        evidence = _("%(count)s cases from %(first)s to %(last)s, such as %(quotes)s.")
+        names |= {"first": _day(days[0]), "last": _day(days[-1])}
+    question = _(
+        "“%(fault)s” keeps coming up in the work orders for %(machine)s. "
+        "What warns you of it, and what do you do?"
+    )
+    return Sign(
+        _id(Kind.FAULT, normalise(machine), fault.key),
+        Kind.FAULT,
+        _("%(machine)s: %(fault)s") % names,
+        evidence % names,
+        {"equipment_id": machine},
+        question % (names | {"fault": capfirst(fault.name)}),
+        3 * log2(1 + fault.days),
+    )
 
 
 def _unguided_assets(workspace_id: str) -> Iterator[Sign]:
@@ -214,74 +259,3 @@ def _some(names: list[str]) -> str:
 
 def _day(day: date) -> str:
     return formats.date_format(day, "j M Y")
-
-
-# Finds the faults that recur among one machine's cases.
-#
-# A fault is named only from the lists here. A word that the cases merely share could be the name of
-# whoever did the work.
-
-FEWEST_CASES = 3
-LEAST_LIKENESS = 0.6
-COMPARED_MOST = 60
-
-_PARTS = """
-    actuator bearing belt blade brake breaker bushing cable chain chuck clutch contactor coupling
-    cylinder diaphragm encoder fan filter fuse gasket gearbox gland gripper heater hose impeller
-    insert inverter nozzle o-ring piston pulley relay roller seal sensor shaft solenoid spindle
-    spring sprocket strainer switch thermocouple transmitter valve winding
-"""
-_PART = re.compile(rf"\b({'|'.join(_PARTS.split())})(?:e?s)?\b")
-_SYMPTOM = re.compile(
-    r"""\b(?:
-    (?P<leak>leak|drip|weep|seep) | (?P<trip>trip(?!le)) | (?P<seizure>seiz)
-    | (?P<vibration>vibrat|shak|chatter) | (?P<overheating>overheat|hot\b|high\ temp)
-    | (?P<jam>jam|stuck|stick) | (?P<blockage>blocked|blockage|clog|plugged|chok|foul)
-    | (?P<crack>crack|fractur) | (?P<wear>worn|wear) | (?P<noise>nois|squeal|rattl|knock)
-    | (?P<corrosion>corro|rust) | (?P<misalignment>misalign) | (?P<cavitation>cavitat)
-    | (?P<slipping>slip) | (?P<drift>drift) | (?P<overload>overload) | (?P<looseness>loose)
-    )""",
-    re.VERBOSE,
-)
-_TROUBLE = re.compile(r"\b(fail|fault|broke|damage|snapp|burn|blown|defect|alarm)")
-_ROUTINE = re.compile(
-    r"\b(p?pm\b|prevent|planned|scheduled|routine|inspect|lubricat|calibrat|greas|daily|weekly"
-    r"|monthly|quarterly|annual|statutory)"
-)
-_DENIED = re.compile(r"\b(?:no|not|without|(?:check|inspect|look)\w*(?: \w+){0,3} for)\s[^.;,]*")
-
-
-@dataclass(frozen=True)
-class PastCase:
-    source: str
-    day: date | None
-    text: str
-
-
-def recurring_faults(cases: Sequence[PastCase]) -> Iterator[tuple[str, list[PastCase]]]:
-    """Each fault with its cases. Its name is empty where the cases only read alike."""
-    tags: dict[PastCase, tuple[set[str], set[str]]] = {}
-    for case in cases:
-        text = case.text[:2_000].lower()
-        affirmed = _DENIED.sub("", text)
-        symptoms = {found.lastgroup or "" for found in _SYMPTOM.finditer(affirmed)}
-        if symptoms or _TROUBLE.search(affirmed) or not _ROUTINE.search(text):
-            tags[case] = set(_PART.findall(affirmed)), symptoms
-    for side in (0, 1):  # a part says more than a symptom does
-        while tag := _commonest([both[side] for both in tags.values()], FEWEST_CASES):
-            group = {case: tags.pop(case) for case in list(tags) if tag in tags[case][side]}
-            symptom = _commonest([both[1] for both in group.values()], len(group) / 2)
-            yield tag if side else f"{tag} {symptom or 'trouble'}", list(group)
-    unnamed = [case for case, both in tags.items() if not any(both)][:COMPARED_MOST]
-    words = {case: stems(case.text[:2_000]) for case in unnamed}
-    groups = [
-        [other for other in unnamed if likeness(words[case], words[other]) >= LEAST_LIKENESS]
-        for case in unnamed
-    ]
-    if len(largest := max(groups, key=len, default=[])) >= FEWEST_CASES:
-        yield "", largest
-
-
-def _commonest(sets: list[set[str]], fewest: float) -> str:
-    counts = Counter(tag for some in sets for tag in sorted(some))
-    return next((tag for tag, count in counts.most_common(1) if count >= fewest), "")

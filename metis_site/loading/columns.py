@@ -20,6 +20,10 @@ _ALSO_CALLED = {
     "parent": "parents",
     "alias": "aliases",
     "rev": "revision",
+    "type": "work_type",
+    "order_type": "work_type",
+    "work_order_type": "work_type",
+    "pm_type": "work_type",
     "file_name": "file",
 }
 

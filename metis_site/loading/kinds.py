@@ -68,11 +68,14 @@ class Facts(Kind):
         item.replacing = stored.pk
         after = _of(item, "source", "revision", "date") | dict.fromkeys(stored.context)
         after |= item.context | {"content": item.content}
+        if "work_type" in set(self.optional) - self.absent:
+            after["work_type"] = item.work_type = item.work_type or None
         return self.compare(stored.source, stored._asdict() | stored.context, after)
 
 
 class Cases(Facts):
-    store, required, optional = Store.EPISODIC, ("content",), ("source", "date", *Facts.optional)
+    store, required = Store.EPISODIC, ("content",)
+    optional = ("source", "date", "work_type", *Facts.optional)
 
     def plain(self, content: str) -> str:
         return rich_text.plain(content)

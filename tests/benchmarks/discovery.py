@@ -28,7 +28,7 @@ def measures(scratch, rows=ROWS):
     _write(log, rows)
     status, printed, seconds, usage = _discover(site, log)
     assert status == 0, printed
-    found = [pattern["conditions"] for pattern in json.loads(printed)["patterns"]]
+    found = [pattern["conditions"] for pattern in _patterns_in(printed)]
     size = f"{rows:,} rows of 20 columns, {log.stat().st_size / 1e6:.0f} MB"
     processor = f"{figure(usage.ru_utime + usage.ru_stime)} s of processor time"
     yield Row("Patterns in a log: time", f"{size}; {processor}", seconds, " s", most=60)
@@ -52,9 +52,8 @@ def _export(site, folder, rows):
         pool.submit(_write_export, folder, rows).result()
     status, printed, seconds, usage = _discover(site, folder, ["--action", historian.SLOWED])
     assert status == 0, printed
-    progress, brace, result = printed.partition("{")
-    assert "MB read" in progress or rows < 10 * ROWS, printed
-    (pattern,) = json.loads(brace + result)["patterns"]
+    assert "MB read" in printed or rows < 10 * ROWS, printed
+    (pattern,) = _patterns_in(printed)
     assert list(pattern["conditions"]["environmental_conditions"]) == ["casing"], printed
     megabytes = sum(path.stat().st_size for path in folder.iterdir()) / 1e6
     processor = f"{figure(usage.ru_utime + usage.ru_stime)} s of processor time"
@@ -106,6 +105,10 @@ def _write(path, rows):
             log["Sensor 0"] = np.where(random.random(count) < 0.1, "", log["Sensor 0"].astype(str))
             text = habits.as_csv(log, taken) + b"\n"
             file.write(text.partition(b"\n")[2] if start else text)
+
+
+def _patterns_in(printed):
+    return json.loads(printed[printed.index("{") :])["patterns"]  # after any lines of progress
 
 
 def _discover(site, log, options=("--action", "Eased off=yes", "--include", "Grade")):

@@ -62,7 +62,8 @@ class SourceForm(VerbForm):
         label=_("Fields"),
         help_text=_(
             "One on each line, such as id = $.wonum or content = Remedy: {$.remedy}. Cases need id "
-            "and content, and may have date. Observations need id, worker and work_as_done. Both "
+            "and content, and may have date and work_type. "
+            "Observations need id, worker and work_as_done. Both "
             "may have context fields, such as equipment_id."
         ),
     )

@@ -150,7 +150,10 @@ MOST_RECORDS = 1_000
 READING = f"{context_fields.ENVIRONMENT}."
 
 _REQUIRED = {Target.CASES: ("id", "content"), Target.OBSERVATIONS: ("id", "worker", "work_as_done")}
-_EXTRA = {Target.CASES: ("date",), Target.OBSERVATIONS: ("work_as_imagined", "category", "title")}
+_EXTRA = {
+    Target.CASES: ("date", "work_type"),
+    Target.OBSERVATIONS: ("work_as_imagined", "category", "title"),
+}
 _CONTEXT = {Target.CASES: context_fields.IDENTITY, Target.OBSERVATIONS: context_fields.NAMED}
 _NOTHING = {"", "n/a", "null"}  # normalised, which makes a lone dash empty
 _PROSE = {"content", "work_as_done", "work_as_imagined", "title"}

@@ -104,7 +104,8 @@ def _save_cases(actor: Actor, cases: dict[int, memory.MemoryInput], result: Inge
         still_there = set(kept.values_list("pk", flat=True))
         news, to_save = [], []
         for position, case in cases.items():
-            said = salted_digest(workspace.salt, [case.content, case.context, case.date])
+            typed = [case.work_type] if case.work_type else []  # stored receipts may have no type
+            said = salted_digest(workspace.salt, [case.content, case.context, case.date, *typed])
             receipt = earlier.get(ids[position])
             if receipt and receipt.said == said:
                 result.duplicates.append(case.source)
