@@ -62,6 +62,8 @@ def main() -> None:
 def _needs_no_site(words: list[str]) -> bool:
     """These leave no `.metis` behind, and work in a folder that cannot be written to."""
     flags = {word.partition("=")[0] for word in words}
+    if words[:1] == ["guard"]:
+        return words[1:2] == ["init"] or bool(os.environ.get("METIS_URL"))
     return words in _HELP or (words[:2] == ["audit", "verify"] and "--file" in flags)
 
 

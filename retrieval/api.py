@@ -12,6 +12,7 @@ from retrieval import (
     recall,
     rulings,
     stops,
+    tool_calls,
 )
 
 ESCALATION = f"{WORKSPACE}/escalations/{{task_id}}"
@@ -47,6 +48,20 @@ ROUTES = [
         broker.read_memory,
         "Search procedures, facts and cases, or read one",
         example={"query": "bearing noise"},
+    ),
+    Route(
+        "POST",
+        f"{WORKSPACE}/tool-calls",
+        tool_calls.guard_call,
+        "Ask whether a call to a plant's tool may run",
+        example={"tool": "set_valve", "context": _SITUATION},
+    ),
+    Route(
+        "POST",
+        f"{WORKSPACE}/tool-calls/refused",
+        tool_calls.record_refusal,
+        "Record a call that a guard refused by itself",
+        example={"tool": "set_valve", "cause": "not_listed"},
     ),
     Route(
         "POST",

@@ -29,7 +29,7 @@ from retrieval.answer.results import Guidance, MemoryPage, Retrieved, TaskContex
 from retrieval.escalation import safeguards
 
 DEFAULT_MAX_CHARS = bounds.DEFAULT  # of a reply to a model
-ANSWERS = (events.RETRIEVAL_ANSWERED, events.RETRIEVAL_TASK_CONTEXT)
+ANSWERS = (events.RETRIEVAL_ANSWERED, events.RETRIEVAL_TASK_CONTEXT, events.RETRIEVAL_TOOL_CALL)
 
 Found = TypeVar("Found")
 

@@ -69,14 +69,17 @@ def draft_rulings(decision: Decision, shown: Presentation, terms: Terms) -> Iter
             outcome = terms.outcomes[item.fragment.ref]
             yield ruling(outcome, key, scope, revision=item.revision, holds_until=until)
 
+    checks_key = decision.escalation.share_key if shown.checked else ""
     for alike in shown.situations:
         question, scope = alike.questions[0], {"situation": alike.fixed}
         if decision.action == WorkAction.PROCEED:
             readings = {name: list(span) for name, span in alike.readings.items()}
             more = {"readings": readings, "requesters": [one.pk for one in alike.requesters]}
-            yield ruling(WorkAction.PROCEED, keys.proceed(question), {**scope, **more})
+            yield ruling(
+                WorkAction.PROCEED, checks_key or keys.proceed(question), {**scope, **more}
+            )
         elif not (decision.action or shown.items):
-            yield ruling(Applicability.DOES_NOT_APPLY, keys.likeness(question), scope)
+            yield ruling(Applicability.DOES_NOT_APPLY, checks_key or keys.likeness(question), scope)
 
 
 def _place(

@@ -18,7 +18,7 @@ from fragments.lookup import situations
 from fragments.models import Asset
 from fragments.terms import vocabulary_of
 from retrieval.answer import bounds, wording
-from retrieval.answer.consultation import Consultation, consult, stops_over
+from retrieval.answer.consultation import Consultation, consult, stops_over, with_checks_for_a_lead
 from retrieval.answer.results import WithVerdict
 from retrieval.escalation import near_misses, safeguards
 from retrieval.escalation.presentation import REQUESTS_SHOWN, present
@@ -107,6 +107,7 @@ class EscalationDetail(EscalationStatus):
     spans: list[Spanned] = Field(description="Every situation that a decision would cover.")
     asked_at_lower_risk: list[AskedLower]
     to_decide: list[Weighed] = Field(description="The closest first.")
+    to_check: list[str] = Field([], description="The human checks that a proceed confirms.")
     through: int = Field(description="Give it with a decision, to bind that to these situations.")
 
 
@@ -142,6 +143,7 @@ def show_escalation(actor: Actor, /, *, task_id: Id) -> EscalationDetail:
     return EscalationDetail(
         **dict(_status(actor, escalation, _assignee(actor))),
         through=shown.through,
+        to_check=[text for item in shown.checked for text in item.human_checks],
         situations=[
             Waiting(
                 number=request.number,
@@ -237,7 +239,7 @@ def _decided(decision: Decision, items: list[EscalatedFragment], asked: Consulta
         if (pk := r.revision_id)
     }
     is_its_own = not items or items[0].escalation_id == decision.escalation_id
-    goes_on = asked.answers.proceed and not asked.verdict.holds_work
+    goes_on = (asked.answers.proceed or asked.checks_ruling) and not asked.verdict.holds_work
     return Decided(
         outcome=decision.outcome if is_its_own else Applicability.DOES_NOT_APPLY,
         action=WorkAction.STOP if asked.stops else WorkAction.PROCEED if goes_on else None,
@@ -268,4 +270,7 @@ def _as_of_now(actor: Actor, escalation: Escalation) -> tuple[Request, Consultat
         unplaced = {name: value for name, value in context.items() if name not in Asset.FILLS}
         resolved = situations.resolve(workspace_id, unplaced)
     question = Question(resolved.situation, request.role or None, now)
-    return request, consult(workspace_id, request.requester_id, resolved.context, question)
+    asked = consult(workspace_id, request.requester_id, resolved.context, question)
+    if escalation.for_checks:
+        asked = with_checks_for_a_lead(asked, workspace_id, request.requester_id, escalate=True)
+    return request, asked

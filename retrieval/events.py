@@ -48,6 +48,8 @@ RETRIEVAL_ANSWERED = Action("retrieval.answered", _("An agent asked the gate"))
 RETRIEVAL_TASK_CONTEXT = Action(
     "retrieval.task_context", _("An agent asked the gate for a task's context")
 )
+RETRIEVAL_TOOL_CALL = Action("retrieval.tool_call", _("A call to a tool was put to the gate"))
+TOOL_REFUSED = Action("tool.refused", _("A guard refused a call to a tool"))
 
 RISK_FLOOR_ADDED = Action("risk_floor.added", _("A reviewer added a risk floor"), official=True)
 RISK_FLOOR_REMOVAL_APPROVED = Action(

@@ -40,6 +40,8 @@ class Effect(models.TextChoices):
     HELPED = "helped", _("Helped")
     NO_EFFECT = "no_effect", _("No effect")
     NOT_USED = "not_used", _("Not used")
+    # No agent sends this. It is how `helped` is kept where the work was not to go on.
+    WHILE_HELD = "while_held", _("Claimed for held work")
 
 
 class OutcomeReport(Governed, Numbered):
@@ -80,6 +82,7 @@ class Escalation(Governed, Numbered):
         "waiting_since follow_ups"
     }
     recorded_fields[2] = f"{recorded_fields[1]} answered_by"
+    recorded_fields[3] = f"{recorded_fields[2]} for_checks"
 
     share_key = models.CharField(max_length=64)
     risk_class = models.CharField(_("risk"), max_length=16, choices={r: r for r in RISK_CLASSES})
@@ -93,6 +96,8 @@ class Escalation(Governed, Numbered):
     answered_by = models.ForeignKey(
         "Decision", models.PROTECT, null=True, db_index=False, related_name="+"
     )
+    # Its fragments were served, and a guard had nobody but a lead to confirm their human checks.
+    for_checks = models.BooleanField(default=False)
 
     class Meta(Numbered.Meta):
         verbose_name = _("escalation")
@@ -104,7 +109,8 @@ class Escalation(Governed, Numbered):
     def holding_work() -> models.Q:
         """Filters for those that an agent waits on. The others only ask about a near miss."""
         holding = Policy.objects.filter(near_misses=NearMisses.HOLD).values("workspace")
-        return models.Q(risk_class__in=sorted(HIGH_RISK)) | models.Q(workspace__in=holding)
+        is_risky = models.Q(risk_class__in=sorted(HIGH_RISK))
+        return is_risky | models.Q(for_checks=True) | models.Q(workspace__in=holding)
 
     @classmethod
     def queue_order(cls) -> list[Any]:
@@ -114,7 +120,9 @@ class Escalation(Governed, Numbered):
 
     @cached_property
     def holds_work(self) -> bool:
-        return self.is_high_risk or Policy.of(self.workspace_id).near_misses == NearMisses.HOLD
+        if self.is_high_risk or self.for_checks:
+            return True
+        return Policy.of(self.workspace_id).near_misses == NearMisses.HOLD
 
     def undecided(self) -> "models.QuerySet[Request]":
         return self.requests.filter(number__gt=self.decided_through).order_by("number")

@@ -1,7 +1,7 @@
 """What came of guidance. An agent reports it, and reviewers decide what it is worth."""
 
 from datetime import datetime
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 from django.db.models import Count, Exists, OuterRef, Q, QuerySet
 from pydantic import Field
@@ -10,7 +10,7 @@ from audit.chain import bulk
 from audit.chain.recording import Recording, recording
 from audit.doors.arguments import Id, Note, Offset, PageSize
 from audit.doors.verbs import Result, page, verb
-from audit.models import Policy
+from audit.models import Entry, Policy
 from audit.people.actors import Actor
 from audit.people.roles import READERS, Role
 from audit.refusals import Conflict, NotFound, quoted
@@ -18,7 +18,9 @@ from fragments import evidence
 from fragments.lifecycle import access
 from fragments.models import CountedCase, Fragment
 from retrieval import events, rulings
+from retrieval.answer.consultation import Verdict
 from retrieval.models import Effect, OutcomeReport, Serving
+from retrieval.tool_calls import Call
 from review import reviews
 from review.models import Cause, Review, VoidReason
 
@@ -45,7 +47,10 @@ def report_outcome(
     *,
     recorded_at_seq: Annotated[Offset, Field(description="From the retrieval that served it.")],
     fragment_id: Id,
-    outcome: Annotated[Effect, Field(description="harmed sends it back to the reviewers.")],
+    outcome: Annotated[
+        Literal["harmed", "helped", "no_effect", "not_used"],
+        Field(description="harmed sends it back to the reviewers."),
+    ],
     note: Annotated[Note | None, Field(description="What happened. Name no worker.")] = None,
 ) -> Reported:
     """Say what came of a fragment that a retrieval served to the caller, once."""
@@ -57,14 +62,17 @@ def report_outcome(
                 f"You have reported on {fragment.ref} at entry {recorded_at_seq} already. If it "
                 "has since done harm, tell the person you work for, who can contest it."
             )
-        if outcome == Effect.HARMED:
+        effect = Effect(outcome)
+        if effect == Effect.HELPED and _was_held(actor, recorded_at_seq):
+            effect = Effect.WHILE_HELD
+        if effect == Effect.HARMED:
             rulings.end_releases(record, fragment)
-        review = _put_in_doubt(record, fragment, outcome)
+        review = _put_in_doubt(record, fragment, effect)
         report = OutcomeReport.objects.create(
             workspace=actor.workspace,
             fragment=fragment,
             seq=recorded_at_seq,
-            effect=outcome,
+            effect=effect,
             note="" if fragment.erased_at else note or "",  # it could bring erased words back
             reported_at=record.now,
         )
@@ -73,7 +81,7 @@ def report_outcome(
             fragment.ref,
             report=report.ref,
             retrieval=recorded_at_seq,
-            outcome=outcome.value,
+            outcome=effect.value,
             review=review.ref if review else None,
         )
     return Reported(recorded=True, review_opened=review is not None)
@@ -159,6 +167,13 @@ def _served(actor: Actor, fragment_id: str, seq: int) -> Fragment:
         f"Entry {seq} did not serve you {quoted(fragment_id)}; give the recorded_at_seq of the "
         "retrieval that did."
     )
+
+
+def _was_held(actor: Actor, seq: int) -> bool:
+    """Whether that answer told the agent not to go on, or was to a call that did not run."""
+    facts = Entry.objects.get(workspace=actor.workspace, seq=seq).facts
+    is_held = Verdict(facts.get("verdict", Verdict.GO)).holds_work  # old entries have no verdict
+    return is_held or facts.get("call", Call.RAN) != Call.RAN
 
 
 def _put_in_doubt(record: Recording, fragment: Fragment, effect: Effect) -> Review | None:

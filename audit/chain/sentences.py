@@ -127,7 +127,7 @@ def _as_list(value: Any) -> list[Any]:
 
 CODED = (
     "meaning", "outcome", "action", "kind", "reason", "cause", "ending", "accepted", "store",
-    "verdict",
+    "call", "verdict",
 )  # fmt: skip
 
 # fmt: off
@@ -241,6 +241,14 @@ PHRASES: dict[str, Any] = {
         _("{by} asked the gate{where}, and it went to a person as {escalation}."),
         _("{by} asked the gate{where}, and was given no fragment."),
     ],
+    "retrieval.tool_call:ran": _("{by} was allowed to run {tool}{where}, under {verdict}."),
+    "retrieval.tool_call:shown": _("{by} called {tool}{where}, and was first shown {served}."),
+    "retrieval.tool_call:asked": _("{by} called {tool}{where}, and a person was asked to check."),
+    "retrieval.tool_call:waiting": _("{by} called {tool}{where}, and was made to wait."),
+    "retrieval.tool_call:stopped": _("{by} called {tool}{where}, and was stopped by {stops}."),
+    "tool.refused:not_listed": _("{by} was refused {tool}, which the guard's file does not list."),
+    "tool.refused:unclear_situation": _("{by} was refused {tool}, as its situation was unclear."),
+    "tool.refused:not_confirmed": _("{by} was refused {tool}, as its checks were not confirmed."),
     "outcome.reported:harmed": _("{by} reported that {subject} did harm, in {report}."),
     "outcome.reported:helped": _("{by} reported that {subject} helped, in {report}."),
     "outcome.reported:no_effect": _("{by} reported that {subject} had no effect, in {report}."),

@@ -20,7 +20,7 @@ from fragments.models.fragment import Attribution, UseConstraint
 from fragments.stores.models import Store
 from metis_site.demo.scenarios import Scenario
 from retrieval import broker, deciding, outcomes
-from retrieval.models import Applicability, Effect
+from retrieval.models import Applicability
 from review import contests, voting
 from review.models import ContestAction, Outcome
 
@@ -238,12 +238,15 @@ def add_backlog(scenario: Scenario, workspace: Workspace) -> None:
 
 def _use_and_report(agent: Actor, scenario: Scenario) -> None:
     """Gives the insight page a gap, and the reviewers an outcome to weigh."""
-    served = broker.retrieve_guidance(agent, context=scenario.situation)
+    # At another pump, since work on the first one waits for a lead.
+    served = broker.retrieve_guidance(
+        agent, context=scenario.situation | {"equipment_id": "PUMP-B"}
+    )
     outcomes.report_outcome(
         agent,
         recorded_at_seq=served.recorded_at_seq,
         fragment_id=FIRST_FRAGMENT,
-        outcome=Effect.HELPED,
+        outcome="helped",
         note="The load was eased, and the vibration settled without an alarm.",
     )
     for _ in range(3):

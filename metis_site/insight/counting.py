@@ -71,6 +71,7 @@ _NAMES = {
     retrieval_events.OUTCOME_REPORTED.name: "outcome.{outcome}",
     retrieval_events.ESCALATION_OPENED.name: "escalations",
     retrieval_events.ESCALATION_ANSWERED.name: "escalations_answered",
+    retrieval_events.TOOL_REFUSED.name: "tool_call.refused",
 }
 
 
@@ -186,6 +187,8 @@ def _read(workspace_id: str, start: int, entries: QuerySet[Entry]) -> tuple[Days
         try:
             facts = json.loads(event.text)["params"]["input"]
             counts[_name(event, facts, seen)] += 1
+            if event.action == retrieval_events.RETRIEVAL_TOOL_CALL.name:
+                counts[f"tool_call.{facts['call']}"] += 1
             if event.action in _RETRIEVALS:
                 was_known = bool(facts["served"] or KNOWN.intersection(facts["withheld"]))
                 kind_of(facts["context"])  # it must be readable

@@ -31,6 +31,7 @@ from metis_site.report import results
 from metis_site.report.results import METHODS, Coverage
 from retrieval.escalations import OVERSEERS
 from retrieval.models import Decision, Effect, Escalation, OutcomeReport
+from retrieval.tool_calls import Call
 from review.change_requests.models import ChangeRequest
 from review.retirement import RetirementReason
 
@@ -106,6 +107,7 @@ def make_report(actor: Actor, /, *, first_day: Day, last_day: Day) -> results.Re
             for day, counts in days.items()
             if any((got := {kind: counts[f"retrieval.{kind}"] for kind in ANSWERS}).values())
         ],
+        tool_calls=parts("tool_call", [*Call, "refused"]),
         outcomes=parts("outcome", Effect.values),
         most_helpful=_most_helpful(chain.pk, span),
         change_requests=total["change_requests"],

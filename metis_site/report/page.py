@@ -82,6 +82,7 @@ def _outcomes(counts: dict[str, int]) -> Chart:
         "helped": _("Helped"),
         "no_effect": _("No effect"),
         "not_used": _("Not used"),
+        "while_held": _("Claimed for held work"),
         "harmed": _("Harmed"),
     }
     return Chart.of(series, {label: {name: counts[name]} for name, label in series.items()})

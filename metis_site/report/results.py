@@ -96,6 +96,7 @@ class Report(Result):
     retrievals: int
     retrievals_by_answer: dict[str, int]
     retrievals_by_day: list[Day]
+    tool_calls: dict[str, int]
     outcomes: dict[str, int]
     most_helpful: list[HelpfulFragment]
     change_requests: int
@@ -125,9 +126,14 @@ METHODS = {
         "Each answer that the gate gave an agent counts once, and dry runs do not count. It is "
         "escalated if it went to a person, served if it held guidance, and otherwise withheld."
     ),
+    "tool_calls": _(
+        "Calls to the plant's tools that went through a guard, each time that one was made. All "
+        "but those that a guard refused by itself count as retrievals too."
+    ),
     "outcomes": _(
         "What agents reported in the period of guidance that they were served, whether or not a "
-        "reviewer has weighed it. Agents need not report, so these are not rates."
+        "reviewer has weighed it. Agents need not report, so these are not rates. Help that was "
+        "claimed for work that had to wait, or for a call that did not run, is counted apart."
     ),
     "most_helpful": _("The fragments with the most reports in the period that they helped."),
     "change_requests": _("Requests that reviewers raised to write a fragment into a procedure."),

@@ -18,12 +18,12 @@ from audit.people.models import NearMisses
 from retrieval import gate
 from retrieval.answer import candidates
 from retrieval.answer.candidates import Judged, Shortlist
-from retrieval.escalation import near_misses, ruling_lookup, safeguards, situations
+from retrieval.escalation import keys, near_misses, ruling_lookup, safeguards, situations
 from retrieval.escalation.near_misses import Differences
 from retrieval.escalation.ruling_lookup import Answers, Involved
 from retrieval.escalation.safeguards import Hold, Risk, Safeguards, assess_risk, rank
 from retrieval.gate import Question
-from retrieval.models import Applicability, Escalation, Ruling, Stop
+from retrieval.models import Applicability, Escalation, Ruling, Stop, WorkAction
 
 NOBODY = 0  # a requester for whom nothing has been decided
 
@@ -55,6 +55,9 @@ class Consultation:
     waiting: list[Escalation] = field(default_factory=list)  # the same, and not yet decided
     escalates: bool = False
     pending: list[Involved] = field(default_factory=list)  # what the escalation would ask about
+    # These two are only for a guarded call; see `with_checks_for_a_lead`.
+    waits_on_checks: bool = False
+    checks_ruling: Ruling | None = None
 
     @property
     def verdict(self) -> Verdict:
@@ -62,13 +65,16 @@ class Consultation:
             return Verdict.STOP
         if self.guards.closed or self.waits_on_its_escalation or self.waiting or self.refusals:
             return Verdict.WAIT
-        has_checks = any(one.human_checks for one in self.found.about if self.serves(one))
-        return Verdict.CHECK if has_checks else Verdict.GO
+        return Verdict.CHECK if any(one.human_checks for one in self.served) else Verdict.GO
+
+    @property
+    def served(self) -> list[Judged]:
+        return [one for one in self.found.about if self.serves(one)]
 
     @property
     def waits_on_its_escalation(self) -> bool:
         holds = self.guards.near_misses == NearMisses.HOLD or self.question.situation.is_high_risk
-        return self.escalates and holds
+        return self.escalates and (holds or self.waits_on_checks)
 
     def ruling_on(self, one: Judged) -> Ruling | None:
         revision_id = one.fragment.revision_id
@@ -85,14 +91,16 @@ class Consultation:
     @property
     def rulings(self) -> list[Ruling]:
         """Every one that bears on the answer."""
-        going_on = [self.answers.proceed] if self.answers.proceed else []
-        return [*going_on, *self.refused_above, *self.answers.rulings.values()]
+        on_the_work = filter(None, (self.answers.proceed, self.checks_ruling))
+        return [*on_the_work, *self.refused_above, *self.answers.rulings.values()]
 
     @property
     def refusals(self) -> list[Ruling]:
         """A lead's plain "no" at high risk holds the work up, at that class and every lower one."""
         is_risky = self.question.situation.is_high_risk and not self.answers.proceed
         ruled = [*self.refused_above, *(self.answers.rulings.values() if is_risky else ())]
+        if self.checks_ruling and self.checks_ruling.outcome != WorkAction.PROCEED:
+            ruled.append(self.checks_ruling)
         return [r for r in ruled if r.outcome != Applicability.APPLIES and not r.decision.action]
 
     def next_change(self, judged: list[Judged]) -> datetime | None:
@@ -181,6 +189,21 @@ def weigh(
         escalates=escalates,
         pending=pending if escalates else [],
     )
+
+
+def with_checks_for_a_lead(
+    asked: Consultation, workspace_id: str, requester_id: int, *, escalate: bool
+) -> Consultation:
+    """Adds what a lead has said of the human checks. If nothing, `escalate` has a lead asked."""
+    if asked.verdict is not Verdict.CHECK:
+        return asked
+    checked = [one for one in asked.served if one.human_checks]
+    key = keys.of_guidance(asked.question, checked)
+    ruling = ruling_lookup.on_checks(workspace_id, requester_id, asked.question, key)
+    if ruling or not escalate:
+        return replace(asked, checks_ruling=ruling)
+    pending = [Involved(one, ()) for one in checked]
+    return replace(asked, waits_on_checks=True, escalates=True, pending=pending)
 
 
 def stops_over(guards: Safeguards, question: Question) -> dict[Stop, list[str]]:

@@ -25,8 +25,10 @@ _ERASED = "The reason has been erased."
 def required_actions(asked: Consultation, escalation: Escalation | None) -> list[str]:
     """Why the work is held up. It is empty unless the verdict is wait or stop."""
     actions = [*stops(asked.stops), *closures(asked.guards.closed)]
-    if asked.waits_on_its_escalation:
-        named = f" ({escalation.ref})" if escalation else ""
+    named = f" ({escalation.ref})" if escalation else ""
+    if asked.waits_on_checks:
+        actions.append(f"Wait for a quality lead to confirm the human checks{named}.")
+    elif asked.waits_on_its_escalation:
         if asked.question.situation.is_high_risk:
             actions.append(f"Wait: at {asked.risk.used} risk a person decides{named}.")
         if refs := _pending(asked):
@@ -133,6 +135,8 @@ def next_step(asked: Consultation, *, is_open: bool, has_a_lead: bool) -> str:
     if asked.verdict.holds_work:
         why = _why_not(asked, is_open=is_open, has_a_lead=has_a_lead, is_released=is_released)
         return f"Do not go on. {why}"
+    if asked.checks_ruling:
+        return "A quality lead has confirmed the human checks. Make the same call again."
     if is_released:
         said = "Ask the gate again with the very same situation. It says what you may now use."
     elif asked.answers.proceed:
@@ -197,6 +201,8 @@ def explain(entry: Entry) -> Iterator[str]:
         yield f"The agent said {asked} risk; {', '.join(facts['floors'])} made it {used}."
     if "decisions" in facts:
         yield f"These decisions of a quality lead held: {', '.join(facts['decisions'])}."
+    if facts.get("call") == "ran" and facts["verdict"] == Verdict.CHECK:
+        yield f"{facts['tool']} ran once a person had confirmed each human check."
     if "waits_for" in facts:
         yield f"The agent was told to wait for {', '.join(facts['waits_for'])}."
     if "escalation" in facts:

@@ -243,6 +243,7 @@ class EscalationAdmin(ConsoleAdmin):
                 (near_misses.in_words(found), [(item, form[item.fragment.ref]) for item in items])
                 for found, items in shown.groups
             ],
+            checked=shown.checked,
             unfolded=len(shown.items) <= UNFOLDED_MOST,
             common=common,
             situations=[

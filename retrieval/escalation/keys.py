@@ -66,6 +66,11 @@ def proceed(question: Question) -> str:
     return _digest(["proceed", likeness(question)])
 
 
+def of_guidance(question: Question, served: list[Judged]) -> str:
+    """These revisions, served in situations like this one."""
+    return _digest(["served", likeness(question), sorted(j.fragment.revision_id for j in served)])
+
+
 def of_first_release(question: Question, involved: list[Judged]) -> str:
     """Metis 0.1.0 stored an escalation and all its rulings under this key, and they still hold."""
     if not involved:

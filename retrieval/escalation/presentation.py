@@ -51,6 +51,11 @@ class Item:
         return self.is_current and all(one.assessment.may_be_released for one in self.judgements)
 
     @property
+    def human_checks(self) -> list[str]:
+        constraints = self.revision.constraints if self.is_current else []
+        return [one.text for one in constraints if one.needs_human_check]
+
+    @property
     def is_near_miss(self) -> bool:
         return all(one.assessment.is_near_miss for one in self.judgements)
 
@@ -92,6 +97,7 @@ class Presentation:
     situations: list[Alike]
     items: list[Item]
     names: KnownNames
+    checked: list[Item]  # in place of `items`, where the lead is to confirm their human checks
 
     @property
     def through(self) -> int:
@@ -141,9 +147,9 @@ def present(
         alike = situations[keys.likeness(question)]
         alike.requests.append(request)
         alike.questions.append(question)
-    return Presentation(
-        shown, [*situations.values()], [_item(r, questions) for r in revisions], names
-    )
+    items = [_item(revision, questions) for revision in revisions]
+    to_decide, checked = ([], items) if escalation.for_checks else (items, [])
+    return Presentation(shown, [*situations.values()], to_decide, names, checked)
 
 
 def _item(revision: Revision, questions: list[gate.Question]) -> Item:

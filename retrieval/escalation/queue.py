@@ -64,8 +64,11 @@ def plan(actor: Actor, asked: Consultation, intent: str) -> EscalationPlan:
         risk_asked=asked.risk.asked if asked.risk.was_raised else "",
     )
     pending = [(one.revision_id, one.judged.assessment, one.differences) for one in asked.pending]
-    wanted = keys.of_escalation(asked.question, pending, asked.guards.near_misses)
-    wanted.append(keys.of_first_release(asked.question, [one.judged for one in asked.involved]))
+    if asked.waits_on_checks:
+        wanted = [keys.of_guidance(asked.question, [one.judged for one in asked.pending])]
+    else:
+        wanted = keys.of_escalation(asked.question, pending, asked.guards.near_misses)
+        wanted.append(keys.of_first_release(asked.question, [j.judged for j in asked.involved]))
     shared = _open_for(request, wanted, asked)
     is_there = shared and _has(shared, request, waits=asked.waits_on_its_escalation)
     return EscalationPlan(unnoted, shared, None if is_there else request, wanted[0])
@@ -80,7 +83,7 @@ def escalate(
     if request := planned.request:
         request.at = record.now
         if not planned.shared:
-            return _open(record, request, planned.key, asked.pending)
+            return _open(record, request, planned.key, asked)
         _join(record, planned.shared, request)
     return planned.shared
 
@@ -123,6 +126,8 @@ def _open_for(request: Request, wanted: list[str], asked: Consultation) -> Escal
     """An open escalation with one of these keys, or else one where this request already waits."""
     revisions, asker = {one.revision_id for one in asked.pending}, request.requester_id
     for escalation in _open_with(request.workspace_id, wanted, asker, request.situation_key):
+        if (asked.waits_on_checks or escalation.for_checks) and escalation.share_key not in wanted:
+            continue  # a lead who confirms checks answers just that question
         if not revisions or revisions <= ruling_lookup.revisions_in([escalation.pk]):
             shared: Escalation = escalation
             return shared
@@ -145,17 +150,16 @@ def _has(escalation: Escalation, request: Request, *, waits: bool) -> bool:
     return (request.intent,) in intents if request.intent else bool(intents)
 
 
-def _open(
-    record: Recording, request: Request, key: str, pending: list[ruling_lookup.Involved]
-) -> Escalation:
+def _open(record: Recording, request: Request, key: str, asked: Consultation) -> Escalation:
     escalation = Escalation.objects.create(
         workspace=request.workspace,
         share_key=key,
         risk_class=request.context["risk_class"],
         opened_at=record.now,
         waiting_since=record.now,
+        for_checks=asked.waits_on_checks,
     )
-    for one in pending:
+    for one in asked.pending:
         EscalatedFragment.objects.create(
             workspace=request.workspace,
             escalation=escalation,
@@ -165,7 +169,7 @@ def _open(
         )
     request.escalation, request.number = escalation, 1
     request.save()
-    refs = [one.judged.fragment.ref for one in pending]
+    refs = [one.judged.fragment.ref for one in asked.pending]
     record.event(events.ESCALATION_OPENED, escalation.ref, sender=METIS, fragments=refs)
     return escalation
 

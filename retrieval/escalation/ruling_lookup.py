@@ -53,9 +53,7 @@ def answers(
 
     def holds(ruling: Ruling) -> bool:
         if ruling.outcome == WorkAction.PROCEED:
-            shown = situations.spans_from_json(ruling.scope["readings"])
-            is_named = requester_id in ruling.scope["requesters"]
-            return is_named and situations.cover(shown, question.situation)
+            return _lets_go_on(ruling, requester_id, question)
         if ruling.revision_id is None:
             return True
         one = by_revision[ruling.revision_id]
@@ -74,6 +72,15 @@ def answers(
         {ruling.revision_id: ruling for ruling in held if ruling not in going_on},
         going_on[-1] if going_on else None,
     )
+
+
+def on_checks(workspace_id: str, requester_id: int, question: Question, key: str) -> Ruling | None:
+    """A lead's word on some human checks. A no binds every agent, and outranks a go."""
+    found = _under(workspace_id, [key], question.now, requester_id, keys.situation(question))
+    held = sorted(as_decided(found), key=lambda ruling: ruling.pk, reverse=True)
+    refusals = (ruling for ruling in held if ruling.outcome != WorkAction.PROCEED)
+    goes = (ruling for ruling in held if _lets_go_on(ruling, requester_id, question))
+    return next(refusals, None) or next(goes, None)
 
 
 def refusals_above(pks: list[int], question: Question, about: list[Judged]) -> list[Ruling]:
@@ -131,6 +138,12 @@ def end_early(record: Recording, rulings: Iterable[Ruling], reason: str, *, send
         record.event(
             events.ESCALATION_LIFTED, ref, sender=sender, rulings=[[r.ref, r.outcome] for r in some]
         )
+
+
+def _lets_go_on(proceed: Ruling, requester_id: int, question: Question) -> bool:
+    shown = situations.spans_from_json(proceed.scope["readings"])
+    is_named = requester_id in proceed.scope["requesters"]
+    return is_named and situations.cover(shown, question.situation)
 
 
 def _keys_for(one: Involved, question: Question) -> list[str]:

@@ -27,7 +27,16 @@ STEERING = "\x1b\x07\x08\x7f\x9b\u202e"
 TEXT = f"zz\x1b]0;title\x07\x1b[2J{STEERING}zz"
 
 # These do not return, or need a process of their own. What they are told is tried all the same.
-RUN_ELSEWHERE = {"serve", "mcp", "move", "backup", "restore", "subject map", "subject unmap"}
+RUN_ELSEWHERE = {
+    "serve",
+    "mcp",
+    "guard",
+    "move",
+    "backup",
+    "restore",
+    "subject map",
+    "subject unmap",
+}
 
 # How to make each command succeed on the scene below. One that needs no argument needs no row,
 # unless an option makes it print something else.

@@ -9,12 +9,13 @@ from django.conf import settings
 from audit.doors import commands
 from audit.people import workspaces
 from audit.refusals import InvalidInput, NotAllowed, quoted, suggestion
-from metis_site.demo import from_a_log, story
+from metis_site.demo import from_a_log, guarded_pump, story
 from metis_site.demo.scenarios import SCENARIOS
 from metis_site.ops import web_server
 
 HOST = "127.0.0.1"
-NAMES = [from_a_log.SCENARIO, *SCENARIOS]
+OWN_STORIES = {from_a_log.SCENARIO: from_a_log, guarded_pump.SCENARIO: guarded_pump}
+NAMES = [from_a_log.SCENARIO, *SCENARIOS, guarded_pump.SCENARIO]
 
 
 class Command(commands.Command):
@@ -59,8 +60,8 @@ class Command(commands.Command):
 
     def _narrate(self, name: str) -> dict[str, Any]:
         scenario = SCENARIOS.get(name)
-        short = scenario.short if scenario else from_a_log.SHORT
-        title = scenario.name if scenario else from_a_log.NAME
+        short = scenario.short if scenario else OWN_STORIES[name].SHORT
+        title = scenario.name if scenario else OWN_STORIES[name].NAME
         if self.options.workspace:
             workspace = workspaces.create_workspace(workspace_id=self.options.workspace)
         else:
@@ -68,7 +69,7 @@ class Command(commands.Command):
         self._say(f"{title} ({workspace.pk})", self.style.MIGRATE_HEADING)
         steps = []
         for step, text in (
-            story.play(scenario, workspace) if scenario else from_a_log.play(workspace)
+            story.play(scenario, workspace) if scenario else OWN_STORIES[name].play(workspace)
         ):
             steps.append({"step": step, "text": text})
             indents: dict[str, Any] = {
@@ -78,7 +79,7 @@ class Command(commands.Command):
             self._say(textwrap.fill(text, 100, **indents))
         if self.options.serve and scenario:
             story.add_backlog(scenario, workspace)
-        elif self.options.serve:
+        elif self.options.serve and name == from_a_log.SCENARIO:
             from_a_log.add_backlog(workspace)
         self._say("")
         return {"workspace": workspace.pk, "steps": steps}

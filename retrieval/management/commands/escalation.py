@@ -77,6 +77,8 @@ class Command(commands.Command):
             pairs[item.fragment_id] = item.guidance or "That revision is no longer in use."
             pairs[f"{item.fragment_id} constraints"] = item.use_constraints
             pairs[f"{item.fragment_id} fails"] = " ".join(item.failing_checks)
+        if found.to_check:
+            pairs["Checks to confirm"] = found.to_check
         for number, one in enumerate(found.spans, 1):
             said = clauses(flattened(one.context) | one.readings)
             pairs[f"Situation {number}"] = [*one.requested_by, *said]

@@ -51,6 +51,8 @@ DOORS = {
     "set_member": ({"uri": "agent:new", "roles": ["agent"]}, "admin"),
     "retrieve_guidance": (SITUATION, "agent"),
     "agent_memory_context": ({"task": "inspect", **SITUATION}, "agent"),
+    "guard_call": ({"tool": "set_valve", **SITUATION}, "agent"),
+    "record_refusal": ({"tool": "set_valve", "cause": "not_listed"}, "agent"),
     "read_memory": ({"query": "pump"}, "agent"),
     "report_outcome": (REPORT, "agent"),
     "list_outcomes": ({}, READERS),

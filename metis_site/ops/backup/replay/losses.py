@@ -51,7 +51,7 @@ _HARMLESS_BECAUSE = {
     "the backup's closure is still in force, or the lost one is listed": """
         gate.still_closed gate.reopened""",
     "no answer depends on it": """
-        memory.read outcome.weighed evidence.recorded change_request.raised
+        tool.refused memory.read outcome.weighed evidence.recorded change_request.raised
         change_request.answered change_request.closed question.satisfied question.places_chosen
         scenario.saved scenario.removed topic.dismissed topic.restored vocabulary.value_dismissed
         record.numbers_skipped record.applied_again member.factor_used_to_sign
