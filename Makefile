@@ -24,10 +24,10 @@ SPREAD := --quiet -n auto --maxprocesses 4 --dist worksteal
 quick-sqlite quick-postgresql: quick-%: .venv/dev.installed
 	TEST_DATABASE=$* $(BIN)/pytest $(SPREAD) -m "not slow and ($(CHOSEN_$*))"
 
-slow-sqlite slow-postgresql: slow-%: .venv/dev.installed
+slow-sqlite slow-postgresql: slow-%: .venv/dev.installed .agents/installed
 	TEST_DATABASE=$* $(BIN)/pytest $(SPREAD) -m "slow and ($(CHOSEN_$*))"
 
-test-sqlite test-postgresql: test-%: .venv/dev.installed
+test-sqlite test-postgresql: test-%: .venv/dev.installed .agents/installed
 	TEST_DATABASE=$* $(BIN)/pytest $(SPREAD)
 
 # A year of ordinary days with a faked clock, on each database.
@@ -78,12 +78,13 @@ format: .venv/dev.installed
 messages: .venv/dev.installed
 	$(BIN)/python -m metis_site.workers.extraction
 
-# Rewrites the pinned requirements from pyproject.toml and requirements/dev.in.
+# Rewrites the pinned requirements from pyproject.toml and requirements/*.in.
 PIN := $(BIN)/uv pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate
 pins: .venv/dev.installed
 	$(PIN) pyproject.toml --all-extras requirements/dev.in -o requirements/dev.txt
 	$(PIN) pyproject.toml -c requirements/dev.txt -o requirements/base.txt
 	$(PIN) pyproject.toml --extra production -c requirements/dev.txt -o requirements/production.txt
+	$(PIN) requirements/agents.in -o requirements/agents.txt
 
 # Fails if a pin would need a compiler somewhere, or the source calls what Windows or macOS lacks.
 PLATFORMS := x86_64-pc-windows-msvc x86_64-apple-darwin aarch64-apple-darwin \
@@ -112,4 +113,10 @@ INSTALL := $(BIN)/uv pip install --quiet --python $(BIN)/python
 	$(BIN)/pip install --quiet --constraint $< uv
 	$(INSTALL) $(if $(CI),,--compile-bytecode) -r $<
 	$(INSTALL) --no-deps --editable .
+	touch $@
+
+# The agent frameworks that the guard is tested with need an older MCP SDK than Metis does.
+.agents/installed: requirements/agents.txt | .venv/dev.installed
+	$(BIN)/uv venv --quiet --clear --python $(BIN)/python .agents
+	$(BIN)/uv pip install --quiet --python .agents -r $<
 	touch $@

@@ -1,8 +1,10 @@
 """The Django project, and what spans the apps."""
 
 import os
+import time
 
 APPS = ("metis_site", "retrieval", "review", "fragments", "audit")
+STARTED_AT = time.time()  # of this process, before the slow imports
 
 
 def release() -> str:

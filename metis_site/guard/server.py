@@ -15,11 +15,11 @@ from mcp_types.version import MODERN_PROTOCOL_VERSIONS
 from audit.refusals import InvalidInput, Refusal, quoted
 from metis_site import release
 from metis_site.guard.connections import Metis, Upstream
+from metis_site.guard.receipts import Receipts, remember
 from metis_site.guard.rules import Rule
 from metis_site.mcp.server import Context
 from retrieval.tool_calls import Call, Clearance, RefusalCause, guard_call, record_refusal
 
-REMEMBERED = 1_000  # situations, and unanswered questions
 _CHECKS = "metis_checks"
 _CAN_ASK = types.ClientCapabilities(
     elicitation=types.ElicitationCapability(form=types.FormElicitationCapability())
@@ -60,7 +60,7 @@ class Guard:
 
     def __init__(self, rules: Mapping[str, Rule], metis: Metis, upstream: Upstream) -> None:
         self.rules, self.metis, self.upstream = rules, metis, upstream
-        self._shown: dict[str, str | None] = {}  # receipts, by situation
+        self._shown = Receipts()
         self._asking: dict[str, _Question] = {}  # by the state that the client will send back
 
     async def server(self) -> Server[Any]:
@@ -74,11 +74,12 @@ class Guard:
             )
 
     async def serve_stdio(self) -> None:
-        server = await self.server()
+        server, self._shown.hands_over = await self.server(), True
         async with stdio_server() as (reader, writer):
             await server.run(reader, writer, server.create_initialization_options())
 
     async def _list_tools(self, context: Context, params: object) -> types.ListToolsResult:
+        self._shown.hands_over = False  # this client keeps its connection
         try:
             tools = await self.upstream.tools()
         except Refusal as refusal:
@@ -117,7 +118,7 @@ class Guard:
             question, response = _Question(params.name, params.arguments, clearance), None
             form = question.form
             if context.protocol_version in MODERN_PROTOCOL_VERSIONS:
-                _remember(self._asking, state := secrets.token_urlsafe(), question)
+                remember(self._asking, state := secrets.token_urlsafe(), question)
                 requests: types.InputRequests = {_CHECKS: types.ElicitRequest(params=form)}
                 return types.InputRequiredResult(input_requests=requests, request_state=state)
             with suppress(MCPError, ValueError):
@@ -142,15 +143,16 @@ class Guard:
         try:
             situation = rule.situation(params.arguments or {})
             key = json.dumps(situation, sort_keys=True)
-            clearance = await self.metis(
-                guard_call, tool=params.name, context=situation, shown=self._shown.get(key), **more
-            )
+            more["shown"] = self._shown.find(key)
+            clearance = await self.metis(guard_call, tool=params.name, context=situation, **more)
         except InvalidInput as refusal:
             await self._record(params.name, RefusalCause.UNCLEAR_SITUATION)
             source = json.dumps(rule.context, ensure_ascii=False)
             raise Refusal(f"Its {refusal} The arguments give that context as {source}.") from None
         if clearance.call is Call.SHOWN:
-            _remember(self._shown, key, clearance.receipt)
+            self._shown.keep(key, clearance.receipt or "")
+        elif clearance.call is Call.RAN:
+            self._shown.end_handover(key)
         return clearance
 
     async def _refuse_unlisted(self, name: str) -> Reply:
@@ -171,9 +173,3 @@ def _unless_it_may_run(clearance: Clearance) -> types.CallToolResult | None:
 
 def _error(text: str) -> types.CallToolResult:
     return types.CallToolResult(content=[types.TextContent(type="text", text=text)], is_error=True)
-
-
-def _remember(kept: dict[str, Any], key: str, value: Any) -> None:
-    kept[key] = value
-    if len(kept) > REMEMBERED:
-        del kept[next(iter(kept))]

@@ -9,6 +9,7 @@ from pathlib import Path
 from tests import postgres
 from tests.benchmarks import (
     discovery,
+    guarding,
     loading,
     lock_waits,
     long_export,
@@ -19,7 +20,11 @@ from tests.benchmarks import (
 from tests.benchmarks.timing import Row
 from tests.site import ROOT
 
-ON_EITHER_DATABASE = {"locks": lock_waits.measure, "scaling": scaling.measure}
+ON_EITHER_DATABASE = {
+    "locks": lock_waits.measure,
+    "scaling": scaling.measure,
+    "guard": guarding.measure,
+}
 PARTS = (
     *("peer", "sqlite", "postgresql", "loading", "discovery", "export"),
     *(f"{name}-{vendor}" for name in ON_EITHER_DATABASE for vendor in ("sqlite", "postgresql")),
