@@ -7,12 +7,14 @@ from contextlib import AsyncExitStack
 from itertools import islice
 
 import mcp
+from mcp.client.oauth import BearerAuth
 
 from tests.benchmarks import sites, workload
 from tests.benchmarks.timing import Row, Times
 
 FRAGMENTS, ENTRIES = 100, 1_000
 SITUATIONS, ROUNDS = 10, 50
+COMPARED = (("local", "over stdio"), ("remote", "over /mcp"), ("remote", "over REST"))
 PUMP = [sys.executable, "-m", "metis_site.demo.mock_pump"]
 MOVE = {"pump": "P-1", "percent": 50, "mode": "high_load"}
 
@@ -23,16 +25,17 @@ def measure(scratch, postgres=None):
     situations = list(islice(site.situations, SITUATIONS))
     paths = (f'context.{name} = "$.{name}"\n' for name in situations[0] if name != "risk_class")
     rules = scratch / "guard.toml"
-    rules.write_text(f'[tools.set_valve]\nrisk_class = "moderate"\n{"".join(paths)}')
+    unguarded = "[tools.read_valve]\nguarded = false\n"
+    rules.write_text(f'{unguarded}[tools.set_valve]\nrisk_class = "moderate"\n{"".join(paths)}')
     with site.started():
         times = asyncio.run(_by_turns(site, rules, situations))
-    for where, retrieval in (("local", "over stdio"), ("remote", "over HTTP")):
+    for where, retrieval in COMPARED:
         guarded, bare, one = times[where], times["bare"], times[retrieval]
         yield Row(
-            f"What the guard adds to a call, with a {where} Metis",
-            f"{guarded} against {bare}; a retrieval {retrieval} takes {one}",
+            f"What the guard adds to a call, with a {where} Metis, in retrievals {retrieval}",
+            f"{guarded} against {bare}; a retrieval takes {one}",
             (guarded.median - bare.median) / one.median,
-            " retrievals",
+            "",
             most=1.5,
         )
 
@@ -42,11 +45,13 @@ async def _by_turns(site, rules, situations):
     guard = [*site.command, "guard", str(rules), *chosen, "--", *PUMP]
     async with AsyncExitStack() as stack:
 
-        async def caller(command, tool, arguments, **env):
-            server = mcp.StdioServerParameters(
-                command=command[0], args=command[1:], env=site.env | env
-            )
-            client = await stack.enter_async_context(mcp.Client(server))
+        def started(command, **env):
+            program, *words = command
+            server = mcp.StdioServerParameters(command=program, args=words, env=site.env | env)
+            return mcp.Client(server)
+
+        async def caller(client, tool, arguments):
+            await stack.enter_async_context(client)
             await client.list_tools()
 
             async def call(situation):
@@ -54,18 +59,21 @@ async def _by_turns(site, rules, situations):
 
             return call
 
-        async def over_http(situation):
+        async def over_rest(situation):
             site.ask(context=situation)
             return True
 
         move = "set_valve", lambda situation: MOVE | situation
         retrieve = "retrieve_guidance", lambda situation: {"context": situation}
         calls = {
-            "bare": await caller(PUMP, *move),
-            "local": await caller(guard, *move),
-            "remote": await caller(guard, *move, METIS_URL=url, METIS_KEY=site.key),
-            "over stdio": await caller([*site.command, "mcp", *chosen], *retrieve),
-            "over HTTP": over_http,
+            "bare": await caller(started(PUMP), *move),
+            "local": await caller(started(guard), *move),
+            "remote": await caller(started(guard, METIS_URL=url, METIS_KEY=site.key), *move),
+            "over stdio": await caller(started([*site.command, "mcp", *chosen]), *retrieve),
+            "over /mcp": await caller(
+                mcp.Client(f"{url}/mcp", auth=BearerAuth(site.key)), *retrieve
+            ),
+            "over REST": over_rest,
         }
         times = {name: Times() for name in calls}
         for round_ in range(ROUNDS + 1):  # in the first, each guard shows the guidance

@@ -22,6 +22,13 @@ def test_each_demo_narrates_the_loop_and_leaves_one_fragment_in_use(metis, scena
     assert any(constraint["needs_human_check"] for constraint in shown["use_constraints"])
 
 
+def test_the_guarded_pump_moves_only_once_guidance_is_shown_and_while_no_stop_holds(metis):
+    (played,) = metis("demo", "guarded-pump", "--json")["scenarios"]
+    said = {step["step"]: step["text"] for step in played["steps"]}
+    assert [step for step, text in said.items() if "did NOT run" in text] == ["Shown", "Stopped"]
+    assert ("90% open" in said["Unmoved"], "80% open" in said["Released"]) == (True, True)
+
+
 def test_each_demo_run_makes_a_new_active_workspace(metis):
     first, second = (metis("demo", "shift-handover-gap", "--json")["workspace"] for _ in range(2))
     listed = {w["id"]: w["active"] for w in metis("workspace", "list", "--json")}

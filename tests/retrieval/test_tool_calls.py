@@ -154,6 +154,12 @@ def test_a_lead_reads_the_checks_in_the_console_and_their_no_binds_everyone(plan
     assert having_read(plant, can_ask=True).call == "asked"
 
 
+def test_a_leads_no_from_outside_the_console_holds_the_call(plant):
+    plant.in_use(use_constraints=CHECKED)
+    plant.decide(having_read(plant), "does_not_apply")
+    assert having_read(plant, can_ask=True).call == "waiting"
+
+
 def test_a_situation_that_contradicts_the_register_is_refused(plant):
     assets.save_assets(plant.quality, assets=[{"equipment_id": "P-101", "line": "2"}])
     with pytest.raises(InvalidInput):
