@@ -127,7 +127,7 @@ METHODS = {
         "escalated if it went to a person, served if it held guidance, and otherwise withheld."
     ),
     "tool_calls": _(
-        "Calls to the plant's tools that went through a guard, each time that one was made. All "
+        "Each call that went through a guard counts once, and so does each repeat of it. All "
         "but those that a guard refused by itself count as retrievals too."
     ),
     "outcomes": _(

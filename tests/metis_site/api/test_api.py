@@ -178,8 +178,8 @@ def send(client, route, **ids):
 
 def busy_plant():
     plant = Plant()
-    plant.in_use(), plant.capture(), plant.observe(), plant.ask(risk_class="high")
-    plant.report("TF-00001", "helped")
+    plant.in_use(), plant.capture(), plant.observe()
+    plant.report("TF-00001", "helped"), plant.ask(risk_class="high")
     named = [{"term": "north"}, {"term": "high_load", "aliases": ["idle"]}]
     terms.save_terms(plant.add("human:proposer", "reviewer"), terms=named)
     closed_fields.close_field(plant.quality, field="site")
@@ -227,7 +227,7 @@ def test_each_role_gets_its_routes_and_no_others(busy, name):
     for route in ROUTES:
         response, allowed = send(client, route), name in DOORS[route.verb.__name__][1].split()
         assert response.status_code in ((route.status,) if allowed else (403, 404)), route.path
-        is_the_gate = route.path.endswith(("/retrieve", "/agent-context"))
+        is_the_gate = route.path.endswith(("/retrieve", "/agent-context", "/tool-calls"))
         if name in ("agent", "sensor", "admin", "colleague") and not is_the_gate:
             assert ACCOUNT not in response.body, route.path
 

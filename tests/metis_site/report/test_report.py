@@ -44,7 +44,8 @@ def a_week():
         plant.report(pump, "helped", note=WORDS), plant.ask(MIXER, risk_class="low")
         slow = plant.ask(risk_class="high", equipment_id="P-1")
         clock.shift(timedelta(days=1, hours=14, minutes=59))  # 23:59 on the 2nd
-        plant.report(pump, "helped"), plant.brief(), plant.ask(PRESS, risk_class="low")
+        plant.report(pump, "helped", equipment_id="P-2")  # since work on P-1 waits
+        plant.brief(), plant.ask(PRESS, risk_class="low")
         plant.decide(slow, "does_not_apply", WORDS)
         quick = plant.ask(operating_mode="idle")
         clock.shift(timedelta(minutes=2))
@@ -112,7 +113,7 @@ def counted_from_the_chain(plant, first, last, zone):
             )
             (gaps.discard if fits else gaps.add)(place)
         seen.add((kind, subject))
-    effects = ("helped", "harmed", "no_effect", "not_used")
+    effects = ("helped", "harmed", "no_effect", "not_used", "while_held")
     return {
         "captured": count["fragment.confirmed", "first"] + count["fragment.proposed"],
         "promoted": count["fragment.promoted", "first"],
