@@ -24,10 +24,10 @@ SPREAD := --quiet -n auto --maxprocesses 4 --dist worksteal
 quick-sqlite quick-postgresql: quick-%: .venv/dev.installed
 	TEST_DATABASE=$* $(BIN)/pytest $(SPREAD) -m "not slow and ($(CHOSEN_$*))"
 
-slow-sqlite slow-postgresql: slow-%: .venv/dev.installed .agents/installed
+slow-sqlite slow-postgresql: slow-%: .venv/dev.installed .venv/agents/installed
 	TEST_DATABASE=$* $(BIN)/pytest $(SPREAD) -m "slow and ($(CHOSEN_$*))"
 
-test-sqlite test-postgresql: test-%: .venv/dev.installed .agents/installed
+test-sqlite test-postgresql: test-%: .venv/dev.installed .venv/agents/installed
 	TEST_DATABASE=$* $(BIN)/pytest $(SPREAD)
 
 # A year of ordinary days with a faked clock, on each database.
@@ -116,7 +116,7 @@ INSTALL := $(BIN)/uv pip install --quiet --python $(BIN)/python
 	touch $@
 
 # The agent frameworks that the guard is tested with need an older MCP SDK than Metis does.
-.agents/installed: requirements/agents.txt | .venv/dev.installed
-	$(BIN)/uv venv --quiet --clear --python $(BIN)/python .agents
-	$(BIN)/uv pip install --quiet --python .agents -r $<
+.venv/agents/installed: requirements/agents.txt | .venv/dev.installed
+	$(BIN)/uv venv --quiet --clear --python $(BIN)/python .venv/agents
+	$(BIN)/uv pip install --quiet --python .venv/agents -r $<
 	touch $@

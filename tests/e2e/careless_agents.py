@@ -1,6 +1,6 @@
 """Agents that know nothing of Metis, each as its framework's own documentation builds one.
 
-`.agents/bin/python careless_agents.py FRAMEWORK COMMAND...` gives an agent the MCP server that
+Run in `.venv/agents`, `careless_agents.py FRAMEWORK COMMAND...` gives an agent the MCP server that
 the command starts. Its model is scripted from outside: it prints all that it was last told as a
 line of JSON, and reads the arguments of its next call to `set_valve`.
 """

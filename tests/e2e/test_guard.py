@@ -15,7 +15,7 @@ from metis_site.demo import guarded_pump, mock_pump, story
 from tests.site import ROOT, eventually, free_port, listens, running
 
 HERE = Path(__file__).parent
-AGENTS_PYTHON = ROOT / ".agents" / "bin" / "python"
+AGENTS_PYTHON = ROOT / ".venv" / "agents" / "bin" / "python"
 RECIPE = re.search(r"```python\n(.*?)```", (ROOT / "docs" / "agents.md").read_text(), re.S)[1]
 REASON = "The casing is cracked."
 
@@ -66,7 +66,7 @@ async def set_valve(client, percent):
     return (await client.call_tool("set_valve", to(percent))).content[0].text
 
 
-@pytest.mark.skipif(not AGENTS_PYTHON.exists(), reason="`make .agents/installed` has not been run")
+@pytest.mark.skipif(not AGENTS_PYTHON.exists(), reason="`.venv/agents` is not installed")
 @pytest.mark.parametrize("framework", ["openai_agents", "langgraph", "pydantic_ai"])
 def test_a_careless_agent_is_shown_guidance_held_by_a_stop_and_released(works, framework):
     script = [AGENTS_PYTHON, HERE / "careless_agents.py", framework]
