@@ -1,7 +1,7 @@
 """Finds the faults that recur on each machine, from the words of its own work orders.
 
 No part or symptom is known beforehand. A fault is a word whose orders are also alike as a whole,
-as those with "tooth" are and those with "machine" are not.
+as those with "tooth" are.
 """
 
 import re

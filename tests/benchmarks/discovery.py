@@ -8,7 +8,6 @@ import time
 from concurrent.futures import ProcessPoolExecutor
 from multiprocessing import get_context
 
-import django
 import numpy as np
 
 from fragments.discovery import logs
@@ -48,7 +47,7 @@ def _export(site, folder, rows):
     """Five tags at one reading a second, in ten files."""
     say(f"writing an export of {rows:,} rows")
     # A child's peak memory starts at its parent's, so the export is made in another process.
-    with ProcessPoolExecutor(1, get_context("spawn"), django.setup) as pool:
+    with ProcessPoolExecutor(1, get_context("spawn")) as pool:
         pool.submit(_write_export, folder, rows).result()
     status, printed, seconds, usage = _discover(site, folder, ["--action", historian.SLOWED])
     assert status == 0, printed
