@@ -5,6 +5,7 @@ import re
 import time
 from collections import Counter
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from itertools import islice
 from pathlib import Path
@@ -122,6 +123,9 @@ def plan(
     kind.absent = set(kind.optional).difference(*(row.cells for row in rows))
     kind.are_documents, digest = bool(rows[0].file), hashlib.sha256()
     first_rows = [replace(row, cells=dict(row.cells)) for row in rows[:5]]
+    for row in first_rows:
+        with suppress(Refusal):  # which is reported below
+            cells.gather_content(row.cells, columns.found, kind.plain)
     not_ascii = [] if reading.places else list(dict.fromkeys(islice(_not_ascii(rows), 1_000)))
     for count, row in enumerate(rows, start=1):
         try:

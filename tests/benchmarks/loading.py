@@ -63,7 +63,7 @@ def measure(scratch, sizes):
             "documents",
             sizes.documents,
             lambda *given: _documents(*given, sizes.pages),
-            ["procedures"],
+            ["procedures", "--new"],  # the demo has an SOP-17 too
         ),
     ):
         runs = []

@@ -20,6 +20,7 @@ MARKER = re.compile(
     r"|\d{1,3}(?:\.\d{1,3})+|\(?(?:[A-Za-z]|[ivx]+)[.)]"  # 1.2, or a) or iv.
     r"|[-•◦▪·●■\u2013\ufffd☐☑☒✓✗]|\[Picture\])"
 )
+_LABEL = re.compile(r"\(?(?:\d+\.)*(\d{1,3}|[A-Za-z](?=[.)]))[.):]? [^\W\d]{3}")
 _RIGHT_TO_LEFT = re.compile("[\u0590-\u08ff\ufb1d-\ufdff\ufe70-\ufefc]+")
 _ORDER = "text side by side, whose order is not certain"
 _GUTTER = 0.9  # times the size of the text
@@ -54,6 +55,8 @@ class Block:
         ):
             return False
         if MARKER.fullmatch(first["text"]) or markdown.STEP.match(line.text) or "…" in line.text:
+            return False
+        if self.text.endswith(".") and _LABEL.match(line.text):
             return False
         is_full = self.box["x1"] + first["x1"] - first["x0"] + line.size > self.right
         is_full &= len(self.words) > 3  # a short line may only be the longest of a list
@@ -183,12 +186,12 @@ def _side_by_side(band: list[Strip], gutters: list[Gap]) -> Iterator[Block]:
         ]
         left, right = ([text_of(line) for line in side] for side in sides)
         steps = [[int(n) for n in markdown.STEP.findall("\n".join(side))] for side in (left, right)]
-        is_counted = all(steps) and steps[1][0] == steps[0][-1] + 1
+        is_counted = _counts_on(left, right) or (all(steps) and steps[1][0] == steps[0][-1] + 1)
         is_prose = all(median(map(len, side)) > 24 and _wraps(side) for side in (left, right))
         # Rows leave space right across the band, and columns seldom do.
         spaces = sum(span(b)[0] - span(a)[1] > 0.7 * _size(a) for a, b in pairwise(band))
         has_table = any("cells" in word for word in words)
-        are_lists = all(steps) and (is_counted or steps[1][0] != steps[0][0] + 1)
+        are_lists = is_counted or (all(steps) and steps[1][0] != steps[0][0] + 1)
         if are_lists or has_table or (is_prose and spaces < 2 + len(band) / 12):
             blocks = [block for side in sides for block in blocks_of(side)]
             if not is_counted and not (is_prose and min(len(left), len(right)) > 11):
@@ -200,9 +203,22 @@ def _side_by_side(band: list[Strip], gutters: list[Gap]) -> Iterator[Block]:
         [_cell([w for w in strip if start <= w["x0"] < end]) for start, end in pairwise(edges)]
         for strip in band
     ]
-    is_sure = all(row[0] and any(row[1:]) and max(map(len, row)) < 40 for row in rows)
+    # Only figures make it sure. Short phrases side by side may be two lists.
+    is_sure = all(row[0] and max(map(len, row)) < 40 for row in rows) and all(
+        any(re.search(r"\d", cell) and len(cell.split()) < 3 for cell in row[1:])
+        for row in rows[1:]
+    )
     doubts = [] if is_sure else ["a table or columns with no rules, read line by line"]
     yield Block(words, rows=rows, doubts=doubts)
+
+
+def _counts_on(left: list[str], right: list[str]) -> bool:
+    """Whether one count, such as 4.1 to 4.6 or a) to f), runs down one side and then the other."""
+    labels = [
+        [found[1] for line in side if (found := _LABEL.match(line))] for side in (left, right)
+    ]
+    numbers = [int(one) if one.isdigit() else ord(one) for side in labels for one in side]
+    return all(labels) and len(numbers) > 2 and all(b == a + 1 for a, b in pairwise(numbers))
 
 
 def _wraps(lines: list[str]) -> bool:

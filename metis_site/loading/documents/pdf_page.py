@@ -119,7 +119,7 @@ def span(things: list[Thing]) -> tuple[float, float]:
 
 
 def word_of(text: str, parts: list[Thing], size: float = 0, **more: Any) -> Thing:
-    return utils.objects_to_rect(parts) | {"text": text, "size": size, "doubts": [], **more}
+    return {**utils.objects_to_rect(parts), "text": text, "size": size, "doubts": [], **more}
 
 
 def _touch(one: Thing, other: Thing, room: float = 0) -> bool:

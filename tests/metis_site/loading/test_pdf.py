@@ -63,6 +63,13 @@ def test_columns_of_steps_are_read_in_order_however_they_are_drawn(seed, turn):
     assert read(*turned, *lines) == (STEPS, "")
 
 
+@pytest.mark.parametrize("labels", ["4.1 4.2 4.3 4.4", "a) b) c) d)", "1 2 3 4"])
+def test_columns_of_steps_are_read_in_order_however_they_are_numbered(labels):
+    steps = [f"{label} Undo the nut." for label in labels.split()]
+    lines = [(72 + 250 * (at // 2), 500 - 20 * (at % 2), step) for at, step in enumerate(steps)]
+    assert read(*lines) == (steps, "")
+
+
 def test_a_table_with_no_rules_keeps_its_rows_and_an_empty_cell_keeps_its_column():
     rows = [("Bolt", "Dry", "Oiled"), ("M8", "", "19"), ("M10", "49", "37")]
     cells = [(72 + 90 * x, 700 - 16 * y, rows[y][x]) for x in range(3) for y in range(3)]
@@ -110,9 +117,10 @@ def test_a_footer_is_kept_once_though_its_numbers_do_not_start_at_1():
     assert reader.read("a.pdf", drawn(*pages)).content.count("ACME") == 1
 
 
-def test_text_side_by_side_that_could_be_a_table_or_columns_is_flagged():
+@pytest.mark.parametrize("under", ["", "Pump is hot"])
+def test_text_side_by_side_that_could_be_a_table_or_columns_is_flagged(under):
     lines = [(72, 700, "Pump is noisy"), (300, 700, "Vent it and then"), (300, 686, "start again")]
-    assert "a table or columns" in read(*lines)[1]
+    assert "a table or columns" in read(*lines, (72, 686, under))[1]
 
 
 @pytest.mark.parametrize(
