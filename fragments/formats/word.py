@@ -105,7 +105,9 @@ class _Document:
             if link.get(f"{W}type") != "first" or is_on(value(link.getparent(), "titlePg")):
                 part = next(self._parts[one] for one in link.values() if one in self._parts)
                 texts += self._blocks(self._xml(part[1]), has_headings=False)
-        return list(dict.fromkeys(texts))
+        if any(text.isdigit() for text in texts):
+            self._remarks.add("Printed page numbers are left out.")
+        return [text for text in dict.fromkeys(texts) if not text.isdigit()]
 
     def plain_lines(self) -> Iterator[list[str]]:
         def words(paragraph: Any) -> str:

@@ -157,7 +157,8 @@ class _Writer:
                 if step and step - 1 not in self._steps:
                     doubts.append("a step may be missing or out of order")
                 self._steps.add(step)
-            if doubts or lines[0] is blocks[0] or not text == self._before == markdown.PICTURE:
+            is_more_pictures = set(f"{self._before} {text}".split()) == {markdown.PICTURE}
+            if doubts or lines[0] is blocks[0] or not is_more_pictures:
                 yield markdown.flagged(text, doubts, number)
             self._before = text
         if turned := " / ".join(word["text"] for word in page.turned):

@@ -28,7 +28,7 @@ Thing = dict[str, Any]
 _THIN = 2.5  # points. Word draws a rule as a thin filled box
 _PIXELS = 1_600  # along the page's longer side
 _MOST_SHAPES = 3_000  # more make a drawing, and not a table
-_BOLD = re.compile(r"bold|black|heavy|demi|cmbx", re.IGNORECASE)
+_BOLD = re.compile(r"bold|black|heavy|demi|cmbx|sfbx", re.IGNORECASE)
 
 
 @dataclass
