@@ -3,12 +3,14 @@
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from datetime import datetime
+from itertools import islice
 from typing import Any
 
 from django.db.models import Case, Q, QuerySet, TextField, Value, When
 from django.db.models.functions import Replace
 
 from audit.chain import clock
+from audit.doors.arguments import Note
 from audit.doors.verbs import verb
 from audit.people.actors import Actor
 from audit.people.roles import Role
@@ -18,10 +20,14 @@ from fragments.conditions.fields import HIGH_RISK, RISK_CLASSES
 from fragments.conditions.matching import Conditions, Match, Situation, flattened, nested
 from fragments.conditions.vocabulary import normalise
 from fragments.lifecycle import colleagues
-from fragments.lookup import situations
+from fragments.lookup import neighbours, situations
 from fragments.models import Asset, Consent, Fragment, GateKey, MemoryItem
 from fragments.states import Layer
+from fragments.stores.index import query_words
 from fragments.stores.models import Store
+from fragments.stores.passages import Excerpt, Reader
+from fragments.stores.ranking import Ranking
+from fragments.stores.scope import Scope
 from retrieval import gate
 from retrieval.answer import candidates
 from retrieval.escalation import safeguards
@@ -43,6 +49,7 @@ class MachineGuidance:
     is_stopped: bool
     is_high_risk: bool  # unless the moment is known to be outside a floor
     high_risk_when: list[dict[str, Any]]  # the conditions of each floor that could hold here
+    situation: Situation
 
 
 def guidance_at(machine: Asset) -> MachineGuidance:
@@ -71,6 +78,7 @@ def guidance_at(machine: Asset) -> MachineGuidance:
     return MachineGuidance(
         guidance=guidance,
         procedures=_procedures(workspace_id, here, known, guidance),
+        situation=here,
         is_stopped=is_stopped,
         is_high_risk=safeguards.assess_risk(_ORDINARY[0], guards.floors, here, now).used
         in HIGH_RISK,
@@ -152,6 +160,8 @@ def _procedures(
 
 # A machine's page: what the gate lets by, in the words that contributors let colleagues read.
 
+MOST_PARTS = 5
+
 
 @dataclass(frozen=True)
 class Readable:
@@ -165,11 +175,17 @@ class MachinePage:
     found: MachineGuidance
     readable: list[Readable]
     unreadable: list[Fragment]  # in use here, but their words are for agents only
+    matching: list[Excerpt]  # the parts of procedures that best fit the reader's question
 
 
 @verb
-def read_machine(actor: Actor, /, *, equipment_id: validation.Value) -> MachinePage:
-    """A machine's procedures and guidance, the same for every worker. Nothing is recorded."""
+def read_machine(
+    actor: Actor, /, *, equipment_id: validation.Value, question: Note | None = None
+) -> MachinePage:
+    """A machine's procedures and guidance, the same for every worker. Nothing is recorded.
+
+    A question orders the guidance, and never adds to it or leaves any out.
+    """
     actor.require(Role.WORKER)
     machine = Asset.objects.filter(workspace=actor.workspace, key=normalise(equipment_id)).first()
     if machine is None:
@@ -188,7 +204,29 @@ def read_machine(actor: Actor, /, *, equipment_id: validation.Value) -> MachineP
             readable.append(Readable(fragment, fragment.current.account, credit))
         else:
             unreadable.append(fragment)
-    return MachinePage(found, readable, unreadable)
+    if not question:
+        return MachinePage(found, readable, unreadable, [])
+    matching = _matching(Scope.of(machine.workspace_id, found.situation), found, question)
+    return MachinePage(found, _likest_first(readable, question), unreadable, matching)
+
+
+def _likest_first(readable: list[Readable], question: str) -> list[Readable]:
+    """Controlled instructions stay ahead of advice."""
+    alike = neighbours.comparing([question], [one.words for one in readable])
+    places = [
+        (one.fragment.current.layer != Layer.CONTROLLED, -alike(0, place), place)
+        for place, one in enumerate(readable)
+    ]
+    return [readable[place] for *_, place in sorted(places)]
+
+
+def _matching(scope: Scope, found: MachineGuidance, question: str) -> list[Excerpt]:
+    """From the procedures that the page lists, and those that are for the whole plant."""
+    listed = {item.pk for item in found.procedures}
+    keys = Ranking(scope, Store.PROCEDURAL, question).matches(0) if query_words(question) else []
+    parts = (passage.excerpt for passage in Reader(scope).at(keys) if passage)
+    fitting = (part for part in parts if part.item_id in listed or not part.context)
+    return list(islice(fitting, MOST_PARTS))
 
 
 # Finding a machine in the register by what a person remembers of it.

@@ -59,6 +59,26 @@ def home(settings, tmp_path):
     return settings.METIS_HOME
 
 
+@pytest.fixture(scope="session")
+def model_folder():
+    """The default sentence model, which the Hub's client downloads once and keeps."""
+    from huggingface_hub import snapshot_download
+
+    from fragments.stores.embeddings import DEFAULT
+
+    try:
+        return snapshot_download(DEFAULT, allow_patterns=["*/model_quantized.onnx", "tokenizer.*"])
+    except Exception:
+        pytest.skip("the Hugging Face Hub cannot be reached")
+
+
+@pytest.fixture
+def sentence_model(home, model_folder):
+    from fragments.stores import embeddings
+
+    return embeddings.install(model_folder)
+
+
 @pytest.fixture(autouse=True)
 def no_courier(monkeypatch):
     """In this process, tests empty the outbox themselves. tests/faults runs the real thread."""

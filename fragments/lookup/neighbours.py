@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
@@ -16,6 +16,7 @@ from fragments.conditions.sentences import either
 from fragments.conditions.vocabulary import Vocabulary, as_list, normalise
 from fragments.models import Asset, Fragment, GateKey
 from fragments.states import Layer
+from fragments.stores import embeddings
 from fragments.terms import vocabulary_of
 
 # Finds the fragments that could apply in the same situation as some conditions.
@@ -198,17 +199,31 @@ def group_alike(fragments: Sequence[tuple[str, str, Location]]) -> list[list[int
     A fragment joins the group whose first member it most resembles, among those about the same
     kind of machine. Comparing only with the first keeps a group from drifting off its subject.
     """
+    accounts = [account for _, account, _ in fragments]
+    alike = comparing(accounts, accounts)
     groups: list[list[int]] = []
-    firsts: dict[object, list[tuple[frozenset[str], list[int]]]] = defaultdict(list)
-    for position, (workspace_id, account, where) in enumerate(fragments):
-        words, rivals = stems(account), firsts[workspace_id, _subject(where)]
-        scored = ((likeness(words, theirs), group) for theirs, group in rivals)
+    by_subject: dict[object, list[list[int]]] = defaultdict(list)
+    for position, (workspace_id, _, where) in enumerate(fragments):
+        rivals = by_subject[workspace_id, _subject(where)]
+        scored = ((alike(position, group[0]), group) for group in rivals)
         score, group = max(scored, key=lambda pair: pair[0], default=(0, []))
         if score < LEAST_LIKENESS:
             groups.append(group := [])
-            rivals.append((words, group))
+            rivals.append(group)
         group.append(position)
     return groups
+
+
+def comparing(texts: Sequence[str], others: Sequence[str]) -> Callable[[int, int], float]:
+    """Gives the likeness of two by their positions: in words or in meaning, whichever is more."""
+    own, theirs = [*map(stems, texts)], [*map(stems, others)]
+    meanings = embeddings.compare(texts, others)
+
+    def alike(one: int, other: int) -> float:
+        meaning = 0 if meanings is None else meanings.item(one, other) / embeddings.ALIKE
+        return max(likeness(own[one], theirs[other]), meaning * LEAST_LIKENESS)
+
+    return alike
 
 
 def _subject(where: Location) -> frozenset[str]:

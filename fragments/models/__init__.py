@@ -25,7 +25,15 @@ from fragments.models.fragment import (
 )
 from fragments.models.vocabulary import Asset, ClosedField, Term, VocabularyEdition
 from fragments.quorum.models import ChangeApproval, WaitingChange
-from fragments.stores.models import Case, Fact, IndexedSection, MemoryItem, Procedure, ProcedureLink
+from fragments.stores.models import (
+    Case,
+    Fact,
+    IndexedSection,
+    MemoryItem,
+    Procedure,
+    ProcedureLink,
+    SectionVector,
+)
 
 __all__ = [
     "Addressee",
@@ -61,6 +69,7 @@ __all__ = [
     "ProcedureLink",
     "Question",
     "Revision",
+    "SectionVector",
     "SharedDraft",
     "StateCount",
     "Term",

@@ -9,6 +9,7 @@ import logging
 import os
 import shutil
 import tempfile
+import time
 from collections.abc import Sequence
 from functools import lru_cache
 from hashlib import sha256
@@ -38,6 +39,7 @@ _LIBRARIES = ("huggingface_hub", "onnxruntime", "tokenizers")
 _NETWORKS = ("onnx/model_quantized.onnx", "onnx/model_quint8_avx2.onnx", "onnx/model.onnx")
 _TOKENIZER, _POOLING = "tokenizer.json", "1_Pooling/config.json"
 _MOST_TOKENS = 256
+_RECALLED = 2_000
 _UNRELATED = (
     "Grease the bearing every month.",
     "The invoice was sent to the wrong address.",
@@ -52,9 +54,8 @@ _loading = Lock()
 class Installed(Result):
     name: str
     digest: str  # of its files. A stored vector carries it, since two models' do not compare
-    baseline: float = (
-        0  # the cosine of unrelated texts, which is near 0 for some and 0.7 for others
-    )
+    baseline: float = 0  # the cosine of unrelated texts: near 0 for some models, 0.7 for others
+    at: float = 0  # when, so that a server tries again if a damaged model is installed afresh
 
 
 class Model:
@@ -77,6 +78,8 @@ class Model:
             json.loads((folder / _POOLING).read_bytes()) if (folder / _POOLING).exists() else {}
         )
         self._tokens_pooled = 1 if pooling.get("pooling_mode_cls_token") else _MOST_TOKENS
+        self.size = len(self.embed("pump " * _MOST_TOKENS))  # so one that reads less never loads
+        self.recall = lru_cache(maxsize=_RECALLED)(self.embed)  # for texts with no stored vector
 
     def embed(self, text: str) -> Vectors:
         """One text at a time, since with 8-bit weights its vector would depend on its batch."""
@@ -100,7 +103,18 @@ def embed(texts: Sequence[str]) -> "Vectors | None":
         return None
     import numpy as np
 
-    return np.array([model.embed(text) for text in texts])
+    return np.array([model.recall(text) for text in texts])
+
+
+def compare(texts: Sequence[str], others: Sequence[str]) -> "Vectors | None":
+    """The likeness of each text to each other one, or None if there is no model that works."""
+    if not (texts and others and (model := loaded())):
+        return None
+    import numpy as np
+
+    rows, columns = (np.array([*map(model.recall, some)]) for some in (texts, others))
+    table: Vectors = likeness(rows @ columns.T, model.about)
+    return table
 
 
 def installed() -> Installed | None:
@@ -144,7 +158,6 @@ def install(source: str = DEFAULT) -> Installed:
     for earlier in _home().glob("*/"):
         if earlier.name != about.digest:
             shutil.rmtree(earlier, ignore_errors=True)
-    _load.cache_clear()
     return about
 
 
@@ -190,7 +203,7 @@ def _tried(folder: Path, name: str) -> Installed:
         ) from error
     if not (baseline := sum(cosines) / len(cosines)) < 0.95:
         raise InvalidInput(f"{name} does not tell unrelated sentences apart; choose another.")
-    return Installed(name=name, digest=digest, baseline=baseline)
+    return Installed(name=name, digest=digest, baseline=baseline, at=time.time())
 
 
 def _first_line(error: Exception) -> str:

@@ -33,6 +33,9 @@ class Engine(Protocol):
     ) -> dict[int, float]:
         """How well each of these sections matches the words of `shares`, if it does at all."""
 
+    def held(self, store: Store, words: Sequence[str], key: int) -> list[str]:
+        """Those of the words that one section holds."""
+
 
 def engine() -> Engine:
     return Fts5() if connection.vendor == "sqlite" else TextSearch()
@@ -79,6 +82,15 @@ class Fts5:
                 [self._query(list(shares), "OR"), min(keys), max(keys), json.dumps(keys)],
             )
         )
+
+    def held(self, store: Store, words: Sequence[str], key: int) -> list[str]:
+        table = self._table(store)
+        found = _rows(
+            f"SELECT value FROM json_each(%s) WHERE EXISTS (SELECT 1 FROM {table} "
+            f"WHERE {table} MATCH json_quote(value) AND {table}.rowid = %s)",
+            [json.dumps(list(words)), key],
+        )
+        return [word for (word,) in found]
 
     def awaits_purge(self, store: Store) -> bool:
         """Triggers count each store's deleted sections, and a purge notes how many it covered."""
@@ -182,6 +194,14 @@ class TextSearch:
         )
         usual = sum(length for *_, length in found) / max(len(found), 1)
         return {key: rank / (0.75 + 0.25 * size / usual) for key, rank, size in found if rank > 0}
+
+    def held(self, store: Store, words: Sequence[str], key: int) -> list[str]:
+        found = _rows(
+            f"SELECT word FROM {_SECTIONS}, unnest(%s::text[]) AS word "
+            "WHERE id = %s AND vector @@ to_tsquery('metis_words', word)",
+            [list(words), key],
+        )
+        return [word for (word,) in found]
 
 
 def _in_scope(scope: Scope, store: Store) -> tuple[str, list[Any]]:

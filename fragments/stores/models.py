@@ -132,6 +132,25 @@ class IndexedSection(IdentityKeys):
         return f"A section of item {self.item_id}"
 
 
+class SectionVector(models.Model):
+    """What a section means to one model. It is written only under its workspace's lock."""
+
+    section = models.ForeignKey(IndexedSection, models.CASCADE, db_index=False, related_name="+")
+    workspace = models.ForeignKey(Workspace, models.PROTECT, db_index=False, related_name="+")
+    store = models.CharField(max_length=16)
+    model = models.CharField(max_length=16)  # the digest of its files
+    vector = models.BinaryField()
+
+    class Meta:
+        indexes = [models.Index(fields=["workspace", "store", "model", "id"], name="vectors_added")]
+        constraints = [
+            models.UniqueConstraint(fields=["section", "model"], name="one_vector_a_model")
+        ]
+
+    def __str__(self) -> str:
+        return f"A vector of section {self.section_id}"
+
+
 class ProcedureLink(Governed):
     recorded_fields = {1: "workspace fragment procedure"}
 

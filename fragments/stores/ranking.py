@@ -2,16 +2,18 @@
 
 Up to `POOL` sections in scope are all scored. Of more, a pool is scored: those with the rare words,
 the newest with the most of the common words, and those whose scope is nearest the situation.
+With a sentence model, those that are closest in meaning are scored too, whatever their words.
 """
 
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from math import log
 
 from django.db.models import Count, F, Max, QuerySet
 from django.db.models.expressions import CombinedExpression
 
-from fragments.stores import fulltext, index
+from fragments.stores import fulltext, index, vectors
 from fragments.stores.models import IndexedSection, Store
 from fragments.stores.scope import Scope
 
@@ -23,6 +25,11 @@ _MOST_TOGETHER = 6  # common words that one search asks for at once
 _SITUATION = 0.2  # the best match for the situation's words
 _SCOPE = 0.2  # a scope that names every identity field, as the situation does
 _SIBLING = 0.1  # being in the same item as the best match, as its warnings may be
+
+_CLOSEST = 50  # sections that may match by meaning alone
+_RELATED = 0.1  # the least likeness at which one does
+# How much words count beside meaning, where the best match has none of the task's words, and all.
+_WORDS_AT_LEAST, _WORDS_AT_MOST = 0.1, 0.8
 
 
 @dataclass(frozen=True)
@@ -42,7 +49,7 @@ class Ranking:
         return self._in_order(self._pool) + [key for key in rest if key not in self._pool]
 
     def matches(self, wanted: int) -> list[int]:
-        """Only those with a word of the task. The order does not depend on `wanted`."""
+        """Only those that match in words or meaning. The order does not depend on `wanted`."""
         if not self._task_words:
             return list(self._nearest(wanted))
         ranked = self._in_order({key: self._pool[key] for key in self._by_task})
@@ -91,11 +98,41 @@ class Ranking:
             found |= self._newest(common[:together], _SHORTLIST, every=True)
             if len(found) >= _SHORTLIST:
                 break
-        return found | self._newest(rare, POOL) | self._nearest(_SHORTLIST)
+        return found | self._newest(rare, POOL) | self._nearest(_SHORTLIST) | self._closest
 
     @cached_property
     def _by_task(self) -> dict[int, float]:
-        return self._scored(self._task_words)
+        """Words and meaning together. A section that awaits its vector goes by words alone."""
+        by_words = self._scored(self._task_words)
+        if not self._likenesses:
+            return by_words
+        found = {
+            key: by_words.get(key, 0) for key in self._pool.keys() & {*by_words, *self._closest}
+        }
+        likenesses = self._likenesses.of(found)
+        best = max([_RELATED, *likenesses.values()])
+        weight = _WORDS_AT_LEAST + (_WORDS_AT_MOST - _WORDS_AT_LEAST) * self._cover(by_words) ** 2
+        for key, likeness in likenesses.items():
+            found[key] = weight * found[key] + (1 - weight) * max(likeness, 0) / best
+        return found
+
+    def _cover(self, by_words: dict[int, float]) -> float:
+        """The share of the task's words that the best match holds. A rare word counts for more."""
+        if not by_words:
+            return 0
+        unheard_of = 0.5 / (self.total + 1)
+        worth = {word: log(1 + 1 / self._shares.get(word, unheard_of)) for word in self._task_words}
+        best = max(by_words, key=by_words.__getitem__)
+        held = fulltext.engine().held(self.store, self._task_words, best)
+        return sum(worth[word] for word in held) / sum(worth.values())
+
+    @cached_property
+    def _closest(self) -> dict[int, int]:
+        return self._likenesses.closest(_CLOSEST, _RELATED) if self._likenesses else {}
+
+    @cached_property
+    def _likenesses(self) -> vectors.Likenesses | None:
+        return vectors.likenesses(self.scope, self.store, self.task) if self._task_words else None
 
     def _scored(self, some: Sequence[str]) -> dict[int, float]:
         """As shares of the best score, since each database has a scale of its own."""

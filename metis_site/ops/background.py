@@ -83,6 +83,7 @@ def sweep() -> None:
     sweep_once(with_slow_work=False)
     _start_posting()
     DRAFTING.start()
+    EMBEDDING.start()
     VERIFYING.start()
 
 
@@ -114,6 +115,19 @@ def _draft() -> None:
             suggestions.suggest_waiting()
 
 
+def _embed() -> None:
+    """In a child, since the model's library may abort a process that exits while it runs."""
+    from fragments.stores import vectors
+    from metis_site import setup
+    from metis_site.ops.capped_child import Child
+
+    if vectors.has_work():
+        with Child() as child:
+            child.call(setup)
+            # By reporting its progress, the child finds out when this process has gone.
+            child.call(vectors.make_waiting, progress=lambda *_: None)
+
+
 def _verify() -> None:
     """In a child, since a long chain would take this process's interpreter for minutes."""
     from metis_site import setup
@@ -130,6 +144,7 @@ DELIVERY = Job("delivery", deliver, task="metis.deliver")
 WEBHOOKS = Job("webhooks", _post_webhooks)
 SERVICES = Job("services", _push_notices)
 DRAFTING = Job("drafting", _draft)
+EMBEDDING = Job("embedding", _embed)
 VERIFYING = Job("verifying", _verify)
 SWEEP = Job("sweep", sweep)
 

@@ -19,7 +19,7 @@ from fragments.discovery import addressing
 from fragments.interviewing import retention
 from fragments.lifecycle import whispers
 from fragments.lookup import unrecognised_queue
-from fragments.stores import index
+from fragments.stores import index, vectors
 from metis_site.insight import counting
 from metis_site.loading import uploads
 from metis_site.notifications import mail, outbox, pushing, webhooks
@@ -75,7 +75,7 @@ class Swept(Result):
 def sweep_once(*, with_slow_work: bool = True) -> Swept:
     """A step that fails is noted, and every other step still runs.
 
-    A server leaves the slow work, of verifying and of calling receivers, to background jobs.
+    A server leaves the slow work, of verifying, calling receivers and embedding, to other jobs.
     """
     workspaces = list(Workspace.objects.all())
     errors: list[str] = []
@@ -97,6 +97,8 @@ def sweep_once(*, with_slow_work: bool = True) -> Swept:
             sent += pushing.push_due()
         with _noting_errors("Webhooks", errors):
             sent += webhooks.post_due()
+        with _noting_errors("Search by meaning", errors):
+            vectors.make_waiting()
     return Swept(workspaces=len(workspaces), notices_sent=sent, errors=errors, warnings=warnings)
 
 

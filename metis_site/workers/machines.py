@@ -12,6 +12,7 @@ from audit.people.roles import Role
 from fragments.conditions.fields import VALUE_LIMIT
 from fragments.conditions.vocabulary import normalise
 from fragments.models import Asset, MemoryItem
+from fragments.stores.index import split_sections
 from fragments.stores.models import Store
 from metis_site.workers.pages import paged, show, worker_page
 from retrieval.machine_pages import read_machine, search_machines
@@ -46,10 +47,13 @@ def machines(request: HttpRequest) -> HttpResponse:
 @worker_page
 def machine(request: HttpRequest, pk: int) -> HttpResponse:
     row = get_object_or_404(Asset, pk=pk, workspace__in=scope.workspace_ids(request, Role.WORKER))
-    read = read_machine(scope.actor_in(request, row.workspace), equipment_id=row.equipment_id)
+    actor = scope.actor_in(request, row.workspace)
+    typed = request.GET.get("q", "")[:VALUE_LIMIT].strip()
+    read = read_machine(actor, equipment_id=row.equipment_id, question=typed or None)
     listed = [(one.fragment, one) for one in read.readable]
     page = paged(request, [*listed, *((fragment, None) for fragment in read.unreadable)])
-    return show(request, "machine", row.equipment_id, machine=row, found=read.found, page=page)
+    shown = {"found": read.found, "matching": read.matching, "typed": typed, "page": page}
+    return show(request, "machine", row.equipment_id, machine=row, **shown)
 
 
 @worker_page
@@ -58,7 +62,7 @@ def procedure(request: HttpRequest, pk: int) -> HttpResponse:
     row = get_object_or_404(MemoryItem, pk=pk, store=Store.PROCEDURAL, workspace__in=mine)
     if integrity.altered([row]):
         raise Http404
-    return show(request, "procedure", row.source, procedure=row)
+    return show(request, "procedure", row.source, procedure=row, parts=split_sections(row.content))
 
 
 urlpatterns = [

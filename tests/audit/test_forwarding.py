@@ -41,6 +41,7 @@ NOT_GOVERNED = {
     "VocabularyEdition": "derived from terms",
     "CaseReceipt": "digests that tell a repeated record from a new one",
     "IndexedSection": "derived from procedures, facts and cases",
+    "SectionVector": "derived from procedures, facts and cases",
     "ConsentWording": "its key is the digest of its text, which each consent has on the chain",
     "AssetWord": "derived from assets",
     "ConditionValue": "derived from fragments",

@@ -1,5 +1,7 @@
 """Times a task context over 1,000 procedures and 50,000 cases, against a tenth of that.
 
+It then times the same with the default sentence model, which it downloads.
+
 `make bench` runs it. By itself: python -m tests.benchmarks.task_context [sqlite] [postgresql]
 """
 
@@ -81,6 +83,34 @@ def stock(procedures, cases):
     return keys.create_key(plant.operator, uri=plant.agent.uri).key
 
 
+def stock_vectors(real=500):
+    """Runs inside the site. Embedding every section would take minutes and change no timing, so
+    the model makes some vectors in each store, and each of the rest is a blend of two of those."""
+    import numpy as np
+    from django.db import connection
+
+    from fragments.models import IndexedSection, SectionVector
+    from fragments.stores import embeddings, vectors
+
+    embeddings.install()
+    model, chance = embeddings.loaded(), random.Random(1)
+    for store in ("procedural", "episodic"):
+        keys = list(IndexedSection.objects.filter(store=store).values_list("id", flat=True))
+        vectors._make(model, workload.WORKSPACE, keys[:real])
+        made = [
+            np.frombuffer(one.vector, np.int8) for one in SectionVector.objects.filter(store=store)
+        ]
+        alike = {"workspace_id": workload.WORKSPACE, "store": store, "model": model.about.digest}
+        blends = ((chance.choice(made) / 2 + chance.choice(made) / 2).round() for _ in keys[real:])
+        SectionVector.objects.bulk_create(
+            SectionVector(section_id=key, vector=bytes(blend.astype(np.int8)), **alike)
+            for key, blend in zip(keys[real:], blends, strict=True)
+        )
+    if connection.vendor == "postgresql":
+        connection.cursor().execute("VACUUM ANALYZE")
+    return vectors.status().waiting
+
+
 def measure(scratch, server=None, procedures=1_000, cases=50_000, rounds=30):
     situations = {
         "a machine": machine,
@@ -111,6 +141,16 @@ def measure(scratch, server=None, procedures=1_000, cases=50_000, rounds=30):
             ask(sites[0], situations["no equipment"], numbers)
         size = (sites[0].bytes_stored() - before) / calls
         yield Row("Stored for each task context", f"over {calls}", size / 1_000, " KB", most=4)
+        with_model = _site(scratch / "with-a-model", server, procedures, cases)
+        assert with_model.inside("task_context.stock_vectors") == 0
+        servers.enter_context(with_model.started())
+        for name, situation in situations.items():
+            both = (with_model, sites[0])
+            calls = [partial(ask, site, situation, cycle(range(MACHINES))) for site in both]
+            said = f"Task context naming {name}, with a sentence model against without"
+            yield ratio(said, *interleaved(calls, rounds, 2), most=2)
+        without = f"{sites[0].megabytes():.0f} MB without"
+        yield Row("Memory with a sentence model", without, with_model.megabytes(), " MB", most=500)
 
 
 def _site(scratch, server, procedures, cases):

@@ -37,6 +37,7 @@ RUN_ELSEWHERE = {
     "subject map",
     "subject unmap",
 }
+RUN_ELSEWHERE |= {"embeddings install"}  # it downloads a model
 
 # How to make each command succeed on the scene below. One that needs no argument needs no row,
 # unless an option makes it print something else.

@@ -7,6 +7,7 @@ from audit.doors import commands
 from audit.people.workspaces import find_agents_workspace, find_workspace
 from audit.refusals import NotFound
 from metis_site.mcp import transports
+from metis_site.ops import background
 
 
 class Command(commands.Command):
@@ -22,5 +23,6 @@ class Command(commands.Command):
         # With none yet, start anyway: a tool's refusal reaches the user, an exit may not.
         with suppress(NotFound):
             default = default or find_agents_workspace().pk
+        background.EMBEDDING.start()  # there may be no server here to sweep
         with suppress(KeyboardInterrupt):
             transports.serve_stdio(default)
