@@ -89,7 +89,8 @@ class Model:
         given = {"input_ids": ids, "attention_mask": np.ones_like(ids), "token_type_ids": 0 * ids}
         asked = {one.name: given[one.name] for one in self._network.get_inputs()}
         vector: Vectors = self._network.run(None, asked)[0][0, : self._tokens_pooled].mean(axis=0)
-        return vector / np.linalg.norm(vector)
+        vector /= np.linalg.norm(vector)
+        return vector
 
 
 def likeness(cosine: Any, model: Installed) -> Any:

@@ -210,7 +210,18 @@ def test_a_question_on_a_machines_page(plant, stocked, as_):
         page = client.get(url, {"q": typed})
         assert "No part of a procedure matches" in page.text
         assert "<b>" not in page.text
-    assert client.get(url, {"q": "a\x00b"}).status_code == 400
+    assert client.get(url, {"q": "a\x00b"}).status_code == 422
+
+
+def test_a_link_into_a_procedure_carries_the_warning_that_it_jumps_past(plant, as_):
+    assets.save_assets(plant.quality, assets=[{"equipment_id": "P-101"}])
+    steps = "".join(f"{n}. Undo the next bolt and put it in the tray.\n" for n in range(1, 90))
+    item = save(plant, "procedural", "SOP-9", f"DANGER: Lock out.\n\n{steps}90. Lift the impeller.")
+    client = as_(plant.colleague)
+    page = client.get(f"/my/machines/{Asset.objects.get().pk}/", {"q": "impeller"}).text
+    assert f"/my/procedures/{item.pk}/#part-2" in page
+    assert "DANGER: Lock out." in page
+    assert 'id="part-2"' in client.get(f"/my/procedures/{item.pk}/").text
 
 
 @pytest.mark.mainly_on_postgresql
