@@ -183,6 +183,10 @@ EXPORTED = {
             times="%Y-%m-%dT%H:%M:%S%:z",
         )
     ],
+    "a spreadsheet's day numbers": lambda: [
+        as_file(READINGS.with_columns(TIME.dt.epoch("s") / 86_400 + 25_569)),
+        as_file(EXPORT.filter(TAG == "Speed SP")),
+    ],
     "status text": lambda: [spoilt("[-11059] No Good Data For Calculation")],
     "quality in words": lambda: [spoilt("999", Quality=("Bad", pl.lit("Good")))],
     "OPC's quality": lambda: [spoilt("999", Quality=(0, 192))],

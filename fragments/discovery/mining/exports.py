@@ -6,7 +6,7 @@ A wide table has a row for each moment or job. A long one has a row for each tag
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import date
 from itertools import chain
 from math import isnan, nan
@@ -88,6 +88,8 @@ def gather(
         first = first.slice(1) if has_units else first
         pair = long_columns(header, long)
         clock = pair[2:] if pair and long else _time_columns(named, first)
+        if clock and any(map(_SPREADSHEET_DAY.fullmatch, first[:100, clock[0].place])):
+            clock[0] = replace(clock[0], unit=clock[0].unit or _SINCE_1900)
         if pair and not long:
             # "Name" may head a column of people, unless the action is one of the names.
             names = first[:, pair[0].place].str.to_lowercase()
@@ -182,6 +184,7 @@ def _is_good(quality: pl.Series) -> pl.Series:
 
 _HOUR, _SECONDS = "hour", "seconds"
 _PAST_THE_HOUR = r":\d\d(?::\d\d(?:[.,]\d+)?)?"
+_SPREADSHEET_DAY, _SINCE_1900 = re.compile(r"[345]\d{4}[.,]\d{5,}"), "days since 1900"
 _SECONDS_IN = {"ms": 0.001, "min": 60, "h": 3_600, "d": 86_400}
 
 
@@ -216,7 +219,9 @@ def _stamps(batch: pl.DataFrame, clock: list[Heading]) -> pl.DataFrame:
         usual = batch.select(number.median()).item() or 0
         # Time since 1970 may be counted in milliseconds, microseconds or nanoseconds.
         scale = next((1_000.0**-n for n in (3, 2, 1) if usual > 1e8 * 1_000**n), 1)
-        number *= _SECONDS_IN.get(clock[0].unit, scale)
+        if clock[0].unit == _SINCE_1900:
+            number, scale = number - 25_569, 86_400
+        number = (number * _SECONDS_IN.get(clock[0].unit, scale)).round(3)
     return batch.select(hour.cast(pl.Categorical).alias(_HOUR), number.alias(_SECONDS))
 
 
