@@ -65,7 +65,7 @@ def test_every_door_gives_the_same_decision(site, url):
     assert [(r["verdict"], bool(r["guidance"]), r["missing_context"]) for r in doors[0]] == [
         ("wait", True, []),
         ("wait", False, []),
-        ("go", False, ["operating_mode"]),
+        ("wait", False, ["operating_mode"]),
         ("go", False, []),
     ]
     assert [bool(r["escalation_task_id"]) for r in doors[0]] == [False, True, False, False]
