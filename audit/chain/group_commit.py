@@ -19,7 +19,7 @@ from audit.chain.models import Entry
 from audit.chain.read_sets import ReadSet
 from audit.chain.recording import event_recorded, hold_chain
 from audit.chain.writer import PlainEvent
-from audit.db import prepared
+from audit.db import prepared, sending
 from audit.db.upkeep import waiting_room
 from audit.events import Action
 from audit.refusals import Refusal
@@ -69,8 +69,8 @@ class _Waiter:
     def work_again(self, now: datetime) -> None:
         self.event = None
         # A refusal is not the whole group's. Its own thread will meet it again.
-        with prepared.reusing_reads(self.read_set.reads), suppress(Refusal):
-            if draft := self.redraft(now):
+        with sending.reusing_reads(self.read_set.reads), suppress(Refusal):
+            if read_sets.sender_has_joined(self.read_set) and (draft := self.redraft(now)):
                 self.draft = draft
                 self.write_out()
 
@@ -110,7 +110,7 @@ class _Group:
             _commit(leader, self._take_all)
         except BaseException as error:
             # If the lock could not be had, those who wait for it would only time out in turn.
-            for waiter in self._taken or self._take_all():
+            for waiter in self._take_all():
                 waiter.entry, waiter.error = None, error
         finally:
             with self._changed:
@@ -121,7 +121,7 @@ class _Group:
 
     def _take_all(self) -> list[_Waiter]:
         with self._changed:
-            self._taken, self._waiting = self._waiting, []
+            self._taken, self._waiting = self._taken + self._waiting, []
             return self._taken
 
 
@@ -129,19 +129,22 @@ _groups: dict[str, _Group] = defaultdict(_Group)
 
 
 def _commit(leader: _Waiter, take_all: Callable[[], list[_Waiter]]) -> None:
-    with hold_chain(leader.read_set.workspace_id, actor=None) as record:
-        waiters = take_all()
+    """On PostgreSQL this takes two round trips: one to lock and confirm, and one to write."""
+    reads = [one.read_set.reads for one in take_all()]
+    with hold_chain(leader.read_set.workspace_id, actor=None, repeating=reads) as record:
+        waiters = take_all()  # with any who came during the wait, at a round trip more
         held = read_sets.confirm(record, [one.read_set for one in waiters], own=leader.read_set)
         for waiter, holds in zip(waiters, held, strict=True):
             if not holds:
                 waiter.work_again(record.now)
         if not (ready := {one: one.event for one in waiters if one.event}):
             return
-        with prepared.pipeline():
+        with sending.pipeline():
             entries = record.writer.append_plain([*ready.values()], record.now)
             recorded = list(zip(ready, entries, strict=True))
             rows = [row for waiter, entry in recorded for row in waiter.draft.index_rows(entry)]
             prepared.insert(rows)
-        for waiter, entry in recorded:
-            waiter.entry, record.began = entry, waiter.read_set.began
-            event_recorded.send(waiter.action, record=record, entry=entry)
+            for waiter, entry in recorded:
+                waiter.entry, record.began = entry, waiter.read_set.began
+                event_recorded.send(waiter.action, record=record, entry=entry)
+            sending.commit_with_the_pipeline()

@@ -1,7 +1,7 @@
 """The transaction in which a verb changes things and says so on the chain."""
 
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
 from functools import partial
@@ -15,7 +15,7 @@ from audit.chain import clock, ledger, triggers
 from audit.chain.digests import Digestible
 from audit.chain.models import Chain, Change, Entry, SuspectRow, key_of
 from audit.chain.writer import PROFILES, ChainError, ChainWriter, PlainEvent
-from audit.db import prepared
+from audit.db import prepared, sending
 from audit.db.upkeep import database_unavailable, outwait_other_writers, writers_queue
 from audit.doors.language import in_english
 from audit.events import Action
@@ -44,11 +44,11 @@ class ActorLike(Protocol):
 class Recording:
     """Holds one workspace's chain. Rows saved meanwhile are digested into the next event."""
 
-    def __init__(self, workspace_id: str, actor: ActorLike | None, began: float) -> None:
+    def __init__(self, writer: ChainWriter, actor: ActorLike | None, began: float) -> None:
         self.began = began  # by `time.perf_counter`, before any wait for the lock
-        self.workspace_id = workspace_id
+        self.workspace_id = writer.workspace_id
         self.actor = actor
-        self.writer = ChainWriter(workspace_id)
+        self.writer = writer
         self.now = clock.time_of(self.writer.chain, self.writer.clock_read)
         self.changes: dict[tuple[str, str], Change] = {}
         self.altered_outside: set[tuple[str, str]] = set()
@@ -135,16 +135,23 @@ def recording(
 
 @contextmanager
 def hold_chain(
-    workspace_id: str, actor: ActorLike | None, *, founding: bool = False, urgent: bool = False
+    workspace_id: str,
+    actor: ActorLike | None,
+    *,
+    founding: bool = False,
+    urgent: bool = False,
+    repeating: Sequence[sending.NotedReads] = (),
 ) -> Iterator[Recording]:
+    """`repeating` has the reads that are to be sent again as soon as the lock is held."""
     outer, began = current(workspace_id), time.perf_counter()
+    atomic = sending.atomic_begun_by_its_lock if repeating else transaction.atomic
     try:
-        with in_english(), writers_queue(workspace_id, urgent=urgent), transaction.atomic():
+        with in_english(), writers_queue(workspace_id, urgent=urgent), atomic():
             if urgent:
                 outwait_other_writers()
             if founding:
                 Chain.objects.create(workspace_id=workspace_id)
-            record = Recording(workspace_id, actor, began)
+            record = Recording(ChainWriter(workspace_id, repeating), actor, began)
             if outer:  # or the outer one's next entry would be dated before this one's
                 record.now, record.writer.clock_read = outer.now, outer.writer.clock_read
             if founding:

@@ -20,8 +20,7 @@ from django.utils import timezone
 from audit.chain import clock
 from audit.chain.digests import timestamp
 from audit.chain.models import Chain, ChapObject, Entry
-from audit.db import prepared
-from audit.db.prepared import CommitMark
+from audit.db import prepared, sending
 
 # Not audit-scitt, which promises signatures and receipts. `enable_chain` gives just the hash chain.
 PROFILES = ["core/1.0", "review/1.0", "whisper/1.0", "control/1.0"]
@@ -112,14 +111,16 @@ class _Store:
 class ChainWriter:
     """Locks one chain for the rest of the transaction, and appends to it."""
 
-    def __init__(self, workspace_id: str) -> None:
+    def __init__(self, workspace_id: str, repeating: Sequence[sending.NotedReads] = ()) -> None:
         if not connection.in_atomic_block:
             raise ChainError("A chain can only be locked inside a transaction.")
-        if not (found := _chain_if_free(workspace_id) or _locked_chain(workspace_id)):
+        with sending.followed_by_repeating(repeating):
+            found = _locked_chain(workspace_id)
+        if not found:
             raise Chain.DoesNotExist(f"{workspace_id} has no chain.")
+        self.workspace_id = workspace_id
         self.chain: Chain = found[0]
-        # None after a wait, since PostgreSQL would give the mark from before that wait.
-        self.commit_mark: str | None = getattr(self.chain, "commit_mark", None)
+        self.commit_mark: str | None = found[0].commit_mark
         self.clock_read = timezone.now()  # under the lock, so that times rise along the chain
         self.written: list[Entry] = []
         self._objects: dict[str, ChapObject | None] = {}
@@ -204,12 +205,13 @@ class ChainWriter:
         head = meta.pop("chain_head")
         if entry.prev_hash != (chain.head or ZERO_HASH) or entry.hash != head:
             raise ChainError("CHAP's new head does not follow from the stored one.")
-        prepared.insert([entry])
         self._keep(change.objects, new_tasks_too=entry.method != "task.create")
         columns = ["length", "head"] if meta == chain.meta else ["length", "head", "meta"]
         chain.length, chain.head, chain.meta = entry.seq + 1, head, meta
         clock.advance(chain, at, self.clock_read)
-        prepared.update(chain, *columns, *clock.COLUMNS)
+        with sending.pipeline():
+            prepared.insert([entry])
+            prepared.update(chain, *columns, *clock.COLUMNS)
         self.written.append(entry)
 
     def _entry(self, logged: dict[str, Any], at: datetime) -> Entry:
@@ -240,14 +242,9 @@ class ChainWriter:
 
 
 @prepared.select
-def _chain_if_free(workspace_id: str) -> QuerySet[Chain]:
-    chain = Chain.objects.select_for_update(skip_locked=True).filter(pk=workspace_id)
-    return chain.annotate(commit_mark=CommitMark())
-
-
-@prepared.select
 def _locked_chain(workspace_id: str) -> QuerySet[Chain]:
-    return Chain.objects.select_for_update().filter(pk=workspace_id)
+    chain = Chain.objects.select_for_update().filter(pk=workspace_id)
+    return chain.annotate(commit_mark=sending.CommitMark())
 
 
 @prepared.select

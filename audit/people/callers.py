@@ -13,7 +13,7 @@ from django.db.models import QuerySet
 
 from audit.db import prepared
 from audit.doors.verbs import Result, verb
-from audit.models import ApiKey, Membership, Participant, RoleGrant, Workspace
+from audit.models import ApiKey, Participant, RoleGrant, Workspace
 from audit.people import keys, subjects
 from audit.people.actors import Actor
 from audit.people.permissions import roles_of
@@ -104,11 +104,13 @@ class KeyCaller(Caller):
     key: ApiKey
 
     def workspaces(self) -> QuerySet[Workspace]:
-        theirs = _open_to_key(self.key.participant_id, self.key.pk)
+        theirs = keys.open_to(self.key.participant_id, self.key.pk)
         return theirs if self.key.everywhere else theirs.filter(pk=self.key.workspace_id)
 
     def _find(self, workspace_id: str) -> list[Workspace]:
-        if not (self.key.everywhere or workspace_id == self.key.workspace_id):
+        if workspace_id == self.key.workspace_id:
+            return [self.key.workspace] if self.key.works_at_home else []
+        if not self.key.everywhere:
             return []
         return _own_workspace(self.key.participant_id, self.key.pk, workspace_id)
 
@@ -142,16 +144,9 @@ class TokenCaller(Caller):
         return Workspace.objects.filter(pk__in=self.mapped_in).filter(pk__in=granted)
 
 
-def _open_to_key(participant_id: int, key_pk: int) -> QuerySet[Workspace]:
-    """The holder's workspaces, but for any that has removed them since the key was made."""
-    ended = Membership.objects.filter(participant=participant_id, last_ended_key__gte=key_pk)
-    granted = RoleGrant.objects.filter(user=participant_id).values("content_object")
-    return Workspace.objects.filter(pk__in=granted).exclude(pk__in=ended.values("workspace"))
-
-
 @prepared.select
 def _own_workspace(participant_id: int, key_pk: int, workspace_id: str) -> QuerySet[Workspace]:
-    return _open_to_key(participant_id, key_pk).filter(pk=workspace_id).order_by()
+    return keys.open_to(participant_id, key_pk).filter(pk=workspace_id).order_by()
 
 
 class OwnWorkspace(Result):

@@ -7,7 +7,7 @@ import secrets
 from datetime import datetime, timedelta
 from typing import Annotated
 
-from django.db.models import Max, Q, QuerySet
+from django.db.models import Exists, Max, OuterRef, Q, QuerySet
 from django.utils import timezone
 from pydantic import Field
 
@@ -16,7 +16,7 @@ from audit.chain.recording import Recording, recording
 from audit.db import prepared
 from audit.doors.arguments import Id, Name, Uri
 from audit.doors.verbs import Result, verb
-from audit.models import ApiKey, KeyUse, Membership, Participant
+from audit.models import ApiKey, KeyUse, Membership, Participant, RoleGrant, Workspace
 from audit.people.actors import Actor
 from audit.people.permissions import roles_of
 from audit.people.roles import MEMBER_READERS, Role
@@ -155,7 +155,17 @@ def last_use(key: ApiKey) -> datetime | None:
 
 @prepared.select
 def _with_id(key_id: str) -> QuerySet[ApiKey]:
-    return ApiKey.objects.select_related("participant", "use").filter(key_id=key_id)
+    """With its own workspace, and whether that is open to it, which saves agents a round trip."""
+    own = open_to(OuterRef(OuterRef("participant")), OuterRef(OuterRef("pk")))
+    key = ApiKey.objects.select_related("participant", "use", "workspace").filter(key_id=key_id)
+    return key.annotate(works_at_home=Exists(own.filter(pk=OuterRef("workspace"))))
+
+
+def open_to(holder: int | OuterRef, key_pk: int | OuterRef) -> QuerySet[Workspace]:
+    """The holder's workspaces, but for any that has removed them since the key was made."""
+    ended = Membership.objects.filter(participant=holder, last_ended_key__gte=key_pk)
+    granted = RoleGrant.objects.filter(user=holder).values("content_object")
+    return Workspace.objects.filter(pk__in=granted).exclude(pk__in=ended.values("workspace"))
 
 
 def _revoke(record: Recording, key: ApiKey, sender: str | None) -> None:

@@ -88,6 +88,8 @@ def _postgresql(parsed: dict[str, Any]) -> dict[str, Any]:
     _refuse_unknown(options)
     # This reaches only the queries of `audit.db.prepared`.
     options["prepare_threshold"] = 2 if keeps_sessions else None
+    # A writer must see what was committed while it waited for the lock, whatever the default is.
+    options["isolation_level"] = 2  # psycopg's number for READ COMMITTED
     return {
         **parsed,
         "ENGINE": "django.db.backends.postgresql",

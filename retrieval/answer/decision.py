@@ -12,8 +12,9 @@ from django.db.models import Model
 
 from audit.chain import group_commit, read_sets
 from audit.chain.group_commit import Draft
-from audit.chain.recording import METIS, Recording, recording
-from audit.db import prepared
+from audit.chain.read_sets import ReadSet
+from audit.chain.recording import METIS, Recording, hold_chain
+from audit.db import prepared, sending
 from audit.events import Action
 from audit.models import Entry
 from audit.people.actors import Actor
@@ -73,6 +74,7 @@ class Answer:
     gate_is_closed: bool
 
 
+@sending.guessing()
 def judge(
     actor: Actor, context: dict[str, Any], role: str | None, intent: str | None, now: datetime
 ) -> Judgement:
@@ -201,23 +203,30 @@ def answer(
         reply = reply_with(given := answer_of(judgement, judgement.handover.shared))
         return Draft(given.facts, partial(_rows_beside, actor, given))
 
-    with read_sets.unlocked(actor.workspace.pk, actor.uri) as read_set:
+    def first_draft(read_set: ReadSet) -> tuple[Judgement, Draft | None]:
         judgement = judge_at(read_set.now)
         read_set.good_until = judgement.good_until
-        draft = draft_of(judgement)
+        return judgement, draft_of(judgement)
+
+    def judge_again(now: datetime) -> Judgement:
+        """At the first time if that will do, so that the queries just repeated serve again."""
+        judgement = judge_at(read_set.now)
+        read_set.good_until = judgement.good_until
+        return judgement if read_set.is_timely(now) else judge_at(now)
+
+    read_set, (judgement, draft) = read_sets.unlocked(actor.workspace.pk, actor.uri, first_draft)
     if draft:
-        entry = group_commit.append(read_set, action, draft, lambda now: draft_of(judge_at(now)))
+        entry = group_commit.append(read_set, action, draft, lambda now: draft_of(judge_again(now)))
         if entry:
             reply.recorded_at_seq = entry.seq  # noqa: F821 - `draft_of` has set it
             return reply  # noqa: F821
 
-    with recording(actor) as record:
+    read_set.reads.repeated = {}  # if the group commit declined the draft, its rows are old by now
+    with hold_chain(actor.workspace.pk, actor, repeating=[read_set.reads]) as record:
         record.began = read_set.began
-        if draft:  # which has failed once, so the rows that it was compared with are old
-            judgement = judge_at(record.now)
-        elif not all(read_sets.confirm(record, [read_set], own=read_set)):
-            with prepared.reusing_reads(read_set.reads):
-                judgement = judge_at(record.now)
+        if not all(read_sets.confirm(record, [read_set], own=read_set)):
+            with sending.reusing_reads(read_set.reads):
+                judgement = judge_again(record.now)
         _raise_the_alarm(record, judgement.altered)
         escalation = queue.escalate(
             record, actor, judgement.asked, judgement.intent, judgement.handover

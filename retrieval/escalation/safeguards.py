@@ -107,7 +107,8 @@ def in_force(workspace_id: str, now: datetime) -> Safeguards:
     Only after SQL has written to a watched table are there more, to check it against the chain.
     """
     found, has_suspects = Safeguards(), False
-    horizon = now + timedelta(hours=Policy.MOST_DECISION_HOURS)
+    # With a day to spare, for a decision that is made between this query and its repetition.
+    horizon = now + timedelta(hours=Policy.MOST_DECISION_HOURS, days=1)
     for kind, number, name, text in _rows(workspace_id, now, horizon):
         match kind:
             case "count":

@@ -17,6 +17,7 @@ from audit.chain.digests import timestamp
 from audit.chain.recording import recording
 from audit.chain.verification import verify_chain
 from audit.chain.writer import PlainEvent, search_columns
+from audit.db import sending
 from audit.db.locks import WaitingRoom
 from audit.people import members
 from audit.refusals import NotAllowed, Unavailable
@@ -52,7 +53,7 @@ def queued(plant, calls):
     group = group_commit._groups[plant.workspace.pk]
     with ThreadPoolExecutor(len(calls)) as pool, recording(plant.operator):
         answers = [pool.submit(in_a_thread, call) for call in calls]
-        eventually(lambda: len(group._waiting) == len(calls))
+        eventually(lambda: len(group._waiting + group._taken) == len(calls))
         yield answers
 
 
@@ -60,7 +61,7 @@ def queued(plant, calls):
 def commits(monkeypatch):
     """`commits.before` is called in the thread that commits, unless that is the test's own."""
     backend = type(connections["default"])
-    commit = backend._commit
+    commit, commit_with_the_pipeline = backend._commit, sending.commit_with_the_pipeline
 
     class Commits:
         count = 0
@@ -68,14 +69,24 @@ def commits(monkeypatch):
         def before(self):
             pass
 
-    def counted(self):
+    def count():
         if threading.current_thread() is not threading.main_thread():
             seen.count += 1
             seen.before()
+
+    def counted(self):
+        if self.vendor == "sqlite" or self.connection.info.transaction_status:
+            count()
         commit(self)
+
+    def counted_in_the_pipeline():
+        if connection.vendor == "postgresql":
+            count()
+        commit_with_the_pipeline()
 
     seen = Commits()
     monkeypatch.setattr(backend, "_commit", counted)
+    monkeypatch.setattr(sending, "commit_with_the_pipeline", counted_in_the_pipeline)
     return seen
 
 

@@ -3,19 +3,20 @@ from datetime import timedelta
 from types import FunctionType
 
 import pytest
-from django.db import connection, transaction
+from django.db import connection
 from django.db.models import Model
 from django.forms import model_to_dict
 from django.test import Client
 from django.test.utils import CaptureQueriesContext
 from django.utils import timezone
 
-from audit.chain import writer
 from audit.chain.recording import recording
 from audit.db import prepared
 from audit.models import Entry
 from audit.people import keys, members, subjects, workspaces
 from audit.people.actors import Actor
+from audit.people.callers import Caller
+from audit.people.roles import Channel
 from fragments import assets, evidence, memory, terms
 from fragments.conditions.matching import Situation
 from fragments.conditions.validation import clean_situation
@@ -101,8 +102,6 @@ def columns_of(row):
     if not isinstance(row, Model):
         return list(row)
     own = {name: value for name, value in vars(row).items() if name != "_state"}
-    if "commit_mark" in own:  # any commit on the server moves it, even in another test's database
-        own["commit_mark"] = type(own["commit_mark"])
     related = {
         name: other and (type(other), other.pk, other.digest() if hasattr(other, "digest") else 0)
         for name, other in row._state.fields_cache.items()
@@ -157,8 +156,9 @@ def test_each_prepared_query_serves_a_retrieval_and_answers_as_the_orm_does(
     plant.ask({"equipment_id": "K-2", "risk_class": "high"})
     plant.stop("P-3"), plant.ask(equipment_id="P-3")
     at_p1["equipment_id"] = "P-4"
-    with transaction.atomic():
-        assert writer._locked_chain("wsp_test")  # as after finding the chain held
+    Plant("wsp_other").add("agent:line", "agent")
+    everywhere = keys.create_key(plant.operator, uri="agent:line").key
+    assert Caller.admit(f"Bearer {everywhere}", Channel.API).actor_in("wsp_other")
     local = Actor.local_agent(workspaces.find_workspace(workspace="wsp_test"))  # as over stdio
     broker.agent_memory_context(local, task="Inspect it", context=at_p1)
     broker.agent_memory_context(local, task="Inspect it", context=at_p1, max_chars=24_000)

@@ -82,9 +82,9 @@ def far_away(site, effort):
         ports = [host.port for host in hosts] * (CLIENTS // 2)
         Turn.of(site.ask, ports, effort / 8)  # opens the connections
         for name, call, clients, most in (
-            ("1 agent", site.ask, ports[:1], None),
-            (f"{CLIENTS} agents", site.ask, ports, 4),
-            (f"{CLIENTS} agents, one call in 20 a new escalation", _mixed(site), ports, None),
+            ("1 agent", site.ask, ports[:1], 6),
+            (f"{CLIENTS} agents", site.ask, ports, 2),
+            (f"{CLIENTS} agents, one call in 20 a new escalation", _mixed(site), ports, 2.5),
         ):
             turn = Turn.of(call, clients, effort / 2)
             said = f"{figure(turn.rate)} a second; each waits {turn.times}"

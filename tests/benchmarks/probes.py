@@ -51,6 +51,7 @@ def prepare():
     busiest = first.annotate(uses=Count("servings")).latest("uses")
     rows = furnish(plant, "bench") | {"fragment": busiest}
     closing.reopen_gate(plant.lead, closure_id=rows["closure"].ref, reason="Read.")
+    plant.lift(rows["stop"].ref)  # or it would hold every machine whose family is not known
     readers = {name: who.split()[0] for name, (_, who) in PAGES.items() if who}
     sessions = {who: _session(person(plant, who)) for who in set(readers.values())}
     pages = {

@@ -44,8 +44,9 @@ def race(*calls, lock="on"):
 
     def run(place, say):
         class PausingWriter:
-            def __init__(self, workspace_id):
-                self.open = partial(ChainWriter, workspace_id)
+            def __init__(self, workspace_id, repeating):
+                self.workspace_id = workspace_id
+                self.open = partial(ChainWriter, workspace_id, repeating)
                 self.opened = None if lock == "late" else self.open()
                 # A recording starts by reading the time from these, which is too early to pause.
                 chain = Chain.objects.get(pk=workspace_id)
@@ -66,9 +67,7 @@ def race(*calls, lock="on"):
                 return getattr(self.after_the_pause, name)
 
         def unlocked(execute, sql, *rest):
-            return execute(
-                re.sub(r" FOR UPDATE( SKIP LOCKED)?$", "", sql) if lock == "off" else sql, *rest
-            )
+            return execute(re.sub(r" FOR UPDATE$", "", sql) if lock == "off" else sql, *rest)
 
         if connection.vendor == "postgresql":  # so that a slow machine only makes the race slow
             options = connection.settings_dict["OPTIONS"]

@@ -3,20 +3,25 @@
 from concurrent.futures import ThreadPoolExecutor
 from datetime import timedelta
 
+import psycopg
 import pytest
 import time_machine
 from django.db import connection
+from django.test import Client
 from django.test.utils import CaptureQueriesContext
 from django.utils import timezone
 
 from audit.chain import group_commit, read_sets
+from audit.chain.recording import hold_chain, recording
 from audit.chain.verification import verify_chain
-from audit.people import members
+from audit.db import sending
+from audit.people import keys, members
 from audit.refusals import NotAllowed
 from fragments import assets, memory
 from retrieval import broker
 from retrieval.answer import decision
 from review import contests
+from tests.metis_site.api.test_api import post
 from tests.plant import AT_THE_PUMP, PUMP, sql
 
 pytestmark = pytest.mark.both_databases
@@ -39,15 +44,15 @@ def meanwhile(monkeypatch):
                 connection.close()
 
         def after_the_change(original):
-            def call(*arguments):
+            def call(*arguments, **options):
                 monkeypatch.undo()
                 with ThreadPoolExecutor(1) as other:
                     other.submit(elsewhere).result()
-                return original(*arguments)
+                return original(*arguments, **options)
 
             return call
 
-        for module, name in ((group_commit, "append"), (decision, "recording")):
+        for module, name in ((group_commit, "append"), (decision, "hold_chain")):
             monkeypatch.setattr(module, name, after_the_change(getattr(module, name)))
 
     return arrange
@@ -180,7 +185,8 @@ def test_other_work_does_not_make_an_answer_be_judged_again(plant, meanwhile, ju
     ref = plant.in_use()
     plant.ask(risk_class="high")
     for risk_class, served in (("low", [ref]), ("high", [])):
-        plant.ask(risk_class=risk_class), judgings.clear()
+        for _ in range(2):  # until asking changes nothing more
+            plant.ask(risk_class=risk_class), judgings.clear()
         meanwhile(
             lambda: memory.save_memory(plant.quality, store="semantic", source="A", content="B")
         )
@@ -192,7 +198,7 @@ def test_other_work_does_not_make_an_answer_be_judged_again(plant, meanwhile, ju
 def test_judging_again_sends_no_query_that_was_just_repeated(plant, meanwhile, judgings):
     ref = plant.in_use()
     plant.ask(), judgings.clear()
-    meanwhile(lambda: plant.ask(equipment_family="mixer", risk_class="high"))
+    meanwhile(lambda: plant.floor({"equipment_family": "mixer"}))
     with CaptureQueriesContext(connection) as sent:
         assert plant.served() == [ref]
     assert judgings.count(True) == 1
@@ -201,8 +207,66 @@ def test_judging_again_sends_no_query_that_was_just_repeated(plant, meanwhile, j
 
 def test_work_that_sent_an_unprepared_query_is_not_confirmed_after_a_commit(plant):
     plant.ask()
-    with read_sets.unlocked(plant.workspace.pk, plant.agent.uri) as reading:
-        plant.entries()
+    reading, _ = read_sets.unlocked(plant.workspace.pk, plant.agent.uri, lambda _: plant.entries())
     plant.ask()
-    with decision.recording(plant.agent) as record:
+    with recording(plant.agent) as record:
         assert read_sets.confirm(record, [reading], own=reading) == [False]
+
+
+@pytest.mark.parametrize("change", CHANGES)
+def test_an_earlier_answer_is_never_given_in_place_of_todays(plant, change):
+    ref = plant.in_use()
+    assert plant.served() == plant.served() == [ref]
+    CHANGES[change](plant, ref)
+    assert plant.served() == []
+
+
+def test_nobody_is_refused_on_what_an_earlier_call_read(plant):
+    plant.ask()
+    members.remove_member(plant.admin, uri=plant.agent.uri)
+    for _ in range(2):
+        with pytest.raises(NotAllowed):
+            plant.ask()
+    members.add_member(plant.admin, uri=plant.agent.uri, roles=["agent"])
+    assert plant.ask().verdict == "go"
+
+
+@pytest.mark.only_on("postgresql")
+@pytest.mark.parametrize(("machine", "trips"), [("P-1", 3), ("P-never-seen", 5)])
+def test_a_lone_agent_waits_for_few_round_trips(plant, tmp_path, machine, trips):
+    plant.in_use()
+    key = keys.create_key(plant.admin, uri=plant.agent.uri).key
+    agent = Client(headers={"Authorization": f"Bearer {key}"})
+    for _ in range(4):
+        post(agent, "/retrieve", {"context": AT_THE_PUMP | {"equipment_id": "P-1"}})
+    connection.health_check_done = False  # as at the start of a real request
+    with (tmp_path / "trace").open("w") as trace:
+        connection.connection.pgconn.trace(trace.fileno())
+        answer = post(agent, "/retrieve", {"context": AT_THE_PUMP | {"equipment_id": machine}})
+        connection.connection.pgconn.untrace()
+    assert answer.json()["guidance"]
+    assert (tmp_path / "trace").read_text().count("ReadyForQuery") == trips
+
+
+@pytest.mark.only_on("postgresql")
+def test_an_agent_does_not_notice_that_its_idle_connection_was_closed(plant):
+    key = keys.create_key(plant.admin, uri=plant.agent.uri).key
+    with psycopg.connect(**connection.get_connection_params()) as other:
+        other.execute(
+            "SELECT pg_terminate_backend(%s, 5000)", [connection.connection.info.backend_pid]
+        )
+    connection.health_check_done = False
+    agent = Client(headers={"Authorization": f"Bearer {key}"})
+    assert post(agent, "/retrieve", {"context": AT_THE_PUMP}).status_code == 200
+
+
+@pytest.mark.only_on("postgresql")
+def test_writers_read_what_is_committed_whatever_the_servers_default(plant):
+    sql("SET default_transaction_isolation = serializable")
+    try:
+        for repeating in ((), [sending.NotedReads()]):
+            with hold_chain(plant.workspace.pk, None, repeating=repeating):
+                level = connection.cursor().execute("SHOW transaction_isolation").fetchone()
+            assert level == ("read committed",)
+    finally:
+        sql("RESET default_transaction_isolation")

@@ -13,6 +13,7 @@ def kilns(count):
 
 def measured(plant):
     """The queries that one retrieval makes, and the work that the database does for them."""
+    plant.ask(site="a")  # so that each is measured with its caches filled
     with database_work() as work, CaptureQueriesContext(connection) as queries:
         assert len(plant.served(site="a")) == 1
     assert sum(work) > 0
