@@ -109,7 +109,7 @@ class KeyCaller(Caller):
 
     def _find(self, workspace_id: str) -> list[Workspace]:
         if workspace_id == self.key.workspace_id:
-            return [self.key.workspace] if self.key.works_at_home else []
+            return [self.key.workspace] if vars(self.key)["works_at_home"] else []
         if not self.key.everywhere:
             return []
         return _own_workspace(self.key.participant_id, self.key.pk, workspace_id)

@@ -340,7 +340,6 @@ class ApiKey(Guarded):
     created_at = models.DateTimeField(_("created"))
     expires_at = models.DateTimeField(_("expires"), null=True)
     revoked_at = models.DateTimeField(_("revoked"), null=True)
-    works_at_home: bool  # as `keys.identify` found it
 
     class Meta:
         verbose_name = _("API key")

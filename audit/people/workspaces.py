@@ -1,16 +1,18 @@
 """Creating and finding workspaces, and which one the command line means."""
 
 import re
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Annotated
 
 from django.conf import settings
 from django.db import IntegrityError
-from django.db.models import QuerySet
+from django.db.models import Exists, OuterRef, QuerySet
 from pydantic import AfterValidator
 
 from audit import events
 from audit.chain import checkpoints, ledger
+from audit.chain.models import Change
 from audit.chain.recording import recording
 from audit.db import prepared
 from audit.doors import files
@@ -22,6 +24,10 @@ from audit.people.policy import settings_of
 from audit.refusals import Conflict, NotFound, quoted
 
 DEMO_ACCOUNTS = "human:demo-"  # only a workspace that `metis demo` made up has such members
+
+# As the chain labels them. Agents never leave a workspace with one of the first kind unasked.
+_GOVERNING = ("fragments.fragment", "retrieval.stop", "retrieval.riskfloor")
+_LOADED = ("fragments.asset", "fragments.memoryitem")
 
 
 def _file_safe(text: str) -> str:
@@ -79,7 +85,7 @@ def find_agents_workspace() -> Workspace:
 
 
 def make_active(workspace: Workspace, *, for_agents_too: bool = False) -> None:
-    for_agents = workspace.pk if for_agents_too else _kept_for_agents()
+    for_agents = workspace.pk if for_agents_too else _remembered()[1] or _first_with(_GOVERNING)
     files.write_whole(_active_file(), f"{workspace.pk}\n{for_agents or ''}".encode())
 
 
@@ -91,11 +97,21 @@ def standing(active: Workspace) -> str:
 
 
 def _kept_for_agents() -> str | None:
-    """The one that was chosen for them, or else the real one that they have been using."""
-    active, for_agents = _remembered()
+    """The one that was chosen for them, or else the real one that has most to tell them."""
+    chosen = _remembered()[1]
+    return chosen or _first_with(_GOVERNING) or _first_with(_LOADED) or _real().first()
+
+
+def _first_with(models: Sequence[str]) -> str | None:
+    """The active workspace comes first, since an upgraded site's agents have been using it."""
+    rows = Change.objects.filter(workspace=OuterRef("pk"), model__in=models)
+    ids = _real().filter(Exists(rows))
+    return ids.filter(pk=_remembered()[0]).first() or ids.first()
+
+
+def _real() -> "QuerySet[Workspace, str]":
     real = Workspace.objects.exclude(membership__participant__uri__startswith=DEMO_ACCOUNTS)
-    ids = real.filter(entry__seq=0).order_by("entry__pk").values_list("pk", flat=True)
-    return for_agents or ids.filter(pk=active).first() or ids.first()
+    return real.filter(entry__seq=0).order_by("entry__pk").values_list("pk", flat=True)
 
 
 def _remembered() -> tuple[str, str]:

@@ -198,3 +198,17 @@ def test_local_agents_keep_to_the_first_real_workspace_until_another_is_chosen(m
     assert after("demo", "shift-handover-gap") == "north"
     assert after("workspace", "use", "east") == "east"
     assert after("workspace", "create", "south") == "east"
+
+
+def test_local_agents_follow_a_site_being_set_up_until_it_has_a_stop(metis, tmp_path):
+    (register := tmp_path / "assets.csv").write_text("equipment_id\nP-1\n")
+
+    def set_up(name):
+        metis("workspace", "create", name)
+        metis("member", "add", "human:lee", "--role", "reviewer")
+        metis("load", "assets", str(register), "--as", "human:lee")
+        return workspaces.find_agents_workspace().pk
+
+    assert (set_up("nrth"), set_up("north")) == ("nrth", "north")
+    metis("stop", "place", "--equipment", "P-1", "--reason", "Cracked.", "--as", "human:lee")
+    assert set_up("east") == "north"
