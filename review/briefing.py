@@ -10,12 +10,15 @@ from audit.refusals import NotFound
 from fragments import recurrence
 from fragments.conditions.sentences import sentences
 from fragments.lifecycle import access
+from fragments.models import Fragment
 from review import reviews
 from review.approval import overlaps, proposals
 from review.models import ContestAction, Review
 
 # The apps above add what they know of a review's fragment.
 NOTES: list[Callable[[Review], list[str]]] = []
+# They also say what approving a fragment on some terms would break.
+BREAKS: list[Callable[[Fragment, proposals.Content], list[str]]] = []
 
 
 class Objection(Result):
@@ -72,6 +75,16 @@ def show_review(actor: Actor, /, *, fragment_id: Id) -> Briefing:
             *(note for notes_on in NOTES for note in notes_on(review)),
         ],
     )
+
+
+def newly_broken(review: Review, content: proposals.Content) -> list[str]:
+    """What an amendment would break, beyond what the terms on the table would."""
+
+    def broken_by(terms: proposals.Content) -> list[str]:
+        return [line for breaks in BREAKS for line in breaks(review.fragment, terms)]
+
+    already = broken_by(review.on_the_table.content)
+    return [line for line in broken_by(content) if line not in already]
 
 
 def _voided_notes(actor: Actor, review: Review) -> list[str]:

@@ -81,9 +81,7 @@ def _follow_the_worker(record: Recording, whisper: Whisper, agreed: str | None, 
         except Refusal:
             # Its dates ran out while it waited. The worker's answer stands; reviewers must amend.
             tally.void(record, review, VoidReason.OUTDATED)
-        shown = {ref for vote in review.approvals() for ref in vote.overlaps}
-        if not shown.issuperset(overlaps.with_proposal(fragment, content).refs):
-            tally.void(record, review, VoidReason.OVERLAP)  # promoted while this one waited
+        promotion.drop_uninformed(record, review, overlaps.with_proposal(fragment, content).refs)
         promotion.promote_if_ready(record, review)
         return
     tally.void(record, review, VoidReason.WORDING)

@@ -1,6 +1,6 @@
 """A reviewer's vote. Promotion takes a quorum; one reviewer can take a fragment out of use."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from datetime import date, timedelta
 from typing import Annotated, Any, Literal
 
@@ -24,7 +24,13 @@ from fragments.states import Layer, State
 from fragments.taxonomy import CategoryInput
 from review import events, reviews
 from review.approval import promotion, proposals, referrals, tally
-from review.approval.overlaps import Overlaps, UnseenOverlap, foreseen, with_proposal
+from review.approval.overlaps import (
+    Overlaps,
+    UnseenOverlap,
+    foreseen,
+    refuse_if_never_served,
+    with_proposal,
+)
 from review.approval.proposals import Content
 from review.models import APPROVALS, Cause, Outcome, Review, VoidReason, Vote
 
@@ -70,6 +76,9 @@ def cast(
     near_miss_escalates: bool | None = None,
     supersedes: Id | None = None,
     unset: list[Literal["review_date", "supersedes"]] | None = None,
+    keep: Annotated[
+        bool, Field(description="Approve the version in use, in place of a proposed amendment.")
+    ] = False,
     seen: Annotated[Id | None, Field(description="The review's `version`, as you read it.")] = None,
     overlap: Annotated[
         list[Id] | None,
@@ -87,14 +96,16 @@ def cast(
         "review_date": review_date,
         "near_miss_escalates": near_miss_escalates,
         "supersedes": supersedes,
+        "unset": unset,
+        "keep": keep,
+        "outcome": outcome,
     }
     _catch_up(actor)
-    with foreseen(_intended(actor, fragment_id, outcome, given, unset)), recording(actor) as record:
+    with foreseen(_intended(actor, fragment_id, given)), recording(actor) as record:
         actor.require_on_record(Role.REVIEWER)
         fragment = access.find_fragment(actor, fragment_id)
         referrals.make_now(record, fragment)
         review = _admit(actor, fragment, seen)
-        changes = terms_in(actor, given)
         vote = Vote(
             workspace=actor.workspace,
             reviewer=actor.participant,
@@ -108,14 +119,16 @@ def cast(
             cast_at=record.now,
         )
         if outcome not in APPROVALS:
-            if terms := [name for name, value in changes.items() if value]:
+            if terms := [name for name in (*Revision.CONTENT, "keep") if given.get(name)]:
                 raise InvalidInput(f"would be lost with {outcome}; leave it out.", field=terms[0])
             return _result(_object(record, fragment, vote), outcome, [])
         _require_signature(actor)
-        changes["layer"] = _layer_of(outcome)
-        base, content = _proposal(record, fragment, review, changes, unset or [])
+        base, content = proposals.starting_point(fragment, review), _wanted(actor, fragment, given)
+        _check(record, fragment, review, content)
+        refuse_if_never_served(fragment, content)
         overlaps = with_proposal(fragment, content)
-        if actor.channel == Channel.CONSOLE and not set(overlaps.refs) <= set(overlap or ()):
+        must_have_read = actor.channel == Channel.CONSOLE or overlap is not None
+        if must_have_read and not set(overlaps.refs) <= set(overlap or ()):
             raise UnseenOverlap(overlaps)
         vote.overlaps = overlaps.refs
         review, notes = _approve(record, fragment, vote, base, content)
@@ -124,12 +137,7 @@ def cast(
 
 def cast_together(actor: Actor, fragment_ids: list[str], terms: Mapping[str, Any]) -> list[Voted]:
     """The same vote on several fragments. If one is refused, none is cast."""
-    votes = [parse(declared_input(cast), {**terms, "fragment_id": ref}) for ref in fragment_ids]
-    intended = [
-        proposal
-        for vote in map(dict, votes)
-        for proposal in _intended(actor, vote["fragment_id"], vote["outcome"], vote, vote["unset"])
-    ]
+    intended = [one for ref in fragment_ids for one in would_propose(actor, ref, terms)]
     _catch_up(actor)
     with foreseen(intended), recording(actor):
         return [cast(actor, fragment_id=ref, **terms) for ref in fragment_ids]
@@ -141,30 +149,39 @@ def _catch_up(actor: Actor) -> None:
     referrals.catch_up(actor.workspace)
 
 
-def _intended(
-    actor: Actor,
-    fragment_id: str,
-    outcome: Outcome,
-    given: Mapping[str, Any],
-    unset: Iterable[str] | None,
+def would_propose(
+    actor: Actor, fragment_id: str, terms: Mapping[str, Any]
 ) -> list[tuple[Fragment, Content]]:
-    """What an approval would propose, read with no lock. Any refusal is left to the vote itself."""
-    if outcome not in APPROVALS:
+    """What `cast` would put on the table with these arguments. Empty if it would put nothing."""
+    vote = parse(declared_input(cast), {**terms, "fragment_id": fragment_id})
+    return _intended(actor, fragment_id, dict(vote))
+
+
+def _intended(
+    actor: Actor, fragment_id: str, given: Mapping[str, Any]
+) -> list[tuple[Fragment, Content]]:
+    """Read with no lock. Any refusal is left to the vote itself."""
+    if given["outcome"] not in APPROVALS:
         return []
     try:
         actor.require(Role.REVIEWER)
         fragment = access.find_fragment(actor, fragment_id)
-        base = proposals.starting_point(fragment, _admit(actor, fragment, None))
-        changes = terms_in(actor, given) | {"layer": _layer_of(outcome)}
-        content = proposals.amended(base, changes, unset or [])
+        _admit(actor, fragment, given.get("seen"))
+        content = _wanted(actor, fragment, given)
         proposals.check(fragment, content, clock.now(actor.workspace.pk))
     except Refusal:
         return []
     return [(fragment, content)]
 
 
-def _layer_of(outcome: Outcome) -> Layer:
-    return Layer(outcome.removeprefix("promoted_to_"))
+def _wanted(actor: Actor, fragment: Fragment, given: Mapping[str, Any]) -> Content:
+    """What an approval makes of the terms on the table, or of those in use."""
+    if given["keep"]:
+        base = proposals.version_in_use(fragment)
+    else:
+        base = proposals.starting_point(fragment, reviews.find_open(fragment))
+    layer = Layer(given["outcome"].removeprefix("promoted_to_"))
+    return proposals.amended(base, terms_in(actor, given) | {"layer": layer}, given["unset"] or [])
 
 
 def terms_in(actor: Actor, arguments: Mapping[str, Any]) -> dict[str, Any]:
@@ -195,14 +212,7 @@ def _require_signature(actor: Actor) -> None:
         raise NotAllowed("An approval must be signed here; give it in the console.")
 
 
-def _proposal(
-    record: Recording,
-    fragment: Fragment,
-    review: Review | None,
-    changes: dict[str, Any],
-    unset: Iterable[str],
-) -> tuple[Content, Content]:
-    """What was on the table, and what this approval makes of it."""
+def _check(record: Recording, fragment: Fragment, review: Review | None, content: Content) -> None:
     if fragment.state == State.RE_ELICITING:
         raise Conflict(f"{fragment.ref} is back with its worker; wait for their answer.")
     if review and review.was_changed_out_of_band:
@@ -211,12 +221,9 @@ def _proposal(
         raise Conflict(
             "The policy or an approval was changed outside Metis; run `metis audit verify`."
         )
-    base = proposals.starting_point(fragment, review)
-    content = proposals.amended(base, changes, unset)
     if review is None:
         _refuse_late_approval(record, fragment, content)
     proposals.check(fragment, content, record.now)
-    return base, content
 
 
 def _approve(
@@ -229,6 +236,8 @@ def _approve(
     changed = proposals.differences(base, content)
     if changed and review.approvals().exists():
         notes.append("You amended the proposal, which voids the earlier approvals.")
+    elif promotion.drop_uninformed(record, review, vote.overlaps):
+        notes.append("An earlier approval had not seen all that this overlaps, so it is void.")
     if changed or not review.proposal:
         proposals.put_forward(record, review, content)
     elif review.approvals().filter(reviewer=vote.reviewer).exists():

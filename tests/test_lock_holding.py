@@ -174,13 +174,13 @@ def test_no_door_compares_fragments_under_the_lock(plant, monkeypatch, as_):
     first, second = plant.in_use(), plant.capture("Never ease off.")
     locks = calls(plant, monkeypatch, neighbours, "shared_situation")
     voted = plant.vote(plant.quality, second, account="Do not ease off.")
-    assert (voted.overlaps.refs, locks) == ([first], [None])
+    assert (voted.overlaps.refs, locks) == ([first], [None, None])  # with itself, and the first
     terms = ["--outcome", "promoted_to_advisory", "--summary", "Seen."]
     call_command("review", "vote", second, "--as", plant.process.uri, *terms)
     (asked,) = plant.waiting()
     url = f"/my/whispers/{plant.fragment(second).whispers.latest('pk').pk}/"
     submit(as_(plant.worker), url, consent="on", account=asked.observation)
-    assert (sorted(plant.served()), locks) == ([first, second], [None] * 3)
+    assert (sorted(plant.served()), locks) == ([first, second], [None] * 6)
 
 
 def test_an_overlap_that_arrives_just_before_the_lock_is_still_found(plant, monkeypatch):

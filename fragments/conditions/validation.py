@@ -14,8 +14,8 @@ from pydantic import PlainValidator, WithJsonSchema
 
 from audit.doors.arguments import check_characters
 from audit.refusals import quoted, suggestion
-from fragments.conditions import fields
-from fragments.conditions.matching import Conditions
+from fragments.conditions import fields, soundness
+from fragments.conditions.matching import Conditions, flattened
 from fragments.conditions.ranges import BOUND_WORDS, clean_range
 from fragments.conditions.vocabulary import normalise
 
@@ -105,6 +105,10 @@ def clean_conditions(raw: Any) -> Context:
     conditions.update({name: moment.isoformat() for name, moment in window.items()})
     if faults := Conditions.of(_within_size(conditions)).faults:
         raise ValueError(f"has {faults[0]}")
+    if name := soundness.excludes_itself(flattened(conditions), exclusions):
+        raise ValueError(
+            f"has an exclusion of every {name} that it allows, so it can never hold; change one."
+        )
     return conditions
 
 

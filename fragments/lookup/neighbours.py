@@ -86,6 +86,16 @@ def among(
                 yield Neighbour(pk, Fragment(number=number).ref, words, alike, example)
 
 
+def can_apply(workspace_id: str, scope: Scope) -> bool:
+    """False only if, by the vocabulary and the register, the gate could serve it nowhere."""
+    vocabulary = vocabulary_of(workspace_id)
+    register = _register(workspace_id, vocabulary, [scope])
+    try:
+        return bool(shared_situation(scope, scope, vocabulary, register, timezone.now()))
+    except TooComplex:
+        return True
+
+
 def _machines(vocabulary: Vocabulary, scopes: list[Scope]) -> set[str]:
     terms = vocabulary["equipment_id"]
     named = {normalise(value) for scope in scopes for value in scope.written("equipment_id")}

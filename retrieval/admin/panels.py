@@ -97,6 +97,11 @@ def scenarios_in_review(review: Review) -> dict[str, Any]:
     return {"approved": approved, "set_aside": set_aside}
 
 
+@panel("retire", "retrieval/broken_panel.html", order=10)
+def scenarios_without(fragment: Fragment) -> dict[str, Any]:
+    return {"preview": previews.of_removing(fragment)}
+
+
 @panel("change.preview", "retrieval/broken_panel.html", order=10)
 def scenarios_under_edits(
     proposed: tuple[str, str, previews.Edits] | None = None,

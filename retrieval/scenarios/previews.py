@@ -5,7 +5,7 @@ A change breaks a scenario if it brings a difference that is not there already.
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
-from datetime import timedelta
+from datetime import UTC, datetime
 from typing import Any
 
 from django.db.models import Q
@@ -52,39 +52,42 @@ class Preview:
 
 def of_review(review: Review) -> tuple[Preview, Preview]:
     """If the proposal were approved, and if the fragment left use instead."""
-    if not (scenarios := _trusted(review.workspace_id)):
-        return Preview(), Preview()
-    before, fragment, revision = (
-        Rules.in_force(review.workspace_id),
-        review.fragment,
-        review.on_the_table,
-    )
-    layer = Layer.CONTROLLED if revision.layer == Layer.CONTROLLED else Layer.ADVISORY
+    return of_approving(review.fragment, review.on_the_table.content), of_removing(review.fragment)
+
+
+def of_approving(fragment: Fragment, content: Mapping[str, Any]) -> Preview:
+    layer = Layer.CONTROLLED if content["layer"] == Layer.CONTROLLED else Layer.ADVISORY
     proposed = gate.Candidate(
         state=State(layer),
         layer=layer,
-        conditions=Conditions.of(revision.conditions),
-        review_due_at=before.now + timedelta(days=1),
+        conditions=Conditions.of(content["conditions"]),
+        review_due_at=datetime.max.replace(tzinfo=UTC),
         consented=True,
-        near_miss_escalates=revision.near_miss_escalates,
+        near_miss_escalates=content["near_miss_escalates"],
     )
-    approved: dict[str, gate.Candidate | None] = {fragment.ref: proposed}
-    scopes = [proposed.conditions, Conditions.of(fragment.current.conditions)]
-    if revision.supersedes:
-        approved[revision.supersedes.ref] = None
-        scopes.append(Conditions.of(revision.supersedes.current.conditions))
+    replaced = {content["supersedes"]: None} if content["supersedes"] else {}
+    return _of_fragments(fragment.workspace_id, {fragment: proposed, **replaced})
+
+
+def of_removing(fragment: Fragment) -> Preview:
+    return _of_fragments(fragment.workspace_id, {fragment: None})
+
+
+def _of_fragments(workspace_id: str, changed: Mapping[Fragment, gate.Candidate | None]) -> Preview:
+    """Only the scenarios that are about those fragments, before or after, are tried."""
+    if not (scenarios := _trusted(workspace_id)):
+        return Preview()
+    before = Rules.in_force(workspace_id)
+    after = replace(before, fragments={fragment.ref: one for fragment, one in changed.items()})
+    scopes = [Conditions.of(fragment.current.conditions) for fragment in changed]
+    scopes += [one.conditions for one in changed.values() if one]
     concerned: list[tuple[Scenario, Completed, Completed]] = [
         (scenario, one, one)
         for scenario, one in zip(scenarios, before.complete(scenarios), strict=True)
         if isinstance(one, Resolved) and any(scope.is_about(one.situation) for scope in scopes)
     ]
-    shelf = CandidateIndex.read(review.workspace_id, (one for _scenario, one, _same in concerned))
-
-    def preview(fragments: Mapping[str, gate.Candidate | None]) -> Preview:
-        after = replace(before, fragments=fragments)
-        return Preview(len(scenarios), _broken(concerned, before, after, shelf))
-
-    return preview(approved), preview({fragment.ref: None})
+    shelf = CandidateIndex.read(workspace_id, (one for _scenario, one, _same in concerned))
+    return Preview(len(scenarios), _broken(concerned, before, after, shelf))
 
 
 def of_edits(workspace_id: str, kind: str, edits: Edits) -> Preview:
@@ -167,6 +170,7 @@ def _edited(vocabulary: Vocabulary, edits: Edits) -> Vocabulary:
 
 def connect() -> None:
     briefing.NOTES.append(_briefing_notes)
+    briefing.BREAKS.append(lambda fragment, content: of_approving(fragment, content).lines)
     fragment_erased.connect(_erase_names)
 
 

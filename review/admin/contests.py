@@ -95,11 +95,13 @@ class ContestAdmin(ConsoleAdmin):
                 said = _("It is on record. No agent will be given it again.")
             return self.done(request, said, reviews.find_open(fragment) or fragment)
         title %= {"ref": fragment.ref}
-        return self.show_form(
+        return self.show(
             request,
-            form,
+            "review/retire.html" if name == "retire" else "console/form.html",
             title,
-            title,
+            form=form,
+            button=title,
+            fragment=fragment,
             intro=intro,
             subtitle=fragment.current.title,
             is_drastic=name == "retire",

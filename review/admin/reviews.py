@@ -21,8 +21,8 @@ from audit.refusals import StaleView
 from fragments import recurrence, states
 from fragments.lifecycle import access, whispers
 from fragments.models import Fragment, Revision
-from review import reviews, voting
-from review.admin.vote_form import AS_IT_STANDS, DIMENSIONS, VoteForm
+from review import briefing, reviews, voting
+from review.admin.vote_form import AS_IT_STANDS, DIMENSIONS, ON_TERMS, VoteForm
 from review.approval import proposals
 from review.approval.overlaps import with_proposal
 from review.models import Contest, LegalHold, Review, Vote
@@ -62,6 +62,7 @@ class ReviewAdmin(ConsoleAdmin):
             self.require(request, row, Role.REVIEWER)
         form, missed, queue = VoteForm(request, row), None, Queue.carried_by(request)
         ahead = queue.after(row)  # before the vote, which takes this review out of the queue
+        clashes: dict[Any, str] = {}
         try:
             voted = form.attempt(lambda: self._vote(request, row, form))
         except StaleView:
@@ -70,13 +71,15 @@ class ReviewAdmin(ConsoleAdmin):
                 messages.success(request, _("Your vote has been cast already."))
                 return self._go_on(request, row, queue, ahead)
             seen = row.fragment.revisions.filter(number=form.cleaned_data["seen_revision"]).first()
-            missed = proposals.compare_revisions(seen or row.fragment.current, row.on_the_table)
-            form = VoteForm(request, row, bound=False, initial=form.worth_keeping())
+            seen = seen or row.fragment.current
+            missed = proposals.compare_revisions(seen, row.on_the_table)
+            kept, clashes = form.worth_keeping(seen, row)
+            form = VoteForm(request, row, bound=False, initial=kept)
         if voted:
             messages.success(request, voted.note)
             return self._go_on(request, row, queue, ahead)
         place = {"queue": queue, "ahead": len(ahead), "next_url": ahead and queue.url_of(ahead[0])}
-        return self._page(request, row, form, missed, **place)
+        return self._page(request, row, form, missed, clashes=clashes, **place)
 
     def count(self, request: HttpRequest, row: Review) -> HttpResponse:
         self.require(request, row, Role.REVIEWER)
@@ -97,11 +100,15 @@ class ReviewAdmin(ConsoleAdmin):
         messages.info(request, _("Nothing else here needs your vote."))
         return redirect(queue.url())
 
-    def _vote(self, request: HttpRequest, review: Review, form: VoteForm) -> voting.Voted:
-        actor = scope.actor_in(request, review.workspace)
+    def _vote(self, request: HttpRequest, review: Review, form: VoteForm) -> voting.Voted | None:
+        actor, ref = scope.actor_in(request, review.workspace), review.fragment.ref
+        if form.cleaned_data["verdict"] == ON_TERMS:
+            for _fragment, content in voting.would_propose(actor, ref, form.arguments()):
+                if form.has_unseen_breaks(briefing.newly_broken(review, content)):
+                    return None
         if form.approves:
             actor = form.signed(actor)
-        return voting.cast(actor, fragment_id=review.fragment.ref, **form.arguments())
+        return voting.cast(actor, fragment_id=ref, **form.arguments())
 
     def _is_a_repeat(self, request: HttpRequest, review: Review, form: VoteForm) -> bool:
         typed = form.cleaned_data

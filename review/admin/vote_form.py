@@ -1,5 +1,6 @@
 """The vote form: a verdict, the terms of an approval, the reasons, and a signature."""
 
+from collections.abc import Sequence
 from datetime import date
 from typing import Any
 
@@ -7,21 +8,27 @@ from django import forms
 from django.http import HttpRequest
 from django.utils.translation import gettext_lazy as _
 
+from audit.chain.digests import salted_digest
 from audit.doors.forms import Column, FreshChoice, Row, RowsField, VerbForm, day, paragraph
-from audit.people import signatures
 from audit.refusals import Refusal
 from fragments.admin.condition_editor import ConditionsField
 from fragments.admin.pickers import PredecessorField
 from fragments.conditions import fields
+from fragments.conditions.sentences import sentences
+from fragments.conditions.validation import clean_conditions
+from fragments.models import Revision
 from fragments.states import Layer
 from fragments.taxonomy import described_choices
 from review.approval import overlaps, proposals
 from review.models import Outcome, Review
 
-AS_IT_STANDS, ON_TERMS = "as_it_stands", "on_terms"
+AS_IT_STANDS, ON_TERMS, KEEP = "as_it_stands", "on_terms", "keep"
 TOGETHER = "together"
-_TERMS = ("conditions", "use_constraints", "supersedes", "review_date", *fields.DATES)
-_OVERLAP = ("overlap", "overlap_shown")
+# The fields that the page shows only to someone who approves on their own terms.
+_TERMS = (
+    *("layer", "change_control", "conditions", "use_constraints", "near_miss_escalates"),
+    *("review_date", "title", "category", "account", "supersedes", *fields.DATES),
+)
 
 DIMENSIONS = {
     "fidelity": _("Is it true to the worker?"),
@@ -38,7 +45,7 @@ _ASSESSMENTS = [
 OBJECTIONS = [
     (Outcome.HELD, _("Hold: out of use until someone looks again")),
     (Outcome.RE_ELICIT, _("Send back: out of use while the worker is asked again")),
-    (Outcome.REJECTED, _("Reject")),
+    (Outcome.REJECTED, _("Reject the whole fragment: no version of it stays in use")),
 ]
 
 
@@ -66,6 +73,7 @@ class ConstraintsField(RowsField):
 
 class VoteForm(VerbForm):
     unseen: overlaps.Overlaps | None = None  # of the terms as they were typed
+    breaks: Sequence[str] = ()  # the scenarios that those terms would break
 
     seen = forms.CharField(widget=forms.HiddenInput)
     seen_revision = forms.IntegerField(widget=forms.HiddenInput)
@@ -108,6 +116,7 @@ class VoteForm(VerbForm):
     valid_until = day(_("Valid until"))
     supersedes = PredecessorField(label=_("The fragment it replaces"))
 
+    breaks_shown = forms.CharField(widget=forms.HiddenInput, required=False)
     overlap_shown = forms.CharField(widget=forms.HiddenInput, required=False)
     overlap = forms.ChoiceField(
         label=_("It could be served together with guidance in use, listed above"),
@@ -128,9 +137,10 @@ class VoteForm(VerbForm):
 
     def __init__(self, request: HttpRequest, review: Review, **options: Any) -> None:
         self.base = proposals.starting_point(review.fragment, review)
-        super().__init__(
-            request, initial=self._opening(review) | options.pop("initial", {}), **options
-        )
+        seen = {"seen": review.version_id, "seen_revision": review.on_the_table.number}
+        initial = _as_fields(self.base) | seen | options.pop("initial", {})
+        super().__init__(request, initial=initial, **options)
+        self.fragment = review.fragment
         self.workspace_id = review.workspace_id
         self.ask_for_signature(
             _("Signing records your name, the time, and that you approve these terms.")
@@ -142,6 +152,10 @@ class VoteForm(VerbForm):
                 (AS_IT_STANDS, _("Approve the proposal as it stands")),
                 (ON_TERMS, _("Amend it and approve. Amending voids the earlier approvals")),
             ]
+        if proposals.amends_what_is_in_use(review):
+            approvals.append(
+                (KEEP, _("Keep the version in use: approve it, without this amendment"))
+            )
         has_a_worker = not review.fragment.endogenous
         objections = [one for one in OBJECTIONS if has_a_worker or one[0] != Outcome.RE_ELICIT]
         verdict.choices = approvals + objections
@@ -168,6 +182,21 @@ class VoteForm(VerbForm):
         if self.cleaned_data.get("verdict") != ON_TERMS:
             for name in _TERMS:
                 self.errors.pop(name, None)
+        is_superseding = self.cleaned_data.get("overlap", "") not in ("", TOGETHER)
+        if is_superseding and self.cleaned_data.get("verdict") in (AS_IT_STANDS, KEEP):
+            self.add_error(
+                "overlap", _("Superseding changes the proposal. To do it, choose Amend.")
+            )
+
+    def has_unseen_breaks(self, breaks: list[str]) -> bool:
+        """If so, the form is to be shown again with them. Sending it once more casts the vote."""
+        self.breaks, mark = breaks, salted_digest("", breaks)
+        if not breaks or self.data.get("breaks_shown") == mark:
+            return False
+        self.data = self.data.copy()  # type: ignore[attr-defined]
+        self.data["breaks_shown"] = mark
+        self.add_error(None, _("Your terms break saved scenarios. To go on, cast your vote again."))
+        return True
 
     def show_overlaps(self, refs: list[str]) -> None:
         """An answer stands only for the very list that it was given on."""
@@ -186,12 +215,14 @@ class VoteForm(VerbForm):
 
     @property
     def approves(self) -> bool:
-        return self.cleaned_data["verdict"] in (AS_IT_STANDS, ON_TERMS)
+        return self.cleaned_data["verdict"] in (AS_IT_STANDS, ON_TERMS, KEEP)
 
     def refuse(self, refusal: Refusal) -> None:
         if isinstance(refusal, overlaps.UnseenOverlap):
             self.unseen = refusal.overlaps
             self.add_error("overlap", _("Read the guidance that it overlaps, and then choose one."))
+        elif refusal.field in _TERMS and self.cleaned_data["verdict"] != ON_TERMS:
+            self.add_error(None, _("%s To mend that, choose Amend.") % refusal)
         else:
             super().refuse(refusal)
 
@@ -199,13 +230,30 @@ class VoteForm(VerbForm):
     def dimensions(self) -> list[forms.BoundField]:
         return [self[name] for name in DIMENSIONS]
 
-    def worth_keeping(self) -> dict[str, Any]:
-        """What was typed, for a fresh form. The verdict must be given anew."""
-        typed = {"summary", "note_to_objectors", *DIMENSIONS}
-        if self.cleaned_data["verdict"] == ON_TERMS:
-            given_anew = {"seen", "seen_revision", "verdict", *signatures.FIELDS, *_OVERLAP}
-            typed = set(self.fields) - given_anew
-        return {name: self.cleaned_data[name] for name in typed}
+    def worth_keeping(self, seen: Revision, now: Review) -> tuple[dict[str, Any], dict[Any, str]]:
+        """For a fresh form: this reviewer's changes, made to the proposal as it is now.
+
+        Also, by label, what they typed where a colleague has changed the same term.
+        """
+        typed, clashes = self.cleaned_data, {}
+        kept = {name: typed[name] for name in ("summary", "note_to_objectors", *DIMENSIONS)}
+        if typed["verdict"] != ON_TERMS:
+            return kept, {}
+        was_proposed = seen != now.fragment.current
+        old = _as_fields(
+            seen.content if was_proposed else proposals.starting_point(now.fragment, None)
+        )
+        theirs = _as_fields(proposals.starting_point(now.fragment, now))
+        mine = typed | {
+            "conditions": clean_conditions(typed["conditions"]),
+            "account": typed["account"].replace("\r\n", "\n"),
+        }
+        for name in _TERMS:
+            kept[name] = _merged(old[name], mine[name], theirs[name], name)
+            if mine[name] not in (old[name], kept[name]) and name != "use_constraints":
+                said = " ".join(sentences(mine[name])) if name == "conditions" else mine[name]
+                clashes[self.fields[name].label] = str(said or "")
+        return kept, clashes
 
     def arguments(self) -> dict[str, Any]:
         """The arguments for `voting.cast`. Inputs that the chosen verdict hides are ignored."""
@@ -215,11 +263,13 @@ class VoteForm(VerbForm):
         vote["dimension_assessments"] = assessed
         if not self.approves:
             return {**vote, "outcome": data["verdict"]}
-        replaced = None if data["overlap"] == TOGETHER else data["overlap"] or None
         vote["overlap"] = data["overlap_shown"].split() if data["overlap"] else None
         if data["verdict"] == AS_IT_STANDS:
-            return {**vote, "outcome": f"promoted_to_{self.base['layer']}", "supersedes": replaced}
-        data["supersedes"] = replaced or data["supersedes"]
+            return {**vote, "outcome": f"promoted_to_{self.base['layer']}"}
+        if data["verdict"] == KEEP:
+            return {**vote, "outcome": f"promoted_to_{self.fragment.current.layer}", "keep": True}
+        if data["overlap"] not in ("", TOGETHER):
+            data["supersedes"] = data["overlap"]
         terms = "title category account use_constraints near_miss_escalates review_date supersedes"
         retyped = data["change_control"] != self.initial["change_control"]
         return {
@@ -231,20 +281,35 @@ class VoteForm(VerbForm):
             "unset": [name for name in ("review_date", "supersedes") if not data[name]],
         }
 
-    def _opening(self, review: Review) -> dict[str, Any]:
-        base, conditions = self.base, self.base["conditions"]
-        return {
-            **base,
-            **{n: date.fromisoformat(conditions[n][:10]) for n in fields.DATES if n in conditions},
-            "seen": review.version_id,
-            "seen_revision": review.on_the_table.number,
-            "layer": Layer.ADVISORY.value if base["layer"] == Layer.EVIDENCE else base["layer"],
-            "change_control": ", ".join(base["change_control"].values()),
-            "supersedes": base["supersedes"].ref if base["supersedes"] else "",
-        }
-
     def _dates(self) -> dict[str, Any]:
         """A day that was left alone keeps its exact time."""
         days = {name: self.cleaned_data[name] for name in fields.DATES if self.cleaned_data[name]}
         kept = self.base["conditions"]
         return {n: kept[n] if day == self.initial.get(n) else day for n, day in days.items()}
+
+
+def _as_fields(content: proposals.Content) -> dict[str, Any]:
+    conditions = dict(content["conditions"])
+    days = {name: conditions.pop(name, "")[:10] for name in fields.DATES}
+    return {
+        **content,
+        **{name: date.fromisoformat(day) if day else None for name, day in days.items()},
+        "conditions": conditions,
+        "layer": Layer.ADVISORY.value if content["layer"] == Layer.EVIDENCE else content["layer"],
+        "change_control": ", ".join(content["change_control"].values()),
+        "supersedes": content["supersedes"].ref if content["supersedes"] else "",
+    }
+
+
+def _merged(old: Any, mine: Any, theirs: Any, name: str) -> Any:
+    """Both sets of changes. Exclusions and constraints add up; in any other clash, theirs stand."""
+    if old in (mine, theirs):
+        return theirs if mine == old else mine
+    if name in ("conditions", fields.ENVIRONMENT):
+        old, mine, theirs = old or {}, mine or {}, theirs or {}
+        both = {n: _merged(old.get(n), mine.get(n), theirs.get(n), n) for n in theirs | mine}
+        return {n: value for n, value in both.items() if value}
+    if name in ("use_constraints", fields.EXCLUSIONS):
+        old, mine, theirs = old or [], mine or [], theirs or []
+        return theirs + [one for one in mine if one not in old + theirs]
+    return theirs

@@ -9,7 +9,7 @@ from typing import Any
 from audit.chain import integrity
 from audit.chain.models import Chain
 from audit.doors.verbs import Result
-from audit.refusals import Conflict
+from audit.refusals import Conflict, InvalidInput
 from fragments.conditions.matching import flattened
 from fragments.conditions.overlap import Scope
 from fragments.conditions.sentences import clauses
@@ -61,6 +61,7 @@ class _Survey:
     def __init__(self, fragment: Fragment, content: Mapping[str, Any]) -> None:
         self.fragment, self.content = fragment, content
         self._settled: neighbours.Settled = {}
+        self.can_apply = neighbours.can_apply(fragment.workspace_id, _scope(content))
         self.renew()
 
     def renew(self) -> None:
@@ -100,6 +101,19 @@ def with_proposal(fragment: Fragment, content: Mapping[str, Any]) -> Overlaps:
     return survey.found
 
 
+def refuse_if_never_served(fragment: Fragment, content: Mapping[str, Any]) -> None:
+    if not (_survey_of(fragment, content) or _Survey(fragment, content)).can_apply:
+        raise InvalidInput(
+            f"of {fragment.ref} can never hold: the exclusions, or the asset register, rule out "
+            "every situation that they allow.",
+            field="conditions",
+        )
+
+
+def _scope(content: Mapping[str, Any]) -> Scope:
+    return Scope(content["conditions"], content["layer"] == Layer.CONTROLLED)
+
+
 def _survey_of(fragment: Fragment, content: Mapping[str, Any]) -> _Survey | None:
     return next((one for one in _surveys.get() if one.is_of(fragment, content)), None)
 
@@ -108,7 +122,7 @@ def _search(
     fragment: Fragment, content: Mapping[str, Any], settled: neighbours.Settled
 ) -> Overlaps:
     """The predecessor is left out, since it goes at the moment that this comes into use."""
-    scope = Scope(content["conditions"], content["layer"] == Layer.CONTROLLED)
+    scope = _scope(content)
     others = neighbours.servable_near(fragment.workspace_id, scope)
     if content["supersedes"]:
         others = others.exclude(pk=content["supersedes"].pk)

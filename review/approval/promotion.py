@@ -31,6 +31,20 @@ def drop_departed(record: Recording, review: Review) -> None:
         tally.void(record, review, VoidReason.LEFT, only=departed)
 
 
+def drop_uninformed(record: Recording, review: Review, overlapping: list[str]) -> list[Vote]:
+    """Void each approval that was given before one of these fragments said what it says now."""
+    numbers = [Fragment.number_in(ref) for ref in overlapping]
+    in_use = Fragment.objects.filter(workspace=review.workspace_id, number__in=numbers)
+    uninformed = [
+        vote
+        for vote in review.approvals()
+        if set(overlapping) - set(vote.overlaps) or in_use.filter(promoted_at__gt=vote.cast_at)
+    ]
+    if uninformed:
+        tally.void(record, review, VoidReason.OVERLAP, only=uninformed)
+    return uninformed
+
+
 def promote_if_ready(record: Recording, review: Review) -> None:
     fragment, revision = review.fragment, review.on_the_table
     drop_departed(record, review)

@@ -65,6 +65,25 @@ def starting_point(fragment: Fragment, review: Review | None) -> Content:
     return content
 
 
+def version_in_use(fragment: Fragment) -> Content:
+    """The terms that agents get now, as a proposal to go on with them."""
+    if not fragment.in_use:
+        raise InvalidInput(
+            f"is only for a fragment in use, and {fragment.ref} is not.", field="keep"
+        )
+    content = fragment.current.content | {"supersedes": None}
+    if content["review_date"] and fragment.renewal_due:
+        content["review_date"] = None  # or it would be due again at once
+    return content
+
+
+def amends_what_is_in_use(review: Review) -> bool:
+    fragment = review.fragment
+    if not (fragment.in_use and review.proposal):
+        return False
+    return bool(differences(version_in_use(fragment), review.proposal.content))
+
+
 def amended(base: Content, changes: Mapping[str, Any], unset: Iterable[str]) -> Content:
     given = {name: value for name, value in changes.items() if value is not None}
     content = base | dict.fromkeys(unset) | given

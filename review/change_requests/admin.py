@@ -145,7 +145,16 @@ class ChangeRequestAdmin(ConsoleAdmin):
             "stop getting the fragment at once, and its contributor is told. This cannot be undone."
         )
         title = _("Retire %(ref)s as absorbed") % names
-        return self.show_form(request, form, title, title, intro=intro % names, is_drastic=True)
+        return self.show(
+            request,
+            "review/retire.html",
+            title,
+            form=form,
+            button=title,
+            fragment=row.fragment,
+            intro=intro % names,
+            is_drastic=True,
+        )
 
 
 @panel("fragment.side", "change_requests/fragment_panel.html", order=30)

@@ -5,9 +5,11 @@ from django.utils import timezone
 
 from audit.doors.pages import page_url
 from audit.people import policy
+from audit.refusals import InvalidInput
+from retrieval.scenarios import saving
 from review.models import Vote
-from tests.console.browsing import opened, submit
-from tests.plant import PASSWORD, PUMP
+from tests.console.browsing import FormValues, opened, submit
+from tests.plant import AT_THE_PUMP, PASSWORD, PUMP
 
 SIGNED = {"summary": "Seen.", "password": PASSWORD}
 INTRICATE = {
@@ -187,3 +189,59 @@ def test_home_lists_only_the_reviews_that_need_me(plant, as_):
         for actor in (plant.quality, plant.worker, plant.process)
     ]
     assert needed == [False, False, True]
+
+
+@pytest.mark.parametrize("outcome", ["promoted_to_advisory", "promoted_to_controlled"])
+def test_an_amendment_can_be_turned_down_while_the_version_in_use_stays(plant, as_, outcome):
+    ref = plant.in_use(outcome=outcome, use_constraints=["Go slowly."])
+    before = plant.fragment(ref).current.content
+    plant.vote(plant.quality, ref, use_constraints=[], change_control="CC-2")
+    submit(as_(plant.process), url := review_url(plant, ref), verdict="keep", **SIGNED)
+    assert plant.served() == [ref]
+    assert "is decided" in submit(as_(plant.safety), url, verdict="as_it_stands", **SIGNED).text
+    assert plant.fragment(ref).current.content == before
+    with pytest.raises(InvalidInput, match="only for a fragment in use"):
+        plant.vote(plant.quality, plant.capture(), keep=True)
+
+
+def test_a_stale_amendment_is_made_again_on_top_of_the_colleagues(plant, as_):
+    ref, client = plant.capture(), as_(plant.process)
+    form = opened(client, url := review_url(plant, ref))
+    theirs = {**PUMP, "exclusion_conditions": [{"line": "9"}]}
+    check = {"text": "Look first.", "needs_human_check": True}
+    plant.vote(plant.quality, ref, conditions=theirs, use_constraints=[check], title="Theirs")
+    page = submit(client, url, form, verdict="on_terms", title="My title", **SIGNED,
+                  use_constraints__text="Mine.", conditions__kind=["only", "only", "never"],
+                  conditions__field=[*PUMP, "site"],
+                  conditions__value=[*PUMP.values(), "b"])  # fmt: skip
+    assert "Title: My title" in page.text
+    submit(client, url, FormValues(page.text).values, verdict="on_terms", **SIGNED)
+    proposal = plant.fragment(ref).reviews.get().proposal
+    assert proposal.conditions == {**PUMP, "exclusion_conditions": [{"line": "9"}, {"site": "b"}]}
+    assert proposal.use_constraints == [check, {"text": "Mine.", "needs_human_check": False}]
+    assert proposal.title == "Theirs"
+
+
+def test_approving_as_it_stands_never_amends_and_never_fails_out_of_sight(plant, as_):
+    old, ref = plant.in_use(), plant.capture("Never ease off.")
+    plant.vote(plant.quality, ref, review_date=timezone.now().date() + timedelta(60))
+    client, url = as_(plant.process), review_url(plant, ref)
+    page = submit(client, url, verdict="as_it_stands", overlap=old, **SIGNED)
+    assert "Superseding changes the proposal" in page.text
+    policy.set_policy(plant.admin, advisory_review_days=45)
+    page = submit(client, url, verdict="as_it_stands", overlap="together", **SIGNED)
+    assert "no later than" in page.context["form"].non_field_errors()[0]
+    assert plant.fragment(ref).reviews.get().approvals().count() == 1
+
+
+def test_a_typed_amendment_and_retiring_show_the_scenarios_that_they_break(plant, as_):
+    ref, client = plant.in_use(), as_(plant.quality)
+    saving.save_scenario(plant.quality, name="Full load", context=AT_THE_PUMP, served=[ref])
+    retiring = client.get(f"/admin/review/contest/fragment/{plant.fragment(ref).pk}/retire/")
+    assert "would break 1 scenario" in retiring.text
+    plant.contest(plant.colleague, ref)
+    url, narrowed = review_url(plant, ref), ["centrifugal_pump", "startup", ""]
+    page = submit(client, url, verdict="on_terms", conditions__value=narrowed, **SIGNED)
+    assert ("It breaks the scenario" in page.text, Vote.objects.count()) == (True, 2)
+    submit(client, url, FormValues(page.text).values, **SIGNED)
+    assert Vote.objects.count() == 3

@@ -66,7 +66,8 @@ VALUES = {
 tests = st.fixed_dictionaries({}, optional=VALUES)
 scopes = st.builds(
     lambda own, excluded, is_controlled: Scope(
-        clean_conditions({**nested(own), "exclusion_conditions": [e for e in excluded if e]}),
+        clean_conditions(nested(own))  # apart, as stored conditions may exclude themselves
+        | clean_conditions({"exclusion_conditions": [e for e in excluded if e]}),
         is_controlled,
     ),
     tests, st.lists(tests, max_size=2), st.sampled_from([False, False, True]),

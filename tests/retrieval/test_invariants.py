@@ -23,8 +23,11 @@ value = st.sampled_from(["a", "A ", "b"])
 values = value | st.sampled_from([["a"], ["a", "b"], ["b", "c"]])
 test = st.tuples(st.sampled_from(FIELDS), values)
 tests = st.tuples(test | st.none(), test | st.none()).map(lambda two: dict(filter(None, two)))
+# Cleaned apart, since earlier releases stored conditions that exclude themselves.
 conditions = st.builds(
-    lambda own, excluded: clean_conditions({**own, "exclusion_conditions": excluded}),
+    lambda own, excluded: (
+        clean_conditions(own) | clean_conditions({"exclusion_conditions": excluded})
+    ),
     tests,
     tests.map(lambda exclusion: [exclusion] if exclusion else []),
 )

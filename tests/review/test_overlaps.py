@@ -119,3 +119,16 @@ def test_an_agent_is_told_when_a_list_may_have_brought_guidance_together(plant):
         "several values for operating_mode"
         in plant.ask(operating_mode=["startup", "high_load"]).note
     )
+
+
+@pytest.mark.parametrize("is_an_amendment", [False, True])
+def test_each_approval_must_have_seen_what_it_overlaps(plant, is_an_amendment):
+    first = plant.in_use(MORE) if is_an_amendment else plant.capture(MORE)
+    second = plant.capture(NEVER)
+    plant.vote(plant.quality, second)
+    plant.promote(first, use_constraints=["Always add it."])
+    voted = plant.vote(plant.process, second)
+    assert (voted.approvals, "had not seen" in voted.note, plant.served()) == (1, True, [first])
+    with pytest.raises(overlaps.UnseenOverlap):
+        plant.vote(plant.quality, second, overlap=[])
+    assert plant.vote(plant.quality, second, overlap=[first]).decided

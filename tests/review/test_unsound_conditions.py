@@ -1,9 +1,12 @@
 """Conditions that the gate would misread are refused if new, and withheld if stored."""
 
+from contextlib import nullcontext
+
 import pytest
 
 from audit.doors.pages import page_url
 from audit.refusals import InvalidInput
+from fragments import assets, terms
 from fragments.conditions import soundness, units, validation
 from fragments.conditions.sentences import sentences
 from fragments.conditions.validation import clean_conditions, clean_situation
@@ -68,6 +71,7 @@ def test_a_fields_label_is_not_the_name_of_a_reading(label, field):
         never(shift="night"),
         never(delay={"min": 1, "unit": "mS"}),
         {**PUMP, READINGS: {"heat": [{"min": 60}, {"max": 80}]}},
+        {**PUMP, READINGS: {"heat": [{"min": 60, "max": 80}, {"max": 65}]}},
     ],
 )
 def test_a_stored_unsound_fragment_is_withheld_until_reviewers_mend_it(plant, monkeypatch, stored):
@@ -145,3 +149,40 @@ def test_two_rows_for_one_reading_are_shown_as_read_before_signing(plant, as_, t
     assert (read in shown.text, review.votes.count()) == (True, 0)
     submit(client, page_url(review), FormValues(shown.text).values, **vote)
     assert sentences(review.votes.get().revision.conditions) == [read]
+
+
+@pytest.mark.parametrize(
+    "other", [{"max": 65}, {"above": 70}, {"min": 65, "max": 90}, {"max": 149, "unit": "degF"}]
+)
+def test_ranges_that_overlap_are_refused(other):
+    band = {"min": 60, "max": 80, "unit": "degC"}
+    for conditions in ({READINGS: {"heat": [band, other]}}, never(heat=[other, band])):
+        with pytest.raises(ValueError, match="that overlap"):
+            clean_conditions(conditions)
+    assert clean_conditions({READINGS: {"heat": [band, {"min": 80, "max": 90}, {"below": 50}]}})
+
+
+@pytest.mark.parametrize(
+    ("exclusions", "can_hold"),
+    [
+        ([{"equipment_family": ["Boiler", "kiln"]}], False),
+        ([{"line": "1"}, {"line": "2", "equipment_family": "boiler"}], False),
+        ([{"heat": {"above": 50}}], False),
+        ([{"heat": {"above": 60}}], True),
+        ([{"line": "1"}], True),
+        ([{"equipment_family": "boiler", "site": "b"}], True),
+    ],
+)
+def test_conditions_that_exclude_themselves_are_refused(plant, exclusions, can_hold):
+    only = {"equipment_family": "boiler", "line": ["1", "2"], READINGS: {"heat": {"min": 60}}}
+    with nullcontext() if can_hold else pytest.raises(InvalidInput, match="can never hold"):
+        assert plant.in_use(context=only | {"exclusion_conditions": exclusions})
+
+
+def test_an_approval_is_refused_if_the_vocabulary_or_the_register_leaves_it_nowhere(plant):
+    terms.save_terms(plant.quality, terms=[{"term": "centrifugal_pump", "parents": ["mover"]}])
+    assets.save_assets(plant.quality, assets=[{"equipment_id": "K-1", "equipment_family": "kiln"}])
+    ref = plant.capture()
+    for conditions in (never(equipment_family="mover"), {**PUMP, "equipment_id": "K-1"}):
+        with pytest.raises(InvalidInput, match="can never hold"):
+            plant.vote(plant.quality, ref, conditions=conditions)

@@ -42,6 +42,7 @@ class Command(commands.Command):
         terms.add_argument("--review-date", metavar="YYYY-MM-DD")
         terms.add_argument("--supersedes", metavar="ID")
         terms.add_argument("--unset", action="append", help="review_date or supersedes")
+        terms.add_argument("--keep", action="store_true", help="the version in use, unamended")
         vote.add_argument("--seen", metavar="VERSION", help="refuse if the review has moved on")
 
         self._as_reviewer(parser, "count", self.count).add_argument(
@@ -128,7 +129,10 @@ class Command(commands.Command):
         checks = [{"text": text, "needs_human_check": True} for text in options.human_check]
         as_named = "outcome summary change_control title account category review_date supersedes"
         return {
-            **{name: getattr(options, name) for name in (*as_named.split(), "unset", "seen")},
+            **{
+                name: getattr(options, name)
+                for name in (*as_named.split(), "unset", "keep", "seen")
+            },
             "note_to_objectors": options.note_to_objectors,
             "use_constraints": options.constraint + checks or None,
             "near_miss_escalates": options.near_miss,
