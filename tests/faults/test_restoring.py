@@ -254,3 +254,12 @@ def test_a_backup_of_0_2_0_restores_with_every_stop(new, tmp_path, ledgers):
         assert new.retrieve({**one["scope"], "risk_class": "low"})["verdict"] == "stop"
     lifted = [loss.partition(" was lifted")[0] for loss in losses[4:]]
     assert lifted == ["STOP-00001", "STOP-00002"][: 1 + was_upgraded]
+
+
+@pytest.mark.only_on("postgresql")
+def test_an_administrators_extension_does_not_stop_a_restore(site, backup, new):
+    site.sql("CREATE EXTENSION pg_stat_statements")
+    site.run("backup", backup)
+    new.env["DATABASE_URL"] = databases.SERVER.create_owned_database()
+    new.run("restore", backup, "--old-home", site.home)
+    assert new.retrieve(AT_THE_PUMP)["guidance"]

@@ -18,7 +18,8 @@ from audit.refusals import Conflict, InvalidInput, NotFound
 _COPY = re.compile(rb"COPY \S+ \(.*\) FROM stdin;\n")
 _END_OF_COPY = b"\\.\n"
 # Commands for psql alone, and a setting that newer programs write but older servers lack.
-_LEFT_OUT = (b"\\restrict ", b"\\unrestrict ", b"SET transaction_timeout ")
+# Metis needs no extension, and its role may not create the ones that an administrator added.
+_LEFT_OUT = (b"\\restrict ", b"\\unrestrict ", b"SET transaction_timeout ", b"CREATE EXTENSION ")
 
 
 def is_empty() -> bool:
@@ -42,7 +43,7 @@ def dump(target: Path) -> None:
     given = {k: v for k, v in connection.get_connection_params().items() if k in known}
     # Any user of the host can read a command line, so the password is not on it.
     secret = {"PGPASSWORD": given.pop("password")} if "password" in given else {}
-    words = ["--format=custom", "--no-password", f"--file={target}"]
+    words = ["--format=custom", "--extension=plpgsql", "--no-password", f"--file={target}"]
     with _running("pg_dump", *words, f"--dbname={make_conninfo(**given)}", **secret):
         pass
 
