@@ -142,6 +142,8 @@ class Route:
     walks_the_chain: bool = False
     defaults: Mapping[str, Any] = field(default_factory=dict)
     whole_body: str | None = None  # the argument that takes the body, if its shape is the caller's
+    # For a request with no Authorization, from its headers, its body and the names in its path.
+    key_that_signed: Callable[..., Any] | None = None
 
     @property
     def path_names(self) -> list[str]:

@@ -72,8 +72,7 @@ class Caller(ABC):
         if TOKEN_CHECKS and scheme.lower() == "bearer" and not secret.strip().startswith("metis_"):
             caller = TokenCaller.of(TOKEN_CHECKS[0](secret.strip(), channel), channel)
         else:
-            key = keys.identify(authorization)
-            caller = KeyCaller(key.participant, channel, key.key_id, key)
+            caller = KeyCaller.of(keys.identify(authorization), channel)
         CALLS.charge(caller)
         return caller
 
@@ -102,6 +101,10 @@ class Caller(ABC):
 @dataclass(frozen=True)
 class KeyCaller(Caller):
     key: ApiKey
+
+    @classmethod
+    def of(cls, key: ApiKey, channel: Channel) -> "KeyCaller":
+        return cls(key.participant, channel, key.key_id, key)
 
     def workspaces(self) -> QuerySet[Workspace]:
         theirs = keys.open_to(self.key.participant_id, self.key.pk)
@@ -193,6 +196,14 @@ def resource_of(channel: Channel) -> str:
     return f"{settings.METIS_BASE_URL}/{RESOURCE_PATHS[channel]}"
 
 
+def scope_for(channel: Channel) -> str:
+    """Entra ID refuses a request whose scope is not of the resource that it names."""
+    is_entra = settings.METIS_OIDC["settings"]["kind"] == "entra"
+    return str(
+        settings.METIS_OIDC_SCOPE or (f"{resource_of(channel)}/.default" if is_entra else "")
+    )
+
+
 def challenge_headers(refusal: Refusal, channel: Channel, authorization: str) -> dict[str, str]:
     if not (isinstance(refusal, NotIdentified) and settings.METIS_OIDC):
         return refusal.headers
@@ -200,7 +211,7 @@ def challenge_headers(refusal: Refusal, channel: Channel, authorization: str) ->
         # RFC 6750: a request that sent no bearer token gets no error code.
         "error": "invalid_token" if authorization.lower().startswith("bearer ") else "",
         "resource_metadata": f"{settings.METIS_BASE_URL}/{WELL_KNOWN}/{RESOURCE_PATHS[channel]}",
-        "scope": settings.METIS_OIDC_SCOPE,
+        "scope": scope_for(channel),
     }
     listed = ", ".join(f'{name}="{value}"' for name, value in parts.items() if value)
     return {"WWW-Authenticate": f"Bearer {listed}"}

@@ -135,6 +135,15 @@ def identify(authorization: str) -> ApiKey:
     key: ApiKey | None = next(iter(_with_id(parts[1])), None) if parts else None
     if not (parts and key and hmac.compare_digest(key.secret_hash, _hashed(parts[2]))):
         raise NotIdentified("That API key is not known here; check that it was copied whole.")
+    return _in_use(key)
+
+
+def usable(key_id: str) -> ApiKey:
+    """For a caller who has shown in another way that they may act as this key."""
+    return _in_use(*_with_id(key_id))
+
+
+def _in_use(key: ApiKey) -> ApiKey:
     if key.validity != "active" or not key.participant.is_active:
         state = key.validity if key.participant.is_active else "disabled"
         raise NotIdentified(f"That API key is {state}; ask an admin for a new one.")

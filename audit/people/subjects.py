@@ -27,7 +27,7 @@ SIGNS_IN_AS: list[Callable[[Participant, str], bool]] = []
 
 def _printable(text: str) -> str:
     if not (text.strip() and text.isprintable()):
-        raise ValueError("must be a token's sub claim, exactly as the provider writes it.")
+        raise ValueError("must be a token's subject, exactly as the provider writes it.")
     return text.strip()
 
 

@@ -21,14 +21,20 @@ from rest_framework.views import APIView
 from audit.db.upkeep import database_unavailable
 from audit.doors.files import REQUEST_LIMIT, parse_json
 from audit.doors.verbs import Route, as_json
-from audit.people.callers import CHAIN_WALKS, Caller, challenge_headers
+from audit.people.callers import CALLS, CHAIN_WALKS, Caller, KeyCaller, challenge_headers
 from audit.people.roles import Channel
 from audit.refusals import InvalidInput, Refusal, TooLarge, quoted
 
 
 class KeyAuthentication(BaseAuthentication):
     def authenticate(self, request: Request) -> tuple[Any, Caller]:
-        caller = Caller.admit(request.headers.get("Authorization", ""), Channel.API)
+        context, authorization = request.parser_context or {}, request.headers.get("Authorization")
+        route = context["view"].routes.get(request.method)
+        if route and route.key_that_signed and not authorization:
+            key = route.key_that_signed(request.headers, _bytes_of(request), **context["kwargs"])
+            CALLS.charge(signer := KeyCaller.of(key, Channel.API))
+            return signer.participant, signer
+        caller = Caller.admit(authorization or "", Channel.API)
         return caller.participant, caller
 
 
@@ -114,6 +120,20 @@ def _body(request: Request, route: Route) -> dict[str, Any]:
     """JSON, whatever the content type says: `curl -d` calls everything a form."""
     if request.query_params:
         raise InvalidInput("This route takes its arguments in the body, and none in the URL.")
+    try:
+        sent = parse_json(_bytes_of(request).decode("utf-8-sig") or "{}", "The body")
+    except UnicodeDecodeError:
+        raise InvalidInput("The body is not UTF-8; send JSON in that encoding.") from None
+    if route.whole_body:
+        return {route.whole_body: sent}
+    if not isinstance(sent, dict):
+        raise InvalidInput("The body must be a JSON object.")
+    return sent
+
+
+def _bytes_of(request: Request) -> bytes:
+    if "body_read" in vars(request):
+        return bytes(vars(request)["body_read"])
     # Django reads only as much as Content-Length says, which a chunked request leaves out.
     is_chunked = "Content-Length" not in request.headers and "Transfer-Encoding" in request.headers
     stream = request.META["wsgi.input"] if is_chunked else request._request
@@ -122,12 +142,5 @@ def _body(request: Request, route: Route) -> dict[str, Any]:
         raise TooLarge("The body is too large; the limit is 1 MB.")
     if len(data) < int(request.headers.get("Content-Length") or 0):
         raise InvalidInput("The body was cut short; send it again.")
-    try:
-        sent = parse_json(data.decode("utf-8-sig") or "{}", "The body")
-    except UnicodeDecodeError:
-        raise InvalidInput("The body is not UTF-8; send JSON in that encoding.") from None
-    if route.whole_body:
-        return {route.whole_body: sent}
-    if not isinstance(sent, dict):
-        raise InvalidInput("The body must be a JSON object.")
-    return sent
+    vars(request)["body_read"] = data
+    return bytes(data)

@@ -19,7 +19,7 @@ from audit.people import invitations, signatures
 from audit.people.roles import Role
 from audit.refusals import NotAllowed, NotFound
 from metis_site.entry import badges, forms, guesses, sessions, tablets
-from metis_site.notifications import subscriptions
+from metis_site.notifications import outbox, subscriptions
 
 
 @never_cache
@@ -110,6 +110,10 @@ def notices(request: HttpRequest) -> HttpResponse:
     if "stop" in request.POST:
         subscriptions.unsubscribe(me, request.POST.get("service", ""))
         messages.success(request, _("Notices no longer go there."))
+        return redirect("entry:notices")
+    if "test" in request.POST:
+        outbox.send_test(me, request.POST.get("service", ""))
+        messages.success(request, _("A test is on its way."))
         return redirect("entry:notices")
     chosen = dict(me.subscription_set.values_list("service", "recipient"))
     shown = [

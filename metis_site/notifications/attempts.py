@@ -29,6 +29,10 @@ class Unreachable(NotSent):
     """The mail server did not answer, so the next message would fare no better."""
 
 
+class SiteRefused(Unreachable):
+    """The mail server turned this site away. The mail is kept until the operator mends that."""
+
+
 class Refused(NotSent):
     """The other side said that it will never accept this. Only a person has it tried again."""
 
@@ -40,6 +44,8 @@ class Refused(NotSent):
 # lost.
 
 IN_ONE_MAIL = 100
+# A gateway that has taken a message may be slow to say so, and giving up would send it twice.
+REPLY_SECONDS = 120  # less than a claim lasts
 
 # Spans of time, as multiples of METIS_RETRY_SECONDS.
 CLAIM_LASTS = 6

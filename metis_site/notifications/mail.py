@@ -8,7 +8,7 @@ from smtplib import SMTPDataError, SMTPRecipientsRefused, SMTPResponseException
 from typing import Any
 
 from django.conf import settings
-from django.core.mail import EmailMessage, EmailMultiAlternatives
+from django.core.mail import EmailMessage, EmailMultiAlternatives, get_connection
 from django.core.mail.backends.base import BaseEmailBackend
 from django.template.loader import render_to_string
 from django.utils import timezone
@@ -18,8 +18,8 @@ from django.utils.translation import pgettext_lazy
 from audit.doors.language import in_language, is_english
 from fragments.conditions.fields import RISK_CLASSES
 from fragments.conditions.sentences import in_full
-from metis_site.notifications import account_mail, attempts
-from metis_site.notifications.attempts import NotSent, Refused, Unreachable
+from metis_site.notifications import account_mail, attempts, outbox
+from metis_site.notifications.attempts import NotSent, Refused, SiteRefused, Unreachable
 from metis_site.notifications.models import ABOUT_THE_ACCOUNT, Delivery, Kind
 from metis_site.workers.languages import language_of
 from retrieval.gate import Reason
@@ -36,6 +36,8 @@ def send_due() -> int:
             sent += attempts.attempt(batch, send_letter)
         except Unreachable as failure:
             attempts.postpone(attempts.MAIL, failure)
+            if isinstance(failure, SiteRefused):
+                outbox.announce_refused_mail()
         except NotSent:
             continue
     return sent
@@ -152,23 +154,32 @@ def _one_line(text: str) -> str:
 
 
 def send_message(message: EmailMessage) -> None:
+    """Only a refusal of the address is final. Any other says nothing against this mail."""
     try:
-        message.send()
+        with get_connection() as server:
+            if session := getattr(server, "connection", None):  # EMAIL_TIMEOUT was for getting in
+                session.sock.settimeout(attempts.REPLY_SECONDS)
+            server.send_messages([message])
     except SMTPRecipientsRefused as error:
         ((code, reply),) = error.recipients.values()
-        raise _failure("the recipient", code, _status_in(reply)) from None
+        status = _status_in(reply)
+        # 530 and 5.7 are about who is sending: a sign-in that is missing, or relaying denied.
+        is_final = code >= 500 and code != 530 and not status.startswith("5.7.")
+        raise (Refused if is_final else NotSent)(_refusal("the recipient", code, status)) from None
     except SMTPDataError as error:
-        raise _failure("the message", error.smtp_code, _status_in(error.smtp_error)) from None
+        status = _status_in(error.smtp_error)
+        raise NotSent(_refusal("the message", error.smtp_code, status)) from None
     except SMTPResponseException as error:  # before any recipient was named
-        raise _failure("this site's mail", error.smtp_code, _text(error.smtp_error)) from None
+        failure = SiteRefused if error.smtp_code >= 500 else Unreachable
+        reply = _text(error.smtp_error)
+        raise failure(_refusal("this site's mail", error.smtp_code, reply)) from None
     except OSError as error:
         cause = f"{type(error).__name__}: {error}"
         raise Unreachable(f"The mail could not be handed over ({cause}).") from None
 
 
-def _failure(what: str, code: int, reply: str) -> NotSent:
-    failure = Refused if 500 <= code < 600 else NotSent
-    return failure(f"The mail server refused {what}: {code} {reply}".rstrip())
+def _refusal(what: str, code: int, reply: str) -> str:
+    return f"The mail server refused {what}: {code} {reply}".rstrip()
 
 
 def _status_in(reply: bytes | str) -> str:

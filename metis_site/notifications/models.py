@@ -48,6 +48,8 @@ class Kind(models.TextChoices):
     CHECKPOINT = "record.checkpoint", _("A checkpoint to keep")
     RELAYED = "person.relayed", _("Something was passed on in your name")
     CLOCK_LEAPT = "clock.leapt", _("The server's clock has leapt forward")
+    MAIL_REFUSED = "mail.refused", _("The mail server is turning this site's mail away")
+    TEST = "notice.test", _("This is the test that you asked for")
     PASSWORD = "account.password", _("Set your password")
     ADDRESS_CHANGED = "account.address_changed", _("Your email address was changed")
     FACTOR_CHANGED = "account.factor_changed", _("Your second factor was changed")

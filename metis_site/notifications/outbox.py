@@ -14,10 +14,13 @@ from django.utils import timezone
 from audit.chain import clock
 from audit.chain.checkpoints import Checkpoint
 from audit.chain.recording import Recording, recording
+from audit.doors.language import for_the_reader as _
 from audit.doors.verbs import Result, verb
 from audit.models import Entry, Participant, Workspace
 from audit.people.actors import Actor
+from audit.people.permissions import holders, workspaces_of
 from audit.people.roles import Role
+from audit.refusals import Conflict, NotFound
 from fragments.discovery import addressing
 from metis_site.notifications import subscriptions, webhooks
 from metis_site.notifications.models import Delivery, Kind, WebhookState
@@ -44,6 +47,37 @@ def announce(record: Recording, entry: Entry, **_: Any) -> None:
 
 def announce_checkpoint(checkpoint: Checkpoint, **_: Any) -> None:
     enqueue(checkpoint.workspace, [of_checkpoint(checkpoint)], timezone.now())
+
+
+def announce_refused_mail() -> None:
+    """Once, by whatever else reaches the admins. Their own mail of it waits with the rest."""
+    waiting = Delivery.waiting().exclude(workspace=None)
+    for workspace_id in set(waiting.values_list("workspace", flat=True)):
+        if not Delivery.objects.filter(workspace=workspace_id, kind=Kind.MAIL_REFUSED).exists():
+            path = reverse("admin:metis_site_delivery_changelist")
+            notice = Notice(Kind.MAIL_REFUSED, "EMAIL_URL", path, urgent=True)
+            enqueue(workspace_id, [notice.to(holders(workspace_id, Role.ADMIN))], timezone.now())
+
+
+TESTS_A_DAY = 5  # a sent row is kept for a day
+
+
+def send_test(person: Participant, service: str) -> None:
+    """A few a day, since a text message costs money and the number may be a stranger's."""
+    if not person.subscription_set.filter(service=service).exists():
+        raise NotFound(_("That service is not offered here."))
+    if Delivery.objects.filter(recipient=person, kind=Kind.TEST).count() >= TESTS_A_DAY:
+        raise Conflict(_("That is enough tests for today."))
+    test = Delivery(
+        workspace=workspaces_of(person, *Role).first(),
+        recipient=person,
+        service=service,
+        kind=Kind.TEST,
+        details={},
+        path=reverse("entry:notices"),
+        created_at=timezone.now(),
+    )
+    add([test])
 
 
 def remind_of_questions(workspace: Workspace) -> None:

@@ -34,7 +34,7 @@ def check_services(**_: Any) -> list[checks.CheckMessage]:
     return [
         checks.Error(f"Apprise cannot read METIS_NOTIFY_{name.upper()}.", id="metis.E010")
         for name, service in subscriptions.offered_services().items()
-        if not _sender(service.url_for(samples.get(service.blank, "sample")))
+        if not service.sender_to(samples.get(service.blank, "sample"))
     ]
 
 
@@ -52,6 +52,8 @@ def _push_to(service: str) -> int:
 
 
 def _push(deliveries: list[Delivery]) -> None:
+    from apprise import Apprise
+
     first = deliveries[0]
     variable = f"METIS_NOTIFY_{first.service.upper()}"
     if (service := subscriptions.offered_services().get(first.service)) is None:
@@ -61,35 +63,32 @@ def _push(deliveries: list[Delivery]) -> None:
     ).first()
     if not (chosen or service.is_shared):
         return  # they have turned it off since this was written
-    if not (sender := _sender(service.url_for(chosen.recipient if chosen else ""))):
+    if not (plugin := service.sender_to(chosen.recipient if chosen else "")):
         raise NotSent(f"Apprise cannot read {variable}, or cannot use this recipient with it.")
+    if "rto=" not in service.url:
+        plugin.socket_read_timeout = attempts.REPLY_SECONDS
+    # Teams makes a link only of one that is written in Markdown.
+    form = "markdown" if plugin.notify_format == "markdown" else "text"
     # A shared channel has other readers than the person who happened to choose it first.
     with in_language(ENGLISH if service.is_shared else language_of(first.recipient)):
-        body = _text(deliveries)
-    if not sender.notify(body=body, title="Metis", body_format="text"):
+        body = _text(deliveries, form)
+    if not Apprise(plugin, asset=plugin.asset).notify(body=body, title="Metis", body_format=form):
         # Apprise's own account of it is left out, since it can quote the URL and the recipient.
         said = f"The service of {variable} could not be reached, or refused the notice."
         is_old = timezone.now() - deliveries[-1].created_at > GIVEN_UP_AFTER
         raise (Refused if is_old and deliveries[-1].attempts >= LEAST_ATTEMPTS else NotSent)(said)
 
 
-def _sender(url: str) -> Any:
-    """It is false if Apprise cannot read the URL."""
-    from apprise import Apprise, AppriseAsset
-
-    asset = AppriseAsset(app_id="Metis", app_desc="Metis", http_redirects=False, async_mode=False)
-    return Apprise(url, asset=asset)
-
-
-def _text(deliveries: list[Delivery]) -> str:
-    lines = list(dict.fromkeys(map(_line, deliveries)))
+def _text(deliveries: list[Delivery], form: str) -> str:
+    lines = list(dict.fromkeys(_line(one, form) for one in deliveries))
     if (more := len(lines) - LISTED) > 0:
         said = ngettext("There is %(more)s more notice.", "There are %(more)s more notices.", more)
         lines[LISTED:] = [said % {"more": more}]
-    return "\n".join(lines)
+    return ("\n\n" if form == "markdown" else "\n").join(lines)
 
 
-def _line(delivery: Delivery) -> str:
+def _line(delivery: Delivery, form: str) -> str:
     """A worker's has no id, which would tell the service whose an anonymous fragment is."""
     heading = str(delivery) if delivery.is_for_a_worker else f"{delivery.subject}: {delivery}"
-    return f"{heading}\n{settings.METIS_BASE_URL}{delivery.path}"
+    url = settings.METIS_BASE_URL + delivery.path
+    return f"[{heading}]({url})" if form == "markdown" else f"{heading}\n{url}"

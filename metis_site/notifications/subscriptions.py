@@ -87,6 +87,29 @@ class Service:
     def url_for(self, recipient: str) -> str:
         return self.url.replace(self.blank, quote(recipient, safe="")) if self.blank else self.url
 
+    def sender_to(self, recipient: str) -> Any:
+        """Apprise's plugin for this service, or None if that would not send to this recipient.
+
+        Apprise drops a recipient that it dislikes, and some plugins then use a default of theirs.
+        """
+        from apprise import Apprise, AppriseAsset
+        from apprise.plugins import slack
+
+        asset = AppriseAsset(
+            app_id="Metis",
+            app_desc="Metis",
+            http_redirects=False,
+            async_mode=False,
+            service_timeout=0,  # the socket's own limits are enough
+        )
+        if (plugin := Apprise.instantiate(self.url_for(recipient), asset=asset)) is None:
+            return None
+        if isinstance(plugin, slack.NotifySlack) and self.asks_for:  # it looks only as it sends
+            return plugin if slack.CHANNEL_RE.match(recipient) else None
+        is_kept = recipient.lstrip("+").lower() in plugin.url().lower()
+        is_dropped = self.asks_for and (not is_kept or getattr(plugin, "targets", None) == [])
+        return None if is_dropped else plugin
+
 
 def offered_services() -> dict[str, Service]:
     return {name: Service(name, **parts) for name, parts in settings.METIS_NOTIFY.items()}
@@ -110,6 +133,8 @@ def subscribe(person: Participant, /, *, service: Id, recipient: Id = "") -> Sub
         raise NotFound(_("That service is not offered here."))
     first = {"recipient": f"metis-{secrets.token_hex(10)}" if chosen.has_topics else ""}
     typed = {"recipient": chosen.asks_for.read(recipient)} if chosen.asks_for else {}
+    if typed and not chosen.sender_to(typed["recipient"]):
+        raise InvalidInput(_("That service cannot send to this. Check it, or ask an admin."))
     row, _is_new = Subscription.objects.update_or_create(
         participant=person, service=service, defaults=typed, create_defaults=first | typed
     )

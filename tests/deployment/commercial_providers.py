@@ -88,6 +88,25 @@ class Entra(_Provider):
         super().__init__()
         self.issuer = f"{self.url}/{TENANT}/v2.0"
         self.optional_claims = {"acct", "auth_time", "xms_edov"}
+        self.api = {"appId": "api-client-id", "identifierUris": []}  # the API's manifest
+
+    def access_token(self, scope, resource=None, account=None):
+        """For the account, or else for the client itself."""
+        named = scope.rpartition("/")[0]
+        if resource not in (None, named):
+            raise Refused("AADSTS9010010: the resource does not match the requested scopes")
+        if named not in self.api["identifierUris"]:
+            raise Refused("AADSTS500011: the resource was not found in the tenant")
+        claims = {
+            "tid": TENANT,
+            "exp": int(time.time()) + 3_600,
+            "oid": f"oid-{account or 'agent'}",
+        }
+        claims["sub"] = f"{account}-for-{self.api['appId']}" if account else claims["oid"]
+        if self.api.get("requestedAccessTokenVersion") == 2:
+            return self.signed(claims | {"iss": self.issuer, "aud": self.api["appId"], "azp": "a"})
+        old = {"iss": f"https://sts.windows.net/{TENANT}/", "aud": named, "appid": "a"}
+        return self.signed(claims | old)
 
     def wants_a_password(self, asked):
         return asked.get("prompt") == "login" or asked.get("max_age") == "0"

@@ -55,7 +55,7 @@ def refusal(url, account):
 
 
 def test_entra_admits_only_the_tenants_own_people_who_sign_there(site):
-    with mocks.running(Entra) as entra, serving(site, entra, METIS_OIDC_AUDIENCE="api") as url:
+    with mocks.running(Entra) as entra, serving(site, entra) as url:
         log = site.home.parent / "server.log"
         claiming = {"upn": REVIEWER, "mail": REVIEWER, "home": OTHER_TENANT}
         entra.accounts = {
@@ -102,12 +102,38 @@ def test_entra_admits_only_the_tenants_own_people_who_sign_there(site):
         reviewer.send(reviewer.prove(reviewer.send(back, path), "own"), path)
         assert votes(site) == [("Seen.", True)]
 
+
+def test_entras_access_tokens_work_as_the_docs_set_them_up(site):
+    with (
+        mocks.running(Entra) as entra,
+        serving(site, entra, METIS_OIDC_AUDIENCE=entra.api["appId"]) as url,
+    ):
+        entra.accounts = {"own": {"upn": REVIEWER, "mail": REVIEWER}}
+        (person := Person(url)).sign_in("own")
         site.run("member", "add", "agent:line", "--role", "agent")
-        site.run("subject", "map", "its-object-id", "agent:line")
-        token = {"iss": entra.issuer, "aud": "api", "sub": "its-object-id", "exp": time.time() + 60}
-        for claims, status in ((token | {"azp": "the-agent"}, 200), (token, 401)):
-            bearer = {"Authorization": f"Bearer {entra.signed(claims)}"}
-            assert reviewer.http.get("/v1/me", headers=bearer).status_code == status
+        site.run("subject", "map", "oid-agent", "agent:line")
+        as_an_admin = f"""
+import metis_site
+metis_site.setup()
+from audit.people import actors, subjects, workspaces
+admin = actors.Actor.named(workspaces.find_workspace(), "human:demo-admin")
+subjects.map_subject(admin, subject="oid-own", uri="{URI}")
+"""
+        assert site.python(as_an_admin, forks=True).stderr == ""
+        entra.api["identifierUris"] = [f"{url}/mcp", f"{url}/v1"]
+
+        def token(door, account=None):
+            about = person.http.get(f"/.well-known/oauth-protected-resource/{door}").json()
+            return entra.access_token(*about["scopes_supported"], about["resource"], account)
+
+        def me(token):
+            return person.http.get("/v1/me", headers={"Authorization": f"Bearer {token}"}).json()
+
+        assert "requestedAccessTokenVersion 2" in me(token("v1"))["detail"]
+        entra.api["requestedAccessTokenVersion"] = 2
+        assert [me(token("v1"))["uri"], me(token("mcp", "own"))["uri"]] == ["agent:line", URI]
+        id_token = {"iss": entra.issuer, "aud": entra.api["appId"], "exp": time.time() + 60}
+        assert "ID token" in me(entra.signed(id_token | {"sub": "a", "oid": "oid-own"}))["detail"]
 
 
 def test_entra_can_do_without_mailboxes_and_without_signing_in_again(site):

@@ -1,5 +1,6 @@
 """A real HTTP server and a real SMTP server on loopback, whose answers a test can choose."""
 
+import asyncio
 import threading
 from contextlib import contextmanager
 from email import message_from_bytes, policy
@@ -48,6 +49,7 @@ class Mailbox:
 
     def __init__(self):
         self.messages, self.replies, self.attempts = [], {}, 0
+        self.seconds_to_confirm = 0
 
     async def handle_MAIL(self, server, session, envelope, address, options):
         self.attempts += 1
@@ -61,6 +63,7 @@ class Mailbox:
     async def handle_DATA(self, server, session, envelope):
         if "DATA" not in self.replies:
             self.messages.append(message_from_bytes(envelope.content, policy=policy.default))
+        await asyncio.sleep(self.seconds_to_confirm)
         return self.replies.get("DATA", "250 OK")
 
     def to(self, name):

@@ -109,6 +109,7 @@ LINES = {
     "ruling lift": ["{ruling} --as human:lead --reason TEXT"],
     "source remove": ["cmms"],
     "source set": ["cmms {mapping}"],
+    "source sign": ["cmms --key-id {key} --header X-Signature --secret-file {secret}"],
     "source show": ["cmms"],
     "source try": ["cmms {situation}"],
     "topic ask": ["PAT-00001"],
@@ -179,7 +180,9 @@ def scene(plant, tmp_path):
     cases = {"kind": "cases", "fields": {"id": "$.risk_class", "content": "$.line", "site": TEXT}}
     sources.save_source(plant.admin, source="cmms", mapping=cases)
     (mapping := tmp_path / "mapping.json").write_text(json.dumps(cases))
+    (secret := tmp_path / "secret").write_text(TEXT)
     return {
+        "secret": secret,
         "mapping": mapping,
         "seq": seq,
         "situation": situation,

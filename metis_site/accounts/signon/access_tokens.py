@@ -14,7 +14,7 @@ from django.http import HttpRequest, JsonResponse
 from django.urls import path
 from django.views.decorators.http import require_safe
 
-from audit.people.callers import RESOURCE_PATHS, WELL_KNOWN, resource_of
+from audit.people.callers import RESOURCE_PATHS, WELL_KNOWN, resource_of, scope_for
 from audit.people.roles import Channel
 from audit.people.subjects import site_issuer
 from audit.refusals import NotIdentified, Unavailable
@@ -35,7 +35,7 @@ _TYPES = ("jwt", "at+jwt", "application/at+jwt")
 _FAULTS: dict[type[Exception], str] = {
     jwt.ExpiredSignatureError: "has expired; get a new one",
     jwt.ImmatureSignatureError: "is not valid yet; check the provider's clock",
-    jwt.InvalidIssuerError: "is from another issuer than this site's provider",
+    jwt.InvalidIssuerError: "{wrong_issuer}",
     jwt.InvalidAudienceError: "is for another audience; ask for the resource {resource}",
     jwt.MissingRequiredClaimError: "lacks one of the claims iss, sub, aud and exp",
 }
@@ -43,22 +43,24 @@ _FAULTS: dict[type[Exception], str] = {
 
 def subject_of(token: str, channel: Channel) -> str:
     """A token for MCP does not open REST, where a reviewer's could vote."""
-    resource = resource_of(channel)
+    resource, dialect = resource_of(channel), dialects.current()
     try:
         claims = _verified(token, [resource, *filter(None, [settings.METIS_OIDC_AUDIENCE])])
     except (jwt.PyJWTError, OverflowError, TypeError) as error:
         fault = _FAULTS.get(type(error), "is not a well-formed JWT")
-        raise _refused(fault.format(resource=resource)) from None
+        raise _refused(fault.format(resource=resource, wrong_issuer=dialect.wrong_issuer)) from None
     if (
         "at_hash" in claims
         or claims.get("typ") in ("ID", "Refresh", "Logout")
         or "events" in claims
-        or dialects.current().is_an_id_token(claims)
+        or dialect.is_an_id_token(claims)
     ):
         raise _refused("is another kind of token, such as an ID token")
     if "cnf" in claims:
         raise _refused("is bound to its sender, which Metis cannot check; ask for a bearer token")
-    return str(claims["sub"])
+    if dialect.subject_claim not in claims:
+        raise _refused(f"lacks the claim {dialect.subject_claim}")
+    return str(claims[dialect.subject_claim])
 
 
 def _verified(token: str, audiences: list[str]) -> dict[str, Any]:
@@ -168,7 +170,7 @@ def metadata(request: HttpRequest, channel: Channel) -> JsonResponse:
         provider.get_jwk_set()  # which finds out how the provider spells its name
     except Unavailable as refusal:
         return JsonResponse({"detail": str(refusal)}, status=503, headers=refusal.headers)
-    scopes = settings.METIS_OIDC_SCOPE.split()
+    scopes = scope_for(channel).split()
     document = {
         "resource": resource_of(channel),
         "resource_name": "Metis",

@@ -28,7 +28,9 @@ class AccountAdapter(DefaultAccountAdapter):
 class Adapter(DefaultSocialAccountAdapter):
     def populate_user(self, request: HttpRequest, sociallogin: SocialLogin, data: Any) -> None:
         """Take the claims from where allauth would save them. Metis keeps no profile."""
-        sociallogin.told, sociallogin.account.extra_data = sociallogin.account.extra_data, {}
+        told = sociallogin.told = sociallogin.account.extra_data
+        subject = told.get("id_token", {}).get(dialects.current().subject_claim)
+        sociallogin.account.extra_data = {"subject": subject}  # as their access tokens have it
 
     def pre_social_login(self, request: HttpRequest, sociallogin: SocialLogin) -> None:
         kept, token = sociallogin.state["data"], sociallogin.told.get("id_token", {})

@@ -11,6 +11,9 @@ Claims = dict[str, Any]
 
 
 class Standard:
+    subject_claim = "sub"  # who an access token stands for
+    wrong_issuer = "is from another issuer than this site's provider"
+
     def to_ask(self) -> dict[str, str]:
         """Terminals are shared, so a session that the last person left must not be enough."""
         return {"prompt": "login", "max_age": "0"}
@@ -28,6 +31,12 @@ class Standard:
 
 
 class Entra(Standard):
+    subject_claim = "oid"  # `sub` differs for each application, so no admin could look it up
+    wrong_issuer = (
+        f"{Standard.wrong_issuer}; Entra ID issues its tokens from sts.windows.net until the "
+        "API's manifest has requestedAccessTokenVersion 2"
+    )
+
     def to_ask(self) -> dict[str, str]:
         """Entra cuts a token's life down to `max_age`, so with 0 it arrives expired."""
         return {"prompt": "login"}

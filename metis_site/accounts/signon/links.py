@@ -5,7 +5,7 @@ from typing import Any
 from allauth.socialaccount.models import SocialAccount, SocialLogin
 from django.conf import settings
 from django.db import transaction
-from django.db.models import QuerySet
+from django.db.models import Q, QuerySet
 from pydantic import TypeAdapter, ValidationError
 
 from audit.doors.arguments import Name, Uri
@@ -24,7 +24,7 @@ def of(person: Participant) -> QuerySet:
 
 
 def signs_in_as(person: Participant, subject: str) -> bool:
-    return of(person).filter(uid=subject).exists()
+    return of(person).filter(Q(uid=subject) | Q(extra_data__subject=subject)).exists()
 
 
 def link(arrival: SocialLogin, claims: dict[str, Any]) -> None:

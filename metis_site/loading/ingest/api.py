@@ -1,7 +1,7 @@
 """REST routes for pushing records, and for defining their sources."""
 
 from audit.doors.verbs import WORKSPACE, Route
-from metis_site.loading.ingest import pushes, sources
+from metis_site.loading.ingest import pushes, signatures, sources
 
 SOURCES = f"{WORKSPACE}/sources"
 
@@ -20,6 +20,18 @@ ROUTES = [
         "Push a source's records",
         example={"body": _WORK_ORDERS},
         whole_body="body",
+        key_that_signed=signatures.key_that_signed,
+    ),
+    Route(
+        "PUT",
+        f"{SOURCES}/{{source}}/signature",
+        signatures.accept_signature,
+        "Accept a source's signature in place of an API key",
+        example={
+            "key_id": "0123456789ab",
+            "header": "X-Signature",
+            "secret": "the source's own secret",
+        },
     ),
     Route("GET", SOURCES, sources.list_sources, "List the sources of records"),
     Route(

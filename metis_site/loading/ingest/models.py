@@ -4,7 +4,7 @@ from django.db import models
 from django.utils.translation import gettext_lazy as _
 
 from audit.chain.governed import Governed, history
-from audit.models import Workspace
+from audit.models import ApiKey, Workspace
 
 SOURCE_NAME_LIMIT = 40
 
@@ -15,7 +15,10 @@ class Target(models.TextChoices):
 
 
 class IngestSource(Governed):
-    recorded_fields = {1: "workspace name kind records filter fields optional"}
+    recorded_fields = {
+        1: "workspace name kind records filter fields optional",
+        2: "workspace name kind records filter fields optional signs_for signature_header secret",
+    }
 
     workspace = models.ForeignKey(
         Workspace, models.PROTECT, db_index=False, verbose_name=_("workspace")
@@ -26,8 +29,12 @@ class IngestSource(Governed):
     filter = models.TextField(_("filter"), blank=True)
     fields = models.JSONField(_("fields"))
     optional = models.JSONField(_("optional fields"), default=list)
+    # A push with this header's signature acts as that key, and ends with it.
+    signs_for = models.ForeignKey(ApiKey, models.PROTECT, null=True, related_name="+")
+    signature_header = models.CharField(max_length=64, blank=True, default="")
+    secret = models.CharField(max_length=256, blank=True, default="")
 
-    history = history()
+    history = history(without=("secret",))
 
     class Meta:
         verbose_name = _("record source")

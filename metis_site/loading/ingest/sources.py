@@ -38,6 +38,7 @@ SourceName = Annotated[Id, AfterValidator(_fit_for_a_url)]
 class Source(Result):
     source: str
     mapping: dict[str, Any]
+    signature_header: str | None = None
 
 
 class Mapped(Result):
@@ -78,7 +79,7 @@ def save_source(
         vars(row).update(mapping.model_dump(mode="json"), filter=mapping.filter or "")
         row.save()
         record.event(events.SOURCE_SAVED, kind=row.kind)
-    return _described(row)
+    return described(row)
 
 
 @verb
@@ -88,14 +89,14 @@ def remove_source(actor: Actor, /, *, source: Id) -> Source:
         actor.require(Role.ADMIN)
         (row := find(actor, source)).delete()
         record.event(events.SOURCE_REMOVED, kind=row.kind)
-    return _described(row)
+    return described(row)
 
 
 @verb
 def list_sources(actor: Actor, /) -> list[Source]:
     """The sources that may push records, with their mappings."""
     actor.require(*SEEN_BY)
-    return [_described(row) for row in _sources(actor).order_by("name")]
+    return [described(row) for row in _sources(actor).order_by("name")]
 
 
 @verb
@@ -146,5 +147,6 @@ def _sources(actor: Actor) -> QuerySet[IngestSource]:
     return IngestSource.objects.filter(workspace=actor.workspace)
 
 
-def _described(row: IngestSource) -> Source:
-    return Source(source=row.name, mapping=mapping_of(row).model_dump(mode="json"))
+def described(row: IngestSource) -> Source:
+    mapping = mapping_of(row).model_dump(mode="json")
+    return Source(source=row.name, mapping=mapping, signature_header=row.signature_header or None)

@@ -6,8 +6,8 @@ from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
 from audit.doors import commands
-from audit.doors.files import read_json
-from metis_site.loading.ingest import sources
+from audit.doors.files import decode, read_bytes, read_json
+from metis_site.loading.ingest import signatures, sources
 
 
 class Command(commands.Command):
@@ -16,12 +16,16 @@ class Command(commands.Command):
     def add_arguments(self, parser: ArgumentParser) -> None:
         self.add_verb(parser, "list", self.list)
         handlers = {"show": self.read, "set": self.set, "try": self.trial, "remove": self.remove}
+        handlers["sign"] = self.sign
         verbs = {name: self.add_verb(parser, name, handler) for name, handler in handlers.items()}
         for one in verbs.values():
             one.add_argument("source", metavar="SOURCE")
         verbs["set"].add_argument("mapping", metavar="MAPPING", type=Path, help="a JSON file")
         verbs["try"].add_argument("sample", metavar="SAMPLE", type=Path, help="a JSON file")
         verbs["try"].add_argument("--mapping", type=Path, help="default: the saved one")
+        verbs["sign"].add_argument("--key-id", required=True, help="the key that a push acts as")
+        verbs["sign"].add_argument("--header", required=True, help="where the signature comes")
+        verbs["sign"].add_argument("--secret-file", required=True, type=Path)
 
     def list(self, options: Namespace) -> None:
         """List the sources."""
@@ -61,6 +65,17 @@ class Command(commands.Command):
         self.show(trial, "\n\n".join([*records, counts]))
         if trial.failed:
             sys.exit(1)
+
+    def sign(self, options: Namespace) -> None:
+        """Accept a source's HMAC-SHA256 signature in place of an API key."""
+        saved = signatures.accept_signature(
+            self.operator(),
+            source=options.source,
+            key_id=options.key_id,
+            header=options.header,
+            secret=decode(read_bytes(options.secret_file, 1_000), "The secret").strip(),
+        )
+        self.show(saved, f"{saved.source} may now sign its pushes, in {saved.signature_header}.")
 
     def remove(self, options: Namespace) -> None:
         """Stop taking a source's records. Those that it sent are kept."""

@@ -105,6 +105,7 @@ DOORS = {
     "list_sources": ({}, f"{READERS} admin"),
     "save_source": (SOURCE, "admin"),
     "try_source": ({"sample": []}, "admin"),
+    "accept_signature": ({"header": "X-Signature", "secret": "s" * 16}, "admin"),
     "remove_source": ({}, "admin"),
     "list_scenarios": ({}, f"{READERS} lead"),
     "save_scenario": ({"name": "New", "served": [], **SITUATION}, REVIEWERS),
@@ -204,6 +205,8 @@ def busy(db, busy_scene, monkeypatch):
     monkeypatch.setattr(ledger, "catch_up", lambda _: None)  # these calls roll back
     plant, last_retrieval = busy_scene.restore()
     monkeypatch.setitem(IDS, "ruling_id", Ruling.objects.get().ref)
+    key_id = keys.create_key(plant.admin, uri=plant.sensor.uri).id
+    monkeypatch.setitem(DOORS["accept_signature"][0], "key_id", key_id)
     monkeypatch.setitem(REPORT, "recorded_at_seq", last_retrieval)
     return plant
 

@@ -1,6 +1,9 @@
 """Records that a CMMS or MES pushes in its own JSON."""
 
+import hmac
 import json
+import time
+from base64 import b64encode
 from datetime import date
 
 import pytest
@@ -9,11 +12,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from audit.chain.verification import verify_chain
-from audit.people import policy
+from audit.people import keys, policy
 from audit.refusals import Conflict, InvalidInput, NotAllowed, NotFound
 from fragments import answering, memory
 from fragments.models import Fragment, MemoryItem, Whisper
-from metis_site.loading.ingest import pushes, sources
+from metis_site.loading.ingest import pushes, signatures, sources
 from metis_site.loading.ingest.mapping import SourceMapping, read_batch
 from metis_site.models import IngestSource
 from tests.console.browsing import opened, submit
@@ -240,3 +243,42 @@ def test_the_command_line_sets_shows_and_tries_a_mapping(plant, tmp_path, capsys
     with pytest.raises(SystemExit):
         call_command("source", "try", "cmms", str(sample))
     assert "1 mapped, 1 failed, 0 filtered" in capsys.readouterr().out
+
+
+SECRET, BODY = "a secret of the CMMS's own", json.dumps({"orders": [order()]}).encode()
+
+
+def mac(body=BODY, secret=SECRET):
+    return hmac.digest(secret.encode(), body, "sha256")
+
+
+def timed(seconds_ago):
+    moment = int(time.time()) - seconds_ago
+    return f"t={moment},v1={mac(f'{moment}.'.encode() + BODY).hex()}"
+
+
+def test_a_source_may_sign_its_pushes_until_its_key_ends(plant, service, client):
+    def status(signature, path="ingest/cmms"):
+        signed = {"X-Signature": signature}
+        return client.post(f"{HERE}/{path}", BODY, "application/json", headers=signed).status_code
+
+    assert status(mac().hex()) == status(mac(secret="").hex()) == 401
+    key_id = keys.create_key(plant.admin, uri=service.uri).id
+    terms = {"source": "cmms", "header": "X-Signature", "secret": SECRET}
+    theirs = keys.create_key(plant.quality, uri=plant.quality.uri).id
+    with pytest.raises(NotFound, match="not an active key of a service"):
+        signatures.accept_signature(plant.admin, key_id=theirs, **terms)
+    signatures.accept_signature(plant.admin, key_id=key_id, **terms)
+    sources.save_source(plant.admin, source="cmms", mapping=CMMS)
+
+    right = [mac().hex(), f"sha256={mac().hex().upper()}", b64encode(mac()).decode(), timed(10)]
+    assert [status(one) for one in right] == [200] * 4
+    wrong = ["", "é", mac(BODY + b" ").hex(), mac(secret="another").hex(), timed(400)]
+    assert [status(one) for one in wrong] == [401] * 5
+    elsewhere = ("ingest/mes", "ingest/unknown", "ingest/%00", "retrieve")
+    assert [status(mac().hex(), path) for path in elsewhere] == [401] * 4
+    assert MemoryItem.objects.get().source == "cmms:1"
+    assert tables_holding(SECRET) == {"metis_site_ingestsource"}
+    keys.revoke_key(plant.admin, key_id=key_id)
+    assert status(mac().hex()) == 401
+    assert verify_chain(plant.auditor).errors == []

@@ -2,19 +2,24 @@
 
 import re
 import socket
+import ssl
+from contextlib import contextmanager
 
 import pytest
+import trustme
+from aiosmtpd.smtp import AuthResult
 
 from audit.doors.pages import page_url
 from audit.models import Participant
 from audit.people import members
 from audit.refusals import NotAllowed
+from metis_site.config.services import mail_server
 from metis_site.models import Delivery
 from metis_site.notifications import outbox
 from metis_site.ops.sweep import deliver_due
 from retrieval import deciding
 from tests.console.browsing import submit
-from tests.metis_site.servers import text_of
+from tests.metis_site.servers import smtp_server, text_of
 from tests.plant import tables_holding
 
 NEW_PASSWORD = {"new_password1": "a fresh phrase", "new_password2": "a fresh phrase"}
@@ -24,11 +29,8 @@ def ask_for_a_password(client, name):
     return client.post("/accounts/password_reset/", {"email": f"{name}@example.org"})
 
 
-@pytest.mark.parametrize("step", ["MAIL", "RCPT", "DATA"])
-def test_a_permanent_refusal_stops_and_is_shown_until_an_admin_retries(
-    plant, smtp, later, as_, step
-):
-    smtp.replies[step] = "550 5.7.1 Not here"
+def test_a_refused_address_stops_and_is_shown_until_an_admin_retries(plant, smtp, later, as_):
+    smtp.replies["RCPT"] = "550 5.1.1 Not here"
     plant.ask(risk_class="high")
     for hours in (0, 1, 24):
         later(hours=hours)
@@ -37,7 +39,7 @@ def test_a_permanent_refusal_stops_and_is_shown_until_an_admin_retries(
 
     client = as_(plant.admin)
     assert "1 was refused for good" in client.get("/admin/").text
-    assert "550 5.7.1" in client.get("/admin/metis_site/delivery/").text
+    assert "550 5.1.1" in client.get("/admin/metis_site/delivery/").text
     smtp.replies.clear()
     submit(client, page_url(Delivery.objects.get()), go="")
     assert (deliver_due(), len(smtp.to("lead"))) == (1, 1)
@@ -45,13 +47,66 @@ def test_a_permanent_refusal_stops_and_is_shown_until_an_admin_retries(
 
 
 @pytest.mark.parametrize("step", ["MAIL", "RCPT", "DATA"])
-def test_a_passing_refusal_is_tried_again(plant, smtp, later, step):
-    smtp.replies[step] = "451 4.3.0 Later"
+@pytest.mark.parametrize("reply", ["451 4.3.0 Later", "550 5.7.1 No relay", "530 Sign in first"])
+def test_a_refusal_that_is_not_of_the_address_is_tried_again(plant, smtp, later, step, reply):
+    smtp.replies[step] = reply
     plant.ask(risk_class="high")
     assert deliver_due() == 0
     smtp.replies.clear()
     later(seconds=31)
-    assert deliver_due() == 1
+    deliver_due()
+    assert len(smtp.to("lead")) == 1
+
+
+@pytest.fixture
+def over_tls(settings, tmp_path, monkeypatch):
+    """Starts a server that insists on STARTTLS, and points Metis at it by an `EMAIL_URL`."""
+    authority, context = trustme.CA(), ssl.create_default_context(ssl.Purpose.CLIENT_AUTH)
+    authority.issue_cert("127.0.0.1").configure_cert(context)
+    authority.cert_pem.write_to_path(tmp_path / "authority.pem")
+    monkeypatch.setenv("SSL_CERT_FILE", str(tmp_path / "authority.pem"))
+
+    @contextmanager
+    def serving(account="", **options):
+        with smtp_server(tls_context=context, require_starttls=True, **options) as server:
+            monkeypatch.setenv("EMAIL_URL", f"smtp+tls://{account}127.0.0.1:{server.port}")
+            for name, value in mail_server().items():
+                setattr(settings, name, value)
+            yield server.handler
+
+    return serving
+
+
+@pytest.mark.filterwarnings("ignore:Session.login_data")
+def test_mail_outlasts_a_server_that_refuses_the_sites_password(plant, over_tls, later, as_):
+    refusals = ["550 5.7.30 Basic authentication is not supported for Client Submission."]
+
+    def check(server, session, envelope, mechanism, given):
+        is_right = (given.login, given.password) == (b"metis", b"p@ss") and not refusals
+        return AuthResult(success=is_right, handled=False, message=next(iter(refusals), None))
+
+    with over_tls("metis:p%40ss@", auth_required=True, authenticator=check) as smtp:
+        plant.ask(risk_class="high")
+        for _ in range(3):
+            assert deliver_due() == 0
+            later(minutes=6)
+        assert Delivery.objects.filter(kind="mail.refused").get().recipient.uri == "human:admin"
+        assert "550 5.7.30" in as_(plant.admin).get("/admin/metis_site/delivery/").text
+        refusals.clear()
+        deliver_due()
+        assert ["ESC-00001" in subject for subject in smtp.subjects("lead")] == [True]
+
+
+def test_mail_goes_through_a_relay_that_knows_the_site_by_its_address(plant, over_tls):
+    with over_tls() as smtp:
+        plant.ask(risk_class="high")
+        assert (deliver_due(), len(smtp.to("lead"))) == (1, 1)
+
+
+def test_a_server_that_is_slow_to_confirm_gets_no_second_copy(plant, smtp, settings):
+    settings.EMAIL_TIMEOUT, smtp.seconds_to_confirm = 1, 1.5
+    plant.ask(risk_class="high")
+    assert (deliver_due(), len(smtp.to("lead"))) == (1, 1)
 
 
 def test_a_refusal_does_not_name_a_worker_and_can_be_discarded(plant, smtp, as_, metis, caplog):

@@ -1,8 +1,10 @@
 """Notices through the real Apprise, to a server on loopback."""
 
 import json
+import re
 
 import pytest
+import requests
 from django.core.exceptions import ImproperlyConfigured
 from django.test import Client
 
@@ -15,6 +17,7 @@ from metis_site.notifications import mail, outbox, pushing
 from metis_site.notifications.subscriptions import subscribe
 from review import erasure
 from tests.plant import ACCOUNT, tables_holding
+from tests.site import ROOT
 
 PHONE = "+447700900123"
 
@@ -210,3 +213,56 @@ def test_a_tablet_cannot_stop_or_redirect_a_leads_notices(plant, gateway):
         answer = tablet.post("/my/notices/", sent)
         assert [row.recipient for row in lead.participant.subscription_set.all()] == [PHONE]
         assert "Use another device" in answer.text
+
+
+TWILIO = f"twilio://AC{'a' * 32}:{'b' * 32}@15551230000/{{phone}}"
+SLACK = "slack://xoxb-1234-1234-4ddbc191d40ee098cbaae6f3523ada2d/@{username}"
+
+
+@pytest.mark.parametrize(
+    ("url", "taken", "dropped"),
+    [
+        (TWILIO, PHONE, "+35412345"),
+        ("vonage://a:b@15551230000/{phone}", PHONE, "+35412345"),
+        (SLACK, "U024BE7LH", "ann.lee"),
+    ],
+)
+def test_a_recipient_that_apprise_would_drop_is_refused(
+    plant, settings, monkeypatch, url, taken, dropped
+):
+    monkeypatch.setenv("METIS_NOTIFY_X", url)
+    settings.METIS_NOTIFY = notice_services()
+    assert subscribe(plant.worker.participant, service="x", recipient=taken).recipient == taken
+    with pytest.raises(InvalidInput, match="cannot send to this"):
+        subscribe(plant.worker.participant, service="x", recipient=dropped)
+
+
+def test_a_person_sends_themselves_a_few_tests_a_day(plant, as_, gateway):
+    client, test = as_(plant.worker), {"service": "sms", "test": ""}
+    assert client.post("/my/notices/", test).status_code == 404
+    by_text(plant.worker)
+    for _ in range(6):
+        last = client.post("/my/notices/", test, follow=True)
+        pushing.push_due()
+    assert [sent["to"] for sent in bodies(gateway)] == [PHONE] * 5
+    assert "enough tests" in last.text
+
+
+def test_the_address_that_teams_gives_is_sent_a_markdown_link(plant, settings, monkeypatch):
+    (url,) = re.findall(r"METIS_NOTIFY_TEAMS='(.*)'", (ROOT / "docs/notifications.md").read_text())
+    monkeypatch.setenv("METIS_NOTIFY_TEAMS", url)
+    settings.METIS_NOTIFY, sent = notice_services(), []
+
+    def accept(_, request, **options):  # Apprise reaches Teams only by its own host name
+        sent.append((request, options["timeout"]))
+        (response := requests.Response()).status_code = 202
+        return response
+
+    monkeypatch.setattr(requests.Session, "send", accept)
+    subscribe(plant.lead.participant, service="teams")
+    plant.ask(risk_class="high")
+    assert pushing.push_due() == 1
+    ((request, (_, seconds_for_a_reply)),) = sent
+    assert (request.url.partition("?")[0], seconds_for_a_reply) == (url.partition("?")[0], 120)
+    text = json.loads(request.body)["attachments"][0]["content"]["body"][-1]["text"]
+    assert re.fullmatch(r"\[ESC-00001: An agent is waiting[\w ]*\]\(http\S+/admin/\S+\)", text)
