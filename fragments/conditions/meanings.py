@@ -1,10 +1,10 @@
 """What the values of one field mean to the gate, before and after a change to the vocabulary."""
 
 import re
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from enum import Enum, IntEnum, StrEnum, auto
-from functools import cache, cached_property
+from functools import cache, cached_property, lru_cache
 from itertools import count, product
 from typing import Any, ClassVar, NamedTuple
 
@@ -17,6 +17,8 @@ Values = tuple[str, ...]  # what a situation gives for one field: nothing, one v
 
 # Each exclusion is compared with every changed term. Past this many comparisons, harm is assumed.
 MOST_COMPARISONS = 100_000
+
+recent = lru_cache(maxsize=4_096)  # each machine's own fragments ask something new
 
 _WITH_A_UNIT = re.compile(r"([-+.\d]+)[\s_-]*(\D.{0,3})")
 
@@ -65,7 +67,7 @@ class Meaning:
     def __init__(self, vocabulary: Vocabulary) -> None:
         self.vocabulary = vocabulary
         self.lineage = cache(lambda name, value: vocabulary[name].lineage(normalise(value)))
-        self._situation = cache(self._situation_of)
+        self._situation = recent(self._situation_of)
 
     def level(self, test: Comparison, values: Values) -> Level:
         if not values:
@@ -112,7 +114,7 @@ class Meanings:
         self._comparisons = 0
         self.differ = bool(self._changed or self._toggled)
         self.touched = cache(self._touched)
-        self.related = cache(self._related)
+        self.related = recent(self._related)
         self.moved = cache(self._moved)
         self._typed = cache(self._as_typed)
 
@@ -143,8 +145,19 @@ class Meanings:
         return list(dict.fromkeys(found))
 
     def _related(self, test: Comparison) -> set[str]:
-        sides = {self.before, self.after}
-        return {one for side in sides for one in side.relatives(test.name, test.texts)}
+        return self.relatives(test.name, test.texts)
+
+    def relatives(self, name: str, values: Collection[str]) -> set[str]:
+        return {one for side in {self.before, self.after} for one in side.relatives(name, values)}
+
+    def reached(self) -> dict[str, set[str]]:
+        """By field, the texts that a condition must name for the changed terms to bear on it."""
+        if not self._changed:
+            return {}
+        sides = (self.before.vocabulary, self.after.vocabulary)
+        names = {EVERY_FIELD, *(one.field for side in sides for one in side.definitions)}
+        found = {name: self.relatives(name, self.touched(name)) for name in names}
+        return {name: values for name, values in found.items() if values}
 
     def _touched(self, name: str) -> set[str]:
         """The spellings, normalised, that may mean something else afterwards."""
@@ -154,7 +167,7 @@ class Meanings:
             return set(self._typed(name))
         changed = [one for one in self._changed if one.field in (name, EVERY_FIELD)]
         spellings = {spelling for one in changed for spelling in one.spellings}
-        return self.before.relatives(name, spellings) | self.after.relatives(name, spellings)
+        return self.relatives(name, spellings)
 
     def _moved(self, test: Comparison) -> list[str]:
         """The values that this test judges differently afterwards."""

@@ -27,6 +27,7 @@ from fragments.conditions.meanings import (
     Rule,
     TooComplex,
     Values,
+    recent,
 )
 from fragments.conditions.vocabulary import Vocabulary, as_list, normalise
 
@@ -70,23 +71,28 @@ class Finding:
     places: dict[str, list[Shift]] = field(default_factory=dict)
 
 
-def findings(rules: Iterable[Rule], before: Naming, after: Naming) -> list[Finding]:
-    """One for each rule that is loosened. The registers need hold only the machines in question."""
-    change = _Change(before, after)
-    return [found for rule in rules if (found := _Search(rule, change).finding())]
+def findings(rules: Iterable[Rule], change: "Change") -> Iterator[Finding]:
+    """One for each rule that is loosened."""
+    return (found for rule in rules if (found := _Search(rule, change).finding()))
 
 
-class _Change:
-    """What every rule's search shares."""
+class Change:
+    """What every rule's search shares. The registers need hold only the machines in question."""
 
     def __init__(self, before: Naming, after: Naming) -> None:
         self.before, self.after = before, after
         self.meanings = Meanings(before.vocabulary, after.vocabulary)
-        self.options = cache(self._options)
+        self.options = recent(self._options)
         self.tree = cache(self._tree)
-        self._unplaced = cache(self._unplaced_options)
-        self._level = cache(Meaning.level)
+        self._unplaced = recent(self._unplaced_options)
+        self._level = recent(Meaning.level)
         self.moved = self._moved_machines()
+
+    def relocated(self) -> set[str]:
+        """Every name by which a condition could mean a machine whose registered place differs."""
+        moved = self.moved.items()
+        machines = [one for one, shifts in moved if any(a != b for a, b in shifts.values())]
+        return self.meanings.relatives(ID, machines)
 
     def shifts(self, machine: str) -> dict[str, Shift]:
         was, becomes = (_places(side, machine) for side in (self.before, self.after))
@@ -178,7 +184,7 @@ class _Change:
 class _Search:
     """Looks for a situation in which a change loosens one rule."""
 
-    def __init__(self, rule: Rule, change: _Change) -> None:
+    def __init__(self, rule: Rule, change: Change) -> None:
         self.rule, self.change, checks = rule, change, rule.checks()
         by_name = [{test.name: test for test in check} for check in checks]
         names = dict.fromkeys(name for check in by_name for name in check)

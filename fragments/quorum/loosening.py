@@ -2,17 +2,17 @@
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
-from itertools import product
+from itertools import chain, product
 
 from django.db.models import Model
 
 from audit.refusals import quoted
-from fragments.conditions import widening
+from fragments.conditions import fields, widening
 from fragments.conditions.meanings import Harm, Rule, Served
 from fragments.conditions.sentences import label
 from fragments.conditions.vocabulary import normalise
-from fragments.conditions.widening import Finding, Naming
-from fragments.models import Asset, ClosedField, Fragment, Mention, Term
+from fragments.conditions.widening import Change, Finding, Naming
+from fragments.models import Asset, ClosedField, Fragment, GateKey, Mention, Term
 from fragments.quorum.kinds import Effect
 from fragments.states import State
 
@@ -27,15 +27,44 @@ _HARMS = {
 }
 
 
-def _fragments_in_use(workspace_id: str) -> Iterator[Rule]:
-    in_use = Fragment.objects.in_use().filter(workspace=workspace_id)
-    rows = in_use.order_by("number").values_list("number", "state", "revision__conditions")
-    for number, state, conditions in rows:
-        ref = f"{Fragment.prefix}-{number:05d}"
-        yield from Served.of(ref, conditions, is_controlled=state == State.CONTROLLED)
+def _within_reach(workspace_id: str, change: Change) -> list[int]:
+    """The fragments in use that a change could loosen. It may find too much, never too little."""
+    reached, found = change.meanings.reached(), set()
+    keys = [Mention.key_of(name, value) for name, values in reached.items() for value in values]
+    naming = Mention.objects.filter(workspace=workspace_id, in_use__in=[True])
+    for some in _in_parts(keys):
+        found.update(naming.filter(key__in=some).values_list("fragment", flat=True))
+    if machines := change.relocated():
+        indexed = GateKey.objects.filter(workspace=workspace_id)
+        for some in _in_parts(GateKey.keys_for({"equipment_id": machines})["equipment_id"]):
+            found.update(indexed.filter(equipment_id__in=some).values_list("fragment", flat=True))
+    if change.meanings.differ:
+        # No index finds these: an exclusion compares loosely, and a term can mean a reading.
+        parts = [
+            fields.EXCLUSIONS,
+            *([fields.ENVIRONMENT] if reached.keys() - fields.NAMED else []),
+        ]
+        in_use = Fragment.objects.in_use().filter(workspace=workspace_id)
+        unindexed = in_use.filter(revision__conditions__has_any_keys=parts)
+        found.update(unindexed.values_list("pk", flat=True))
+    return sorted(found)
 
 
-_sources: list[RuleSource] = [_fragments_in_use]
+def _fragments_in_use(workspace_id: str, change: Change) -> Iterator[Rule]:
+    for some in _in_parts(_within_reach(workspace_id, change)):
+        in_use = Fragment.objects.in_use().filter(pk__in=some).order_by("pk")
+        for number, state, conditions in in_use.values_list(
+            "number", "state", "revision__conditions"
+        ):
+            ref = f"{Fragment.prefix}-{number:05d}"
+            yield from Served.of(ref, conditions, is_controlled=state == State.CONTROLLED)
+
+
+def _in_parts(keys: list[int]) -> Iterator[list[int]]:
+    return (keys[start : start + _KEYS_A_QUERY] for start in range(0, len(keys), _KEYS_A_QUERY))
+
+
+_sources: list[RuleSource] = []
 
 # A change to a row of one of these models makes an earlier analysis stale.
 WATCHED: set[type[Model]] = {Asset, ClosedField, Fragment, Term}
@@ -48,8 +77,9 @@ def protect(source: RuleSource, *, read_from: Iterable[type[Model]]) -> None:
 
 
 def effects(workspace_id: str, before: Naming, after: Naming) -> list[Effect]:
-    rules = (rule for source in _sources for rule in source(workspace_id))
-    found = [_effect(finding) for finding in widening.findings(rules, before, after)]
+    change = Change(before, after)
+    rules = chain(_fragments_in_use(workspace_id, change), *(one(workspace_id) for one in _sources))
+    found = map(_effect, widening.findings(rules, change))
     return list({effect.mark: effect for effect in found}.values())
 
 
@@ -97,8 +127,7 @@ def touched(workspace_id: str, affected: Mapping[str, set[str]]) -> Impact:
     """Those that name an affected value, in a condition or an exclusion. In use ones come first."""
     keys = [Mention.key_of(name, value) for name, values in affected.items() for value in values]
     found: dict[int, bool] = {}
-    for in_use, start in product((True, False), range(0, len(keys), _KEYS_A_QUERY)):
-        some = keys[start : start + _KEYS_A_QUERY]
+    for in_use, some in product((True, False), _in_parts(keys)):
         # A lookup by `in`, since SQLite takes no index for a bare boolean.
         naming = Mention.objects.filter(workspace=workspace_id, in_use__in=[in_use], key__in=some)
         for pk in naming.values_list("fragment", flat=True).iterator():
