@@ -23,6 +23,7 @@ from retrieval.models import Effect, OutcomeReport, Serving
 from retrieval.tool_calls import Call
 from review import reviews
 from review.models import Cause, Review, VoidReason
+from review.sharing import link
 
 
 class Reported(Result):
@@ -84,6 +85,8 @@ def report_outcome(
             outcome=effect.value,
             review=review.ref if review else None,
         )
+        if effect == Effect.HARMED:
+            link.tell_others(record, fragment.ref, "was reported to have done harm")
     return Reported(recorded=True, review_opened=review is not None)
 
 

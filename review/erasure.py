@@ -34,6 +34,8 @@ from review.models import (
 UNDER_ONE_LOCK = 5  # fragments; few enough that a retrieval never waits long for the chain
 ROWS_UNDER_ONE_LOCK = 25
 
+# `fragment` is to be erased, now or when a legal hold ends. Its copies do not wait for that hold.
+erasure_asked = Signal()
 # For other apps, to erase what they hold. Sent with `record`, and `fragment` or `person`.
 fragment_erased = Signal()
 # For what belongs to no fragment, so only a hold on the whole workspace postpones it. It also has
@@ -185,6 +187,7 @@ def _advance(record: Recording, actor: Actor, work: ErasureUnderWay, most: int) 
     fragments = list(left[: most + 1])
     for fragment in fragments[:most]:
         _take_out_of_use(record, actor, fragment)
+        erasure_asked.send(Fragment, fragment=fragment)
         if held.isdisjoint({None, fragment.pk}):
             _erase_words(record, fragment)
         work.handled.append(fragment.pk)

@@ -41,3 +41,10 @@ REVIEW_OPENED = Action("review.opened", _("A review opened"), official=True)
 REVIEW_REFERRED = Action("review.referred", _("A further reason joined an open review"))
 REVIEW_CLOSED = Action("review.closed", _("A review ended"))
 REVIEW_VOTED = Action("review.voted", _("A reviewer voted"), official=True)
+
+SHARE_OFFERED = Action(
+    "share.offered", _("A fragment was offered to another workspace"), official=True
+)
+SHARE_AGREED = Action("share.agreed", _("The contributor let another workspace have a copy"))
+SHARE_ARRIVED = Action("share.arrived", _("A copy arrived from another workspace"))
+SHARE_ENDED = Action("share.ended", _("A share with another workspace ended"))

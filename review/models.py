@@ -10,6 +10,7 @@ from audit.models import Participant, Pseudonym, Workspace
 from audit.people.roles import Channel
 from fragments.models import Fragment, Revision
 from review.change_requests.models import ChangeRequest  # noqa: F401 - Django looks for it here
+from review.sharing.models import Share  # noqa: F401
 
 
 class Outcome(models.TextChoices):
@@ -33,6 +34,8 @@ class Cause(models.TextChoices):
     OUTCOME = "outcome", _("Reported to harm, or not to help")
     CHANGE = "change", _("A procedure or asset changed")
     UNSOUND = "unsound", _("Its conditions need mending")
+    SHARED = "shared", _("Shared by another workspace")
+    ELSEWHERE = "elsewhere", _("Something changed in a workspace that shares it")
 
 
 class Review(Guarded, Numbered):

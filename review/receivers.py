@@ -15,10 +15,11 @@ from fragments.conditions.meanings import Rule, Served
 from fragments.models import Fragment, MemoryItem, Whisper
 from fragments.quorum import loosening
 from fragments.states import Layer
-from review import erasure, events, holds, reviews
+from review import briefing, erasure, events, holds, reviews
 from review.approval import overlaps, promotion, proposals, referrals, tally
 from review.change_requests import raising
 from review.models import STANDING, Cause, Review, VoidReason, Vote
+from review.sharing import link, shares
 
 
 def connect() -> None:
@@ -35,6 +36,8 @@ def connect() -> None:
     members.roles_coming.connect(promotion.before_return)
     members.reviewer_left.connect(promotion.void_departed)
     loosening.protect(_approved_proposals, read_from=[Review, Vote])
+    link.connect()
+    briefing.NOTES.append(shares.briefing_notes)
 
 
 class _Proposed(Served):

@@ -18,6 +18,7 @@ from fragments.states import State
 from review import events
 from review.approval import tally
 from review.models import STANDING, Cause, Outcome, Review, VoidReason, Vote
+from review.sharing.models import Copy
 
 
 class OpenReview(Result):
@@ -72,6 +73,11 @@ def may_judge(actor: Actor, fragment: Fragment) -> bool:
 
 def may_reopen(actor: Actor, fragment: Fragment) -> bool:
     return not (fragment.is_final or find_open(fragment)) and may_judge(actor, fragment)
+
+
+def has_a_worker(fragment: Fragment) -> bool:
+    """Whom reviewers can ask again. An agent's fragment has none here, and nor has a copy."""
+    return fragment.given_consent is not None and Copy.share_of(fragment) is None
 
 
 def find_open(fragment: Fragment) -> Review | None:

@@ -33,6 +33,7 @@ from review.approval.overlaps import (
 )
 from review.approval.proposals import Content
 from review.models import APPROVALS, Cause, Outcome, Review, VoidReason, Vote
+from review.sharing.models import Copy
 
 _STATE_AFTER = {
     Outcome.HELD: State.HELD,
@@ -196,6 +197,8 @@ def terms_in(actor: Actor, arguments: Mapping[str, Any]) -> dict[str, Any]:
 
 def _admit(actor: Actor, fragment: Fragment, seen: str | None) -> Review | None:
     access.refuse_own(actor, fragment)
+    if share := Copy.share_of(fragment):
+        access.refuse_own(actor, share.fragment)
     review = reviews.find_open(fragment)
     if seen and seen != (review and review.version_id):
         raise StaleView(f"The review of {fragment.ref} changed after you opened it; read it again.")
@@ -276,7 +279,7 @@ def _refuse_late_approval(record: Recording, fragment: Fragment, content: dict[s
 
 
 def _object(record: Recording, fragment: Fragment, vote: Vote) -> Review:
-    if vote.outcome == Outcome.RE_ELICIT and not fragment.given_consent:
+    if vote.outcome == Outcome.RE_ELICIT and not reviews.has_a_worker(fragment):
         raise Conflict(f"{fragment.ref} has no worker to ask; hold or reject it instead.")
     if fragment.state == _STATE_AFTER[Outcome(vote.outcome)] and not reviews.find_open(fragment):
         standing = fragment.get_state_display().lower()

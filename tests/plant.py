@@ -10,6 +10,7 @@ from fragments import answering, capture
 from fragments.models import Fragment
 from retrieval import broker, deciding, floors, outcomes, stops
 from review import contests, voting
+from review.sharing import shares
 
 PASSWORD = "only for tests"
 ACCOUNT = "Ease off when the pump sounds dull."
@@ -74,6 +75,11 @@ class Plant:
     def in_use(self, account=ACCOUNT, context=PUMP, worker="human:worker", **terms):
         return self.promote(self.capture(account, context, worker=worker), **terms)
 
+    def share(self, ref, other):
+        """Offers and agrees. The result's `fragment_id` is the copy."""
+        offered = shares.offer_share(self.quality, fragment_id=ref, to=other.workspace.pk)
+        return shares.agree_share(self.worker, share_id=offered.share_id)
+
     def contest(self, actor, ref, action="challenge", **more):
         return contests.contest_fragment(
             actor, fragment_id=ref, action=action, rationale="The impeller changed.", **more
@@ -125,6 +131,16 @@ class Plant:
 
     def chain_text(self):
         return b"".join(map(ledger.line_for, self.entries())).decode()
+
+
+class OtherPlant(Plant):
+    """The same cast, played by other people."""
+
+    def __init__(self, workspace_id="wsp_south"):
+        super().__init__(workspace_id)
+
+    def add(self, uri, *roles):
+        return super().add(uri.replace(":", f":{self.workspace.pk[4:]}-"), *roles)
 
 
 def tables_holding(words):

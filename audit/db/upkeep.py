@@ -6,7 +6,8 @@ import shutil
 import threading
 import time
 from collections import defaultdict
-from contextlib import AbstractContextManager, nullcontext
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from functools import lru_cache
 from pathlib import Path
 from tempfile import TemporaryFile
@@ -27,6 +28,7 @@ _UNDECLARED_POOLER = (
     "The database is behind a pooler; set DATABASE_POOL_MODE, as docs/pgbouncer.md says."
 )
 _waiting_rooms: dict[str, WaitingRoom] = defaultdict(WaitingRoom)
+_thread = threading.local()
 
 
 def database_unavailable(error: Exception) -> Unavailable:
@@ -94,7 +96,18 @@ def writers_queue(wanted: str, *, urgent: bool = False) -> AbstractContextManage
         return nullcontext()
     if connection.vendor != "sqlite":
         return nullcontext() if urgent else waiting_room(wanted)
-    return locked(Path(f"{connection.settings_dict['NAME']}.lock"))
+    return nullcontext() if getattr(_thread, "has_the_turn", False) else _turn_at_the_file()
+
+
+@contextmanager
+def _turn_at_the_file() -> Iterator[None]:
+    """What runs on commit still has the turn, and would wait for itself if it queued again."""
+    with locked(Path(f"{connection.settings_dict['NAME']}.lock")):
+        _thread.has_the_turn = True
+        try:
+            yield
+        finally:
+            _thread.has_the_turn = False
 
 
 def waiting_room(wanted: str) -> AbstractContextManager[object]:

@@ -154,6 +154,7 @@ class Policy(Governed):
     recorded_fields[2] = f"{recorded_fields[1]} near_miss_ignores signed_decisions_only"
     recorded_fields[3] = f"{recorded_fields[2]} procedures_need_quorum"
     recorded_fields[4] = f"{recorded_fields[3]} near_misses"
+    recorded_fields[5] = f"{recorded_fields[4]} accepts_offers"
     MOST_DECISION_HOURS = 168
 
     workspace = models.OneToOneField(Workspace, models.PROTECT, related_name="+", editable=False)
@@ -218,6 +219,11 @@ class Policy(Governed):
             "Adding, changing or removing a procedure waits for a quorum of reviewers. "
             "So does turning this off again."
         ),
+    )
+    accepts_offers = models.BooleanField(
+        _("take offers from other workspaces"),
+        default=True,
+        help_text=_("A copy still needs the quorum here. Copies that have come stay."),
     )
 
     history = history()

@@ -36,6 +36,7 @@ _PATH_EXAMPLES = {
     "source": "cmms",
     "scenario_id": "SC-00001",
     "request_id": "CR-00001",
+    "share_id": "SH-00001",
 }
 
 

@@ -18,9 +18,11 @@ from retrieval import api as retrieval_api
 from retrieval.scenarios import api as scenarios_api
 from review import api as review_api
 from review.change_requests import api as change_requests_api
+from review.sharing import api as sharing_api
 
 _ROUTING = [retrieval_api, fragments_api, review_api, audit_api, inbox, api, ingest_api]
 _ROUTING += [scenarios_api, change_requests_api, report_api, discovery_api, insight_api]
+_ROUTING += [sharing_api]
 ROUTES = [route for module in _ROUTING for route in module.ROUTES]
 
 

@@ -28,6 +28,7 @@ class Kind(models.TextChoices):
     STOP_ENDED = "stop.ended", _("A stop has ended")
     STOP_LIFTED = "stop.lifted", _("A stop was lifted")
     WHISPER_WAITING = "whisper.waiting", _("A question is waiting for you")
+    SHARE_OFFERED = "share.offered", _("A question is waiting for you")
     QUESTIONS_OPEN = "question.reminded", _("See whether a question to the crew waits for you")
     DRAFT_WAITING = "interview.drafted", _("A draft from your interview is waiting for you")
     REVIEW_WAITING = "review.waiting", _("A review is waiting")

@@ -156,6 +156,11 @@ def _whisper(entry: Entry) -> Notice:
     return notice.to([whisper.worker])
 
 
+def _share_offered(entry: Entry) -> Notice:
+    worker = Fragment.with_ref(entry.workspace_id, entry.subject).get().consent.worker
+    return Notice(Kind.SHARE_OFFERED, entry.facts["share"], reverse("my:home")).to([worker])
+
+
 def _interview_draft(entry: Entry) -> Notice | None:
     interview = Interview.with_ref(entry.workspace_id, entry.subject).get()
     if interview.interviewer_id is None:  # they made it themselves, and are looking at it
@@ -343,6 +348,7 @@ _BY_ACTION: dict[str, Callable[[Entry], Notice | None]] = {
     "gate.reopened": _gate_reopened,
     "outcome.reported": _bad_outcome,
     "whisper.asked": _whisper,
+    "share.offered": _share_offered,
     "interview.drafted": _interview_draft,
     "review.opened": _review_opened,
     "review.change_proposed": _change_proposed,

@@ -29,6 +29,7 @@ from retrieval.closures import tampering
 from retrieval.closures.closing import remind_of_closures
 from retrieval.escalation import queue
 from review import erasure, expiry
+from review.sharing import news
 
 logger = logging.getLogger(__name__)
 
@@ -39,6 +40,7 @@ STEPS = (
     (tampering.close_if_found, clock.may_date_an_entry),
     (stops.catch_up, clock.may_date_an_entry),
     (remind_of_closures, clock.may_date_an_entry),
+    (news.deliver, clock.may_date_an_entry),
     (erasure.catch_up, clock.may_date_an_entry),
     (expiry.catch_up, clock.is_trusted),
     (whispers.catch_up, clock.is_trusted),

@@ -18,6 +18,7 @@ from review.models import Contest, Vote
 
 _ACCOUNT = ("uri", "display_name", "email", "language", "browser_language", "last_login")
 _REVISION = [name for name in Revision.CONTENT if name != "supersedes"]
+_SHARE = "recipient standing offered_at agreed_at closed_at language wording_digest"
 _VOTE = "outcome summary note_to_objectors cast_at"
 _REQUEST = "procedure proposal standing closing_note raised_at"
 
@@ -50,6 +51,10 @@ def held_about(person: Participant) -> dict[str, Any]:
                         fragment.colleague_consents,
                         "revision__number by_name granted_at language wording_digest",
                     )
+                ],
+                "shares": [
+                    {**given, "wording": ConsentWording.text_with(given["wording_digest"])}
+                    for given in rows(fragment.shares, _SHARE)
                 ],
                 "closing_note": fragment.closing_note,
                 "times_served": fragment.servings.count(),

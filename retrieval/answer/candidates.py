@@ -15,6 +15,7 @@ from fragments.models import Consent, Fragment, GateKey, Revision
 from fragments.models.fragment import UseConstraint
 from fragments.states import IN_USE, Layer, State
 from retrieval import gate
+from review.sharing.models import Copy
 
 # A fragment that has been checked against the chain and parsed. It is frozen, to be cached.
 
@@ -47,6 +48,7 @@ def with_digests(fragments: QuerySet[Fragment]) -> QuerySet[Fragment]:
         fragment_digest=integrity.last_change(Fragment, "pk"),
         revision_digest=integrity.last_change(Revision, "revision"),
         consent_digest=integrity.last_change(Consent, "consent"),
+        is_cut_off=Copy.is_cut_off(),
     )
 
 
@@ -60,7 +62,10 @@ def check(fragment: Fragment) -> CheckedFragment:
         )
         for part in fragment.parts
     )
-    checked = without_words(fragment, revision, candidate_of(fragment, revision, intact=intact))
+    candidate = candidate_of(fragment, revision, intact=intact)
+    if vars(fragment)["is_cut_off"] and not fragment.is_final:  # the news is still on its way
+        candidate = replace(candidate, state=State.WITHDRAWN)
+    checked = without_words(fragment, revision, candidate)
     if not (intact and checked.in_use):
         return checked
     return replace(

@@ -24,6 +24,7 @@ from fragments.states import Layer
 from fragments.taxonomy import NEVER_CONTROLLED, Category
 from review.approval import tally
 from review.models import APPROVALS, Review, VoidReason, Vote
+from review.sharing import limits
 
 Content = dict[str, Any]
 
@@ -146,6 +147,7 @@ def check(fragment: Fragment, content: Content, now: datetime) -> None:
     if content["review_date"] and not now.date() < content["review_date"] <= latest:
         raise InvalidInput(f"must be after today, and no later than {latest}.", field="review_date")
     _check_standing(fragment)
+    limits.check(fragment, content)
 
 
 def review_due(fragment: Fragment, content: Content, now: datetime) -> datetime:

@@ -89,7 +89,7 @@ def raise_request(
     owner: Annotated[Name | None, Field(description="Who keeps the document.")] = None,
 ) -> RequestedChange:
     """Ask for a fragment in use to be written into a procedure, and link the two."""
-    counts = _evidence(evidence.open_to(actor, fragment_id))  # before the lock, as it can be slow
+    counts = evidence_of(evidence.open_to(actor, fragment_id))  # before the lock, as it can be slow
     with recording(actor) as record:
         fragment = evidence.open_to(actor, fragment_id)
         is_altered = fragment.was_changed_out_of_band or integrity.altered(fragment.parts)
@@ -150,7 +150,7 @@ def close_request(actor: Actor, /, *, request_id: Id, reason: Note) -> Requested
     return RequestedChange.of(row)
 
 
-def _evidence(fragment: Fragment) -> dict[str, int]:
+def evidence_of(fragment: Fragment) -> dict[str, int]:
     known = fragment.evidence
     return {
         **{name: count for use_of in USE for name, count in use_of(fragment).items()},

@@ -51,6 +51,7 @@ NOT_GOVERNED = {
     "PostponedErasure": "what is left to do when a recorded hold ends",
     "ErasureUnderWay": "how far a recorded request has got",
     "ReferralsDue": "what is left to do after a recorded change",
+    "ShareNews": "what is left to do after a change that another chain recorded",
     "SoundnessCheck": "derived from revisions",
     "DraftFailure": "how a model has been answering",
     "ColumnMapping": "only fills in a form, which a person then sees",

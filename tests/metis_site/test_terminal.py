@@ -20,6 +20,7 @@ from retrieval.closures.models import Closure
 from retrieval.scenarios import saving
 from review import holds
 from review.change_requests import raising
+from review.sharing import shares
 from tests.discovery.scene import ask, choose_lathes, pattern
 from tests.plant import AT_THE_PUMP, PUMP
 
@@ -107,6 +108,10 @@ LINES = {
     "escalation erase-words": ["erasable"],
     "ruling list": ["", "--json"],
     "ruling lift": ["{ruling} --as human:lead --reason TEXT"],
+    "share agree": ["SH-00001 --as human:worker"],
+    "share decline": ["SH-00001 --as human:worker"],
+    "share end": ["SH-00001 --as human:quality"],
+    "share offer": ["TF-00001 --to wsp_other --as human:quality"],
     "source remove": ["cmms"],
     "source set": ["cmms {mapping}"],
     "source sign": ["cmms --key-id {key} --header X-Signature --secret-file {secret}"],
@@ -148,6 +153,8 @@ def scene(plant, tmp_path):
     members.add_member(plant.operator, uri="human:quality", roles=["reviewer"], display_name=TEXT)
     memory.save_memory(plant.quality, store="semantic", source=TEXT, content=TEXT)
     ref = plant.in_use(f"{TEXT} account", here, title=TEXT, use_constraints=[TEXT])
+    workspaces.create_workspace(workspace_id="wsp_other")
+    shares.offer_share(plant.quality, fragment_id=ref, to="wsp_named")
     plant.capture(f"{TEXT} account again", here, work_as_imagined=TEXT)
     plant.vote(plant.quality, plant.capture(), "held")
     plant.report(ref, "helped", note=TEXT, line=TEXT)

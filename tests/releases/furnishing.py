@@ -5,7 +5,7 @@ from unittest.mock import patch
 from django.test import override_settings
 
 from audit.chain import attesting
-from audit.people import invitations, keys, subjects
+from audit.people import invitations, keys, subjects, workspaces
 from fragments import assets, closed_fields, endogenous, evidence, memory, model_help, terms
 from fragments.discovery import interviews
 from fragments.lifecycle import colleagues
@@ -17,6 +17,7 @@ from retrieval import deciding, outcomes
 from retrieval.scenarios import saving
 from review import erasure, holds
 from review.change_requests import raising
+from review.sharing import shares
 from tests.discovery import scene
 from tests.plant import ACCOUNT, PUMP, Plant
 
@@ -82,6 +83,9 @@ def _look_for_know_how(plant):
 def _keep_house(plant, ref):
     colleagues.let_colleagues_read(plant.worker, fragment_id=ref, words=[ACCOUNT])
     raising.raise_request(plant.quality, fragment_id=ref, procedure="SOP-1", proposal="Add it.")
+    south = workspaces.create_workspace(workspace_id="wsp_without_members")
+    offered = shares.offer_share(plant.quality, fragment_id=ref, to=south.pk)
+    shares.agree_share(plant.worker, share_id=offered.share_id)
     saving.save_scenario(plant.quality, name="Pump", context=SITUATION, served=[ref])
     plant.floor({"equipment_family": "boiler"})
     for risk_class in ("high", "low"):

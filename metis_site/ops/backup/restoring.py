@@ -36,6 +36,7 @@ from metis_site.ops.backup.making import database, faults_in_the_record
 from metis_site.ops.backup.old_ledger import Gap, LostEntry
 from retrieval.closures.closing import close_gate
 from retrieval.closures.models import Closure
+from review.sharing import news
 
 _MADE_BY_THE_SETTINGS = Path("keys", "secret_key")
 _UNKNOWN_PERIOD = (
@@ -179,7 +180,8 @@ def _bring_up_to_date(ledgers: Path | None, ends: ChainEnds, choices: Choices) -
     Session.objects.all().delete()  # or those who have signed out since would be signed in
     skip_primary_keys(chain.from_iterable(gap.entries() for gap in gaps.values()))
     workspaces = [catch_up(one, gaps[one.pk]) for one in chains]
-    for one in chains:
+    for one in chains:  # only now, since a recipient's own legal holds had to be replayed first
+        news.deliver(one.workspace)
         ledger.is_in_sync(one.pk)
     return Restored(dry_run=choices.is_a_trial, workspaces=workspaces, warnings=warnings)
 

@@ -7,7 +7,7 @@ from django.db import transaction
 from django.test import Client
 
 from audit.chain import ledger
-from audit.people import keys, members
+from audit.people import keys, members, workspaces
 from audit.people.callers import Caller
 from audit.refusals import NotAllowed, NotFound
 from fragments import closed_fields, memory, terms
@@ -17,6 +17,7 @@ from metis_site.mcp.tools import LIST_WORKSPACES, TOOLS
 from retrieval.models import Ruling
 from retrieval.scenarios import saving
 from review.change_requests import raising
+from review.sharing import shares
 from tests.discovery import scene
 from tests.plant import ACCOUNT, AT_THE_PUMP, CAST, PUMP, Plant
 
@@ -115,6 +116,10 @@ DOORS = {
     "list_requests": ({}, READERS),
     "show_request": ({}, READERS),
     "close_request": ({"reason": "Declined."}, REVIEWERS),
+    "offer_share": ({"to": "wsp_east"}, REVIEWERS),
+    "list_shares": ({}, f"{READERS} {WORKERS} admin"),
+    **dict.fromkeys(["agree_share", "decline_share"], ({}, "worker")),
+    "end_share": ({}, f"{REVIEWERS} worker"),
     "make_report": ({"first_day": "2026-01-01", "last_day": "2026-03-31"}, f"{READERS} lead"),
     **dict.fromkeys(["list_patterns", "show_pattern"], ({}, f"{READERS} sensor")),
     **dict.fromkeys(["list_questions", "show_question"], ({}, f"{READERS} sensor")),
@@ -143,6 +148,7 @@ IDS = {
     "floor_id": "RF-00001",
     "scenario_id": "SC-00001",
     "request_id": "CR-00001",
+    "share_id": "SH-00001",
     "ruling_id": "RUL-00001",
     "stop_id": "STOP-00001",
     "source": "mes",
@@ -191,6 +197,9 @@ def busy_plant():
     for source in ("SOP-1", "SOP-2"):
         memory.save_memory(plant.quality, store="procedural", source=source, content="Wait.")
     raising.raise_request(plant.quality, fragment_id="TF-00001", procedure="SOP-1", proposal="Add.")
+    for other in ("wsp_south", "wsp_east"):
+        workspaces.create_workspace(workspace_id=other)
+    shares.offer_share(plant.quality, fragment_id="TF-00001", to="wsp_south")
     scene.choose_lathes(plant.worker), scene.ask(plant, pattern_id=scene.pattern(plant))
     return plant, plant.ask().recorded_at_seq
 

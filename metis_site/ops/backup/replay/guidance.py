@@ -18,6 +18,8 @@ from retrieval.models import RiskFloor
 from review import contests, retirement, reviews
 from review import events as review
 from review.models import Cause, Outcome
+from review.sharing import link
+from review.sharing.models import Share, Standing
 
 
 @replays(review.FRAGMENT_WITHDRAWN)
@@ -33,6 +35,13 @@ def retire(replay: Replay, record: Recording, lost: LostEntry) -> Results:
         reason = retirement.RetirementReason(lost.facts["reason"])
         retirement.take_out_of_use(record, fragment, reason, REASON)
         yield StepResult(f"Retired {fragment.ref}.")
+
+
+@replays(review.SHARE_ENDED)
+def end_share(replay: Replay, record: Recording, lost: LostEntry) -> Results:
+    for share in lost.rows(Share).filter(closed_at=None):
+        link.close(record, share, Standing(lost.facts["standing"]))
+        yield StepResult(f"Ended the share of {lost.subject} with {share.recipient_id}.")
 
 
 @replays(review.FRAGMENT_SUPERSEDED)

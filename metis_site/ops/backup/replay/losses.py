@@ -37,7 +37,8 @@ _HARMLESS_BECAUSE = {
         whisper.queued whisper.asked interview.started interview.answered interview.suggested
         interview.drafted fragment.drafted pattern.found question.asked question.answered
         evidence.case_counted review.voted review.count_opened review.change_proposed
-        review.change_approved risk_floor.removal_approved""",
+        review.change_approved risk_floor.removal_approved share.offered share.agreed
+        share.arrived""",
     "another entry records whatever it changed in answers": """
         erasure.unlinked erasure.done erasure.resumed evidence.case_dropped review.closed
         review.opened review.referred review.change_noted review.change_approval_voided
