@@ -75,7 +75,7 @@ ROUTES = [
         "POST",
         f"{WORKSPACE}/outcomes/{{outcome_id}}/weigh",
         outcomes.weigh_outcome,
-        "Accept an outcome as evidence, or set it aside",
+        "Accept an outcome as evidence, or dismiss it",
         example={"accept": True},
     ),
     Route("GET", f"{FRAGMENT}/recall", recall.recall, "List who received a fragment"),

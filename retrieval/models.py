@@ -49,6 +49,7 @@ class OutcomeReport(Governed, Numbered):
 
     prefix = "OUT"
     recorded_fields = {1: "workspace number fragment seq effect note reported_at accepted"}
+    recorded_fields[2] = f"{recorded_fields[1]} reason"
 
     fragment = models.ForeignKey(Fragment, models.PROTECT, db_index=False, related_name="reports")
     seq = models.PositiveBigIntegerField()
@@ -56,6 +57,7 @@ class OutcomeReport(Governed, Numbered):
     note = models.TextField(blank=True)
     reported_at = models.DateTimeField(_("reported"))
     accepted = models.BooleanField(null=True, help_text="Null until a reviewer has weighed it.")
+    reason = models.TextField(blank=True, default="", help_text="Why a reviewer weighed it so.")
 
     class Meta(Numbered.Meta):
         verbose_name = _("outcome")
@@ -71,7 +73,7 @@ class OutcomeReport(Governed, Numbered):
 
     @property
     def standing(self) -> str:
-        words = {None: _("Not yet weighed"), True: _("Accepted"), False: _("Set aside")}
+        words = {None: _("Not yet weighed"), True: _("Accepted"), False: _("Dismissed")}
         return str(words[self.accepted] if self.is_evidence else _("Neither for nor against"))
 
 

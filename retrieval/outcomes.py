@@ -13,7 +13,7 @@ from audit.doors.verbs import Result, page, verb
 from audit.models import Entry, Policy
 from audit.people.actors import Actor
 from audit.people.roles import READERS, Role
-from audit.refusals import Conflict, NotFound, quoted
+from audit.refusals import Conflict, InvalidInput, NotFound, quoted
 from fragments import evidence
 from fragments.lifecycle import access
 from fragments.models import CountedCase, Fragment
@@ -39,6 +39,7 @@ class ReportedOutcome(Result):
     note: str
     reported_at: datetime
     accepted: Annotated[bool | None, Field(description="Null until a reviewer has weighed it.")]
+    reason: str
 
 
 @verb
@@ -101,8 +102,15 @@ def list_outcomes(
 
 
 @verb
-def weigh_outcome(actor: Actor, /, *, outcome_id: Id, accept: bool) -> ReportedOutcome:
-    """Accept an outcome into the evidence, or set it aside. Confidence follows at promotion."""
+def weigh_outcome(
+    actor: Actor,
+    /,
+    *,
+    outcome_id: Id,
+    accept: bool,
+    reason: Annotated[Note | None, Field(description="Needed to dismiss a report of harm.")] = None,
+) -> ReportedOutcome:
+    """Accept an outcome into the evidence, or dismiss it. Confidence follows at promotion."""
     with recording(actor) as record:
         actor.require(Role.REVIEWER)
         report = OutcomeReport.with_ref(actor.workspace.pk, outcome_id).first()
@@ -111,12 +119,14 @@ def weigh_outcome(actor: Actor, /, *, outcome_id: Id, accept: bool) -> ReportedO
         fragment = evidence.open_to(actor, report.fragment.ref)
         if not report.is_evidence:
             raise Conflict(f"{report.ref} is {report.effect}; only helped and harmed are evidence.")
+        if report.effect == Effect.HARMED and not (accept or reason):
+            raise InvalidInput("is missing; say why the harm does not count.", field="reason")
         if report.accepted != accept:
             case = {"workspace": actor.workspace, "fragment": fragment, "outcome_id": report.ref}
             CountedCase.objects.filter(**case).delete()
             if accept:
                 CountedCase.objects.create(**case, supports=report.effect == Effect.HELPED)
-            report.accepted = accept
+            report.accepted, report.reason = accept, reason or ""
             report.save()
             record.event(events.OUTCOME_WEIGHED, fragment.ref, report=report.ref, accepted=accept)
     return _described(report)
@@ -147,15 +157,17 @@ def briefing_notes(review: Review) -> list[str]:
 
 
 def harm_in_review() -> Exists:
-    """Filters reviews by a report of harm that opened or joined them, and was not set aside."""
+    """Filters reviews by a report of harm that nobody has dismissed, and no quorum has seen."""
     since = OutcomeReport.objects.filter(
-        fragment=OuterRef("fragment"), effect=Effect.HARMED, reported_at__gte=OuterRef("opened_at")
+        fragment=OuterRef("fragment"),
+        effect=Effect.HARMED,
+        reported_at__gte=OuterRef("fragment__promoted_at"),
     )
     return Exists(since.exclude(accepted=False))
 
 
 def erase_notes(record: Recording, fragment: Fragment, **_: Any) -> None:
-    bulk.erase_all(record, fragment.reports.exclude(note=""), "note")
+    bulk.erase_all(record, fragment.reports.exclude(note="", reason=""), "note", "reason")
 
 
 def _served(actor: Actor, fragment_id: str, seq: int) -> Fragment:
@@ -205,4 +217,5 @@ def _described(report: OutcomeReport) -> ReportedOutcome:
         note=report.note,
         reported_at=report.reported_at,
         accepted=report.accepted,
+        reason=report.reason,
     )

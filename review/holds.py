@@ -55,7 +55,8 @@ def release_hold(actor: Actor, /, *, hold_id: Id) -> Released:
             raise NotFound(f"There is no hold {quoted(hold_id)} in force; list the holds.")
         hold.released_at = record.now
         hold.save()
-        record.event(events.ERASURE_HOLD_RELEASED, hold=hold.ref)
+        subject = hold.fragment.ref if hold.fragment else ""
+        record.event(events.ERASURE_HOLD_RELEASED, subject, hold=hold.ref)
         requests = erasure.resume_waiting(record, actor, hold)
     was_keeping_words = hold.postponed.exists()
     erasure.erase_postponed(actor.workspace)

@@ -12,7 +12,7 @@ from django.utils.http import urlencode
 from django.utils.translation import gettext_lazy as _
 from django.views.decorators.http import require_POST
 
-from audit.chain import descriptions, ledger, verification
+from audit.chain import descriptions, ledger, reading, verification
 from audit.doors import history, scope
 from audit.doors.pages import ConsoleAdmin, ConsolePage, WorkspaceFilter, page_url, register_page
 from audit.doors.panels import panel
@@ -57,7 +57,7 @@ class EntryAdmin(ConsoleAdmin):
         term = search_term.strip().upper()
         if term.isascii() and term.isdigit():
             return queryset.filter(seq=int(term[:18])), False
-        return (queryset.filter(Entry.about(term)) if term else queryset), False
+        return (queryset.filter(reading.naming(queryset, term)) if term else queryset), False
 
     def get_urls(self) -> list[URLPattern]:
         verify = self.admin_site.admin_view(require_POST(self.verify))

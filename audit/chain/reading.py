@@ -1,9 +1,11 @@
 """Reading a chain back, in plain words."""
 
 import json
+import re
 from datetime import datetime
 from typing import Annotated, Any
 
+from django.db.models import Q, QuerySet
 from pydantic import Field
 
 from audit.chain.descriptions import facts_of, in_words
@@ -15,6 +17,7 @@ from audit.people.roles import MEMBER_READERS, READERS, Role
 from audit.refusals import NotFound
 
 _ABOUT_A_PERSON = ("member.", "key.")
+_ID = re.compile(r"([A-Z]{2,6})-([0-9]{1,9})")
 
 
 class TailEntry(Result):
@@ -58,7 +61,7 @@ def read_entries(
     actor.require(*READERS)
     entries = Entry.objects.filter(workspace=actor.workspace)
     if about:
-        entries = entries.filter(Entry.about(about.upper()))
+        entries = entries.filter(naming(entries, about))
     if offset is None:
         page = list(entries.order_by("-seq")[:limit])[::-1]
     else:
@@ -75,6 +78,18 @@ def explain_entry(actor: Actor, /, *, seq: Offset) -> Explanation:
         shown = entry if actor.holds(*MEMBER_READERS) else for_reviewers(entry)
         return Explanation(**dict(_listed(shown)), explanation=dict(facts_of(shown)))
     raise NotFound(f"There is no entry {seq}; see `metis audit read`.")
+
+
+def naming(entries: QuerySet[Entry], typed: str) -> Q:
+    """A filter for those of the entries that have an id, as their subject or among their facts."""
+    if not (found := _ID.fullmatch(typed := typed.strip().upper())):
+        return Entry.about(typed)
+    ref = f"{found[1]}-{int(found[2]):05d}"
+    wanted = Q(text__contains=f'"{ref}"')
+    # Older releases of a hold do not name its fragment.
+    for placed in entries.filter(Entry.about(ref), action="erasure.hold_placed"):
+        wanted |= Q(workspace=placed.workspace_id, text__contains=f'"{placed.facts["hold"]}"')
+    return wanted
 
 
 def for_reviewers(entry: Entry) -> Entry:

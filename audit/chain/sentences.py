@@ -22,6 +22,11 @@ from audit.people.roles import Role
 _NAMING_PEOPLE = ("approved_by", "reviewers", "reviewer", "to")
 _PLACES = ("equipment_id", "equipment_family", "line", "area")
 _LISTED = 5
+_RULED = {
+    "applies": _("%s applies"),
+    "does_not_apply": _("%s does not apply"),
+    "refer_to_review": _("%s does not apply but goes to review"),
+}
 
 
 class Names:
@@ -78,6 +83,10 @@ def _in_words(entry: Entry, names: Names) -> dict[str, Any]:
         elif name == "roles":
             labels = {role.value: str(role.label).lower() for role in Role}
             said[name] = _listed([labels.get(str(role), role) for role in _as_list(value)])
+            said["removed"] = not value and said["member"]
+        elif name == "rulings" and entry.action == "escalation.decided":
+            with suppress(LookupError, TypeError):  # the entry has been tampered with
+                said[name] = _listed([_RULED[one[1]] % one[0] for one in value if one[0]])
         elif name == "policy":
             said[name] = "; ".join(descriptions.lines(value)).lower()
         else:
@@ -90,14 +99,14 @@ def _in_words(entry: Entry, names: Names) -> dict[str, Any]:
 
 
 def _official(entry: Entry) -> int | None:
-    """The membership that was given roles, unless they include a worker's.
+    """The membership that was removed, or given roles that do not include a worker's.
 
     A worker is enrolled just before their first observation, so the name would say whose that is.
     """
     if entry.action.startswith("member.factor_"):  # these point to no mere worker
         return entry.facts.get("membership")
     roles = _as_list(entry.facts.get("roles"))
-    is_official = entry.action == "member.roles_set" and roles and Role.WORKER not in roles
+    is_official = entry.action == "member.roles_set" and Role.WORKER not in roles
     return entry.facts.get("membership") if is_official else None
 
 
@@ -127,7 +136,7 @@ def _as_list(value: Any) -> list[Any]:
 
 CODED = (
     "meaning", "outcome", "action", "kind", "reason", "cause", "ending", "accepted", "store",
-    "call", "verdict",
+    "call", "verdict", "standing",
 )  # fmt: skip
 
 # fmt: off
@@ -138,6 +147,7 @@ PHRASES: dict[str, Any] = {
     "policy.webhook_added": _("{by} added the webhook {webhook}."),
     "policy.webhook_removed": _("{by} removed the webhook {webhook}."),
     "member.roles_set": [
+        _("{by} removed {removed} from the workspace."),
         _("{by} set the roles of {member} to {roles}."),
         _("{by} set a member's roles to {roles}."),
         _("{by} changed a member's roles."),
@@ -181,6 +191,7 @@ PHRASES: dict[str, Any] = {
     "fragment.retired:retired": _("{by} retired {subject} as obsolete."),
     "fragment.retired:drift": _("{by} retired {subject}, as the process has drifted from it."),
     "fragment.retired:safety_concern": _("{by} retired {subject} for a safety concern."),
+    "fragment.retired:absorbed": _("{by} retired {subject}, as it is now part of a procedure."),
     "fragment.set_aside:held": _("{subject} was held, which ended {review}."),
     "fragment.set_aside:rejected": _("{subject} was rejected, which ended {review}."),
     "fragment.set_aside:re_elicit": _("{subject} went back to its worker, which ended {review}."),
@@ -203,6 +214,11 @@ PHRASES: dict[str, Any] = {
     "review.approvals_voided:amended": _(
         "The approval of {subject} by {reviewers} was voided by an amendment."
     ),
+    "review.approvals_voided:overlap": _(
+        "The approval of {subject} by {reviewers} was voided, as it had not seen an overlap."
+    ),
+    "change_request.closed:absorbed": _("{request} ended: the procedure absorbed {subject}."),
+    "change_request.closed:declined": _("{by} closed {request}, without absorbing {subject}."),
     "review.reworded": _("The proposal for {subject} went back to the worker's own words."),
     "review.change_noted": _("A procedure or asset changed, which sent {subject} to {review}."),
     "review.change_proposed": _("{by} proposed the change {subject}, which waits for the quorum."),
@@ -254,15 +270,21 @@ PHRASES: dict[str, Any] = {
     "outcome.reported:no_effect": _("{by} reported that {subject} had no effect, in {report}."),
     "outcome.reported:not_used": _("{by} reported that {subject} was not used, in {report}."),
     "outcome.weighed:True": _("{by} accepted {report} as evidence about {subject}."),
-    "outcome.weighed:False": _("{by} set aside {report}, a report about {subject}."),
+    "outcome.weighed:False": _("{by} dismissed {report}, a report about {subject}."),
     "escalation.opened": [
         _("{subject} was handed to a quality lead, about {fragments}."),
         _("{subject} was handed to a quality lead."),
     ],
     "escalation.shared": _("Another situation joined {subject}."),
-    "escalation.decided": _("{by} decided {subject}."),
-    "escalation.decided:proceed": _("{by} decided {subject}: the work may go on."),
-    "escalation.decided:stop": _("{by} decided {subject}: the work must stop."),
+    "escalation.decided": [_("{by} decided {subject}: {rulings}."), _("{by} decided {subject}.")],
+    "escalation.decided:proceed": [
+        _("{by} decided {subject}: {rulings}, and the work may go on."),
+        _("{by} decided {subject}: the work may go on."),
+    ],
+    "escalation.decided:stop": [
+        _("{by} decided {subject}: {rulings}, and the work must stop."),
+        _("{by} decided {subject}: the work must stop."),
+    ],
     "escalation.chased": _("The quality leads were reminded of {subject}."),
     "escalation.raised": _("The admins were told that nobody has decided {subject}."),
     "stop.placed": [

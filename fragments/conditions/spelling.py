@@ -6,7 +6,7 @@ Everything here is too loose to serve on. It is only for not ruling an exclusion
 import json
 import re
 import unicodedata
-from functools import lru_cache
+from functools import cache, lru_cache
 from itertools import product
 
 from fragments.conditions.units import Quantity
@@ -16,6 +16,7 @@ _WORD = re.compile(r"\d+|[^\W\d_]+")
 _ENDING = re.compile(r"(?<=...)(ing|ed|es|s|e)$")
 _BETWEEN_ITEMS = re.compile(r"[,;|/+&:=()\[\]{}\"'\n]|\s(?:or|and)\s", re.IGNORECASE)
 _LOOKALIKES = str.maketrans("oli", "011")
+_STROKED = str.maketrans("łøđı", "lodi")  # which Unicode does not take apart
 _MOST_WORDS_REJOINED = 5
 
 
@@ -24,6 +25,31 @@ def words(value: str) -> tuple[str, ...]:
     """The runs of letters and of digits in a normalised value, without accents."""
     letters = unicodedata.normalize("NFKD", value)
     return tuple(_WORD.findall("".join(c for c in letters if not unicodedata.combining(c))))
+
+
+def however_accented(value: str) -> str:
+    """A pattern that finds a normalised value in any text, whatever its case and accents.
+
+    It lists each letter's forms, since SQLite and PostgreSQL fold neither in the same way.
+    """
+    forms = _letter_forms()
+    return "".join(
+        f"(?:{'|'.join(forms[part])})[\u0300-\u036f]*" if part in forms else re.escape(part)
+        for part in re.findall("ss|.", _unaccented(value))
+    )
+
+
+@cache
+def _letter_forms() -> dict[str, list[str]]:
+    forms: dict[str, list[str]] = {"_": ["[ _-]+"], "ss": ["[sSśŚšŠ]{2}"]}
+    for letter in filter(str.isalpha, map(chr, [*range(0x530), *range(0x1E00, 0x1F00)])):
+        forms.setdefault(_unaccented(letter.casefold()), []).append(letter)
+    return forms
+
+
+def _unaccented(text: str) -> str:
+    letters = unicodedata.normalize("NFD", text).translate(_STROKED)
+    return "".join(c for c in letters if not "\u0300" <= c <= "\u036f")
 
 
 def is_respelling(one: str, other: str) -> bool:

@@ -154,6 +154,11 @@ class Location:
         meant = terms.canonical(normalise(wanted))
         return any(meant in terms.lineage(normalise(value)) for value in self.of(field))
 
+    def covers(self, field: str, value: str) -> bool:
+        """Whether a value is one of the field's, or a kind of one."""
+        lineage = self.vocabulary[field].lineage(normalise(value))
+        return not lineage.isdisjoint(map(normalise, self.of(field)))
+
     @property
     def names(self) -> list[str]:
         """Each value under all its names, including aliases and broader terms."""

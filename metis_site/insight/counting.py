@@ -70,7 +70,6 @@ _NAMES = {
     review_events.CHANGE_REQUEST_RAISED.name: "change_requests",
     retrieval_events.OUTCOME_REPORTED.name: "outcome.{outcome}",
     retrieval_events.ESCALATION_OPENED.name: "escalations",
-    retrieval_events.ESCALATION_ANSWERED.name: "escalations_answered",
     retrieval_events.TOOL_REFUSED.name: "tool_call.refused",
 }
 

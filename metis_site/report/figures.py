@@ -134,10 +134,13 @@ def _escalations(workspace_id: str, span: Span, total: Counter[str]) -> results.
     waits = [end - start for start, end in first.values_list("escalation__opened_at", "decided_at")]
     seconds = [wait.total_seconds() for wait in waits]
     banded = Counter(next(name for name, most in BANDS.items() if wait <= most) for wait in waits)
+    undecided = Escalation.objects.filter(workspace=workspace_id, decided_through=0)
     return results.Escalations(
         opened=total["escalations"],
         decided=len(waits),
-        answered_by_rulings=total["escalations_answered"],
+        answered_by_rulings=undecided.filter(
+            answered_by__isnull=False, closed_at__range=span
+        ).count(),
         waiting_now=Escalation.objects.filter(workspace=workspace_id, closed_at=None).count(),
         median_seconds_to_decide=round(median(seconds)) if waits else None,
         longest_seconds_to_decide=round(max(seconds)) if waits else None,

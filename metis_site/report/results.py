@@ -140,7 +140,7 @@ METHODS = {
     "escalations": _(
         "Like situations share one escalation. The time to decide runs by the clock, nights "
         "included, from its opening to a quality lead's first decision on it, for first decisions "
-        "made in the period. Those that a ruling on another escalation answered are counted apart."
+        "made in the period. Those answered only by a ruling on another are counted apart."
     ),
     "coverage": _(
         "From the register, when the report was made. An asset is covered if a fragment that is in "

@@ -13,6 +13,7 @@ from django.utils.translation import gettext
 from django.utils.translation import gettext_lazy as _
 
 from audit.doors import scope
+from audit.doors.forms import VerbForm, paragraph
 from audit.doors.pages import ConsoleAdmin, ConsolePage, WorkspaceFilter, register_page
 from audit.models import Entry
 from audit.people.roles import Role
@@ -23,6 +24,10 @@ from retrieval.models import OutcomeReport
 from review import reviews
 
 # Reported outcomes in the console, and a reviewer's weighing of one.
+
+
+class WeighForm(VerbForm):
+    reason = paragraph(_("Your reason"), required=False, help_text=_("Name no worker."))
 
 
 @admin.register(OutcomeReport)
@@ -51,11 +56,14 @@ class OutcomeAdmin(ConsoleAdmin):
         return super().get_search_results(request, queryset, search_term)
 
     def detail(self, request: HttpRequest, row: OutcomeReport) -> HttpResponse:
-        if request.method == "POST":
-            actor = scope.actor_in(request, row.workspace)
-            outcomes.weigh_outcome(actor, outcome_id=row.ref, accept="accept" in request.POST)
+        form, actor = WeighForm(request), scope.actor_in(request, row.workspace)
+        weighed: dict[str, Any] = {"outcome_id": row.ref, "accept": "accept" in request.POST}
+        if form.is_bound:
+            self.require(request, row, Role.REVIEWER)
+        if form.attempt(lambda: outcomes.weigh_outcome(actor, **weighed, **form.given("reason"))):
             then = reviews.find_open(row.fragment) or row.fragment
-            return self.done(request, _("%(ref)s is weighed.") % {"ref": row.ref}, then)
+            said = _("%(ref)s is weighed. The fragment itself stays as it was.")
+            return self.done(request, said % {"ref": row.ref}, then)
         entry = Entry.objects.get(workspace=row.workspace_id, seq=row.seq)
         return self.show(
             request,
@@ -63,6 +71,7 @@ class OutcomeAdmin(ConsoleAdmin):
             f"{row.ref}: {row.get_effect_display()}",
             subtitle=row.workspace,
             report=row,
+            form=form,
             entry=entry,
             may_act=scope.holds(request, row.workspace_id, Role.REVIEWER)
             and not row.fragment.is_final,

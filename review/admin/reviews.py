@@ -12,21 +12,22 @@ from django.shortcuts import redirect
 from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
-from audit.doors import scope
+from audit.doors import history, scope
 from audit.doors.pages import ConsoleAdmin, page_url
 from audit.doors.panels import panel
-from audit.models import Policy
+from audit.models import Entry, Policy
 from audit.people.roles import READERS, Role
 from audit.refusals import StaleView
 from fragments import recurrence, states
 from fragments.lifecycle import access, whispers
 from fragments.models import Fragment, Revision
-from review import briefing, reviews, voting
+from review import briefing, events, reviews, voting
 from review.admin.vote_form import AS_IT_STANDS, DIMENSIONS, ON_TERMS, VoteForm
 from review.approval import proposals
 from review.approval.overlaps import with_proposal
-from review.models import Contest, LegalHold, Review, Vote
-from review.queue.admin import CARRIED, MINE, TABS, WAITING, Queue
+from review.change_requests.models import Standing
+from review.models import APPROVALS, Contest, LegalHold, Review, Vote
+from review.queue.admin import ALL, CARRIED, CLOSED, TABS, Queue
 from review.queue.waiting import Row
 
 
@@ -44,7 +45,7 @@ class ReviewAdmin(ConsoleAdmin):
             raise PermissionDenied
         queue = Queue(request, request.GET)
         page = Paginator(queue.rows, self.list_per_page).get_page(request.GET.get("p"))
-        counts = {tab: queue.reviews(tab).count() for tab in queue.tabs if tab in (MINE, WAITING)}
+        counts = {tab: queue.reviews(tab).count() for tab in queue.tabs if tab not in (CLOSED, ALL)}
         return self.show(
             request,
             "review/queue.html",
@@ -202,6 +203,30 @@ def workspaces_on_hold(request: HttpRequest) -> dict[str, Any]:
     holds = LegalHold.objects.filter(fragment=None, released_at=None)
     theirs = holds.filter(workspace__membership__participant=scope.person(request))
     return {"names": theirs.values_list("workspace__name", flat=True).distinct()}
+
+
+_ENDINGS = (
+    *(events.FRAGMENT_RETIRED, events.FRAGMENT_SUPERSEDED, events.FRAGMENT_WITHDRAWN),
+    *(events.FRAGMENT_EXPIRED, events.FRAGMENT_SET_ASIDE),
+)
+
+
+@panel("fragment.top", "review/ending_panel.html", order=10)
+def ending_of(request: HttpRequest, fragment: Fragment) -> dict[str, Any] | None:
+    """Why it is out of use, in the chain's words, and what took its place."""
+    if fragment.in_use or fragment.state == states.State.CONFIRMED:
+        return None
+    about = Entry.objects.filter(Entry.about(fragment.ref), workspace=fragment.workspace_id)
+    last = list(about.filter(action__in=[one.name for one in _ENDINGS]).order_by("-seq")[:1])
+    deciding = Vote.objects.filter(review__fragment=fragment, outcome=fragment.state)
+    replacing = Review.objects.filter(proposal__supersedes=fragment, outcome__in=APPROVALS)
+    return {
+        "fragment": fragment,
+        "endings": zip(last, history.entry_as_html(request, last), strict=True),
+        "vote": deciding.order_by("pk").last(),
+        "successors": Fragment.objects.filter(pk__in=replacing.values("fragment")),
+        "absorbing": fragment.change_requests.filter(standing=Standing.ABSORBED),
+    }
 
 
 @panel("fragment.main", "review/fragment_panel.html", order=10)

@@ -7,7 +7,7 @@ from typing import Any
 
 from django import forms
 from django.contrib import messages
-from django.db.models import QuerySet
+from django.db.models import Q, QuerySet
 from django.http import HttpRequest, HttpResponse, QueryDict
 from django.shortcuts import redirect
 from django.urls import reverse
@@ -28,8 +28,14 @@ from review.queue.waiting import Row
 
 # The queue as one person has searched and filtered it, and their way through it.
 
-MINE, WAITING, CLOSED, ALL = "mine", "waiting", "closed", "all"
-TABS = {MINE: _("Needs my vote"), WAITING: _("All waiting"), CLOSED: _("Closed"), ALL: _("All")}
+MINE, NEARLY, WAITING, CLOSED, ALL = "mine", "nearly", "waiting", "closed", "all"
+TABS = {
+    MINE: _("Needs my vote"),
+    WAITING: _("All waiting"),
+    NEARLY: _("Needs one more"),
+    CLOSED: _("Closed"),
+    ALL: _("All"),
+}
 CARRIED = "queue"  # the parameter, and the key in the session, that keeps the filter
 
 _FILTERS = {
@@ -60,14 +66,15 @@ class Queue:
     def carried_by(cls, request: HttpRequest) -> "Queue":
         """The queue that a review was opened from.
 
-        The session keeps the last one, since weighing an outcome or editing the evidence comes
-        back to the review's plain address.
+        The session keeps it for that review alone, since weighing an outcome or editing the
+        evidence comes back to the review's plain address.
         """
         if CARRIED not in request.GET:
-            return cls(request, QueryDict(request.session.get(CARRIED, "")))
+            path, _mark, query = request.session.get(CARRIED, "").partition("?")
+            return cls(request, QueryDict(query if path == request.path else ""))
         queue = cls(request, QueryDict(request.GET[CARRIED]))
-        if request.session.get(CARRIED, "") != queue.query():
-            request.session[CARRIED] = queue.query()
+        if request.session.get(CARRIED) != (kept := f"{request.path}?{queue.query()}"):
+            request.session[CARRIED] = kept
         return queue
 
     def query(self, **changes: str) -> str:
@@ -89,7 +96,11 @@ class Queue:
         readable = Review.objects.filter(workspace__in=scope.workspace_ids(self.request, *READERS))
         if tab == MINE:
             return readable.filter(waiting.needs_the_vote_of(self.person, self.reviewer_in))
-        return readable if tab == ALL else readable.filter(closed_at__isnull=tab == WAITING)
+        if tab == NEARLY:
+            return readable.filter(waiting.needs_one_more())
+        if tab == WAITING:
+            return readable.filter(Q(closed_at=None) | waiting.is_held_for_harm())
+        return readable if tab == ALL else readable.filter(closed_at__isnull=False)
 
     @cached_property
     def unfiltered(self) -> list[Row]:
@@ -107,7 +118,7 @@ class Queue:
         found = [row for row in self.unfiltered if self._passes(row)]
         if (typed := self.chosen.get("q")) and not waiting.search_by_id(typed):
             found = waiting.search(found, typed)
-        return waiting.with_alike_together(found) if self.show in (MINE, WAITING) else found
+        return waiting.with_alike_together(found) if self.show not in (CLOSED, ALL) else found
 
     @property
     def is_cut_short(self) -> bool:

@@ -22,15 +22,17 @@ from django.db.models import (
     When,
 )
 from django.db.models.functions import Coalesce
+from django.db.models.lookups import GreaterThan, GreaterThanOrEqual
 from django.utils.text import smart_split
 from django.utils.translation import gettext_lazy as _
 
 from audit.models import Participant, Policy
+from fragments.conditions.spelling import however_accented, words
 from fragments.conditions.vocabulary import normalise
 from fragments.lifecycle import access
 from fragments.lookup import neighbours
 from fragments.lookup.neighbours import Location, locate
-from fragments.models import Consent, Fragment, Whisper
+from fragments.models import Asset, Consent, Fragment, Whisper
 from fragments.models.capture import OPEN
 from fragments.states import IN_USE, State
 from review.models import APPROVALS, STANDING, Cause, Contest, Outcome, Review, Vote
@@ -70,6 +72,33 @@ def needs_the_vote_of(person: Participant, reviewer_in: Iterable[str]) -> Q:
     )
 
 
+def needs_one_more() -> Q:
+    return Q(
+        GreaterThanOrEqual(_approvals() + 1, _quorum()),
+        GreaterThan(_approvals(), 0),
+        closed_at=None,
+    )
+
+
+def is_held_for_harm() -> Q:
+    """The review that held it stands for the fragment, until someone opens another."""
+    later = Review.objects.filter(fragment=OuterRef("fragment"), pk__gt=OuterRef("pk"))
+    return Q(_has_harm(), ~Exists(later), fragment__state=State.HELD)
+
+
+def _has_harm() -> Q:
+    return Q(Q(pk__in=[]), *(reported() for reported in HARM), _connector=Q.OR)
+
+
+def _approvals() -> Coalesce:
+    standing = Vote.objects.filter(STANDING, review=OuterRef("pk")).values("review")
+    return Coalesce(Subquery(standing.annotate(count=Count("pk")).values("count")), 0)
+
+
+def _quorum() -> Subquery:
+    return Subquery(Policy.objects.filter(workspace=OuterRef("workspace")).values("quorum"))
+
+
 def most_pressing_first(reviews: QuerySet[Review]) -> QuerySet[Review]:
     """Harm, contests, renewals by their date, and then the oldest.
 
@@ -77,8 +106,8 @@ def most_pressing_first(reviews: QuerySet[Review]) -> QuerySet[Review]:
     """
     is_due = Q(cause=Cause.RENEWAL) | Q(fragment__renewal_due=True, fragment__state__in=IN_USE)
     urgency = Case(
+        When(Q(_has_harm(), closed_at=None) | is_held_for_harm(), then=Urgency.HARM.value),
         When(closed_at__isnull=False, then=Urgency.ROUTINE.value),
-        *(When(reported(), then=Urgency.HARM.value) for reported in HARM),
         When(fragment__contested=True, then=Urgency.CONTESTED.value),
         When(is_due | Q(fragment__state=State.EXPIRED), then=Urgency.RENEWAL.value),
         default=Urgency.ROUTINE.value,
@@ -175,7 +204,6 @@ class Row:
 def read_rows(reviews: QuerySet[Review], person: Participant, reviewer_in: list[str]) -> list[Row]:
     """Takes reviews that `waiting.most_pressing_first` has ranked, in the order wanted."""
     votes = Vote.objects.filter(review=OuterRef("pk"))
-    standing = votes.filter(STANDING).values("review").annotate(count=Count("pk")).values("count")
     is_mine_to_judge = ~is_contributed_by(person)
     found = list(
         reviews.values(
@@ -188,10 +216,8 @@ def read_rows(reviews: QuerySet[Review], person: Participant, reviewer_in: list[
             account=_on_the_table("account"),
             category=_on_the_table("category"),
             conditions=_on_the_table("conditions", output_field=JSONField()),
-            approvals=Coalesce(Subquery(standing), 0),
-            needed=Subquery(
-                Policy.objects.filter(workspace=OuterRef("workspace")).values("quorum")
-            ),
+            approvals=_approvals(),
+            needed=_quorum(),
             has_contests=Exists(Contest.objects.filter(review=OuterRef("pk"))),
             is_with_its_worker=_whether(is_with_its_worker()),
             needs_me=_whether(needs_the_vote_of(person, reviewer_in)),
@@ -235,7 +261,6 @@ def _whether(*conditions: Any, **lookups: Any) -> Case:
 
 # Finding rows of the queue by what a reviewer types.
 
-_LETTERS_OR_DIGITS = re.compile(r"\d+|[^\W\d_]+")
 _MOST_WORDS = 12
 
 
@@ -248,28 +273,49 @@ def search_by_id(typed: str) -> Q | None:
 
 def search(rows: list[Row], typed: str) -> list[Row]:
     """The rows that have every word. Words that together name a machine count as one."""
-    whole = _squeezed(typed)
-    named = [row for row in rows if whole in map(_squeezed, row.where.of("equipment_id"))]
-    words = [typed] if named else list(smart_split(typed))[:_MOST_WORDS]
-    patterns = [_pattern(word) for word in words]
+    workspaces, whole = {row.workspace_id for row in rows}, _parts(typed)
+    named = [row for row in rows if whole in map(_parts, row.where.of("equipment_id"))]
+    is_one = named or _machines(workspaces, typed)
+    terms = [typed] if is_one else list(smart_split(typed))[:_MOST_WORDS]
+    wanted = [(_pattern(word), _machines(workspaces, word)) for word in terms]
     return [
         row
         for row in rows
-        if all(pattern.search(row.text) for pattern in patterns)
+        if all(
+            pattern.search(row.text) or any(_is_for_its_family(row, one) for one in machines)
+            for pattern, machines in wanted
+        )
         or typed.lstrip("0") == str(row.fragment_number)
     ]
 
 
-def _squeezed(text: str) -> str:
-    return "".join(_LETTERS_OR_DIGITS.findall(normalise(text)))
+def _parts(text: str) -> tuple[str, ...]:
+    return words(normalise(text))
+
+
+def _machines(workspaces: set[str], word: str) -> list[Asset]:
+    if not (parts := _parts(word)):
+        return []
+    alike = Asset.objects.filter(workspace__in=workspaces, key__contains=parts[-1])
+    return [one for one in alike.only("workspace", "key", *Asset.FILLS) if _parts(one.key) == parts]
+
+
+def _is_for_its_family(row: Row, machine: Asset) -> bool:
+    where = row.where
+    if row.workspace_id != machine.workspace_id or where.of("equipment_id"):
+        return False
+    tested = [name for name in Asset.FILLS if where.of(name) and getattr(machine, name)]
+    return "equipment_family" in tested and all(
+        where.covers(name, getattr(machine, name)) for name in tested
+    )
 
 
 def _pattern(word: str) -> re.Pattern[str]:
     """P101 finds P-101, but not P-1010 or XP-101. Plain words are found inside longer ones."""
-    parts = _LETTERS_OR_DIGITS.findall(normalise(word))
+    parts = _parts(word)
     if not parts:
         return re.compile(re.escape(normalise(word)))
-    body = r"[^\w\n]*_?".join(parts)
+    body = r"[^\w\n]*_?".join(map(however_accented, parts))
     if not any(part.isdigit() for part in parts):
         return re.compile(body)
     before = r"(?<!\d)" if parts[0].isdigit() else r"(?<![a-z])"

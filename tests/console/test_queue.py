@@ -17,7 +17,7 @@ from review.models import Vote
 from review.queue import bulk
 from tests.console.backlog import add_waiting
 from tests.console.browsing import FormValues, submit
-from tests.plant import PASSWORD, PUMP, sql
+from tests.plant import PASSWORD, PUMP, sql, tables_holding
 
 QUEUE, SET_ASIDE = "/admin/review/review/", "/admin/review/review/set-aside/"
 HOLD = {"verdict": "held", "summary": "Not yet."}
@@ -46,6 +46,7 @@ def test_the_queue_and_the_home_page_count_only_what_needs_my_vote(plant, as_):
     assert listed(as_(plant.safety)) == [own, approved, wanted]
     everything = [own, approved, reworded, wanted]
     assert listed(client, show="waiting") == listed(as_(plant.auditor)) == everything
+    assert listed(client, show="nearly") == [approved, reworded]
     assert "1 of 2" in client.get(QUEUE, {"show": "waiting", "q": approved}).text
 
 
@@ -63,8 +64,16 @@ def test_harm_and_contests_come_first_then_renewals_by_date_then_the_oldest(plan
     client = as_(plant.safety)
     assert listed(client) == [harmed, contested, soon, late, old]
     assert listed(client, cause="outcome") == [harmed]
-    outcomes.weigh_outcome(plant.quality, outcome_id="OUT-00001", accept=False)
+    plant.vote(plant.quality, harmed, "held")
+    assert listed(client, show="waiting")[0] == harmed
+    reviews.open_review(plant.quality, fragment_id=harmed, reason="Look again.")
+    assert listed(client) == listed(client, show="waiting") == [harmed, contested, soon, late, old]
+    with pytest.raises(InvalidInput, match="reason is missing"):
+        outcomes.weigh_outcome(plant.quality, outcome_id="OUT-00001", accept=False)
+    outcomes.weigh_outcome(plant.quality, outcome_id="OUT-00001", accept=False, reason="A fluke.")
     assert "Harm reported" not in client.get(QUEUE).text
+    erasure.erase_fragment(plant.worker, fragment_id=harmed)
+    assert not tables_holding("A fluke.")
 
 
 @pytest.mark.both_databases
@@ -76,7 +85,7 @@ def test_search_and_filters_read_through_the_register_and_the_vocabulary(plant, 
     pump = plant.capture("Öl riecht verbrannt.", {"equipment_id": "p_101"}, category="K4")
     other = plant.capture("Tap it 101 times.", {"equipment_id": "P-1010", "shift_pattern": "night"})
     client = as_(plant.auditor)
-    for typed in ("P101", "p 101", "P-101 öl", "zahnradpumpe", "SÜD", "tf-1", "RV-00001"):
+    for typed in ("P101", "p 101", "P-101 öl", "zahnradpumpe", "SÜD", "sud ol", "tf-1", "RV-00001"):
         assert listed(client, q=typed) == [pump], typed
     for typed in ("night", '"tap it"', "P-1010", "2"):
         assert listed(client, q=typed) == [other], typed
@@ -222,3 +231,16 @@ def test_the_queue_and_its_pages_make_the_same_queries_with_200_waiting(plant, a
     add_waiting(plant, 194)
     assert "Needs my vote (200)" in client.get(QUEUE).text
     assert counts() == few
+
+
+def test_a_machine_finds_its_familys_fragments_and_an_old_search_is_dropped(plant, as_):
+    terms.save_terms(plant.quality, terms=[{"term": "gear_pump", "parents": ["pump"]}])
+    machine = {"equipment_id": "P-101", "equipment_family": "gear_pump", "line": "1"}
+    assets.save_assets(plant.quality, assets=[machine, machine | {"equipment_id": "P-102"}])
+    family = plant.capture("Listen.", {"equipment_family": "pump"})
+    other = plant.capture("Tap.", {"equipment_id": "P-102"})
+    plant.capture("Oil.", {"equipment_family": "pump", "line": "2"})
+    client = as_(plant.quality)
+    assert [listed(client, q=typed) for typed in ("p 101", "P101 listen")] == [[family]] * 2
+    assert client.get(link_to(client, family, q="listen")).context["queue"].chosen
+    assert not client.get(page_url(plant.fragment(other).reviews.get())).context["queue"].chosen

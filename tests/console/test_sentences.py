@@ -3,14 +3,15 @@
 import re
 from html import unescape
 
+import pytest
 from django.utils.html import strip_tags
 
 from audit import events as audit_events
-from audit.chain import descriptions, sentences
+from audit.chain import descriptions, reading, sentences
 from audit.chain.recording import recording
 from audit.doors.pages import page_url
 from audit.people import members
-from review import events, holds
+from review import erasure, events, holds, retirement
 from review.models import LegalHold
 from tests.plant import drop_triggers, sql
 
@@ -99,3 +100,46 @@ def test_a_legal_hold_says_who_placed_it_on_what_and_who_released_it(plant, as_)
     assert f"human:admin placed the legal hold HOLD-00001 on {ref}." in text(page)
     assert "The site's operator released the legal hold HOLD-00001." in text(page)
     assert page_url(plant.entries("erasure.hold_released")[0]) in page.text
+
+
+@pytest.mark.both_databases
+def test_an_id_finds_every_entry_that_names_it(plant):
+    def found(typed):
+        return [one.action for one in reading.read_entries(plant.auditor, about=typed)]
+
+    ref = plant.in_use()
+    holds.place_hold(plant.admin, reason="The claim.", fragment_id=ref)
+    erasure.erase_fragment(plant.worker, fragment_id=ref)
+    with recording(plant.admin) as record:  # as earlier releases wrote it
+        record.event(events.ERASURE_HOLD_RELEASED, hold="HOLD-00001")
+    assert found(ref)[-1] == "erasure.hold_released"
+    assert found("hold-1") == ["erasure.hold_placed", "erasure.hold_released"]
+    assert found("RV-00001").count("review.voted") == 2
+    assert found("TF-00002") == found("human:worker") == []
+
+
+def test_entries_say_who_was_removed_and_what_was_decided(plant, as_):
+    ref = plant.in_use()
+    plant.decide(plant.ask(risk_class="high"), "applies")
+    members.remove_member(plant.admin, uri="human:safety")
+    said = text(as_(plant.auditor).get(ENTRIES))
+    assert f"decided ESC-00001: {ref} applies." in said
+    assert "removed human:safety from the workspace." in said
+    assert "removed human:safety" not in text(as_(plant.quality).get(ENTRIES))
+
+
+def test_a_fragments_page_and_dossier_say_why_it_ended_and_what_succeeded_it(plant, as_):
+    old, rejected = plant.in_use(), plant.capture("Kick it.")
+    new = plant.in_use("Listen first.", supersedes=old)
+    plant.vote(plant.quality, rejected, "rejected")
+    retirement.retire(plant.quality, fragment_id=new, reason="drift", note="A new impeller.")
+    client = as_(plant.auditor)
+    for ref, parts in {
+        old: [f"was superseded by {new}", f"Succeeded by {new}: Listen first."],
+        new: ["as the process has drifted from it", "A new impeller."],
+        rejected: ["was rejected", "Seen."],
+    }.items():
+        for view in ("change", "dossier"):
+            page = client.get(page_url(plant.fragment(ref), view)).text
+            ending = strip_tags(re.search(r'id="ending".*?</div>', page, re.DOTALL)[0])
+            assert all(part in ending for part in parts), ending

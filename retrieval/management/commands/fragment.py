@@ -31,6 +31,7 @@ class Command(commands.Command):
         self.add_verb(parser, "outcomes", self.outcomes).add_argument("id", metavar="ID")
         weigh = self._as_reviewer(parser, "weigh", self.weigh, example="OUT-00001")
         weigh.add_argument("--accept", action=commands.YesOrNo, required=True)
+        weigh.add_argument("--reason", metavar="TEXT", help="needed to dismiss a report of harm")
 
         known = self._as_reviewer(parser, "evidence", self.record_evidence)
         known.add_argument("--strength", help=", ".join(Strength.values))
@@ -82,10 +83,12 @@ class Command(commands.Command):
         self.show(found, commands.as_table(headings, rows, "None has been reported."))
 
     def weigh(self, options: Namespace) -> None:
-        """Accept an outcome into the evidence, or set it aside."""
+        """Accept an outcome into the evidence, or dismiss it."""
         actor = self.acting_as(options.uri)
-        one = outcomes.weigh_outcome(actor, outcome_id=options.id, accept=options.accept)
-        self.show(one, f"{one.outcome_id} is {'accepted' if one.accepted else 'set aside'}.")
+        one = outcomes.weigh_outcome(
+            actor, outcome_id=options.id, accept=options.accept, reason=options.reason
+        )
+        self.show(one, f"{one.outcome_id} is {'accepted' if one.accepted else 'dismissed'}.")
 
     def recall(self, options: Namespace) -> None:
         """List which agents received a fragment, when, and in what situation."""

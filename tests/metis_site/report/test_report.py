@@ -331,3 +331,15 @@ def test_the_console_shows_the_same_page_in_a_fixed_number_of_queries(week, as_)
     assert "2026-03-01-to-2026-03-07.html" in download["Content-Disposition"]
     assert "from 1 March 2026 to 7 March 2026" in client.get(url, period).text
     assert "swap the dates" in client.get(url, period | {"last_day": "2026-01-01"}).text
+
+
+def test_an_escalation_that_a_ruling_answered_and_a_lead_then_decided_counts_once(plant):
+    policy.set_policy(plant.admin, near_misses="hold")
+    plant.in_use()
+    first, second, _ = (plant.ask(operating_mode="idle", equipment_id=one) for one in "ABC")
+    plant.decide(first, "does_not_apply")
+    plant.decide(second, "applies")
+    counted = figures.make_report(
+        plant.auditor, first_day=START.date(), last_day=date(2999, 1, 1)
+    ).escalations
+    assert (counted.opened, counted.decided, counted.answered_by_rulings) == (3, 2, 1)
