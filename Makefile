@@ -50,7 +50,7 @@ test-lowest: .venv/dev.installed
 	.lowest/bin/pytest $(SPREAD) $(TESTS)
 	TEST_DATABASE=postgresql .lowest/bin/pytest $(SPREAD) -m "$(ON_POSTGRESQL)" $(TESTS)
 
-# Five hosts in network namespaces, with their links cut. It needs root; see docs/several-hosts.md.
+# Five hosts in network namespaces, with their links cut. It needs root; see docs/operating/several-hosts.md.
 trial-hosts: .venv/dev.installed
 	$(BIN)/pytest --verbose --capture no -o faulthandler_timeout=0 tests/faults/trial_hosts.py
 
@@ -74,7 +74,7 @@ format: .venv/dev.installed
 	$(BIN)/ruff format .
 	$(BIN)/ruff check --fix .
 
-# Brings the translations up to the source, and compiles them; see docs/languages.md.
+# Brings the translations up to the source, and compiles them; see docs/operating/languages.md.
 messages: .venv/dev.installed
 	$(BIN)/python -m metis_site.workers.extraction
 

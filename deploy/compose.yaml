@@ -1,4 +1,4 @@
-# One host, behind that host's own nginx. docs/operations.md has the steps.
+# One host, behind that host's own nginx. docs/operating/install.md has the steps.
 name: metis
 
 x-metis: &metis

@@ -1,4 +1,4 @@
-"""Settings, read from the environment. docs/reference.md lists the variables."""
+"""Settings, read from the environment. docs/operating/settings.md lists the variables."""
 
 from datetime import timedelta
 from pathlib import Path
@@ -227,7 +227,7 @@ TEMPLATES = [
 FORM_RENDERER = "django.forms.renderers.TemplatesSetting"
 
 LANGUAGE_CODE = ENGLISH
-# A plant's corrections come first, then ours, then Django's; see docs/languages.md.
+# A plant's corrections come first, then ours, then Django's; see docs/operating/languages.md.
 LOCALE_PATHS = [METIS_HOME / "locale", home.LOCALE_DIR]
 LANGUAGES = home.offered_languages(LOCALE_PATHS[0])
 LANGUAGE_COOKIE_AGE = 3_600  # it only has to last until they have signed in

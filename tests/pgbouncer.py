@@ -10,7 +10,7 @@ from urllib.parse import urlsplit
 from tests.postgres import Server
 from tests.site import eventually, free_port, listens, running
 
-# Those of docs/pgbouncer.md.
+# Those of docs/operating/several-hosts.md.
 DOCUMENTED = {
     "pool_mode": "transaction",
     "query_wait_timeout": 10,

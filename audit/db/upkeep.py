@@ -25,7 +25,8 @@ logger = logging.getLogger(__name__)
 MOVED = ".moved"  # ends the name of a SQLite file that `metis move` has left behind
 
 _UNDECLARED_POOLER = (
-    "The database is behind a pooler; set DATABASE_POOL_MODE, as docs/pgbouncer.md says."
+    "The database is behind a pooler; set DATABASE_POOL_MODE, as "
+    "docs/operating/several-hosts.md says."
 )
 _waiting_rooms: dict[str, WaitingRoom] = defaultdict(WaitingRoom)
 _thread = threading.local()

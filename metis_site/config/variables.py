@@ -82,7 +82,9 @@ def time_zone(name: str) -> str:
 def require(whose: str, *names: str) -> None:
     if missing := [name for name in names if not text(name)]:
         listed = " and ".join(filter(None, [", ".join(missing[:-1]), missing[-1]]))
-        raise ImproperlyConfigured(f"{whose} needs {listed} to be set; see docs/operations.md.")
+        raise ImproperlyConfigured(
+            f"{whose} needs {listed} to be set; see docs/operating/settings.md."
+        )
 
 
 def refuse_misspellings() -> None:

@@ -1,4 +1,4 @@
-"""The set-ups that docs/sign-on.md gives for Microsoft Entra ID and for Google."""
+"""The set-ups that docs/operating/sign-on.md gives for Microsoft Entra ID and for Google."""
 
 import time
 from contextlib import contextmanager

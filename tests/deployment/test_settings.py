@@ -119,7 +119,10 @@ def test_every_kind_of_process_stops_with_one_sentence(production):
 
     assert celery().stderr.startswith("Celery needs REDIS_URL")
     del production.env["DATABASE_URL"], production.env["EMAIL_URL"]
-    said = "A production site needs DATABASE_URL and EMAIL_URL to be set; see docs/operations.md.\n"
+    said = (
+        "A production site needs DATABASE_URL and EMAIL_URL to be set; "
+        "see docs/operating/settings.md.\n"
+    )
     for done in (celery(), *map(production.attempt, ("serve", "mcp", "migrate"))):
         assert (done.returncode, done.stdout, done.stderr) == (1, "", said)
 

@@ -249,7 +249,8 @@ def test_a_person_sends_themselves_a_few_tests_a_day(plant, as_, gateway):
 
 
 def test_the_address_that_teams_gives_is_sent_a_markdown_link(plant, settings, monkeypatch):
-    (url,) = re.findall(r"METIS_NOTIFY_TEAMS='(.*)'", (ROOT / "docs/notifications.md").read_text())
+    page = (ROOT / "docs/operating/notifications.md").read_text()
+    (url,) = re.findall(r"METIS_NOTIFY_TEAMS='(.*)'", page)
     monkeypatch.setenv("METIS_NOTIFY_TEAMS", url)
     settings.METIS_NOTIFY, sent = notice_services(), []
 
