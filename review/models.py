@@ -32,6 +32,7 @@ class Cause(models.TextChoices):
     REFERRAL = "referral", _("Referred from an escalation")
     PROPOSED = "proposed", _("Proposed by an agent")
     OUTCOME = "outcome", _("Reported to harm, or not to help")
+    EFFECT = "effect", _("More faults in the work orders")
     CHANGE = "change", _("A procedure or asset changed")
     UNSOUND = "unsound", _("Its conditions need mending")
     SHARED = "shared", _("Shared by another workspace")

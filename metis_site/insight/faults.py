@@ -58,7 +58,7 @@ class Fault:
 
 def recurring(orders: Sequence[Order], names: Iterable[str] = ()) -> Iterator[Fault]:
     """The orders come newest first. `names` are those of people, and are never faults."""
-    orders = _unplanned(orders)
+    orders = unplanned(orders)
     counts = Counter(key for order in orders for key in order.words)
     allowed = _without_names(orders, names)
     for order in orders:
@@ -170,7 +170,7 @@ def _without_names(orders: Sequence[Order], names: Iterable[str]) -> set[str]:
     return words - {stem(word.lower()) for name in names for word in _WORD.findall(name)}
 
 
-def _unplanned(orders: Sequence[Order]) -> list[Order]:
+def unplanned(orders: Sequence[Order]) -> list[Order]:
     """Planned work says so in its type, or has the same words at a regular interval.
 
     A code such as PM02 differs by plant, so it is planned if most of its orders are regular.

@@ -5,35 +5,28 @@ from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
-from datetime import date, timedelta
+from datetime import date
 from functools import lru_cache
 from itertools import product
 from math import log2
 from typing import TYPE_CHECKING, Any
 
 from django.db import models
-from django.db.models import F
-from django.db.models.functions import Left
 from django.utils import formats, timezone
 from django.utils.text import Truncator, capfirst
 from django.utils.translation import gettext as _
 from django.utils.translation import gettext_lazy
 
-from audit.models import Change
-from audit.people.permissions import holders
-from audit.people.roles import Role
 from fragments import wording
 from fragments.conditions import sentences
 from fragments.conditions.validation import clean_conditions
 from fragments.conditions.vocabulary import as_list, normalise
 from fragments.discovery import patterns
 from fragments.lookup.models import ANY
-from fragments.models import Asset, Fragment, GateKey, MemoryItem
+from fragments.models import Asset, Fragment, GateKey
 from fragments.models.vocabulary import Criticality
-from fragments.stores import embeddings
-from fragments.stores.models import Store
 from fragments.terms import vocabulary_of
-from metis_site.insight import counting
+from metis_site.insight import counting, work_orders
 from retrieval import trial
 from retrieval.models import Request
 
@@ -44,11 +37,8 @@ FEWEST = 3
 PATTERNS_READ = 100
 GAPS_READ = 200
 ESCALATIONS_READ = 2_000
-CASES_READ = 50_000
-CASES_WITHIN = timedelta(days=730)  # of the newest case, since an export may itself be old
 SHOWN = 5
 QUOTED = 3
-OPENING = 160  # characters; an order says first what it is about
 
 
 class Kind(models.TextChoices):
@@ -164,31 +154,12 @@ def _escalations(workspace_id: str) -> Iterator[Sign]:
 
 
 def _faults(workspace_id: str) -> list[Sign]:
-    changes = Change.objects.filter(workspace=workspace_id, model=MemoryItem._meta.label_lower)
-    edition = changes.order_by("-seq").values_list("seq", "digest").first()
-    return _recurring(workspace_id, edition, embeddings.loaded())
+    return _recurring(workspace_id, work_orders.edition(workspace_id))
 
 
 @lru_cache(maxsize=8)
-def _recurring(workspace_id: str, *edition: Any) -> list[Sign]:
-    """Reading every case takes seconds, so it is done once for each edition of store and model."""
-    cases = MemoryItem.objects.filter(workspace=workspace_id, store=Store.EPISODIC)
-    newest_first = cases.exclude(equipment_id=ANY).order_by(F("date").desc(nulls_last=True), "-pk")
-    columns = ("context", "source", "date", Left("content", OPENING), "work_type")
-    if len(rows := newest_first.values_list(*columns)[:CASES_READ]) < FEWEST:
-        return []
-
-    from metis_site.insight import faults  # it imports scikit-learn
-
-    machines: dict[str, str] = {}
-    orders, newest = [], rows[0][2]
-    for context, source, day, text, work_type in rows:
-        if not day or newest - day <= CASES_WITHIN:
-            for one in as_list(context["equipment_id"]):
-                machine = machines.setdefault(normalise(one), one)
-                orders.append(faults.Order(machine, source, day, " ".join(text.split()), work_type))
-    people = [person.name_in(workspace_id) for person in holders(workspace_id, *Role)]
-    return [*map(_sign_of, faults.recurring(orders, people))]
+def _recurring(workspace_id: str, edition: object) -> list[Sign]:
+    return [*map(_sign_of, work_orders.recurring(workspace_id, work_orders.read(workspace_id)))]
 
 
 def _sign_of(fault: "Fault") -> Sign:

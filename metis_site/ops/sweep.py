@@ -24,6 +24,7 @@ from metis_site.insight import counting
 from metis_site.loading import uploads
 from metis_site.notifications import mail, outbox, pushing, webhooks
 from metis_site.ops import clock_leaps, daily_verification
+from metis_site.report import effect
 from retrieval import stops
 from retrieval.closures import tampering
 from retrieval.closures.closing import remind_of_closures
@@ -50,6 +51,7 @@ STEPS = (
     (attesting.catch_up, clock.is_trusted),
     (counting.catch_up, clock.is_trusted),
     (unrecognised_queue.catch_up, clock.is_trusted),
+    (effect.catch_up, clock.is_trusted),
 )
 
 

@@ -1,10 +1,7 @@
 """Makes a period's report, from the daily counts and a few indexed queries."""
 
-from collections import Counter, defaultdict
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections import Counter
 from datetime import date, datetime, time, timedelta
-from functools import cached_property
 from statistics import median
 from typing import Annotated, Any
 
@@ -20,15 +17,11 @@ from audit.models import Chain
 from audit.people.actors import Actor
 from audit.refusals import InvalidInput, Unavailable, quoted
 from fragments import library, states
-from fragments.conditions.matching import Conditions, Match, Situation
-from fragments.conditions.vocabulary import as_list, normalise
-from fragments.models import Asset, Fragment
-from fragments.models.vocabulary import Criticality
-from fragments.states import State
-from fragments.terms import vocabulary_of
+from fragments.models import Fragment
 from metis_site.insight import counting
-from metis_site.report import results
-from metis_site.report.results import METHODS, Coverage
+from metis_site.report import effect, results
+from metis_site.report.coverage import asset_coverage
+from metis_site.report.results import METHODS
 from retrieval.escalations import OVERSEERS
 from retrieval.models import Decision, Effect, Escalation, OutcomeReport
 from retrieval.tool_calls import Call
@@ -110,6 +103,7 @@ def make_report(actor: Actor, /, *, first_day: Day, last_day: Day) -> results.Re
         tool_calls=parts("tool_call", [*Call, "refused"]),
         outcomes=parts("outcome", Effect.values),
         most_helpful=_most_helpful(chain.pk, span),
+        effects=effect.summary(chain.pk),
         change_requests=total["change_requests"],
         escalations=_escalations(chain.pk, span, total),
         coverage=asset_coverage(chain.pk),
@@ -208,83 +202,3 @@ def _checked(actor: Actor, chain: Chain, unreadable: int) -> results.ChainCheck:
         checked_from=checked_from,
         errors=errors,
     )
-
-
-# Which of the assets that matter most have know-how in use.
-
-ASSETS_LISTED = 50
-LEVELS = (Criticality.CRITICAL.value, Criticality.HIGH.value)
-
-_ID, _FAMILY = "equipment_id", "equipment_family"
-_PLACE = (_ID, *Asset.FILLS)
-
-
-@dataclass
-class _Scope:
-    """A fragment's conditions. Most are never needed, so they are parsed only when they are."""
-
-    written: dict[str, Any]
-    is_controlled: bool
-
-    @cached_property
-    def conditions(self) -> Conditions:
-        return Conditions.of(self.written)
-
-    def covers(self, asset: Situation) -> bool:
-        """A field that the register leaves blank is for the agent to give, so it rules out none."""
-        tests = self.conditions.tests
-        return (
-            not self.conditions.faults
-            and all(
-                asset.match(name, tests[name], parents=not self.is_controlled) is Match.YES
-                for name in asset.values
-                if name in tests
-            )
-            and all(asset.match_exclusion(x) is not Match.YES for x in self.conditions.exclusions)
-        )
-
-
-def asset_coverage(workspace_id: str) -> dict[str, Coverage]:
-    rows = Asset.objects.filter(workspace=workspace_id, criticality__in=LEVELS).order_by("key")
-    assets = list(rows.values("criticality", *_PLACE))
-    scopes, vocabulary = _by_machine(workspace_id) if assets else {}, vocabulary_of(workspace_id)
-
-    def covered_by(asset: dict[str, str]) -> str | None:
-        situation = Situation.of({n: asset[n] for n in _PLACE if asset[n]}, vocabulary)
-        for name in (_ID, _FAMILY):
-            named = (s for value in situation.covering(name) for s in scopes.get((name, value), ()))
-            if any(scope.covers(situation) for scope in named):
-                return name
-        return None
-
-    found: dict[tuple[str, str | None], list[str]] = defaultdict(list)
-    for asset in assets:
-        found[asset["criticality"], covered_by(asset)].append(asset[_ID])
-
-    def coverage(level: str) -> Coverage:
-        named, by_family, uncovered = (found[level, how] for how in (_ID, _FAMILY, None))
-        return Coverage(
-            assets=len(named) + len(by_family) + len(uncovered),
-            covered=len(named) + len(by_family),
-            by_name=len(named),
-            by_family_only=len(by_family),
-            uncovered=uncovered[:ASSETS_LISTED],
-        )
-
-    return {level: coverage(level) for level in LEVELS}
-
-
-def _by_machine(workspace_id: str) -> dict[tuple[str, str], list[_Scope]]:
-    """Each fragment in use, under the machines that it names or else under their families."""
-    in_use = Fragment.objects.servable().filter(workspace=workspace_id)
-    index = defaultdict(list)
-    for state, written in in_use.values_list("state", "revision__conditions").iterator():
-        scope = _Scope(written, state == State.CONTROLLED)
-        for key in _keys(written):
-            index[key].append(scope)
-    return index
-
-
-def _keys(written: dict[str, Any]) -> Iterator[tuple[str, str]]:
-    name = _ID if _ID in written else _FAMILY
-    return ((name, normalise(value)) for value in as_list(written.get(name, [])))

@@ -2,6 +2,7 @@
 
 from datetime import date, datetime
 
+from django.db.models import TextChoices
 from django.utils.translation import gettext_lazy as _
 from pydantic import Field
 
@@ -60,6 +61,36 @@ class HelpfulFragment(Result):
     change_request: str | None
 
 
+class Finding(TextChoices):
+    FEWER = "fewer", _("Fewer faults")
+    MORE = "more", _("More faults")
+    CANNOT_TELL = "cannot_tell", _("Cannot tell")
+
+
+class FaultCounts(Result):
+    """Days on which a machine had such a fault."""
+
+    machines: int
+    before: int
+    left_out: int
+    after: int
+
+
+class EffectFigures(Result):
+    fragment_id: str | None = None
+    finding: Finding = Finding.CANNOT_TELL
+    ratio: float | None = Field(None, description="Below 1, faults fell more than on like ones.")
+    interval: tuple[float, float] | None = None
+    covered: FaultCounts | None = None
+    like: FaultCounts | None = None
+
+
+class Effects(Result):
+    tested: int
+    untested: int = Field(description="Fragments in use with too few orders or like machines.")
+    fragments: list[EffectFigures]
+
+
 class ChainCheck(Result):
     verified: bool
     entries: int
@@ -99,6 +130,7 @@ class Report(Result):
     tool_calls: dict[str, int]
     outcomes: dict[str, int]
     most_helpful: list[HelpfulFragment]
+    effects: Effects
     change_requests: int
     escalations: Escalations
     coverage: dict[str, Coverage]
@@ -136,6 +168,12 @@ METHODS = {
         "claimed for work that had to wait, or for a call that did not run, is counted apart."
     ),
     "most_helpful": _("The fragments with the most reports in the period that they helped."),
+    "effects": _(
+        "From the work orders up to the newest, whatever the period. The ratio is the change in "
+        "faults on the machines that a fragment covers, over the change on like machines. The "
+        "intervals are widened for the number of fragments tested, so a fragment's own page may "
+        "say more. None of this is proof of cause."
+    ),
     "change_requests": _("Requests that reviewers raised to write a fragment into a procedure."),
     "escalations": _(
         "Like situations share one escalation. The time to decide runs by the clock, nights "

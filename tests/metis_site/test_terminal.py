@@ -82,6 +82,7 @@ LINES = {
     "member invite": ["human:worker"],
     "member remove": ["human:lead --reason TEXT"],
     "memory list": ["", "--store semantic"],
+    "effect": ["TF-00001"],
     "report": ["--from {today} --to {today}"],
     "pattern erase": ["PAT-00001"],
     "pattern show": ["PAT-00001"],
