@@ -15,6 +15,7 @@ class SiteConfig(AppConfig):
         from audit.chain.attesting import checkpoint_made
         from audit.chain.recording import event_recorded
         from audit.people.details import details_changed
+        from audit.people.members import member_reachable
         from audit.people.second_factors import factor_changed
         from fragments.discovery import addressing
         from fragments.interviewing import retention
@@ -38,6 +39,7 @@ class SiteConfig(AppConfig):
         fragment_erased.connect(addressing.forget_fragment)
         values_erased.connect(forget_values)
         details_changed.connect(account_mail.tell_the_old_address)
+        member_reachable.connect(account_mail.welcome)
         factor_changed.connect(account_mail.tell_of_a_factor)
         outbox.filled.connect(lambda **_: background.wake(), weak=False)
         badges.connect()

@@ -7,7 +7,7 @@ from itertools import islice
 from typing import Any
 
 from django.db.models import Case, Q, QuerySet, TextField, Value, When
-from django.db.models.functions import Replace
+from django.db.models.functions import Concat, Replace
 
 from audit.chain import clock
 from audit.doors.arguments import Note
@@ -18,6 +18,7 @@ from audit.refusals import NotFound, quoted
 from fragments.conditions import validation
 from fragments.conditions.fields import HIGH_RISK, RISK_CLASSES
 from fragments.conditions.matching import Conditions, Match, Situation, flattened, nested
+from fragments.conditions.spelling import however_accented
 from fragments.conditions.vocabulary import normalise
 from fragments.lifecycle import colleagues
 from fragments.lookup import neighbours, situations
@@ -242,7 +243,7 @@ def search_machines(workspace_ids: Iterable[str], typed: str) -> QuerySet[Asset]
         return machines.order_by("workspace", "key")
     joined, has_words = key.replace("_", ""), Q()
     for word in typed.split()[:MOST_WORDS]:
-        has_words &= _has(word)
+        has_words &= Q(about__regex=however_accented(normalise(word)))
     likeness = Case(
         When(key=key, then=0),
         When(joined=joined, then=1),
@@ -250,15 +251,10 @@ def search_machines(workspace_ids: Iterable[str], typed: str) -> QuerySet[Asset]
         When(joined__contains=joined, then=3),
         default=4,
     )
-    tagged = machines.alias(joined=Replace("key", Value("_"), Value(""), output_field=TextField()))
-    return tagged.filter(Q(joined__contains=joined) | has_words).order_by(likeness, "key", "pk")
-
-
-def _has(word: str) -> Q:
-    # SQLite ignores case only in ASCII, so other words are tried as registers write them.
-    spellings = {word} if word.isascii() else {word, word.lower(), word.upper(), word.capitalize()}
-    found = Q(key__contains=normalise(word))
-    for name in _TEXTS:
-        for spelling in spellings:
-            found |= Q(**{f"{name}__icontains": spelling})
-    return found
+    texts = [part for name in ("key", *_TEXTS) for part in (name, Value("|"))]
+    tagged = machines.alias(
+        joined=Replace("key", Value("_"), Value(""), output_field=TextField()),
+        about=Concat(*texts, output_field=TextField()),
+    )
+    has_tag = Q(joined__regex=however_accented(joined))
+    return tagged.filter(has_tag | has_words).order_by(likeness, "key", "pk")

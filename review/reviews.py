@@ -84,12 +84,16 @@ def find_open(fragment: Fragment) -> Review | None:
     return fragment.reviews.filter(closed_at=None).first()
 
 
-def sent_back(whisper: Whisper) -> Vote | None:
-    """The vote that had a worker asked again. Its reason is the reviewer's question."""
-    if whisper.purpose != Purpose.RE_ELICITATION:
+def vote_behind(whisper: Whisper) -> Vote | None:
+    """The vote that had a worker asked again, or reworded what they said. Its reason says why."""
+    if whisper.purpose == Purpose.CAPTURE:
         return None
-    votes = Vote.objects.filter(review__fragment=whisper.fragment, outcome=Outcome.RE_ELICIT)
-    return votes.order_by("pk").last()
+    votes = Vote.objects.filter(review__fragment=whisper.fragment).order_by("pk")
+    if whisper.purpose == Purpose.REWORDING:
+        return votes.filter(
+            revision__account=whisper.wording, cast_at__gte=whisper.created_at
+        ).first()
+    return votes.filter(outcome=Outcome.RE_ELICIT).last()
 
 
 def ensure_open(

@@ -8,6 +8,7 @@ from audit.people import members, workspaces
 from audit.people.actors import Actor
 from fragments import answering, capture
 from fragments.models import Fragment
+from metis_site.notifications.models import Delivery, Kind
 from retrieval import broker, deciding, floors, outcomes, stops
 from review import contests, voting
 from review.sharing import shares
@@ -44,6 +45,7 @@ class Plant:
     def add(self, uri, *roles):
         email = f"{uri.partition(':')[2]}@example.org" if uri.startswith("human:") else None
         members.add_member(self.operator, uri=uri, roles=roles, email=email)
+        Delivery.objects.filter(kind=Kind.WELCOME).delete()  # a scene starts with no mail
         return Actor.named(self.workspace, uri)
 
     def observe(self, account=ACCOUNT, context=PUMP, worker="human:worker", **more):

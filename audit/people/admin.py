@@ -273,8 +273,8 @@ class MemberForm(VerbForm):
         label=_("Email"),
         required=False,
         help_text=_(
-            "A new person sets their password with the link on the sign-in page. For a worker "
-            "with no address, leave this empty and print an invitation."
+            "A new person is mailed how to sign in, and you can mend this until they have. For a "
+            "worker with no address, leave it empty and print an invitation."
         ),
     )
     roles = forms.MultipleChoiceField(

@@ -99,7 +99,7 @@ def guard_new_roles(actor: Actor, person: Participant, gained: frozenset[Role]) 
         raise NotAllowed(
             f"{person.uri} set their password through an admin's invitation, so can only be a "
             "worker, and only in that admin's workspace. Ask the site's operator to invite them "
-            "first, with `metis member invite`."
+            "first."
         )
     replace_password(person, make_password(None), admin_may_know=False)
     return True
@@ -171,7 +171,7 @@ def _why_address_is_fixed(person: Participant, roles: frozenset[Role]) -> str | 
     if has_joined or person.has_usable_password() or (person.last_login and person.email):
         return "has a sign-in"
     # Past roles count, or an admin could take the role away, change the address and give it back.
-    if DECIDERS & (roles | permissions.ever_held(person)) and (person.email or has_acted(person)):
+    if DECIDERS & (roles | permissions.ever_held(person)) and has_acted(person):
         return "is or has been a reviewer or quality lead"
     return None
 
@@ -184,6 +184,4 @@ def has_acted(person: Participant) -> bool:
 
 
 def _left_to_the_operator(cause: str, what: str) -> NotAllowed:
-    return NotAllowed(
-        f"{cause}, so only the site's operator can change {what}, with `metis member add`."
-    )
+    return NotAllowed(f"{cause}, so only the site's operator can change {what}.")

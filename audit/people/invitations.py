@@ -1,16 +1,17 @@
 """Invitations: a link and a short code, with which a person chooses their password once.
 
-Whoever hands one out could use it themselves. So an admin invites only workers who have never had
-a way in, and `details` keeps the password that follows away from every other role.
+Whoever hands one out could use it themselves. So an admin invites only workers, one who has had a
+way in must also give their PIN, and `details` keeps the password away from every other role.
 """
 
 import secrets
+from collections.abc import Callable, Iterable
 from datetime import datetime, timedelta
 from typing import Annotated
 
 from django.conf import settings
 from django.contrib.auth.hashers import UNUSABLE_PASSWORD_PREFIX, make_password
-from django.db.models import QuerySet
+from django.db.models import Q, QuerySet
 from django.utils import formats, timezone
 from django.utils.crypto import salted_hmac
 from pydantic import Field
@@ -31,6 +32,9 @@ from audit.refusals import Conflict, InvalidInput, NotAllowed, NotFound
 
 JOIN_PATH = "/join/"
 USUAL_DAYS, MOST_DAYS = 7, 30
+
+# The app that keeps PINs adds a way to list the people who have one in a workspace, by primary key.
+PIN_HOLDERS: list[Callable[[str], Iterable[int]]] = []
 
 
 class Invited(Result):
@@ -54,10 +58,7 @@ def invite(
         if signatures.provider_of(person):
             raise Conflict(f"{person.uri} signs in through the provider, and has no password.")
         if not actor.is_operator and (why := _why_not_by_an_admin(person, actor.workspace.pk)):
-            raise NotAllowed(
-                f"{person.uri} {why}, so only the site's operator can invite them, "
-                "with `metis member invite`."
-            )
+            raise NotAllowed(f"{person.uri} {why}, so only the site's operator can invite them.")
         cancel_unused(record, person)
         token, code = secrets.token_urlsafe(16), new_code()
         row = Invitation(
@@ -109,13 +110,20 @@ def check(row: Invitation) -> None:
         raise Conflict(_("This invitation is no longer valid. Ask for a new one."))
 
 
-def accept(invitation: Invitation, password: str) -> Participant:
-    """Holding the link or the code is the only proof asked for. The door validates the password."""
+def needs_pin(row: Invitation) -> bool:
+    """An admin's slip alone must not open an account that someone has used."""
+    return not row.by_operator and _has_had_a_way_in(row.participant)
+
+
+def accept(invitation: Invitation, password: str, *, gave_pin: bool = False) -> Participant:
+    """The door validates the password, and checks the PIN where one is needed."""
     hashed = make_password(password)  # slow, so before the lock
     with recording(Actor.metis(invitation.workspace)) as record:
         row = Invitation.objects.get(pk=invitation.pk)
         row.participant = person = details.locked(row.participant)
         check(row)
+        if needs_pin(row) and not gave_pin:
+            raise NotAllowed(_("That is not your PIN."))
         details.replace_password(person, hashed, admin_may_know=not row.by_operator)
         row.used_at = record.now
         row.save()
@@ -123,13 +131,14 @@ def accept(invitation: Invitation, password: str) -> Participant:
     return person
 
 
-def unable_to_sign_in(workspace_id: str) -> QuerySet[Participant]:
+def invitable(workspace_id: str) -> QuerySet[Participant]:
     """The workers to offer an admin. `invite` has the last word, as it reads past roles too."""
     elsewhere = permissions.ties().exclude(workspace=workspace_id)
     other_roles = RoleGrant.objects.exclude(permission__codename=Role.WORKER)
+    is_new = Q(last_login=None, password__startswith=UNUSABLE_PASSWORD_PREFIX)
     return (
         holders(workspace_id, Role.WORKER)
-        .filter(email="", last_login=None, password__startswith=UNUSABLE_PASSWORD_PREFIX)
+        .filter(is_new | _has_a_pin(workspace_id), email="")
         .exclude(pk__in=elsewhere.values("participant"))
         .exclude(pk__in=other_roles.values("user"))
     )
@@ -156,10 +165,19 @@ def _still_fits(row: Invitation) -> bool:
     )
 
 
-def _why_not_by_an_admin(person: Participant, workspace_id: str) -> str | None:
+def _has_a_pin(workspace_id: str) -> Q:
+    return Q(pk__in=[pk for holders_in in PIN_HOLDERS for pk in holders_in(workspace_id)])
+
+
+def _has_had_a_way_in(person: Participant) -> bool:
     has_joined = person.invitation_set.exclude(used_at=None).exists()
-    if has_joined or person.has_usable_password() or details.has_acted(person):
-        return "has a sign-in or a key"
+    return has_joined or person.has_usable_password() or details.has_acted(person)
+
+
+def _why_not_by_an_admin(person: Participant, workspace_id: str) -> str | None:
+    has_a_pin = Participant.objects.filter(_has_a_pin(workspace_id), pk=person.pk).exists()
+    if _has_had_a_way_in(person) and not has_a_pin:
+        return "has a sign-in or a key, and no PIN to prove who they are"
     if permissions.ties().filter(participant=person).exclude(workspace=workspace_id).exists():
         return "is known to another workspace"
     if permissions.ever_held(person) - {Role.WORKER}:

@@ -24,6 +24,8 @@ from audit.refusals import Conflict, InvalidInput, NotFound, quoted
 roles_lost = Signal()
 # The same, for the `roles` that they are about to be given.
 roles_coming = Signal()
+# Sent with `record` and `participant`, who has joined or whose address has changed.
+member_reachable = Signal()
 # Sent with `workspace`, once the lock has been released.
 reviewer_left = Signal()
 
@@ -119,12 +121,14 @@ def set_member(
         details.change(person, wanted, actor)
         if not actor.is_operator and not holders(actor.workspace.pk, Role.ADMIN).exists():
             raise Conflict("That would leave the workspace with no admin; add another first.")
+        if roles and person.email and (not held or person.email != old_email):
+            member_reachable.send(Membership, record=record, participant=person)
         member = _member(person, roles, is_withheld=membership.details_withheld)
         notes = list(_warnings(membership, held, frozenset(roles), old_email))
         if lost_password:
             notes.append(
                 f"{person.uri} had a password from an admin's invitation, which has now ended. "
-                "Run `metis member invite`, and hand them the new invitation yourself."
+                "Invite them again, and hand them the new invitation yourself."
             )
         member.note = " ".join(notes) or None
     if Role.REVIEWER in held.difference(roles):

@@ -33,7 +33,6 @@ from fragments.interviewing.access import (
     new_interview,
     seen_by,
 )
-from fragments.interviewing.exclusions import with_exclusions
 from fragments.interviewing.retention import close
 from fragments.models import Fragment, Interview, InterviewDraft, SharedDraft
 from fragments.models.fragment import Attribution
@@ -88,14 +87,11 @@ def answer(
 @verb
 def finish(actor: Actor, /, *, interview_id: Id) -> InterviewRecord:
     """Make the answers into a draft, for the worker alone to confirm. A retry changes nothing."""
-    unlocked = _guided(actor, interview_id)
-    context = with_exclusions(unlocked, unlocked.answers.get(script.WHEN_NOT.name, ""))
     with recording(actor) as record:
         interview = _guided(actor, interview_id)
         if interview.finished_at:
             return described(interview, actor)
-        if (answers := interview.answers) != unlocked.answers:
-            raise Conflict(_("An answer has just changed; read it, and finish again."))
+        answers = interview.answers
         for question in script.questions(answers):
             if question.is_required and question.name not in answers:
                 missing = _("“%(question)s” has no answer yet, and the draft needs one.")
@@ -105,7 +101,7 @@ def finish(actor: Actor, /, *, interview_id: Id) -> InterviewRecord:
             account=script.account_of(answers),
             work_as_imagined=answers.get(script.PROCEDURE.name, ""),
             category=answers[script.KIND.name],
-            context=context,
+            context=interview.context,
         )
         send_draft(record, interview, draft)
     return described(interview, actor)
@@ -224,12 +220,11 @@ def mark_passage(
     interview_id: Id,
     turn: Offset,
     words: Annotated[Account | None, Field(description="The whole turn if left out.")] = None,
-    when_not: Annotated[Note | None, Field(description="It becomes proposed exclusions.")] = None,
+    when_not: Annotated[Note | None, Field(description="It is added to the words.")] = None,
     category: CategoryInput | None = None,
 ) -> InterviewRecord:
     """Send a passage to its worker, to confirm or correct. A turn is sent once."""
     actor.require(*INTERVIEWERS)
-    context = with_exclusions(find(actor, interview_id), when_not or "")
     with recording(actor) as record:
         interview = find(actor, interview_id)
         _check_turn(interview, turn)
@@ -237,7 +232,7 @@ def mark_passage(
         if when_not:
             account += "\n" + script.headed(script.WHEN_NOT, when_not)
         interview.marked.append(turn)
-        draft = InterviewDraft(account=account, context=context, category=category or "")
+        draft = InterviewDraft(account=account, context=interview.context, category=category or "")
         send_draft(record, interview, draft)
     return described(interview, actor)
 

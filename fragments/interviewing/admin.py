@@ -133,7 +133,7 @@ class PassageForm(VerbForm):
         _("When not to do it, if they said (optional)"),
         rows=2,
         required=False,
-        help_text=_("It is added to the passage, and becomes proposed exclusions."),
+        help_text=_("It is added to the passage, for reviewers to read."),
     )
     category = forms.ChoiceField(
         label=_("Category"),

@@ -10,7 +10,7 @@ from django.shortcuts import redirect
 from django.utils.translation import gettext_lazy as _
 
 from audit.doors import scope
-from audit.doors.arguments import NOTE_LIMIT
+from audit.doors.arguments import ACCOUNT_LIMIT, NOTE_LIMIT
 from audit.doors.forms import VerbForm, paragraph
 from fragments import taxonomy
 from fragments.discovery import interviews
@@ -49,7 +49,7 @@ def step_page(request: HttpRequest, row: Interview, leave_to: str) -> HttpRespon
     if finished:
         return redirect(request.path)
     answers = [(asked[s.name], _in_words(asked[s.name], s.answer or "")) for s in shown.steps]
-    return {"interview": row, "form": form, "answers": answers}
+    return {"interview": row, "form": form, "answers": answers, "warning": _length_warning(row)}
 
 
 def _ask(
@@ -75,7 +75,20 @@ def _ask(
         "previous": asked[place - 1] if place else None,
         "place": place + 1,
         "length": script.LENGTH,
+        "warning": _length_warning(row),
     }
+
+
+def _length_warning(row: Interview) -> str:
+    """Each answer may fit by itself, and their draft still be too long to share."""
+    length = len(script.account_of(row.answers))
+    if length < ACCOUNT_LIMIT * 3 / 4:
+        return ""
+    said = _(
+        "Together, the answers have %(length)d characters, and at most %(limit)d can be shared. "
+        "Keep the rest short, or go back and shorten one."
+    )
+    return said % {"length": length, "limit": ACCOUNT_LIMIT}
 
 
 def _stop(request: HttpRequest, leave_to: str) -> HttpResponse:

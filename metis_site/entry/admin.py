@@ -22,6 +22,7 @@ from audit.people.roles import MEMBER_READERS, Role
 from audit.refusals import Conflict, NotAllowed, NotFound
 from metis_site.entry import badges, tablets
 from metis_site.entry.models import Tablet
+from metis_site.workers import languages
 
 ON_ONE_SHEET = 60
 
@@ -42,10 +43,11 @@ class InvitationsPage(ConsolePage):
         sought = request.GET.get("q", "").strip()
         named = Q(uri__icontains=sought) | Q(display_name__icontains=sought)
         until = invitations.open_until(workspace.pk)
-        waiting = invitations.unable_to_sign_in(workspace.pk).filter(named)
-        people = sorted(waiting, key=lambda person: person.pk in until)
+        waiting = invitations.invitable(workspace.pk).filter(named)
+        people = sorted(waiting, key=lambda one: (one.has_usable_password(), one.pk in until))
         listed = {person.uri: person for person in people[:ON_ONE_SHEET]}
-        uninvited = [uri for uri, person in listed.items() if person.pk not in until]
+        new = [person for person in listed.values() if not person.has_usable_password()]
+        uninvited = [person.uri for person in new if person.pk not in until]
 
         # A reload of the sheet posts this again, and must not cancel what was just printed.
         form = VerbForm(request, initial={"made": self._made_in(workspace)})
@@ -72,11 +74,12 @@ class InvitationsPage(ConsolePage):
         if form.is_valid():
             chosen = uninvited if "all" in request.POST else form.cleaned_data["people"]
             days = form.cleaned_data["days"]
-            if slips := self._slips(workspace, [listed[uri] for uri in chosen], days):
+            language = form.cleaned_data["language"] or settings.LANGUAGE_CODE
+            if slips := self._slips(workspace, [listed[uri] for uri in chosen], days, language):
                 join_url = settings.METIS_BASE_URL + reverse("entry:join")
                 return self.show(
                     "entry/sheet.html",
-                    language=form.cleaned_data["language"] or settings.LANGUAGE_CODE,
+                    language=language,
                     slips=slips,
                     join_url=join_url,
                     workspace=workspace,
@@ -95,7 +98,7 @@ class InvitationsPage(ConsolePage):
     post = get
 
     def _slips(
-        self, workspace: Workspace, people: list[Participant], days: int
+        self, workspace: Workspace, people: list[Participant], days: int, language: str
     ) -> list[dict[str, Any]]:
         actor, slips = scope.actor_in(self.request, workspace), []
         for person in people:
@@ -104,6 +107,7 @@ class InvitationsPage(ConsolePage):
             except (Conflict, NotAllowed, NotFound) as refusal:
                 messages.warning(self.request, str(refusal))
                 continue
+            languages.note_slip(person, language)
             name = person.uri.removeprefix("human:")
             slips.append({"person": person, "name": name, "made": made, "qr": _qr_code(made.url)})
         return slips
@@ -112,7 +116,11 @@ class InvitationsPage(ConsolePage):
         return Invitation.objects.filter(workspace=workspace).count()
 
     def _label(self, person: Participant, until: Any) -> str:
-        name = f"{person.display_name} ({person.uri})" if person.display_name else person.uri
+        name = person.uri.removeprefix("human:")
+        if person.display_name:
+            name = f"{person.display_name} ({name})"
+        if person.has_usable_password():
+            name = _("%(name)s, for a forgotten password") % {"name": name}
         if until is None:
             return name
         day = formats.date_format(timezone.localtime(until))

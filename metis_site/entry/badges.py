@@ -6,7 +6,7 @@ from typing import Any
 
 from django.contrib.auth.hashers import check_password, make_password
 from django.db import IntegrityError, transaction
-from django.db.models import F, Q
+from django.db.models import F, Q, QuerySet
 
 from audit.chain.recording import Recording, recording
 from audit.doors.arguments import Id
@@ -15,6 +15,7 @@ from audit.doors.verbs import verb
 from audit.models import Participant
 from audit.people.actors import Actor
 from audit.people.details import password_replaced
+from audit.people.invitations import PIN_HOLDERS
 from audit.people.members import roles_lost
 from audit.people.permissions import roles_of
 from audit.people.roles import Role
@@ -90,6 +91,21 @@ def holder(tablet: Tablet, number: str, pin: str) -> Participant:
     return badge.participant
 
 
+def check_pin(person: Participant, workspace_id: str, pin: str) -> None:
+    """For a new password. Wrong guesses count as they do on a tablet."""
+    theirs = _working(workspace_id).filter(participant=person)
+    for badge in theirs:
+        guesses.PINS_FOR_A_BADGE.charge(target := f"{workspace_id} {badge.number}")
+        if check_password(pin, badge.pin_hash):
+            return guesses.PINS_FOR_A_BADGE.clear(target)
+    theirs.update(failures=F("failures") + 1)
+    raise NotAllowed(_("That is not your PIN."))
+
+
+def _working(workspace_id: str) -> QuerySet[Badge]:
+    return Badge.objects.filter(workspace=workspace_id, failures__lt=MOST_PIN_FAILURES)
+
+
 def forget(person: Participant, record: Recording | None = None, **_: Any) -> None:
     """In the workspace of `record`, or else in all."""
     theirs = Badge.objects.filter(participant=person)
@@ -113,9 +129,9 @@ def _folded(typed: str) -> str:
 def connect() -> None:
     roles_lost.connect(forget_with_role)
     roles_lost.connect(subscriptions.forget_on_leaving)
-    person_erased.connect(forget)
     person_erased.connect(subscriptions.forget_on_erasure)
     HOLDINGS.append(_where_held)
+    PIN_HOLDERS.append(lambda here: _working(here).values_list("participant", flat=True))
     # Whoever had the old password may have chosen these.
     password_replaced.connect(forget)
     password_replaced.connect(subscriptions.forget)
@@ -136,8 +152,8 @@ def held_about(person: Participant) -> dict[str, Any]:
 
 
 def _where_held(person: Participant) -> Q:
-    """A worker who has shared nothing may still have a badge, a recipient or a notice."""
+    """A worker who has shared nothing may still have a recipient or a notice."""
     if subscriptions.would_be_erased(person):  # it belongs to no one workspace
         return Q(pk__isnull=False)
     notices = Delivery.objects.filter(recipient=person, path__startswith=WORKER_PAGES)
-    return Q(pk__in=person.badge_set.values("workspace")) | Q(pk__in=notices.values("workspace"))
+    return Q(pk__in=notices.values("workspace"))

@@ -45,8 +45,9 @@ class CodeForm(GuessForm):
     code = forms.CharField(label=_("Code"), max_length=40, widget=forms.TextInput(_AS_TYPED))
 
 
-class FirstPasswordForm(VerbForm):
+class FirstPasswordForm(GuessForm):
     code = forms.CharField(widget=forms.HiddenInput, required=False)
+    pin = _pin(_("PIN"), help_text=_("The one that you chose for the tablet. Tell it to nobody."))
     new_password1 = _password(
         _("New password"),
         "new-password",

@@ -8,18 +8,20 @@ from django.contrib.auth.decorators import login_required
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.utils.http import url_has_allowed_host_and_scheme
+from django.utils.translation import get_language
 from django.utils.translation import gettext as _
 from django.views.decorators.cache import never_cache
 from django.views.decorators.debug import sensitive_post_parameters
 from django.views.decorators.http import require_POST
 
 from audit.doors import scope
-from audit.models import Invitation
+from audit.models import Invitation, Participant
 from audit.people import invitations, signatures
 from audit.people.roles import Role
 from audit.refusals import NotAllowed, NotFound
 from metis_site.entry import badges, forms, guesses, sessions, tablets
 from metis_site.notifications import outbox, subscriptions
+from metis_site.workers import languages
 
 
 @never_cache
@@ -37,7 +39,6 @@ def join_by_link(request: HttpRequest, token: str) -> HttpResponse:
     """Opening it changes nothing, since scanners and chat previews open links too."""
     if (invitation := invitations.with_link(token)) is None:
         raise NotFound(_("This link is not an invitation. Check that it was copied whole."))
-    invitations.check(invitation)
     return _choose_a_password(request, invitation)
 
 
@@ -147,11 +148,26 @@ def _invitation_with(code: str) -> Invitation:
 def _choose_a_password(
     request: HttpRequest, invitation: Invitation, code: str = ""
 ) -> HttpResponse:
+    with languages.of_the_slip(request, invitation.participant):
+        invitations.check(invitation)
+        response = _password_page(request, invitation, code)
+        response.headers["Content-Language"] = str(get_language())
+    return response
+
+
+def _password_page(request: HttpRequest, invitation: Invitation, code: str) -> HttpResponse:
     is_posted = "new_password1" in request.POST
     form = forms.FirstPasswordForm(request, bound=is_posted, initial={"code": code})
-    person = form.attempt(
-        lambda: invitations.accept(invitation, form.cleaned_data["new_password1"])
-    )
+    if not (needs_pin := invitations.needs_pin(invitation)):
+        del form.fields["pin"]
+
+    def accept() -> Participant:
+        typed = form.cleaned_data
+        if needs_pin:
+            badges.check_pin(invitation.participant, invitation.workspace_id, typed["pin"])
+        return invitations.accept(invitation, typed["new_password1"], gave_pin=needs_pin)
+
+    person = form.attempt(accept)
     name = invitation.participant.uri.removeprefix("human:")
     if person is None:
         title = _("Choose your password")

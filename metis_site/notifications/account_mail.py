@@ -41,6 +41,16 @@ def ask_for_a_password(person: Participant) -> None:
     _enqueue(Kind.PASSWORD, person, _a_workspace_of(person))
 
 
+def welcome(record: Recording, participant: Participant, **_: Any) -> None:
+    Delivery.objects.filter(recipient=participant, kind=Kind.WELCOME, sent_at=None).delete()
+    if participant.is_human and _is_new(participant):
+        _enqueue(Kind.WELCOME, participant, record.workspace_id)
+
+
+def _is_new(person: Participant) -> bool:
+    return not (person.last_login or person.has_usable_password())
+
+
 def tell_of_a_factor(sender: Action, person: Participant, **_: Any) -> None:
     if person.email and (change := _FACTOR_CHANGES.get(sender.name)):
         _enqueue(Kind.FACTOR_CHANGED, person, _a_workspace_of(person), details={"change": change})
@@ -66,7 +76,12 @@ def message_for(delivery: Delivery, person: Participant) -> EmailMultiAlternativ
         template, address = "mail/address_changed.txt", delivery.old_address
     elif delivery.kind == Kind.FACTOR_CHANGED:
         template, address = "mail/factor_changed.txt", person.email
-    elif person.email and may_set_a_password(person):
+    elif delivery.kind == Kind.WELCOME and person.is_active and _is_new(person):
+        template, address = "mail/welcome.txt", person.email
+        context["provider"] = settings.METIS_OIDC.get("name")
+        page = "login" if context["provider"] else "password_reset"
+        context["url"] = settings.METIS_BASE_URL + reverse(page)
+    elif delivery.kind == Kind.PASSWORD and person.email and may_set_a_password(person):
         template, address = "mail/password.txt", person.email
         proof = [
             urlsafe_base64_encode(force_bytes(person.pk)),

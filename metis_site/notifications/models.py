@@ -51,13 +51,14 @@ class Kind(models.TextChoices):
     CLOCK_LEAPT = "clock.leapt", _("The server's clock has leapt forward")
     MAIL_REFUSED = "mail.refused", _("The mail server is turning this site's mail away")
     TEST = "notice.test", _("This is the test that you asked for")
+    WELCOME = "account.created", _("You have a Metis account")
     PASSWORD = "account.password", _("Set your password")
     ADDRESS_CHANGED = "account.address_changed", _("Your email address was changed")
     FACTOR_CHANGED = "account.factor_changed", _("Your second factor was changed")
 
 
 # Each of these is a mail of its own, and goes to no webhook.
-ABOUT_THE_ACCOUNT = (Kind.PASSWORD, Kind.ADDRESS_CHANGED, Kind.FACTOR_CHANGED)
+ABOUT_THE_ACCOUNT = (Kind.WELCOME, Kind.PASSWORD, Kind.ADDRESS_CHANGED, Kind.FACTOR_CHANGED)
 
 
 class Digest(models.TextChoices):

@@ -3,26 +3,29 @@
 from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
+from datetime import timedelta
 from typing import Any
 
-from django.db.models import Count, Prefetch, QuerySet
+from django.db.models import Count, OuterRef, Prefetch, QuerySet, Subquery
+from django.db.models.functions import Coalesce, Greatest
+from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
 from audit.models import Participant
 from fragments.lifecycle import colleagues
-from fragments.models import ColleagueConsent, Fragment
+from fragments.models import ColleagueConsent, Fragment, Revision
 from fragments.states import State
 from retrieval import recall
 from retrieval.models import Effect, OutcomeReport
 from review.change_requests.models import ChangeRequest, Standing
-from review.models import APPROVALS, Contest, ContestAction, Outcome, Review, Vote
+from review.models import APPROVALS, Contest, ContestAction, Review, Vote
 
-_DECIDED: dict[str, Any] = {
-    Outcome.HELD: _("Reviewers took it out of use until someone looks again."),
-    Outcome.REJECTED: _("Reviewers rejected it, so it is not in use."),
-    Outcome.RE_ELICIT: _("Reviewers took it out of use, and asked its contributor again."),
-}
-_ENDED: dict[str, Any] = {
+NEWS_LASTS = timedelta(days=7)  # by time, since Metis keeps no record of what a worker has read
+
+_OUT_OF_USE: dict[str, Any] = {
+    State.HELD: _("Reviewers took it out of use until someone looks again."),
+    State.REJECTED: _("Reviewers rejected it, so it is not in use."),
+    State.RE_ELICITING: _("Reviewers took it out of use, and asked its contributor again."),
     State.WITHDRAWN: _("Its contributor withdrew it, so it is no longer in use."),
     State.RETIRED: _("Reviewers retired it, so it is no longer in use."),
     State.SUPERSEDED: _("Reviewers replaced it with newer guidance."),
@@ -43,7 +46,10 @@ class Contribution:
 @dataclass(frozen=True)
 class Objection:
     contest: Contest
-    decision: str
+    about: Revision  # as it was when they objected
+    standing: str  # as it is now
+    is_waiting: bool
+    is_news: bool
     notes: list[str]  # what reviewers wrote for those who objected
 
 
@@ -72,45 +78,61 @@ def contributions(theirs: Iterable[Fragment]) -> list[Contribution]:
 
 
 def raised_by(person: Participant) -> QuerySet[Contest]:
-    theirs = Contest.objects.filter(pseudonym__participant=person)
-    related = ("review", "fragment__revision")
-    return theirs.exclude(action=ContestAction.WITHDRAW).select_related(*related).order_by("-pk")
+    """Those with the latest news come first. `changed_at` is when that was."""
+    closed = Review.objects.filter(fragment=OuterRef("fragment"), closed_at__isnull=False)
+    same = Fragment.history.filter(id=OuterRef("fragment"), state=OuterRef("fragment__state"))
+    times = (
+        closed.order_by("-closed_at").values("closed_at"),
+        same.order_by("history_date").values("history_date"),
+    )
+    changed_at = Greatest(
+        *(Coalesce(Subquery(time[:1]), "raised_at") for time in times), "raised_at"
+    )
+    theirs = Contest.objects.filter(pseudonym__participant=person).annotate(changed_at=changed_at)
+    objected = theirs.exclude(action=ContestAction.WITHDRAW).order_by("-changed_at", "-pk")
+    return objected.select_related("review", "fragment__revision")
 
 
 def objections(raised: Iterable[Contest]) -> list[Objection]:
     contests = list(raised)
-    decided = _decided_reviews([contest.fragment for contest in contests])
-    return [_objection(contest, decided[contest.fragment_id]) for contest in contests]
+    fragments = [contest.fragment for contest in contests]
+    decided = _decided_reviews(fragments)
+    in_use = Fragment.objects.servable().in_bulk([fragment.pk for fragment in fragments])
+    return [
+        _objection(one, decided[one.fragment_id], one.fragment_id in in_use) for one in contests
+    ]
 
 
-def _objection(contest: Contest, decided: list[Review]) -> Objection:
+def _objection(contest: Any, decided: list[Review], is_in_use: bool) -> Objection:
     """A reviewer's reason may quote what a colleague keeps private, so it is never included."""
+    fragment = contest.fragment
     votes = [vote for review in decided if review == contest.review for vote in review.votes.all()]
-    notes = [vote.note_to_objectors for vote in votes if vote.note_to_objectors]
-    return Objection(contest, _decision(contest, decided), notes)
+    approved = [
+        review.on_the_table
+        for review in decided
+        if review.outcome in APPROVALS and review.closed_at and review.closed_at < contest.raised_at
+    ]
+    about = approved[-1] if approved else fragment.current
+    if not is_in_use:
+        standing = _OUT_OF_USE.get(fragment.state, _("It is not in use."))
+    elif not approved:
+        standing = _("Reviewers approved it.")
+    elif _terms(about) == _terms(fragment.current):
+        standing = _("It is in use, as it was when you objected.")
+    else:
+        standing = _("It is in use, and has been changed since you objected.")
+    return Objection(
+        contest,
+        about,
+        standing,
+        is_waiting=bool(contest.review and not contest.review.closed_at),
+        is_news=contest.changed_at > max(contest.raised_at, timezone.now() - NEWS_LASTS),
+        notes=[vote.note_to_objectors for vote in votes if vote.note_to_objectors],
+    )
 
 
-def _decision(contest: Contest, decided: list[Review]) -> Any:
-    if contest.review is None:
-        return _("It was out of use already, so there was nothing to decide.")
-    if contest.review.closed_at is None:
-        return _("Reviewers have not decided yet.")
-    if contest.review not in decided:
-        return _ENDED.get(contest.fragment.state, _("It is no longer in use."))
-    *earlier, review = decided[: decided.index(contest.review) + 1]
-    if review.outcome not in APPROVALS:
-        return _DECIDED[review.outcome]
-    approved = [one for one in earlier if one.outcome in APPROVALS]
-    if not approved:
-        return _("Reviewers approved it.")
-    if _terms(approved[-1]) == _terms(review):
-        return _("Reviewers kept it as it was.")
-    return _("Reviewers changed it, and approved the new version.")
-
-
-def _terms(review: Review) -> tuple[Any, ...]:
-    approved = review.on_the_table
-    return approved.account, approved.conditions, approved.use_constraints, approved.layer
+def _terms(revision: Revision) -> tuple[Any, ...]:
+    return revision.account, revision.conditions, revision.use_constraints, revision.layer
 
 
 def _decided_reviews(fragments: list[Fragment]) -> dict[int, list[Review]]:

@@ -181,13 +181,26 @@ class ConsentForm(WordedForm):
         label=_("How should reviewers see you?"),
         widget=forms.RadioSelect,
         choices=Attribution.choices,
-        initial=Attribution.ROLE,
+        initial=Attribution.ANONYMOUS,
     )
     consent = forms.BooleanField(
         label=_("I agree that these words are kept and used in this way"),
         error_messages={"required": _("Tick this to agree. Nothing is kept without it.")},
     )
     colleagues = _readers_field(required=False)
+
+    under_more: tuple[str, ...] = ("attribution", "colleagues")
+
+    @property
+    def more(self) -> list[forms.BoundField]:
+        return [self[name] for name in self.under_more if name in self.fields]
+
+    @property
+    def is_more_open(self) -> bool:
+        """Nobody should agree to something that is folded away, unless it is the default."""
+        return any(
+            one.errors or one.value() not in ("", None, one.field.initial) for one in self.more
+        )
 
     def settle_readers(self, actor: Actor, fragment_id: str) -> None:
         """Apply the separate choice about colleagues to the words that have just been kept."""
@@ -227,12 +240,19 @@ class AnswerForm(ConsentForm):
 
 MACHINES_OFFERED = 10
 MACHINE = "equipment_id"
+PLACE = ("equipment_family", "line", "product_family", "operating_mode")
 
 
 class OfferForm(ConsentForm):
-    """Its Find button draws it again, with all that was typed and the machines that match."""
+    """The machine is whatever its box holds.
 
-    account = paragraph(_("What do you do, and what tells you to?"), rows=5)
+    A button named `find` draws the form again, with all that was typed and the machines that
+    match. One that has a machine as its value puts that in the box.
+    """
+
+    under_more = (*ConsentForm.under_more, *PLACE, "work_as_imagined", "category")
+
+    account = paragraph(_("What do you do, and what tells you to?"))
     work_as_imagined = paragraph(
         _("What does the procedure say? (optional)"), rows=2, required=False
     )
@@ -242,12 +262,13 @@ class OfferForm(ConsentForm):
         required=False,
     )
     equipment_id = forms.CharField(
-        label=_("One machine"),
-        help_text=_("Type its tag, or a few words about it."),
+        label=_("Machine"),
+        widget=forms.TextInput({"placeholder": _("Its tag or name")}),
         required=False,
         max_length=fields.VALUE_LIMIT,
     )
-    picked = forms.CharField(label=_("Which one?"), widget=forms.RadioSelect, required=False)
+    # What was last picked, so that a machine which the register lacks is asked about only once.
+    picked = forms.CharField(widget=forms.HiddenInput, required=False)
     equipment_family = forms.CharField(label=_("Kind of machine"), required=False)
     line = forms.CharField(label=_("Line"), required=False)
     product_family = forms.CharField(label=_("Product"), required=False)
@@ -258,27 +279,23 @@ class OfferForm(ConsentForm):
         super().__init__(request, bound=not self.is_finding)
         chosen = request.POST.get("workspace")
         self.workspace_ids = [chosen] if chosen in workspace_ids else workspace_ids
-        self.sought = request.POST.get(MACHINE, "").replace("\0", "").strip()[: fields.VALUE_LIMIT]
-        is_sought = bool(normalise(self.sought)) or (
-            MACHINE in request.POST and (self.is_finding or "browsing" in request.POST)
-        )
+        self.typed: dict[str, Any] = request.POST.dict()
+        if picked := self.typed.get("find"):
+            self.typed |= {MACHINE: picked, "picked": picked}
+        self.sought = self.typed.get(MACHINE, "").replace("\0", "").strip()[: fields.VALUE_LIMIT]
+        is_sought = normalise(self.sought) or (self.is_finding and MACHINE in self.typed)
         matching = search_machines(self.workspace_ids, self.sought)[: MACHINES_OFFERED + 1]
         found = list(matching) if is_sought else []
         self.has_more, self.found = len(found) > MACHINES_OFFERED, found[:MACHINES_OFFERED]
-        self.exact = next((one for one in self.found if one.key == normalise(self.sought)), None)
-        self.machines = {one.equipment_id: _described(one) for one in self.found}
-        if normalise(self.sought) and not self.exact:
-            self.machines[self.sought] = str(_("It is not listed. Keep what I typed."))
-        self.fields["picked"].widget.choices = list(self.machines.items())
+        stem = Asset.stem_of(normalise(self.sought))
+        self.exact = next((one for one in self.found if one.stem == stem), None)
+        self.is_settled = bool(self.exact) or self.sought == (self.typed.get("picked") or None)
 
     def start_from(self, initial: dict[str, Any]) -> None:
         """Fill the boxes in, with what was typed before Find or else with these values."""
-        self.initial = initial
+        self.initial = {"picked": initial.get(MACHINE), **initial}
         if self.is_finding:
-            typed = self.request.POST
-            self.initial = {**typed.dict(), "kept": typed.getlist("kept")}
-            if self.exact:
-                self.initial["picked"] = self.exact.equipment_id
+            self.initial = self.typed | {"kept": self.request.POST.getlist("kept")}
 
     @property
     def where(self) -> list[forms.BoundField]:
@@ -304,17 +321,12 @@ class OfferForm(ConsentForm):
 
     def _settle_machine(self) -> None:
         """Words of a search must not be kept as a machine's tag unless the worker says so."""
-        if self.cleaned_data.get("picked") in self.machines:
-            self.cleaned_data[MACHINE] = self.cleaned_data["picked"]
-        elif self.exact:
+        if self.exact:
             self.cleaned_data[MACHINE] = self.exact.equipment_id
-        elif (
-            normalise(self.sought)
-            and self.sought != self.initial.get(MACHINE)
-            and search_machines(self.workspace_ids, "").exists()
-        ):
-            del self.cleaned_data[MACHINE]
-            self.add_error("picked", _("Choose one of these, or search again."))
+        elif self.is_settled or not normalise(self.sought):
+            return
+        elif search_machines(self.workspace_ids, "").exists():
+            self.add_error(MACHINE, _("Choose one of these, or search again."))
 
     def _context(self) -> dict[str, str]:
         # People type a dash in a box that does not apply.
@@ -325,8 +337,3 @@ class OfferForm(ConsentForm):
         chosen = ["category"] if self.cleaned_data.get("category") else []
         words = self.given("account", "work_as_imagined", "attribution", *chosen)
         return {**words, "context": self._context()}
-
-
-def _described(machine: Asset) -> str:
-    parts = (machine.equipment_id, machine.description or machine.equipment_family, machine.line)
-    return " · ".join(filter(None, parts))

@@ -57,7 +57,7 @@ class DraftForm(OfferForm):
         choices = [(str(n), in_sentences(nested(one))[0]) for n, one in enumerate(self.limits)]
         self.fields["kept"].choices = choices  # type: ignore[attr-defined]
         account = self.fields["account"]
-        account.label, account.widget.attrs["rows"] = _("The words"), 12
+        account.label, account.widget.attrs["rows"] = _("The words"), 10
         account.help_text = _("Change anything that is not how you would say it.")
         drafted = {
             "account": draft.account,

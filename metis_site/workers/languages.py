@@ -1,7 +1,7 @@
 """Which language a person reads: the one that they chose, or else their browser's."""
 
 from collections.abc import Callable
-from contextlib import suppress
+from contextlib import AbstractContextManager, suppress
 
 from django.conf import settings
 from django.db import InterfaceError, OperationalError
@@ -34,6 +34,18 @@ def language_for(request: HttpRequest) -> str:
         if _is_offered(chosen := getattr(request.user, "language", "")):
             return chosen
     return translation.get_language_from_request(request)
+
+
+def note_slip(person: Participant, language: str) -> None:
+    """Until their own browser is heard from, it is the best guess at what they read."""
+    _store(person, browser_language="" if language == ENGLISH else language)
+
+
+def of_the_slip(request: HttpRequest, person: Participant) -> AbstractContextManager[None]:
+    """It counts as a choice made before signing in, unless the reader has made one."""
+    if not request.user.is_authenticated and (printed := language_of(person)) != ENGLISH:
+        request.COOKIES.setdefault(settings.LANGUAGE_COOKIE_NAME, printed)
+    return in_language(language_for(request))
 
 
 @require_POST

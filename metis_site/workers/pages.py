@@ -3,6 +3,7 @@
 import json
 from collections.abc import Callable
 from typing import Any
+from urllib.parse import quote
 
 from cryptography.fernet import Fernet, InvalidToken
 from django import forms
@@ -67,6 +68,7 @@ PROSE = (*KNOW_HOW, "work_as_imagined", "free_text", "rationale")
 
 _WRITER = "typed_by"
 _HELD = "metis_unsent"  # names both the session's entry and the cookie
+_SENT = "metis_sent"  # tells typed.js to forget its copy of a form
 
 
 def mark_writer(request: HttpRequest, form: forms.Form) -> None:
@@ -123,7 +125,12 @@ class UnsentWordsMiddleware:
             return response
         if response.status_code not in (200, 302, 403, 404):  # the form may not even be readable
             return response
-        if not typed_in(request.POST) or (writer := _writer(request.POST)) is None:
+        if (writer := _writer(request.POST)) is None:
+            return response
+        if response.status_code == 302 and writer == request.user.pk:
+            page, secure = quote(request.get_full_path(), safe=""), settings.SESSION_COOKIE_SECURE
+            response.set_cookie(_SENT, page, secure=secure, samesite="Lax")
+        if not typed_in(request.POST):
             return response
         if not request.user.is_authenticated:
             with in_language(language_for(request)):

@@ -1,5 +1,7 @@
 """The pages on which a worker answers a whisper, or a question to the crew."""
 
+import re
+from itertools import islice
 from typing import Any
 
 from django import forms
@@ -18,6 +20,9 @@ from audit.people.roles import Role
 from audit.refusals import Conflict
 from fragments import answering, capture
 from fragments.admin.condition_editor import ConditionsField
+from fragments.conditions.fields import VALUE_LIMIT
+from fragments.conditions.spelling import however_accented
+from fragments.conditions.vocabulary import normalise
 from fragments.discovery import crew
 from fragments.discovery.admin import WithConditions
 from fragments.lifecycle import colleagues, whispers
@@ -61,7 +66,8 @@ def whisper(request: HttpRequest, pk: int) -> HttpResponse:
         terms=None if row.observation else row.asked_about,
         earlier=row.about.agreed.account if row.purpose == Purpose.REWORDING else "",
         earlier_conditions=row.about.current.conditions if row.fragment else None,
-        sent_back=reviews.sent_back(row),
+        sent_back=row.purpose == Purpose.RE_ELICITATION,
+        vote=reviews.vote_behind(row),
     )
 
 
@@ -115,6 +121,7 @@ def _closed(request: HttpRequest, row: Whisper) -> HttpResponse:
 
 # A worker's pages for questions to the crew: choosing which to get, and answering one.
 
+PLACES_LISTED = 12
 _PLACES = {
     "area": (_("Areas"), _("Another area")),
     "line": (_("Lines"), _("Another line")),
@@ -123,13 +130,20 @@ _PLACES = {
 
 
 class PlacesForm(WorkerForm):
+    """It lists what is ticked, and a few more. In a large plant a search chooses which."""
+
     def __init__(self, request: HttpRequest, offered: dict[str, list[str]], **options: Any) -> None:
         super().__init__(request, **options)
+        self.is_long = any(len(values) > PLACES_LISTED for values in offered.values())
+        self.sought = self.data.get("q", "")[:VALUE_LIMIT]
+        pattern = re.compile(however_accented(normalise(self.sought)))
         for name, (label, another) in _PLACES.items():
-            if offered[name]:
+            ticked = request.POST.getlist(name) if self.is_bound else self.initial[name]
+            matching = islice(filter(pattern.search, offered[name]), PLACES_LISTED)
+            if listed := dict.fromkeys([*ticked, *matching]):
                 self.fields[name] = forms.MultipleChoiceField(
                     label=label,
-                    choices=[(value, value.replace("_", " ")) for value in offered[name]],
+                    choices=[(value, value.replace("_", " ")) for value in listed],
                     widget=forms.CheckboxSelectMultiple,
                     required=False,
                 )

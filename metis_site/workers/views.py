@@ -30,13 +30,15 @@ def home(request: HttpRequest) -> HttpResponse:
     own = access.contributed_by(me).select_related("revision", "consent__revision", "workspace")
     page = paged(request, erasure.with_pending(own, me).order_by("-pk"))
     raised = list(contributions.raised_by(me)[: OBJECTIONS_SHOWN + 1])
+    objected = contributions.objections(raised[:OBJECTIONS_SHOWN])
     context = {
         "whispers": whispers.waiting_for(me),
         "questions": crew.waiting_for(me),
         "interviews": interviews.listed_for(me),
         "page": page,
         "contributions": contributions.contributions(page),
-        "objections": contributions.objections(raised[:OBJECTIONS_SHOWN]),
+        "objections": objected,
+        "has_news": any(one.is_news for one in objected),
         "has_more_objections": len(raised) > OBJECTIONS_SHOWN,
         "relayed_answers": access.relayed_for(me, Whisper)[:RELAYED_SHOWN],
         "relayed_contests": access.relayed_for(me, Contest)[:RELAYED_SHOWN],

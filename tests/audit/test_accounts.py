@@ -38,6 +38,7 @@ def other(plant):
     ("uri", "role"), [("human:quality", "reviewer"), ("human:lead", "escalation")]
 )
 def test_only_the_operator_changes_the_address_of_a_reviewer_or_lead(plant, uri, role, email):
+    keys.create_key(plant.operator, uri=uri)  # with which they may have voted
     for roles in ([role], ["worker"], []):
         with pytest.raises(NotAllowed, match="operator"):
             members.set_member(plant.admin, uri=uri, roles=roles, email=email)
@@ -49,6 +50,7 @@ def test_only_the_operator_changes_the_address_of_a_reviewer_or_lead(plant, uri,
 
 
 def test_a_person_is_not_given_a_vote_and_another_address_at_once(plant):
+    keys.create_key(plant.operator, uri="human:worker")
     with pytest.raises(NotAllowed, match="operator"):
         members.add_member(plant.admin, uri="human:worker", roles=["reviewer"], email=MINE)
 
@@ -174,7 +176,7 @@ def test_being_added_to_another_workspace_and_removed_locks_no_admin_out(plant, 
         invitations.invite(plant.admin, uri="human:pat")
     members.remove_member(stranger, uri="human:pat")
 
-    assert "human:pat" in {one.uri for one in invitations.unable_to_sign_in("wsp_test")}
+    assert "human:pat" in {one.uri for one in invitations.invitable("wsp_test")}
     invitations.invite(plant.admin, uri="human:pat")
     for email in (MINE, "pat@example.org"):
         members.add_member(plant.admin, uri="human:pat", roles=["worker"], email=email)

@@ -124,3 +124,13 @@ def test_either_person_can_erase_it_early(plant, as_, name, space):
     url = reverse(f"{space}:discard_interview", args=[Interview.objects.get().pk])
     assert "The interview is erased" in submit(as_(getattr(plant, name)), url).text
     assert (Interview.objects.get().turns, InterviewDraft.objects.get().account) == ([], "")
+
+
+def test_an_interview_warns_of_its_length_before_the_end(plant, as_):
+    interviews.start(plant.worker)
+    client, url = as_(plant.worker), reverse("my:interview", args=[Interview.objects.get().pk])
+    pages = [
+        submit(client, f"{url}?question={name}", words="A whine. " * 200).text
+        for name in ("noticed", "expected")
+    ]
+    assert ["at most 4000 can be shared" in page for page in pages] == [False, True]

@@ -276,11 +276,20 @@ def test_the_page_makes_no_more_queries_for_more_guidance(plant, as_, url):
 
 @pytest.mark.both_databases
 def test_a_machine_is_found_as_people_type_it(plant):
+    assets.save_assets(
+        plant.quality, assets=[{"equipment_id": "B-1", "description": "Łożysko große"}]
+    )
     wanted = {
         "p101": ["P-101", "P-1010"],
         "P 1010": ["P-1010"],
         "Centrifugal 4": ["P-1010"],
         "überhitzer": ["Ü/7 #2"],
+        "UBERHITZER": ["Ü/7 #2"],
+        "u/7": ["Ü/7 #2"],
+        "centrífugal_púmp 3": ["P-101"],
+        "lozysko grosse": ["B-1"],
+        "łożysko GROßE": ["B-1"],
+        "(.*": [],
         "%": [],
     }
     assert {q: [*map(str, search_machines([plant.workspace.pk], q))] for q in wanted} == wanted
@@ -298,29 +307,45 @@ def test_a_label_leads_to_its_machine_even_after_the_register_is_reloaded(plant,
     assert "<h1>Ü/7 #2</h1>" in as_(plant.worker).get(label, follow=True).text
 
 
+def pick(client, machine, url="/my/offer/", form=None, **typed):
+    return FormValues(submit(client, url, form, find=machine, **typed).text).values
+
+
 def test_an_offer_names_a_machine_from_the_register_and_finding_it_loses_nothing(plant, as_):
     client, typed = as_(plant.worker), {"account": ACCOUNT, "equipment_id": "pump", "consent": "on"}
     assert "Choose one of these" in submit(client, "/my/offer/", **typed).text
     found = submit(client, "/my/offer/", **typed, find="").text
-    assert re.findall(r'name="picked" value="(.*?)"', found) == ["P-101", "P-1010", "pump"]
+    assert re.findall(r'name="find" value="(.*?)"', found) == ["P-101", "P-1010", "pump"]
     assert (ACCOUNT in found, "errorlist" in found) == (True, False)
-    assert (
-        "another kind or line"
-        in submit(client, "/my/offer/", **typed, picked="P-101", line="4").text
-    )
-    submit(client, "/my/offer/", **typed, picked="P-1010")
-    submit(client, "/my/offer/", **typed | {"equipment_id": "p 101"})
-    submit(client, "/my/offer/", **typed | {"equipment_id": "X-9"}, picked="X-9")
+    refused = submit(client, "/my/offer/", pick(client, "P-101", **typed), line="4").text
+    assert ("another kind or line" in refused, "<details open" in refused) == (True, True)
+    submit(client, "/my/offer/", pick(client, "P-1010", **typed))
+    submit(client, "/my/offer/", **typed | {"equipment_id": "p101"})
+    submit(client, "/my/offer/", pick(client, "X-9", **typed))
     named = [plant.fragment(f"TF-0000{n}").current.conditions for n in (1, 2, 3)]
     assert named == [{"equipment_id": tag} for tag in ("P-1010", "P-101", "X-9")]
 
 
-def test_a_machine_picked_without_searching_outlasts_a_refusal(plant, as_):
+def test_the_machine_that_is_saved_is_the_one_in_the_box(plant, as_):
+    form = pick(client := as_(plant.worker), "P-1010", account=ACCOUNT, consent="on")
+    assert "Choose one of these" in submit(client, "/my/offer/", form, equipment_id="P-10").text
+    submit(client, "/my/offer/", form, equipment_id="P-101")
+    assert plant.fragment("TF-00001").current.conditions == {"equipment_id": "P-101"}
+
+
+def test_an_offer_starts_as_private_as_it_can_be(plant, as_):
     client = as_(plant.worker)
-    listed = FormValues(submit(client, "/my/offer/", account=ACCOUNT, find="").text).values
-    refused = FormValues(submit(client, "/my/offer/", listed, picked="P-1010").text).values
-    submit(client, "/my/offer/", refused, consent="on")
-    assert plant.fragment("TF-00001").current.conditions == {"equipment_id": "P-1010"}
+    assert "<details open" not in client.get("/my/offer/").text
+    submit(client, "/my/offer/", account=ACCOUNT, consent="on")
+    assert plant.fragment("TF-00001").consent.attribution == "anonymous"
+    assert not ColleagueConsent.objects.exists()
+
+
+def test_a_rewording_shows_the_reviewers_reason(plant, as_):
+    question = reword(plant, ref := plant.in_use())
+    said = plant.fragment(ref).reviews.latest("pk").votes.earliest("pk").summary
+    page = as_(plant.worker).get(question).text
+    assert (said in page, "takes your consent back" in page) == (True, False)
 
 
 def test_emptying_the_machines_box_drops_the_machine_that_was_picked(plant, as_):
@@ -332,7 +357,6 @@ def test_a_draft_from_an_interview_can_name_a_machine_too(plant, as_):
     told = interviews.bring_in(plant.quality, worker="human:worker", transcript=ACCOUNT)
     interviews.mark_passage(plant.quality, interview_id=told.interview_id, turn=1)
     client, url = as_(plant.worker), f"/my/drafts/{InterviewDraft.objects.get().pk}/"
-    found = FormValues(submit(client, url, equipment_id="p101", find="").text).values
-    submit(client, url, found, picked="P-101", consent="on", colleagues="unnamed")
+    submit(client, url, pick(client, "P-101", url), consent="on", colleagues="unnamed")
     plant.promote("TF-00001")
     assert readable(plant) == [ACCOUNT]

@@ -49,8 +49,8 @@ def test_a_contributor_reads_the_reason_for_any_decision(plant, as_, outcome):
 
 
 RESULTS = {
-    "kept it as it was": lambda plant, ref: decide(plant, ref, "promoted_to_advisory"),
-    "changed it": lambda plant, ref: decide(
+    "as it was when you objected": lambda plant, ref: decide(plant, ref, "promoted_to_advisory"),
+    "has been changed since": lambda plant, ref: decide(
         plant, ref, "promoted_to_advisory", use_constraints=["Gloves."]
     ),
     "until someone looks again": lambda plant, ref: decide(plant, ref, "held"),
@@ -75,14 +75,34 @@ def test_an_objector_learns_the_outcome_but_neither_the_reason_nor_the_words(pla
     assert "The impeller changed." not in as_(plant.worker).get("/my/objections/").text
 
 
-def test_an_objector_is_told_of_their_own_review_and_not_a_later_one(plant, as_):
-    ref = plant.in_use()
+def test_an_objector_is_told_how_things_stand_now_but_reads_no_later_note(plant, as_):
+    ref, client = plant.in_use(), as_(plant.colleague)
     plant.contest(plant.colleague, ref)
-    decide(plant, ref, "promoted_to_advisory")
+    decide(plant, ref, "held")
     reviews.open_review(plant.quality, fragment_id=ref, reason="Again.")
-    decide(plant, ref, "held", note_to_objectors="Another matter.")
+    decide(
+        plant, ref, "promoted_to_advisory", conditions={"line": "9"}, note_to_objectors="Zzlater."
+    )
+    page = client.get("/my/").text
+    assert ("has been changed since" in page, "Zzlater" in page) == (True, False)
+    assert ("centrifugal" in page, "line is 9" in page) == (True, False)  # what they objected to
+    erasure.erase_fragment(plant.worker, fragment_id=ref)
+    page = client.get("/my/").text
+    assert ("no longer in use" in page, "centrifugal" in page) == (True, False)
+
+
+@pytest.mark.both_databases
+def test_news_of_an_old_objection_comes_first_and_is_marked_for_a_week(plant, as_, later):
+    refs = [plant.in_use(f"Tap it {n} times.") for n in range(4)]
+    for ref in refs:
+        plant.contest(plant.colleague, ref)
+    assert "news" not in as_(plant.colleague).get("/my/").text.lower()
+    later(days=1)
+    retirement.retire(plant.quality, fragment_id=refs[0], reason="drift")
     page = as_(plant.colleague).get("/my/").text
-    assert ("kept it as it was" in page, "Another matter." in page) == (True, False)
+    assert ("There is news" in page, page.count(">News<"), refs[0] in page) == (True, 1, True)
+    later(days=8)
+    assert "news" not in as_(plant.colleague).get("/my/").text.lower()
 
 
 @pytest.mark.parametrize("verdict", ["held", "promoted_to_advisory"])

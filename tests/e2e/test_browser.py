@@ -63,7 +63,6 @@ def test_from_whisper_to_promotion_by_two_people_to_withdrawal(site, sign_in):
     worker = sign_in("worker", PHONE)
     worker.get_by_role("link", name="Answer").click()
     worker.get_by_label("The words").fill("I feel the housing for heat.")
-    worker.get_by_label("Anonymously").check()
     worker.get_by_label("I agree").check()
     worker.get_by_role("button", name="Yes, keep it").click()
     expect(worker.get_by_text("It is kept")).to_be_visible()

@@ -28,8 +28,8 @@ def start_sharing(page, words):
 
 def share(page, words):
     start_sharing(page, words)
+    page.get_by_text("More", exact=True).click()
     page.get_by_label("Kind of machine").fill("fan")
-    page.get_by_label("Anonymously").check()
     page.get_by_label("I agree").check()
     press(page, "Share it")
     expect(page.get_by_text(words)).to_be_visible()
@@ -60,6 +60,7 @@ def test_a_worker_with_no_address_goes_from_a_slip_to_a_fragment_in_spanish(site
     press(phone, "Compartir algo que sabe", "link")
     words = "El ventilador zumba antes de pararse."
     phone.get_by_label("¿Qué hace usted").fill(words)
+    phone.get_by_text("Más", exact=True).click()
     phone.get_by_label("Tipo de máquina").fill("ventilador")
     phone.get_by_label("Acepto que este texto").check()
     check(phone)

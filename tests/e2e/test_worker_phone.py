@@ -9,6 +9,13 @@ from tests.e2e.test_interview import check
 pytestmark = pytest.mark.only_on("sqlite")  # they judge pages, which no database changes
 
 WORDS = "Crack the vent until it spits, then close it."
+SMALL_PHONE = {"width": 360, "height": 640}
+ASKED = ["equipment_id", "account", "consent"]
+SMALL_TARGETS = """[...container.querySelectorAll('a, button, summary, input, select')]
+    .filter(one => one.checkVisibility())
+    .map(one => one.matches('[type=checkbox], [type=radio]') ? one.labels[0] : one)
+    .filter(one => Math.min(one.offsetWidth, one.offsetHeight) < 44)
+    .map(one => one.outerHTML)"""
 SET_UP = """
 import metis_site
 metis_site.setup()
@@ -56,9 +63,9 @@ def test_a_machines_page_shows_a_colleagues_words_only_while_they_consent(site, 
     worker, colleague = sign_in("worker", PHONE), sign_in("auditor", PHONE)
     follow(worker, "Share something you know")
     worker.get_by_label("What do you do").fill(WORDS)
-    worker.get_by_label("One machine").fill("feed")
-    follow(worker, "Find the machine", "button")
-    worker.get_by_label("FP-7").check()
+    worker.get_by_label("Machine", exact=True).fill("feed")
+    follow(worker, "Find", "button")
+    follow(worker, "FP-7", "button")
     worker.get_by_label("I agree").check()
     worker.context.clear_cookies(name="sessionid")  # the session ends while they type
     follow(worker, "Share it", "button")
@@ -118,6 +125,65 @@ def test_a_machines_page_shows_a_colleagues_words_only_while_they_consent(site, 
     worker.get_by_role("button", name="No, do not use it").click()
     expect(worker.get_by_text("It will not be used")).to_be_visible()
     assert site.json("audit", "verify")["verified"]
+
+
+def test_sharing_is_one_screen_in_every_language(site, sign_in):  # noqa: F811
+    in_python(site, REGISTER)
+    page = sign_in("worker", SMALL_PHONE)
+    for language in ("es", "pl", "de", "fr", "en-gb"):
+        page.goto("/my/offer/")
+        page.locator(f".languages [value={language}]").click()
+        expect(page.locator("html")).to_have_attribute("lang", language)
+        check(page)
+        assert page.evaluate(SMALL_TARGETS) == []
+        asked = page.locator("main :is(input, textarea, select):visible")
+        assert [box.get_attribute("name") for box in asked.all()] == ASKED
+        for part in (*asked.all(), *page.locator("#logout-form, .consent, main .primary").all()):
+            expect(part).to_be_in_viewport(ratio=1)
+        machine, words, consent = asked.all()
+        machine.fill("fp7")
+        words.fill(f"{WORDS} ({language})")
+        consent.check()
+        page.locator("main .primary").click()
+        expect(page.locator("section", has_text=f"({language})")).to_contain_text("FP-7")
+        assert page.evaluate(SMALL_TARGETS) == []
+
+
+def test_typed_words_outlast_a_language_back_and_a_lost_network(site, sign_in):  # noqa: F811
+    in_python(site, REGISTER)
+    page = sign_in("worker", PHONE)
+    machine, words, consent = (page.locator(f"[name={name}]") for name in ASKED)
+    follow(page, "Share something you know")
+    words.fill(WORDS)
+    machine.fill("feed")
+    follow(page, "Find", "button")
+    follow(page, "FP-7", "button")
+    for language in ("Polski", "English"):
+        follow(page, language, "button")
+        expect(words).to_have_value(WORDS)
+    follow(page, "Cancel")
+    page.go_back()
+    expect(machine).to_have_value("FP-7")
+
+    consent.check()
+    page.context.set_offline(True)
+    page.get_by_role("button", name="Share it").click()
+    expect(page.get_by_text("There is no network")).to_be_in_viewport()
+    page.context.set_offline(False)
+    page.route("**/my/offer/", lambda request: request.abort(), times=1)  # a signal that drops
+    with page.expect_event("framenavigated"):
+        page.get_by_role("button", name="Share it").click()
+    page.goto("/my/offer/")
+    expect(words).to_have_value(WORDS)
+    expect(consent).not_to_be_checked()
+    consent.check()
+    follow(page, "Share it", "button")
+
+    follow(page, "Share something you know")
+    expect(words).to_have_value("")
+    words.fill("Half a secret")
+    follow(page, "Sign out", "button")
+    assert "secret" not in page.evaluate("JSON.stringify(sessionStorage)")
 
 
 def test_every_password_page_fits_a_phone(site, sign_in):  # noqa: F811

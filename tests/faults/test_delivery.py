@@ -144,9 +144,9 @@ def test_with_no_redis_a_command_mails_to_the_folder_and_the_server_sweeps(site)
         ]
 
     site.retrieve({"risk_class": "critical"})
-    assert [message["To"] for message in mailed()] == ["lead@example.org"]
+    assert [message["To"] for message in mailed()] == ["lead@example.org"] * 2  # one is a welcome
     site.env["METIS_SWEEP_SECONDS"] = "1"
     with site.serving() as server:
         site.backdate("ESC-00001", minutes=16)
-        eventually(lambda: len(mailed()) == 2)
-    assert server["url"] in mailed()[1].get_payload(0).get_payload(decode=True).decode()
+        eventually(lambda: len(mailed()) == 3)
+    assert server["url"] in mailed()[2].get_payload(0).get_payload(decode=True).decode()

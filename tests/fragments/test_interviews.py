@@ -8,7 +8,7 @@ import pytest
 from audit.chain.verification import verify_chain
 from audit.people import members
 from audit.refusals import Conflict, InvalidInput, NotAllowed, NotFound
-from fragments import library, storing
+from fragments import assets, library, storing
 from fragments.discovery import interviews
 from fragments.interviewing import access, script, suggestions
 from fragments.models import Fragment, Interview, SharedDraft
@@ -60,7 +60,7 @@ def confirm(actor, draft_id="DR-00001", attribution="anonymous", **more):
     )
 
 
-def test_an_interview_becomes_guidance_that_is_withheld_when_the_worker_said_not_to(plant):
+def test_an_interview_becomes_guidance_in_the_workers_own_words(plant):
     finished(plant.worker)
     assert not Fragment.objects.exists()
     fragment = confirm(plant.worker)
@@ -77,7 +77,16 @@ def test_an_interview_becomes_guidance_that_is_withheld_when_the_worker_said_not
     assert plant.served() == []
     plant.promote(fragment.ref)
     assert plant.served() == [fragment.ref]
-    assert plant.reasons(operating_mode="Start-Up") == {fragment.ref: "exclusion_condition_applies"}
+
+
+@pytest.mark.parametrize("said", ["It works on P-101 but never on P-102.", "Solo en P-101."])
+def test_when_not_to_reaches_reviewers_as_it_was_said_and_makes_no_condition(plant, said):
+    assets.save_assets(plant.quality, assets=[{"equipment_id": f"P-10{n}"} for n in (1, 2)])
+    ref = answered(plant.worker)
+    interviews.answer(plant.worker, interview_id=ref, question="when_not", words=said)
+    interviews.finish(plant.worker, interview_id=ref)
+    shared = confirm(plant.worker).current
+    assert (shared.account.splitlines()[-1], shared.conditions) == (f"When not to: {said}", PUMPS)
 
 
 def test_it_resumes_at_the_first_open_question_and_either_person_can_answer(plant):
@@ -218,7 +227,7 @@ def test_a_marked_passage_goes_to_its_worker_with_a_mail_that_holds_no_words(pla
     )
     (draft,) = interviews.list_drafts(plant.worker)
     assert draft.account == "I zzease off.\nWhen not to: At start-up."
-    assert draft.context == {**PUMPS, "exclusion_conditions": [{"operating_mode": "startup"}]}
+    assert draft.context == PUMPS
     assert Delivery.objects.get(kind="interview.drafted").recipient == plant.worker.participant
     assert tables_holding("zzease") == {"fragments_interviewdraft"}
     assert tables_holding("Thanks for coming") == tables_holding("Pump Operator") == set()

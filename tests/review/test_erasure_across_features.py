@@ -28,19 +28,18 @@ def erase_everything(as_, actor):
     return submit(as_(actor), "/my/erase/", go="")
 
 
-def test_a_hold_on_one_fragment_keeps_no_interview_choice_or_badge(plant):
+def test_a_hold_on_one_fragment_keeps_no_interview_or_choice(plant):
     hold = holds.place_hold(plant.admin, reason="Claim 7.", fragment_id=plant.in_use("My zzheld."))
     interview(plant.quality, "My zzinterview.")
     crew.choose_places(plant.worker, area=["zzarea"])
     badges.set_badge(plant.worker, number="ZZ1", pin=PIN)
 
     assert not erasure.erase_person(plant.worker, uri="human:worker").erased
-    assert [words for words in ("zzinterview", "zzarea", "ZZ1") if tables_holding(words)] == []
+    assert [words for words in ("zzinterview", "zzarea") if tables_holding(words)] == []
     assert tables_holding("zzheld")
 
-    badges.set_badge(plant.worker, number="ZZ2", pin=PIN)
     holds.release_hold(plant.admin, hold_id=hold.hold_id)
-    assert (tables_holding("zzheld"), Badge.objects.get().number) == (set(), "ZZ2")
+    assert (tables_holding("zzheld"), Badge.objects.get().number) == (set(), "ZZ1")
     assert not Delivery.objects.filter(recipient=plant.worker.participant)
     assert verify_chain(plant.auditor).errors == []
 
@@ -79,11 +78,9 @@ def test_another_workspaces_interview_is_not_downloaded_and_stops_no_erasure(pla
     assert "zzsecret" not in as_(plant.worker).get("/my/download/").text
 
 
-@pytest.mark.parametrize("model", [Badge, Subscription, Delivery])
+@pytest.mark.parametrize("model", [Subscription, Delivery])
 def test_erasing_everything_reaches_a_worker_who_has_shared_nothing(plant, as_, model):
-    if model is Badge:
-        badges.set_badge(plant.worker, number="ZZ1", pin=PIN)
-    elif model is Subscription:
+    if model is Subscription:
         Subscription.objects.create(participant=plant.worker.participant, service="sms")
     else:  # the notice of a draft outlives its interview
         ref = interview(plant.quality, "I listen to it.")

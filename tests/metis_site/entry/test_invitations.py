@@ -12,6 +12,7 @@ from audit.people import invitations, keys, members, workspaces
 from audit.people.actors import Actor
 from audit.refusals import Conflict, InvalidInput, NotAllowed, NotFound
 from metis_site.entry import badges
+from metis_site.ops.sweep import deliver_due
 from tests.console.browsing import opened, submit
 from tests.plant import Plant, sql, tables_holding
 
@@ -176,7 +177,7 @@ def test_a_sheet_has_a_working_slip_for_each_worker_and_a_reload_cancels_none(pl
     client = as_(plant.admin)
     form = opened(client, SHEET)
     sheet = submit(client, SHEET, form, all="")
-    assert "human:cy has or has had a role" in sheet.text
+    assert "cy has or has had a role" in sheet.text
     assert "no-store" in sheet["Cache-Control"]
     assert "no more were made" in submit(client, SHEET, form, all="").text
     printed = re.findall(r"<code>(.*?)</code>", sheet.text)
@@ -184,3 +185,55 @@ def test_a_sheet_has_a_working_slip_for_each_worker_and_a_reload_cancels_none(pl
     assert [re.search('readonly value="(.*?)"', page)[1] for page in pages] == ["ana", "bo"]
     assert submit(client, SHEET, people="human:bo").text.count('class="slip"') == 1
     assert 'class="slip"' not in submit(client, SHEET, people="human:quality").text
+
+
+@pytest.mark.parametrize("by", ["link", "code"])
+def test_a_slip_opens_in_its_own_language_which_then_stays(plant, as_, monkeypatch, by):
+    monkeypatch.setattr(invitations.secrets, "token_urlsafe", lambda _: "token")
+    sheet = submit(as_(plant.admin), SHEET, people=ANA, language="pl").text
+    typed, phone = {"code": re.search(r"<code>(.*?)</code>", sheet)[1]}, Client()
+    path = "/join/token/" if by == "link" else "/join/"
+    page = phone.get(path) if by == "link" else phone.post(path, typed)
+    assert (page["Content-Language"], "Nowe hasło" in page.text) == ("pl", True)
+    assert phone.post(path, typed | CHOSEN, follow=True)["Content-Language"] == "pl"
+
+
+def test_a_forgotten_password_takes_an_admins_slip_and_the_workers_own_pin(plant, ana, as_):
+    assert "Ask the admin" in Client().get("/accounts/password_reset/").text
+    old_phone = join(link(plant.admin))
+    badges.set_badge(ana, number="4711", pin="739204")
+    page = as_(plant.admin).get(SHEET).text
+    assert ("for a forgotten password" in page, 'name="all"' in page) == (True, False)
+    path, phone = link(plant.admin), Client()
+    assert not is_signed_in(join(path))
+    assert "not your PIN" in phone.post(path, CHOSEN | {"pin": "111111"}).text
+    with pytest.raises(NotAllowed):
+        invitations.accept(Invitation.objects.latest("pk"), "the admin's choice")
+    assert is_signed_in(old_phone)
+    phone.post(path, CHOSEN | {"pin": "739204"})
+    assert (is_signed_in(phone), is_signed_in(old_phone)) == (True, False)
+
+
+def test_a_slip_is_no_way_to_guess_a_pin(plant, ana):
+    join(link(plant.admin))
+    badges.set_badge(ana, number="4711", pin="739204")
+    path = link(plant.admin)
+    tries = [Client().post(path, CHOSEN | {"pin": pin}) for pin in ["111111"] * 5 + ["739204"]]
+    assert (tries[-1].status_code, ana.participant.badge_set.get().failures) == (429, 5)
+
+
+@pytest.mark.parametrize("role", ["worker", "reviewer"])
+def test_a_new_member_is_told_and_a_mistyped_address_is_mended(plant, as_, mailoutbox, role):
+    def told():
+        deliver_due()
+        return [(one.to, "name is bo" in one.body) for one in mailoutbox if "have a" in one.subject]
+
+    bo = {"uri": "human:bo", "roles": [role]}
+    members.add_member(plant.admin, **bo, email="bo@exmaple.org")
+    assert told() == [(["bo@exmaple.org"], True)]
+    members.add_member(plant.admin, **bo, email="bo@example.org")
+    members.add_member(plant.admin, **bo, display_name="Bo")
+    assert told()[1:] == [(["bo@example.org"], True)]
+    as_(Actor.named(plant.workspace, "human:bo"))
+    with pytest.raises(NotAllowed, match="has a sign-in"):
+        members.add_member(plant.admin, **bo, email="other@example.org")

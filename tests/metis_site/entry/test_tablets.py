@@ -10,7 +10,6 @@ from audit.people import members
 from audit.people.roles import Role
 from audit.refusals import Conflict, InvalidInput, NotAllowed
 from metis_site.entry import badges, sessions, tablets
-from review import erasure
 from tests.console.browsing import submit
 from tests.plant import PASSWORD, Plant, sql, tables_holding
 
@@ -154,10 +153,10 @@ def test_a_badge_takes_the_password_and_a_taken_number_takes_an_admin(plant, as_
     submit(as_(plant.admin), "/admin/metis_site/free-badge/", number=BADGE)
     submit(client, "/my/badge/", **typed, password=PASSWORD)
     tap(tablet, pin="550913")
-    assert "human:colleague" in tablet.get("/my/").text
+    assert ">colleague</a>" in tablet.get("/my/").text
 
 
-@pytest.mark.parametrize("end", ["removed", "erased", "asked"])
+@pytest.mark.parametrize("end", ["removed", "asked"])
 def test_a_badge_is_in_the_download_and_in_one_table_until_it_is_erased(plant, as_, tablet, end):
     tap(tablet, pin="000000")
     client = as_(plant.worker)
@@ -165,8 +164,21 @@ def test_a_badge_is_in_the_download_and_in_one_table_until_it_is_erased(plant, a
     assert (tables_holding(BADGE), tables_holding(PIN)) == ({"metis_site_badge"}, set())
     if end == "removed":
         members.remove_member(plant.admin, uri="human:worker")
-    elif end == "erased":
-        erasure.erase_person(plant.worker, uri="human:worker")
     else:
         client.post("/my/badge/", {"remove": ""})
     assert tables_holding(BADGE) == set()
+
+
+def test_erasing_all_that_was_shared_keeps_the_badge_and_pin(plant, tablet):
+    plant.capture()
+    tap(tablet)
+    assert "Withdrawn and erased" in tablet.post("/my/erase/", follow=True).text
+    tablet.post("/accounts/logout/")
+    tap(tablet)
+    assert is_signed_in(tablet)
+
+
+def test_a_tablet_shows_why_it_gives_no_download(tablet):
+    tap(tablet)
+    assert "<a download" not in tablet.get("/my/").text  # a browser would hide the answer
+    assert "Download it on another device" in tablet.get("/my/download/").text

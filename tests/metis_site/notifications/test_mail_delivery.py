@@ -130,7 +130,8 @@ def test_a_corrected_address_gets_what_the_old_one_refused(plant, smtp):
     smtp.replies.clear()
     members.add_member(plant.operator, uri="human:lead", roles=["worker"], email="new@example.org")
     deliver_due()
-    assert ["ESC-00001" in subject for subject in smtp.subjects("new")] == [True]
+    refused, welcome = sorted(smtp.subjects("new"), key=lambda subject: "account" in subject)
+    assert ("ESC-00001" in refused, "You have a Metis account" in welcome) == (True, True)
 
 
 def test_a_silent_mail_server_costs_one_timeout_and_not_one_a_mail(plant, smtp, settings, later):
@@ -209,7 +210,8 @@ def test_no_link_goes_to_an_account_that_was_closed_or_readdressed_meanwhile(pla
     members.add_member(plant.operator, uri="human:lead", roles=["worker"], email="new@example.org")
     deliver_due()
     assert [message["Subject"] for message in smtp.messages] == [
-        "[Metis] Your email address was changed"
+        "[Metis] Your email address was changed",
+        "[Metis] You have a Metis account",
     ]
 
 
@@ -218,8 +220,8 @@ def test_the_old_address_is_told_of_a_change_and_is_then_forgotten(plant, smtp):
         members.add_member(plant.operator, uri="human:new", roles=["worker"], **details)
     members.add_member(plant.operator, uri="human:new", roles=["worker"], display_name="Renamed")
     deliver_due()
-    (message,) = smtp.messages
-    assert message["To"] == "zzold@example.org"
+    message, welcome = smtp.messages
+    assert (message["To"], welcome["To"]) == ("zzold@example.org", "zznew@example.org")
     assert "account, new, was changed" in text_of(message)
     assert "zznew" not in message.as_string()
     assert not tables_holding("zzold")
