@@ -1,5 +1,5 @@
 """Where Django looks for this app's console pages."""
 
-# ruff: noqa: F401, I001 - importing a page registers it, and this is the order of the menu
-import audit.people.admin
+# ruff: noqa: F401 - importing a page registers it
 import audit.chain.admin
+import audit.people.admin

@@ -5,11 +5,13 @@ from typing import Any
 from urllib.parse import urlencode
 
 from django import template
+from django.core.paginator import Paginator
 from django.urls import reverse
 from django.utils.text import capfirst
 
 from audit.doors import scope
 from audit.doors.language import in_english
+from audit.doors.plain_words import as_labels
 from audit.people.roles import READERS
 from fragments import library, model_help, wording
 from fragments.conditions import sentences
@@ -25,7 +27,11 @@ register.filter("percent", wording.percent)
 register.filter("as_read", wording.as_read)
 register.filter("field_label", sentences.label)
 register.filter("pattern_sentence", wording.sentence)
-register.filter("summary", sentences.summary)
+
+
+@register.filter
+def summary(context: dict[str, Any]) -> str:
+    return sentences.summary(context, readers_phrasing())
 
 
 @register.filter("sentences")
@@ -49,7 +55,7 @@ def read_title(title: str, conditions: dict[str, Any]) -> str:
 
 @register.filter
 def described(situation: dict[str, Any]) -> str:
-    return capfirst(sentences.in_full(situation))
+    return capfirst(as_labels(sentences.in_full(situation)))
 
 
 @register.filter
@@ -63,6 +69,7 @@ def origin_panel(fragment: Fragment) -> dict[str, Any]:
     return {
         "consent": fragment.given_consent,
         "origin": origin,
+        "workspace_id": fragment.workspace_id,
         "category_source": CategorySource(origin.category_source).label if origin else "",
         "remarks": fragment.whispers.exclude(remark="").values_list("remark", flat=True),
     }
@@ -124,13 +131,15 @@ def answered_questions(fragment: Fragment) -> dict[str, Any]:
 
 
 @register.inclusion_tag("fragments/widening_panel.html")
-def widening_panel(report: submission.ChangeReport, *, every_edit: bool = False) -> dict[str, Any]:
+def widening_panel(report: submission.ChangeReport, *, page: str | None = None) -> dict[str, Any]:
     numbers = [Fragment.number_in(one.subject) for one in report.widens]
     rows = Fragment.objects.filter(workspace=report.workspace_id, number__in=numbers)
     by_ref = {fragment.ref: fragment for fragment in rows.select_related("revision")}
-    edits = report.edits if every_edit else report.edits[: submission.LISTED]
+    # One change may hold a whole register. Its own page gives `page`, to reach every edit.
+    edits = Paginator(report.edits, submission.LISTED).get_page(page)
     return {
         "report": report,
         "edits": edits,
+        "is_paged": page is not None,
         "widened": [(one, by_ref.get(one.subject)) for one in report.widens],
     }

@@ -9,6 +9,7 @@ from django.utils.translation import gettext
 from django.utils.translation import gettext as _
 
 from audit.doors.language import in_english
+from audit.doors.plain_words import as_labels
 from fragments.conditions import sentences
 from fragments.conditions.matching import flattened
 from fragments.conditions.sentences import Phrasing
@@ -32,7 +33,7 @@ def sentence(pattern: Pattern) -> str:
     if pattern.is_erased:
         return _("This pattern has been erased.")
     tests = [
-        f"{sentences.label(name)} {sentences.either(as_list(value))}"
+        f"{sentences.label(name)} {as_labels(sentences.either(as_list(value)))}"
         for name, value in flattened(pattern.conditions).items()
     ]
     said = _("%(action)s in %(rate)s of %(rows)s rows with %(tests)s, against %(base)s overall.")
@@ -117,4 +118,4 @@ def outcome(findings: Findings) -> str:
 
 
 def readers_phrasing() -> Phrasing:
-    return Phrasing(gettext, get_format("DECIMAL_SEPARATOR"))
+    return Phrasing(gettext, get_format("DECIMAL_SEPARATOR"), as_labels)

@@ -48,7 +48,7 @@ class SiteConfig(AppConfig):
 
 
 class ConsoleConfig(AdminConfig):
-    default_site = "metis_site.console.ConsoleSite"
+    default_site = "metis_site.console.site.ConsoleSite"
 
     def ready(self) -> None:
         from metis_site.accounts import second_factor

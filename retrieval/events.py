@@ -25,7 +25,7 @@ ESCALATION_RAISED = Action(
     "escalation.raised", _("The admins were told of an undecided escalation")
 )
 ESCALATION_DIGESTED = Action(
-    "escalation.digested", _("The quality leads were sent the day's near misses")
+    "escalation.digested", _("The quality leads were sent the day's close matches")
 )
 ESCALATION_LIFTED = Action("escalation.lifted", _("Rulings were ended early"), official=True)
 

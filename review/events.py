@@ -8,9 +8,11 @@ CHANGE_REQUEST_RAISED = Action(
     "change_request.raised", _("A reviewer asked for a procedure to be changed"), official=True
 )
 CHANGE_REQUEST_ANSWERED = Action(
-    "change_request.answered", _("The procedure of a change request was revised")
+    "change_request.answered", _("A procedure was revised, as a request had asked")
 )
-CHANGE_REQUEST_CLOSED = Action("change_request.closed", _("A change request ended"), official=True)
+CHANGE_REQUEST_CLOSED = Action(
+    "change_request.closed", _("A procedure request ended"), official=True
+)
 
 ERASURE_REQUESTED = Action("erasure.requested", _("An erasure was asked for"))
 ERASURE_UNLINKED = Action("erasure.unlinked", _("A person's links to their pseudonyms were erased"))

@@ -12,9 +12,9 @@ from django.utils.http import urlencode
 from django.utils.translation import gettext_lazy as _
 from django.views.decorators.http import require_POST
 
-from audit.chain import descriptions, ledger, reading, verification
+from audit.chain import descriptions, ledger, reading, sentences, verification
 from audit.doors import history, scope
-from audit.doors.pages import ConsoleAdmin, ConsolePage, WorkspaceFilter, page_url, register_page
+from audit.doors.pages import ConsoleAdmin, ConsolePage, page_url, register_page
 from audit.doors.panels import panel
 from audit.models import Chain, Entry
 from audit.people.roles import READERS
@@ -36,11 +36,9 @@ class ActionFilter(admin.SimpleListFilter):
 @admin.register(Entry)
 class EntryAdmin(ConsoleAdmin):
     purpose = _("Everything that happened, newest first. Nobody can change it.")
-    list_display = ["seq", "sentence", "at", "workspace"]
-    list_filter = [WorkspaceFilter, ActionFilter, "at"]
-    list_select_related = ["workspace"]
+    list_display = ["seq", "sentence", "at"]
+    list_filter = [ActionFilter, "at"]
     search_fields = ["subject"]
-    search_help_text = _("An entry's number, or an id such as TF-00001.")
     sortable_by = ()
 
     def prepare_rows(self, request: HttpRequest, rows: list[Any]) -> None:
@@ -79,7 +77,7 @@ class EntryAdmin(ConsoleAdmin):
             subtitle=_("Entry %(seq)s of %(name)s") % {"seq": row.seq, "name": row.workspace},
             entry=row,
             sentence=history.entry_as_html(request, [row])[0],
-            by=descriptions.speaker(row.sender),
+            by=sentences.Names([shown]).of(row, row.sender),
             facts=facts,
             raw=json.dumps(shown.envelope, indent=2, ensure_ascii=False),
         )

@@ -112,7 +112,7 @@ def _official(entry: Entry) -> int | None:
 
 def _begun(said: str, entry: Entry) -> str:
     """A sign-in name keeps its spelling."""
-    return said if said.startswith(entry.sender) else str(capfirst(said))
+    return said if said.startswith(entry.sender.removeprefix("human:")) else str(capfirst(said))
 
 
 def _listed(items: list[Any]) -> str:

@@ -78,7 +78,8 @@ def parse_json(text: str, name: str) -> Any:
         if not text.strip():
             raise InvalidInput(f"{name} is empty; it should hold JSON.") from None
         raise InvalidInput(
-            f"{name} is not JSON at line {error.lineno}, column {error.colno}: {error.msg}."
+            f"{name} is not JSON at line {error.lineno}, column {error.colno}. Check the quotation "
+            "marks, commas and brackets there."
         ) from None
     except RecursionError:
         raise InvalidInput(f"{name} is nested too deeply; flatten it.") from None

@@ -15,6 +15,7 @@ from django.utils.translation import gettext_lazy as _
 from audit.chain.digests import salted_digest
 from audit.doors import scope
 from audit.doors.language import is_english
+from audit.doors.plain_words import for_a_page
 from audit.models import Workspace
 from audit.people import signatures
 from audit.people.actors import Actor
@@ -59,6 +60,10 @@ class VerbForm(forms.Form):
         except Refusal as refusal:
             self.refuse(refusal)
         return None
+
+    def add_error(self, field: str | None, error: Any) -> None:
+        said = for_a_page(error, self.workspace_id) if isinstance(error, str) else error
+        super().add_error(field, said)
 
     def refuse(self, refusal: Refusal) -> None:
         name, item, *_rest = f"{refusal.field}.".split(".")
@@ -114,6 +119,11 @@ class VerbForm(forms.Form):
         if len(among) == 1:
             field.widget, field.initial = forms.HiddenInput(), among[0]
         self.fields = {"workspace": field, **self.fields}
+
+    def keep_workspace(self) -> None:
+        """Have a console form act in the chosen workspace, whatever another tab chooses later."""
+        self.workspace_id = scope.here(self.request).pk
+        self.choose_workspace(Workspace.objects.filter(pk=self.workspace_id))
 
 
 class FreshChoice(forms.RadioSelect):

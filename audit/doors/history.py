@@ -22,6 +22,7 @@ from audit.chain.descriptions import Difference, changed_passages
 from audit.chain.governed import Numbered
 from audit.doors import scope
 from audit.doors.pages import ConsoleAdmin
+from audit.doors.plain_words import plain
 from audit.models import Change, Entry
 from audit.people.roles import MEMBER_READERS
 
@@ -50,8 +51,9 @@ def moments(row: Any, *fields: str, about: str = "") -> list[Moment]:
     recorded = Q(seq__in=Change.objects.filter(model=model, row=row.pk).values("seq"))
     wanted = [recorded, Entry.about(about)] if about else [recorded]
     found = {entry.seq: entry for one in wanted for entry in entries.filter(one)[:MOST]}
+    names = sentences.Names([entry for entry in found.values() if _is_readable(entry)])
     return [
-        Moment(e, descriptions.in_words(e.action), descriptions.speaker(e.sender), changed[seq])
+        Moment(e, descriptions.in_words(e.action), names.of(e, e.sender), changed[seq])
         for seq, e in sorted(found.items(), reverse=True)[:MOST]
     ]
 
@@ -92,7 +94,7 @@ def page_for(request: HttpRequest, workspace_id: str, ref: str) -> Any:
 def with_links(request: HttpRequest, workspace_id: str, text: str) -> SafeString:
     """Each link finds its row when it is followed, so a page of them costs no query."""
     parts = []
-    for place, part in enumerate(_ID.split(text)):
+    for place, part in enumerate(_ID.split(plain(text, workspace_id))):
         if place % 2 and page_for(request, workspace_id, part):
             url = reverse("admin:find", args=[workspace_id, part])
             parts.append(format_html('<a href="{}">{}</a>', url, part))

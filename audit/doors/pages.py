@@ -5,6 +5,7 @@ from functools import cached_property
 from typing import Any, ClassVar, NoReturn, TypeVar
 
 from django.contrib import admin, messages
+from django.contrib.admin.views.main import ChangeList
 from django.core.exceptions import PermissionDenied
 from django.core.paginator import Paginator
 from django.db.models import Model, QuerySet
@@ -13,13 +14,12 @@ from django.http.response import HttpResponseBase
 from django.shortcuts import redirect
 from django.template.response import TemplateResponse
 from django.urls import URLPattern, path, reverse
-from django.utils.text import capfirst
 from django.utils.translation import gettext_lazy as _
 from django.views import View
 
 from audit.doors import scope
 from audit.doors.forms import VerbForm
-from audit.models import Workspace
+from audit.doors.plain_words import as_labels
 from audit.people.roles import READERS, Role
 
 COUNTED_MOST = 10_000
@@ -27,6 +27,13 @@ COUNTED_MOST = 10_000
 
 def page_url(row: Model, action: str = "change") -> str:
     return reverse(f"admin:{row._meta.app_label}_{row._meta.model_name}_{action}", args=[row.pk])
+
+
+def labels_of(name: str, heading: Any) -> Any:
+    """A list's column for a field that may hold a code, such as centrifugal_pump."""
+    return admin.display(
+        lambda _admin, row: as_labels(getattr(row, name)), description=heading, ordering=name
+    )
 
 
 class CappedPaginator(Paginator):
@@ -42,15 +49,15 @@ class CappedPaginator(Paginator):
         return self.count == COUNTED_MOST
 
 
-class WorkspaceFilter(admin.SimpleListFilter):
-    title = _("workspace")
-    parameter_name = "workspace"
+class WorkspaceList(ChangeList):
+    """A list holds the rows of the chosen workspace."""
 
-    def lookups(self, request: HttpRequest, model_admin: Any) -> list[tuple[str, str]]:
-        return [(w.pk, w.name) for w in scope.workspaces(request, *model_admin.seen_by)]
+    def get_filters_params(self, params: Any = None) -> dict[str, Any]:
+        return {n: v for n, v in super().get_filters_params(params).items() if n != "workspace"}
 
-    def queryset(self, request: HttpRequest, queryset: QuerySet) -> QuerySet:
-        return queryset.filter(workspace=self.value()) if self.value() else queryset
+    def get_queryset(self, request: HttpRequest, exclude_parameters: Any = None) -> QuerySet:
+        rows: QuerySet = super().get_queryset(request, exclude_parameters)
+        return rows.filter(workspace=scope.here(request))
 
 
 class OpenFilter(admin.SimpleListFilter):
@@ -88,7 +95,7 @@ class ConsoleAdmin(admin.ModelAdmin):
 
     actions = None
     change_list_template = "console/list.html"
-    list_filter: ClassVar[Any] = [WorkspaceFilter]
+    list_filter: ClassVar[Any] = []
     list_per_page = 50
     list_max_show_all = 0
     ordering = ["-pk"]
@@ -104,6 +111,9 @@ class ConsoleAdmin(admin.ModelAdmin):
 
     def prepare_rows(self, request: HttpRequest, rows: list[Any]) -> None:
         """A subclass may add to a list's rows what is cheaper to find for the whole page."""
+
+    def get_changelist(self, request: HttpRequest, **kwargs: Any) -> type[ChangeList]:
+        return WorkspaceList
 
     def get_changelist_instance(self, request: HttpRequest) -> Any:
         listing = super().get_changelist_instance(request)
@@ -121,9 +131,6 @@ class ConsoleAdmin(admin.ModelAdmin):
             if lookup in (name, *(f"{name}__{how}" for how in ("exact", "gte", "lt", "isnull"))):
                 return True
         return False
-
-    def has_module_permission(self, request: HttpRequest) -> bool:
-        return self.has_view_permission(request) or self.has_add_permission(request)
 
     def has_view_permission(self, request: HttpRequest, obj: Any = None) -> bool:
         return bool(scope.workspace_ids(request, *self.seen_by))
@@ -150,14 +157,13 @@ class ConsoleAdmin(admin.ModelAdmin):
         ]
 
     def changelist_view(self, request: HttpRequest, extra_context: Any = None) -> HttpResponse:
-        context = {"title": capfirst(self.opts.verbose_name_plural), "page": self}
+        scope.enter_with(request, *self.seen_by)
+        context = {"title": None, "page": self}  # its tab names it
         return super().changelist_view(request, context | (extra_context or {}))
 
     def show(self, request: HttpRequest, template: str, title: Any, **context: Any) -> HttpResponse:
-        shared = {"title": title, "opts": self.opts, "has_list": self.has_view_permission(request)}
-        return TemplateResponse(
-            request, template, self.admin_site.each_context(request) | shared | context
-        )
+        shared = self.admin_site.each_context(request) | {"title": title}
+        return TemplateResponse(request, template, shared | context)
 
     def show_form(
         self, request: HttpRequest, form: VerbForm, title: Any, button: Any, **context: Any
@@ -175,8 +181,7 @@ class ConsoleAdmin(admin.ModelAdmin):
             raise PermissionDenied
 
     def _add(self, request: HttpRequest) -> HttpResponse:
-        if not self.has_add_permission(request):
-            raise PermissionDenied
+        scope.enter_with(request, *self.added_by)
         return self.add(request)
 
     def _on_one(
@@ -184,6 +189,7 @@ class ConsoleAdmin(admin.ModelAdmin):
     ) -> Callable[..., HttpResponse]:
         def scoped(request: HttpRequest, pk: int) -> HttpResponse:
             for row in self.get_queryset(request).filter(pk=pk):
+                scope.enter(request, row.workspace_id)
                 return view(request, row)
             raise Http404
 
@@ -197,24 +203,22 @@ Page = TypeVar("Page", bound=type["ConsolePage"])
 
 
 def register_page(page: Page) -> Page:
-    """Have the admin site serve a page and, if it has a title, list it in its app's menu."""
+    """Have the admin site serve a page. `metis_site/console/menu.py` gives it a tab."""
     PAGES.append(page)
     return page
 
 
 class ConsolePage(View):
     name: ClassVar[str]  # reversed as admin:NAME
-    route: ClassVar[str]  # under /admin/. It begins with the app whose menu lists the page
+    route: ClassVar[str]  # under /admin/. A page under a tab's route belongs to that tab
     title: ClassVar[Any] = None
     seen_by: ClassVar[tuple[Role, ...]] = READERS
 
-    @classmethod
-    def is_open_to(cls, request: HttpRequest) -> bool:
-        return bool(scope.workspace_ids(request, *cls.seen_by))
-
     def dispatch(self, request: HttpRequest, *args: Any, **kwargs: Any) -> HttpResponseBase:
-        if not self.is_open_to(request):
+        if not scope.workspace_ids(request, *self.seen_by):
             raise PermissionDenied
+        if self.title:  # a page with none is about a row, and enters that row's workspace
+            scope.enter_with(request, *self.seen_by)
         return super().dispatch(request, *args, **kwargs)
 
     def http_method_not_allowed(self, request: HttpRequest, *args: Any, **kwargs: Any) -> NoReturn:
@@ -223,11 +227,3 @@ class ConsolePage(View):
     def show(self, template: str, **context: Any) -> HttpResponse:
         shared = admin.site.each_context(self.request) | {"title": self.title}
         return TemplateResponse(self.request, template, shared | context)
-
-    def chosen_workspace(self) -> tuple[Workspace, list[Workspace]]:
-        """The workspace whose tab is open, and all the workspaces that have a tab."""
-        mine = list(scope.workspaces(self.request, *self.seen_by))
-        for workspace in mine:
-            if workspace.pk == self.request.GET.get("workspace", mine[0].pk):
-                return workspace, mine
-        raise Http404

@@ -6,23 +6,27 @@ template has to load the tags of an app above its own.
 
 import inspect
 from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 from django import template
+from django.http import HttpRequest
 from django.template.loader import render_to_string
 from django.utils.html import format_html_join
 
 from audit.doors import pages, scope
-from audit.models import Participant
+from audit.doors.plain_words import for_a_page, name_in, plain
 
 Fill = TypeVar("Fill", bound=Callable[..., dict[str, Any] | None])
 
 register = template.Library()
 register.filter("page_url", pages.page_url)
+register.filter("elsewhere", scope.elsewhere)
 register.filter("has_console", scope.has_console)
-register.filter("name_in", Participant.name_in)
+register.filter("plain", plain)
+register.filter("for_a_page", for_a_page)
+register.filter("name_in", name_in)
 
 
 @dataclass(frozen=True)
@@ -59,4 +63,39 @@ def panel(place: str, template_name: str, *, order: int) -> Callable[[Fill], Fil
 
 @register.simple_tag(takes_context=True)
 def panels(context: template.Context, place: str) -> str:
-    return format_html_join("\n", "{}", ((one.render(context),) for one in PANELS[place]))
+    drawn = (one.render(context) for one in PANELS[place])
+    return format_html_join("\n", "{}", ((html,) for html in drawn if html))
+
+
+# What waits for a person on Home. It is from all of their workspaces, so that nothing is missed.
+
+LISTED = 8
+
+
+class Task(NamedTuple):
+    workspace_id: str
+    url: str
+    title: Any
+    detail: Any = ""
+    badge: Any = ""
+    is_urgent: bool = False
+
+
+Waiting = tuple[int, Sequence[Task]]  # how many there are, and the first of them
+FindWaiting = Callable[[HttpRequest], Waiting]
+
+
+def waiting(heading: Any, list_name: str, *, order: int) -> Callable[[FindWaiting], FindWaiting]:
+    """Lists tasks on Home, if there are any. `list_name` reverses to the page that has them all."""
+
+    def add(find: FindWaiting) -> FindWaiting:
+        @panel("home.waiting", "console/waiting.html", order=order)
+        def fill(request: HttpRequest) -> dict[str, Any] | None:
+            count, tasks = find(request)
+            placed = [(task, scope.elsewhere(request, task.workspace_id)) for task in tasks]
+            shown = {"heading": heading, "list_name": list_name, "count": count, "tasks": placed}
+            return shown if tasks else None
+
+        return find
+
+    return add

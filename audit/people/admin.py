@@ -15,6 +15,7 @@ from audit.chain.digests import salted_digest
 from audit.doors import history, scope
 from audit.doors.forms import VerbForm
 from audit.doors.pages import ConsoleAdmin, page_url
+from audit.doors.plain_words import for_a_page
 from audit.models import ApiKey, Membership, Policy, RoleGrant, TokenSubject
 from audit.people import details, keys, members, policy, subjects
 from audit.people.keys import KeyMadeAlready
@@ -28,8 +29,8 @@ from audit.refusals import Refusal
 class MembershipAdmin(ConsoleAdmin):
     seen_by, added_by = MEMBER_READERS, (Role.ADMIN,)
     purpose = _("Who belongs to each workspace. All that anyone may do comes from these roles.")
-    list_display = ["member", "uri", "roles", "workspace"]
-    list_select_related = ["participant", "workspace"]
+    list_display = ["member", "uri", "roles"]
+    list_select_related = ["participant"]
     ordering = ["participant__uri", "workspace"]
     search_fields = ["participant__uri", "participant__display_name"]
 
@@ -52,7 +53,7 @@ class MembershipAdmin(ConsoleAdmin):
 
     @admin.display(description=_("sign-in name"))
     def uri(self, row: Membership) -> str:
-        return row.participant.uri
+        return for_a_page(row.participant.uri)
 
     @admin.display(description=_("roles"))
     def roles(self, row: Membership) -> Any:
@@ -60,7 +61,7 @@ class MembershipAdmin(ConsoleAdmin):
 
     def add(self, request: HttpRequest) -> HttpResponse:
         form = MemberForm(request)
-        form.choose_workspace(scope.workspaces(request, Role.ADMIN))
+        form.keep_workspace()
         del form.fields["reason"]
         if member := form.attempt(
             lambda: members.add_new_member(
@@ -111,8 +112,9 @@ class ApiKeyAdmin(ConsoleAdmin):
     seen_by = added_by = scope.CONSOLE_ROLES
     purpose = _("Keys let agents, services and people call the API. A key is shown only once.")
     when_empty = _("There are no keys yet.")
-    list_display = ["key_id", "holder", "label", "standing", "last_used", "workspace"]
-    list_select_related = ["participant", "workspace", "use"]
+    search_fields = ["key_id", "label", "participant__uri"]
+    list_display = ["key_id", "holder", "label", "standing", "last_used"]
+    list_select_related = ["participant", "use"]
 
     def get_queryset(self, request: HttpRequest) -> QuerySet:
         overseen = Q(workspace__in=scope.workspace_ids(request, *MEMBER_READERS))
@@ -121,7 +123,7 @@ class ApiKeyAdmin(ConsoleAdmin):
 
     @admin.display(description=_("holder"), ordering="participant__uri")
     def holder(self, row: ApiKey) -> str:
-        return row.participant.uri
+        return for_a_page(row.participant.uri)
 
     @admin.display(description=_("state"))
     def standing(self, row: ApiKey) -> str:
@@ -133,7 +135,7 @@ class ApiKeyAdmin(ConsoleAdmin):
 
     def add(self, request: HttpRequest) -> HttpResponse:
         form = KeyForm(request)
-        form.choose_workspace(scope.workspaces(request, *self.added_by))
+        form.keep_workspace()
         if new := form.attempt(
             lambda: keys.create_key(
                 scope.actor_in(request, form.cleaned_data["workspace"]),
@@ -167,10 +169,9 @@ class ApiKeyAdmin(ConsoleAdmin):
 @admin.register(Policy)
 class PolicyAdmin(ConsoleAdmin):
     seen_by = (*MEMBER_READERS, Role.REVIEWER)
-    purpose = _("The numbers that each workspace works by. Every change is on its chain.")
-    list_display = ["workspace", "quorum", "signed_votes_only", "whisper_budget"]
-    list_filter = []
-    list_select_related = ["workspace"]
+
+    def changelist_view(self, request: HttpRequest, extra_context: Any = None) -> HttpResponse:
+        return redirect(page_url(Policy.of(scope.enter_with(request, *self.seen_by).pk)))
 
     def detail(self, request: HttpRequest, row: Policy) -> HttpResponse:
         form = VerbForm(request, initial=policy.settings_of(row))
@@ -195,17 +196,28 @@ def _admins_form(
     page: ConsoleAdmin, request: HttpRequest, row: Any, form: VerbForm, title: Any, **more: Any
 ) -> HttpResponse:
     button = _("Save") if scope.holds(request, row.workspace_id, Role.ADMIN) else None
-    return page.show_form(request, form, title, button, subtitle=row.workspace, **more)
+    return page.show_form(request, form, title, button, **more)
 
 
 # Console pages for the subjects of access tokens.
+
+
+class MemberField(forms.CharField):
+    """A person's URI is shown and typed without its prefix, as at sign-in."""
+
+    def prepare_value(self, value: Any) -> Any:
+        return value and value.removeprefix("human:")
+
+    def to_python(self, value: Any) -> str:
+        typed = super().to_python(value) or ""
+        return typed if ":" in typed or not typed else f"human:{typed}"
 
 
 class SubjectForm(VerbForm):
     subject = forms.CharField(
         label=_("Subject"), help_text=_("The sub claim of the tokens, as the provider writes it.")
     )
-    uri = forms.CharField(label=_("Member"), help_text=_("Such as agent:line-3."))
+    uri = MemberField(label=_("Member"), help_text=_("Such as agent:line-3."))
 
 
 @admin.register(TokenSubject)
@@ -213,13 +225,13 @@ class TokenSubjectAdmin(ConsoleAdmin):
     seen_by, added_by = MEMBER_READERS, (Role.ADMIN,)
     purpose = _("Which member each access token from the sign-on provider acts as.")
     when_empty = _("No subject is mapped, so only API keys are accepted.")
-    list_display = ["subject", "member", "standing", "created_at", "workspace"]
-    list_select_related = ["participant", "workspace"]
+    list_display = ["subject", "member", "standing", "created_at"]
+    list_select_related = ["participant"]
     search_fields = ["subject", "participant__uri"]
 
     @admin.display(description=_("member"), ordering="participant__uri")
     def member(self, row: TokenSubject) -> str:
-        return row.participant.uri
+        return for_a_page(row.participant.uri)
 
     @admin.display(description=_("state"))
     def standing(self, row: TokenSubject) -> str:
@@ -227,7 +239,7 @@ class TokenSubjectAdmin(ConsoleAdmin):
 
     def add(self, request: HttpRequest) -> HttpResponse:
         form = SubjectForm(request)
-        form.choose_workspace(scope.workspaces(request, Role.ADMIN))
+        form.keep_workspace()
         if mapped := form.attempt(
             lambda: subjects.map_subject(
                 scope.actor_in(request, form.cleaned_data["workspace"]),
@@ -244,9 +256,7 @@ class TokenSubjectAdmin(ConsoleAdmin):
         if may_end and form.attempt(unmap) is not None:
             return self.done(request, _("Its tokens no longer work in this workspace."))
         shown = {"row": row, "state": self.standing(row), "form": form, "may_end": may_end}
-        return self.show(
-            request, "audit/subject.html", row.subject, subtitle=row.workspace, **shown
-        )
+        return self.show(request, "audit/subject.html", row.subject, **shown)
 
 
 # Forms for members, keys and policy.
@@ -265,8 +275,9 @@ _ROLES = {
 
 
 class MemberForm(VerbForm):
-    uri = forms.CharField(
-        label=_("Sign-in name"), help_text=_("human:NAME, agent:NAME or service:NAME")
+    uri = MemberField(
+        label=_("Sign-in name"),
+        help_text=_("Such as jsmith. For a program, agent:NAME or service:NAME."),
     )
     display_name = forms.CharField(label=_("Name"), required=False)
     email = forms.EmailField(
@@ -284,7 +295,7 @@ class MemberForm(VerbForm):
 
 
 class KeyForm(VerbForm):
-    uri = forms.CharField(
+    uri = MemberField(
         label=_("Holder"), help_text=_("Yourself or, if you are an admin, an agent or a service.")
     )
     label = forms.CharField(label=_("What it is for"), required=False)
@@ -300,10 +311,6 @@ class KeyForm(VerbForm):
         if isinstance(refusal, KeyMadeAlready):
             self.made_already = refusal.key
         super().refuse(refusal)
-
-    def clean_uri(self) -> str:
-        typed: str = self.cleaned_data["uri"]
-        return typed if ":" in typed else f"human:{typed}"  # as at sign-in
 
 
 class NamesField(forms.CharField):

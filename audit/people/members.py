@@ -211,7 +211,8 @@ def _warnings(
     if old_email != person.email and person.has_usable_password():
         yield (
             f"{person.uri} keeps their password and keys. If someone else may have set those, "
-            "run `metis changepassword` and revoke the keys."
+            "revoke the keys and have the operator change the password"
+            ", with `metis changepassword`."
         )
     if membership.details_withheld and DECIDERS & gained:
         yield (

@@ -102,7 +102,7 @@ class Participant(AbstractBaseUser, PermissionsMixin):
 
     def get_short_name(self) -> str:
         """For the person's own eyes."""
-        return self.display_name or self.uri
+        return self.display_name or self.uri.removeprefix("human:")
 
     @property
     def is_human(self) -> bool:
@@ -196,11 +196,11 @@ class Policy(Governed):
         _("when guidance nearly fits"), max_length=8, choices=NearMisses, default="ask"
     )
     near_miss_ignores = models.JSONField(
-        _("fields that make no near miss"),
+        _("fields that make no close match"),
         default=list,
         blank=True,
         help_text=_(
-            "Fields, such as trigger_context, where a clearly different value means another "
+            "Fields, such as trigger context, where a clearly different value means another "
             "matter. Put commas between them."
         ),
     )
@@ -262,7 +262,10 @@ class Membership(Governed):
         constraints = [models.UniqueConstraint("workspace", "participant", name="one_membership")]
 
     def __str__(self) -> str:
-        return self.participant.uri if self.details_withheld else self.participant.get_short_name()
+        person = self.participant
+        return (
+            person.uri.removeprefix("human:") if self.details_withheld else person.get_short_name()
+        )
 
 
 GrantManager: Any = UserObjectPermissionManager.from_queryset(GovernedQuerySet)

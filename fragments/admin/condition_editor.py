@@ -12,6 +12,7 @@ from django.utils.translation import gettext_lazy as _
 
 from audit.chain.digests import salted_digest
 from audit.doors.forms import Column, Note, Row, RowsWidget
+from audit.doors.plain_words import as_labels
 from fragments.admin.pickers import _LOOKS_LIKE_A_LIST, NAMERS, SuggestingField, as_typed
 from fragments.conditions import fields
 from fragments.conditions.matching import flattened, nested
@@ -204,8 +205,10 @@ class _ContextField(SuggestingField):
 
 
 def _unknown(value: str, near: list[str]) -> Note:
-    said = _("Neither the register nor the vocabulary has “%s”. Check its spelling.") % value
-    offers = {as_typed(one): _("Use %s") % one for one in near}
+    said = _("Neither the register nor the vocabulary has “%s”. Check its spelling.") % as_labels(
+        value
+    )
+    offers = {as_typed(one): _("Use %s") % as_labels(one) for one in near}
     return Note(said, offers)
 
 

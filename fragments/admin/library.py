@@ -14,7 +14,7 @@ from django.utils.translation import gettext_lazy as _
 from audit.chain.recording import recording
 from audit.doors import history, scope
 from audit.doors.forms import LinesField, VerbForm, paragraph
-from audit.doors.pages import ConsoleAdmin, WorkspaceFilter
+from audit.doors.pages import ConsoleAdmin
 from audit.people.roles import Role
 from fragments import capture, evidence
 from fragments.admin.condition_editor import ConditionsField
@@ -54,12 +54,11 @@ class FragmentAdmin(ConsoleAdmin):
     purpose = _("All the know-how that workers have shared, whatever its standing.")
     when_empty = _("No fragments yet. One appears when a worker confirms a whisper or offers one.")
     actions_on_one = ("evidence", "dossier")
-    list_display = ["ref", "title", "standing", "review_date", "workspace"]
+    list_display = ["ref", "title", "standing", "review_date"]
     list_display_links = ["ref", "title"]
-    list_filter = [WorkspaceFilter, "state", "contested", DomainFilter]
-    list_select_related = ["revision", "workspace"]
+    list_filter = ["state", "contested", DomainFilter]
+    list_select_related = ["revision"]
     search_fields = ["revision__title", "revision__account", "revision__conditions"]
-    search_help_text = _("Words from the title, the account or the conditions, or an id.")
 
     @admin.display(description=_("id"), ordering="number")
     def ref(self, row: Fragment) -> str:
@@ -67,7 +66,7 @@ class FragmentAdmin(ConsoleAdmin):
 
     @admin.display(description=_("title"))
     def title(self, row: Fragment) -> str:
-        return row.current.title or str(_("Erased"))
+        return row.current.heading
 
     @admin.display(description=_("standing"), ordering="state")
     def standing(self, row: Fragment) -> str:
@@ -126,7 +125,7 @@ class FragmentAdmin(ConsoleAdmin):
         title = _("Evidence for %(ref)s") % {"ref": row.ref}
         intro = _("The confidence that agents see follows at the next promotion or renewal.")
         return self.show_form(
-            request, form, title, _("Save"), intro=intro, subtitle=row.current.title
+            request, form, title, _("Save"), intro=intro, subtitle=row.current.heading
         )
 
 
@@ -165,8 +164,8 @@ class ObservationAdmin(ConsoleAdmin):
         return redirect("admin:fragments_observation_add")
 
     def add(self, request: HttpRequest) -> HttpResponse:
-        form, workspaces = ObservationForm(request), scope.workspaces(request, Role.CAPTURE)
-        form.choose_workspace(workspaces)
+        form = ObservationForm(request)
+        form.keep_workspace()
         workers: Any = form.fields["worker"]
         workers.choices = [("", _("Choose…")), *scope.worker_choices(request)]
         asked = form.attempt(
@@ -192,5 +191,4 @@ class ObservationAdmin(ConsoleAdmin):
             _("Record an observation"),
             _("Ask the worker"),
             intro=intro,
-            has_list=False,
         )

@@ -4,18 +4,21 @@ from typing import Any, ClassVar
 
 from django import forms
 from django.contrib import admin
+from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponse
 from django.utils.translation import gettext_lazy as _
 
 from audit.chain.digests import salted_digest
 from audit.doors import history, scope
 from audit.doors.forms import LinesField, VerbForm
-from audit.doors.pages import ConsoleAdmin, WorkspaceFilter, page_url
+from audit.doors.pages import ConsoleAdmin, labels_of, page_url
+from audit.doors.plain_words import as_labels
 from audit.doors.verbs import parse
 from audit.people.actors import Actor
 from audit.people.roles import Role
 from fragments import assets, closed_fields, terms
 from fragments.conditions.vocabulary import normalise
+from fragments.lookup import completions
 from fragments.models import Asset, ClosedField, Term
 from fragments.models.vocabulary import Criticality
 from fragments.quorum import loosening
@@ -31,9 +34,9 @@ class PreviewedForm(VerbForm):
 
 
 class TermForm(PreviewedForm):
-    term = forms.CharField(label=_("Term"), help_text=_("Such as centrifugal_pump."))
+    term = forms.CharField(label=_("Term"), help_text=_("Such as centrifugal pump."))
     field = forms.CharField(
-        label=_("Field"), required=False, help_text=_("Such as equipment_family. Empty means all.")
+        label=_("Field"), required=False, help_text=_("Such as equipment family. Empty means all.")
     )
     aliases = LinesField(label=_("Other names for it"))
     parents = LinesField(label=_("What it is a kind of"))
@@ -69,7 +72,6 @@ class NamingAdmin(ConsoleAdmin):
 
     added_by = (Role.REVIEWER,)
     actions_on_one = ("remove",)
-    list_select_related = ["workspace"]
 
     def affected(self, workspace_id: str, given: Any) -> dict[str, set[str]]:
         raise NotImplementedError
@@ -92,7 +94,7 @@ class NamingAdmin(ConsoleAdmin):
 
     def add(self, request: HttpRequest) -> HttpResponse:
         form = self.form_class(request)
-        form.choose_workspace(scope.workspaces(request, Role.REVIEWER))
+        form.keep_workspace()
         return self._edit(request, form, _("Add %(kind)s") % {"kind": self.opts.verbose_name})
 
     def detail(self, request: HttpRequest, row: Any) -> HttpResponse:
@@ -101,9 +103,9 @@ class NamingAdmin(ConsoleAdmin):
             form.fields[name].disabled = True
         if not scope.holds(request, row.workspace_id, Role.REVIEWER):
             shown = self.related(row)
-            return self._page(request, form, str(row), None, subtitle=row.workspace, **shown)
+            return self._page(request, form, as_labels(row), None, **shown)
         form.refuse_if_stale()
-        return self._edit(request, form, str(row), row)
+        return self._edit(request, form, as_labels(row), row)
 
     def remove(self, request: HttpRequest, row: Any) -> HttpResponse:
         self.require(request, row, Role.REVIEWER)
@@ -117,7 +119,8 @@ class NamingAdmin(ConsoleAdmin):
         shown = (
             {} if form.errors else self._preview(actor, given, dict.fromkeys(self.wanted(given)))
         )
-        title = _("Remove %(name)s?") % {"name": row}
+        title = _("Remove %(name)s?") % {"name": as_labels(row)}
+        shown["intro"] = _("The gate stops using it, and what depends on it is shown above.")
         return self._page(request, form, title, _("Remove it"), is_drastic=True, **shown)
 
     def _edit(
@@ -173,17 +176,18 @@ class TermAdmin(NamingAdmin):
     kind = terms.TermEdits
     purpose = _("Which names mean one thing, and which things are kinds of another.")
     when_empty = _("No terms yet. Without them, values are compared as text.")
-    list_display = ["term", "field", "other_names", "kind_of", "workspace"]
+    list_display = ["name", "field_name", "other_names", "kind_of"]
     ordering = ["field", "key", "pk"]
     search_fields = ["term", "aliases", "parents"]
+    name, field_name = labels_of("term", _("term")), labels_of("field", _("field"))
 
     @admin.display(description=_("other names"))
     def other_names(self, row: Term) -> str:
-        return ", ".join(row.aliases)
+        return as_labels(", ".join(row.aliases))
 
     @admin.display(description=_("a kind of"))
     def kind_of(self, row: Term) -> str:
-        return ", ".join(row.parents)
+        return as_labels(", ".join(row.parents))
 
     def affected(self, workspace_id: str, given: Any) -> dict[str, set[str]]:
         return terms.values_affected(workspace_id, [given.definition])
@@ -210,14 +214,28 @@ class AssetAdmin(NamingAdmin):
     list_display = [
         "equipment_id",
         "description",
-        *Asset.FILLS,
+        "family",
+        "line",
+        "area",
+        "site",
         "criticality",
         "parent",
-        "workspace",
     ]
-    list_filter = ["criticality", WorkspaceFilter]
+    list_filter = ["criticality"]
     ordering = ["key", "pk"]
     search_fields = ["equipment_id", *Asset.FILLS, "description", "parent"]
+    family = labels_of("equipment_family", _("equipment family"))
+
+    def get_search_results(
+        self, request: HttpRequest, queryset: QuerySet, search_term: str
+    ) -> tuple[QuerySet, bool]:
+        """An id is found however it is punctuated: p101 finds P-101."""
+        found, has_repeats = super().get_search_results(request, queryset, search_term)
+        if search_term:
+            mine = scope.workspace_ids(request, *self.seen_by)
+            near = completions.values(mine, "equipment_id", search_term)
+            found |= queryset.filter(equipment_id__in=near)
+        return found, has_repeats
 
     def related(self, row: Asset) -> dict[str, Any]:
         parts = register.parts_of(row.workspace_id, row.equipment_id)
@@ -255,7 +273,7 @@ _MEANING = _(
 
 class CloseForm(VerbForm):
     field = forms.CharField(
-        label=_("Field"), help_text=_("Such as operating_mode. Add all of its terms first.")
+        label=_("Field"), help_text=_("Such as operating mode. Add all of its terms first.")
     )
 
 
@@ -264,13 +282,13 @@ class ClosedFieldAdmin(ConsoleAdmin):
     purpose = _MEANING
     when_empty = _("No field is closed. Close one once the vocabulary lists all of its values.")
     added_by = (Role.REVIEWER,)
-    list_display = ["field", "workspace"]
-    list_select_related = ["workspace"]
+    list_display = ["field_name"]
     ordering = ["field", "pk"]
+    field_name = labels_of("field", _("field"))
 
     def add(self, request: HttpRequest) -> HttpResponse:
         form = CloseForm(request)
-        form.choose_workspace(scope.workspaces(request, Role.REVIEWER))
+        form.keep_workspace()
 
         def close() -> object:
             actor = scope.actor_in(request, form.cleaned_data["workspace"])
@@ -282,7 +300,7 @@ class ClosedFieldAdmin(ConsoleAdmin):
 
     def detail(self, request: HttpRequest, row: ClosedField) -> HttpResponse:
         if not scope.holds(request, row.workspace_id, Role.REVIEWER):
-            return self.show_form(request, VerbForm(request), str(row), None, intro=_MEANING)
+            return self.show_form(request, VerbForm(request), as_labels(row), None, intro=_MEANING)
         form, actor = VerbForm(request), scope.actor_in(request, row.workspace)
         if outcome := form.attempt(lambda: closed_fields.reopen_field(actor, field=row.field)):
             if outcome.waiting:
@@ -292,7 +310,7 @@ class ClosedFieldAdmin(ConsoleAdmin):
         return self.show(
             request,
             "fragments/previewed.html",
-            _("Reopen %(field)s?") % {"field": row},
+            _("Reopen %(field)s?") % {"field": as_labels(row)},
             form=form,
             intro=_MEANING,
             button=_("Reopen it"),

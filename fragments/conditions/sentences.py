@@ -46,6 +46,7 @@ _NAMES = {
 class Phrasing:
     gettext: Callable[[str], str] = str
     decimal_mark: str = "."  # in German, 1.125 bar would be read as over a thousand
+    value: Callable[[object], str] = str
 
 
 ENGLISH = Phrasing()
@@ -60,7 +61,7 @@ def label(name: str, voice: Phrasing = ENGLISH) -> str:
 def either(values: Iterable[Any], voice: Phrasing = ENGLISH) -> str:
     said = (_range(Range.of(one), voice) if isinstance(one, Mapping) else one for one in values)
     word = voice.gettext("or")
-    return f" {word} ".join(map(str, said))
+    return f" {word} ".join(map(voice.value, said))
 
 
 def clauses(flat: Mapping[str, Any], voice: Phrasing = ENGLISH) -> list[str]:

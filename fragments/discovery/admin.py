@@ -32,9 +32,9 @@ class PatternAdmin(ConsoleAdmin):
         "What logs show people doing, and when. None says who does it, or that it is right."
     )
     when_empty = _("No pattern has been found yet. Use “Find patterns in a log”.")
-    list_display = ["ref", "sentence", "found_at", "workspace"]
+    search_fields = ["action", "conditions"]
+    list_display = ["ref", "sentence", "found_at"]
     list_display_links = ["ref", "sentence"]
-    list_select_related = ["workspace"]
 
     def get_queryset(self, request: HttpRequest) -> QuerySet:
         return super().get_queryset(request).exclude(action="")
@@ -52,7 +52,6 @@ class PatternAdmin(ConsoleAdmin):
             request,
             "discovery/pattern.html",
             _("Pattern %s") % row.ref,
-            subtitle=row.workspace,
             pattern=row,
             questions=row.questions.order_by("-number"),
             may_act=scope.holds(request, row.workspace_id, *patterns.ASKERS),
@@ -113,7 +112,8 @@ class QuestionAdmin(ConsoleAdmin):
     actions_on_one = ("close",)
     purpose = _("Nobody can see who was asked, or who did not answer.")
     when_empty = _("No question has been asked yet. “Where to ask” suggests some.")
-    list_display = ["ref", "text", "standing", "progress", "asked_at", "workspace"]
+    search_fields = ["text", "conditions"]
+    list_display = ["ref", "text", "standing", "progress", "asked_at"]
     list_display_links = ["ref"]
 
     def get_queryset(self, request: HttpRequest) -> QuerySet:
@@ -136,8 +136,7 @@ class QuestionAdmin(ConsoleAdmin):
         with suppress(ValueError, RecursionError):
             drafted["context"] = clean_conditions(json.loads(drafted.pop("context", "{}")))
         form = QuestionForm(request, initial=drafted)
-        mine = scope.workspaces(request, *self.added_by)
-        form.choose_workspace(mine.filter(pk=drafted.pop("workspace", "")) or mine)
+        form.keep_workspace()
         if asked := form.attempt(
             lambda: questions.ask_question(
                 scope.actor_in(request, form.cleaned_data["workspace"]),

@@ -46,12 +46,10 @@ class StartForm(VerbForm):
     context = ConditionsField(label=_("Where it applies"))
 
     def __init__(self, request: HttpRequest, **options: Any) -> None:
-        initial = {"topic": request.GET.get("topic"), "workspace": request.GET.get("workspace")}
-        super().__init__(request, initial={k: v for k, v in initial.items() if v}, **options)
+        super().__init__(request, initial={"topic": request.GET.get("topic")}, **options)
         self.initial["context"] = _linked_conditions(request.GET.get("context") or "{}")
-        workspaces = scope.workspaces(request, *INTERVIEWERS)
-        self.choose_workspace(workspaces)
-        if all(scope.holds(request, workspace.pk, Role.CAPTURE) for workspace in workspaces):
+        self.keep_workspace()
+        if scope.holds(request, self.workspace_id, Role.CAPTURE):
             # Only the capture role may see who the workers are.
             choices = [("", _("Choose…")), *scope.worker_choices(request)]
             self.fields["worker"] = forms.ChoiceField(label=_("Worker"), choices=choices)
@@ -162,7 +160,9 @@ class InterviewerPage(ConsolePage):
         return response
 
     def interview(self, pk: int) -> Interview:
-        return get_object_or_404(led_by(scope.person(self.request)), pk=pk)
+        row = get_object_or_404(led_by(scope.person(self.request)), pk=pk)
+        scope.enter(self.request, row.workspace_id)
+        return row
 
     def open(self, form: StartForm, begun: InterviewRecord) -> HttpResponse:
         row = Interview.with_ref(form.cleaned_data["workspace"].pk, begun.interview_id).get()
@@ -184,13 +184,14 @@ class StartPage(InterviewerPage):
             )
         ):
             return self.open(form, begun)
-        held = led_by(scope.person(request)).defer("turns").select_related("workspace")
+        held = led_by(scope.person(request)).filter(workspace=scope.here(request)).defer("turns")
         return self.show("interviews/start.html", form=form, interviews=held.order_by("-pk"))
 
 
 @register_page
 class TranscriptPage(InterviewerPage):
     name, route = "bring_transcript", "fragments/interviews/transcript/"
+    title = _("Bring in a transcript")
 
     def get(self, request: HttpRequest) -> HttpResponse:
         form = TranscriptForm(request)
@@ -200,7 +201,7 @@ class TranscriptPage(InterviewerPage):
             )
         ):
             return self.open(form, begun)
-        return self.show("interviews/bring_in.html", title=_("Bring in a transcript"), form=form)
+        return self.show("interviews/bring_in.html", form=form)
 
 
 @register_page

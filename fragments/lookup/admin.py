@@ -10,7 +10,7 @@ from django.utils.translation import gettext_lazy as _
 
 from audit.doors import scope
 from audit.doors.forms import VerbForm
-from audit.doors.pages import ConsoleAdmin, OpenFilter, WorkspaceFilter
+from audit.doors.pages import ConsoleAdmin, OpenFilter, labels_of
 from audit.people.roles import Role
 from fragments.lookup import known_names, unrecognised_queue
 from fragments.lookup.known_names import names_of
@@ -52,15 +52,14 @@ _CHOICES: dict[str, tuple[type[VerbForm], Callable[..., Any]]] = {
 class UnrecognisedValueAdmin(ConsoleAdmin):
     purpose = _("Values that agents gave, and that the vocabulary and the register do not know.")
     when_empty = _("Agents have given no value that the plant does not know.")
-    list_display = ["value", "field", "times", "last_seen", "workspace"]
-    list_filter = [OpenFilter, WorkspaceFilter]
-    list_select_related = ["workspace"]
+    list_display = ["value", "field_name", "times", "last_seen"]
+    list_filter = [OpenFilter]
     ordering = ["-times", "-last_seen", "pk"]
     search_fields = ["value", "field"]
+    field_name = labels_of("field", _("field"))
 
     def changelist_view(self, request: HttpRequest, extra_context: Any = None) -> HttpResponse:
-        for workspace in scope.workspaces(request, *self.seen_by):
-            unrecognised_queue.catch_up(workspace)
+        unrecognised_queue.catch_up(scope.enter_with(request, *self.seen_by))
         return super().changelist_view(request, extra_context)
 
     def detail(self, request: HttpRequest, row: UnrecognisedValue) -> HttpResponse:
@@ -88,7 +87,6 @@ class UnrecognisedValueAdmin(ConsoleAdmin):
             request,
             "fragments/unrecognised.html",
             row.value,
-            subtitle=row.workspace,
             row=row,
             nearest=[(name, described.get(name)) for name in nearest],
             choices=offered,

@@ -1,19 +1,23 @@
 """A fragment, its immutable revisions and its consent."""
 
 import hashlib
-from typing import Self
+from typing import Any, Self
 
 from django.db import models
 from django.utils import timezone
+from django.utils.translation import gettext
 from django.utils.translation import gettext_lazy as _
 
 from audit.chain import integrity
 from audit.chain.governed import GovernedQuerySet, Guarded, Numbered, history
 from audit.doors.arguments import NAME_LIMIT, Note
+from audit.doors.plain_words import as_labels
 from audit.doors.verbs import Input
 from audit.models import Participant, Pseudonym, Workspace
 from audit.people.models import Grant
 from fragments import states
+from fragments.conditions.sentences import either
+from fragments.conditions.vocabulary import as_list
 from fragments.states import Layer, State
 from fragments.taxonomy import Category
 
@@ -212,6 +216,23 @@ class Fragment(Guarded, Numbered):
         return any(row.out_of_band for row in rows) or bool(integrity.altered(rows))
 
 
+PLACES = ("equipment_id", "equipment_family", "line", "area", "site")  # the narrowest first
+_START = 70  # characters
+
+
+def heading(words: str, conditions: dict[str, Any]) -> str:
+    """What pages call a fragment: the start of its words, and its machine or else its place."""
+    start = " ".join(words.split())
+    if len(start) > _START:
+        start = start[:_START].rsplit(" ", 1)[0] + "…"
+    for name in PLACES:
+        if places := as_list(conditions.get(name, [])):
+            where = as_labels(either(places[:2])) + ("…" if places[2:] else "")
+            is_clear = name.startswith("equipment") or where.casefold().startswith(name)
+            return f"{start} ({where})" if is_clear else f"{start} ({name} {where})"
+    return start
+
+
 class Revision(Guarded):
     """One wording of a fragment with its terms of use. Approvals bind to its digest."""
 
@@ -261,6 +282,11 @@ class Revision(Guarded):
 
     def __str__(self) -> str:
         return f"{self.fragment.ref} revision {self.number}"
+
+    @property
+    def heading(self) -> str:
+        """For people. Agents list `title` without passing the gate, so that holds no words."""
+        return heading(self.account, self.conditions) if self.account else gettext("Erased")
 
     @property
     def is_the_one_served(self) -> bool:

@@ -10,15 +10,14 @@ from django.utils.translation import gettext_lazy as _
 
 from audit.doors import scope
 from audit.doors.forms import VerbForm
-from audit.doors.pages import ConsoleAdmin, OpenFilter, WorkspaceFilter, page_url
-from audit.doors.panels import panel
+from audit.doors.pages import ConsoleAdmin, OpenFilter, page_url
+from audit.doors.panels import LISTED, Task, Waiting, waiting
+from audit.doors.plain_words import as_labels, name_in
 from audit.people.roles import READERS, Role
 from audit.refusals import StaleView
 from fragments import changes
 from fragments.models import WaitingChange
 from fragments.quorum import submission
-
-ON_THE_HOME_PAGE = 8
 
 
 class ApprovalForm(VerbForm):
@@ -36,10 +35,10 @@ class WaitingChangeAdmin(ConsoleAdmin):
     purpose = _("Changes to terms, assets and procedures that wait for the quorum, oldest first.")
     when_empty = _("No change is waiting. One that needs no quorum applies at once.")
     actions_on_one = ("reject",)
-    list_display = ["change", "summary", "proposer", "opened_at", "ending", "workspace"]
+    list_display = ["change", "summary", "proposer", "opened_at", "ending"]
     list_display_links = ["change", "summary"]
-    list_filter = [OpenFilter, WorkspaceFilter]
-    list_select_related = ["proposed_by", "workspace"]
+    list_filter = [OpenFilter]
+    list_select_related = ["proposed_by"]
     ordering = ["pk"]
 
     @admin.display(description=_("change"))
@@ -48,11 +47,11 @@ class WaitingChangeAdmin(ConsoleAdmin):
 
     @admin.display(description=_("what it does"))
     def summary(self, row: WaitingChange) -> str:
-        return submission.summary(row)
+        return as_labels(submission.summary(row))
 
     @admin.display(description=_("proposed by"))
     def proposer(self, row: WaitingChange) -> str:
-        return row.proposed_by.name_in(row.workspace_id)
+        return name_in(row.proposed_by, row.workspace_id)
 
     def detail(self, request: HttpRequest, row: WaitingChange) -> HttpResponse:
         if request.method == "POST":
@@ -77,7 +76,6 @@ class WaitingChangeAdmin(ConsoleAdmin):
             request,
             "fragments/change.html",
             row.ref,
-            subtitle=row.workspace,
             change=row,
             report=report,
             form=form,
@@ -91,18 +89,20 @@ class WaitingChangeAdmin(ConsoleAdmin):
         if rejected := form.attempt(lambda: changes.reject_change(actor, change_id=row.ref)):
             return self.done(request, rejected.note)
         title = _("Reject %(change)s?") % {"change": row.ref}
-        intro = submission.summary(row)
+        intro = _("This is dropped, with its approvals so far: %s") % self.summary(row)
         return self.show_form(request, form, title, _("Reject it"), intro=intro, is_drastic=True)
 
 
-@panel("home", "fragments/home_panel.html", order=70)
-def waiting_changes(request: HttpRequest) -> dict[str, Any]:
+@waiting(_("Edits to approve"), "admin:fragments_waitingchange_changelist", order=40)
+def waiting_changes(request: HttpRequest) -> Waiting:
     mine = scope.workspace_ids(request, *READERS)
-    waiting = WaitingChange.objects.filter(workspace__in=mine, closed_at=None)
-    first = list(
-        waiting.select_related("workspace", "proposed_by").order_by("pk")[:ON_THE_HOME_PAGE]
-    )
-    return {
-        "count": waiting.count() if first else 0,
-        "changes": [(change, submission.summary(change)) for change in first],
-    }
+    rows = WaitingChange.objects.filter(workspace__in=mine, closed_at=None)
+    return rows.count(), [
+        Task(
+            one.workspace_id,
+            page_url(one),
+            f"{one.ref}: {as_labels(submission.summary(one))}",
+            _("Proposed by %s") % name_in(one.proposed_by, one.workspace_id),
+        )
+        for one in rows.select_related("proposed_by").order_by("pk")[:LISTED]
+    ]

@@ -12,7 +12,8 @@ from django.utils.translation import gettext_lazy as _
 
 from audit.doors import history, scope
 from audit.doors.forms import VerbForm, day, paragraph
-from audit.doors.pages import ConsoleAdmin, WorkspaceFilter, page_url
+from audit.doors.pages import ConsoleAdmin, page_url
+from audit.doors.plain_words import as_labels
 from audit.doors.verbs import parse
 from audit.people.roles import Role
 from fragments import memory
@@ -49,8 +50,7 @@ class StoreAdmin(ConsoleAdmin):
 
     added_by = (Role.REVIEWER,)
     actions_on_one = ("remove",)
-    list_display = ["source", "opening", "about", "workspace"]
-    list_select_related = ["workspace"]
+    list_display = ["source", "opening", "about"]
     search_fields = ["source", "content", "context"]
 
     def get_queryset(self, request: HttpRequest) -> QuerySet:
@@ -62,7 +62,7 @@ class StoreAdmin(ConsoleAdmin):
 
     @admin.display(description=_("about"))
     def about(self, row: MemoryItem) -> Any:
-        return sentences.summary(row.context) or _("Everything")
+        return as_labels(sentences.summary(row.context)) or _("Everything")
 
     def waiting_on(self, row: MemoryItem) -> Iterable[WaitingChange]:
         return ()
@@ -72,7 +72,7 @@ class StoreAdmin(ConsoleAdmin):
 
     def add(self, request: HttpRequest) -> HttpResponse:
         form = self._form(request, {})
-        form.choose_workspace(scope.workspaces(request, Role.REVIEWER))
+        form.keep_workspace()
         if saved := form.attempt(lambda: self._save(request, form, form.cleaned_data["workspace"])):
             return self._saved(request, saved)
         title = _("Add a %(kind)s") % {"kind": self.opts.verbose_name}
@@ -91,7 +91,6 @@ class StoreAdmin(ConsoleAdmin):
             row.source,
             form=form,
             button=button if keeps else None,
-            subtitle=row.workspace,
             waiting=self.waiting_on(row),
             history=history.moments(row, *MemoryForm.base_fields),
             may_read_chain=True,
@@ -140,7 +139,7 @@ class ProcedureAdmin(StoreAdmin):
     store, details = Store.PROCEDURAL, ("revision",)
     purpose = _("The written procedures. An agent gets those that bear on its task.")
     when_empty = _("No procedures yet. Add one, and reviewers can read it beside a practice.")
-    list_display = ["source", "revision", "opening", "about", "workspace"]
+    list_display = ["source", "revision", "opening", "about"]
     search_fields = [*StoreAdmin.search_fields, "=revision"]
 
     def waiting_on(self, row: MemoryItem) -> Iterable[WaitingChange]:
@@ -163,6 +162,6 @@ class CaseAdmin(StoreAdmin):
     store, details = Store.EPISODIC, ("date", "work_type")
     purpose = _("What happened before, such as work orders and incidents.")
     when_empty = _("No past cases yet.")
-    list_display = ["source", "date", "opening", "about", "workspace"]
-    list_filter = ["date", WorkspaceFilter]
+    list_display = ["source", "date", "opening", "about"]
+    list_filter = ["date"]
     search_fields = [*StoreAdmin.search_fields, "^date"]

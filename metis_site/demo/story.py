@@ -237,7 +237,7 @@ def add_backlog(scenario: Scenario, workspace: Workspace) -> None:
 
 
 def _use_and_report(agent: Actor, scenario: Scenario) -> None:
-    """Gives the insight page a gap, and the reviewers an outcome to weigh."""
+    """Gives the report a gap, and the reviewers an outcome to weigh."""
     # At another pump, since work on the first one waits for a lead.
     served = broker.retrieve_guidance(
         agent, context=scenario.situation | {"equipment_id": "PUMP-B"}

@@ -39,7 +39,7 @@ class InvitationsPage(ConsolePage):
     seen_by = (Role.ADMIN,)
 
     def get(self, request: HttpRequest) -> HttpResponse:
-        workspace, mine = self.chosen_workspace()
+        workspace = scope.here(request)
         sought = request.GET.get("q", "").strip()
         named = Q(uri__icontains=sought) | Q(display_name__icontains=sought)
         until = invitations.open_until(workspace.pk)
@@ -66,6 +66,7 @@ class InvitationsPage(ConsolePage):
         form.fields["language"] = forms.ChoiceField(
             label=_("Language of the slips"), choices=settings.LANGUAGES, required=False
         )
+        form.keep_workspace()
         form.fields["made"] = forms.IntegerField(widget=forms.HiddenInput)
         if form.is_bound and form.data.get("made") != str(form.initial["made"]):
             said = _("Invitations were made after you opened that page, so no more were made now.")
@@ -88,7 +89,6 @@ class InvitationsPage(ConsolePage):
             "entry/invite.html",
             form=form,
             workspace=workspace,
-            workspaces=mine,
             sought=sought,
             listed=len(listed),
             unlisted=len(people) - len(listed),
@@ -132,7 +132,8 @@ class TabletAdmin(ConsoleAdmin):
     seen_by, added_by = MEMBER_READERS, (Role.ADMIN,)
     purpose = _("Workers sign in on these with a badge number and a PIN, to their own pages only.")
     when_empty = _("There are no shared tablets yet.")
-    list_display = ["name", "ref", "standing", "enrolled_at", "workspace"]
+    search_fields = ["name"]
+    list_display = ["name", "ref", "standing", "enrolled_at"]
     list_select_related = ["workspace__chain"]
 
     @admin.display(description=_("id"))
@@ -153,7 +154,7 @@ class TabletAdmin(ConsoleAdmin):
         form.fields["name"] = forms.CharField(
             label=_("Name"), help_text=_("Say where it is, so that you know which one to revoke.")
         )
-        form.choose_workspace(scope.workspaces(request, Role.ADMIN))
+        form.keep_workspace()
         if new := form.attempt(
             lambda: tablets.add_tablet(
                 scope.actor_in(request, form.cleaned_data["workspace"]), **form.given("name")
@@ -190,7 +191,7 @@ class FreeBadgePage(ConsolePage):
     def get(self, request: HttpRequest) -> HttpResponse:
         form = VerbForm(request)
         form.fields["number"] = forms.CharField(label=_("Badge number"))
-        form.choose_workspace(scope.workspaces(request, Role.ADMIN))
+        form.keep_workspace()
         if form.attempt(
             lambda: badges.free_badge(
                 scope.actor_in(request, form.cleaned_data["workspace"]), **form.given("number")

@@ -1,4 +1,4 @@
-"""Console pages for insight, for finding patterns in a log, and for where to ask."""
+"""Console pages for finding patterns in a log, and for where to ask."""
 
 from typing import Any
 
@@ -12,40 +12,10 @@ from django.utils.translation import gettext_lazy as _
 from audit.doors import scope
 from audit.doors.forms import LinesField, VerbForm
 from audit.doors.pages import ConsolePage, register_page
-from audit.people.roles import READERS
-from audit.refusals import Refusal
 from fragments.discovery.logs import MOST_BYTES_READ_WHOLE
 from fragments.discovery.patterns import ASKERS
 from fragments.models import Pattern, Question
-from metis_site.insight import figures, logs, topics
-from retrieval.admin.trial import trial_query
-from retrieval.escalations import OVERSEERS
-
-# The insight page.
-
-
-@register_page
-class InsightPage(ConsolePage):
-    name, route, title = "insight", "metis_site/tally/", _("Insight")
-    seen_by = OVERSEERS
-
-    def get(self, request: HttpRequest) -> HttpResponse:
-        workspace, mine = self.chosen_workspace()
-        shown = figures.of_workspace(workspace.pk)
-        shown["gaps"] = [
-            (gap, trial_query(workspace, {**gap.situation, "risk_class": "low"}))
-            for gap in shown["gaps"]
-        ]
-        return self.show(
-            "insight/insight.html",
-            workspace=workspace,
-            workspaces=mine,
-            may_read=scope.holds(request, workspace.pk, *READERS),
-            **shown,
-        )
-
-
-# The console pages that find patterns in a log, and that list where to ask.
+from metis_site.insight import logs, topics
 
 TOPICS_SHOWN = 25
 
@@ -60,7 +30,7 @@ class SeveralFiles(forms.FileField):
 
     def clean(self, data: Any, initial: Any = None) -> list[tuple[str, bytes]]:
         if sum(file.size for file in data or ()) > MOST_BYTES_READ_WHOLE:
-            said = _("The limit here is %s MB; `metis discover` reads more.")
+            said = _("The limit here is %s MB. The site's operator can read a larger log.")
             raise forms.ValidationError(said % (MOST_BYTES_READ_WHOLE // 10**6))
         files = map(super().clean, data or [None])
         return [(file.name, file.read()) for file in files if file]
@@ -108,13 +78,18 @@ class LogForm(VerbForm):
     )
 
 
+class DismissalForm(VerbForm):
+    dismiss = forms.CharField(widget=forms.HiddenInput)
+    reason = forms.CharField(label=_("Why is it not worth asking?"))
+
+
 @register_page
 class TopicsPage(ConsolePage):
     name, route, title = "where_to_ask", "fragments/where-to-ask/", _("Where to ask")
     seen_by = ASKERS
 
     def get(self, request: HttpRequest) -> HttpResponse:
-        workspace, mine = self.chosen_workspace()
+        workspace = scope.here(request)
         dismissed = "dismissed" in request.GET
         found = topics.list_topics(scope.actor_in(request, workspace), dismissed=dismissed)
         page = Paginator(found, TOPICS_SHOWN).get_page(request.GET.get("page"))
@@ -123,26 +98,25 @@ class TopicsPage(ConsolePage):
         return self.show(
             "discovery/topics.html",
             workspace=workspace,
-            workspaces=mine,
             dismissed=dismissed,
             page=page,
             rows=[(t, patterns.get(t.pattern_id), questions.get(t.question_id)) for t in page],
         )
 
     def post(self, request: HttpRequest) -> HttpResponse:
-        actor, sent = scope.actor_in(request, self.chosen_workspace()[0]), request.POST
-        try:
-            if "restore" in sent:
-                topic = topics.restore_topic(actor, topic_id=sent["restore"])
-                messages.success(request, _("Back on the list: %s") % topic.title)
-            else:
-                topic = topics.dismiss_topic(
-                    actor, topic_id=sent.get("dismiss", ""), reason=sent.get("reason", "")
-                )
-                messages.success(request, _("Dismissed: %s") % topic.title)
-        except Refusal as refusal:
-            messages.error(request, str(refusal))
-        return redirect(request.get_full_path())
+        actor, sent = scope.actor_in(request, scope.here(request)), request.POST
+        if "restore" in sent:
+            topic = topics.restore_topic(actor, topic_id=sent["restore"])
+            messages.success(request, _("Back on the list: %s") % topic.title)
+            return redirect(request.get_full_path())
+        form = DismissalForm(request)
+        form.keep_workspace()
+        if dismissed := form.attempt(
+            lambda: topics.dismiss_topic(actor, topic_id=sent["dismiss"], **form.given("reason"))
+        ):
+            messages.success(request, _("Dismissed: %s") % dismissed.title)
+            return redirect(request.get_full_path())
+        return self.show("console/form.html", form=form, button=_("Dismiss it"))
 
 
 @register_page
@@ -154,7 +128,7 @@ class DiscoverPage(ConsolePage):
         sent = request.POST.copy()
         sent["action"] = sent.get("chosen") or sent.get("action", "")  # a tag's button
         form = LogForm(request, data=sent if request.POST else None, files=request.FILES or None)
-        form.choose_workspace(scope.workspaces(request, *self.seen_by))
+        form.keep_workspace()
 
         def read(verb: Any, *more: str) -> Any:
             given = form.given("events", "long", "include", "sheet", *more)

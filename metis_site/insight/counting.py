@@ -1,4 +1,4 @@
-"""Counts the chain's entries into running totals, for the insight page and the report.
+"""Counts the chain's entries into running totals, for the report.
 
 The sweep keeps the totals up, off the gate's path. A page or a report counts what is left.
 """

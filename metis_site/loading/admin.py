@@ -318,7 +318,7 @@ class UploadPage(ConsolePage):
 
     def _upload_form(self, *, bound: bool) -> UploadForm:
         form = UploadForm(self.request, bound=bound, files=self.request.FILES if bound else None)
-        form.choose_workspace(scope.workspaces(self.request, *self.seen_by))
+        form.keep_workspace()
         form.fields["kind"].choices = [(name, name.capitalize()) for name in self._offered()]  # type: ignore[attr-defined]
         return form
 

@@ -118,7 +118,7 @@ class Procedures(Facts):
             raise InvalidInput(
                 f"names {quoted(name)}, which is no source among those being loaded."
                 if name
-                else "must say which of the files it is for, as in --replaces 'NEW=OLD'.",
+                else "must say which of the files it is for (--replaces 'NEW=OLD').",
                 field="replaces",
             )
         self._keys: dict[str, str] = {}  # by a source as it will be, the source as it is stored

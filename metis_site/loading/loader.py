@@ -217,7 +217,7 @@ def _read(
     renamed = of_a_table if is_for_procedures else choices.renamed
     columns = Columns(kind.required, kind.optional, renamed, choices.ignored)
     if (choices.replaces or choices.all_new) and not is_for_procedures:
-        raise InvalidInput("--replaces and --new are for procedures.")
+        raise InvalidInput("Only procedures replace others (--replaces, --new).")
     if (
         is_for_procedures
         and (files := collection.files_in(name, data, columns, choices)) is not None

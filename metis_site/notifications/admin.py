@@ -11,6 +11,7 @@ from audit.doors import scope
 from audit.doors.forms import VerbForm
 from audit.doors.pages import ConsoleAdmin, page_url
 from audit.doors.panels import panel
+from audit.doors.plain_words import for_a_page
 from audit.people.roles import Role
 from metis_site.notifications import outbox
 from metis_site.notifications.models import Delivery
@@ -25,8 +26,8 @@ class DeliveryAdmin(ConsoleAdmin):
         "refused the message for good."
     )
     when_empty = _("Everything has been sent.")
-    list_display = ["kind", "to", "attempts", "error", "next_attempt", "workspace"]
-    list_select_related = ["recipient", "webhook__state", "workspace"]
+    list_display = ["kind", "to", "attempts", "error", "next_attempt"]
+    list_select_related = ["recipient", "webhook__state"]
     ordering = ["-refused", "-attempts", "pk"]
 
     def get_queryset(self, request: HttpRequest) -> QuerySet:
@@ -34,7 +35,7 @@ class DeliveryAdmin(ConsoleAdmin):
 
     @admin.display(description=_("to"))
     def to(self, row: Delivery) -> str:
-        return row.destination
+        return for_a_page(row.destination)
 
     @admin.display(description=_("next attempt"), ordering="due_at")
     def next_attempt(self, row: Delivery) -> Any:
@@ -50,7 +51,7 @@ class DeliveryAdmin(ConsoleAdmin):
             form,
             str(row),
             _("Retry all failed messages now") if may_retry else None,
-            subtitle=_("To %(who)s, in %(name)s") % {"who": row.destination, "name": row.workspace},
+            subtitle=_("To %(who)s, in %(name)s") % {"who": self.to(row), "name": row.workspace},
             intro=self._standing(row),
             remove_url=page_url(row, "discard") if row.refused and not row.webhook else None,
         )
@@ -65,7 +66,6 @@ class DeliveryAdmin(ConsoleAdmin):
             form,
             _("Remove refused mail"),
             _("Remove all refused mail"),
-            subtitle=row.workspace,
             intro=_("All mail that was refused for good is dropped, and will never be sent."),
             is_drastic=True,
         )
@@ -80,7 +80,7 @@ class DeliveryAdmin(ConsoleAdmin):
         return f"{row.error.rstrip('.')}. {advice}"
 
 
-@panel("home", "mail/home_panel.html", order=20)
+@panel("home.alarms", "mail/home_panel.html", order=20)
 def failing_messages(request: HttpRequest) -> dict[str, Any]:
     failing = outbox.failing(*scope.workspace_ids(request, *scope.CONSOLE_ROLES))
     return {

@@ -35,18 +35,22 @@ class MailTestPage(ConsolePage):
         return redirect("admin:index")
 
 
-@panel("home", "admin/first_run.html", order=30)
-def first_run_checklists(request: HttpRequest) -> dict[str, Any]:
-    unfinished = []
-    for workspace in scope.workspaces(request, Role.ADMIN):
-        steps = first_run.steps(workspace.pk)
-        if (done := sum(step.is_done for step in steps)) < len(steps):
-            may_load = scope.holds(request, workspace.pk, Role.REVIEWER)
-            unfinished.append((workspace, steps, done, may_load))
-    return {"unfinished": unfinished, "has_a_mail_server": first_run.has_a_mail_server()}
+@panel("home.waiting", "admin/first_run.html", order=80)
+def first_run_checklist(request: HttpRequest) -> dict[str, Any] | None:
+    workspace = scope.here(request)
+    steps = first_run.steps(workspace.pk) if scope.holds(request, workspace.pk, Role.ADMIN) else []
+    if (done := sum(step.is_done for step in steps)) == len(steps):
+        return None
+    return {
+        "workspace": workspace,
+        "steps": steps,
+        "done": done,
+        "may_load": scope.holds(request, workspace.pk, Role.REVIEWER),
+        "has_a_mail_server": first_run.has_a_mail_server(),
+    }
 
 
-@panel("home", "timekeeping/home_panel.html", order=10)
+@panel("home.alarms", "timekeeping/home_panel.html", order=10)
 def doubtful_clocks(request: HttpRequest) -> dict[str, Any]:
     mine = scope.workspace_ids(request, *scope.CONSOLE_ROLES)
     clocks = map(clock_leaps.status_of, Chain.objects.filter(pk__in=mine).order_by("pk"))

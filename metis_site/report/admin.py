@@ -10,7 +10,9 @@ from django.utils.translation import gettext_lazy as _
 from audit.doors import scope
 from audit.doors.forms import VerbForm, day
 from audit.doors.pages import ConsolePage, register_page
-from metis_site.report import figures, page
+from audit.people.roles import READERS
+from metis_site.report import figures, page, today
+from retrieval.admin.trial import trial_query
 from retrieval.escalations import OVERSEERS
 
 USUAL_DAYS = 90
@@ -27,9 +29,9 @@ class ReportPage(ConsolePage):
     seen_by = OVERSEERS
 
     def get(self, request: HttpRequest) -> HttpResponse:
-        workspace, mine = self.chosen_workspace()
-        today = timezone.localdate()
-        usual = {"first_day": today - timedelta(USUAL_DAYS - 1), "last_day": today}
+        workspace = scope.here(request)
+        last = timezone.localdate()
+        usual = {"first_day": last - timedelta(USUAL_DAYS - 1), "last_day": last}
         form = PeriodForm(request, data=usual | request.GET.dict())
         actor = scope.actor_in(request, workspace)
         report = form.attempt(lambda: figures.make_report(actor, **form.given(*usual)))
@@ -38,6 +40,10 @@ class ReportPage(ConsolePage):
             headers = {"Content-Disposition": content_disposition_header(True, name)}
             return HttpResponse(page.as_file(report), headers=headers)
         shown = page.context(report) if report else {}
-        return self.show(
-            "report/console.html", form=form, workspace=workspace, workspaces=mine, **shown
-        )
+        now = today.of_workspace(workspace.pk)
+        now["gaps"] = [
+            (gap, trial_query(workspace, {**gap.situation, "risk_class": "low"}))
+            for gap in now["gaps"]
+        ]
+        shown |= {"today": now, "may_read": scope.holds(request, workspace.pk, *READERS)}
+        return self.show("report/console.html", form=form, workspace=workspace, **shown)

@@ -1,7 +1,10 @@
 """A report as one page. It has no script, and fetches nothing."""
 
 from collections import Counter, defaultdict
+from collections.abc import Mapping
+from dataclasses import dataclass
 from datetime import date, timedelta
+from itertools import accumulate
 from math import ceil
 from pathlib import Path
 from typing import Any
@@ -11,12 +14,54 @@ from django.utils import formats, timezone
 from django.utils.translation import gettext as _
 
 from metis_site import release
-from metis_site.insight.figures import Chart
 from metis_site.report.results import Report
 from review.retirement import RetirementReason
 
 STYLESHEET = Path(__file__).parent.parent / "static" / "metis" / "report.css"
 MOST_LABELS = 14
+
+
+@dataclass(frozen=True)
+class Part:
+    series: str
+    count: int
+    start: str  # as text, which no locale will give a decimal comma
+    size: str
+
+
+@dataclass(frozen=True)
+class Bar:
+    label: str
+    total: int
+    parts: list[Part]
+
+
+@dataclass(frozen=True)
+class Chart:
+    """Stacked bars, in percentages that a template draws as SVG."""
+
+    legend: list[tuple[str, str, int]]  # each series, its name and its total
+    bars: list[Bar]
+    longest: int
+
+    @classmethod
+    def of(cls, series: Mapping[str, str], rows: Mapping[str, Mapping[str, int]]) -> "Chart":
+        table = {label: [row.get(one, 0) for one in series] for label, row in rows.items()}
+        longest = max(map(sum, table.values()))
+
+        def percent(count: int) -> str:
+            return f"{100 * count / (longest or 1):.2f}"
+
+        def bar(label: str, counts: list[int]) -> Bar:
+            placed = zip(series, counts, accumulate([0, *counts]), strict=False)
+            return Bar(
+                label, sum(counts), [Part(s, n, percent(at), percent(n)) for s, n, at in placed]
+            )
+
+        legend = [
+            (s, name, sum(row.get(s, 0) for row in rows.values())) for s, name in series.items()
+        ]
+        return cls(legend, [bar(*row) for row in table.items()], longest)
 
 
 def as_file(report: Report) -> str:
@@ -43,8 +88,8 @@ def context(report: Report) -> dict[str, Any]:
         "label_every": ceil(len(retrievals.bars) / MOST_LABELS),
         "outcomes": _outcomes(report.outcomes),
         "waits": _waits(waits.decided_within),
-        "median": _in_words(waits.median_seconds_to_decide),
-        "longest": _in_words(waits.longest_seconds_to_decide),
+        "median": in_words(waits.median_seconds_to_decide),
+        "longest": in_words(waits.longest_seconds_to_decide),
         "coverage": _coverage(report),
     }
 
@@ -109,7 +154,7 @@ def _coverage(report: Report) -> Chart:
     return Chart.of(series, rows)
 
 
-def _in_words(seconds: int | None) -> str:
+def in_words(seconds: int | None) -> str:
     if seconds is None:
         return "\u2013"
     for words, size, least in ((_("%.1f days"), 86_400, 2), (_("%.1f h"), 3_600, 2)):

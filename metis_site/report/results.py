@@ -195,7 +195,7 @@ METHODS = {
     ),
     "chain": _(
         "The hash links are followed, and compared with the ledger and the signed checkpoints. On "
-        "a long chain that starts at the last signed checkpoint. The command “metis audit verify” "
-        "checks every entry, and the database's rows as well."
+        "a long chain that starts at the last signed checkpoint. The site's operator can "
+        "check every entry, and the database's rows as well."
     ),
 }

@@ -8,6 +8,7 @@ from django.http import HttpRequest, HttpResponse
 from django.urls import reverse
 from django.utils.translation import gettext_lazy as _
 
+from audit.doors import scope
 from audit.doors.pages import ConsolePage, register_page
 from audit.people.roles import READERS, Role
 from fragments.conditions.fields import VALUE_LIMIT
@@ -24,14 +25,13 @@ class Labels(ConsolePage):
     seen_by = (*READERS, Role.ADMIN)
 
     def get(self, request: HttpRequest) -> HttpResponse:
-        workspace, workspaces = self.chosen_workspace()
+        workspace = scope.here(request)
         typed = request.GET.get("q", "")[:VALUE_LIMIT]
         machines = Paginator(search_machines([workspace.pk], typed), LABELS_A_PAGE)
         page = machines.get_page(request.GET.get("page"))
         return self.show(
             "my/labels.html",
             workspace=workspace,
-            workspaces=workspaces,
             typed=typed,
             page=page,
             labels=[(machine, _code(address_of(machine))) for machine in page],

@@ -10,7 +10,8 @@ from django.utils.translation import gettext_lazy as _
 from audit.chain.digests import salted_digest
 from audit.doors import scope
 from audit.doors.forms import VerbForm
-from audit.doors.pages import ConsoleAdmin, WorkspaceFilter
+from audit.doors.pages import ConsoleAdmin
+from audit.doors.plain_words import as_labels
 from audit.doors.verbs import declared_input, parse
 from audit.people.roles import Role
 from fragments.admin.condition_editor import ConditionsField
@@ -37,14 +38,13 @@ class RiskFloorAdmin(ConsoleAdmin):
     added_by = (Role.REVIEWER,)
     purpose = _("The least risk class of some situations, whatever an agent says.")
     when_empty = _("There is no risk floor, so each agent's own word sets the risk.")
-    list_display = ["__str__", "where", "at_least", "standing", "workspace"]
+    search_fields = ["conditions"]
+    list_display = ["__str__", "where", "at_least", "standing"]
     list_display_links = ["__str__", "where"]
-    list_filter = [WorkspaceFilter, "at_least"]
-    list_select_related = ["workspace"]
 
     @admin.display(description=_("conditions"))
     def where(self, row: RiskFloor) -> Any:
-        return " ".join(sentences(row.conditions)) or _("In every situation.")
+        return as_labels(" ".join(sentences(row.conditions))) or _("In every situation.")
 
     @admin.display(description=_("standing"))
     def standing(self, row: RiskFloor) -> Any:
@@ -54,7 +54,7 @@ class RiskFloorAdmin(ConsoleAdmin):
 
     def add(self, request: HttpRequest) -> HttpResponse:
         form, warnings = FloorForm(request), list[str]()
-        form.choose_workspace(scope.workspaces(request, *self.added_by))
+        form.keep_workspace()
 
         def preview_or_add() -> floors.FloorStatus | previews.Preview:
             """A floor is hard to take back, so one that may be a slip is shown first."""
@@ -103,7 +103,6 @@ class RiskFloorAdmin(ConsoleAdmin):
             request,
             "retrieval/floor.html",
             _("%(ref)s: at least %(risk)s risk") % {"ref": row.ref, "risk": row.at_least},
-            subtitle=row.workspace,
             form=form,
             floor=floors.status_of(row),
             where=self.where(row),

@@ -14,7 +14,7 @@ from django.utils.translation import gettext_lazy as _
 
 from audit.doors import scope
 from audit.doors.forms import VerbForm, paragraph
-from audit.doors.pages import ConsoleAdmin, ConsolePage, WorkspaceFilter, register_page
+from audit.doors.pages import ConsoleAdmin, ConsolePage, register_page
 from audit.models import Entry
 from audit.people.roles import Role
 from fragments.models import Fragment
@@ -34,11 +34,10 @@ class WeighForm(VerbForm):
 class OutcomeAdmin(ConsoleAdmin):
     purpose = _("What agents say came of guidance. It counts only once a reviewer accepts it.")
     when_empty = _("No agent has reported an outcome yet.")
-    list_display = ["__str__", "fragment", "effect", "said", "standing", "reported_at", "workspace"]
-    list_filter = [WorkspaceFilter, "effect"]
-    list_select_related = ["fragment", "workspace"]
+    list_display = ["__str__", "fragment", "effect", "said", "standing", "reported_at"]
+    list_filter = ["effect"]
+    list_select_related = ["fragment"]
     search_fields = ["note"]
-    search_help_text = _("A fragment's id, or words from the note.")
 
     @admin.display(description=_("note"))
     def said(self, row: OutcomeReport) -> str:
@@ -69,7 +68,6 @@ class OutcomeAdmin(ConsoleAdmin):
             request,
             "retrieval/outcome.html",
             f"{row.ref}: {row.get_effect_display()}",
-            subtitle=row.workspace,
             report=row,
             form=form,
             entry=entry,
@@ -90,7 +88,7 @@ class RecallPage(ConsolePage):
         fragment = get_object_or_404(
             Fragment, pk=pk, workspace__in=scope.workspace_ids(request, *OVERSEERS)
         )
-        actor = scope.actor_in(request, fragment.workspace)
+        actor = scope.actor_in(request, scope.enter(request, fragment.workspace_id))
         if "csv" in request.GET:
             return StreamingHttpResponse(
                 recall.as_csv(recall.recall_all(actor, fragment.ref)),
@@ -103,7 +101,6 @@ class RecallPage(ConsolePage):
         return self.show(
             "retrieval/recall.html",
             title=gettext("Who received %(ref)s") % {"ref": fragment.ref},
-            subtitle=fragment.workspace,
             fragment=fragment,
             last=fragment.servings.order_by("seq").last(),
             page=page,

@@ -5,12 +5,17 @@ from typing import Any
 from django import template
 from django.http import HttpRequest
 from django.utils import timezone
+from django.utils.timesince import timesince
+from django.utils.translation import gettext_lazy as _
 
 from audit.doors import scope
-from audit.doors.panels import panel
+from audit.doors.pages import page_url
+from audit.doors.panels import LISTED, Task, Waiting, panel, waiting
+from audit.doors.plain_words import as_labels
 from audit.models import Workspace
-from audit.people.roles import Role
+from audit.people.roles import READERS, Role
 from fragments.models import Fragment, WaitingChange
+from fragments.tags import summary
 from retrieval import escalations, outcomes, rulings, stop_reach
 from retrieval.answer import reach
 from retrieval.escalation.admin import with_summaries
@@ -22,7 +27,6 @@ from review.models import Review
 
 register = template.Library()
 
-LISTED = 8
 
 register.filter("where_it_holds", rulings.where)
 register.filter("scope_in_words", stop_reach.in_words)
@@ -35,30 +39,59 @@ def url_to_save(asked: Request, workspace: Workspace) -> str:
     return saving_url(workspace, context, asked.role)
 
 
-@panel("home", "retrieval/home_panel.html", order=40)
-def before_reviews(request: HttpRequest) -> dict[str, Any] | None:
-    """A quality lead sees escalations first. Everyone else sees reviews first."""
-    return _waiting(request) if scope.workspace_ids(request, Role.ESCALATION) else None
+@panel("home.alarms", "retrieval/no_lead_panel.html", order=15)
+def unattended(request: HttpRequest) -> dict[str, Any]:
+    return {"unattended": without_a_lead(scope.workspaces(request, *scope.CONSOLE_ROLES))}
 
 
-@panel("home", "retrieval/home_panel.html", order=60)
-def after_reviews(request: HttpRequest) -> dict[str, Any] | None:
-    return None if scope.workspace_ids(request, Role.ESCALATION) else _waiting(request)
-
-
-def _waiting(request: HttpRequest) -> dict[str, Any]:
+@waiting(_("Escalations"), "admin:retrieval_escalation_changelist", order=10)
+def open_escalations(request: HttpRequest) -> Waiting:
     mine = scope.workspace_ids(request, *escalations.OVERSEERS)
-    waiting = Escalation.objects.filter(workspace__in=mine, closed_at=None)
+    rows = Escalation.objects.filter(workspace__in=mine, closed_at=None)
+    first: Any = with_summaries(rows).order_by(*Escalation.queue_order())[:LISTED]
+    return rows.count(), [
+        Task(
+            one.workspace_id,
+            page_url(one),
+            f"{one.ref}: {summary(one.openers[0].context)}",
+            _("Open for %s") % timesince(one.waiting_since),
+            _why_escalated(one),
+            is_urgent=one.is_high_risk,
+        )
+        for one in first
+    ]
+
+
+def _why_escalated(one: Escalation) -> Any:
+    if one.is_high_risk:
+        return _("%s risk") % one.risk_class.capitalize()
+    if one.for_checks:
+        return _("Checks")
+    return _("Close match") if one.holds_work else _("Nobody waits")
+
+
+@waiting(_("Risk floors to remove"), "admin:retrieval_riskfloor_changelist", order=50)
+def floor_removals(request: HttpRequest) -> Waiting:
     reviewed, me = scope.workspace_ids(request, Role.REVIEWER), scope.person(request).uri
     floors = RiskFloor.objects.filter(RiskFloor.IN_FORCE, workspace__in=reviewed)
     proposed = floors.exclude(removal_approved_by=[]).order_by("pk")
-    return {
-        "oversees": bool(mine),
-        "escalations": with_summaries(waiting).order_by(*Escalation.queue_order())[:LISTED],
-        "count": waiting.count(),
-        "removals": [one for one in proposed if me not in one.removal_approved_by],
-        "unattended": without_a_lead(scope.workspaces(request, *scope.CONSOLE_ROLES)),
-    }
+    said = _("A colleague has approved removing it. It waits for you.")
+    tasks = [
+        Task(one.workspace_id, page_url(one), f"{one.ref}: {summary(one.conditions)}", said)
+        for one in proposed
+        if me not in one.removal_approved_by
+    ]
+    return len(tasks), tasks[:LISTED]
+
+
+@waiting(_("Failing scenarios"), "admin:validation_record", order=60)
+def failing_scenarios(request: HttpRequest) -> Waiting:
+    tasks = [
+        Task(pk, page_url(one.scenario), one.scenario.title, as_labels(" ".join(one.differences)))
+        for pk in scope.workspace_ids(request, *READERS)
+        for one in previews.failing(pk)
+    ]
+    return len(tasks), tasks[:LISTED]
 
 
 @panel("fragment.side", "retrieval/use_panel.html", order=10)

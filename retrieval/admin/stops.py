@@ -13,8 +13,9 @@ from django.utils.translation import gettext_lazy as _
 from audit.chain import clock
 from audit.doors import scope
 from audit.doors.forms import VerbForm, paragraph
-from audit.doors.pages import ConsoleAdmin, OpenFilter, WorkspaceFilter
-from audit.doors.panels import panel
+from audit.doors.pages import ConsoleAdmin, OpenFilter
+from audit.doors.panels import LISTED, panel
+from audit.doors.plain_words import as_labels, name_in
 from audit.models import Policy
 from audit.people.roles import Role
 from fragments.admin.condition_editor import ScopeField
@@ -25,8 +26,6 @@ from retrieval import gate, stop_reach, stops
 from retrieval.answer.consultation import stops_over
 from retrieval.escalation import safeguards
 from retrieval.models import Stop
-
-LISTED = 8
 
 
 def placing_url(workspace_id: str, where: dict[str, Any] | None = None) -> str:
@@ -53,11 +52,11 @@ class StopForm(VerbForm):
 
     def __init__(self, request: HttpRequest) -> None:
         where = {n: request.GET.getlist(n) for n in stop_reach.SCOPE_FIELDS if n in request.GET}
-        initial: dict[str, Any] = {"context": where, "workspace": request.GET.get("workspace")}
+        initial: dict[str, Any] = {"context": where}
         if len(where.get("equipment_id", ())) == 1:
             initial |= {"context": {}, "equipment_id": where["equipment_id"][0]}
         super().__init__(request, initial={name: one for name, one in initial.items() if one})
-        self.choose_workspace(scope.workspaces(request, *stops.PLACERS))
+        self.keep_workspace()
 
     def clean(self) -> None:
         said = self.cleaned_data
@@ -91,18 +90,19 @@ class StopAdmin(ConsoleAdmin):
     seen_by, added_by = stops.SEEN_BY, stops.PLACERS
     purpose = _("Like a lock-out tag, a stop holds all work on a machine until a lead lifts it.")
     when_empty = _("No work is stopped.")
-    list_display = ["__str__", "where", "reason", "placer", "placed_at", "ends_at", "workspace"]
+    search_fields = ["scope", "reason"]
+    list_display = ["__str__", "where", "reason", "placer", "placed_at", "ends_at"]
     list_display_links = ["__str__", "where"]
-    list_filter = [InForceFilter, WorkspaceFilter]
-    list_select_related = ["placed_by", "workspace"]
+    list_filter = [InForceFilter]
+    list_select_related = ["placed_by"]
 
     @admin.display(description=_("where"))
     def where(self, row: Stop) -> str:
-        return stop_reach.in_words(row.scope)
+        return as_labels(stop_reach.in_words(row.scope))
 
     @admin.display(description=_("placed by"))
     def placer(self, row: Stop) -> str:
-        return row.placed_by.name_in(row.workspace_id)
+        return name_in(row.placed_by, row.workspace_id)
 
     def add(self, request: HttpRequest) -> HttpResponse:
         form = StopForm(request)
@@ -124,8 +124,7 @@ class StopAdmin(ConsoleAdmin):
         return self.show(
             request,
             "retrieval/stop.html",
-            f"{row.ref}: {status.where}",
-            subtitle=row.workspace,
+            f"{row.ref}: {as_labels(status.where)}",
             stop=row,
             status=status,
             form=form,
@@ -133,13 +132,15 @@ class StopAdmin(ConsoleAdmin):
         )
 
 
-@panel("home", "retrieval/stops_panel.html", order=35)
+@panel("home.alarms", "retrieval/stops_panel.html", order=35)
 def stopped_work(request: HttpRequest) -> dict[str, Any] | None:
     held = Stop.objects.filter(in_force_in(scope.workspace_ids(request, *stops.SEEN_BY)))
-    mine = scope.workspaces(request, *stops.PLACERS)
-    listed = list(held.select_related("workspace", "placed_by").order_by("-pk")[:LISTED])
-    offers = [(placing_url(one.pk), one if len(mine) > 1 else "") for one in mine]
-    return {"stops": listed, "offers": offers, "is_wide": True} if listed or offers else None
+    listed, here = (
+        list(held.select_related("placed_by").order_by("-pk")[:LISTED]),
+        scope.here(request),
+    )
+    offer = scope.holds(request, here.pk, *stops.PLACERS) and placing_url(here.pk)
+    return {"stops": listed, "offer": offer, "is_home": True} if listed or offer else None
 
 
 @panel("change.preview", "retrieval/stops_panel.html", order=5)
@@ -150,8 +151,8 @@ def on_an_asset(request: HttpRequest, asset: Asset | None = None) -> dict[str, A
     now, here = clock.now(workspace_id), situations.resolve(workspace_id, machine).situation
     held = stops_over(safeguards.in_force(workspace_id, now), gate.Question(here, None, now))
     may_place = scope.holds(request, workspace_id, *stops.PLACERS)
-    offers = [(placing_url(workspace_id, machine), "")] if may_place else []
-    return {"stops": held, "offers": offers} if held or offers else None
+    offer = may_place and placing_url(workspace_id, machine)
+    return {"stops": held, "offer": offer} if held or offer else None
 
 
 class LiftForm(VerbForm):

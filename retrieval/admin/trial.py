@@ -9,6 +9,7 @@ from django.utils.translation import gettext_lazy as _
 from audit.doors import scope
 from audit.doors.forms import VerbForm
 from audit.doors.pages import ConsolePage, register_page
+from audit.doors.plain_words import plain
 from audit.models import Workspace
 from audit.people.actors import LOCAL_AGENT
 from audit.people.permissions import holders
@@ -36,7 +37,7 @@ class TrialForm(VerbForm):
         field: Any = self.fields["agent"]
         field.choices = [
             ("", _("One that has not asked before")),
-            *((a, a) for a in sorted(agents)),
+            *((a, plain(a)) for a in sorted(agents)),
         ]
 
 
@@ -45,7 +46,7 @@ class TrialPage(ConsolePage):
     name, route, title = "try_gate", "retrieval/gatetrial/", _("Try the gate")
 
     def get(self, request: HttpRequest) -> HttpResponse:
-        workspace, mine = self.chosen_workspace()
+        workspace = scope.here(request)
         form = TrialForm(request, workspace)
         result = form.attempt(
             lambda: trial.try_gate(
@@ -62,7 +63,6 @@ class TrialPage(ConsolePage):
             presets=presets,
             may_save=scope.holds(request, workspace.pk, Role.REVIEWER),
             workspace=workspace,
-            workspaces=mine,
         )
 
 

@@ -27,13 +27,8 @@ class ClosureAdmin(ConsoleAdmin):
     seen_by = closing.SEEN_BY
     purpose = _("The times when the gate served nothing, and told every agent to wait.")
     when_empty = _("The gate has never been closed.")
-    list_display = ["__str__", "cause", "closed_at", "reopened_at", "workspace"]
+    list_display = ["__str__", "cause", "closed_at", "reopened_at"]
     list_display_links = ["__str__", "cause"]
-    list_select_related = ["workspace"]
-
-    def has_module_permission(self, request: HttpRequest) -> bool:
-        """A closure is rare, and Home leads to it, so it has no place in the menu."""
-        return False
 
     def detail(self, request: HttpRequest, row: Closure) -> HttpResponse:
         form, actor = ReopenForm(request), scope.actor_in(request, row.workspace)
@@ -49,7 +44,6 @@ class ClosureAdmin(ConsoleAdmin):
             request,
             "retrieval/closure.html",
             f"{row.ref}: {row.get_cause_display()}",
-            subtitle=row.workspace,
             closure=row,
             form=form,
             button=_("Reopen the gate"),
@@ -57,7 +51,7 @@ class ClosureAdmin(ConsoleAdmin):
         )
 
 
-@panel("home", "retrieval/closures_panel.html", order=5)
+@panel("home.alarms", "retrieval/closures_panel.html", order=5)
 def closures_in_force(request: HttpRequest) -> dict[str, Any]:
     mine = scope.workspace_ids(request, *closing.SEEN_BY)
     return {"closures": Closure.in_force_in(*mine).select_related("workspace")}

@@ -83,8 +83,8 @@ def reopen_gate(
         for finding in reconciliation.suspects_at_fault(record.workspace_id):
             if finding.model is not Closure:
                 raise Conflict(
-                    f"The gate stays closed: {finding} The operator must put it back, or run "
-                    "`metis audit acknowledge`."
+                    f"The gate stays closed: {finding} The operator must put it back, or let it "
+                    "stand, with `metis audit acknowledge`."
                 )
         record.note_change(closure)  # or a closure that was altered could never be ended
         closure.reopened_at, closure.reopened_by = record.now, actor.participant

@@ -20,9 +20,9 @@ from retrieval.models import RiskFloor, Stop
 
 MOST_LISTED = 50
 ADVICE = (
-    "The operator must put each row back as it was, or run `metis audit acknowledge`, which lets "
-    "it stand as it now is. `metis audit verify` lists them all. Before reopening the gate, place "
-    "or load again whatever was lost."
+    "The operator must put each row back as it was, or let it stand as it now is, with "
+    "`metis audit acknowledge`. They can list them all, with `metis audit verify`. Before "
+    "reopening the gate, place or load again whatever was lost."
 )
 
 

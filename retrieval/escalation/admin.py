@@ -13,13 +13,15 @@ from django.utils.translation import gettext_lazy as _
 from audit.chain import clock
 from audit.doors import scope
 from audit.doors.forms import FreshChoice, VerbForm, paragraph
-from audit.doors.pages import ConsoleAdmin, OpenFilter, WorkspaceFilter, page_url
+from audit.doors.pages import ConsoleAdmin, OpenFilter, page_url
+from audit.doors.plain_words import as_labels
 from audit.models import Policy
 from audit.people.actors import Actor
 from audit.people.roles import READERS, Role
 from audit.refusals import Refusal, StaleView
-from fragments.conditions.sentences import clauses, summary
+from fragments.conditions.sentences import clauses
 from fragments.models import Fragment
+from fragments.tags import summary
 from retrieval import deciding, escalations, rulings, stop_reach, stops
 from retrieval.admin.stops import LiftForm, placing_url
 from retrieval.answer.consultation import stops_over
@@ -140,10 +142,11 @@ class EscalationAdmin(ConsoleAdmin):
     seen_by = escalations.OVERSEERS
     actions_on_one = ("end", "erase")
     purpose = _("For a quality lead: those that hold work up come first, and critical before all.")
-    when_empty = _("No agent is waiting. High risk and near misses come here.")
-    list_display = ["ref", "situation", "risk_class", "fragments", "opened_at", "workspace"]
+    when_empty = _("No agent is waiting. High risk and close matches come here.")
+    search_fields = ["requests__context", "requests__intent"]
+    list_display = ["ref", "situation", "risk_class", "fragments", "opened_at"]
     list_display_links = ["ref", "situation"]
-    list_filter = [OpenFilter, WorkspaceFilter, "risk_class"]
+    list_filter = [OpenFilter, "risk_class"]
 
     def get_ordering(self, request: HttpRequest) -> list[Any]:
         return Escalation.queue_order()
@@ -251,7 +254,7 @@ class EscalationAdmin(ConsoleAdmin):
                 for alike, said in zip(shown.situations, described, strict=True)
             ],
             asked_lower=asked_lower,
-            stop_scopes=[(stop_reach.in_words(one), url) for one, url in offers],
+            stop_scopes=[(as_labels(stop_reach.in_words(one)), url) for one, url in offers],
             stops={s for one in shown.situations for s in stops_over(guards, one.questions[0])},
             may_stop=scope.holds(request, row.workspace_id, *stops.PLACERS),
             more=row.requests.filter(number__gt=shown.through).count(),
@@ -282,11 +285,10 @@ class RulingAdmin(ConsoleAdmin):
     seen_by = escalations.OVERSEERS
     purpose = _("What quality leads have decided that still binds the gate, newest first.")
     when_empty = _("No ruling is in force.")
-    list_display = ["__str__", "outcome", "fragment", "where", "holds_until", "workspace"]
+    list_display = ["__str__", "outcome", "fragment", "where", "holds_until"]
     list_display_links = ["__str__", "outcome"]
-    list_filter = [WorkspaceFilter, "outcome"]
+    list_filter = ["outcome"]
     search_fields = ["decision__rationale"]
-    search_help_text = _("A fragment's id, or words from the lead's reason.")
 
     def get_queryset(self, request: HttpRequest) -> QuerySet:
         return rulings.in_force_in(scope.workspace_ids(request, *self.seen_by)).order_by("-pk")
@@ -304,7 +306,7 @@ class RulingAdmin(ConsoleAdmin):
 
     @admin.display(description=_("where it holds"))
     def where(self, row: Ruling) -> str:
-        return rulings.where(row)
+        return as_labels(rulings.where(row))
 
     def detail(self, request: HttpRequest, row: Ruling) -> HttpResponse:
         form = LiftForm(request, row.workspace_id, lifts_a_stop=False)

@@ -6,7 +6,7 @@ from django import forms
 from django.contrib import admin
 from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponse
-from django.shortcuts import get_object_or_404, redirect
+from django.shortcuts import redirect
 from django.urls import reverse
 from django.utils.http import urlencode
 from django.utils.translation import gettext_lazy as _
@@ -19,7 +19,7 @@ from audit.doors.verbs import parse
 from audit.models import Workspace
 from audit.people.roles import Role
 from fragments.admin.condition_editor import SituationField
-from fragments.conditions.sentences import summary
+from fragments.tags import summary
 from retrieval.admin.trial import RiskField, trial_query
 from retrieval.escalations import OVERSEERS
 from retrieval.scenarios import running, saving
@@ -67,10 +67,8 @@ class ScenarioAdmin(ConsoleAdmin):
     added_by = (Role.REVIEWER,)
     purpose = _("Situations, each with the answer that the gate must keep giving.")
     when_empty = _("None is saved. Save one from “Try the gate”, or from an escalation.")
-    change_list_template = "retrieval/scenarios.html"
-    list_display = ["ref", "name", "situation", "serves", "goes_to_a_person", "workspace"]
+    list_display = ["ref", "name", "situation", "serves", "goes_to_a_person"]
     list_display_links = ["ref", "name"]
-    list_select_related = ["workspace"]
     ordering = ["pk"]
     search_fields = ["name", "served", "context"]
 
@@ -96,8 +94,7 @@ class ScenarioAdmin(ConsoleAdmin):
     def add(self, request: HttpRequest) -> HttpResponse:
         if "risk_class" not in request.GET:
             return redirect("admin:try_gate")
-        mine = scope.workspaces(request, *self.added_by)
-        workspace = get_object_or_404(mine, pk=request.GET.get("workspace"))
+        workspace = scope.here(request)
         asked = AskedForm(request, data=request.GET)
 
         def ask() -> tuple[ScenarioInput, Any]:
@@ -128,7 +125,6 @@ class ScenarioAdmin(ConsoleAdmin):
             request,
             "retrieval/scenario_form.html",
             _("Save a scenario"),
-            subtitle=workspace,
             form=form,
             button=_("Save it"),
             asked=given,
@@ -146,7 +142,6 @@ class ScenarioAdmin(ConsoleAdmin):
             request,
             "retrieval/scenario.html",
             row.title,
-            subtitle=row.workspace,
             form=form,
             scenario=row,
             tested=tested,
@@ -161,7 +156,7 @@ class ValidationPage(ConsolePage):
     seen_by = OVERSEERS
 
     def get(self, request: HttpRequest) -> HttpResponse:
-        workspace, mine = self.chosen_workspace()
+        workspace = scope.here(request)
         record = running.run_scenarios(scope.actor_in(request, workspace))
         urls = {row.ref: page_url(row) for row in Scenario.kept_in(workspace.pk)}
         return self.show(
@@ -169,5 +164,4 @@ class ValidationPage(ConsolePage):
             record=record,
             scenarios=[(one, urls.get(str(one.scenario_id))) for one in record.scenarios],
             workspace=workspace,
-            workspaces=mine,
         )

@@ -50,6 +50,20 @@ class Preview:
         return [_("It breaks the scenario %s") % one for one in self.broken]
 
 
+def failing(workspace_id: str) -> list[Broken]:
+    """Those that fail as things stand. Its queries do not grow with the number of scenarios."""
+    if not (scenarios := _trusted(workspace_id)):
+        return []
+    rules = Rules.in_force(workspace_id)
+    completed = rules.complete(scenarios)
+    shelf = CandidateIndex.read(workspace_id, completed)
+    return [
+        Broken(scenario, found)
+        for scenario, one in zip(scenarios, completed, strict=True)
+        if (found := differences(scenario, rules.answer(one, scenario.role, shelf)))
+    ]
+
+
 def of_review(review: Review) -> tuple[Preview, Preview]:
     """If the proposal were approved, and if the fragment left use instead."""
     return of_approving(review.fragment, review.on_the_table.content), of_removing(review.fragment)

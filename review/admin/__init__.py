@@ -1,8 +1,8 @@
 """Where Django looks for this app's console pages."""
 
-# ruff: noqa: F401, I001 - importing a page registers it, and this is the order of the menu
-import review.admin.reviews
+# ruff: noqa: F401 - importing a page registers it
 import review.admin.contests
 import review.admin.erasure
-import review.queue.admin
+import review.admin.reviews
 import review.change_requests.admin
+import review.queue.admin

@@ -13,7 +13,7 @@ from django.utils.translation import gettext_lazy as _
 
 from audit.doors import scope
 from audit.doors.forms import VerbForm, paragraph
-from audit.doors.pages import ConsoleAdmin, WorkspaceFilter, page_url
+from audit.doors.pages import ConsoleAdmin, page_url
 from audit.people.roles import READERS, Role
 from fragments.models import Fragment
 from review import contests, retirement, reviews
@@ -58,9 +58,10 @@ _ON_A_FRAGMENT: dict[str, tuple[type[VerbForm], Callable[..., Any], Any, Any]] =
 class ContestAdmin(ConsoleAdmin):
     purpose = _("Objections and withdrawals, newest first. Each objection is decided in a review.")
     when_empty = _("Nobody has contested a fragment.")
-    list_display = ["fragment", "action", "why", "standing", "raised_at", "workspace"]
-    list_filter = [WorkspaceFilter, "action"]
-    list_select_related = ["fragment", "review", "workspace"]
+    search_fields = ["rationale"]
+    list_display = ["fragment", "action", "why", "standing", "raised_at"]
+    list_filter = ["action"]
+    list_select_related = ["fragment", "review"]
 
     @admin.display(description=_("reason"))
     def why(self, row: Contest) -> str:
@@ -87,6 +88,7 @@ class ContestAdmin(ConsoleAdmin):
         readable = Fragment.objects.filter(workspace__in=scope.workspace_ids(request, *READERS))
         fragment = get_object_or_404(readable, pk=pk)
         self.require(request, fragment, Role.REVIEWER)
+        scope.enter(request, fragment.workspace_id)
         form_class, verb, title, intro = _ON_A_FRAGMENT[name]
         form, actor = form_class(request), scope.actor_in(request, fragment.workspace)
         if form.attempt(lambda: verb(actor, fragment_id=fragment.ref, **form.given(*form.fields))):
@@ -103,7 +105,6 @@ class ContestAdmin(ConsoleAdmin):
             button=title,
             fragment=fragment,
             intro=intro,
-            subtitle=fragment.current.title,
+            subtitle=fragment.current.heading,
             is_drastic=name == "retire",
-            has_list=False,
         )

@@ -52,9 +52,9 @@ class ErasureAdmin(ConsoleAdmin):
     seen_by, added_by = (Role.ADMIN, Role.AUDITOR), (Role.ADMIN,)
     purpose = _("Erasures that were asked for. One that is not done waits for a legal hold to end.")
     when_empty = _("Nobody has asked for an erasure. Workers can do so on their own page.")
-    list_display = ["__str__", "what", "requested_at", "done", "workspace"]
+    list_display = ["__str__", "what", "requested_at", "done"]
     list_display_links = None
-    list_select_related = ["fragment", "workspace"]
+    list_select_related = ["fragment"]
 
     @admin.display(description=_("of"))
     def what(self, row: ErasureRequest) -> Any:
@@ -65,7 +65,7 @@ class ErasureAdmin(ConsoleAdmin):
 
     def add(self, request: HttpRequest) -> HttpResponse:
         form = ErasureForm(request)
-        form.choose_workspace(scope.workspaces(request, Role.ADMIN))
+        form.keep_workspace()
 
         def erase() -> erasure.Erased:
             actor = scope.actor_in(request, form.cleaned_data["workspace"])
@@ -75,9 +75,9 @@ class ErasureAdmin(ConsoleAdmin):
 
         if result := form.attempt(erase):
             return self.done(request, result.note)
-        return self.show_form(
-            request, form, _("Erase on someone's behalf"), _("Erase"), is_drastic=True
-        )
+        intro = _("What you name goes out of use at once, and its words are erased for good.")
+        title = _("Erase on someone's behalf")
+        return self.show_form(request, form, title, _("Erase"), intro=intro, is_drastic=True)
 
 
 @admin.register(LegalHold)
@@ -85,8 +85,8 @@ class LegalHoldAdmin(ConsoleAdmin):
     seen_by, added_by = (Role.ADMIN, Role.AUDITOR), (Role.ADMIN,)
     purpose = _("A hold postpones erasure. It never postpones a withdrawal.")
     when_empty = _("There are no holds.")
-    list_display = ["ref", "sentence", "why", "standing", "workspace"]
-    list_select_related = ["workspace"]
+    search_fields = ["reason"]
+    list_display = ["ref", "sentence", "why", "standing"]
 
     def prepare_rows(self, request: HttpRequest, rows: list[Any]) -> None:
         """Who placed and released a hold is the chain's to say."""
@@ -123,7 +123,7 @@ class LegalHoldAdmin(ConsoleAdmin):
 
     def add(self, request: HttpRequest) -> HttpResponse:
         form = HoldForm(request)
-        form.choose_workspace(scope.workspaces(request, Role.ADMIN))
+        form.keep_workspace()
         if form.attempt(
             lambda: holds.place_hold(
                 scope.actor_in(request, form.cleaned_data["workspace"]),

@@ -4,23 +4,24 @@ from datetime import timedelta
 from typing import Any
 
 from django.contrib import admin, messages
-from django.core.exceptions import PermissionDenied
 from django.core.paginator import Paginator
 from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
 from django.utils import timezone
+from django.utils.formats import date_format
 from django.utils.translation import gettext_lazy as _
 
 from audit.doors import history, scope
 from audit.doors.pages import ConsoleAdmin, page_url
-from audit.doors.panels import panel
+from audit.doors.panels import LISTED, Task, Waiting, panel, waiting
 from audit.models import Entry, Policy
 from audit.people.roles import READERS, Role
 from audit.refusals import StaleView
 from fragments import recurrence, states
 from fragments.lifecycle import access, whispers
 from fragments.models import Fragment, Revision
+from fragments.models.fragment import PLACES, heading
 from review import briefing, events, reviews, voting
 from review.admin.vote_form import AS_IT_STANDS, DIMENSIONS, ON_TERMS, VoteForm
 from review.approval import proposals
@@ -41,8 +42,7 @@ class ReviewAdmin(ConsoleAdmin):
 
     def changelist_view(self, request: HttpRequest, extra_context: Any = None) -> HttpResponse:
         """Not the stock list, which can neither group like rows nor filter through the register."""
-        if not self.has_view_permission(request):
-            raise PermissionDenied
+        scope.enter_with(request, *self.seen_by)
         queue = Queue(request, request.GET)
         page = Paginator(queue.rows, self.list_per_page).get_page(request.GET.get("p"))
         counts = {tab: queue.reviews(tab).count() for tab in queue.tabs if tab not in (CLOSED, ALL)}
@@ -50,7 +50,6 @@ class ReviewAdmin(ConsoleAdmin):
             request,
             "review/queue.html",
             _("Reviews"),
-            has_list=False,
             queue=queue,
             page=page,
             tabs=[(tab, TABS[tab], queue.url(show=tab), counts.get(tab)) for tab in queue.tabs],
@@ -134,7 +133,7 @@ class ReviewAdmin(ConsoleAdmin):
         return self.show(
             request,
             "review/review.html",
-            f"{fragment.ref}: {revision.title}" if revision.title else fragment.ref,
+            f"{fragment.ref}: {revision.heading}",
             review=review,
             fragment=fragment,
             revision=revision,
@@ -167,34 +166,57 @@ def _assessments(vote: Vote) -> list[str]:
 
 # What reviews add to Home, to a fragment's page and to its dossier.
 
-LISTED = 8
 HORIZON = timedelta(days=30)
 
 
-@panel("home", "review/home_panels.html", order=50)
-def waiting_for_reviewers(request: HttpRequest) -> dict[str, Any]:
-    mine = scope.workspace_ids(request, *READERS)
+@waiting(_("Reviews"), "admin:review_review_changelist", order=20)
+def waiting_reviews(request: HttpRequest) -> Waiting:
     queue = Queue(request)
-    contests = Contest.objects.filter(
-        workspace__in=mine, review__isnull=False, review__closed_at=None
-    )
-    due = Fragment.objects.filter(
-        workspace__in=mine,
+    return queue.reviews(queue.show).count(), [
+        Task(
+            row.workspace_id,
+            queue.url_of(row),
+            f"{row.ref}: {heading(row.account, {name: row.where.of(name) for name in PLACES})}",
+            _("%(some)s of %(all)s approvals") % {"some": row.approvals, "all": row.needed},
+            row.why,
+            is_urgent=row.is_alarming,
+        )
+        for row in queue.rows[:LISTED]
+    ]
+
+
+@waiting(_("Contests"), "admin:review_contest_changelist", order=30)
+def open_contests(request: HttpRequest) -> Waiting:
+    mine = scope.workspace_ids(request, *READERS)
+    rows = Contest.objects.filter(workspace__in=mine, review__isnull=False, review__closed_at=None)
+    return rows.count(), [
+        Task(
+            one.workspace_id,
+            page_url(one),
+            f"{one.fragment.ref}: {one.get_action_display()}",
+            one.rationale,
+        )
+        for one in rows.select_related("fragment").order_by("pk")[:LISTED]
+    ]
+
+
+@waiting(_("Review dates coming up"), "admin:fragments_fragment_changelist", order=70)
+def due_soon(request: HttpRequest) -> Waiting:
+    rows = Fragment.objects.filter(
+        workspace__in=scope.workspace_ids(request, *READERS),
         state__in=[*states.IN_USE, states.State.EXPIRED],
         usable_until__lte=timezone.now() + HORIZON,
     )
-    return {
-        "is_reader": bool(mine),
-        "reviews": queue.rows[:LISTED],
-        "queue": queue,
-        "review_count": queue.reviews(queue.show).count(),
-        "contests": contests.select_related("fragment", "review", "workspace").order_by("pk")[
-            :LISTED
-        ],
-        "contest_count": contests.count(),
-        "due": due.select_related("revision", "workspace").order_by("usable_until")[:LISTED],
-        "due_count": due.count(),
-    }
+    return rows.count(), [
+        Task(
+            one.workspace_id,
+            page_url(one),
+            f"{one.ref}: {one.current.heading}",
+            badge=date_format(timezone.localdate(one.usable_until)),
+            is_urgent=not one.in_use,
+        )
+        for one in rows.select_related("revision").order_by("usable_until")[:LISTED]
+    ]
 
 
 @panel("erasure", "my/hold_panel.html", order=10)

@@ -99,7 +99,7 @@ class VoteForm(VerbForm):
     )
     use_constraints = ConstraintsField(label=_("Use constraints"))
     near_miss_escalates = forms.BooleanField(
-        label=_("A near miss goes to a person"),
+        label=_("A close match goes to a person"),
         required=False,
         help_text=_("Clear this if, outside its conditions, it simply does not apply."),
     )
@@ -110,7 +110,9 @@ class VoteForm(VerbForm):
     )
     category = forms.ChoiceField(label=_("Category"), choices=described_choices, required=False)
     account = paragraph(
-        _("Account"), required=False, help_text=_("New wording goes back to the worker to confirm.")
+        _("The words"),
+        required=False,
+        help_text=_("New wording goes back to the worker to confirm."),
     )
     valid_from = day(_("Valid from"))
     valid_until = day(_("Valid until"))

@@ -22,6 +22,7 @@ from fragments.models.capture import Purpose
 from fragments.models.fragment import UseConstraint
 from fragments.states import Layer
 from fragments.taxonomy import NEVER_CONTROLLED, Category
+from fragments.wording import readers_phrasing
 from review.approval import tally
 from review.models import APPROVALS, Review, VoidReason, Vote
 from review.sharing import limits
@@ -224,14 +225,16 @@ def compare_revisions(before: Revision, after: Revision) -> list[Difference]:
 def differences_in_words(revision: Revision) -> dict[str, str]:
     return {
         _("Title"): revision.title,
-        _("Account"): revision.account,
+        _("Words"): revision.account,
         _("Category"): revision.get_category_display(),
         _("Layer"): revision.get_layer_display(),
-        _("Conditions"): "\n".join(sorted(sentences(revision.conditions), reverse=True)),
+        _("Conditions"): "\n".join(
+            sorted(sentences(revision.conditions, readers_phrasing()), reverse=True)
+        ),
         _("Use constraints"): "\n".join(map(str, revision.constraints)),
         _("Change control"): ", ".join(revision.change_control.values()),
         _("Review date"): str(revision.review_date or ""),
-        _("A near miss goes to a person"): _("Yes") if revision.near_miss_escalates else _("No"),
+        _("A close match goes to a person"): _("Yes") if revision.near_miss_escalates else _("No"),
         _("Supersedes"): revision.supersedes.ref if revision.supersedes else "",
     }
 

@@ -14,7 +14,6 @@ from audit.doors.pages import (
     ConsoleAdmin,
     ConsolePage,
     OpenFilter,
-    WorkspaceFilter,
     page_url,
     register_page,
 )
@@ -65,6 +64,7 @@ class RaisePage(ConsolePage):
     def get(self, request: HttpRequest, pk: int) -> HttpResponse:
         mine = Fragment.objects.filter(workspace__in=scope.workspace_ids(request, *self.seen_by))
         fragment = get_object_or_404(mine, pk=pk)
+        scope.enter(request, fragment.workspace_id)
         form, actor = RequestForm(request, fragment), scope.actor_in(request, fragment.workspace)
         if raised := form.attempt(
             lambda: raising.raise_request(
@@ -78,7 +78,7 @@ class RaisePage(ConsolePage):
         return self.show(
             "console/form.html",
             title=_("Ask for %(ref)s to be written into a procedure") % {"ref": fragment.ref},
-            subtitle=fragment.current.title,
+            subtitle=fragment.current.heading,
             intro=_("The request carries the approved words and their evidence. It stays in use."),
             form=form,
             button=_("Raise the request"),
@@ -92,10 +92,10 @@ class ChangeRequestAdmin(ConsoleAdmin):
     purpose = _("Know-how that reviewers have asked to be written into a procedure.")
     when_empty = _("None is waiting. Raise one from the page of a fragment that keeps helping.")
     actions_on_one = ("close", "absorb")
-    list_display = ["ref", "procedure", "fragment", "owner", "standing", "raised_at", "workspace"]
+    list_display = ["ref", "procedure", "fragment", "owner", "standing", "raised_at"]
     list_display_links = ["ref", "procedure"]
-    list_filter = [OpenFilter, WorkspaceFilter]
-    list_select_related = ["fragment", "workspace"]
+    list_filter = [OpenFilter]
+    list_select_related = ["fragment"]
     search_fields = ["procedure", "owner"]
 
     @admin.display(description=_("id"))

@@ -17,6 +17,7 @@ from django.utils.translation import gettext_lazy as _
 from audit.doors import scope
 from audit.doors.forms import FreshChoice, VerbForm, paragraph
 from audit.doors.pages import ConsolePage, register_page
+from audit.doors.plain_words import as_labels
 from audit.people.roles import READERS, Role
 from audit.refusals import StaleView
 from fragments.conditions.vocabulary import normalise
@@ -39,7 +40,6 @@ TABS = {
 CARRIED = "queue"  # the parameter, and the key in the session, that keeps the filter
 
 _FILTERS = {
-    "workspace": (_("Workspace"), _("Every workspace")),
     "area": (_("Area"), _("Every area")),
     "family": (_("Equipment family"), _("Every family")),
     "category": (_("Category"), _("Every category")),
@@ -55,6 +55,9 @@ class Queue:
         self.request, self.person = request, scope.person(request)
         self.reviewer_in = scope.workspace_ids(request, Role.REVIEWER)
         self.tabs = [tab for tab in TABS if tab != MINE or self.reviewer_in]
+        # Home, which asks for nothing, shows what waits in every workspace.
+        readable = scope.workspace_ids(request, *READERS)
+        self.within = [pk for pk in readable if asked is None or pk == scope.here(request).pk]
         asked = asked or QueryDict()
         given = {n: asked.get(n, "").strip()[:_LONGEST] for n in ("show", "q", *_FILTERS)}
         self.show = given.pop("show")
@@ -93,7 +96,7 @@ class Queue:
         return f"{reverse('admin:review_review_change', args=[row.pk])}?{self.carried}"
 
     def reviews(self, tab: str) -> QuerySet[Review]:
-        readable = Review.objects.filter(workspace__in=scope.workspace_ids(self.request, *READERS))
+        readable = Review.objects.filter(workspace__in=self.within)
         if tab == MINE:
             return readable.filter(waiting.needs_the_vote_of(self.person, self.reviewer_in))
         if tab == NEARLY:
@@ -158,11 +161,10 @@ class Queue:
             if chosen := self.chosen.get(name):
                 labels[normalise(chosen)] = chosen, labels.get(normalise(chosen), (0, chosen))[1]
             choices = [(value, f"{said} ({counts[key]})") for key, (value, said) in labels.items()]
-            if name != "workspace" or len(scope.workspace_ids(self.request, *READERS)) > 1:
-                choices.sort(key=lambda choice: choice[1].casefold())
-                form.fields[name] = forms.ChoiceField(
-                    label=label, choices=[("", every), *choices], required=False
-                )
+            choices.sort(key=lambda choice: choice[1].casefold())
+            form.fields[name] = forms.ChoiceField(
+                label=label, choices=[("", every), *choices], required=False
+            )
         return form
 
     def _passes(self, row: Row) -> bool:
@@ -178,12 +180,10 @@ class Queue:
 def _values(row: Row, name: str) -> dict[str, Any]:
     """A row's values for one filter, each with its label."""
     if name in _PLACES:
-        return {place: place for place in row.where.of(_PLACES[name])}
+        return {place: as_labels(place) for place in row.where.of(_PLACES[name])}
     if name == "cause":
         return {cause: Cause(cause).label for cause in row.causes}
-    if name == "category":
-        return {row.category: _CATEGORIES.get(row.category, row.category)}
-    return {row.workspace_id: row.workspace_name}
+    return {row.category: _CATEGORIES.get(row.category, row.category)}
 
 
 # The page where a reviewer reads the fragments that they ticked, and holds or rejects them.

@@ -119,7 +119,7 @@ def test_add_a_member_overwrites_nobody(plant, as_, has_left):
     assert "in the list of members already" in page.text
     assert (address("human:worker"), len(plant.entries())) == ("worker@example.org", length)
     again = submit(client, ADD, uri="human:worker", roles=["worker"])
-    assert ("human:worker is a member" in again.text) == has_left
+    assert ("worker is a member" in again.text) == has_left
 
 
 @pytest.mark.parametrize("way", ["added", "observed", "added after leaving the other"])
@@ -141,7 +141,7 @@ def test_an_admin_is_not_shown_what_another_workspace_keeps(plant, other, as_, w
         submit(client, url, roles=["worker"]).text,
     ]
     assert "zzoe" not in str(shown).lower()
-    assert "human:zoe" not in client.get("/admin/audit/membership/?q=Zzoe").text
+    assert ">zoe<" not in client.get("/admin/audit/membership/?q=Zzoe").text
     with pytest.raises(NotAllowed, match="another workspace") as refusal:
         members.add_member(plant.admin, uri="human:zoe", roles=["worker"], email=MINE)
     assert "zzoe" not in str(refusal.value).lower()

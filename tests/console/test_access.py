@@ -64,11 +64,11 @@ def model_pages(model, row, seen_by, added_by="", **more):
 PAGES = {
     "admin:index": (None, CONSOLE),
     **model_pages("review_review", "review", READERS, count="quality"),
+    "admin:search": (None, CONSOLE),
     "admin:set_aside": (None, "quality"),
     "admin:suggestions": (None, f"{READERS} observer lead"),
     "admin:test_mail": (None, "admin"),
     **model_pages("retrieval_outcomereport", "outcomereport", READERS),
-    "admin:insight": (None, f"{READERS} lead"),
     **model_pages("review_contest", "contest", READERS),
     **{f"admin:{act}_fragment": ("fragment", "quality") for act in ("contest", "reopen", "retire")},
     **model_pages(

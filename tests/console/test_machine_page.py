@@ -82,7 +82,7 @@ def test_words_and_name_each_need_their_own_consent_which_can_be_taken_back(plan
 
     def seen():
         page = colleague.get(url).text
-        assert "Only when operating mode is high_load." in page
+        assert "Only when operating mode is high load." in page
         return [text for text in (ACCOUNT, "Wear gloves.", "Wanda") if text in page]
 
     assert seen() == []

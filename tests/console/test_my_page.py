@@ -127,7 +127,7 @@ def test_a_rewording_is_shown_with_the_latest_proposed_terms_at_every_door(plant
     plant.vote(plant.process, ref, conditions={"line": "4"}, use_constraints=["Wear gloves."])
     page = as_(plant.worker).get(last_question()).text
     assert all(said in page for said in ("line is 4.", "Wear gloves.", "propose new conditions"))
-    assert "high_load" not in page
+    assert "high_load" not in page.replace(" ", "_")
     assert plant.waiting()[0].context == {"line": "4"}
 
 

@@ -42,7 +42,7 @@ def test_the_queue_and_the_home_page_count_only_what_needs_my_vote(plant, as_):
     plant.vote(plant.process, reworded, account="Other words.")
     client = as_(plant.quality)
     assert listed(client) == [wanted]
-    assert 'Needs my vote <span class="count">1<' in client.get("/admin/").text
+    assert '<h2>Reviews <span class="count">1<' in client.get("/admin/").text
     assert listed(as_(plant.safety)) == [own, approved, wanted]
     everything = [own, approved, reworded, wanted]
     assert listed(client, show="waiting") == listed(as_(plant.auditor)) == everything

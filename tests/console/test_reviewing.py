@@ -185,7 +185,7 @@ def test_home_lists_only_the_reviews_that_need_me(plant, as_):
     plant.vote(plant.quality, plant.capture())
     plant.add("human:worker", "reviewer")
     needed = [
-        "No review needs you" not in as_(actor).get("/admin/").text
+        "<h2>Reviews" in as_(actor).get("/admin/").text
         for actor in (plant.quality, plant.worker, plant.process)
     ]
     assert needed == [False, False, True]

@@ -37,9 +37,9 @@ def test_entries_say_who_did_what_and_link_to_it(plant, as_):
     for said in (
         f"Q. <Lead> approved {ref} as Advisory, in RV-00001.",
         f"{ref} came into use as advisory, approved by ",
-        f"agent:line asked the gate about centrifugal_pump. The verdict was go, with {ref}.",
+        f"agent:line asked the gate about centrifugal pump. The verdict was go, with {ref}.",
         f"agent:line reported that {ref} did harm, in OUT-00001.",
-        "The site's operator set the roles of human:lead to quality lead.",
+        "The site's operator set the roles of lead to quality lead.",
     ):
         assert said in text(page)
     assert "<Lead>" not in page.text
@@ -62,7 +62,7 @@ def test_no_sentence_names_a_worker_even_to_an_auditor(plant):
     first = plant.entries("member.roles_set")[-2].seq
     said = " ".join(told(entry) for entry in plant.entries()[first:])
     assert f"The contributor withdrew {ref}." in said
-    assert re.findall(r"zzwanda|human:lead|colleague|pseudonym-", said) == []
+    assert re.findall(r"zzwanda|\blead\b|colleague|pseudonym-", said) == []
 
 
 def test_an_action_with_no_sentence_or_with_other_facts_still_reads(plant, monkeypatch):
@@ -72,7 +72,7 @@ def test_an_action_with_no_sentence_or_with_other_facts_still_reads(plant, monke
     with recording(plant.quality) as record:
         new = record.event(kettle, "KT-00001", served=3, roles="x", policy=7, to={"a": 1})
         changed = record.event(events.FRAGMENT_SUPERSEDED, "TF-00001", sender="service:metis")
-    assert told(new) == "A kettle was boiled (KT-00001), by human:quality."
+    assert told(new) == "A kettle was boiled (KT-00001), by quality."
     assert told(changed) == "A fragment was superseded (TF-00001)."
     del registered[kettle.name]
     assert told(new).startswith("An entry of the kind “kettle.boiled” was written (KT-00001)")
@@ -97,7 +97,7 @@ def test_a_legal_hold_says_who_placed_it_on_what_and_who_released_it(plant, as_)
     listing = text(as_(plant.admin).get("/admin/review/legalhold/"))
     assert "placed the legal hold HOLD-00002 on the whole workspace." in listing
     page = as_(plant.auditor).get(page_url(LegalHold.objects.first()))
-    assert f"human:admin placed the legal hold HOLD-00001 on {ref}." in text(page)
+    assert f"admin placed the legal hold HOLD-00001 on {ref}." in text(page)
     assert "The site's operator released the legal hold HOLD-00001." in text(page)
     assert page_url(plant.entries("erasure.hold_released")[0]) in page.text
 
@@ -124,8 +124,8 @@ def test_entries_say_who_was_removed_and_what_was_decided(plant, as_):
     members.remove_member(plant.admin, uri="human:safety")
     said = text(as_(plant.auditor).get(ENTRIES))
     assert f"decided ESC-00001: {ref} applies." in said
-    assert "removed human:safety from the workspace." in said
-    assert "removed human:safety" not in text(as_(plant.quality).get(ENTRIES))
+    assert "removed safety from the workspace." in said
+    assert "removed safety" not in text(as_(plant.quality).get(ENTRIES))
 
 
 def test_a_fragments_page_and_dossier_say_why_it_ended_and_what_succeeded_it(plant, as_):

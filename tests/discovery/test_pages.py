@@ -37,8 +37,9 @@ def test_a_topic_leads_to_a_filled_in_question_or_is_dismissed(plant, as_):
     assert "71% of 212 rows" in page.text
     assert "QN-00001</a>: Open" in client.get(url).text
 
-    assert "reason is blank" in client.post(url, {"dismiss": ref, "reason": " "}, follow=True).text
-    assert ref not in client.post(url, {"dismiss": ref, "reason": "Known."}, follow=True).text
+    sent = {"workspace": "wsp_test", "dismiss": ref}
+    assert "is required" in client.post(url, sent | {"reason": " "}, follow=True).text
+    assert ref not in client.post(url, sent | {"reason": "Known."}, follow=True).text
     assert "Known." in client.get(f"{url}?dismissed=1").text
     assert "71% of 212 rows" in client.post(url, {"restore": ref}, follow=True).text
 

@@ -132,7 +132,7 @@ def test_from_a_harmful_outcome_to_a_reviewers_decision(site, sign_in):
     assert site.retrieve(AT_THE_PUMP)["guidance"][0]["contested"]
 
     reviewer = sign_in("quality-reviewer")
-    reviewer.get_by_role("link", name="TF-00001: An early cue").click()
+    reviewer.get_by_role("link", name="TF-00001: When a low-frequency").click()
     harm = reviewer.locator("#outcomes li", has_text="The loop overheated.")
     harm.get_by_role("button", name="Accept as a counterexample").click()
     expect(harm).to_contain_text("Accepted")

@@ -58,8 +58,8 @@ def test_a_request_goes_from_the_fragment_to_the_new_revision_and_the_worker_is_
     url = reverse("admin:request_change", args=[fragment.pk])
     assert url in client.get(page_url(fragment)).text
     page = submit(client, url, procedure="SOP-17", proposal=PROPOSAL, owner="Document control").text
-    assert all(said in page for said in (PROPOSAL, ACCOUNT, "Document control", "human:process"))
-    assert "human:worker" not in page
+    assert all(said in page for said in (PROPOSAL, ACCOUNT, "Document control", ">process,"))
+    assert ">worker" not in page
     found = raising.show_request(helping.auditor, request_id="CR-00001").evidence
     assert (found["served"], found["helped"], found["no_effect"], found["harmed"]) == (3, 2, 1, 0)
 

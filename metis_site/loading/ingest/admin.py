@@ -62,9 +62,8 @@ class SourceForm(VerbForm):
         label=_("Fields"),
         help_text=_(
             "One on each line, such as id = $.wonum or content = Remedy: {$.remedy}. Cases need id "
-            "and content, and may have date and work_type. "
-            "Observations need id, worker and work_as_done. Both "
-            "may have context fields, such as equipment_id."
+            "and content, and may have date and work_type. Observations need id, worker and "
+            "work_as_done. Both may have context fields, such as equipment_id."
         ),
     )
     optional = LinesField(
@@ -100,13 +99,13 @@ class SourceAdmin(ConsoleAdmin):
         "The systems, such as a CMMS, that push past cases or observations in their own JSON."
     )
     when_empty = _("No sources yet. An admin adds one, and can try its mapping on a sample.")
-    list_display = ["name", "kind", "filter", "workspace"]
-    list_select_related = ["workspace"]
+    search_fields = ["name"]
+    list_display = ["name", "kind", "filter"]
     ordering = ["name", "pk"]
 
     def add(self, request: HttpRequest) -> HttpResponse:
         form = SourceForm(request)
-        form.choose_workspace(scope.workspaces(request, Role.ADMIN))
+        form.keep_workspace()
         return self._edit(request, form, _("Add a record source"), may_change=True)
 
     def detail(self, request: HttpRequest, row: IngestSource) -> HttpResponse:
@@ -120,7 +119,6 @@ class SourceAdmin(ConsoleAdmin):
             row.name,
             row,
             may_change=scope.holds(request, row.workspace_id, Role.ADMIN),
-            subtitle=row.workspace,
             url=f"{settings.METIS_BASE_URL}/v1/workspaces/{row.workspace_id}/ingest/{row.name}",
             role=Role.RECORDS if row.kind == Target.CASES else Role.CAPTURE,
             history=history.moments(row, *SourceMapping.model_fields),

@@ -55,8 +55,10 @@ def compiled_path(path: str) -> Any:
         raise ValueError(f"has too many commas between selectors; the limit is {_MOST_COMMAS}.")
     try:
         return _environment().compile(path)
-    except JSONPathError as error:
-        raise ValueError(f"is not JSONPath: {error.message}, in {quoted(path)}.") from None
+    except JSONPathError:
+        raise ValueError(
+            f"is not JSONPath: {quoted(path)}. A path reads like $.order.id."
+        ) from None
     except (RecursionError, ValueError, OverflowError):
         raise ValueError("is too deeply nested, or has too large a number.") from None
 

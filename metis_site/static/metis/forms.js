@@ -23,6 +23,9 @@ document.addEventListener("submit", async (event) => {
   document.querySelector("[autofocus]")?.focus();
 });
 
+// A field's error is never folded away.
+for (const folded of document.querySelectorAll("details:has(.errorlist)")) folded.open = true;
+
 // A form that has waited for a signature at the provider goes on by itself.
 document.querySelector("form.send-now")?.requestSubmit();
 

@@ -3,29 +3,25 @@
 from functools import wraps
 from typing import Any
 
-from django.apps import apps
 from django.contrib import admin, messages
 from django.contrib.auth.views import redirect_to_login
 from django.core.exceptions import PermissionDenied
 from django.db import models
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
+from django.template.response import TemplateResponse
 from django.urls import path, reverse
 from django.utils.translation import gettext_lazy as _
 
-APP_ORDER = ["review", "retrieval", "fragments", "audit", "metis_site"]
+APPS = ["review", "retrieval", "fragments", "audit", "metis_site"]
 
 
 class ConsoleSite(admin.AdminSite):
-    site_header = site_title = _("Metis")
-    index_title = _("Waiting for me")
-    site_url = None
-
     def register(self, model_or_iterable: Any, admin_class: Any = None, **options: Any) -> None:
         """Leave out libraries' own pages, such as groups, which know nothing of workspaces."""
         if isinstance(model_or_iterable, models.base.ModelBase):
             model_or_iterable = [model_or_iterable]
-        ours = [model for model in model_or_iterable if model._meta.app_label in APP_ORDER]
+        ours = [model for model in model_or_iterable if model._meta.app_label in APPS]
         super().register(ours, admin_class, **options)
 
     def has_permission(self, request: HttpRequest) -> bool:
@@ -60,21 +56,18 @@ class ConsoleSite(admin.AdminSite):
         views: list[Any] = [(page, self.admin_view(page.as_view())) for page in PAGES]
         return [path(page.route, view, name=page.name) for page, view in views] + super().get_urls()
 
-    def get_app_list(self, request: HttpRequest, app_label: str | None = None) -> list[Any]:
-        from audit.doors.pages import PAGES
+    def each_context(self, request: HttpRequest) -> dict[str, Any]:
+        from metis_site.console import menu
 
-        lists, registered = self._build_app_dict(request), list(self._registry)
-        pages = [page for page in PAGES if page.title and page.is_open_to(request)]
-        menu = []
-        for label in [app_label] if app_label else APP_ORDER:
-            links = lists[label]["models"] if label in lists else []
-            links.sort(key=lambda link: registered.index(link["model"]))
-            links += [
-                {"name": p.title, "object_name": p.name, "admin_url": reverse(f"admin:{p.name}")}
-                for p in pages
-                if p.route.startswith(f"{label}/")
-            ]
-            if links:
-                name, url = apps.get_app_config(label).verbose_name, f"/admin/{label}/"
-                menu.append({"name": name, "app_label": label, "app_url": url, "models": links})
-        return menu
+        shown = menu.around(request) if self.has_permission(request) else None
+        return {"menu": shown, "is_nav_sidebar_enabled": True}
+
+    def index(self, request: HttpRequest, extra_context: Any = None) -> TemplateResponse:
+        from audit.doors import scope
+
+        scope.enter_with(request, *scope.CONSOLE_ROLES)
+        context = self.each_context(request) | {"title": _("Waiting for me")}
+        return TemplateResponse(request, "admin/index.html", context)
+
+    def app_index(self, request: HttpRequest, app_label: str, extra_context: Any = None) -> Any:
+        return redirect("admin:index")

@@ -2,21 +2,18 @@ import pytest
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
 
-from metis_site.insight import counting, figures
+from metis_site.insight import counting
 from metis_site.insight.models import Tally
 from metis_site.ops.sweep import sweep_once
+from metis_site.report import today
 from retrieval import deciding
 from tests.plant import PUMP
 
 KILN = {"equipment_family": "kiln", "risk_class": "low"}
 
 
-def totals(chart):
-    return {series: total for series, _, total in chart.legend}
-
-
 def gaps(plant):
-    return [(gap.situation, gap.count) for gap in figures.of_workspace("wsp_test")["gaps"]]
+    return [(gap.situation, gap.count) for gap in today.of_workspace("wsp_test")["gaps"]]
 
 
 def test_the_figures_say_what_happened(plant, later, monkeypatch):
@@ -29,26 +26,23 @@ def test_the_figures_say_what_happened(plant, later, monkeypatch):
     task = plant.ask(operating_mode="idle").escalation_task_id
     later(minutes=10)
     deciding.decide(plant.lead, task_id=task, outcome="does_not_apply", rationale="No.")
-    assert figures.of_workspace("wsp_test")["uncounted"] > 0
     sweep_once()
 
-    shown = figures.of_workspace("wsp_test")
-    assert totals(shown["retrievals"]) == {"served": 2, "escalated": 1, "withheld": 1}
+    shown = today.of_workspace("wsp_test")
     assert {
         bar.label: [part.count for part in bar.parts] for bar in shown["domains"].bars if bar.total
     } == {
         "Material and equipment": [0, 1, 1],
         "Perceptual and aesthetic": [0, 1, 0],
     }
-    assert [bar.total for bar in shown["to_review"].chart.bars] == [1, 1, 0, 0, 0]
-    assert shown["to_decide"].median == "10.0 minutes"
+    assert shown["time_to_review"] == "24.0 h"
     assert [f.ref for f in shown["unused"]] == [unused]
     assert [(f.ref, count) for f, count in shown["escalating"]] == [(used, 1)]
 
 
 def test_a_fragment_is_listed_as_unused_from_its_promotion_until_it_is_served(plant, monkeypatch):
     def unused():
-        return [fragment.ref for fragment in figures.of_workspace("wsp_test")["unused"]]
+        return [fragment.ref for fragment in today.of_workspace("wsp_test")["unused"]]
 
     monkeypatch.setattr(counting, "UNSERVED_KEPT", 1)
     assert unused() == []
@@ -91,7 +85,7 @@ def test_a_gap_that_nobody_meets_for_months_is_hidden_and_then_counts_from_one(p
 
 
 @pytest.mark.slow
-def test_the_insight_and_review_pages_make_the_same_queries_however_much_there_is(plant, as_):
+def test_the_report_and_review_pages_make_the_same_queries_however_much_there_is(plant, as_):
     client = as_(plant.quality)
 
     def grow(worker, times):
@@ -110,7 +104,7 @@ def test_the_insight_and_review_pages_make_the_same_queries_however_much_there_i
     for worker, times in (("human:a", 1), ("human:b", 4)):
         grow(worker, times)
         review = plant.fragment(plant.capture(context=PUMP, worker=worker)).reviews.get()
-        pages = ("/admin/metis_site/tally/", f"/admin/review/review/{review.pk}/change/")
+        pages = ("/admin/metis_site/report/", f"/admin/review/review/{review.pk}/change/")
         counts.append([queries(page) for page in pages])
         Tally.objects.all().delete()
     assert counts[0] == counts[1]
