@@ -9,4 +9,5 @@ import metis_site.loading.ingest.admin
 import metis_site.notifications.admin
 import metis_site.ops.admin
 import metis_site.report.admin
+import metis_site.report.effect_panel
 import metis_site.workers.admin

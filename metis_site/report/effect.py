@@ -62,6 +62,16 @@ class Effect(EffectFigures):
     orders: list[CountedOrder] = []
     review_id: str | None = None
 
+    @property
+    def bars(self) -> list[tuple[Quarter, list[tuple[int, int]]]]:
+        """Each quarter's covered and like count, with its percentage of that side's largest."""
+        counts = [(one.covered, one.like) for one in self.chart]
+        largest = [max(side) or 1 for side in zip(*counts, strict=True)]
+        return [
+            (quarter, [(n, 100 * n // most) for n, most in zip(pair, largest, strict=True)])
+            for quarter, pair in zip(self.chart, counts, strict=True)
+        ]
+
 
 @verb
 def measure_effect(

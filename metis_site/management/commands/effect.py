@@ -5,8 +5,6 @@ from argparse import ArgumentParser, Namespace
 from audit.doors import commands
 from metis_site.report.effect import Effect, measure_effect
 
-WIDTH = 20
-
 
 class Command(commands.Command):
     help = "Tell from the work orders whether faults fell where guidance applies."
@@ -43,14 +41,9 @@ def _parts(effect: Effect) -> list[str]:
     }
     sides = {"covered": effect.covered, "like": effect.like}
     counts = [[side, *dict(one).values()] for side, one in sides.items() if one]
-
-    def bar(count: int, side: str) -> str:
-        longest = max(getattr(one, side) for one in effect.chart) or 1
-        return f"{'#' * round(WIDTH * count / longest)} {count}"
-
     chart = [
-        [one.first_day, one.period, bar(one.covered, "covered"), bar(one.like, "like")]
-        for one in effect.chart
+        [one.first_day, one.period, *(f"{'#' * (percent // 5)} {n}" for n, percent in bars)]
+        for one, bars in effect.bars
     ]
     orders = [[o.day, o.period, o.covered, o.machine, o.source, o.text] for o in effect.orders]
     return [

@@ -4,8 +4,10 @@ import random
 from datetime import timedelta
 
 import pytest
+from django.urls import reverse
 from django.utils import timezone
 
+from audit.doors.pages import page_url
 from audit.refusals import InvalidInput, NotAllowed
 from fragments import assets, memory
 from metis_site.report import effect, figures
@@ -197,6 +199,18 @@ def test_the_report_allows_for_testing_many_and_holds_no_words(pumps):
     assert effects.fragments[0].ratio == alone.ratio
     assert effects.fragments[0].interval[1] > alone.interval[1]
     assert "seal" not in effects.model_dump_json()
+
+
+def test_the_fragment_its_review_and_the_report_show_it(pumps, as_):
+    ref = guidance(pumps)
+    load(pumps, leaks(after=0.25, text=f"{LEAK} <b>"))
+    reviews.open_review(pumps.quality, fragment_id=ref, reason="Renew it.")
+    fragment, browser = pumps.fragment(ref), as_(pumps.quality)
+    for row in (fragment, reviews.find_open(fragment)):
+        html = browser.get(page_url(row)).text
+        assert all(said in html for said in ("Fewer faults", "36 before and 9 after", "&lt;b&gt;"))
+    html = browser.get(reverse("admin:report")).text
+    assert ("Fewer faults" in html, "leaking" in html) == (True, False)
 
 
 def test_the_demo_tells_a_true_fall_from_a_spell_that_ended(metis):
