@@ -111,11 +111,12 @@ def of_fragment(fragment: Fragment, history: FaultHistory) -> "Study":
     reach = reach_of(fragment)
     # A renewal changes nothing, but an approval for other machines starts afresh.
     approved = Fragment.history.filter(id=fragment.pk).exclude(promoted_at=None)
-    first = min(
+    alike = (
         at
         for at, written in approved.values_list("promoted_at", "revision__conditions")
         if Conditions.of(written).identity == reach.conditions.identity
     )
+    first = min(alike, default=fragment.promoted_at)
     since = study.effect.since = timezone.localdate(first)
     if study.is_too_early(since):
         return study

@@ -74,7 +74,8 @@ class Orders:
             for name in {n for one in machines for n in self.recurring.get(normalise(one.name), ())}
         }
         most = max(map(len, shared), default=0)
-        return sorted(" ".join(words) for words in shared if words and len(words) == most)
+        best = sorted(" ".join(words) for words in shared if words and len(words) == most)
+        return [*{frozenset(stems(phrase)): phrase for phrase in best}.values()]
 
 
 def reach_of(fragment: Fragment) -> Reach:
