@@ -177,7 +177,9 @@ def test_typed_words_outlast_a_language_back_and_a_lost_network(site, sign_in): 
     expect(words).to_have_value(WORDS)
     expect(consent).not_to_be_checked()
     consent.check()
-    follow(page, "Share it", "button")
+    page.evaluate("Object.defineProperty(navigator, 'onLine', {value: false})")  # it can be wrong
+    page.get_by_role("button", name="Share it").click()
+    expect(page.get_by_text("It is kept")).to_be_visible()
 
     follow(page, "Share something you know")
     expect(words).to_have_value("")

@@ -37,10 +37,14 @@
   form.addEventListener("input", keep);
 
   const warning = Object.assign(document.createElement("p"), { className: "notice bad", role: "alert", textContent: offline });
-  form.addEventListener("submit", (event) => {
-    if (navigator.onLine) return warning.remove();
+  let isReachable = false;
+  form.addEventListener("submit", async (event) => {
+    if (navigator.onLine || isReachable) return;
     event.preventDefault();
     event.stopPropagation(); // or the next try would be taken for a double tap
+    // A browser that says it is offline may still reach a server on the same machine or network.
+    isReachable = await fetch(location.href, { method: "HEAD" }).then(Boolean, () => false);
+    if (isReachable) return form.requestSubmit(event.submitter);
     form.append(warning);
     warning.scrollIntoView({ block: "nearest" });
   });
