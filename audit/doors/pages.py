@@ -1,5 +1,6 @@
 """The base of every console page: stock lists, and detail pages that only verbs can change."""
 
+import json
 from collections.abc import Callable, Iterator
 from functools import cached_property
 from typing import Any, ClassVar, NoReturn, TypeVar
@@ -123,6 +124,15 @@ class ConsoleAdmin(admin.ModelAdmin):
     def get_queryset(self, request: HttpRequest) -> QuerySet:
         rows = super().get_queryset(request)
         return rows.filter(workspace__in=scope.workspace_ids(request, *self.seen_by))
+
+    def get_search_results(
+        self, request: HttpRequest, queryset: QuerySet, search_term: str
+    ) -> tuple[QuerySet, bool]:
+        """SQLite keeps JSON with accents escaped, so a machine's name is sought that way too."""
+        found, has_repeats = super().get_search_results(request, queryset, search_term)
+        if not search_term.isascii():
+            found |= super().get_search_results(request, queryset, json.dumps(search_term)[1:-1])[0]
+        return found, has_repeats
 
     def lookup_allowed(self, lookup: str, value: str, request: HttpRequest | None = None) -> bool:
         """A typed URL could otherwise filter by any column, and so read it."""

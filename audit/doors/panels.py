@@ -13,10 +13,12 @@ from typing import Any, NamedTuple, TypeVar
 from django import template
 from django.http import HttpRequest
 from django.template.loader import render_to_string
+from django.urls import reverse
 from django.utils.html import format_html_join
 
 from audit.doors import pages, scope
 from audit.doors.plain_words import for_a_page, name_in, plain
+from audit.people import signatures
 
 Fill = TypeVar("Fill", bound=Callable[..., dict[str, Any] | None])
 
@@ -27,6 +29,15 @@ register.filter("has_console", scope.has_console)
 register.filter("plain", plain)
 register.filter("for_a_page", for_a_page)
 register.filter("name_in", name_in)
+
+
+@register.filter
+def typed_prose(request: HttpRequest) -> list[str]:
+    """What was written in a console form, for a page that stands in for it. None of it is kept."""
+    if not request.path.startswith(reverse("admin:index")):
+        return []
+    sent = (values for name, values in request.POST.lists() if name not in signatures.FIELDS)
+    return [text for values in sent for text in values if len(text.split()) > 1]
 
 
 @dataclass(frozen=True)

@@ -3,7 +3,7 @@
 from functools import wraps
 from typing import Any
 
-from django.contrib import admin, messages
+from django.contrib import admin
 from django.contrib.auth.views import redirect_to_login
 from django.core.exceptions import PermissionDenied
 from django.db import models
@@ -39,7 +39,8 @@ class ConsoleSite(admin.AdminSite):
             if request.method == "POST" and not (is_logout or self.has_permission(request)):
                 if request.user.is_authenticated:
                     raise PermissionDenied
-                messages.error(request, _("Nothing was saved, because you were signed out."))
+                said = _("Nothing was saved, because you were signed out.")
+                return TemplateResponse(request, "refused.html", {"sentence": said}, status=403)
             response: HttpResponse = guarded(request, *args, **kwargs)
             return response
 

@@ -167,6 +167,18 @@ def test_an_error_is_at_the_top_and_at_its_field_and_nothing_typed_is_lost(conso
     assert refused > 30
 
 
+def test_someone_who_was_signed_out_gets_back_what_they_typed_but_not_their_password(
+    console, client
+):
+    _, rows, _ = console
+    typed = {"reason": "The guard is <off>.", "password": "open sesame"}
+    for url in urls(rows).values():
+        if url.startswith("/admin/"):
+            page = client.post(url, typed).text
+            assert "The guard is &lt;off&gt;." in page, url
+            assert "sesame" not in page, url
+
+
 def test_no_page_grows_with_the_register(console):
     plant, rows, client = console
     addresses = [*urls(rows).values(), "/admin/search/?q=M-"]
@@ -196,6 +208,8 @@ def test_one_box_finds_any_id_machine_or_words_that_the_person_may_see(console, 
     assert reverse("admin:fragments_procedure_change", args=[rows["procedural"].pk]) in found
     assets.save_assets(plant.quality, assets=[{"equipment_id": "P-101"}])
     assert ">P-101<" in client.get("/admin/search/?q=p101").text
+    ref = plant.capture(context={"equipment_id": "Mühle 2"})
+    assert page_url(plant.fragment(ref)) in client.get("/admin/search/?q=Mühle").text
     for_a_lead = as_(plant.lead).get("/admin/search/?q=kiln").text
     assert page_url(rows["stop"]) in for_a_lead
     assert "/admin/fragments/" not in for_a_lead
