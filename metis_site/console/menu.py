@@ -30,6 +30,7 @@ MENU: dict[Any, dict[str, Any]] = {
     _("Know-how"): {
         "fragments_fragment": _("Fragments"),
         "review_changerequest": _("Procedure requests"),
+        "shares": _("Shares"),
     },
     _("Collect know-how"): {
         "where_to_ask": _("Where to ask"),

@@ -19,6 +19,7 @@ from retrieval import recall
 from retrieval.models import Effect, OutcomeReport
 from review.change_requests.models import ChangeRequest, Standing
 from review.models import APPROVALS, Contest, ContestAction, Review, Vote
+from review.sharing.models import Share
 
 NEWS_LASTS = timedelta(days=7)  # by time, since Metis keeps no record of what a worker has read
 
@@ -37,6 +38,7 @@ class Contribution:
     fragment: Fragment
     uses: int
     helped: int
+    elsewhere: list[tuple[Share, int, int]]  # each with its copy's uses, and how often it helped
     changed_procedure: str | None
     reasons: list[Vote]  # the votes that last decided it
     consent: ColleagueConsent | None  # for colleagues to read its first wording
@@ -55,8 +57,13 @@ class Objection:
 
 def contributions(theirs: Iterable[Fragment]) -> list[Contribution]:
     fragments = list(theirs)
-    uses, consents = recall.times_served(fragments), colleagues.in_force(fragments)
-    reports = OutcomeReport.objects.filter(fragment__in=fragments, effect=Effect.HELPED)
+    shared = Share.objects.filter(fragment__in=fragments).select_related(
+        "recipient", "copy__fragment"
+    )
+    copies = {share: share.copied for share in shared.order_by("pk") if share.copied}
+    counted = [*fragments, *copies.values()]
+    uses, consents = recall.times_served(counted), colleagues.in_force(fragments)
+    reports = OutcomeReport.objects.filter(fragment__in=counted, effect=Effect.HELPED)
     helped = dict(reports.exclude(accepted=False).values_list("fragment").annotate(Count("pk")))
     absorbed, decided = _absorbed(fragments), _decided_reviews(fragments)
     found = []
@@ -68,6 +75,11 @@ def contributions(theirs: Iterable[Fragment]) -> list[Contribution]:
                 fragment=fragment,
                 uses=uses.get(fragment.pk, 0),
                 helped=helped.get(fragment.pk, 0),
+                elsewhere=[
+                    (share, uses.get(copy.pk, 0), helped.get(copy.pk, 0))
+                    for share, copy in copies.items()
+                    if share.fragment_id == fragment.pk
+                ],
                 changed_procedure=absorbed.get(fragment.pk),
                 reasons=[vote for review in last for vote in review.votes.all()],
                 consent=given[0],

@@ -1,6 +1,6 @@
 from django.urls import path
 
-from metis_site.workers import interviews, machines, pages, questions, views
+from metis_site.workers import interviews, machines, pages, questions, sharing, views
 
 app_name = "my"
 urlpatterns = [
@@ -16,6 +16,7 @@ urlpatterns = [
     path("fragments/<int:pk>/contest/", views.contest, name="contest"),
     path("fragments/<int:pk>/withdraw/", views.withdraw, name="withdraw"),
     path("fragments/<int:pk>/erase/", views.erase, name="erase"),
+    path("shares/<int:pk>/", sharing.share, name="share"),
     path("erase/", views.erase_everything, name="erase_everything"),
     path("download/", views.download, name="download"),
     *interviews.urlpatterns,

@@ -19,6 +19,7 @@ from metis_site.workers.forms import MACHINE, ColleaguesForm, ObjectionForm, Off
 from metis_site.workers.pages import done, paged, show, worker_page
 from review import contests, erasure
 from review.models import Contest
+from review.sharing import shares
 
 RELAYED_SHOWN = 20
 OBJECTIONS_SHOWN = 3
@@ -33,6 +34,7 @@ def home(request: HttpRequest) -> HttpResponse:
     objected = contributions.objections(raised[:OBJECTIONS_SHOWN])
     context = {
         "whispers": whispers.waiting_for(me),
+        "offers": shares.waiting_for(me),
         "questions": crew.waiting_for(me),
         "interviews": interviews.listed_for(me),
         "page": page,

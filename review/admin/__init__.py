@@ -6,3 +6,4 @@ import review.admin.erasure
 import review.admin.reviews
 import review.change_requests.admin
 import review.queue.admin
+import review.sharing.admin

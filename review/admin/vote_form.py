@@ -19,6 +19,7 @@ from fragments.conditions.validation import clean_conditions
 from fragments.models import Revision
 from fragments.states import Layer
 from fragments.taxonomy import described_choices
+from review import reviews
 from review.approval import overlaps, proposals
 from review.models import Outcome, Review
 
@@ -158,14 +159,15 @@ class VoteForm(VerbForm):
             approvals.append(
                 (KEEP, _("Keep the version in use: approve it, without this amendment"))
             )
-        has_a_worker = not review.fragment.endogenous
+        has_a_worker = reviews.has_a_worker(review.fragment)
         objections = [one for one in OBJECTIONS if has_a_worker or one[0] != Outcome.RE_ELICIT]
         verdict.choices = approvals + objections
         for name, label in DIMENSIONS.items():
             self.fields[name] = forms.ChoiceField(label=label, choices=_ASSESSMENTS, required=False)
-        if not has_a_worker:
+        if review.fragment.endogenous:
             self.fields["fidelity"].label = _("Is it true to the cases?")
-            self.fields["account"].help_text = ""
+        if not has_a_worker:
+            self.fields["account"].help_text = self.fields["summary"].help_text = ""
         self.fields["risk"].help_text = _("Safety, quality, compliance, fairness, surveillance.")
 
         self._offer(self.data.get("overlap_shown", "").split()[: overlaps.LISTED])

@@ -26,8 +26,8 @@ from review.sharing.models import Copy, Share, ShareNews
 
 Kind = ShareNews.Kind
 
-# The layer, the review date and change control are for the receiving quorum to decide.
-COPIED = ("title", "account", "work_as_imagined", "category", "conditions", "use_constraints")
+# The procedure is the origin's own, and the layer and dates are for the receiving quorum.
+COPIED = ("title", "account", "category", "conditions", "use_constraints")
 _RETIRED_AS = {Kind.RETIRE: RetirementReason.OBSOLETE, Kind.RECALL: RetirementReason.SAFETY_CONCERN}
 
 

@@ -3,7 +3,7 @@
 from datetime import datetime
 from typing import Annotated
 
-from django.db.models import Q, QuerySet
+from django.db.models import Exists, OuterRef, Q, QuerySet
 from pydantic import Field
 
 from audit.chain.recording import recording
@@ -95,7 +95,7 @@ def agree_share(actor: Actor, /, *, share_id: Id) -> Shared:
         actor.require(Role.WORKER)
         share = _find(actor, share_id, of_contributor(actor.participant))
         if share.standing != Standing.AGREED:
-            is_taken = recipients(record.workspace_id).filter(pk=share.recipient_id).exists()
+            is_taken = recipients().filter(pk=share.recipient_id).exists()
             if share.closed_at or not (is_taken and _may_go(share.fragment)):
                 raise Conflict(_("That is no longer open to you, so this was not saved."))
             share.standing, share.agreed_at = Standing.AGREED, record.now
@@ -127,35 +127,41 @@ def list_shares(
     """What went out of this workspace and what came in, oldest first. A worker gets their own."""
     actor.require(Role.WORKER, Role.ADMIN, *READERS)
     if actor.holds(Role.ADMIN, *READERS):
-        found = seen_in([actor.workspace.pk])
+        found = seen_in(actor.workspace.pk)
     else:
         found = of_contributor(actor.participant).filter(workspace=actor.workspace)
     return [Shared.of(share) for share in found.order_by("pk")[page(offset, limit)]]
 
 
-def recipients(workspace_id: str) -> QuerySet[Workspace]:
-    taking = Policy.objects.filter(accepts_offers=True).exclude(workspace=workspace_id)
+def recipients(other_than: str = "") -> QuerySet[Workspace]:
+    taking = Policy.objects.filter(accepts_offers=True).exclude(workspace=other_than)
     return Workspace.objects.filter(pk__in=taking.values("workspace"))
 
 
-def seen_in(workspace_ids: list[str]) -> QuerySet[Share]:
+def seen_in(workspace_id: str) -> QuerySet[Share]:
     """A recipient learns of a share only by its copy."""
-    return _whole().filter(Q(workspace__in=workspace_ids) | Q(copy__workspace__in=workspace_ids))
+    return _whole().filter(Q(workspace=workspace_id) | Q(copy__workspace=workspace_id))
 
 
 def of_contributor(person: Participant) -> QuerySet[Share]:
     return _whole().filter(fragment__in=access.contributed_by(person))
 
 
-def at_the_origin(share: Share) -> list[tuple[str, str]]:
-    """What the recipient is shown. Evidence and outcomes are counts, as notes could name people."""
-    origin = share.fragment
-    counts = raising.evidence_of(origin)
+def waiting_for(person: Participant) -> QuerySet[Share]:
+    """The offers to which they could say yes."""
+    unanswered = of_contributor(person).filter(standing=Standing.OFFERED).select_related("revision")
+    in_use = Fragment.objects.servable().filter(pk=OuterRef("fragment"))
+    return unanswered.filter(Exists(in_use), recipient__in=recipients()).order_by("pk")
+
+
+def described(fragment: Fragment) -> list[tuple[str, str]]:
+    """What the other side is shown. It has only counts of evidence, as notes could name people."""
+    counts = raising.evidence_of(fragment)
     return [
-        ("Standing", origin.get_state_display() + ", contested" * origin.contested),
-        ("Conditions", " ".join(sentences(origin.current.conditions))),
-        ("Use constraints", " ".join(map(str, origin.current.constraints)) or "None"),
-        ("Evidence", origin.evidence.get_strength_display()),
+        ("Standing", fragment.get_state_display() + ", contested" * fragment.contested),
+        ("Conditions", " ".join(sentences(fragment.current.conditions))),
+        ("Use constraints", " ".join(map(str, fragment.current.constraints)) or "None"),
+        ("Evidence", fragment.evidence.get_strength_display()),
         *((str(label), f"{counts[name]:,}") for name, label in FIGURES.items()),
     ]
 
@@ -166,7 +172,7 @@ def briefing_notes(review: Review) -> list[str]:
     return [
         f"A copy of {share.fragment.ref} at {share.workspace}. Map its conditions to your own "
         "machines and terms. You can narrow it and add constraints, but not reword it.",
-        *(f"{label} there: {value}" for label, value in at_the_origin(share)),
+        *(f"{label} there: {value}" for label, value in described(share.fragment)),
     ]
 
 

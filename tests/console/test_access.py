@@ -42,6 +42,7 @@ from retrieval.scenarios.models import Scenario
 from review import erasure, holds
 from review.change_requests import raising
 from review.models import Contest, ErasureRequest, LegalHold, Review
+from review.sharing import shares
 from tests.console.browsing import FormValues, submit
 from tests.discovery import scene
 from tests.plant import CAST, PUMP, Plant
@@ -82,6 +83,10 @@ PAGES = {
     **model_pages("retrieval_scenario", "scenario", f"{READERS} lead", "quality"),
     "admin:validation_record": (None, f"{READERS} lead"),
     "admin:report": (None, f"{READERS} lead"),
+    "admin:shares": (None, READERS),
+    "admin:offer_share": ("fragment", "quality"),
+    "admin:end_share": ("share", "quality"),
+    "my:share": ("share", "worker"),
     "admin:request_change": ("fragment", "quality"),
     **model_pages("review_changerequest", "request", READERS, close="quality", absorb="quality"),
     **model_pages("fragments_fragment", "fragment", READERS, evidence="quality", dossier=READERS),
@@ -155,6 +160,10 @@ def furnish(plant, text):
         f"{text} account", {**PUMP, "line": text}, title=text, use_constraints=[text]
     )
     plant.report(ref, "harmed", note=text, line=text, trigger_context="noise")
+    other = workspaces.create_workspace(workspace_id=f"{plant.workspace.pk}-{ref}", name="Another")
+    share_id = shares.offer_share(plant.quality, fragment_id=ref, to=other.pk).share_id
+    shares.agree_share(plant.worker, share_id=share_id)
+    rows["share"] = plant.fragment(ref).shares.get()
     raising.raise_request(plant.quality, fragment_id=ref, procedure=text, proposal=text, owner=text)
     rows["request"] = plant.fragment(ref).change_requests.get()
     saving.save_scenario(

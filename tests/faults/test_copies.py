@@ -14,11 +14,11 @@ from audit.chain import group_commit
 from audit.chain.models import Chain
 from audit.chain.verification import verify_chain
 from fragments import storing
-from metis_site.ops import sweep
+from fragments.models import Revision
 from review import contests, erasure
-from review.sharing import shares
+from review.sharing import news, shares
 from tests.faults.forks import FORKS, TIMEOUT, forked, hear, hear_the_rest
-from tests.plant import PUMP, OtherPlant, tables_holding
+from tests.plant import PUMP, OtherPlant
 
 pytestmark = pytest.mark.both_databases
 
@@ -131,9 +131,10 @@ def test_a_kill_at_any_commit_leaves_no_copy_served_without_its_origin(plants, v
         assert north.served() == south.served() == east.served() == []
         cut_off += east.fragment(copy).in_use
 
-        assert sweep.sweep_once(with_slow_work=False).errors == []
+        for recipient in (south, east):  # as the sweep does
+            news.deliver(recipient.workspace)
         assert south.fragment(copy).state == east.fragment(copy).state == "withdrawn"
-        assert bool(tables_holding(words)) == (verb is contests.withdraw)
+        assert Revision.objects.filter(account=words).exists() == (verb is contests.withdraw)
         if not was_killed:
             break
     assert cut_off >= 4

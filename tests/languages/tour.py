@@ -2,12 +2,14 @@
 
 from urllib.parse import urlsplit
 
-from audit.people import invitations, members
+from audit.people import invitations, members, workspaces
 from fragments import assets, memory
 from fragments.discovery import interviews
 from fragments.interviewing import script
 from fragments.lifecycle import colleagues
 from fragments.models import Asset, Interview, InterviewDraft, Procedure, Question, Whisper
+from review.sharing import shares
+from review.sharing.models import Share
 from tests.discovery import scene
 from tests.plant import ACCOUNT, PUMP
 
@@ -22,6 +24,10 @@ def signed_in(plant):
     )
     ref = plant.in_use(context=PUMP | HOT)
     colleagues.let_colleagues_read(worker, fragment_id=ref, words=[ACCOUNT], by_name=False)
+    for other in ("wsp_south", "wsp_east"):
+        workspaces.create_workspace(workspace_id=other)
+        offered = shares.offer_share(plant.quality, fragment_id=ref, to=other)
+    shares.agree_share(worker, share_id=offered.share_id)
     plant.contest(worker, plant.in_use("Vent it twice.", worker="human:colleague"))
     plant.vote(plant.quality, plant.capture("Tap the gauge."), "re_elicit")
     plant.observe("Feel the housing.")
@@ -39,6 +45,7 @@ def signed_in(plant):
         "interviews/new",
         *(f"fragments/{own}/{page}" for page in ("colleagues", "contest", "withdraw", "erase")),
         *(f"whispers/{one.pk}" for one in Whisper.objects.filter(state="waiting")),
+        *(f"shares/{one.pk}" for one in Share.objects.all()),
         f"questions/{Question.objects.get().pk}",
         f"machines/{Asset.objects.get().pk}",
         f"procedures/{Procedure.objects.get().pk}",

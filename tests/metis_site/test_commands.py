@@ -29,6 +29,15 @@ def test_the_guarded_pump_moves_only_once_guidance_is_shown_and_while_no_stop_ho
     assert ("90% open" in said["Unmoved"], "80% open" in said["Released"]) == (True, True)
 
 
+def test_the_second_plant_is_served_a_copy_until_the_first_recalls_it(transactional_db, metis):
+    (played,) = metis("demo", "second-plant", "--json")["scenarios"]
+    said = {step["step"]: step["text"] for step in played["steps"]}
+    assert "(revoked_or_superseded)" in said["Recalled"]
+    assert all(said[plant].endswith("and verifies.") for plant in ("The north", "The south"))
+    (share,) = metis("share", "list", "--workspace", "wsp_south_1", "--json")
+    assert (share["standing"], share["state"]) == ("recalled", "retired")
+
+
 def test_each_demo_run_makes_a_new_active_workspace(metis):
     first, second = (metis("demo", "shift-handover-gap", "--json")["workspace"] for _ in range(2))
     listed = {w["id"]: w["active"] for w in metis("workspace", "list", "--json")}

@@ -9,13 +9,13 @@ from django.conf import settings
 from audit.doors import commands
 from audit.people import workspaces
 from audit.refusals import InvalidInput, NotAllowed, quoted, suggestion
-from metis_site.demo import did_it_help, from_a_log, guarded_pump, story
+from metis_site.demo import did_it_help, from_a_log, guarded_pump, second_plant, story
 from metis_site.demo.scenarios import SCENARIOS
 from metis_site.ops import web_server
 
 HOST = "127.0.0.1"
-OWN_STORIES = {one.SCENARIO: one for one in (from_a_log, guarded_pump, did_it_help)}
-NAMES = [from_a_log.SCENARIO, *SCENARIOS, guarded_pump.SCENARIO, did_it_help.SCENARIO]
+OWN_STORIES = {one.SCENARIO: one for one in (from_a_log, guarded_pump, second_plant, did_it_help)}
+NAMES = list(dict.fromkeys([from_a_log.SCENARIO, *SCENARIOS, *OWN_STORIES]))
 
 
 class Command(commands.Command):
