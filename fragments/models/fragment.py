@@ -224,7 +224,7 @@ def heading(words: str, conditions: dict[str, Any]) -> str:
     """What pages call a fragment: the start of its words, and its machine or else its place."""
     start = " ".join(words.split())
     if len(start) > _START:
-        start = start[:_START].rsplit(" ", 1)[0] + "…"
+        start = start[:_START].rsplit(" ", 1)[0].rstrip(",.;:") + "…"
     for name in PLACES:
         if places := as_list(conditions.get(name, [])):
             where = as_labels(either(places[:2])) + ("…" if places[2:] else "")

@@ -156,7 +156,8 @@ def crawl(page, seen):
             assert page.goto(url).status == 200, url
             yield kind
             waiting += page.eval_on_selector_all(
-                "a[href]:not([download])", "all => all.map(a => a.href.split('#')[0])"
+                "a[href]:not([download], [href$='/download/'])",
+                "all => all.map(a => a.href.split('#')[0])",
             )
 
 

@@ -80,6 +80,7 @@ def test_a_lead_goes_from_the_mail_to_go_to_stop_and_to_none_of_these(site, sign
     assert action.endswith("Let it cool first.")
 
     answer = ask({**DIGGING, "equipment_id": "EX-A"})
+    page.get_by_role("button", name="Menu").click()
     page.get_by_role("link", name="Home").click()
     page.get_by_role("link", name=answer["escalation_task_id"]).click()
     expect(page.locator(".group h2")).to_have_text(

@@ -66,13 +66,13 @@ def amend_by_keyboard(page):
 
 @pytest.mark.only_on("sqlite")  # tests/console/test_queue.py tries the queries on both
 def test_a_reviewer_finds_their_work_among_200_and_votes_on_three_in_a_row(site, page):
-    page.get_by_role("link", name="The queue").click()
+    page.locator("#menu").get_by_role("link", name="Reviews").click()
     expect(page.get_by_role("link", name="Needs my vote (200)")).to_be_visible()
     rows = page.locator("tr.review")
     expect(rows.first).to_contain_text("TF-00200")
     expect(rows.first).to_contain_text("Harm reported")
 
-    page.get_by_role("searchbox").fill("mx 277")
+    page.get_by_role("main").get_by_role("searchbox").fill("mx 277")
     page.get_by_role("button", name="Search").click()
     expect(rows).to_have_count(1)
     expect(rows).to_contain_text("TF-00179")
