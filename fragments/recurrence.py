@@ -37,7 +37,7 @@ def resembling(fragment: Fragment) -> list[Neighbour]:
     found: list[Neighbour] = []
     for pool in (neighbours.servable_near(fragment.workspace_id, scope), waiting):
         earlier = pool.filter(number__lt=fragment.number, counted_as=None).order_by("-pk")
-        newest = Fragment.objects.filter(pk__in=earlier.values("pk")[:_READ_MOST])
+        newest = neighbours.revisions_of(earlier[:_READ_MOST])
         found += islice(neighbours.among(newest, fragment, scope, account, LEAST_LIKENESS), OFFERED)
     return sorted(found, key=lambda one: -one.likeness)[:OFFERED]
 

@@ -84,7 +84,7 @@ def _follow_the_worker(record: Recording, whisper: Whisper, agreed: str | None, 
         except Refusal:
             # Its dates ran out while it waited. The worker's answer stands; reviewers must amend.
             tally.void(record, review, VoidReason.OUTDATED)
-        promotion.drop_uninformed(record, review, overlaps.with_proposal(fragment, content).refs)
+        promotion.drop_uninformed(record, review, overlaps.with_proposal(fragment, content).in_use)
         promotion.promote_if_ready(record, review)
         return
     tally.void(record, review, VoidReason.WORDING)

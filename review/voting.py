@@ -132,7 +132,7 @@ def cast(
         if must_have_read and not set(overlaps.refs) <= set(overlap or ()):
             raise UnseenOverlap(overlaps)
         vote.overlaps = overlaps.refs
-        review, notes = _approve(record, fragment, vote, base, content)
+        review, notes = _approve(record, fragment, vote, base, content, overlaps)
         return _result(review, outcome, notes, overlaps if overlaps.listed else None)
 
 
@@ -230,7 +230,12 @@ def _check(record: Recording, fragment: Fragment, review: Review | None, content
 
 
 def _approve(
-    record: Recording, fragment: Fragment, vote: Vote, base: Content, content: Content
+    record: Recording,
+    fragment: Fragment,
+    vote: Vote,
+    base: Content,
+    content: Content,
+    overlaps: Overlaps,
 ) -> tuple[Review, list[str]]:
     review = reviews.ensure_open(record, fragment, Cause.REVIEWER, sender=vote.reviewer.uri)
     promotion.drop_departed(record, review)
@@ -239,7 +244,7 @@ def _approve(
     changed = proposals.differences(base, content)
     if changed and review.approvals().exists():
         notes.append("You amended the proposal, which voids the earlier approvals.")
-    elif promotion.drop_uninformed(record, review, vote.overlaps):
+    elif promotion.drop_uninformed(record, review, overlaps.in_use):
         notes.append("An earlier approval had not seen all that this overlaps, so it is void.")
     if changed or not review.proposal:
         proposals.put_forward(record, review, content)

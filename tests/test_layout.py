@@ -74,7 +74,7 @@ def test_every_name_of_the_first_release_can_still_be_imported():
 
 def test_every_panel_has_a_place_on_a_page_and_every_place_has_a_panel():
     pages = "".join(path.read_text() for path in (ROOT / "templates").rglob("*.html"))
-    offered = set(re.findall(r'{% panels "(.+?)" %}', pages))
+    offered = set(re.findall(r'{% panels "(.+?)"', pages))
     assert offered == {place for place, panels in PANELS.items() if panels}
 
 

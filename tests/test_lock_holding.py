@@ -185,11 +185,10 @@ def test_no_door_compares_fragments_under_the_lock(plant, monkeypatch, as_):
 
 def test_an_overlap_that_arrives_just_before_the_lock_is_still_found(plant, monkeypatch):
     first, late, ref = plant.in_use(), plant.capture("Listen."), plant.capture("Never ease off.")
-    plant.vote(plant.quality, late, conditions={"line": "3"})
 
     def overtaken(actor):
         monkeypatch.undo()
-        plant.vote(plant.process, late)
+        plant.promote(late, conditions={"line": "3"})
         locks.append(calls(plant, monkeypatch, neighbours, "shared_situation"))
         return recording.recording(actor)
 

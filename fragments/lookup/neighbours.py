@@ -14,7 +14,7 @@ from fragments.conditions.matching import flattened
 from fragments.conditions.overlap import Register, Scope, TooComplex, shared_situation
 from fragments.conditions.sentences import either
 from fragments.conditions.vocabulary import Vocabulary, as_list, normalise
-from fragments.models import Asset, Fragment, GateKey
+from fragments.models import Asset, Fragment, GateKey, Revision
 from fragments.states import Layer
 from fragments.stores import embeddings
 from fragments.terms import vocabulary_of
@@ -50,8 +50,12 @@ def servable_near(workspace_id: str, scope: Scope) -> QuerySet[Fragment]:
     return Fragment.objects.servable().filter(pk__in=keys.values("fragment"))
 
 
+def revisions_of(fragments: QuerySet[Fragment]) -> QuerySet[Revision]:
+    return Revision.objects.filter(pk__in=fragments.values("revision"))
+
+
 def among(
-    others: QuerySet[Fragment],
+    others: QuerySet[Revision],
     fragment: Fragment,
     scope: Scope,
     account: str,
@@ -61,11 +65,12 @@ def among(
     """Those that share a situation with the scope. Of each 500, the most alike come first."""
     vocabulary, own, now = vocabulary_of(fragment.workspace_id), stems(account), timezone.now()
     settled = {} if settled is None else settled
-    columns = ("pk", "number", "revision__account", "revision__conditions", "revision__layer")
-    sound = others.filter(out_of_band=False, revision__out_of_band=False).exclude(pk=fragment.pk)
-    rows = rest = sound.order_by("-pk").values_list(*columns)
+    columns = ("fragment", "fragment__number", "account", "conditions", "layer")
+    sound = others.filter(out_of_band=False, fragment__out_of_band=False).exclude(fragment=fragment)
+    rows = rest = sound.order_by("-fragment").values_list(*columns)
     while batch := list(rest[:RANKED_TOGETHER]):
-        rest = rows.filter(pk__lt=batch[-1][0]) if len(batch) == RANKED_TOGETHER else rows.none()
+        is_full = len(batch) == RANKED_TOGETHER
+        rest = rows.filter(fragment__lt=batch[-1][0]) if is_full else rows.none()
         ranked = [
             (alike, pk, number, words, Scope(conditions, layer == Layer.CONTROLLED))
             for pk, number, words, conditions, layer in batch

@@ -29,7 +29,8 @@ _HARMS = {
 
 def _within_reach(workspace_id: str, change: Change) -> list[int]:
     """The fragments in use that a change could loosen. It may find too much, never too little."""
-    reached, found = change.meanings.reached(), set()
+    reached = change.meanings.reached()
+    found: set[int] = set()
     keys = [Mention.key_of(name, value) for name, values in reached.items() for value in values]
     naming = Mention.objects.filter(workspace=workspace_id, in_use__in=[True])
     for some in _in_parts(keys):

@@ -171,8 +171,8 @@ def send_message(message: EmailMessage) -> None:
         raise NotSent(_refusal("the message", error.smtp_code, status)) from None
     except SMTPResponseException as error:  # before any recipient was named
         failure = SiteRefused if error.smtp_code >= 500 else Unreachable
-        reply = _text(error.smtp_error)
-        raise failure(_refusal("this site's mail", error.smtp_code, reply)) from None
+        why = _text(error.smtp_error)
+        raise failure(_refusal("this site's mail", error.smtp_code, why)) from None
     except OSError as error:
         cause = f"{type(error).__name__}: {error}"
         raise Unreachable(f"The mail could not be handed over ({cause}).") from None

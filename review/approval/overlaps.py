@@ -1,4 +1,4 @@
-"""The fragments in use that could be served together with a proposal."""
+"""The fragments, in use or on their way to it, that could be served together with a proposal."""
 
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
@@ -16,17 +16,19 @@ from fragments.conditions.sentences import clauses
 from fragments.lookup import neighbours
 from fragments.models import Asset, ClosedField, Fragment, Revision, Term
 from fragments.states import Layer
+from review.models import STANDING, Review, Vote
 
 LISTED = 20
 _TRIES_OUTSIDE_THE_LOCK = 2
 _DECIDING = ("conditions", "layer", "supersedes", "account")  # of a proposal's content
-_READ = (Asset, ClosedField, Fragment, Revision, Term)
+_READ = (Asset, ClosedField, Fragment, Revision, Term, Vote)
 
 
 class Overlap(Result):
     fragment_id: str
     guidance: str
     example: dict[str, Any] | None
+    in_use: bool = True  # or else it has an approval, and waits for more
 
     @property
     def where(self) -> str:
@@ -41,7 +43,11 @@ class Overlaps(Result):
 
     @property
     def refs(self) -> list[str]:
-        return [one.fragment_id for one in self.listed]
+        return list(dict.fromkeys(one.fragment_id for one in self.listed))
+
+    @property
+    def in_use(self) -> list[str]:
+        return [one.fragment_id for one in self.listed if one.in_use]
 
     @property
     def sentence(self) -> str:
@@ -123,15 +129,20 @@ def _search(
 ) -> Overlaps:
     """The predecessor is left out, since it goes at the moment that this comes into use."""
     scope = _scope(content)
-    others = neighbours.servable_near(fragment.workspace_id, scope)
-    if content["supersedes"]:
-        others = others.exclude(pk=content["supersedes"].pk)
-    near = neighbours.among(others, fragment, scope, content["account"], settled=settled)
-    found = list(islice(near, LISTED + 1))
-    return Overlaps(
-        listed=[
-            Overlap(fragment_id=one.ref, guidance=one.account, example=one.example)
-            for one in found[:LISTED]
-        ],
-        more=len(found) > LISTED,
+    served = neighbours.revisions_of(neighbours.servable_near(fragment.workspace_id, scope))
+    waiting = Review.objects.filter(workspace=fragment.workspace_id, closed_at=None)
+    approvals = Vote.objects.filter(STANDING, review__in=waiting)
+    approved = Revision.objects.filter(pk__in=approvals.values("revision")).exclude(pk__in=served)
+    near = (
+        Overlap(fragment_id=one.ref, guidance=one.account, example=one.example, in_use=in_use)
+        for revisions, in_use in ((served, True), (approved, False))
+        for one in neighbours.among(
+            revisions.exclude(fragment=content["supersedes"]),
+            fragment,
+            scope,
+            content["account"],
+            settled=settled,
+        )
     )
+    found = list(islice(near, LISTED + 1))
+    return Overlaps(listed=found[:LISTED], more=len(found) > LISTED)

@@ -15,7 +15,7 @@ from fragments.lifecycle import whispers
 from fragments.models import Fragment
 from fragments.states import State
 from review import events, reviews
-from review.approval import proposals, tally
+from review.approval import overlaps, proposals, tally
 from review.models import STANDING, Review, VoidReason, Vote
 
 
@@ -32,17 +32,30 @@ def drop_departed(record: Recording, review: Review) -> None:
 
 
 def drop_uninformed(record: Recording, review: Review, overlapping: list[str]) -> list[Vote]:
-    """Void each approval that was given before one of these fragments said what it says now."""
+    """Void each approval whose reviewer never had the proposal and one of these side by side.
+
+    They may have had that at either of the two votes, whichever came second.
+    """
     numbers = [Fragment.number_in(ref) for ref in overlapping]
     in_use = Fragment.objects.filter(workspace=review.workspace_id, number__in=numbers)
-    uninformed = [
-        vote
-        for vote in review.approvals()
-        if set(overlapping) - set(vote.overlaps) or in_use.filter(promoted_at__gt=vote.cast_at)
-    ]
+
+    def knows_of(vote: Vote, other: Fragment) -> bool:
+        on_it = Vote.objects.filter(STANDING, revision=other.current)
+        was_there = other.promoted_at and other.promoted_at <= vote.cast_at
+        if _lists(vote, other) and (was_there or on_it.filter(pk__lt=vote.pk).exists()):
+            return True
+        theirs = on_it.filter(reviewer=vote.reviewer, pk__gt=vote.pk)
+        return any(_lists(later, review.fragment) for later in theirs)
+
+    uninformed = [v for v in review.approvals() if not all(knows_of(v, one) for one in in_use)]
     if uninformed:
         tally.void(record, review, VoidReason.OVERLAP, only=uninformed)
     return uninformed
+
+
+def _lists(vote: Vote, other: Fragment) -> bool:
+    """A full list came with word that there were more."""
+    return other.ref in vote.overlaps or len(vote.overlaps) >= overlaps.LISTED
 
 
 def promote_if_ready(record: Recording, review: Review) -> None:

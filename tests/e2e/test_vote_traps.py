@@ -33,7 +33,8 @@ def build():
     )
     plant.capture("Öl the rollers.", KILN | WARM)  # TF-00002
     plant.vote(plant.quality, plant.capture("Never add binder.", MIXER))
-    plant.in_use("Add binder.", MIXER)  # TF-00004, unseen by that approval
+    unseen = plant.capture("Add binder.", MIXER)  # TF-00004, which that reviewer never meets
+    plant.vote(plant.safety, unseen), plant.vote(plant.process, unseen)
     hold = holds.place_hold(plant.admin, reason="A claim.", fragment_id="TF-00004")
     holds.release_hold(plant.admin, hold_id=hold.hold_id)
 

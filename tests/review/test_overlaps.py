@@ -76,7 +76,7 @@ def test_terms_widened_in_the_form_show_the_overlap_that_they_make(plant, as_):
 
 def test_one_promoted_while_another_waited_for_its_worker_voids_that_ones_approvals(plant):
     waiting = plant.capture("Hold the binder.")
-    plant.vote(plant.quality, waiting, account=NEVER), plant.vote(plant.process, waiting)
+    plant.vote(plant.safety, waiting, account=NEVER), plant.vote(plant.process, waiting)
     other = plant.in_use(MORE, worker="human:colleague")
     plant.answer(plant.waiting()[0])
     assert plant.served() == [other]
@@ -125,10 +125,30 @@ def test_an_agent_is_told_when_a_list_may_have_brought_guidance_together(plant):
 def test_each_approval_must_have_seen_what_it_overlaps(plant, is_an_amendment):
     first = plant.in_use(MORE) if is_an_amendment else plant.capture(MORE)
     second = plant.capture(NEVER)
-    plant.vote(plant.quality, second)
+    plant.vote(plant.safety, second)
     plant.promote(first, use_constraints=["Always add it."])
     voted = plant.vote(plant.process, second)
     assert (voted.approvals, "had not seen" in voted.note, plant.served()) == (1, True, [first])
     with pytest.raises(overlaps.UnseenOverlap):
+        plant.vote(plant.safety, second, overlap=[])
+    assert plant.vote(plant.safety, second, overlap=[first]).decided
+
+
+@pytest.mark.parametrize("order", [1, -1])
+def test_a_reviewer_who_approves_both_is_shown_the_pair_before_either_is_in_use(plant, order):
+    first, second = both = [plant.capture(MORE), plant.capture(NEVER)]
+    assert plant.vote(plant.quality, first, overlap=[]).overlaps is None
+    with pytest.raises(overlaps.UnseenOverlap):
         plant.vote(plant.quality, second, overlap=[])
-    assert plant.vote(plant.quality, second, overlap=[first]).decided
+    (shown,) = plant.vote(plant.quality, second, overlap=[first]).overlaps.listed
+    assert (shown.guidance, shown.in_use) == (MORE, False)
+    assert all(plant.vote(plant.process, ref).decided for ref in both[::order])
+
+
+def test_having_seen_an_earlier_proposal_is_not_having_seen_its_amendment(plant):
+    first, second = plant.capture(MORE), plant.capture(NEVER)
+    plant.vote(plant.quality, first)
+    assert plant.vote(plant.safety, second).overlaps.refs == [first]
+    plant.vote(plant.process, first, use_constraints=["Always add it."])
+    assert plant.vote(plant.quality, first).decided
+    assert not plant.vote(plant.process, second).decided

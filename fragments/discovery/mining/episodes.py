@@ -18,7 +18,7 @@ from fragments.discovery.logs import Finding, Point, Profile
 from fragments.discovery.mining import holdout
 from fragments.discovery.mining.columns import Column, Mask, Numbers
 from fragments.discovery.mining.holdout import Holdout, at_least
-from fragments.discovery.mining.log import Action, Log, Track
+from fragments.discovery.mining.log import Acts, Log, Track
 from fragments.discovery.mining.rules import Found, Rows, Rule, as_conditions
 
 WINDOWS = (15, 30, 60, 120, 300, 900, 1_800, 3_600, 14_400, 43_200, 172_800, 691_200)  # seconds
@@ -61,7 +61,7 @@ def _spans(log: Log, before: int) -> list[tuple[float, float]]:
     return list(zip(times[np.r_[0, breaks + 1]], times[np.r_[breaks, -1]], strict=True))
 
 
-def _beginnings(action: Action) -> tuple[Numbers, Numbers]:
+def _beginnings(action: Acts) -> tuple[Numbers, Numbers]:
     """The last moment before each action, and before each change of any kind in what it sets."""
     if (state := action.state) is None:
         begun = np.unique(action.times[action.taken & np.isfinite(action.times)]) - 1

@@ -52,7 +52,7 @@ class Track:
 
 
 @dataclass(frozen=True)
-class Action:
+class Acts:
     words: str  # such as "eased off"
     times: Numbers
     taken: Mask  # at each of those times
@@ -64,7 +64,7 @@ class Log:
     rows: int
     time_column: str
     is_a_series: bool
-    action: Action = field(init=False)
+    action: Acts = field(init=False)
     tracks: list[Track] = field(default_factory=list)
     left_out: dict[Heading, Why] = field(default_factory=dict)
     place: dict[str, str] = field(default_factory=dict)  # identity fields that never change
@@ -227,7 +227,7 @@ class Reader:
         is_a_count = column == Why.IDS or (isinstance(column, Column) and not column.labels)
         return Why.TIME if heading.names_a_clock and is_a_count else column
 
-    def _value(self, heading: Heading, texts: pl.Series, times: Numbers) -> Action:
+    def _value(self, heading: Heading, texts: pl.Series, times: Numbers) -> Acts:
         value, seen = self.value, texts.drop_nulls().unique().to_list()
         is_a_switch, wanted = spelling.opposite(value), loosely(normalise(value))
         same = [
@@ -253,13 +253,13 @@ class Reader:
             texts, times = texts.drop_nulls(), times[texts.is_not_null().to_numpy()]
         taken = texts.is_in(same).to_numpy()
         if self.cells[heading].is_an_event or taken.all():
-            return Action(words, times, taken, None)
+            return Acts(words, times, taken, None)
         # A status such as "Bad" does not say that the action has stopped.
         is_known = ~texts.is_in([cell for cell in seen if cell and columns.is_blank(cell)])
         state = Track(Column(heading, taken.astype(float)), times, is_filled=is_known.to_numpy())
-        return Action(words, times, taken, state.in_series())
+        return Acts(words, times, taken, state.in_series())
 
-    def _trend(self, heading: Heading, texts: pl.Series, times: Numbers) -> Action:
+    def _trend(self, heading: Heading, texts: pl.Series, times: Numbers) -> Acts:
         # A set point is read as a measurement, even one that is only ever 0 or 1.
         plain = replace(heading, key="setting", unit=heading.unit or "%")
         column = columns.read_column(plain, texts, self.disclosure, self.marks)
@@ -281,7 +281,7 @@ class Reader:
             steps[np.abs(steps) <= jitter] = 0
             state = Track(replace(column, values=values[0] + steps.cumsum()), state.times)
         taken = {"rises": steps > 0, "falls": steps < 0, "changes": steps != 0}[self.trend]
-        return Action(f"{heading.name} {_TRENDS[self.trend]}", state.times, taken, state)
+        return Acts(f"{heading.name} {_TRENDS[self.trend]}", state.times, taken, state)
 
 
 def _is_sampled(log: Log) -> bool:
