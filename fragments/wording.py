@@ -75,7 +75,7 @@ def as_read(question: Question) -> str:
     if question.pattern is None:
         return question.text
     with in_english():
-        is_the_draft = question.text == question_about(question.pattern)
+        is_the_draft = as_labels(question.text) == as_labels(question_about(question.pattern))
     return question_about(question.pattern) if is_the_draft else question.text
 
 

@@ -89,7 +89,7 @@ def _is_raw(entry: Entry, name: str, value: Any) -> bool:
 
 
 def _label(name: str) -> str:
-    return str(capfirst(name.replace("near_miss", "close_match").replace("_", " ")))
+    return str(capfirst(name.replace("_", " ")))
 
 
 def lines(value: Any) -> list[str]:

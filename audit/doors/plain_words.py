@@ -25,7 +25,10 @@ def for_a_page(sentence: object, workspace_id: str = "") -> str:
 
 
 def plain(sentence: object, workspace_id: str = "") -> str:
-    return for_a_page(as_labels(sentence), workspace_id)
+    """Also in labels. The chain names two settings after near misses, which pages never say."""
+    said = as_labels(sentence).replace("Near miss", "Close match")
+    said = said.replace("near miss", "close match")
+    return for_a_page(said, workspace_id)
 
 
 def name_in(person: Participant, workspace_id: str) -> str:

@@ -10,6 +10,7 @@ from pydantic import BeforeValidator, Field, WithJsonSchema
 from audit.chain.descriptions import Difference, changed_words
 from audit.chain.recording import Recording
 from audit.doors.arguments import LIST_LIMIT, Name
+from audit.doors.plain_words import as_labels
 from audit.models import Participant, Policy
 from audit.refusals import Conflict, InvalidInput
 from fragments import storing
@@ -22,7 +23,6 @@ from fragments.models.capture import Purpose
 from fragments.models.fragment import UseConstraint
 from fragments.states import Layer
 from fragments.taxonomy import NEVER_CONTROLLED, Category
-from fragments.wording import readers_phrasing
 from review.approval import tally
 from review.models import APPROVALS, Review, VoidReason, Vote
 from review.sharing import limits
@@ -214,9 +214,18 @@ def _drafted_title(content: Content) -> str:
 
 
 def compare_revisions(before: Revision, after: Revision) -> list[Difference]:
+    """For pages, which have a plant's words for some of the API's names and values."""
     old, new = differences_in_words(before), differences_in_words(after)
+    conditions = _("Conditions")
+    old[conditions], new[conditions] = as_labels(old[conditions]), as_labels(new[conditions])
+    labels = {
+        _("Account"): _("Words"),
+        _("A near miss goes to a person"): _("A close match goes to a person"),
+    }
     return [
-        Difference(name, changed_words(old[name], new[name], by_line=name == _("Conditions")))
+        Difference(
+            labels.get(name, name), changed_words(old[name], new[name], by_line=name == conditions)
+        )
         for name in old
         if old[name] != new[name]
     ]
@@ -225,16 +234,14 @@ def compare_revisions(before: Revision, after: Revision) -> list[Difference]:
 def differences_in_words(revision: Revision) -> dict[str, str]:
     return {
         _("Title"): revision.title,
-        _("Words"): revision.account,
+        _("Account"): revision.account,
         _("Category"): revision.get_category_display(),
         _("Layer"): revision.get_layer_display(),
-        _("Conditions"): "\n".join(
-            sorted(sentences(revision.conditions, readers_phrasing()), reverse=True)
-        ),
+        _("Conditions"): "\n".join(sorted(sentences(revision.conditions), reverse=True)),
         _("Use constraints"): "\n".join(map(str, revision.constraints)),
         _("Change control"): ", ".join(revision.change_control.values()),
         _("Review date"): str(revision.review_date or ""),
-        _("A close match goes to a person"): _("Yes") if revision.near_miss_escalates else _("No"),
+        _("A near miss goes to a person"): _("Yes") if revision.near_miss_escalates else _("No"),
         _("Supersedes"): revision.supersedes.ref if revision.supersedes else "",
     }
 

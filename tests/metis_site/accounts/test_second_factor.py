@@ -96,7 +96,7 @@ def test_an_open_session_is_not_enough_to_add_or_remove_one(plant, as_, later, m
     client.post(PAGE, {"remove": "", "password": PASSWORD, "code": app.code()})
     assert is_signed_in(give_password())
     assert re.fullmatch(
-        r"The second factor \d+ was added by human:quality\.", *told(plant, "factor_added")
+        r"The second factor \d+ was added by quality\.", *told(plant, "factor_added")
     )
     assert len(told(plant, "factor_removed")) == 1
     mail.send_due()
@@ -249,7 +249,7 @@ def test_wrong_codes_lock_it_for_a_time_and_then_until_a_reset(plant, app, later
     call_command("factor", "reset", "human:quality")
     assert (is_signed_in(open_session), is_signed_in(give_password())) == (False, True)
     assert told(plant, "factor_reset") == [
-        "The site's operator reset the second factor of human:quality."
+        "The site's operator reset the second factor of quality."
     ]
     for uri in ("human:quality", "human:nobody", "agent:line"):
         with pytest.raises(NotFound):
