@@ -55,12 +55,12 @@ def compiled_path(path: str) -> Any:
         raise ValueError(f"has too many commas between selectors; the limit is {_MOST_COMMAS}.")
     try:
         return _environment().compile(path)
+    except (RecursionError, ValueError, OverflowError):
+        raise ValueError("is too deeply nested, or has too large a number.") from None
     except JSONPathError:
         raise ValueError(
             f"is not JSONPath: {quoted(path)}. A path reads like $.order.id."
         ) from None
-    except (RecursionError, ValueError, OverflowError):
-        raise ValueError("is too deeply nested, or has too large a number.") from None
 
 
 def found_at(path: str, document: dict[str, Any] | list[Any]) -> list[Any]:

@@ -194,7 +194,7 @@ def test_a_mapping_that_was_changed_with_sql_takes_nothing_until_it_is_redefined
         ({"filter": "$.status == 'OPEN'"}, "write @"),
         ({"filter": "@.status = 'OPEN'"}, "filter is not JSONPath"),
         ({"filter": "match(@.a, '(a+)+b')"}, "filter is not JSONPath"),
-        ({"filter": "(" * 900 + "@.a" + ")" * 900}, "recursion depth"),
+        ({"filter": "(" * 900 + "@.a" + ")" * 900}, "too deeply nested"),
         ({"fields": FIELDS | {"id": "wonum"}}, "needs a path for id"),
         ({"fields": FIELDS | {"equipment": "$.a"}}, "did you mean equipment_id"),
         ({"fields": FIELDS | {"line": "Line $.a"}}, "write a path inside text"),
