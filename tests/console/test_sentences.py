@@ -62,7 +62,7 @@ def test_no_sentence_names_a_worker_even_to_an_auditor(plant):
     first = plant.entries("member.roles_set")[-2].seq
     said = " ".join(told(entry) for entry in plant.entries()[first:])
     assert f"The contributor withdrew {ref}." in said
-    assert re.findall(r"zzwanda|\blead\b|colleague|pseudonym-", said) == []
+    assert re.findall(r"zzwanda|(?<!quality )\blead\b|colleague|pseudonym-", said) == []
 
 
 def test_an_action_with_no_sentence_or_with_other_facts_still_reads(plant, monkeypatch):
@@ -71,7 +71,8 @@ def test_an_action_with_no_sentence_or_with_other_facts_still_reads(plant, monke
     kettle = audit_events.Action("kettle.boiled", "A kettle was boiled", official=True)
     with recording(plant.quality) as record:
         new = record.event(kettle, "KT-00001", served=3, roles="x", policy=7, to={"a": 1})
-        changed = record.event(events.FRAGMENT_SUPERSEDED, "TF-00001", sender="service:metis")
+        changed = record.event(kettle, "TF-00001", sender="service:metis")
+    changed.action = events.FRAGMENT_SUPERSEDED.name  # as if it had been written with no successor
     assert told(new) == "A kettle was boiled (KT-00001), by quality."
     assert told(changed) == "A fragment was superseded (TF-00001)."
     del registered[kettle.name]
