@@ -1,5 +1,6 @@
 """Where Django looks for this app's models."""
 
+# ruff: noqa: F401 - importing a model registers it
 from audit.chain.models import Chain, Change, ChapObject, Entry, SuspectRow
 from audit.people.models import (
     ApiKey,
@@ -14,22 +15,3 @@ from audit.people.models import (
     TokenSubject,
     Workspace,
 )
-
-__all__ = [
-    "ApiKey",
-    "Chain",
-    "Change",
-    "ChapObject",
-    "EnrolmentCode",
-    "Entry",
-    "Invitation",
-    "KeyUse",
-    "Membership",
-    "Participant",
-    "Policy",
-    "Pseudonym",
-    "RoleGrant",
-    "SuspectRow",
-    "TokenSubject",
-    "Workspace",
-]

@@ -92,10 +92,8 @@ def update_evidence(
         kept = {n: getattr(fragment.evidence, n) or None for n in parts if n not in (unset or [])}
         whole: dict[str, Any] = kept | given
         saved = record_evidence(actor, fragment_id=fragment.ref, **whole)
-    return EvidenceSaved(
-        fragment_id=fragment.ref,
-        confidence=saved.confidence / 100,
-        **{name: getattr(saved, name) for name in parts},
+    return EvidenceSaved.from_row(
+        saved, fragment_id=fragment.ref, confidence=saved.confidence / 100
     )
 
 

@@ -195,7 +195,7 @@ def list_fragments(
         and validation_state in (None, states.validation_state(one))
     ]
     fragments = access.readable(actor).filter(state__in=wanted).order_by("number")
-    return [FragmentSummary(**_summary(one)) for one in fragments[page(offset, limit)]]
+    return [_summary(one) for one in fragments[page(offset, limit)]]
 
 
 @verb
@@ -203,22 +203,18 @@ def show_fragment(actor: Actor, /, *, fragment_id: Id) -> FragmentDetail:
     """All that a fragment holds. A worker may read only their own."""
     actor.require(Role.WORKER, *READERS)
     fragment = access.find_fragment(actor, fragment_id)
-    revision = fragment.current
-    return FragmentDetail(
-        **_summary(fragment),
+    revision, consent = fragment.current, fragment.given_consent
+    return FragmentDetail.from_row(
+        revision,
+        **dict(_summary(fragment)),
         endogenous=fragment.endogenous,
         revision=revision.number,
-        account=revision.account,
-        work_as_imagined=revision.work_as_imagined,
-        conditions=revision.conditions,
         use_constraints=revision.constraints,
-        change_control=revision.change_control,
-        near_miss_escalates=revision.near_miss_escalates,
         supersedes=revision.supersedes.ref if revision.supersedes else None,
         procedures=list(fragment.procedure_links.values_list("procedure__source", flat=True)),
-        consent=_consent(fragment),
+        consent=consent and ConsentRecord.from_row(consent, contributor=consent.credit),
         provenance=provenance(fragment),
-        evidence=EvidenceRecord.model_validate(fragment.evidence, from_attributes=True),
+        evidence=EvidenceRecord.from_row(fragment.evidence),
     )
 
 
@@ -240,27 +236,12 @@ def provenance(fragment: Fragment) -> Provenance | None:
     )
 
 
-def _summary(fragment: Fragment) -> dict[str, Any]:
-    return {
-        "fragment_id": fragment.ref,
-        "title": fragment.current.title,
-        "category": fragment.current.category,
-        "state": fragment.state,
-        "authority_layer": fragment.layer,
-        "validation_state": fragment.validation_state,
-        "contested": fragment.contested,
-        "confidence": fragment.confidence / 100,
-        "review_due_at": fragment.review_due_at,
-    }
-
-
-def _consent(fragment: Fragment) -> ConsentRecord | None:
-    if (consent := fragment.given_consent) is None:
-        return None
-    return ConsentRecord(
-        status=consent.status,
-        attribution=consent.attribution,
-        contributor=consent.credit,
-        granted_at=consent.granted_at,
-        withdrawn_at=consent.withdrawn_at,
+def _summary(fragment: Fragment) -> FragmentSummary:
+    return FragmentSummary.from_row(
+        fragment,
+        fragment_id=fragment.ref,
+        title=fragment.current.title,
+        category=fragment.current.category,
+        authority_layer=fragment.layer,
+        confidence=fragment.confidence / 100,
     )

@@ -172,13 +172,11 @@ def status_of(floor: RiskFloor) -> FloorStatus:
 
 def _described(floor: RiskFloor, reviewers: set[str], quorum: int) -> FloorStatus:
     approvals = _approvals(floor, reviewers) if floor.is_in_force else floor.removal_approved_by
-    return FloorStatus(
+    return FloorStatus.from_row(
+        floor,
         floor_id=floor.ref,
-        conditions=floor.conditions,
-        at_least=floor.at_least,
         in_force=floor.is_in_force,
         added_by=floor.added_by.uri,
-        added_at=floor.added_at,
         removal_approved_by=approvals,
         approvals_needed=max(quorum - len(approvals), 1) if floor.is_in_force else 0,
     )

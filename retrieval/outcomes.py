@@ -209,13 +209,10 @@ def _completes_a_run(fragment: Fragment) -> bool:
 
 
 def _described(report: OutcomeReport) -> ReportedOutcome:
-    return ReportedOutcome(
+    return ReportedOutcome.from_row(
+        report,
         outcome_id=report.ref,
         fragment_id=report.fragment.ref,
         recorded_at_seq=report.seq,
         outcome=report.effect,
-        note=report.note,
-        reported_at=report.reported_at,
-        accepted=report.accepted,
-        reason=report.reason,
     )

@@ -179,19 +179,15 @@ def catch_up(workspace: Workspace) -> None:
 
 
 def status_of(stop: Stop, now: datetime) -> StopStatus:
-    return StopStatus(
+    return StopStatus.from_row(
+        stop,
         stop_id=stop.ref,
         in_force=stop.is_in_force(now),
-        scope=stop.scope,
         where=stop_reach.in_words(stop.scope),
         equipment=as_list(stop.reach["context"].get("equipment_id", [])),
-        reason=stop.reason,
         placed_by=stop.placed_by.uri,
-        placed_at=stop.placed_at,
-        ends_at=stop.ends_at,
         task_id=stop.escalation.ref if stop.escalation else None,
         lifted_by=stop.lifted_by.uri if stop.lifted_by else None,
-        lifted_at=stop.lifted_at,
     )
 
 

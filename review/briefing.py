@@ -48,24 +48,15 @@ def show_review(actor: Actor, /, *, fragment_id: Id) -> Briefing:
     review = reviews.find_open(fragment)
     if review is None:
         raise NotFound(f"{fragment.ref} is not in review; list the open reviews.")
-    terms, earlier = (
-        proposals.differences_in_words(review.on_the_table),
-        proposals.differences_in_words(fragment.current),
-    )
+    terms = proposals.differences_in_words(review.on_the_table)
+    earlier = proposals.differences_in_words(fragment.current)
+    contests = fragment.contests.order_by("number")
     return Briefing(
         fragment_id=fragment.ref,
         version=review.version_id,
         terms=terms,
         changed_from={name: was for name, was in earlier.items() if was != terms[name]},
-        contests=[
-            Objection(
-                contest_id=contest.ref,
-                action=contest.action,
-                rationale=contest.rationale,
-                proposed_correction=contest.proposed_correction,
-            )
-            for contest in fragment.contests.order_by("number")
-        ],
+        contests=[Objection.from_row(one, contest_id=one.ref) for one in contests],
         approvals=[f"{vote.signed_name}: {vote.summary}" for vote in review.approvals()],
         overlaps=overlaps.with_proposal(fragment, proposals.starting_point(fragment, review)),
         resembles=[one.ref for one in recurrence.resembling(fragment)],

@@ -167,16 +167,14 @@ def abandon(record: Recording, fragment: Fragment) -> None:
 
 def _summary(review: Review, approvals: list[Vote], quorum: int) -> OpenReview:
     fragment = review.fragment
-    return OpenReview(
+    return OpenReview.from_row(
+        review,
         review_id=review.ref,
         version=review.version_id,
         fragment_id=fragment.ref,
         title=review.on_the_table.title,
         state=fragment.state,
-        cause=review.cause,
-        opened_at=review.opened_at,
         contested=fragment.contested,
-        category_is_a_guess=review.category_is_a_guess,
         proposed_layer=review.proposal.layer if review.proposal else None,
         approved_by=[vote.reviewer.uri for vote in approvals],
         quorum=quorum,

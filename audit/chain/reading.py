@@ -107,14 +107,4 @@ def for_reviewers(entry: Entry) -> Entry:
 
 
 def _listed(entry: Entry) -> ChainEntry:
-    return ChainEntry(
-        seq=entry.seq,
-        method=entry.method,
-        sender=entry.sender,
-        action=entry.action,
-        at=entry.at,
-        subject=entry.subject,
-        summary=in_words(entry.action),
-        prev_hash=entry.prev_hash,
-        envelope=entry.envelope,
-    )
+    return ChainEntry.from_row(entry, summary=in_words(entry.action))

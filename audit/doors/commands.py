@@ -9,20 +9,21 @@ from argparse import Action, ArgumentParser, BooleanOptionalAction, Namespace
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from datetime import datetime
 from functools import partial
-from typing import Any, NoReturn
+from typing import Any, NoReturn, TypeVar
 
 from django.core.management.base import BaseCommand, OutputWrapper
 from django.db import OperationalError
 from django.utils import timezone
 
 from audit.db.upkeep import prepare_database, why_unusable
-from audit.doors.verbs import Result
+from audit.doors.verbs import Result, declared_input
 from audit.people.actors import Actor
 from audit.people.roles import Channel
 from audit.people.workspaces import find_workspace
 from audit.refusals import Refusal
 
 Handler = Callable[[Namespace], None]
+Outcome = TypeVar("Outcome")
 
 
 class _Once(Action):
@@ -59,14 +60,22 @@ class _InertOutput(OutputWrapper):
 class Command(BaseCommand):
     requires_system_checks: list[str] = []
 
-    def add_verb(self, parser: ArgumentParser, name: str, handler: Handler) -> ArgumentParser:
-        """Add `metis COMMAND name`. The handler's docstring is its help."""
+    def add_verb(
+        self, parser: ArgumentParser, name: str, handler: Handler, *words: str, actor: str = ""
+    ) -> ArgumentParser:
+        """Add `metis COMMAND name WORDS`. The handler's docstring is its help.
+
+        With `actor`, it requires `--as`, and that is the help for it.
+        """
         if not hasattr(self, "_verbs"):
             self._verbs = parser.add_subparsers(dest="verb", required=True)
-        verb_parser = self._verbs.add_parser(
-            name, help=handler.__doc__, description=handler.__doc__
-        )
-        return self.handle_with(verb_parser, handler)
+        added = self._verbs.add_parser(name, help=handler.__doc__, description=handler.__doc__)
+        self.handle_with(added, handler)
+        for word in words:
+            added.add_argument(word, metavar=word.rpartition("_")[2].upper())  # key_id reads ID
+        if actor:
+            added.add_argument("--as", dest="actor", metavar="URI", required=True, help=actor)
+        return added
 
     def handle_with(self, parser: ArgumentParser, handler: Handler) -> ArgumentParser:
         """Call it before adding the command's own arguments."""
@@ -110,6 +119,19 @@ class Command(BaseCommand):
     def fail(self, sentence: str) -> NoReturn:
         self.stderr.write(printable(sentence))  # the parser fails before `handle` runs
         sys.exit(1)
+
+    def call(self, verb: Callable[..., Outcome], **more: Any) -> Outcome:
+        """Call a verb with the options that are named as its arguments."""
+        options = vars(self.options)
+        given = {
+            name: options[name] for name in declared_input(verb).model_fields if name in options
+        }
+        return verb(self.actor(), **given | more)
+
+    def actor(self) -> Actor:
+        """The member whom `--as` names, or else the operator."""
+        uri = getattr(self.options, "actor", None)
+        return self.operator() if uri is None else self.acting_as(uri)
 
     def operator(self) -> Actor:
         workspace = find_workspace(workspace=self.options.workspace)

@@ -9,7 +9,7 @@ import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from functools import cache, wraps
-from typing import Any, ParamSpec, TypeVar, get_type_hints
+from typing import Any, ParamSpec, Self, TypeVar, get_type_hints
 
 from pydantic import BaseModel, ConfigDict, ValidationError, create_model
 from pydantic_core import ErrorDetails
@@ -42,6 +42,12 @@ class Result(BaseModel):
     """What a verb answers. A field with a default is left out where it does not apply."""
 
     model_config = ConfigDict(defer_build=True, validate_by_name=True)
+
+    @classmethod
+    def from_row(cls, row: object, /, **given: Any) -> Self:
+        """Each required field that is not given is the row's attribute of the same name."""
+        required = (name for name, field in cls.model_fields.items() if field.is_required())
+        return cls(**{name: getattr(row, name) for name in required if name not in given}, **given)
 
     def as_json(self) -> dict[str, Any]:
         return self.model_dump(mode="json", by_alias=True, exclude_defaults=True)

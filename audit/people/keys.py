@@ -199,12 +199,4 @@ def _keys(actor: Actor, *overseers: Role) -> QuerySet[ApiKey]:
 
 
 def _described(key: ApiKey) -> Key:
-    return Key(
-        id=key.key_id,
-        uri=key.participant.uri,
-        label=key.label,
-        state=key.state,
-        created_at=key.created_at,
-        expires_at=key.expires_at,
-        last_used_at=last_use(key),
-    )
+    return Key.from_row(key, id=key.key_id, uri=key.participant.uri, last_used_at=last_use(key))

@@ -122,13 +122,8 @@ def end_all(person: Participant) -> None:
 
 def described(row: TokenSubject) -> MappedSubject:
     has_ended = row.ended_at or row.out_of_band or row.issuer != site_issuer()
-    return MappedSubject(
-        subject=row.subject,
-        uri=row.participant.uri,
-        issuer=row.issuer,
-        state="ended" if has_ended else "active",
-        created_at=row.created_at,
-    )
+    state = "ended" if has_ended else "active"
+    return MappedSubject.from_row(row, uri=row.participant.uri, state=state)
 
 
 def _end(record: Recording, rows: QuerySet[TokenSubject]) -> list[TokenSubject]:

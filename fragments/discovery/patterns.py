@@ -124,24 +124,19 @@ def find(actor: Actor, pattern_id: str) -> Pattern:
 def report_of(pattern: Pattern) -> PatternReport:
     is_kept = pattern.pk is not None
     covering = coverage_of(pattern.workspace_id, pattern.context) if is_kept else Coverage()
-    return PatternReport(
+    return PatternReport.from_row(
+        pattern,
         pattern_id=pattern.ref if is_kept else None,
         sentence=wording.sentence(pattern),
-        action=pattern.action,
-        conditions=pattern.conditions,
-        place=pattern.place,
         before=pattern.before,
-        rows=pattern.rows,
         rate=round(pattern.rate, 6),
         base_rate=round(pattern.base_rate, 6),
-        held_out_rows=pattern.held_out_rows,
         held_out_rate=round(pattern.held_out_rate, 6),
         procedure=pattern.procedure or None,
         covered=bool(covering.whole),
         covered_by=[fragment.ref for fragment in covering.whole],
         partly_covered_by=[fragment.ref for fragment in covering.part],
         question="" if pattern.is_erased else wording.question_about(pattern),
-        chart=pattern.chart,
     )
 
 

@@ -176,14 +176,10 @@ def _find(actor: Actor, question_id: str) -> Question:
 
 
 def _summary(question: Any, now: datetime) -> QuestionSummary:
-    return QuestionSummary(
+    return QuestionSummary.from_row(
+        question,
         question_id=question.ref,
-        text=question.text,
         context=question.conditions,
         pattern_id=question.pattern and question.pattern.ref,
         state=question.state_at(now),
-        answer_count=question.answer_count,
-        enough=question.enough,
-        asked_at=question.asked_at,
-        lapses_at=question.lapses_at,
     )

@@ -80,15 +80,11 @@ def described(interview: Interview, actor: Actor) -> InterviewRecord:
         for one in asked
     ]
     unanswered = [] if interview.finished_at else [s.name for s in steps if s.answer is None]
-    return InterviewRecord(
+    return InterviewRecord.from_row(
+        interview,
         interview_id=interview.ref,
-        worker=interview.worker,
         interviewer=interview.interviewer.uri if interview.interviewer else None,
-        topic=interview.topic,
-        context=interview.context,
-        is_transcript=interview.is_transcript,
         is_finished=bool(interview.finished_at),
-        lapses_at=interview.lapses_at,
         steps=steps,
         next_question=next(iter(unanswered), None),
     )

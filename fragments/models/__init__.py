@@ -1,5 +1,6 @@
 """Where Django looks for this app's models."""
 
+# ruff: noqa: F401 - importing a model registers it
 from fragments.discovery.models import Addressee, Answer, Interest, Pattern, Question
 from fragments.interviewing.models import Interview, InterviewDraft, SharedDraft
 from fragments.lookup.models import (
@@ -34,48 +35,3 @@ from fragments.stores.models import (
     ProcedureLink,
     SectionVector,
 )
-
-__all__ = [
-    "Addressee",
-    "Answer",
-    "Asset",
-    "AssetWord",
-    "Case",
-    "ChangeApproval",
-    "ClosedField",
-    "ColleagueConsent",
-    "ConditionValue",
-    "Consent",
-    "ConsentWording",
-    "ContributorGrant",
-    "CountedCase",
-    "Draft",
-    "DraftFailure",
-    "Evidence",
-    "Fact",
-    "Fragment",
-    "FreeText",
-    "GateKey",
-    "IndexedSection",
-    "Interest",
-    "Interview",
-    "InterviewDraft",
-    "MemoryItem",
-    "Mention",
-    "NamesEdition",
-    "Observation",
-    "Pattern",
-    "Procedure",
-    "ProcedureLink",
-    "Question",
-    "Revision",
-    "SectionVector",
-    "SharedDraft",
-    "StateCount",
-    "Term",
-    "UnrecognisedCursor",
-    "UnrecognisedValue",
-    "VocabularyEdition",
-    "WaitingChange",
-    "Whisper",
-]

@@ -21,9 +21,7 @@ from fragments.conditions.sentences import in_full
 from fragments.models import MemoryItem, WaitingChange
 from fragments.quorum import approvals
 from fragments.quorum.approvals import Assessment, edits_of, in_parts
-from fragments.quorum.kinds import KINDS, Effect, Kind, Wanted
-
-# What the verbs say about a change.
+from fragments.quorum.kinds import KINDS, Kind, Wanted
 
 LISTED = 50
 
@@ -33,10 +31,6 @@ class Widening(Result):
     harm: str
     how: str
     example: dict[str, Any] | None
-
-    @classmethod
-    def of(cls, effect: Effect) -> "Widening":
-        return cls(subject=effect.subject, harm=effect.harm, how=effect.how, example=effect.example)
 
     @property
     def sentence(self) -> str:
@@ -91,7 +85,7 @@ class ChangeReport(Result):
             kind=assessment.kind.name,
             state="waiting",
             edits=[assessment.kind.describe(edit) for edit in assessment.edits],
-            widens=[Widening.of(effect) for effect in widens[:LISTED]],
+            widens=[Widening.from_row(effect) for effect in widens[:LISTED]],
             widens_count=len(widens),
             approved_by=[person.uri for person in agreed],
             quorum=policy.quorum,
@@ -214,9 +208,6 @@ def _note(
     return " ".join(said)
 
 
-# The way in for a change: apply what needs no quorum, and have the rest wait.
-
-
 def submit(actor: Actor, kind: Kind, wanted: Wanted) -> Changed:
     kind.admit(actor)
     parts = in_parts(kind, wanted)
@@ -236,9 +227,6 @@ def preview(actor: Actor, kind: Kind, wanted: Wanted) -> list[ChangeReport]:
     """The parts of a change that need the quorum. It changes nothing."""
     kind.admit(actor)
     return [ChangeReport.foreseen(actor, part) for part in in_parts(kind, wanted) if part.effects]
-
-
-# What a console page says when the change that it made waits for the quorum.
 
 
 def report_waiting_changes(request: HttpRequest, waiting: list[ChangeReport]) -> HttpResponse:

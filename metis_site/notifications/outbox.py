@@ -157,13 +157,7 @@ def list_failures(actor: Actor, /) -> list[Failure]:
     """The mail and webhooks that have failed and are still unsent, oldest first."""
     actor.require(Role.ADMIN, Role.AUDITOR)
     return [
-        Failure(
-            kind=row.kind,
-            to=row.destination,
-            attempts=row.attempts,
-            error=row.error,
-            next_attempt=row.next_attempt,
-        )
+        Failure.from_row(row, to=row.destination)
         for row in _failing_for(actor).select_related("recipient", "webhook__state").order_by("pk")
     ]
 

@@ -108,12 +108,10 @@ def _remind(record: Recording, closure: Closure) -> None:
 
 
 def _described(closure: Closure) -> ClosureStatus:
-    return ClosureStatus(
+    return ClosureStatus.from_row(
+        closure,
         closure_id=closure.ref,
         cause=Closure.Cause(closure.cause),
-        summary=closure.summary,
-        findings=closure.findings,
-        closed_at=closure.closed_at,
         in_force=closure.is_in_force,
         gate_is_open=not Closure.in_force_in(closure.workspace_id).exists(),
     )

@@ -38,15 +38,8 @@ class SavedScenario(Result):
 
     @classmethod
     def of(cls, row: Scenario) -> "SavedScenario":
-        return cls(
-            scenario_id=row.ref,
-            name=row.name,
-            context=row.context,
-            role=row.role or None,
-            served=row.served,
-            escalates=row.escalates,
-            saved_by=row.saved_by.uri,
-            saved_at=row.saved_at,
+        return cls.from_row(
+            row, scenario_id=row.ref, role=row.role or None, saved_by=row.saved_by.uri
         )
 
 

@@ -59,22 +59,15 @@ class RequestedChange(Result):
 
     @classmethod
     def _of(cls, row: ChangeRequest, *, may_quote: bool) -> "RequestedChange":
-        return cls(
+        return cls.from_row(
+            row,
             request_id=row.ref,
-            standing=Standing(row.standing),
-            procedure=row.procedure,
-            procedure_revision=row.procedure_revision,
-            owner=row.owner,
             proposal=row.proposal if may_quote else "",
             fragment_id=row.fragment.ref,
             guidance=row.wording.account if may_quote else "",
             conditions=row.wording.conditions,
             use_constraints=[one.text for one in row.wording.constraints],
-            evidence=row.evidence,
             raised_by=row.raised_by.uri,
-            raised_at=row.raised_at,
-            closed_at=row.closed_at,
-            closing_note=row.closing_note,
         )
 
 

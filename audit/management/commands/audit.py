@@ -12,12 +12,9 @@ from audit.doors.files import REQUEST_LIMIT, decode, read_bytes
 from audit.refusals import InvalidInput
 
 
-def _text(path: Path, limit: int) -> str:
-    return decode(read_bytes(path, limit), str(path))
-
-
 def _checkpoints_in(path: Path) -> list[checkpoints.Checkpoint]:
-    if not (found := checkpoints.parse(_text(path, 10 * REQUEST_LIMIT), str(path))):
+    text = decode(read_bytes(path, 10 * REQUEST_LIMIT), str(path))
+    if not (found := checkpoints.parse(text, str(path))):
         raise InvalidInput(f"{path} is empty; it should hold a checkpoint.")
     return found
 
@@ -59,13 +56,11 @@ class Command(commands.Command):
     def read(self, options: Namespace) -> None:
         """List entries in plain words."""
         if options.seq is not None:
-            one = reading.explain_entry(self.operator(), seq=options.seq)
+            one = self.call(reading.explain_entry)
             heading = {f"Entry {one.seq}": one.summary, "Time": one.at, "By": one.sender}
             self.show(one, commands.as_details({**heading, **one.explanation}))
             return
-        entries = reading.read_entries(
-            self.operator(), offset=options.offset, limit=options.limit, about=options.about
-        )
+        entries = self.call(reading.read_entries)
         rows = ([e.seq, e.at, e.summary, e.subject, e.sender] for e in entries)
         headings = ["seq", "time", "what happened", "about", "by"]
         self.show(entries, commands.as_table(headings, rows, "No entries match."))
@@ -102,7 +97,7 @@ class Command(commands.Command):
 
     def acknowledge(self, options: Namespace) -> None:
         """Record that rows were changed outside Metis. Check what `verify` lists first."""
-        found = attesting.acknowledge(self.operator(), reference=options.reference)
+        found = self.call(attesting.acknowledge)
         self.show(found, "\n".join([*found, f"Acknowledged: {len(found)}."]))
 
     def export(self, options: Namespace) -> None:

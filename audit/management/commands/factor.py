@@ -13,9 +13,9 @@ class Command(commands.Command):
     help = "Invite people to add a second factor, and list and reset those."
 
     def add_arguments(self, parser: ArgumentParser) -> None:
-        self.add_verb(parser, "invite", self.invite).add_argument("uri", metavar="URI")
+        self.add_verb(parser, "invite", self.invite, "uri")
         self.add_verb(parser, "list", self.list)
-        self.add_verb(parser, "reset", self.reset).add_argument("uri", metavar="URI")
+        self.add_verb(parser, "reset", self.reset, "uri")
         self.add_verb(parser, "reseal", self.reseal)
 
     def invite(self, options: Namespace) -> None:

@@ -10,18 +10,15 @@ class Command(commands.Command):
     help = "Create, list and revoke API keys."
 
     def add_arguments(self, parser: ArgumentParser) -> None:
-        create = self.add_verb(parser, "create", self.create)
-        create.add_argument("uri", metavar="URI")
+        create = self.add_verb(parser, "create", self.create, "uri")
         create.add_argument("--label", help="what it is for")
         create.add_argument("--days", metavar="N", help="until it expires; default: never")
         self.add_verb(parser, "list", self.list)
-        self.add_verb(parser, "revoke", self.revoke).add_argument("id", metavar="ID")
+        self.add_verb(parser, "revoke", self.revoke, "key_id")
 
     def create(self, options: Namespace) -> None:
         """Create a key for a member. It is shown once."""
-        new = keys.create_key(
-            self.operator(), uri=options.uri, label=options.label, days=options.days
-        )
+        new = self.call(keys.create_key)
         self.show(
             new, f"Key {new.id} for {new.uri}. Copy it now; it is not shown again.\n{new.key}"
         )
@@ -35,5 +32,5 @@ class Command(commands.Command):
 
     def revoke(self, options: Namespace) -> None:
         """Stop a key from working, at once."""
-        key = keys.revoke_key(self.operator(), key_id=options.id)
+        key = self.call(keys.revoke_key)
         self.show(key, f"Key {key.id} is revoked.")

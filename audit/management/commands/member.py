@@ -21,33 +21,21 @@ class Command(commands.Command):
         )
         add.add_argument("--name", help='replaces any that they have; "" clears it')
         add.add_argument("--email", help='replaces any that they have; "" clears it')
-        invite = self.add_verb(parser, "invite", self.invite)
-        invite.add_argument("uri", metavar="URI")
+        invite = self.add_verb(parser, "invite", self.invite, "uri")
         invite.add_argument(
-            "--days",
-            type=int,
-            default=invitations.USUAL_DAYS,
-            help="until it expires; default: %(default)s",
+            "--days", type=int, help=f"until it expires; default: {invitations.USUAL_DAYS}"
         )
         self.add_verb(parser, "list", self.list)
-        remove = self.add_verb(parser, "remove", self.remove)
-        remove.add_argument("uri", metavar="URI")
-        remove.add_argument("--reason")
+        self.add_verb(parser, "remove", self.remove, "uri").add_argument("--reason")
 
     def add(self, options: Namespace) -> None:
         """Give a participant roles, beside any that they hold."""
-        member = members.add_member(
-            self.operator(),
-            uri=options.uri,
-            roles=options.role,
-            display_name=options.name,
-            email=options.email,
-        )
+        member = self.call(members.add_member, roles=options.role, display_name=options.name)
         self._changed(member, f"{member.uri} holds: {', '.join(member.roles)}.")
 
     def invite(self, options: Namespace) -> None:
         """Make a link and a code, with which a member chooses their password once."""
-        made = invitations.invite(self.operator(), uri=options.uri, days=options.days)
+        made = self.call(invitations.invite)
         self.show(
             made,
             f"Link: {made.url}\n"
@@ -66,7 +54,7 @@ class Command(commands.Command):
 
     def remove(self, options: Namespace) -> None:
         """Take all of a member's roles, and end their keys in this workspace."""
-        member = members.remove_member(self.operator(), uri=options.uri, reason=options.reason)
+        member = self.call(members.remove_member)
         self._changed(member, f"{member.uri} is no longer a member.")
 
     def _changed(self, member: members.Member, said: str) -> None:

@@ -14,11 +14,11 @@ class Command(commands.Command):
         mapping.add_argument("subject", metavar="SUBJECT", help="the tokens' sub claim")
         mapping.add_argument("uri", metavar="URI")
         self.add_verb(parser, "list", self.list)
-        self.add_verb(parser, "unmap", self.unmap).add_argument("subject", metavar="SUBJECT")
+        self.add_verb(parser, "unmap", self.unmap, "subject")
 
     def map(self, options: Namespace) -> None:
         """Have a subject's tokens act as a member, in this workspace."""
-        mapped = subjects.map_subject(self.operator(), subject=options.subject, uri=options.uri)
+        mapped = self.call(subjects.map_subject)
         self.show(mapped, f"Tokens for {mapped.subject} now act as {mapped.uri}.")
 
     def list(self, options: Namespace) -> None:
@@ -30,5 +30,5 @@ class Command(commands.Command):
 
     def unmap(self, options: Namespace) -> None:
         """Stop a subject's tokens in this workspace, at once."""
-        ended = subjects.unmap_subject(self.operator(), subject=options.subject)
+        ended = self.call(subjects.unmap_subject)
         self.show(ended, f"Tokens for {ended.subject} no longer act as {ended.uri}.")

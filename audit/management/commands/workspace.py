@@ -13,11 +13,9 @@ class Command(commands.Command):
     help = "Create and choose workspaces, and set their policy."
 
     def add_arguments(self, parser: ArgumentParser) -> None:
-        create = self.add_verb(parser, "create", self.create)
-        create.add_argument("id", metavar="ID")
-        create.add_argument("--name")
+        self.add_verb(parser, "create", self.create, "id").add_argument("--name")
         self.add_verb(parser, "list", self.list)
-        self.add_verb(parser, "use", self.use).add_argument("id", metavar="ID")
+        self.add_verb(parser, "use", self.use, "id")
         self.add_verb(parser, "set", self.set).add_argument("pairs", nargs="*", metavar="KEY=VALUE")
 
     def create(self, options: Namespace) -> None:

@@ -16,8 +16,8 @@ class Command(commands.Command):
 
     def add_arguments(self, parser: ArgumentParser) -> None:
         self.add_verb(parser, "list", self.list)
-        self.add_verb(parser, "show", self.read).add_argument("id", metavar="ID")
-        self.add_verb(parser, "erase", self.erase).add_argument("id", metavar="ID")
+        self.add_verb(parser, "show", self.read, "pattern_id")
+        self.add_verb(parser, "erase", self.erase, "pattern_id")
 
     def list(self, options: Namespace) -> None:
         """List the patterns, newest first."""
@@ -29,12 +29,12 @@ class Command(commands.Command):
 
     def read(self, options: Namespace) -> None:
         """Show a pattern, with its chart."""
-        pattern = patterns.show_pattern(self.operator(), pattern_id=options.id)
+        pattern = self.call(patterns.show_pattern)
         self.show(pattern, in_full(pattern))
 
     def erase(self, options: Namespace) -> None:
         """Erase a pattern that should not have been kept."""
-        pattern = patterns.erase_pattern(self.operator(), pattern_id=options.id)
+        pattern = self.call(patterns.erase_pattern)
         self.show(pattern, f"{pattern.pattern_id} is erased, with any questions about it.")
 
 

@@ -21,38 +21,31 @@ class Command(commands.Command):
         ask.add_argument("--pattern", metavar="ID")
         ask.add_argument("--enough", type=int, help=f"answers; default: {questions.ENOUGH}")
         ask.add_argument("--days", type=int, help=f"until it lapses; default: {questions.DAYS}")
-        ask.add_argument("--as", dest="uri", metavar="URI", help="default: the operator")
+        ask.add_argument("--as", dest="actor", metavar="URI", help="default: the operator")
         self.add_verb(parser, "list", self.list)
-        show = self.add_verb(parser, "show", self.read)
-        close = self.add_verb(parser, "close", self.close)
+        self.add_verb(parser, "show", self.read, "question_id")
+        close = self.add_verb(parser, "close", self.close, "question_id")
         close.add_argument("--erase", action="store_true", help="erase its words too")
 
-        choose = self.add_verb(parser, "choose", self.choose)
+        choose = self.add_verb(parser, "choose", self.choose, actor="the worker")
         for name in Interest.FIELDS:
             choose.add_argument(f"--{name.replace('_', '-')}", action="append", metavar="VALUE")
         choose.add_argument("--weekly-notice", action="store_true", help="of open questions")
-        waiting = self.add_verb(parser, "waiting", self.waiting)
-        answer = self.add_verb(parser, "answer", self.answer)
+        self.add_verb(parser, "waiting", self.waiting, actor="the worker")
+        answer = self.add_verb(parser, "answer", self.answer, "question_id", actor="the worker")
         answer.add_argument("--account", required=True, help="the worker's own words")
         answer.add_argument("--consent", required=True, choices=["granted"])
         answer.add_argument("--attribution", choices=Attribution.values, help="default: role")
-        passing = self.add_verb(parser, "pass", self.pass_on)
+        self.add_verb(parser, "pass", self.pass_on, "question_id", actor="the worker")
         for one in (ask, answer):
             one.add_argument("--context", metavar="FILE", type=Path, help="JSON conditions, or -")
-        for one in (show, close, answer, passing):
-            one.add_argument("id", metavar="ID")
-        for one in (choose, waiting, answer, passing):
-            one.add_argument("--as", dest="uri", metavar="URI", required=True, help="the worker")
 
     def ask(self, options: Namespace) -> None:
         """Ask the workers who have chosen that area, line or kind of machine."""
-        asked = questions.ask_question(
-            self.acting_as(options.uri) if options.uri else self.operator(),
-            text=options.text,
+        asked = self.call(
+            questions.ask_question,
             context=options.context and read_json(options.context),
             pattern_id=options.pattern,
-            enough=options.enough,
-            days=options.days,
         )
         self._report(asked)
 
@@ -65,40 +58,33 @@ class Command(commands.Command):
 
     def read(self, options: Namespace) -> None:
         """Show a question, with its answers."""
-        self._report(questions.show_question(self.operator(), question_id=options.id))
+        self._report(self.call(questions.show_question))
 
     def close(self, options: Namespace) -> None:
         """Stop asking a question."""
-        actor = self.operator()
-        self._report(questions.close_question(actor, question_id=options.id, erase=options.erase))
+        self._report(self.call(questions.close_question))
 
     def choose(self, options: Namespace) -> None:
         """Choose what to be asked about, in place of any earlier choice."""
-        given = {name: getattr(options, name) for name in crew.Places.model_fields}
-        places = crew.choose_places(self.acting_as(options.uri), **given)
+        places = self.call(crew.choose_places)
         self.show(places, commands.as_details(dict(places)))
 
     def waiting(self, options: Namespace) -> None:
         """List the questions that wait for you."""
-        found = crew.list_my_questions(self.acting_as(options.uri))
+        found = self.call(crew.list_my_questions)
         rows = ([one.question_id, one.lapses_at, one.text] for one in found)
         self.show(found, commands.as_table(["id", "lapses", "question"], rows, "There are none."))
 
     def answer(self, options: Namespace) -> None:
         """Answer a question in your own words, with consent."""
-        replied = crew.answer_question(
-            self.acting_as(options.uri),
-            question_id=options.id,
-            account=options.account,
-            consent=options.consent,
-            attribution=options.attribution,
-            context=options.context and read_json(options.context),
+        replied = self.call(
+            crew.answer_question, context=options.context and read_json(options.context)
         )
         self.show(replied, f"{replied.fragment_id}: {replied.note}")
 
     def pass_on(self, options: Namespace) -> None:
         """Take a question off your list. Nobody is told."""
-        replied = crew.pass_question(self.acting_as(options.uri), question_id=options.id)
+        replied = self.call(crew.pass_question)
         self.show(replied, replied.note)
 
     def _report(self, question: QuestionReport) -> None:

@@ -10,20 +10,18 @@ class Command(commands.Command):
     help = "Close a field's vocabulary, so that an unknown value rules no exclusion out."
 
     def add_arguments(self, parser: ArgumentParser) -> None:
-        for name, handler in (("close", self.close), ("reopen", self.reopen)):
-            one = self.add_verb(parser, name, handler)
-            one.add_argument("field", metavar="FIELD")
-            one.add_argument("--as", dest="uri", metavar="URI", required=True, help="a reviewer")
+        self.add_verb(parser, "close", self.close, "field", actor="a reviewer")
+        self.add_verb(parser, "reopen", self.reopen, "field", actor="a reviewer")
         self.add_verb(parser, "closed", self.closed)
 
     def close(self, options: Namespace) -> None:
         """Close a field. Load all of its terms first."""
-        outcome = closed_fields.close_field(self.acting_as(options.uri), field=options.field)
+        outcome = self.call(closed_fields.close_field)
         self.show(outcome, "It is closed." if outcome.changed else "It was closed already.")
 
     def reopen(self, options: Namespace) -> None:
         """Reopen a field. If that weakens an exclusion, it waits for the quorum."""
-        outcome = closed_fields.reopen_field(self.acting_as(options.uri), field=options.field)
+        outcome = self.call(closed_fields.reopen_field)
         lines = [commands.as_cell(line) for report in outcome.waiting for line in report.lines()]
         self.show(outcome, "\n".join(lines) or "It is open again.")
 

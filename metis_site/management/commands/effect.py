@@ -18,13 +18,7 @@ class Command(commands.Command):
 
     def measure(self, options: Namespace) -> None:
         named = [one.strip() for one in (options.machines or "").split(",") if one.strip()]
-        effect = measure_effect(
-            self.operator(),
-            fragment_id=options.fragment_id,
-            about=options.about,
-            machines=named or None,
-            since=options.since,
-        )
+        effect = self.call(measure_effect, machines=named or None)
         self.show(effect, "\n\n".join(filter(None, _parts(effect))))
 
 

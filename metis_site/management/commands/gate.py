@@ -33,17 +33,14 @@ class Command(commands.Command):
         test.add_argument(
             "file", metavar="FILE", type=Path, nargs="?", help="leave out for the saved scenarios"
         )
-        save = self.add_verb(parser, "save", self.save)
+        save = self.add_verb(parser, "save", self.save, actor="a reviewer")
         save.add_argument("file", metavar="FILE", type=Path)
         save.add_argument("--replace", action="store_true", help="saved ones of the same name")
         self.add_verb(parser, "list", self.list_saved)
-        remove = self.add_verb(parser, "remove", self.remove)
-        remove.add_argument("id", metavar="ID")
+        self.add_verb(parser, "remove", self.remove, "scenario_id", actor="a reviewer")
         for verb in (test, save):
             verb.add_argument("--sheet", metavar="NAME", help="of a workbook that has several")
             verb.add_argument("--encoding", metavar="NAME", help="such as cp1250")
-        for verb in (save, remove):
-            verb.add_argument("--as", dest="uri", metavar="URI", required=True, help="a reviewer")
 
     def test(self, options: Namespace) -> None:
         """Put scenarios to the gate, and exit with 1 if any differs. Nothing is recorded."""
@@ -70,7 +67,7 @@ class Command(commands.Command):
 
     def save(self, options: Namespace) -> None:
         """Save a file's scenarios, so that reviews and changes are tried against them."""
-        actor, (scenarios, source) = self.acting_as(options.uri), _read(options)
+        actor, (scenarios, source) = self.actor(), _read(options)
         saved = saving.save_scenarios(actor, scenarios=scenarios, replace=options.replace)
         self.show(saved, commands.as_details({**_described(source), "Scenarios saved": len(saved)}))
 
@@ -83,7 +80,7 @@ class Command(commands.Command):
 
     def remove(self, options: Namespace) -> None:
         """Stop running a saved scenario."""
-        removed = saving.remove_scenario(self.acting_as(options.uri), scenario_id=options.id)
+        removed = self.call(saving.remove_scenario)
         self.show(removed, f"{removed.scenario_id} is removed.")
 
 

@@ -15,17 +15,17 @@ class Command(commands.Command):
 
     def add_arguments(self, parser: ArgumentParser) -> None:
         self.add_verb(parser, "list", self.list)
-        handlers = {"show": self.read, "set": self.set, "try": self.trial, "remove": self.remove}
-        handlers["sign"] = self.sign
-        verbs = {name: self.add_verb(parser, name, handler) for name, handler in handlers.items()}
-        for one in verbs.values():
-            one.add_argument("source", metavar="SOURCE")
-        verbs["set"].add_argument("mapping", metavar="MAPPING", type=Path, help="a JSON file")
-        verbs["try"].add_argument("sample", metavar="SAMPLE", type=Path, help="a JSON file")
-        verbs["try"].add_argument("--mapping", type=Path, help="default: the saved one")
-        verbs["sign"].add_argument("--key-id", required=True, help="the key that a push acts as")
-        verbs["sign"].add_argument("--header", required=True, help="where the signature comes")
-        verbs["sign"].add_argument("--secret-file", required=True, type=Path)
+        self.add_verb(parser, "show", self.read, "source")
+        saving = self.add_verb(parser, "set", self.set, "source")
+        saving.add_argument("mapping", metavar="MAPPING", type=Path, help="a JSON file")
+        trial = self.add_verb(parser, "try", self.trial, "source")
+        trial.add_argument("sample", metavar="SAMPLE", type=Path, help="a JSON file")
+        trial.add_argument("--mapping", type=Path, help="default: the saved one")
+        self.add_verb(parser, "remove", self.remove, "source")
+        sign = self.add_verb(parser, "sign", self.sign, "source")
+        sign.add_argument("--key-id", required=True, help="the key that a push acts as")
+        sign.add_argument("--header", required=True, help="where the signature comes")
+        sign.add_argument("--secret-file", required=True, type=Path)
 
     def list(self, options: Namespace) -> None:
         """List the sources."""
@@ -48,9 +48,8 @@ class Command(commands.Command):
 
     def trial(self, options: Namespace) -> None:
         """Show what each record of a sample would become. Nothing is saved."""
-        trial = sources.try_source(
-            self.operator(),
-            source=options.source,
+        trial = self.call(
+            sources.try_source,
             sample=read_json(options.sample),
             mapping=read_json(options.mapping) if options.mapping else None,
         )
@@ -68,16 +67,13 @@ class Command(commands.Command):
 
     def sign(self, options: Namespace) -> None:
         """Accept a source's HMAC-SHA256 signature in place of an API key."""
-        saved = signatures.accept_signature(
-            self.operator(),
-            source=options.source,
-            key_id=options.key_id,
-            header=options.header,
+        saved = self.call(
+            signatures.accept_signature,
             secret=decode(read_bytes(options.secret_file, 1_000), "The secret").strip(),
         )
         self.show(saved, f"{saved.source} may now sign its pushes, in {saved.signature_header}.")
 
     def remove(self, options: Namespace) -> None:
         """Stop taking a source's records. Those that it sent are kept."""
-        removed = sources.remove_source(self.operator(), source=options.source)
+        removed = self.call(sources.remove_source)
         self.show(removed, f"{removed.source} is removed.")

@@ -13,16 +13,15 @@ class Command(commands.Command):
     def add_arguments(self, parser: ArgumentParser) -> None:
         listing = self.add_verb(parser, "list", self.list)
         listing.add_argument("--dismissed", action="store_true", help="those taken off the list")
-        ask = self.add_verb(parser, "ask", self.ask)
+        ask = self.add_verb(parser, "ask", self.ask, "topic_id")
         ask.add_argument("--text", help="default: the topic's draft")
-        dismiss = self.add_verb(parser, "dismiss", self.dismiss)
+        dismiss = self.add_verb(parser, "dismiss", self.dismiss, "topic_id")
         dismiss.add_argument("--reason", required=True)
-        for one in (ask, dismiss, self.add_verb(parser, "restore", self.restore)):
-            one.add_argument("id", metavar="ID")
+        self.add_verb(parser, "restore", self.restore, "topic_id")
 
     def list(self, options: Namespace) -> None:
         """List the topics, most worthwhile first."""
-        found = topics.list_topics(self.operator(), dismissed=options.dismissed)
+        found = self.call(topics.list_topics)
         rows = (
             [t.topic_id, t.question_id, t.title, t.dismissed_because or t.evidence] for t in found
         )
@@ -31,7 +30,7 @@ class Command(commands.Command):
 
     def ask(self, options: Namespace) -> None:
         """Ask the crew about a topic."""
-        topic = topics.show_topic(self.operator(), topic_id=options.id)
+        topic = self.call(topics.show_topic)
         asked = questions.ask_question(
             self.operator(),
             text=options.text or topic.question,
@@ -44,10 +43,10 @@ class Command(commands.Command):
 
     def dismiss(self, options: Namespace) -> None:
         """Take a topic off the list."""
-        topic = topics.dismiss_topic(self.operator(), topic_id=options.id, reason=options.reason)
+        topic = self.call(topics.dismiss_topic)
         self.show(topic, f"{topic.topic_id} is dismissed.")
 
     def restore(self, options: Namespace) -> None:
         """Put a dismissed topic back."""
-        topic = topics.restore_topic(self.operator(), topic_id=options.id)
+        topic = self.call(topics.restore_topic)
         self.show(topic, f"{topic.topic_id} is on the list.")

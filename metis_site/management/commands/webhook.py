@@ -10,13 +10,13 @@ class Command(commands.Command):
     help = "Add, list and remove the URLs that are told of a workspace's events."
 
     def add_arguments(self, parser: ArgumentParser) -> None:
-        self.add_verb(parser, "add", self.add).add_argument("url", metavar="URL")
+        self.add_verb(parser, "add", self.add, "url")
         self.add_verb(parser, "list", self.list)
-        self.add_verb(parser, "remove", self.remove).add_argument("id", metavar="ID")
+        self.add_verb(parser, "remove", self.remove, "webhook_id")
 
     def add(self, options: Namespace) -> None:
         """Add a URL, and show its signing secret once."""
-        hook = webhooks.add_webhook(self.operator(), url=options.url)
+        hook = self.call(webhooks.add_webhook)
         self.show(hook, f"{hook.id} is added. Its secret is not shown again:\n{hook.secret}")
 
     def list(self, options: Namespace) -> None:
@@ -27,5 +27,5 @@ class Command(commands.Command):
 
     def remove(self, options: Namespace) -> None:
         """Remove a webhook, and drop what has not yet reached it."""
-        hook = webhooks.remove_webhook(self.operator(), webhook_id=options.id)
+        hook = self.call(webhooks.remove_webhook)
         self.show(hook, f"{hook.id} is removed.")

@@ -11,13 +11,12 @@ class Command(commands.Command):
 
     def add_arguments(self, parser: ArgumentParser) -> None:
         self.add_verb(parser, "list", self.list)
-        reopen = self.add_verb(parser, "reopen", self.reopen)
-        reopen.add_argument("id", metavar="ID")
+        reopen = self.add_verb(parser, "reopen", self.reopen, "closure_id")
         reopen.add_argument(
             "--reason", metavar="TEXT", required=True, help="what has been done about the list"
         )
         reopen.add_argument(
-            "--as", dest="uri", metavar="URI", help="a quality lead; default: the operator"
+            "--as", dest="actor", metavar="URI", help="a quality lead; default: the operator"
         )
 
     def list(self, options: Namespace) -> None:
@@ -29,6 +28,5 @@ class Command(commands.Command):
 
     def reopen(self, options: Namespace) -> None:
         """End a closure whose list you have read."""
-        actor = self.acting_as(options.uri) if options.uri is not None else self.operator()
-        status = closing.reopen_gate(actor, closure_id=options.id, reason=options.reason)
+        status = self.call(closing.reopen_gate)
         self.show(status, status.standing)

@@ -16,23 +16,18 @@ class Command(commands.Command):
         listing = self.add_verb(parser, "list", self.list)
         listing.add_argument("--all", action="store_true", help="decided ones too")
         listing.add_argument("--offset", metavar="N", help="skip this many; it lists 1,000 at most")
-        show = self.add_verb(parser, "show", self.show_one)
-        show.add_argument("id", metavar="ID")
-        show.add_argument("--as", dest="uri", metavar="URI", help="the lead who will decide it")
+        show = self.add_verb(parser, "show", self.show_one, "task_id")
+        show.add_argument("--as", dest="actor", metavar="URI", help="the lead who will decide it")
 
         words = self.add_verb(parser, "erase-words", self.erase_words)
         words.add_argument("words", metavar="TEXT")
-        words.add_argument("--as", dest="uri", metavar="URI")
+        words.add_argument("--as", dest="actor", metavar="URI")
 
-        decide, end, erase = (
-            self.add_verb(parser, "decide", self.decide),
-            self.add_verb(parser, "end", self.end),
-            self.add_verb(parser, "erase-intents", self.erase_intents),
-        )
-        for verb in (decide, end, erase):
-            verb.add_argument("id", metavar="ID")
-            verb.add_argument("--as", dest="uri", metavar="URI", required=verb is not erase)
+        decide = self.add_verb(parser, "decide", self.decide, "task_id", actor="a quality lead")
+        end = self.add_verb(parser, "end", self.end, "task_id", actor="a quality lead")
         end.add_argument("--reason", metavar="TEXT")
+        erase = self.add_verb(parser, "erase-intents", self.erase_intents, "task_id")
+        erase.add_argument("--as", dest="actor", metavar="URI")
         decide.add_argument("--outcome", help=", ".join(Applicability.values))
         decide.add_argument("--action", help=" or ".join(WorkAction.values))
         decide.add_argument("--rationale", required=True, metavar="TEXT")
@@ -51,9 +46,7 @@ class Command(commands.Command):
 
     def list(self, options: Namespace) -> None:
         """List the open escalations: those that hold work up first, and critical before all."""
-        found = escalations.list_escalations(
-            self.operator(), open_only=not options.all, offset=options.offset, limit=1_000
-        )
+        found = self.call(escalations.list_escalations, open_only=not options.all, limit=1_000)
         rows = (
             [
                 e.task_id,
@@ -69,9 +62,8 @@ class Command(commands.Command):
 
     def show_one(self, options: Namespace) -> None:
         """Show the guidance, what differed, and who is waiting."""
-        actor = self.acting_as(options.uri) if options.uri else self.operator()
-        found = escalations.show_escalation(actor, task_id=options.id)
-        through = deciding.remember_shown(actor, found.task_id, found.through)
+        found = self.call(escalations.show_escalation)
+        through = deciding.remember_shown(self.actor(), found.task_id, found.through)
         pairs: dict[str, object] = {"Escalation": f"{found.task_id}, {found.state}"}
         for item in found.to_decide:
             pairs[item.fragment_id] = item.guidance or "That revision is no longer in use."
@@ -99,35 +91,22 @@ class Command(commands.Command):
 
     def decide(self, options: Namespace) -> None:
         """Decide an escalation, as a quality lead."""
-        lead = self.acting_as(options.uri)
-        status = deciding.decide(
-            lead,
-            task_id=options.id,
-            outcome=options.outcome,
-            action=options.action,
-            rationale=options.rationale,
-            fragments=options.fragment,
-            until_review_date=options.until_review_date,
-            any_value=options.any_value,
-            through=options.through or deciding.last_shown(lead, options.id),
-        )
+        through = options.through or deciding.last_shown(self.actor(), options.task_id)
+        status = self.call(deciding.decide, fragments=options.fragment, through=through)
         rest = "" if status.decision else " Later situations are still open; `show` them."
         self.show(status, status.note or f"Your decision on {status.task_id} is recorded.{rest}")
 
     def end(self, options: Namespace) -> None:
         """End early all that was decided on an escalation, as a quality lead."""
-        lead = self.acting_as(options.uri)
-        ended = rulings.end_decision(lead, task_id=options.id, reason=options.reason)
+        ended = self.call(rulings.end_decision)
         self.show(ended, f"Ended: {', '.join(one.ruling_id for one in ended)}.")
 
     def erase_intents(self, options: Namespace) -> None:
         """Erase what agents said that they were about to do."""
-        actor = self.acting_as(options.uri) if options.uri else self.operator()
-        erased = deciding.erase_intents(actor, task_id=options.id)
+        erased = self.call(deciding.erase_intents)
         self.show(erased, erased.note)
 
     def erase_words(self, options: Namespace) -> None:
         """Erase free text, such as a name, from every situation, escalated or not."""
-        actor = self.acting_as(options.uri) if options.uri else self.operator()
-        erased = deciding.erase_words(actor, words=options.words)
+        erased = self.call(deciding.erase_words)
         self.show(erased, erased.note)

@@ -18,44 +18,39 @@ class Command(commands.Command):
 
     def add_arguments(self, parser: ArgumentParser) -> None:
         self.add_verb(parser, "list", self.list).add_argument("--state", help=", ".join(State))
-        self.add_verb(parser, "show", self.show_one).add_argument("id", metavar="ID")
-        recalling = self.add_verb(parser, "recall", self.recall)
-        recalling.add_argument("id", metavar="ID")
+        self.add_verb(parser, "show", self.show_one, "fragment_id")
+        recalling = self.add_verb(parser, "recall", self.recall, "fragment_id")
         recalling.add_argument("--csv", action="store_true")
-        erase = self.add_verb(parser, "erase", self.erase)
-        erase.add_argument("id", metavar="ID")
-        erase.add_argument(
-            "--as", dest="uri", metavar="URI", required=True, help="its contributor, or an admin"
+        self.add_verb(
+            parser, "erase", self.erase, "fragment_id", actor="its contributor, or an admin"
         )
 
-        self.add_verb(parser, "outcomes", self.outcomes).add_argument("id", metavar="ID")
-        weigh = self._as_reviewer(parser, "weigh", self.weigh, example="OUT-00001")
+        self.add_verb(parser, "outcomes", self.outcomes, "fragment_id")
+        weigh = self.add_verb(parser, "weigh", self.weigh, actor="a reviewer")
+        weigh.add_argument("outcome_id", metavar="ID", help="such as OUT-00001")
         weigh.add_argument("--accept", action=commands.YesOrNo, required=True)
         weigh.add_argument("--reason", metavar="TEXT", help="needed to dismiss a report of harm")
 
-        known = self._as_reviewer(parser, "evidence", self.record_evidence)
+        known = self.add_verb(parser, "evidence", self.evidence, "fragment_id", actor="a reviewer")
         known.add_argument("--strength", help=", ".join(Strength.values))
         known.add_argument("--recurrence", metavar="N", help="how many times it was seen")
         for flag in ("--supporting-case", "--counterexample"):
             known.add_argument(flag, action="append", metavar="TEXT", help="repeat it for each one")
         known.add_argument("--linked-outcome", metavar="TEXT")
         known.add_argument("--unset", action="append", help=", ".join(get_args(evidence.Part)))
-        links = self._as_reviewer(parser, "link", self.link)
+        links = self.add_verb(parser, "link", self.link, "fragment_id", actor="a reviewer")
         chosen = links.add_mutually_exclusive_group(required=True)
         chosen.add_argument(
             "--procedure", action="append", metavar="SOURCE", help="repeat for each"
         )
         chosen.add_argument("--none", action="store_true", help="remove every link")
 
-    def record_evidence(self, options: Namespace) -> None:
+    def evidence(self, options: Namespace) -> None:
         """Record a fragment's evidence. Cases replace the old list; what you leave out stays."""
-        as_named = ("strength", "recurrence", "linked_outcome", "unset")
-        saved = evidence.update_evidence(
-            self.acting_as(options.uri),
-            fragment_id=options.id,
+        saved = self.call(
+            evidence.update_evidence,
             supporting_cases=options.supporting_case,
             counterexamples=options.counterexample,
-            **{name: getattr(options, name) for name in as_named},
         )
         pairs = {
             "Fragment": saved.fragment_id,
@@ -69,30 +64,25 @@ class Command(commands.Command):
 
     def link(self, options: Namespace) -> None:
         """Say which procedures a fragment bears on, in place of any named before."""
-        linked = evidence.link_procedures(
-            self.acting_as(options.uri), fragment_id=options.id, sources=options.procedure or []
-        )
+        linked = self.call(evidence.link_procedures, sources=options.procedure or [])
         sources = commands.as_cell(", ".join(linked.sources)) if linked.sources else "no procedure"
         self.show(linked, f"{linked.fragment_id} bears on {sources}.")
 
     def outcomes(self, options: Namespace) -> None:
         """List the newest 1,000 outcomes that agents reported of a fragment."""
-        found = outcomes.list_outcomes(self.operator(), fragment_id=options.id, limit=1_000)
+        found = self.call(outcomes.list_outcomes, limit=1_000)
         rows = ([o.outcome_id, o.reported_at, o.outcome, o.accepted, o.note] for o in found)
         headings = ["id", "reported", "outcome", "accepted", "note"]
         self.show(found, commands.as_table(headings, rows, "None has been reported."))
 
     def weigh(self, options: Namespace) -> None:
         """Accept an outcome into the evidence, or dismiss it."""
-        actor = self.acting_as(options.uri)
-        one = outcomes.weigh_outcome(
-            actor, outcome_id=options.id, accept=options.accept, reason=options.reason
-        )
+        one = self.call(outcomes.weigh_outcome)
         self.show(one, f"{one.outcome_id} is {'accepted' if one.accepted else 'dismissed'}.")
 
     def recall(self, options: Namespace) -> None:
         """List which agents received a fragment, when, and in what situation."""
-        found = list(recall.recall_all(self.operator(), options.id))
+        found = list(recall.recall_all(self.operator(), options.fragment_id))
         if options.csv:
             self.stdout.write("".join(recall.as_csv(iter(found))), ending="")
             return
@@ -102,19 +92,19 @@ class Command(commands.Command):
 
     def erase(self, options: Namespace) -> None:
         """Withdraw a fragment and erase its words. It cannot be undone."""
-        result = erasure.erase_fragment(self.acting_as(options.uri), fragment_id=options.id)
+        result = self.call(erasure.erase_fragment)
         self.show(result, result.note)
 
     def list(self, options: Namespace) -> None:
         """List the fragments."""
-        found = library.list_fragments(self.operator(), state=options.state)
+        found = self.call(library.list_fragments)
         rows = ([f.fragment_id, f.state, f.contested, f.category, f.title] for f in found)
         headings = ["id", "state", "contested", "category", "title"]
         self.show(found, commands.as_table(headings, rows, "No fragments."))
 
     def show_one(self, options: Namespace) -> None:
         """Show all that a fragment holds."""
-        found = library.show_fragment(self.operator(), fragment_id=options.id)
+        found = self.call(library.show_fragment)
         consent, origin = found.consent, found.provenance
         source = f" ({CategorySource(origin.category_source).label})" if origin else ""
         pairs = {
@@ -139,15 +129,3 @@ class Command(commands.Command):
             "Review date": found.review_due_at,
         }
         self.show(found, commands.as_details(pairs))
-
-    def _as_reviewer(
-        self,
-        parser: ArgumentParser,
-        name: str,
-        handler: commands.Handler,
-        example: str = "TF-00001",
-    ) -> ArgumentParser:
-        verb_parser = self.add_verb(parser, name, handler)
-        verb_parser.add_argument("id", metavar="ID", help=f"such as {example}")
-        verb_parser.add_argument("--as", dest="uri", metavar="URI", required=True)
-        return verb_parser

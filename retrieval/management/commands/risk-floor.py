@@ -14,27 +14,19 @@ class Command(commands.Command):
     help = "Set the least risk class of some situations, whatever an agent says."
 
     def add_arguments(self, parser: ArgumentParser) -> None:
-        add = self.add_verb(parser, "add", self.add)
+        add = self.add_verb(parser, "add", self.add, actor="a reviewer")
         add.add_argument(
             "--conditions", metavar="FILE", type=Path, required=True, help="JSON, as a fragment's"
         )
         add.add_argument("--at-least", metavar="CLASS", required=True, help=", ".join(RISK_CLASSES))
         listing = self.add_verb(parser, "list", self.list)
         listing.add_argument("--all", action="store_true", help="removed ones too")
-        remove = self.add_verb(parser, "remove", self.remove)
-        keep = self.add_verb(parser, "keep", self.keep)
-        for verb in (remove, keep):
-            verb.add_argument("id", metavar="ID")
-        for verb in (add, remove, keep):
-            verb.add_argument("--as", dest="uri", metavar="URI", required=True, help="a reviewer")
+        self.add_verb(parser, "remove", self.remove, "floor_id", actor="a reviewer")
+        self.add_verb(parser, "keep", self.keep, "floor_id", actor="a reviewer")
 
     def add(self, options: Namespace) -> None:
         """Add a floor. One reviewer is enough."""
-        floor = floors.add_floor(
-            self.acting_as(options.uri),
-            conditions=read_json(options.conditions),
-            at_least=options.at_least,
-        )
+        floor = self.call(floors.add_floor, conditions=read_json(options.conditions))
         said = [f"{floor.floor_id} is in force: at least {floor.at_least} risk.", *_where(floor)]
         self.show(floor, commands.as_cell([*said, *floor.warnings, *floor.breaks]))
 
@@ -50,12 +42,12 @@ class Command(commands.Command):
 
     def remove(self, options: Namespace) -> None:
         """Approve a floor's removal, which takes a quorum of reviewers."""
-        floor = floors.remove_floor(self.acting_as(options.uri), floor_id=options.id)
+        floor = self.call(floors.remove_floor)
         self.show(floor, commands.as_cell([floor.standing, *floor.breaks]))
 
     def keep(self, options: Namespace) -> None:
         """Object to a floor's removal, which voids the approvals so far."""
-        floor = floors.keep_floor(self.acting_as(options.uri), floor_id=options.id)
+        floor = self.call(floors.keep_floor)
         self.show(floor, floor.standing)
 
 

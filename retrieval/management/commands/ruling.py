@@ -12,14 +12,12 @@ class Command(commands.Command):
     def add_arguments(self, parser: ArgumentParser) -> None:
         listing = self.add_verb(parser, "list", self.list)
         listing.add_argument("--offset", metavar="N", help="skip this many; it lists 1,000 at most")
-        lift = self.add_verb(parser, "lift", self.lift)
-        lift.add_argument("id", metavar="ID")
-        lift.add_argument("--as", dest="uri", metavar="URI", required=True)
+        lift = self.add_verb(parser, "lift", self.lift, "ruling_id", actor="a lead or a reviewer")
         lift.add_argument("--reason", metavar="TEXT")
 
     def list(self, options: Namespace) -> None:
         """List the rulings in force, newest first."""
-        found = rulings.list_rulings(self.operator(), offset=options.offset, limit=1_000)
+        found = self.call(rulings.list_rulings, limit=1_000)
         rows = (
             [one.ruling_id, one.task_id, one.says, one.fragment_id, one.holds_until, one.where]
             for one in found
@@ -29,6 +27,5 @@ class Command(commands.Command):
 
     def lift(self, options: Namespace) -> None:
         """End one ruling early, as a quality lead or a reviewer."""
-        actor = self.acting_as(options.uri)
-        lifted = rulings.lift_ruling(actor, ruling_id=options.id, reason=options.reason)
+        lifted = self.call(rulings.lift_ruling)
         self.show(lifted, f"{lifted.ruling_id} is lifted.")

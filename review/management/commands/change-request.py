@@ -12,34 +12,24 @@ class Command(commands.Command):
     help = "Ask for know-how that keeps helping to be written into a procedure."
 
     def add_arguments(self, parser: ArgumentParser) -> None:
-        new = self.add_verb(parser, "raise", self.raise_one)
-        new.add_argument("id", metavar="FRAGMENT", help="such as TF-00001")
+        new = self.add_verb(parser, "raise", self.raise_one, actor="a reviewer")
+        new.add_argument("fragment_id", metavar="FRAGMENT", help="such as TF-00001")
         new.add_argument("--procedure", metavar="SOURCE", required=True)
         new.add_argument("--proposal", metavar="TEXT", required=True, help="what should change")
         new.add_argument("--owner", metavar="NAME", help="who keeps the document")
         listing = self.add_verb(parser, "list", self.list)
         listing.add_argument("--closed", action="store_true", help="those that have ended")
-        self.add_verb(parser, "show", self.show_one).add_argument("id", metavar="ID")
-        close = self.add_verb(parser, "close", self.close)
-        close.add_argument("id", metavar="ID")
+        self.add_verb(parser, "show", self.show_one, "request_id")
+        close = self.add_verb(parser, "close", self.close, "request_id", actor="a reviewer")
         close.add_argument("--reason", metavar="TEXT", required=True)
-        for verb in (new, close):
-            verb.add_argument("--as", dest="uri", metavar="URI", required=True, help="a reviewer")
 
     def raise_one(self, options: Namespace) -> None:
         """Raise a request from a fragment in use, with its evidence."""
-        raised = raising.raise_request(
-            self.acting_as(options.uri),
-            fragment_id=options.id,
-            procedure=options.procedure,
-            proposal=options.proposal,
-            owner=options.owner,
-        )
-        self._print(raised)
+        self._print(self.call(raising.raise_request))
 
     def list(self, options: Namespace) -> None:
         """List the open requests."""
-        found = raising.list_requests(self.operator(), closed=options.closed)
+        found = self.call(raising.list_requests)
         rows = (
             [one.request_id, one.standing, one.fragment_id, one.procedure, one.owner, one.raised_at]
             for one in found
@@ -49,12 +39,11 @@ class Command(commands.Command):
 
     def show_one(self, options: Namespace) -> None:
         """Show a request, for the procedure's owner."""
-        self._print(raising.show_request(self.operator(), request_id=options.id))
+        self._print(self.call(raising.show_request))
 
     def close(self, options: Namespace) -> None:
         """Close a request that the procedure will not take up."""
-        actor = self.acting_as(options.uri)
-        closed = raising.close_request(actor, request_id=options.id, reason=options.reason)
+        closed = self.call(raising.close_request)
         self.show(closed, f"{closed.request_id} is closed.")
 
     def _print(self, one: raising.RequestedChange) -> None:

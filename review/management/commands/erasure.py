@@ -10,27 +10,21 @@ class Command(commands.Command):
     help = "Erase all of a person's contributions, and keep the legal holds that postpone erasure."
 
     def add_arguments(self, parser: ArgumentParser) -> None:
-        person = self.add_verb(parser, "person", self.person)
-        person.add_argument("person", metavar="URI")
-        person.add_argument(
-            "--as", dest="uri", metavar="URI", required=True, help="they, or an admin"
-        )
+        self.add_verb(parser, "person", self.person, "uri", actor="they, or an admin")
         hold = self.add_verb(parser, "hold", self.hold)
         hold.add_argument("--reason", required=True)
         hold.add_argument("--fragment", metavar="ID", help="default: the whole workspace")
         self.add_verb(parser, "holds", self.holds)
-        self.add_verb(parser, "release", self.release).add_argument("id", metavar="ID")
+        self.add_verb(parser, "release", self.release, "hold_id")
 
     def person(self, options: Namespace) -> None:
         """Withdraw and erase all that a person contributed. It cannot be undone."""
-        result = erasure.erase_person(self.acting_as(options.uri), uri=options.person)
+        result = self.call(erasure.erase_person)
         self.show(result, result.note)
 
     def hold(self, options: Namespace) -> None:
         """Place a legal hold."""
-        hold = holds.place_hold(
-            self.operator(), reason=options.reason, fragment_id=options.fragment
-        )
+        hold = self.call(holds.place_hold, fragment_id=options.fragment)
         self.show(hold, f"{hold.hold_id} is in force.")
 
     def holds(self, options: Namespace) -> None:
@@ -41,5 +35,5 @@ class Command(commands.Command):
 
     def release(self, options: Namespace) -> None:
         """Release a hold, and carry out the erasures that no other hold covers."""
-        hold = holds.release_hold(self.operator(), hold_id=options.id)
+        hold = self.call(holds.release_hold)
         self.show(hold, hold.note)

@@ -16,9 +16,10 @@ class Command(commands.Command):
 
     def add_arguments(self, parser: ArgumentParser) -> None:
         self.add_verb(parser, "list", self.list)
-        self.add_verb(parser, "show", self.show_one).add_argument("id", metavar="ID")
+        self.add_verb(parser, "show", self.show_one, "fragment_id")
 
-        vote = self._as_reviewer(parser, "vote", self.vote, ids="+")
+        vote = self.add_verb(parser, "vote", self.vote, actor="a reviewer")
+        vote.add_argument("ids", metavar="ID", nargs="+", help="such as TF-00001")
         vote.add_argument("--outcome", required=True, help=", ".join(Outcome.values))
         vote.add_argument("--summary", required=True, metavar="TEXT", help="your reason")
         vote.add_argument("--note-to-objectors", metavar="TEXT", help="they never read the reason")
@@ -45,11 +46,11 @@ class Command(commands.Command):
         terms.add_argument("--keep", action="store_true", help="the version in use, unamended")
         vote.add_argument("--seen", metavar="VERSION", help="refuse if the review has moved on")
 
-        self._as_reviewer(parser, "count", self.count).add_argument(
-            "--case-of", metavar="ID", help="leave out to stop counting it"
-        )
-        self._as_reviewer(parser, "open", self.open).add_argument("--reason", required=True)
-        retire = self._as_reviewer(parser, "retire", self.retire)
+        count = self.add_verb(parser, "count", self.count, "fragment_id", actor="a reviewer")
+        count.add_argument("--case-of", metavar="ID", help="leave out to stop counting it")
+        reopen = self.add_verb(parser, "open", self.open, "fragment_id", actor="a reviewer")
+        reopen.add_argument("--reason", required=True)
+        retire = self.add_verb(parser, "retire", self.retire, "fragment_id", actor="a reviewer")
         retire.add_argument(
             "--reason", required=True, help=", ".join(retirement.RetirementReason.values)
         )
@@ -73,7 +74,7 @@ class Command(commands.Command):
 
     def show_one(self, options: Namespace) -> None:
         """Show what an approval of a fragment would approve, with its contests and votes."""
-        found = briefing.show_review(self.operator(), fragment_id=options.id)
+        found = self.call(briefing.show_review)
         pairs = {
             "Review": f"{found.version}, of {found.fragment_id}",
             **found.terms,
@@ -91,39 +92,23 @@ class Command(commands.Command):
 
     def count(self, options: Namespace) -> None:
         """Count a fragment as a supporting case of an earlier one."""
-        actor = self.acting_as(options.uri)
-        counted = recurrence.count_as_case(actor, fragment_id=options.id, case_of=options.case_of)
+        counted = self.call(recurrence.count_as_case)
         self.show(counted, counted.note)
 
     def vote(self, options: Namespace) -> None:
         """Vote on fragments. If one vote is refused, none is cast."""
-        actor, terms = self.acting_as(options.uri), self._terms(options)
-        votes = voting.cast_together(actor, options.id, terms)
+        votes = voting.cast_together(self.actor(), options.ids, self._terms(options))
         self.show(votes, "\n".join(vote.note for vote in votes))
 
     def open(self, options: Namespace) -> None:
         """Open a review, to renew or reconsider a fragment."""
-        actor = self.acting_as(options.uri)
-        review = reviews.open_review(actor, fragment_id=options.id, reason=options.reason)
+        review = self.call(reviews.open_review)
         self.show(review, f"{review.fragment_id} is in review, as {review.review_id}.")
 
     def retire(self, options: Namespace) -> None:
         """Take a fragment out of use for good."""
-        retired = retirement.retire(
-            self.acting_as(options.uri),
-            fragment_id=options.id,
-            reason=options.reason,
-            note=options.note,
-        )
+        retired = self.call(retirement.retire)
         self.show(retired, f"{retired.fragment_id} is retired.")
-
-    def _as_reviewer(
-        self, parser: ArgumentParser, name: str, handler: commands.Handler, ids: Any = None
-    ) -> ArgumentParser:
-        verb_parser = self.add_verb(parser, name, handler)
-        verb_parser.add_argument("id", metavar="ID", nargs=ids, help="such as TF-00001")
-        verb_parser.add_argument("--as", dest="uri", metavar="URI", required=True)
-        return verb_parser
 
     def _terms(self, options: Namespace) -> dict[str, Any]:
         checks = [{"text": text, "needs_human_check": True} for text in options.human_check]

@@ -10,32 +10,30 @@ class Command(commands.Command):
     help = "Offer know-how to another workspace. --workspace is the one that offers."
 
     def add_arguments(self, parser: ArgumentParser) -> None:
-        offer = self.add_verb(parser, "offer", self.offer)
-        offer.add_argument("id", metavar="ID", help="a fragment in use, such as TF-00001")
+        offer = self.add_verb(parser, "offer", self.offer, actor="a reviewer")
+        offer.add_argument("fragment_id", metavar="ID", help="a fragment in use, such as TF-00001")
         offer.add_argument("--to", metavar="WORKSPACE", required=True)
-        offer.add_argument("--as", dest="uri", metavar="URI", required=True, help="a reviewer")
         for handler in (self.agree, self.decline, self.end):
             answer = self.add_verb(parser, handler.__name__, handler)
-            answer.add_argument("id", metavar="SHARE", help="such as SH-00001")
-            answer.add_argument("--as", dest="uri", metavar="URI", required=True)
+            answer.add_argument("share_id", metavar="SHARE", help="such as SH-00001")
+            answer.add_argument("--as", dest="actor", metavar="URI", required=True)
         self.add_verb(parser, "list", self.list)
 
     def offer(self, options: Namespace) -> None:
         """Ask a fragment's contributor to let another workspace have it."""
-        actor = self.acting_as(options.uri)
-        self._print(shares.offer_share(actor, fragment_id=options.id, to=options.to))
+        self._print(self.call(shares.offer_share))
 
     def agree(self, options: Namespace) -> None:
         """Agree, as the contributor. The copy then waits for the other workspace's reviewers."""
-        self._print(shares.agree_share(self.acting_as(options.uri), share_id=options.id))
+        self._print(self.call(shares.agree_share))
 
     def decline(self, options: Namespace) -> None:
         """Say no, as the contributor."""
-        self._print(shares.decline_share(self.acting_as(options.uri), share_id=options.id))
+        self._print(self.call(shares.decline_share))
 
     def end(self, options: Namespace) -> None:
         """Take the copy out of use, as the contributor or a reviewer. The original stays."""
-        self._print(shares.end_share(self.acting_as(options.uri), share_id=options.id))
+        self._print(self.call(shares.end_share))
 
     def list(self, options: Namespace) -> None:
         """List what went out of this workspace, and what came in."""
