@@ -27,7 +27,7 @@ class Action:
             raise ValueError(f"The action {self.name} is declared twice.")
 
 
-# Everything that this app may put on the chain. The names are stored, so they never change.
+# This app's own actions.
 
 FACTOR_ADDED = Action("member.factor_added", _("A member added a second factor"))
 FACTOR_INVITED = Action("member.factor_invited", _("A member was given an enrolment code"))

@@ -67,9 +67,6 @@ class Closures(Kind):
         closed = now.closed ^ {edit.key for edit in edits}
         return terms.effects_of(self.workspace_id, Vocabulary(now.definitions, closed))
 
-    def names(self, edits: list[Edit]) -> dict[str, set[str]]:
-        return {edit.key: {edit.key} for edit in edits}
-
     def apply(self, record: Recording, edits: list[Edit]) -> None:
         for edit in edits:
             names = {"workspace_id": self.workspace_id, "field": edit.key}

@@ -99,7 +99,7 @@ def _place(
     return "", {}  # nothing differs any more, so there is nothing to rule on
 
 
-# A quality lead decides an escalation: which fragments apply, and whether the work may go on.
+# The verbs.
 
 Ids = Annotated[list[Id], Field(max_length=1_000)]
 

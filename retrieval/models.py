@@ -147,7 +147,7 @@ class EscalatedFragment(Governed):
     escalation = models.ForeignKey(Escalation, models.PROTECT, related_name="items")
     revision = models.ForeignKey(Revision, models.PROTECT, related_name="+")
     reasons = models.JSONField()
-    differences = models.JSONField(default=list)  # see `handover.near_misses.Difference`
+    differences = models.JSONField(default=list)  # see `escalation.near_misses.Difference`
 
     def __str__(self) -> str:
         return str(self.revision)
@@ -262,11 +262,11 @@ class Ruling(Guarded):
     workspace = models.ForeignKey(Workspace, models.PROTECT, db_index=False)
     decision = models.ForeignKey(Decision, models.PROTECT, related_name="rulings")
     revision = models.ForeignKey(Revision, models.PROTECT, null=True, related_name="+")
-    # How a retrieval finds it; see `handover.keys`. With no key, it binds no later retrieval.
+    # How a retrieval finds it; see `escalation.keys`. With no key, it binds no later retrieval.
     share_key = models.CharField(max_length=64)
     outcome = models.CharField(max_length=16, choices=Applicability.choices + WorkAction.choices)
     holds_until = models.DateTimeField(_("holds until"))
-    scope = models.JSONField(default=dict)  # where it holds; see `handover.ruling_drafts`
+    scope = models.JSONField(default=dict)  # where it holds; see `deciding.draft_rulings`
     lifted_at = models.DateTimeField(null=True)  # lifting also brings `holds_until` forward
     lift_reason = models.TextField(blank=True, default="")
 
@@ -314,7 +314,7 @@ class Stop(Guarded, Numbered):
     }
 
     scope = models.JSONField()  # as it was placed
-    reach = models.JSONField()  # the scope under all its names; see `handover.stop_reach`
+    reach = models.JSONField()  # the scope under all its names; see `stop_reach`
     reason = models.TextField(_("reason"), blank=True)
     placed_by = models.ForeignKey(Participant, models.PROTECT, db_index=False, related_name="+")
     placed_at = models.DateTimeField(_("placed"))

@@ -19,8 +19,6 @@ from audit.events import Action
 from audit.models import Workspace
 from audit.people.actors import Actor
 
-# Saves many governed rows in a few statements, so that the chain's lock is held only briefly.
-
 IN_ONE_ENTRY = 500
 
 # Takes the place of `post_save`. The sender is the model. `rows` are all that were saved, and

@@ -9,8 +9,6 @@ from pydantic import AfterValidator, BeforeValidator, Field, WrapValidator
 
 from audit.refusals import quoted
 
-# The kinds of text that verbs accept, with their limits.
-
 ID_LIMIT = 128
 NAME_LIMIT = 200
 URI_LIMIT = 320

@@ -18,8 +18,6 @@ from audit.db import prepared
 from audit.doors.arguments import ID_LIMIT, NAME_LIMIT, URI_LIMIT
 from audit.people.roles import Role
 
-# Participants, workspaces, and who holds which role where.
-
 
 class ParticipantManager(BaseUserManager["Participant"]):
     def find(self, uri: str) -> "Participant | None":
@@ -432,7 +430,7 @@ class TokenSubject(Guarded):
         return self.subject
 
 
-# The operator's leave to add a second factor. The factors themselves are allauth's rows.
+# One-time codes that allow enrolment. The factors themselves are allauth's rows.
 
 
 class EnrolmentCode(models.Model):

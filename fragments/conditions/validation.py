@@ -19,7 +19,7 @@ from fragments.conditions.matching import Conditions, flattened
 from fragments.conditions.ranges import BOUND_WORDS, clean_range
 from fragments.conditions.vocabulary import normalise
 
-# A context's JSON Schema, for callers to read. `validation` is what enforces it.
+# A context's JSON Schema, for callers to read. The checks below are what enforce it.
 
 _ONE = [
     {"type": "string", "maxLength": fields.VALUE_LIMIT},
@@ -74,7 +74,7 @@ def context_schema(*, situation: bool) -> dict[str, Any]:
     return {**schema, "description": "Where the practice applies. A list means any of its values."}
 
 
-# Checks a context from any door, and returns it as plain JSON with every value as text.
+# The checks.
 
 Context = dict[str, Any]
 

@@ -10,8 +10,6 @@ from functools import cached_property, lru_cache
 from graphlib import CycleError, TopologicalSorter
 from typing import Any
 
-# When two spellings are one value.
-
 _MINUS = "\u2212"
 _SIGN = re.compile(r"(?:^|(?<=\s))-(?=\.?\d)")
 _FILLERS = re.compile("[\u034f\u115f\u1160\u2800\ufe00-\ufe0f]")

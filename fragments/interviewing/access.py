@@ -18,8 +18,6 @@ from audit.refusals import Conflict, InvalidInput, NotAllowed, NotFound, quoted
 from fragments.interviewing.script import questions
 from fragments.models import Interview
 
-# Who sees an interview: its worker and its interviewer, and nobody else in any role.
-
 INTERVIEWERS = (Role.REVIEWER, Role.CAPTURE)
 
 

@@ -27,8 +27,6 @@ from fragments.lookup.name_index import (
 from fragments.models import Asset, ConditionValue, NamesEdition, VocabularyEdition
 from fragments.terms import vocabulary_at
 
-# What a workspace calls things: its terms, the register's places, and the values in use.
-
 MOST_IN_USE = 5_000  # values of one field. A plant with more machines than that has a register
 _NUMEROUS = ("equipment_id", "material_lot")
 

@@ -21,8 +21,6 @@ from fragments.conditions.vocabulary import as_list
 from fragments.states import Layer, State
 from fragments.taxonomy import Category
 
-# The wordings in which consent has been asked for.
-
 
 class ConsentWording(models.Model):
     """Not governed: its key is the digest of its text, and each consent has that on the chain."""
@@ -57,8 +55,6 @@ class Worded(models.Model):
     def wording(self) -> str | None:
         return ConsentWording.text_with(self.wording_digest)
 
-
-# A fragment, its immutable revisions and its consent.
 
 STATE_LABELS = {
     State.CONFIRMED.value: _("Awaiting review"),

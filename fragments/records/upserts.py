@@ -168,7 +168,7 @@ def _is_another_case(record: MemoryInput, row: Stored) -> bool:
     )
 
 
-# Adding and updating the plant's records, as another system sends them.
+# The verbs.
 
 AT_ONCE = 200  # few enough that a retrieval never waits long for the workspace's lock
 _ITEMS_UNDER_ONE_LOCK = 50

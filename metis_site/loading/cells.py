@@ -96,7 +96,7 @@ def _no_date(name: str, text: str) -> InvalidInput:
     return InvalidInput(f"is {quoted(text)}, which is not a date; {hint}.", field=name)
 
 
-# Turns a row's cells into a verb's arguments, undoing what spreadsheets do to them.
+# Reads a whole row.
 
 PROSE = {"content", "work_as_done", "work_as_imagined", "title", "display_name"}
 _AS_WRITTEN = {"description", "revision"}  # revision 1.0 is not revision 1

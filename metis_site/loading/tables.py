@@ -86,7 +86,7 @@ def _without_numbers(filled: Sequence[str]) -> tuple[str, ...]:
     return tuple(re.sub(r"(?i)(page\W*)\d+|\d+:\d\d(:\d\d)?", r"\1", cell) for cell in filled)
 
 
-# Reads the table in a file, however it was saved, one row at a time.
+# Chooses a reader, and gives the rows.
 
 FILE_LIMIT = 50_000_000
 ROW_LIMIT = 200_000

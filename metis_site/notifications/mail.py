@@ -25,8 +25,6 @@ from metis_site.workers.languages import language_of
 from retrieval.gate import Reason
 from review.models import Outcome
 
-# Sending the mail that is due.
-
 
 def send_due() -> int:
     """Returns how many notices went."""
@@ -43,7 +41,7 @@ def send_due() -> int:
     return sent
 
 
-# Notices as email, in text and HTML.
+# Writing a mail, in text and HTML.
 
 FRAGMENTS_IN_A_SUMMARY = 3
 _RISKS = {

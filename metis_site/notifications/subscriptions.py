@@ -115,7 +115,7 @@ def offered_services() -> dict[str, Service]:
     return {name: Service(name, **parts) for name, parts in settings.METIS_NOTIFY.items()}
 
 
-# Which of the operator's services each person has chosen. Nobody chooses for anyone else.
+# Each person's choices.
 
 
 def open_to(person: Participant) -> list[Service]:

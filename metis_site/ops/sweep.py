@@ -5,7 +5,6 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import datetime
 from pathlib import Path
-from uuid import uuid4
 
 from django.conf import settings
 from django.core.management import call_command
@@ -13,6 +12,7 @@ from django.utils import timezone
 
 from audit.chain import attesting, clock, ledger
 from audit.db.upkeep import scrub_write_ahead_log
+from audit.doors.files import write_whole
 from audit.doors.verbs import Result
 from audit.models import Workspace
 from fragments.discovery import addressing
@@ -140,22 +140,11 @@ def last_sweep() -> tuple[datetime | None, int]:
 
 
 def _note_the_end(errors: int) -> None:
-    draft = _mark().with_suffix(f".{uuid4().hex}")  # so that a reader never meets half of it
     try:
-        draft.write_text(f"{timezone.now().isoformat()} {errors}")
-        draft.replace(_mark())
+        write_whole(_mark(), f"{timezone.now().isoformat()} {errors}".encode())
     except OSError as error:
         logger.error("The end of the sweep was not noted: %s", error)
-        draft.unlink(missing_ok=True)
 
 
 def _mark() -> Path:
     return Path(settings.METIS_HOME) / "last_sweep"
-
-
-# Emptying the outbox. Any number of processes may do it at once.
-
-
-def deliver_due() -> int:
-    """Send all that is due, and return how many notices went. No mail waits for a webhook."""
-    return mail.send_due() + pushing.push_due() + webhooks.post_due()

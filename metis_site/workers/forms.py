@@ -67,7 +67,7 @@ def unsealed_wording(data: QueryDict) -> ShownWording | None:
         return None
 
 
-# The worker's forms, in plain words.
+# The forms.
 
 _NOTES = ("rationale", "free_text")
 

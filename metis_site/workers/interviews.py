@@ -30,8 +30,6 @@ from metis_site.workers import pages
 from metis_site.workers.forms import OfferForm, WorkerForm
 from metis_site.workers.pages import KEPT_BY_A_HOLD, done, show, worker_page
 
-# The form on which a worker confirms or corrects a draft from an interview.
-
 
 class DraftForm(OfferForm):
     """A condition that has no box of its own is a sentence, to leave ticked or not."""
@@ -80,9 +78,6 @@ class DraftForm(OfferForm):
             "work_as_imagined": self.cleaned_data["work_as_imagined"],
             "consent": "granted",
         }
-
-
-# A worker's interviews, and the drafts that wait for them.
 
 
 @worker_page

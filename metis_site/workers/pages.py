@@ -25,8 +25,6 @@ from audit.doors.language import in_language
 from audit.people.roles import Role
 from metis_site.workers.languages import language_for
 
-# What all the worker's pages share.
-
 KEPT_BY_A_HOLD = _("It is closed. A legal hold postpones erasure, which follows when it ends.")
 
 View = Callable[..., HttpResponse]

@@ -77,7 +77,7 @@ def floor_applies(conditions: Conditions, situation: Situation) -> bool:
     return not is_exempt and situation.match_exclusion(conditions.tests) is not Match.NO
 
 
-# What bears on every retrieval: the policy, risk floors, stops, and leads' open or refused cases.
+# Reading them from the database.
 
 
 class Hold(NamedTuple):

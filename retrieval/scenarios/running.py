@@ -103,7 +103,7 @@ def differences(
     return said
 
 
-# Puts scenarios to the gate as it stands. Nothing is served, recorded or escalated.
+# Running them.
 
 MOST_IN_A_RUN = 5_000
 

@@ -129,7 +129,6 @@ class Row:
     number: int
     version: int
     workspace_id: str
-    workspace_name: str
     fragment_number: int
     state: str
     title: str
@@ -209,7 +208,6 @@ def read_rows(reviews: QuerySet[Review], person: Participant, reviewer_in: list[
         reviews.values(
             *("pk", "number", "version", "workspace_id", "cause", "opened_at", "closed_at"),
             *("outcome", "urgency", "due"),
-            workspace_name=F("workspace__name"),
             fragment_number=F("fragment__number"),
             state=F("fragment__state"),
             title=_on_the_table("title"),

@@ -12,12 +12,12 @@ from audit.models import ApiKey, Membership, Policy
 from audit.people import keys, members
 from fragments.models import Fact, Fragment, Procedure
 from metis_site.insight import counting
-from metis_site.ops.sweep import deliver_due
 from retrieval.closures import closing
 from retrieval.models import Escalation
 from review.models import Review
 from tests.console.browsing import FormValues, opened, submit
 from tests.console.test_access import PAGES, furnish
+from tests.outbox import deliver_due
 from tests.plant import CAST, PASSWORD, PUMP
 from tests.retrieval.stock import copy_fragment
 

@@ -146,7 +146,7 @@ def _text(path: str, value: Any) -> str:
     return str(value).strip()
 
 
-# A source's mapping: where its records are, which of them count, and what each field holds.
+# The mapping itself.
 
 MOST_RECORDS = 1_000
 READING = f"{context_fields.ENVIRONMENT}."

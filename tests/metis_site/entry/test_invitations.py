@@ -12,8 +12,8 @@ from audit.people import invitations, keys, members, workspaces
 from audit.people.actors import Actor
 from audit.refusals import Conflict, InvalidInput, NotAllowed, NotFound
 from metis_site.entry import badges
-from metis_site.ops.sweep import deliver_due
 from tests.console.browsing import opened, submit
+from tests.outbox import deliver_due
 from tests.plant import Plant, sql, tables_holding
 
 ANA, SHEET = "human:ana", "/admin/audit/invitations/"

@@ -16,10 +16,10 @@ from audit.refusals import NotAllowed
 from metis_site.config.services import mail_server
 from metis_site.models import Delivery
 from metis_site.notifications import outbox
-from metis_site.ops.sweep import deliver_due
 from retrieval import deciding
 from tests.console.browsing import submit
 from tests.metis_site.servers import smtp_server, text_of
+from tests.outbox import deliver_due
 from tests.plant import tables_holding
 
 NEW_PASSWORD = {"new_password1": "a fresh phrase", "new_password2": "a fresh phrase"}

@@ -11,12 +11,12 @@ from audit.refusals import InvalidInput, NotAllowed
 from fragments import answering, terms
 from metis_site.models import Delivery
 from metis_site.notifications import webhooks
-from metis_site.ops import sweep
 from metis_site.ops.sweep import sweep_once
 from retrieval import deciding
 from retrieval.models import Escalation
 from review import reviews
 from tests.console.browsing import submit
+from tests.outbox import deliver_due
 
 
 @pytest.fixture
@@ -190,7 +190,7 @@ def test_sweeps_side_by_side_do_everything_once(committing_plant, mailoutbox, la
 def test_a_webhook_is_signed_to_the_standard(plant, receiver):
     secret = webhooks.add_webhook(plant.operator, url=receiver.url).secret
     plant.ask(risk_class="high")
-    sweep.deliver_due()
+    deliver_due()
     ((path, headers, body),) = receiver.calls
     event = Webhook(secret).verify(body, headers)
     assert (path, event["type"], event["data"]["id"]) == (
@@ -199,7 +199,7 @@ def test_a_webhook_is_signed_to_the_standard(plant, receiver):
         "ESC-00001",
     )
     plant.capture("zzwords")
-    sweep.deliver_due()
+    deliver_due()
     assert [json.loads(call[2])["type"] for call in receiver.calls[1:]] == [
         "whisper.waiting",
         "review.waiting",
@@ -215,7 +215,7 @@ def test_a_redirect_is_a_failure_that_backs_off_and_can_be_retried(plant, receiv
     tried = []
     for seconds in (0, 29, 2, 58, 3):
         later(seconds=seconds)
-        sweep.deliver_due()
+        deliver_due()
         tried.append(len(receiver.calls))
     assert tried == [1, 1, 2, 2, 3]
 
@@ -225,7 +225,7 @@ def test_a_redirect_is_a_failure_that_backs_off_and_can_be_retried(plant, receiv
     assert ("answered 307" in listing, "zzsecret" in listing) == (True, False)
     receiver.status = 200
     submit(client, page_url(Delivery.objects.get(sent_at=None)), go="")
-    assert sweep.deliver_due() == 1
+    assert deliver_due() == 1
     assert len({(path, headers["webhook-id"]) for path, headers, _ in receiver.calls}) == 1
 
 
@@ -244,5 +244,5 @@ def test_only_the_operator_sets_webhooks_and_only_to_http(plant, receiver):
     hook = webhooks.add_webhook(plant.operator, url=receiver.url)
     plant.ask(risk_class="high")
     webhooks.remove_webhook(plant.operator, webhook_id=hook.id)
-    sweep.deliver_due()
+    deliver_due()
     assert (receiver.calls, webhooks.list_webhooks(plant.operator)) == ([], [])

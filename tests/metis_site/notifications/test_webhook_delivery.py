@@ -12,9 +12,10 @@ from metis_site import release
 from metis_site.notifications import outbox, webhooks
 from metis_site.ops import background
 from metis_site.ops.background import wake
-from metis_site.ops.sweep import deliver_due, sweep_once
+from metis_site.ops.sweep import sweep_once
 from retrieval import broker, rulings
 from tests.metis_site.servers import http_receiver, text_of
+from tests.outbox import deliver_due
 from tests.site import eventually
 
 

@@ -13,9 +13,10 @@ from fragments import library
 from fragments.lifecycle import whispers
 from fragments.models import Whisper
 from metis_site.ops import clock_leaps
-from metis_site.ops.sweep import deliver_due, sweep_once
+from metis_site.ops.sweep import sweep_once
 from retrieval import deciding, stops
 from tests.metis_site.servers import text_of
+from tests.outbox import deliver_due
 
 YEARS = 1_000  # in days
 
