@@ -198,7 +198,7 @@ def resource_of(channel: Channel) -> str:
 
 def scope_for(channel: Channel) -> str:
     """Entra ID refuses a request whose scope is not of the resource that it names."""
-    is_entra = settings.METIS_OIDC["settings"]["kind"] == "entra"
+    is_entra = settings.METIS_OIDC.get("settings", {}).get("kind") == "entra"
     return str(
         settings.METIS_OIDC_SCOPE or (f"{resource_of(channel)}/.default" if is_entra else "")
     )

@@ -155,7 +155,7 @@ def test_a_fragment_is_reopened_contested_and_retired(plant, as_):
 def test_an_older_tab_does_not_undo_a_newer_change(plant, as_):
     rows, client = furnish(plant, "x"), as_(plant.add("human:admin", "reviewer"))
     for row, newer in (
-        (Policy.objects.get(), {"whisper_budget": 2}),
+        (rows["policy"], {"whisper_budget": 2}),
         (Procedure.objects.get(store="procedural"), {"content": "Newer."}),
         (rows["member"], {"roles": ["auditor"]}),
         (rows["asset"], {"line": "9"}),

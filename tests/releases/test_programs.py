@@ -13,6 +13,8 @@ from tests.site import ROOT
 HERE = Path(__file__).parent
 # Django's admin routed these in 0.1.0, but they had no row to show and refused everyone.
 NEVER_ANSWERED = re.compile(r"page /admin/\w+/(tally|upload|gatetrial)/(add|<>/change)/")
+# A page for people that is now part of the report, as the changelog says.
+MERGED = {"page /admin/metis_site/tally/"}
 # Each script runs once, however many releases had it.
 EXAMPLES = sorted({example()[0], *(path.read_text() for path in HERE.glob("*.example.txt"))})
 
@@ -26,7 +28,7 @@ def test_no_name_is_lost_and_no_caller_must_give_more(site):
         now = set(listed.read().splitlines())
     for saved in sorted(HERE.glob("*.interface.xz")):
         then = set(lzma.decompress(saved.read_bytes()).decode().splitlines())
-        lost = [line for line in then - now if not line.startswith("needs ")]
+        lost = [line for line in then - now - MERGED if not line.startswith("needs ")]
         assert [line for line in lost if not NEVER_ANSWERED.fullmatch(line)] == [], saved.name
         assert [line for line in now - then if _needed_by(line) in then] == [], saved.name
 

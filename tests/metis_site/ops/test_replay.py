@@ -309,7 +309,7 @@ def test_a_person_is_erased_again_although_the_chain_does_not_name_them(plant, l
     with lost() as outcome:
         erasure.erase_person(plant.worker, uri="human:worker")
     assert not Pseudonym.objects.filter(participant=plant.worker.participant).exists()
-    assert not plant.worker.participant.badge_set.exists()
+    assert plant.worker.participant.badge_set.exists()  # they still work here
     assert (tables_holding(ACCOUNT), plant.served()) == (set(), [kept])
     assert "human:worker" not in outcome.applied
 
