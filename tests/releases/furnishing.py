@@ -5,15 +5,18 @@ from unittest.mock import patch
 from django.test import override_settings
 
 from audit.chain import attesting
+from audit.chain.recording import recording
 from audit.people import invitations, keys, subjects, workspaces
 from fragments import assets, closed_fields, endogenous, evidence, memory, model_help, terms
 from fragments.discovery import interviews
 from fragments.lifecycle import colleagues
 from metis_site.entry import tablets
 from metis_site.insight import topics
-from metis_site.loading.ingest import sources
+from metis_site.loading.ingest import signatures, sources
 from metis_site.notifications import webhooks
 from retrieval import deciding, outcomes
+from retrieval.closures import closing
+from retrieval.closures.models import Closure
 from retrieval.scenarios import saving
 from review import erasure, holds
 from review.change_requests import raising
@@ -96,3 +99,9 @@ def _keep_house(plant, ref):
     closed_fields.close_field(plant.quality, field="operating_mode")
     mapping = {"kind": "cases", "fields": {"id": "$.id", "content": "$.text"}}
     sources.save_source(plant.admin, source="cmms", mapping=mapping)
+    key_id = keys.create_key(plant.admin, uri=plant.sensor.uri).id
+    signing = {"key_id": key_id, "header": "X-Signature", "secret": "made for this home alone"}
+    signatures.accept_signature(plant.admin, source="cmms", **signing)
+    with recording(plant.operator) as record:
+        closure = closing.close_gate(record, Closure.Cause.RESTORE, ["1 term was lost."])
+    closing.reopen_gate(plant.lead, closure_id=closure.ref, reason="It is loaded again.")
