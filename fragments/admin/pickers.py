@@ -78,7 +78,7 @@ class MachineField(_OneValueField):
     """One machine's id, which need not be in the register."""
 
     roles = NAMERS
-    columns = (Column("", _("Its id, or words that describe it"), suggests="machine"),)
+    columns = (Column("", _("Its id, or words to search for"), suggests="machine"),)
 
 
 class PredecessorField(_OneValueField):

@@ -3,9 +3,10 @@
 from typing import Any
 
 from django import forms
-from django.contrib import admin, messages
+from django.contrib import admin
 from django.db.models import Q, QuerySet
 from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect
 from django.urls import reverse
 from django.utils.http import urlencode
 from django.utils.translation import gettext_lazy as _
@@ -13,14 +14,14 @@ from django.utils.translation import gettext_lazy as _
 from audit.chain import clock
 from audit.doors import scope
 from audit.doors.forms import VerbForm, paragraph
-from audit.doors.pages import ConsoleAdmin, OpenFilter
+from audit.doors.pages import ConsoleAdmin, OpenFilter, page_url
 from audit.doors.panels import LISTED, panel
 from audit.doors.plain_words import as_labels, name_in
 from audit.models import Policy
 from audit.people.roles import Role
 from fragments.admin.condition_editor import ScopeField
 from fragments.admin.pickers import MachineField
-from fragments.lookup import situations
+from fragments.lookup import completions, situations
 from fragments.models import Asset
 from retrieval import gate, stop_reach, stops
 from retrieval.answer.consultation import stops_over
@@ -107,9 +108,9 @@ class StopAdmin(ConsoleAdmin):
     def add(self, request: HttpRequest) -> HttpResponse:
         form = StopForm(request)
         if placed := form.attempt(form.place):
-            for warning in placed.warnings:
-                messages.warning(request, warning)
             stop = Stop.with_ref(form.cleaned_data["workspace"].pk, placed.stop_id).get()
+            if placed.warnings:  # it may hold nothing, which its page says for as long as it lasts
+                return redirect(page_url(stop))
             return self.done(request, _("The work is stopped."), stop)
         return self.show(request, "retrieval/stop_form.html", _("Stop a machine"), form=form)
 
@@ -127,6 +128,7 @@ class StopAdmin(ConsoleAdmin):
             f"{row.ref}: {as_labels(status.where)}",
             stop=row,
             status=status,
+            warnings=status.in_force and completions.warnings(row.workspace_id, row.scope),
             form=form,
             may_lift=status.in_force and scope.holds(request, row.workspace_id, Role.ESCALATION),
         )
@@ -156,7 +158,7 @@ def on_an_asset(request: HttpRequest, asset: Asset | None = None) -> dict[str, A
 
 
 class LiftForm(VerbForm):
-    reason = paragraph(_("Your reason"), rows=2)
+    reason = paragraph(_("Your reason for lifting it"), rows=2)
 
     def __init__(self, request: HttpRequest, workspace_id: str, *, lifts_a_stop: bool) -> None:
         super().__init__(request)

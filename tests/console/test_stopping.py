@@ -9,7 +9,7 @@ from fragments import assets
 from fragments.models import Asset
 from metis_site.ops.sweep import sweep_once
 from retrieval import floors, stops
-from retrieval.models import Escalation
+from retrieval.models import Escalation, Stop
 
 PLACE, ADD_FLOOR = reverse("admin:retrieval_stop_add"), reverse("admin:retrieval_riskfloor_add")
 KILN = {"equipment_id": "K-1", "risk_class": "high"}
@@ -41,6 +41,19 @@ def test_the_form_places_just_what_was_typed(plant, as_, typed, scope):
     page = as_(plant.lead).post(PLACE, {"workspace": "wsp_test", "reason": "Hot.", **typed})
     assert [one.scope for one in stops.list_stops(plant.lead)] == [scope] * bool(scope)
     assert scope or ("Nothing was saved" in page.text and "Hot." in page.text)
+
+
+def test_a_stop_on_an_unknown_machine_never_looks_as_if_it_held(plant, as_):
+    assets.save_assets(plant.quality, assets=[{"equipment_id": "K-1", "description": "Big kiln"}])
+    lead, typed = as_(plant.lead), {"workspace": "wsp_test", "reason": "Hot."}
+    placed = lead.post(PLACE, typed | {"equipment_id": "big kiln"}, follow=True)
+    for page in (placed, lead.get(page_url(Stop.objects.get()))):
+        assert "may not hold" in page.text
+        assert "Did you mean K-1?" in page.text
+        assert "The work is stopped" not in page.text
+    placed = lead.post(PLACE, typed | {"equipment_id": "K-1"}, follow=True)
+    assert "The work is stopped" in placed.text
+    assert "may not hold" not in placed.text
 
 
 def test_the_second_of_two_leads_still_stops_the_work(plant, as_):
