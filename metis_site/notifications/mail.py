@@ -16,6 +16,7 @@ from django.utils.translation import gettext as _
 from django.utils.translation import pgettext_lazy
 
 from audit.doors.language import in_language, is_english
+from audit.doors.plain_words import plain
 from fragments.conditions.fields import RISK_CLASSES
 from fragments.conditions.sentences import in_full
 from metis_site.notifications import account_mail, attempts, outbox
@@ -117,15 +118,16 @@ def _notice(delivery: Delivery, *, in_summary: bool) -> dict[str, Any]:
             lines.append(_("You are told as an admin. Please see that a quality lead decides it."))
     if "reason" in details:
         lines.append(_reason(delivery))
-    lines += details.get("receipts", []) + details.get("findings", [])
+    lines += details.get("receipts", [])
     if "relayed_by" in details:
         lines.append(
             _("Passed on by %s. If you did not say it, tell an admin.") % details["relayed_by"]
         )
+    lines = [plain(line, delivery.workspace_id) for line in lines]
     return {
         "heading": f"{delivery.subject}: {delivery}",
         "workspace": str(delivery.workspace),
-        "lines": [_one_line(line) for line in lines],
+        "lines": [_one_line(line) for line in lines + details.get("findings", [])],
         "url": settings.METIS_BASE_URL + delivery.path,
     }
 

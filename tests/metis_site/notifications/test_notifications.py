@@ -8,11 +8,11 @@ from standardwebhooks import Webhook
 from audit.doors.pages import page_url
 from audit.people import members
 from audit.refusals import InvalidInput, NotAllowed
-from fragments import answering, terms
+from fragments import answering, memory, terms
 from metis_site.models import Delivery
 from metis_site.notifications import webhooks
 from metis_site.ops.sweep import sweep_once
-from retrieval import deciding
+from retrieval import deciding, stops
 from retrieval.models import Escalation
 from review import reviews
 from tests.console.browsing import submit
@@ -54,6 +54,18 @@ def test_an_escalation_is_mailed_once_with_its_situation_reason_and_link(
     assert ("<b>" in html, "\nBcc" in message.body) == (False, False)
     assert as_(plant.lead).get(link).status_code == 200
     assert mail() == {}
+
+
+def test_mail_names_people_and_values_as_the_pages_do(plant, mail):
+    members.add_member(
+        plant.operator, uri=plant.quality.uri, roles=["reviewer"], display_name="Quality"
+    )
+    stops.place_stop(plant.quality, context={"equipment_family": "gear_pump"}, reason="Hot.")
+    memory.save_memory(plant.quality, store="procedural", source="SOP-1", content="95 Nm.")
+    plant.ask(equipment_family="centrifugal_pump", risk_class="high")
+    said = " ".join(one.body for letters in mail().values() for one in letters)
+    for part in ("is gear pump", "is centrifugal pump", "Saved by Quality: SOP-1"):
+        assert part in said
 
 
 def test_each_event_reaches_its_people_and_no_mail_has_a_workers_words(plant, mail, as_):
