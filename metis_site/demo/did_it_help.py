@@ -9,7 +9,7 @@ from django.utils import timezone
 
 from audit.models import Workspace
 from audit.people.actors import Actor
-from fragments import assets, memory
+from fragments import memory
 from fragments.stores.models import Store
 from metis_site.demo import story
 from metis_site.report.effect import measure_effect
@@ -24,8 +24,7 @@ FAULTS = {"seal leak": (1, 2, 0.3), "bearing noise": (0.6, 1.8, 0.6)}
 def play(workspace: Workspace) -> Iterator[story.Step]:
     story.enrol(workspace)
     reviewer = Actor.named(workspace, story.REVIEWERS[0])
-    pumps = [assets.AssetInput(equipment_id=one, equipment_family="pump") for one in PUMPS]
-    assets.save_assets(reviewer, assets=pumps)
+    story.register(workspace, "pump", *PUMPS)
     since = timezone.localdate() - timedelta(365)
     orders: list[memory.MemoryInput] = []
     chance = random.Random(1)  # noqa: S311 - the same orders each time

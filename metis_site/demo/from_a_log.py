@@ -8,7 +8,7 @@ from audit.models import Workspace
 from audit.people import members
 from audit.people.actors import Actor
 from audit.people.roles import Channel, Role
-from fragments import assets, memory
+from fragments import memory
 from fragments.conditions.sentences import sentences
 from fragments.discovery import crew, patterns, questions
 from fragments.models.fragment import Attribution, UseConstraint
@@ -111,11 +111,7 @@ def _set_up(workspace: Workspace) -> None:
             content=content,
             context={"equipment_id": "LATHE-3"},
         )
-    lathes = [
-        assets.AssetInput(equipment_id=f"LATHE-{n}", equipment_family="lathe", area="machine_shop")
-        for n in (1, 2, 3)
-    ]
-    assets.save_assets(Actor.named(workspace, story.REVIEWERS[0]), assets=lathes)
+    story.register(workspace, "lathe", "LATHE-1", "LATHE-2", "LATHE-3", area="machine_shop")
 
 
 def _ask(workspace: Workspace) -> Iterator[Step]:

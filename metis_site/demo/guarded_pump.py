@@ -21,6 +21,7 @@ ACCOUNT = "At high load I close that valve ten percent at a time, or the line ha
 
 def play(workspace: Workspace) -> Iterator[story.Step]:
     story.enrol(workspace)
+    story.register(workspace, "pump", PUMP, description="Cooling water pump")
     fragment = storing.offer_know_how(
         Actor.named(workspace, story.WORKER),
         account=ACCOUNT,

@@ -21,8 +21,9 @@ IN_THE_SOUTH = {"equipment_id": "HP-40", "operating_mode": "first_run"}
 
 def play(north: Workspace) -> Iterator[story.Step]:
     south = story.new_workspace("south", "The south plant")
-    story.enrol(north)
-    story.enrol(south)
+    for plant, where in ((north, IN_THE_NORTH), (south, IN_THE_SOUTH)):
+        story.enrol(plant)
+        story.register(plant, "press", where["equipment_id"], description="Hydraulic press")
     worker, reviewer = (Actor.named(north, uri) for uri in (story.WORKER, story.REVIEWERS[0]))
     agent, situation = Actor.local_agent(south), IN_THE_SOUTH | {"risk_class": "low"}
     ref = storing.offer_know_how(

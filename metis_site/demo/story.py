@@ -4,6 +4,7 @@ import secrets
 from collections.abc import Iterator
 from datetime import timedelta
 from itertools import count
+from typing import Any
 
 from django.utils import timezone
 
@@ -12,7 +13,7 @@ from audit.models import Participant, Workspace
 from audit.people import members, workspaces
 from audit.people.actors import Actor
 from audit.people.roles import Role
-from fragments import answering, capture, evidence, memory, storing
+from fragments import answering, assets, capture, evidence, memory, storing
 from fragments.conditions.sentences import sentences
 from fragments.lifecycle.confidence import Strength
 from fragments.models.capture import Response
@@ -158,6 +159,11 @@ def enrol(workspace: Workspace) -> None:
     for uri, (name, roles) in CAST.items():
         email = f"{uri.removeprefix('human:')}@example.org"
         members.add_member(operator, uri=uri, roles=roles, display_name=name, email=email)
+
+
+def register(workspace: Workspace, family: str, *ids: str, **about: Any) -> None:
+    machines = [assets.AssetInput(equipment_id=i, equipment_family=family, **about) for i in ids]
+    assets.save_assets(Actor.named(workspace, REVIEWERS[0]), assets=machines)
 
 
 def new_passwords() -> dict[str, str]:

@@ -27,6 +27,11 @@ def test_the_guarded_pump_moves_only_once_guidance_is_shown_and_while_no_stop_ho
     said = {step["step"]: step["text"] for step in played["steps"]}
     assert [step for step, text in said.items() if "did NOT run" in text] == ["Shown", "Stopped"]
     assert ("90% open" in said["Unmoved"], "80% open" in said["Released"]) == (True, True)
+    lead = ("--as", "human:demo-quality-lead")
+    (placed,) = metis(
+        "stop", "place", "--equipment", "P-101", "--reason", "Hot.", *lead
+    ).splitlines()
+    assert placed.startswith("STOP-00002 stops")  # and no warning, as the pump is registered
 
 
 def test_the_second_plant_is_served_a_copy_until_the_first_recalls_it(transactional_db, metis):
