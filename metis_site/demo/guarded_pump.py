@@ -11,11 +11,10 @@ from fragments import storing
 from fragments.models.fragment import Attribution
 from metis_site.demo import story
 from retrieval import stops
-from review import voting
-from review.models import Outcome
 
 SCENARIO, SHORT, NAME = "guarded-pump", "guard", "A guarded pump"
 PUMP = "P-101"
+CONDITIONS = {"equipment_id": PUMP, "operating_mode": "high_load"}
 ACCOUNT = "At high load I close that valve ten percent at a time, or the line hammers."
 
 
@@ -25,12 +24,10 @@ def play(workspace: Workspace) -> Iterator[story.Step]:
     fragment = storing.offer_know_how(
         Actor.named(workspace, story.WORKER),
         account=ACCOUNT,
-        context={"equipment_id": PUMP, "operating_mode": "high_load"},
+        context=CONDITIONS,
         attribution=Attribution.ANONYMOUS,
     )
-    for uri in story.REVIEWERS:
-        reviewer = Actor.named(workspace, uri)
-        voting.cast(reviewer, fragment_id=fragment.ref, outcome=Outcome.ADVISORY, summary="Sound.")
+    story.approve(workspace, fragment.ref, CONDITIONS)
     lead = Actor.named(workspace, story.LEAD)
     yield from async_to_sync(_work_the_pump)(lead)
     yield story.the_record(Actor.local_agent(workspace))

@@ -1,7 +1,6 @@
 """Know-how goes from one plant to another, helps there, and is recalled from both."""
 
 from collections.abc import Iterator
-from typing import Any
 
 from audit.models import Workspace
 from audit.people.actors import Actor
@@ -9,8 +8,7 @@ from fragments import storing
 from fragments.models.fragment import Attribution
 from metis_site.demo import story
 from retrieval import broker, outcomes, recall
-from review import retirement, voting
-from review.models import Outcome
+from review import retirement
 from review.sharing import shares
 
 SCENARIO, SHORT, NAME = "second-plant", "north", "The north plant"
@@ -29,13 +27,13 @@ def play(north: Workspace) -> Iterator[story.Step]:
     ref = storing.offer_know_how(
         worker, account=ACCOUNT, context=IN_THE_NORTH, attribution=Attribution.NAMED
     ).ref
-    _approve(north, ref, IN_THE_NORTH)
+    story.approve(north, ref, IN_THE_NORTH)
     share_id = shares.offer_share(reviewer, fragment_id=ref, to=south.pk).share_id
     yield "Offered", f'A reviewer offers {ref} to {south.pk}, and its worker is asked. "{ACCOUNT}"'
 
     copy = shares.agree_share(worker, share_id=share_id).fragment_id or ""
     yield "Agreed", f"The worker agrees. The south gets it as its own {copy}, with no name."
-    decided = _approve(south, copy, IN_THE_SOUTH)
+    decided = story.approve(south, copy, IN_THE_SOUTH)
     yield "Mapped", f"Its reviewers put their own HP-40 in the place of PRESS-1. {decided}"
     answer = broker.retrieve_guidance(agent, context=situation)
     seq = answer.recorded_at_seq
@@ -55,12 +53,3 @@ def play(north: Workspace) -> Iterator[story.Step]:
     )
     yield "The north", story.the_record(Actor.local_agent(north))[1]
     yield "The south", story.the_record(agent)[1]
-
-
-def _approve(workspace: Workspace, ref: str, conditions: dict[str, Any]) -> str:
-    terms: dict[str, Any] = {"outcome": Outcome.ADVISORY, "conditions": conditions}
-    votes = [
-        voting.cast(Actor.named(workspace, uri), fragment_id=ref, summary="Sound.", **terms)
-        for uri in story.REVIEWERS
-    ]
-    return votes[-1].note

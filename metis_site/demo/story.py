@@ -166,6 +166,15 @@ def register(workspace: Workspace, family: str, *ids: str, **about: Any) -> None
     assets.save_assets(Actor.named(workspace, REVIEWERS[0]), assets=machines)
 
 
+def approve(workspace: Workspace, ref: str, conditions: dict[str, Any]) -> str:
+    terms: dict[str, Any] = {"outcome": Outcome.ADVISORY, "conditions": conditions}
+    votes = [
+        voting.cast(Actor.named(workspace, uri), fragment_id=ref, summary="Sound.", **terms)
+        for uri in REVIEWERS
+    ]
+    return votes[-1].note
+
+
 def new_passwords() -> dict[str, str]:
     """Set fresh ones for the whole cast, and return them by sign-in name."""
     passwords = {uri: "-".join(secrets.token_hex(2) for _ in range(4)) for uri in CAST}
