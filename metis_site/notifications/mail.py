@@ -123,7 +123,7 @@ def _notice(delivery: Delivery, *, in_summary: bool) -> dict[str, Any]:
         lines.append(
             _("Passed on by %s. If you did not say it, tell an admin.") % details["relayed_by"]
         )
-    lines = [plain(line, delivery.workspace_id) for line in lines]
+    lines = [plain(line, delivery.workspace_id or "") for line in lines]
     return {
         "heading": f"{delivery.subject}: {delivery}",
         "workspace": str(delivery.workspace),

@@ -66,9 +66,7 @@ class ScenarioAdmin(ConsoleAdmin):
     seen_by = OVERSEERS
     added_by = (Role.REVIEWER,)
     purpose = _("Situations, each with the answer that the gate must keep giving.")
-    when_empty = _(
-        "None is saved. A reviewer saves one from “Try the gate”, or from an escalation."
-    )
+    when_empty = _("None yet. Reviewers save them from “Try the gate”, or from an escalation.")
     list_display = ["ref", "name", "situation", "serves", "goes_to_a_person"]
     list_display_links = ["ref", "name"]
     ordering = ["pk"]
