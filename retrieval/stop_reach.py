@@ -91,6 +91,10 @@ class Register:
         stored = flattened(so_far.context if so_far else scope)
         flat = {name: as_list(value) for name, value in stored.items()}
         roots = {one: self._registered([one]) for one in as_list(scope.get(MACHINE, []))}
+        for words in (one for one, rows in roots.items() if not rows):
+            # A lead in a hurry may type what the machine is called, and not its id.
+            described = self._assets.filter(description__iexact=words.strip()).order_by("key")
+            flat[MACHINE] = [*flat[MACHINE], *described.values_list("equipment_id", flat=True)]
         machines = self._with_parts(flat.get(MACHINE, []))
         for name in PLACE:
             # A place rules a call out only where it is known for every machine that was named.

@@ -259,3 +259,17 @@ def test_stops_that_are_over_cost_an_answer_nothing(plant, later):
 
     work_after(1)  # which also has SQLite prepare the query
     assert work_after(1) == work_after(4)
+
+
+def test_a_stop_on_a_machines_description_holds_that_machine_and_its_parts(plant):
+    register = [
+        {"equipment_id": "CW-1", "description": "Cooling water pump", "site": "North"},
+        {"equipment_id": "MTR-1", "parent": "CW-1"},
+        {"equipment_id": "FD-7", "description": "Feed pump", "site": "North"},
+    ]
+    assets.save_assets(plant.quality, assets=register)
+    plant.stop("cooling water pump")
+    asked = [
+        plant.ask({"equipment_id": one["equipment_id"], "risk_class": "low"}) for one in register
+    ]
+    assert [one.verdict for one in asked] == ["stop", "stop", "go"]
