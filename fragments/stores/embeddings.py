@@ -98,15 +98,6 @@ def likeness(cosine: Any, model: Installed) -> Any:
     return (cosine - model.baseline) / (1 - model.baseline)
 
 
-def embed(texts: Sequence[str]) -> "Vectors | None":
-    """A row of length 1 for each text, or None if there is no model that works."""
-    if not (model := loaded()):
-        return None
-    import numpy as np
-
-    return np.array([model.recall(text) for text in texts])
-
-
 def compare(texts: Sequence[str], others: Sequence[str]) -> "Vectors | None":
     """The likeness of each text to each other one, or None if there is no model that works."""
     if not (texts and others and (model := loaded())):
