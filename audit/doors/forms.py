@@ -16,6 +16,7 @@ from audit.chain.digests import salted_digest
 from audit.doors import scope
 from audit.doors.language import is_english
 from audit.doors.plain_words import for_a_page
+from audit.doors.verbs import declared_input
 from audit.models import Workspace
 from audit.people import signatures
 from audit.people.actors import Actor
@@ -60,6 +61,20 @@ class VerbForm(forms.Form):
         except Refusal as refusal:
             self.refuse(refusal)
         return None
+
+    def submit(
+        self, verb: Callable[..., Outcome], actor: Actor | None = None, /, **more: Any
+    ) -> Outcome | None:
+        """Attempt a verb with the fields that are named as its arguments, signed if it asks."""
+        names = declared_input(verb).model_fields.keys() & self.argument_names
+        return self.attempt(
+            lambda: verb(self.signed(actor or self.actor), **self.given(*names), **more)
+        )
+
+    @property
+    def actor(self) -> Actor:
+        """The person, in the workspace that a valid form names."""
+        return scope.actor_in(self.request, self.cleaned_data["workspace"])
 
     def add_error(self, field: str | None, error: Any) -> None:
         said = for_a_page(error, self.workspace_id) if isinstance(error, str) else error

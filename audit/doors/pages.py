@@ -110,6 +110,10 @@ class ConsoleAdmin(admin.ModelAdmin):
     def add(self, request: HttpRequest) -> HttpResponse:
         raise Http404
 
+    @admin.display(description=_("id"))
+    def ref(self, row: Any) -> Any:
+        return row.ref
+
     def prepare_rows(self, request: HttpRequest, rows: list[Any]) -> None:
         """A subclass may add to a list's rows what is cheaper to find for the whole page."""
 

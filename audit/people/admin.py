@@ -22,8 +22,6 @@ from audit.people.keys import KeyMadeAlready
 from audit.people.roles import MEMBER_READERS, READERS, Role
 from audit.refusals import Refusal
 
-# Console pages for members, keys and policy.
-
 
 @admin.register(Membership)
 class MembershipAdmin(ConsoleAdmin):
@@ -63,12 +61,7 @@ class MembershipAdmin(ConsoleAdmin):
         form = MemberForm(request)
         form.keep_workspace()
         del form.fields["reason"]
-        if member := form.attempt(
-            lambda: members.add_new_member(
-                scope.actor_in(request, form.cleaned_data["workspace"]),
-                **form.given("uri", "roles", "display_name", "email"),
-            )
-        ):
+        if member := form.submit(members.add_new_member):
             return self._saved(request, member, _("%(uri)s is a member."))
         return self.show_form(request, form, _("Add a member"), _("Add the member"))
 
@@ -138,7 +131,7 @@ class ApiKeyAdmin(ConsoleAdmin):
         form.keep_workspace()
         if new := form.attempt(
             lambda: keys.create_key(
-                scope.actor_in(request, form.cleaned_data["workspace"]),
+                form.actor,
                 **form.given("uri", "label", "days"),
                 request_id=salted_digest(
                     request.session.session_key or "", {"form": form.cleaned_data["form_id"]}
@@ -199,9 +192,6 @@ def _admins_form(
     return page.show_form(request, form, title, button, **more)
 
 
-# Console pages for the subjects of access tokens.
-
-
 class MemberField(forms.CharField):
     """A person's URI is shown and typed without its prefix, as at sign-in."""
 
@@ -240,12 +230,7 @@ class TokenSubjectAdmin(ConsoleAdmin):
     def add(self, request: HttpRequest) -> HttpResponse:
         form = SubjectForm(request)
         form.keep_workspace()
-        if mapped := form.attempt(
-            lambda: subjects.map_subject(
-                scope.actor_in(request, form.cleaned_data["workspace"]),
-                **form.given("subject", "uri"),
-            )
-        ):
+        if mapped := form.submit(subjects.map_subject):
             return self.done(request, _("Its tokens now act as %(uri)s.") % {"uri": mapped.uri})
         return self.show_form(request, form, _("Map a subject to a member"), _("Map it"))
 
@@ -258,8 +243,6 @@ class TokenSubjectAdmin(ConsoleAdmin):
         shown = {"row": row, "state": self.standing(row), "form": form, "may_end": may_end}
         return self.show(request, "audit/subject.html", row.subject, **shown)
 
-
-# Forms for members, keys and policy.
 
 _ROLES = {
     Role.WORKER: _("Worker: shares their own know-how"),

@@ -95,7 +95,7 @@ def rows_of(flat: Mapping[str, Any]) -> Iterator[Row]:
             }
 
 
-# The condition editor: a row for each thing that must, or must not, hold.
+# The form fields.
 
 _VALUE = Column("value", _("Value"), suggests="value")
 _READING = Column("reading", _("Which reading"))

@@ -23,8 +23,6 @@ from fragments.lifecycle.confidence import Strength
 from fragments.models import Fragment, Observation
 from fragments.taxonomy import DOMAINS, described_choices
 
-# The fragment library in the console.
-
 _TRACED = ("state", "revision", "contested", "confidence", "review_due_at")
 
 
@@ -129,9 +127,6 @@ class FragmentAdmin(ConsoleAdmin):
         )
 
 
-# The console page that records an observation of a worker.
-
-
 class ObservationForm(VerbForm):
     # Made when the form opens, so that a double click is a retry and asks only once.
     observation_id = forms.CharField(widget=forms.HiddenInput, initial=lambda: uuid4().hex)
@@ -168,12 +163,7 @@ class ObservationAdmin(ConsoleAdmin):
         form.keep_workspace()
         workers: Any = form.fields["worker"]
         workers.choices = [("", _("Choose…")), *scope.worker_choices(request)]
-        asked = form.attempt(
-            lambda: capture.submit_observation(
-                scope.actor_in(request, form.cleaned_data["workspace"]),
-                **form.given(*ObservationForm.base_fields),
-            )
-        )
+        asked = form.submit(capture.submit_observation)
         if asked and not asked.deferred:
             messages.success(request, _("The worker will be asked: %(question)s") % asked.as_json())
             return redirect("admin:index")

@@ -289,12 +289,7 @@ class ClosedFieldAdmin(ConsoleAdmin):
     def add(self, request: HttpRequest) -> HttpResponse:
         form = CloseForm(request)
         form.keep_workspace()
-
-        def close() -> object:
-            actor = scope.actor_in(request, form.cleaned_data["workspace"])
-            return closed_fields.close_field(actor, **form.given("field"))
-
-        if form.attempt(close):
+        if form.submit(closed_fields.close_field):
             return self.done(request, _("It is closed, from the next retrieval on."))
         return self.show_form(request, form, _("Close a field"), _("Close it"), intro=_MEANING)
 

@@ -21,8 +21,6 @@ from fragments.conditions.validation import clean_conditions
 from fragments.discovery import patterns, questions
 from fragments.models import Pattern, Question
 
-# Patterns from logs in the console.
-
 
 @admin.register(Pattern)
 class PatternAdmin(ConsoleAdmin):
@@ -38,10 +36,6 @@ class PatternAdmin(ConsoleAdmin):
 
     def get_queryset(self, request: HttpRequest) -> QuerySet:
         return super().get_queryset(request).exclude(action="")
-
-    @admin.display(description=_("id"))
-    def ref(self, row: Pattern) -> str:
-        return row.ref
 
     @admin.display(description=_("pattern"))
     def sentence(self, row: Pattern) -> str:
@@ -74,9 +68,6 @@ class PatternAdmin(ConsoleAdmin):
             intro=intro % wording.sentence(row),
             is_drastic=True,
         )
-
-
-# Questions to the crew in the console: asking one, and its answers side by side.
 
 
 class WithConditions(VerbForm):
@@ -119,10 +110,6 @@ class QuestionAdmin(ConsoleAdmin):
     def get_queryset(self, request: HttpRequest) -> QuerySet:
         return questions.counted(super().get_queryset(request)).select_related("workspace")
 
-    @admin.display(description=_("id"))
-    def ref(self, row: Question) -> str:
-        return row.ref
-
     @admin.display(description=_("standing"))
     def standing(self, row: Question) -> Any:
         return row.state_at(timezone.now()).label
@@ -137,12 +124,7 @@ class QuestionAdmin(ConsoleAdmin):
             drafted["context"] = clean_conditions(json.loads(drafted.pop("context", "{}")))
         form = QuestionForm(request, initial=drafted)
         form.keep_workspace()
-        if asked := form.attempt(
-            lambda: questions.ask_question(
-                scope.actor_in(request, form.cleaned_data["workspace"]),
-                **form.given(*form.argument_names),
-            )
-        ):
+        if asked := form.submit(questions.ask_question):
             row = Question.with_ref(form.cleaned_data["workspace"].pk, asked.question_id).get()
             return self.done(request, _("%s is open.") % row.ref, row)
         intro = _("It counts against each worker's budget. You will not see who was asked.")
@@ -169,9 +151,7 @@ class QuestionAdmin(ConsoleAdmin):
         self.require(request, row, *self.added_by)
         form, actor = VerbForm(request), scope.actor_in(request, row.workspace)
         form.fields["erase"] = forms.BooleanField(label=_("Erase its words too"), required=False)
-        if form.attempt(
-            lambda: questions.close_question(actor, question_id=row.ref, **form.given("erase"))
-        ):
+        if form.submit(questions.close_question, actor, question_id=row.ref):
             return self.done(request, _("%s is closed.") % row.ref, row)
         intro = _("Workers will no longer see it. The answers so far stay with the reviewers.")
         return self.show_form(request, form, _("Close %s?") % row.ref, _("Close it"), intro=intro)

@@ -27,8 +27,6 @@ from fragments.interviewing.access import INTERVIEWERS, InterviewRecord, led_by
 from fragments.interviewing.steps import step_page
 from fragments.models import Interview
 
-# The interviewer's forms.
-
 LABELS_LISTED = 200
 _PARTS = {
     "speaker": _("The worker"),
@@ -147,8 +145,6 @@ def _linked_conditions(text: str) -> dict[str, Any]:
         raise InvalidInput(f"The link's context {error}") from None
 
 
-# The interviewer's pages. Each shows only the interviews that this person holds.
-
 TURNS_SHOWN = 50
 
 
@@ -177,12 +173,7 @@ class StartPage(InterviewerPage):
 
     def get(self, request: HttpRequest) -> HttpResponse:
         form = StartForm(request)
-        if begun := form.attempt(
-            lambda: interviews.start(
-                scope.actor_in(request, form.cleaned_data["workspace"]),
-                **form.given(*form.argument_names),
-            )
-        ):
+        if begun := form.submit(interviews.start):
             return self.open(form, begun)
         held = led_by(scope.person(request)).filter(workspace=scope.here(request)).defer("turns")
         return self.show("interviews/start.html", form=form, interviews=held.order_by("-pk"))
@@ -195,11 +186,7 @@ class TranscriptPage(InterviewerPage):
 
     def get(self, request: HttpRequest) -> HttpResponse:
         form = TranscriptForm(request)
-        if begun := form.attempt(
-            lambda: interviews.bring_in(
-                scope.actor_in(request, form.cleaned_data["workspace"]), **form.arguments()
-            )
-        ):
+        if begun := form.attempt(lambda: interviews.bring_in(form.actor, **form.arguments())):
             return self.open(form, begun)
         return self.show("interviews/bring_in.html", form=form)
 
@@ -248,11 +235,7 @@ class PassagePage(InterviewerPage):
         listing = request.GET.copy()
         listing.pop("turn", None)
         back = f"{reverse('admin:interview', args=[pk])}?{listing.urlencode()}#turn-{turn.turn}"
-        if form.attempt(
-            lambda: interviews.mark_passage(
-                actor, interview_id=row.ref, turn=turn.turn, **form.given(*form.fields)
-            )
-        ):
+        if form.submit(interviews.mark_passage, actor, interview_id=row.ref, turn=turn.turn):
             messages.success(request, _("It has gone to the worker, to confirm or correct."))
             return redirect(back)
         near = [turns[str(n)] for n in range(turn.turn - 1, turn.turn + 3) if str(n) in turns]

@@ -59,11 +59,7 @@ def _ask(
     is_stopping = "stop" in request.POST
     if is_stopping and not request.POST.get("words", "").strip():
         return _stop(request, leave_to)  # which is not to skip the question
-    saved = form.attempt(
-        lambda: interviews.answer(
-            actor, interview_id=row.ref, question=question.name, **form.given("words")
-        )
-    )
+    saved = form.submit(interviews.answer, actor, interview_id=row.ref, question=question.name)
     if saved:
         return _stop(request, leave_to) if is_stopping else redirect(request.path)
     asked = script.questions(row.answers)

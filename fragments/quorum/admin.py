@@ -57,13 +57,8 @@ class WaitingChangeAdmin(ConsoleAdmin):
         if request.method == "POST":
             self.require(request, row, Role.REVIEWER)
         actor, form = scope.actor_in(request, row.workspace), ApprovalForm(request)
-
-        def approve() -> submission.ChangeReport:
-            signer = form.signed(actor)
-            return changes.approve_change(signer, change_id=row.ref, **form.given("seen"))
-
         try:
-            if approved := form.attempt(approve):
+            if approved := form.submit(changes.approve_change, actor, change_id=row.ref):
                 return self.done(request, approved.note, row)
         except StaleView as stale:
             messages.error(request, str(stale))

@@ -136,10 +136,6 @@ class TabletAdmin(ConsoleAdmin):
     list_display = ["name", "ref", "standing", "enrolled_at"]
     list_select_related = ["workspace__chain"]
 
-    @admin.display(description=_("id"))
-    def ref(self, row: Tablet) -> str:
-        return row.ref
-
     @admin.display(description=_("state"))
     def standing(self, row: Tablet) -> Any:
         if row.revoked_at or row.out_of_band:
@@ -155,11 +151,7 @@ class TabletAdmin(ConsoleAdmin):
             label=_("Name"), help_text=_("Say where it is, so that you know which one to revoke.")
         )
         form.keep_workspace()
-        if new := form.attempt(
-            lambda: tablets.add_tablet(
-                scope.actor_in(request, form.cleaned_data["workspace"]), **form.given("name")
-            )
-        ):
+        if new := form.submit(tablets.add_tablet):
             url = settings.METIS_BASE_URL + reverse("entry:enrol")
             title = _("Type this code on the tablet")
             return self.show(
@@ -192,11 +184,7 @@ class FreeBadgePage(ConsolePage):
         form = VerbForm(request)
         form.fields["number"] = forms.CharField(label=_("Badge number"))
         form.keep_workspace()
-        if form.attempt(
-            lambda: badges.free_badge(
-                scope.actor_in(request, form.cleaned_data["workspace"]), **form.given("number")
-            )
-        ):
+        if form.submit(badges.free_badge):
             messages.success(request, _("The number is free, and its PIN is erased."))
             return redirect("admin:free_badge")
         intro = _("For a number that someone mistyped, or a badge that has changed hands.")

@@ -93,11 +93,7 @@ def badge(request: HttpRequest) -> HttpResponse:
     held = list(me.badge_set.select_related("workspace"))
     form = forms.BadgeForm(request, initial={"number": held[0].number if held else ""})
     form.choose_workspace(workspaces)
-    if form.attempt(
-        lambda: badges.set_badge(
-            scope.actor_in(request, form.cleaned_data["workspace"]), **form.given("number", "pin")
-        )
-    ):
+    if form.submit(badges.set_badge):
         return _done(request, _("You can now sign in on a shared tablet with your badge and PIN."))
     has_ended = any(row.failures >= badges.MOST_PIN_FAILURES for row in held)
     title = _("Your badge and PIN")

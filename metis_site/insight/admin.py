@@ -132,8 +132,7 @@ class DiscoverPage(ConsolePage):
 
         def read(verb: Any, *more: str) -> Any:
             given = form.given("events", "long", "include", "sheet", *more)
-            actor = scope.actor_in(request, form.cleaned_data["workspace"])
-            return verb(actor, files=form.cleaned_data["file"], **given)
+            return verb(form.actor, files=form.cleaned_data["file"], **given)
 
         if not sent["action"]:
             tags = form.attempt(lambda: read(logs.list_tags))

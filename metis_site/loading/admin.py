@@ -207,7 +207,7 @@ class ReadingForm(forms.Form):
         self.fields[name] = kind(label=label, required=False, **options)
 
 
-# The upload page: choose a file, see what it would do, and then load it.
+# The page itself.
 
 _STAGES = {
     "": _("Opening the file"),

@@ -87,9 +87,7 @@ def start(request: HttpRequest) -> HttpResponse:
         raise PermissionDenied
     form = WorkerForm(request)
     form.choose_workspace(workspaces)
-    if begun := form.attempt(
-        lambda: interviews.start(scope.actor_in(request, form.cleaned_data["workspace"]))
-    ):
+    if begun := form.submit(interviews.start):
         row = Interview.with_ref(form.cleaned_data["workspace"].pk, begun.interview_id).get()
         return redirect("my:interview", row.pk)
     context = {"title": gettext("Talk through a hard case"), "form": form}

@@ -70,7 +70,7 @@ def offer(request: HttpRequest) -> HttpResponse:
     form.start_from(linked)
 
     def share() -> Fragment:
-        actor = scope.actor_in(request, form.cleaned_data["workspace"])
+        actor = form.actor
         with recording(actor):
             fragment = storing.offer_know_how(actor, **form.arguments())
             form.settle_readers(actor, fragment.ref)
@@ -109,11 +109,7 @@ def contest(request: HttpRequest, pk: int) -> HttpResponse:
     used = library.servable_in(*scope.workspace_ids(request, Role.WORKER))
     fragment = get_object_or_404(Fragment, Q(pk__in=own) | Q(pk__in=used), pk=pk)
     form, actor = ObjectionForm(request), scope.actor_in(request, fragment.workspace)
-    if result := form.attempt(
-        lambda: contests.contest_fragment(
-            actor, fragment_id=fragment.ref, **form.given(*form.fields)
-        )
-    ):
+    if result := form.submit(contests.contest_fragment, actor, fragment_id=fragment.ref):
         if result.mission_group_task:
             return done(request, _("Thank you. Reviewers will decide, and this page will say how."))
         return done(request, _("It was out of use already, so there was nothing to decide."))

@@ -23,8 +23,6 @@ from retrieval.escalations import OVERSEERS
 from retrieval.models import OutcomeReport
 from review import reviews
 
-# Reported outcomes in the console, and a reviewer's weighing of one.
-
 
 class WeighForm(VerbForm):
     reason = paragraph(_("Your reason"), required=False, help_text=_("Name no worker."))
@@ -56,10 +54,10 @@ class OutcomeAdmin(ConsoleAdmin):
 
     def detail(self, request: HttpRequest, row: OutcomeReport) -> HttpResponse:
         form, actor = WeighForm(request), scope.actor_in(request, row.workspace)
-        weighed: dict[str, Any] = {"outcome_id": row.ref, "accept": "accept" in request.POST}
+        accept = "accept" in request.POST
         if form.is_bound:
             self.require(request, row, Role.REVIEWER)
-        if form.attempt(lambda: outcomes.weigh_outcome(actor, **weighed, **form.given("reason"))):
+        if form.submit(outcomes.weigh_outcome, actor, outcome_id=row.ref, accept=accept):
             then = reviews.find_open(row.fragment) or row.fragment
             said = _("%(ref)s is weighed. The fragment itself stays as it was.")
             return self.done(request, said % {"ref": row.ref}, then)
@@ -74,9 +72,6 @@ class OutcomeAdmin(ConsoleAdmin):
             may_act=scope.holds(request, row.workspace_id, Role.REVIEWER)
             and not row.fragment.is_final,
         )
-
-
-# The recall page: who was given a fragment.
 
 
 @register_page

@@ -117,9 +117,7 @@ class StopAdmin(ConsoleAdmin):
     def detail(self, request: HttpRequest, row: Stop) -> HttpResponse:
         form = LiftForm(request, row.workspace_id, lifts_a_stop=True)
         lead = scope.actor_in(request, row.workspace)
-        if form.attempt(
-            lambda: stops.lift_stop(form.signed(lead), stop_id=row.ref, **form.given("reason"))
-        ):
+        if form.submit(stops.lift_stop, lead, stop_id=row.ref):
             return self.done(request, _("%(ref)s is lifted.") % {"ref": row.ref})
         status = stops.status_of(row, clock.now(row.workspace_id))
         return self.show(

@@ -34,11 +34,7 @@ class ClosureAdmin(ConsoleAdmin):
         form, actor = ReopenForm(request), scope.actor_in(request, row.workspace)
         if Policy.of(row.workspace_id).signed_decisions_only:
             form.ask_for_signature(_("Reopening the gate must be signed."))
-        if status := form.attempt(
-            lambda: closing.reopen_gate(
-                form.signed(actor), closure_id=row.ref, **form.given("reason")
-            )
-        ):
+        if status := form.submit(closing.reopen_gate, actor, closure_id=row.ref):
             return self.done(request, status.standing, row)
         return self.show(
             request,

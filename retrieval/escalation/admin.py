@@ -154,10 +154,6 @@ class EscalationAdmin(ConsoleAdmin):
     def get_queryset(self, request: HttpRequest) -> QuerySet:
         return with_summaries(super().get_queryset(request))
 
-    @admin.display(description=_("id"))
-    def ref(self, row: Escalation) -> str:
-        return row.ref
-
     @admin.display(description=_("situation"))
     def situation(self, row: Any) -> str:
         return summary(row.openers[0].context)
@@ -197,9 +193,7 @@ class EscalationAdmin(ConsoleAdmin):
         self.require(request, row, Role.ESCALATION)
         (stopped, held), lead = rulings.decided_on(row), scope.actor_in(request, row.workspace)
         form = LiftForm(request, row.workspace_id, lifts_a_stop=bool(stopped))
-        if form.attempt(
-            lambda: rulings.end_decision(form.signed(lead), task_id=row.ref, **form.given("reason"))
-        ):
+        if form.submit(rulings.end_decision, lead, task_id=row.ref):
             return self.done(request, _("What was decided has ended."), row)
         return self.show(
             request,
@@ -311,11 +305,7 @@ class RulingAdmin(ConsoleAdmin):
     def detail(self, request: HttpRequest, row: Ruling) -> HttpResponse:
         form = LiftForm(request, row.workspace_id, lifts_a_stop=False)
         actor = scope.actor_in(request, row.workspace)
-        if form.attempt(
-            lambda: rulings.lift_ruling(
-                form.signed(actor), ruling_id=row.ref, **form.given("reason")
-            )
-        ):
+        if form.submit(rulings.lift_ruling, actor, ruling_id=row.ref):
             return self.done(request, _("%(ref)s is lifted.") % {"ref": row.ref})
         may_lift = scope.holds(request, row.workspace_id, Role.ESCALATION, Role.REVIEWER)
         return self.show(

@@ -75,10 +75,6 @@ class ScenarioAdmin(ConsoleAdmin):
     def get_queryset(self, request: HttpRequest) -> QuerySet:
         return super().get_queryset(request).filter(Scenario.KEPT)
 
-    @admin.display(description=_("id"))
-    def ref(self, row: Scenario) -> str:
-        return row.ref
-
     @admin.display(description=_("situation"))
     def situation(self, row: Scenario) -> str:
         return summary(row.context)
@@ -114,10 +110,8 @@ class ScenarioAdmin(ConsoleAdmin):
             "escalates": "" if answer.rulings else "yes" if answer.escalates else "no",
         }
         form, actor = ScenarioForm(request, initial=initial), scope.actor_in(request, workspace)
-        if saved := form.attempt(
-            lambda: saving.save_scenario(
-                actor, context=given.context, role=given.role, **form.given(*form.fields)
-            )
+        if saved := form.submit(
+            saving.save_scenario, actor, context=given.context, role=given.role
         ):
             row = Scenario.with_ref(workspace.pk, saved.scenario_id).get()
             return self.done(request, _("%(ref)s is saved.") % {"ref": row.ref}, row)

@@ -68,10 +68,9 @@ class ErasureAdmin(ConsoleAdmin):
         form.keep_workspace()
 
         def erase() -> erasure.Erased:
-            actor = scope.actor_in(request, form.cleaned_data["workspace"])
             if form.cleaned_data["uri"]:
-                return erasure.erase_person(actor, **form.given("uri"))
-            return erasure.erase_fragment(actor, **form.given("fragment_id"))
+                return erasure.erase_person(form.actor, **form.given("uri"))
+            return erasure.erase_fragment(form.actor, **form.given("fragment_id"))
 
         if result := form.attempt(erase):
             return self.done(request, result.note)
@@ -104,10 +103,6 @@ class LegalHoldAdmin(ConsoleAdmin):
                 if (entry.workspace_id, entry.facts.get("hold")) == (row.workspace_id, row.ref)
             ]
 
-    @admin.display(description=_("id"))
-    def ref(self, row: LegalHold) -> str:
-        return row.ref
-
     @admin.display(description=_("what happened"))
     def sentence(self, row: Any) -> str:
         told = ((sentence, date_format(localdate(entry.at))) for entry, sentence in row.story)
@@ -124,12 +119,7 @@ class LegalHoldAdmin(ConsoleAdmin):
     def add(self, request: HttpRequest) -> HttpResponse:
         form = HoldForm(request)
         form.keep_workspace()
-        if form.attempt(
-            lambda: holds.place_hold(
-                scope.actor_in(request, form.cleaned_data["workspace"]),
-                **form.given(*form.argument_names),
-            )
-        ):
+        if form.submit(holds.place_hold):
             return self.done(request, _("The hold is in force."))
         return self.show_form(request, form, _("Place a legal hold"), _("Place it"))
 

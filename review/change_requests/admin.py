@@ -66,11 +66,7 @@ class RaisePage(ConsolePage):
         fragment = get_object_or_404(mine, pk=pk)
         scope.enter(request, fragment.workspace_id)
         form, actor = RequestForm(request, fragment), scope.actor_in(request, fragment.workspace)
-        if raised := form.attempt(
-            lambda: raising.raise_request(
-                actor, fragment_id=fragment.ref, **form.given(*form.fields)
-            )
-        ):
+        if raised := form.submit(raising.raise_request, actor, fragment_id=fragment.ref):
             row = ChangeRequest.with_ref(fragment.workspace_id, raised.request_id).get()
             said = _("%(ref)s is raised. Print this page, or save it as a PDF, for the owner.")
             messages.success(request, said % {"ref": row.ref})
@@ -98,10 +94,6 @@ class ChangeRequestAdmin(ConsoleAdmin):
     list_select_related = ["fragment"]
     search_fields = ["procedure", "owner"]
 
-    @admin.display(description=_("id"))
-    def ref(self, row: ChangeRequest) -> str:
-        return row.ref
-
     def detail(self, request: HttpRequest, row: ChangeRequest) -> HttpResponse:
         is_reviewer = scope.holds(request, row.workspace_id, Role.REVIEWER)
         return self.show(
@@ -119,9 +111,7 @@ class ChangeRequestAdmin(ConsoleAdmin):
     def close(self, request: HttpRequest, row: ChangeRequest) -> HttpResponse:
         self.require(request, row, Role.REVIEWER)
         form, actor = CloseForm(request), scope.actor_in(request, row.workspace)
-        if form.attempt(
-            lambda: raising.close_request(actor, request_id=row.ref, **form.given("reason"))
-        ):
+        if form.submit(raising.close_request, actor, request_id=row.ref):
             return self.done(request, _("%(ref)s is closed.") % {"ref": row.ref}, row)
         title, intro = _("Close %(ref)s") % {"ref": row.ref}, _("The fragment stays as it is.")
         return self.show_form(request, form, title, _("Close it"), intro=intro)
@@ -130,14 +120,12 @@ class ChangeRequestAdmin(ConsoleAdmin):
         self.require(request, row, Role.REVIEWER)
         form, actor = AbsorbForm(request), scope.actor_in(request, row.workspace)
         names = {"ref": row.fragment.ref, "name": row.procedure}
-        if form.attempt(
-            lambda: retirement.retire(
-                actor,
-                fragment_id=row.fragment.ref,
-                reason=retirement.RetirementReason.ABSORBED,
-                request_id=row.ref,
-                **form.given("note"),
-            )
+        if form.submit(
+            retirement.retire,
+            actor,
+            fragment_id=row.fragment.ref,
+            reason=retirement.RetirementReason.ABSORBED,
+            request_id=row.ref,
         ):
             return self.done(request, _("%(ref)s is retired, as part of %(name)s.") % names, row)
         intro = _(
