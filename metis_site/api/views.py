@@ -29,7 +29,7 @@ from audit.refusals import InvalidInput, Refusal, TooLarge, quoted
 class KeyAuthentication(BaseAuthentication):
     def authenticate(self, request: Request) -> tuple[Any, Caller]:
         context, authorization = request.parser_context or {}, request.headers.get("Authorization")
-        route = context["view"].routes.get(request.method)
+        route = getattr(context["view"], "routes", {}).get(request.method)
         if route and route.key_that_signed and not authorization:
             key = route.key_that_signed(request.headers, _bytes_of(request), **context["kwargs"])
             CALLS.charge(signer := KeyCaller.of(key, Channel.API))

@@ -103,11 +103,15 @@ def test_no_sequence_of_one_reviewers_changes_serves_a_known_machine_anything_ne
     registered = [{ID: one, **place} for one, place in zip(machines, places, strict=True)]
     assert not assets.save_assets(plant.quality, assets=registered).waiting
     candidates = {}
-    for _ in range(2):
+    while len(candidates) < 2:
         layer = rng.choice(["advisory", "advisory", "controlled"])
-        fragment = plant.fragment(
-            plant.in_use(context=conditions(rng), outcome=f"promoted_to_{layer}")
-        )
+        try:
+            ref = plant.in_use(context=conditions(rng), outcome=f"promoted_to_{layer}")
+        except InvalidInput as refusal:
+            if "can never hold" in str(refusal):
+                continue
+            raise
+        fragment = plant.fragment(ref)
         candidates[fragment.ref] = gate.Candidate(
             State(fragment.state),
             fragment.layer,
