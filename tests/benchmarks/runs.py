@@ -3,7 +3,7 @@
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 
-from tests.benchmarks import crowds, measures, peer, reporting, sites, suggesting
+from tests.benchmarks import crowds, measures, peer, previews, reporting, sites, suggesting
 from tests.benchmarks.sites import say
 
 
@@ -41,6 +41,7 @@ def at_scale(kept, scratch, sizes, postgres=None):
     yield from measures.verifying(small, large, sizes.effort)
     yield from suggesting.rows(scratch, sizes.assets, postgres, calls=5 * sizes.effort)
     yield from reporting.rows(large)
+    yield from previews.rows(large)
     yield from measures.under_floors(small, sizes.effort)
 
 
