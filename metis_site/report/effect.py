@@ -240,7 +240,7 @@ class Study:
             return self.effect
         effect, (low, high) = self.effect, self.compared.interval(tested)
         effect.ratio = round(self.compared.ratio, 2)
-        effect.interval = floor(100 * low) / 100, ceil(100 * high) / 100
+        effect.interval = [floor(100 * low) / 100, ceil(100 * high) / 100]
         effect.finding = (
             Finding.FEWER if high < 1 else Finding.MORE if low > 1 else Finding.CANNOT_TELL
         )

@@ -80,7 +80,7 @@ class EffectFigures(Result):
     fragment_id: str | None = None
     finding: Finding = Finding.CANNOT_TELL
     ratio: float | None = Field(None, description="Below 1, faults fell more than on like ones.")
-    interval: tuple[float, float] | None = None
+    interval: list[float] | None = None  # its low and its high end
     covered: FaultCounts | None = None
     like: FaultCounts | None = None
 

@@ -15,7 +15,7 @@ from django.utils import timezone
 from audit.chain import verification
 from audit.chain.models import Chain
 from audit.models import Workspace
-from audit.people import keys
+from audit.people import keys, workspaces
 from audit.people.actors import Actor
 from fragments.models import Fragment
 from metis_site.models import Delivery
@@ -45,6 +45,7 @@ def cast():
 def prepare():
     """Ready a copy for a run. Gives the agent's key, and each page's URL with a session for it."""
     plant = cast()
+    workspaces.make_active(plant.workspace)  # furnishing adds another
     with connection.schema_editor() as editor:
         editor.create_model(FloorRow)
     first = Fragment.objects.filter(number__lte=stocking.BY_THE_VERBS)

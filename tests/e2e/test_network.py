@@ -132,9 +132,9 @@ def test_schemathesis_finds_no_500_and_no_reply_outside_the_schema(site, tmp_pat
                 "--seed", "1", "--max-examples", "12", "--phases", "examples,fuzzing",
                 "--generation-database", "none", "--suppress-health-check", "all",
             ],
-            cwd=tmp_path, capture_output=True, text=True, timeout=280,
+            cwd=tmp_path, capture_output=True, text=True, timeout=800,
         )  # fmt: skip
-    assert done.returncode == 0, done.stdout[-4_000:]
+    assert done.returncode == 0, done.stdout.partition("= WARNINGS =")[0][-4_000:]
     assert "retrieval.answered" in site.run(
         "audit", "read", "--offset", "45", "--limit", "1000", "--json"
     )

@@ -68,7 +68,7 @@ def test_a_site_moves_whole_and_verified_or_not_at_all(tmp_path, new_database):
 
     before = contents(old)
     ((last_grant,),) = old.sql("SELECT seq FROM sqlite_sequence WHERE name = 'audit_rolegrant'")
-    assert new.json("move")["workspaces"] == 2
+    assert new.json("move")["workspaces"] == 3
     assert contents(new) == before
     assert "set DATABASE_URL" in old.attempt("workspace", "list").stderr
 

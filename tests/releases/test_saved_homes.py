@@ -49,6 +49,7 @@ def test_a_saved_home_migrates_verifies_and_serves(saved, tmp_path):
     site.command = [sys.executable, "-c", ON_THE_DAY.format(expected["checkpoint"]["at"])]
 
     site.run("migrate")
+    site.run("workspace", "use", "wsp_test")
     site.run("shell", "-c", READ_EVERY_TABLE)
     indexed = site.sql("SELECT DISTINCT item_id FROM fragments_indexedsection ORDER BY 1")
     assert indexed == site.sql("SELECT id FROM fragments_memoryitem ORDER BY 1") != []
