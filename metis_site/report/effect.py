@@ -268,8 +268,10 @@ def summary(workspace_id: str) -> Effects:
 
 
 def catch_up(workspace: Workspace) -> None:
-    if newest := FaultHistory(workspace.pk).newest:
-        _refer_all(workspace.pk, newest, timezone.localdate())
+    """Every sweep runs this, so it looks only at the orders that were loaded last."""
+    latest = work_orders.cases(workspace.pk).order_by("-pk").values_list("date", flat=True)[:50]
+    if days := list(filter(None, latest)):
+        _refer_all(workspace.pk, max(days), timezone.localdate())
 
 
 @lru_cache(maxsize=256)
