@@ -108,7 +108,11 @@ def with_proposal(fragment: Fragment, content: Mapping[str, Any]) -> Overlaps:
 
 
 def refuse_if_never_served(fragment: Fragment, content: Mapping[str, Any]) -> None:
-    if not (_survey_of(fragment, content) or _Survey(fragment, content)).can_apply:
+    if survey := _survey_of(fragment, content):
+        can_apply = survey.can_apply
+    else:
+        can_apply = neighbours.can_apply(fragment.workspace_id, _scope(content))
+    if not can_apply:
         raise InvalidInput(
             f"of {fragment.ref} can never hold: the exclusions, or the asset register, rule out "
             "every situation that they allow.",
