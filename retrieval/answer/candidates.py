@@ -1,4 +1,4 @@
-"""Fetches fragments for the gate. Each is read afresh, so one just withdrawn is never served."""
+"""Fetches fragments for the gate. Each is confirmed under the lock before it is served."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
@@ -106,7 +106,7 @@ def candidate_of(fragment: Fragment, revision: Revision, *, intact: bool) -> gat
     )
 
 
-# Fetches fragments for the gate. Each is read afresh, so one just withdrawn is never served.
+# The fragments that are about a situation, found by the gate's index.
 
 WITHHELD_FILL = 5
 _CACHE_SIZE = 256  # about 6 KB each, with their rows

@@ -102,7 +102,7 @@ class Safeguards:
 
 
 def in_force(workspace_id: str, now: datetime) -> Safeguards:
-    """Reads a workspace's safeguards in one query. They are never cached.
+    """Reads a workspace's safeguards in one query, which a retrieval confirms under the lock.
 
     Only after SQL has written to a watched table are there more, to check it against the chain.
     """
