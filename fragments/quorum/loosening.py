@@ -14,6 +14,7 @@ from fragments.conditions.vocabulary import normalise
 from fragments.conditions.widening import Change, Finding, Naming
 from fragments.models import Asset, ClosedField, Fragment, GateKey, Mention, Term
 from fragments.quorum.kinds import Effect
+from fragments.records.register import in_batches
 from fragments.states import State
 
 RuleSource = Callable[[str], Iterable[Rule]]  # from a workspace's id
@@ -33,11 +34,11 @@ def _within_reach(workspace_id: str, change: Change) -> list[int]:
     found: set[int] = set()
     keys = [Mention.key_of(name, value) for name, values in reached.items() for value in values]
     naming = Mention.objects.filter(workspace=workspace_id, in_use__in=[True])
-    for some in _in_parts(keys):
+    for some in in_batches(keys):
         found.update(naming.filter(key__in=some).values_list("fragment", flat=True))
     if machines := change.relocated():
         indexed = GateKey.objects.filter(workspace=workspace_id)
-        for some in _in_parts(GateKey.keys_for({"equipment_id": machines})["equipment_id"]):
+        for some in in_batches(GateKey.keys_for({"equipment_id": machines})["equipment_id"]):
             found.update(indexed.filter(equipment_id__in=some).values_list("fragment", flat=True))
     if change.meanings.differ:
         # No index finds these: an exclusion compares loosely, and a term can mean a reading.
@@ -52,17 +53,13 @@ def _within_reach(workspace_id: str, change: Change) -> list[int]:
 
 
 def _fragments_in_use(workspace_id: str, change: Change) -> Iterator[Rule]:
-    for some in _in_parts(_within_reach(workspace_id, change)):
+    for some in in_batches(_within_reach(workspace_id, change)):
         in_use = Fragment.objects.in_use().filter(pk__in=some).order_by("pk")
         for number, state, conditions in in_use.values_list(
             "number", "state", "revision__conditions"
         ):
             ref = f"{Fragment.prefix}-{number:05d}"
             yield from Served.of(ref, conditions, is_controlled=state == State.CONTROLLED)
-
-
-def _in_parts(keys: list[int]) -> Iterator[list[int]]:
-    return (keys[start : start + _KEYS_A_QUERY] for start in range(0, len(keys), _KEYS_A_QUERY))
 
 
 _sources: list[RuleSource] = []
@@ -114,7 +111,6 @@ def _some(names: list[str]) -> str:
 
 LISTED = 50
 COUNTED_MOST = 1_000
-_KEYS_A_QUERY = 500
 
 
 @dataclass(frozen=True)
@@ -128,7 +124,7 @@ def touched(workspace_id: str, affected: Mapping[str, set[str]]) -> Impact:
     """Those that name an affected value, in a condition or an exclusion. In use ones come first."""
     keys = [Mention.key_of(name, value) for name, values in affected.items() for value in values]
     found: dict[int, bool] = {}
-    for in_use, some in product((True, False), _in_parts(keys)):
+    for in_use, some in product((True, False), in_batches(keys)):
         # A lookup by `in`, since SQLite takes no index for a bare boolean.
         naming = Mention.objects.filter(workspace=workspace_id, in_use__in=[in_use], key__in=some)
         for pk in naming.values_list("fragment", flat=True).iterator():

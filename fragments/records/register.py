@@ -1,6 +1,7 @@
 """Look-ups in the asset register, whose cost follows what is asked and not the register's size."""
 
 from collections.abc import Collection, Iterator
+from typing import TypeVar
 
 from django.db.models import QuerySet
 
@@ -8,6 +9,8 @@ from audit.refusals import InvalidInput, quoted
 from fragments.conditions.vocabulary import EVERY_FIELD, normalise
 from fragments.models import Asset, Term
 from fragments.quorum.kinds import Columns, Edit
+
+T = TypeVar("T")
 
 IN_A_QUERY = 500
 _LOOP_SHOWN = 6
@@ -81,6 +84,6 @@ def _loop(names: list[str]) -> InvalidInput:
     return InvalidInput(f"makes a loop: {shown}{rest}. Change one of them.", field="parent")
 
 
-def in_batches(values: Collection[str]) -> Iterator[list[str]]:
+def in_batches(values: Collection[T]) -> Iterator[list[T]]:
     listed = list(values)
     return (listed[start : start + IN_A_QUERY] for start in range(0, len(listed), IN_A_QUERY))
